@@ -1,0 +1,42 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+/** Imports point one way, down this list. */
+const layers = ["cli", "sandbox", "install", "minicluster", "api", "runtime", "kube"];
+
+const layering = layers.slice(1).map((layer, index) => ({
+  files: [`src/${layer}/**/*.ts`],
+  ignores: ["**/*.test.ts"],
+  rules: {
+    "no-restricted-imports": [
+      "error",
+      { patterns: layers.slice(0, index + 1).map((above) => `**/../${above}/**`) },
+    ],
+  },
+}));
+
+export default defineConfig(
+  { ignores: ["dist"] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  { languageOptions: { globals: { process: "readonly", console: "readonly" } } },
+  {
+    files: ["src/**/*.ts"],
+    ignores: ["**/*.test.ts"],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      complexity: ["error", { max: 20, variant: "modified" }],
+      "max-depth": ["error", 3],
+      "max-lines": ["error", 300],
+      "max-params": ["error", 4],
+      "@typescript-eslint/explicit-module-boundary-types": "error",
+      "@typescript-eslint/switch-exhaustiveness-check": [
+        "error",
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
+  },
+  layering,
+);

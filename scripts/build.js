@@ -1,0 +1,15 @@
+import { chmodSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import { bundleOptions } from "./bundle.js";
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  ...bundleOptions,
+  entryPoints: { muster: "src/cli/main.ts", "sandbox-node": "src/sandbox/supervisor.ts" },
+  outdir: "dist",
+  // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
+  splitting: true,
+  minifySyntax: true,
+  minifyWhitespace: true,
+});
+chmodSync("dist/muster.js", 0o755);

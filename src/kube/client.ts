@@ -1,0 +1,116 @@
+import { Credentials } from "./credentials.ts";
+import { ignoring } from "./errors.ts";
+import { type KubeconfigSource, loadKubeconfig } from "./kubeconfig.ts";
+import type { KubeObject } from "./objects.ts";
+import { type Address, pathOf, type Resource } from "./resources.ts";
+import { type Query, Transport } from "./transport.ts";
+
+export interface Selection {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Asks for the objects' metadata alone. */
+  metadataOnly?: boolean;
+}
+
+interface Page<T> {
+  items: T[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+type Target = Address & { name: string };
+
+const pageSize = 500;
+
+export function partialObjects(as: string): Record<string, string> {
+  return { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` };
+}
+
+/** Typed requests for any kind, as plain JSON, so that no field is lost. */
+export class Client {
+  constructor(readonly transport: Transport) {}
+
+  static connect(source: KubeconfigSource): Client {
+    return new Client(new Transport(new Credentials(loadKubeconfig(source))));
+  }
+
+  /** The namespace of the kubeconfig's context, or of this pod. */
+  get namespace(): string {
+    return this.transport.credentials.namespace;
+  }
+
+  close(): void {
+    this.transport.credentials.close();
+  }
+
+  /** Resolves with `undefined` when there is no such object. */
+  get<T extends KubeObject>(kind: Resource<T>, target: Target): Promise<T | undefined> {
+    return this.transport.json<T>({ path: pathOf(kind, target) }).catch(ignoring(404));
+  }
+
+  /** One consistent snapshot, a page at a time. */
+  async *pages<T extends KubeObject>(
+    kind: Resource<T>,
+    { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Page<T>> {
+    let token: string | undefined;
+    do {
+      const page = await this.transport.json<Page<T>>({
+        path: pathOf(kind, { namespace }),
+        query: { labelSelector, fieldSelector, limit: pageSize, continue: token },
+        headers: metadataOnly ? partialObjects("PartialObjectMetadataList") : {},
+        signal,
+      });
+      yield { ...page, items: page.items ?? [] };
+      token = page.metadata.continue;
+    } while (token);
+  }
+
+  async list<T extends KubeObject>(kind: Resource<T>, selection: Selection = {}): Promise<T[]> {
+    const items: T[] = [];
+    for await (const page of this.pages(kind, selection)) items.push(...page.items);
+    return items;
+  }
+
+  create<T extends KubeObject>(kind: Resource<T>, object: T, query?: Query): Promise<T> {
+    const path = pathOf(kind, { namespace: object.metadata.namespace });
+    return this.transport.json({ method: "POST", path, query, body: typed(kind, object) });
+  }
+
+  /** Fails with 409 unless the object's `resourceVersion` is still current. */
+  replace<T extends KubeObject>(kind: Resource<T>, object: T): Promise<T> {
+    const path = pathOf(kind, object.metadata);
+    return this.transport.json({ method: "PUT", path, body: typed(kind, object) });
+  }
+
+  /** An object is a merge patch, and an array a JSON patch. */
+  patch<T extends KubeObject>(kind: Resource<T>, target: Target, patch: object): Promise<T> {
+    const type = Array.isArray(patch) ? "json-patch" : "merge-patch";
+    const headers = { "Content-Type": `application/${type}+json` };
+    return this.transport.json({ method: "PATCH", path: pathOf(kind, target), headers, body: patch });
+  }
+
+  /** Server-side apply, which refuses unknown fields. */
+  apply<T extends KubeObject>(kind: Resource<T>, object: T, query?: Query): Promise<T> {
+    return this.transport.json({
+      method: "PATCH",
+      path: pathOf(kind, object.metadata),
+      query: { fieldManager: "muster", force: true, fieldValidation: "Strict", ...query },
+      headers: { "Content-Type": "application/apply-patch+yaml" },
+      body: typed(kind, object),
+    });
+  }
+
+  /** Deletes this very object, never a later one of the same name. One that is gone is no error. */
+  async delete(kind: Resource, { metadata }: KubeObject): Promise<void> {
+    const body = { propagationPolicy: "Background", preconditions: { uid: metadata.uid } };
+    await this.transport
+      .json({ method: "DELETE", path: pathOf(kind, metadata), body })
+      .catch(ignoring(404, 409));
+  }
+}
+
+function typed({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
+  return { ...object, apiVersion, kind };
+}

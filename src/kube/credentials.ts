@@ -1,0 +1,71 @@
+import http from "node:http";
+import https from "node:https";
+import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { CredentialsError, messageOf } from "./errors.ts";
+
+/** What one request needs in order to reach the server and be recognised. */
+export interface Access {
+  agent: http.Agent;
+  headers: Record<string, string>;
+}
+
+const refreshMs = 30_000;
+
+/** Keeps tokens and certificates fresh, and one pool of kept-alive connections for each certificate. */
+export class Credentials {
+  readonly server: URL;
+  readonly namespace: string;
+  #access?: Promise<Access>;
+  #expiresAt = 0;
+  #pool?: { identity: string; agent: http.Agent };
+
+  constructor(private readonly config: KubeConfig) {
+    const server = config.getCurrentCluster()?.server ?? "";
+    if (!URL.canParse(server)) throw new CredentialsError(`the kubeconfig's server "${server}" is no URL`);
+    this.server = new URL(server);
+    this.namespace = config.getContextObject(config.getCurrentContext())?.namespace ?? "default";
+  }
+
+  access(): Promise<Access> {
+    if (!this.#access || Date.now() >= this.#expiresAt) {
+      this.#expiresAt = Date.now() + refreshMs;
+      this.#access = this.#load();
+    }
+    return this.#access;
+  }
+
+  /** Makes the next request read the credentials again. */
+  expire(): void {
+    this.#expiresAt = 0;
+  }
+
+  close(): void {
+    this.#pool?.agent.destroy();
+  }
+
+  async #load(): Promise<Access> {
+    const options: https.RequestOptions = { headers: {} };
+    try {
+      await this.config.applyToHTTPSOptions(options);
+    } catch (cause) {
+      this.expire();
+      throw new CredentialsError(`cannot get credentials: ${messageOf(cause).trim()}`, { cause });
+    }
+    const headers = { ...(options.headers as Record<string, string>) };
+    if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
+    return { agent: this.#agentFor(options), headers };
+  }
+
+  #agentFor({ ca, cert, key, servername, rejectUnauthorized, agent }: https.RequestOptions): http.Agent {
+    const identity = JSON.stringify([ca, cert]);
+    if (this.#pool?.identity === identity) return this.#pool.agent;
+    const keepAlive = { keepAlive: true, keepAliveMsecs: 10_000, timeout: 60_000 };
+    const tls = { ca, cert, key, servername, rejectUnauthorized: rejectUnauthorized !== false };
+    let fresh = new http.Agent(keepAlive);
+    if (this.config.getCurrentCluster()?.proxyUrl && typeof agent === "object") fresh = agent;
+    else if (this.server.protocol === "https:") fresh = new https.Agent({ ...keepAlive, ...tls });
+    // The old pool is not destroyed: its watches run on, and its idle sockets time out.
+    this.#pool = { identity, agent: fresh };
+    return fresh;
+  }
+}

@@ -1,0 +1,47 @@
+import type * as k8s from "@kubernetes/client-node";
+
+/** A client-node model as it travels: times are strings. */
+export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
+
+export type Metadata = Wire<k8s.V1ObjectMeta> & { name: string };
+
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: Metadata;
+}
+
+type Named<T> = Omit<Wire<T>, "metadata"> & KubeObject;
+
+export type ConfigMap = Named<k8s.V1ConfigMap>;
+export type CoreEvent = Named<k8s.CoreV1Event>;
+export type Job = Named<k8s.V1Job>;
+export type Lease = Named<k8s.V1Lease>;
+export type Node = Named<k8s.V1Node>;
+export type Pod = Named<k8s.V1Pod>;
+export type Secret = Named<k8s.V1Secret>;
+export type Service = Named<k8s.V1Service>;
+export type Container = Wire<k8s.V1Container>;
+export type ContainerStatus = Wire<k8s.V1ContainerStatus>;
+export type PodSpec = Wire<k8s.V1PodSpec>;
+export type PodTemplate = Wire<k8s.V1PodTemplateSpec>;
+export type Volume = Wire<k8s.V1Volume>;
+export type VolumeMount = Wire<k8s.V1VolumeMount>;
+
+/** An object of a kind that has no model here. */
+export type Unstructured = KubeObject & Record<string, unknown>;
+
+/** Names an object within its kind, as `namespace/name`. */
+export function keyOf({ metadata }: KubeObject): string {
+  return `${metadata.namespace ?? ""}/${metadata.name}`;
+}
+
+export function parseKey(key: string): { namespace: string; name: string } {
+  const [namespace = "", name = ""] = key.split("/");
+  return { namespace, name };
+}
+
+/** A time in the API's format, which has whole seconds. */
+export function timestamp(epochMs: number): string {
+  return new Date(epochMs).toISOString().replace(/\.\d+Z$/, "Z");
+}

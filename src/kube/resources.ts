@@ -1,0 +1,57 @@
+import type {
+  ConfigMap,
+  CoreEvent,
+  Job,
+  KubeObject,
+  Lease,
+  Node,
+  Pod,
+  Secret,
+  Service,
+  Unstructured,
+} from "./objects.ts";
+
+/** Where the API serves a kind. */
+export interface Resource<T extends KubeObject = KubeObject> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  /** Never set: it carries the type of the objects. */
+  readonly type?: T;
+}
+
+export function resource<T extends KubeObject = Unstructured>(
+  apiVersion: string,
+  kind: string,
+  plural = `${kind.toLowerCase()}s`,
+): Resource<T> {
+  return { apiVersion, kind, plural };
+}
+
+export const configMaps = resource<ConfigMap>("v1", "ConfigMap");
+export const events = resource<CoreEvent>("v1", "Event");
+export const nodes = resource<Node>("v1", "Node");
+export const pods = resource<Pod>("v1", "Pod");
+export const secrets = resource<Secret>("v1", "Secret");
+export const serviceAccounts = resource("v1", "ServiceAccount");
+export const services = resource<Service>("v1", "Service");
+export const jobs = resource<Job>("batch/v1", "Job");
+export const leases = resource<Lease>("coordination.k8s.io/v1", "Lease");
+export const networkPolicies = resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
+
+export interface Address {
+  /** Left out for a cluster-scoped kind, or to span all namespaces. */
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+export function groupPath(apiVersion: string): string {
+  return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+}
+
+export function pathOf(kind: Resource, { namespace, name, subresource }: Address): string {
+  const parts = [...(namespace ? ["namespaces", namespace] : []), kind.plural, name, subresource];
+  const segments = parts.flatMap((part) => (part ? [encodeURIComponent(part)] : []));
+  return [groupPath(kind.apiVersion), ...segments].join("/");
+}

@@ -1,0 +1,112 @@
+import http from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
+import { pause } from "./backoff.ts";
+import type { Credentials } from "./credentials.ts";
+import { ApiError, ConnectionError, hasStatus } from "./errors.ts";
+
+export type Query = Record<string, string | number | boolean | string[] | undefined>;
+
+export interface Request {
+  method?: string;
+  path: string;
+  query?: Query;
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+  /** For the whole exchange. 0 leaves a stream open for as long as it lasts. */
+  timeoutMs?: number;
+}
+
+const defaultTimeoutMs = 30_000;
+const throttledRetries = 5;
+
+function isStaleSocket(error: unknown, request: http.ClientRequest): boolean {
+  return request.reusedSocket && (error as NodeJS.ErrnoException).code === "ECONNRESET";
+}
+
+/** HTTP to the API server: deadlines, refreshed credentials, and waiting when told to. */
+export class Transport {
+  constructor(readonly credentials: Credentials) {}
+
+  url(path: string, query: Query = {}): URL {
+    const url = new URL(this.credentials.server);
+    url.pathname = url.pathname.replace(/\/$/, "") + path;
+    for (const [name, value] of Object.entries(query)) {
+      for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item));
+    }
+    return url;
+  }
+
+  async json<T>(request: Request): Promise<T> {
+    const response = await this.open(request);
+    try {
+      return JSON.parse(await text(response)) as T;
+    } catch (cause) {
+      throw new ConnectionError(this.credentials.server.origin, cause);
+    }
+  }
+
+  /** Resolves with a successful response, whose body the caller must consume. */
+  async open(request: Request): Promise<http.IncomingMessage> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.#exchange(request);
+      } catch (error) {
+        // The server acted on neither of these, so even a write is safe to send again.
+        if (hasStatus(error, 401) && attempt === 0) this.credentials.expire();
+        else if (hasStatus(error, 429) && attempt < throttledRetries) {
+          await pause(Math.min(error.retryAfterMs ?? 1000, 10_000), request.signal);
+        } else throw error;
+      }
+    }
+  }
+
+  async #exchange(request: Request): Promise<http.IncomingMessage> {
+    const response = await this.#send(request);
+    const status = response.statusCode ?? 0;
+    if (status < 300) return response;
+    const body = await text(response).catch(() => "");
+    throw ApiError.fromResponse(status, body, response.headers["retry-after"]);
+  }
+
+  async #send(request: Request): Promise<http.IncomingMessage> {
+    const { agent, headers } = await this.credentials.access();
+    const { method = "GET", signal, timeoutMs = defaultTimeoutMs } = request;
+    const url = this.url(request.path, request.query);
+    return new Promise((resolve, reject) => {
+      const outgoing = (url.protocol === "http:" ? http : https).request(url, {
+        method,
+        agent,
+        signal,
+        headers: {
+          Accept: "application/json, */*",
+          "Content-Type": "application/json",
+          "User-Agent": "muster",
+          ...headers,
+          ...request.headers,
+        },
+      });
+      if (timeoutMs > 0) {
+        const expire = (): void => void outgoing.destroy(new Error(`timed out after ${timeoutMs / 1000} s`));
+        const timer = setTimeout(expire, timeoutMs);
+        outgoing.on("close", () => clearTimeout(timer));
+      }
+      let answered = false;
+      outgoing.on("response", (response) => {
+        answered = true;
+        resolve(response);
+      });
+      outgoing.on("error", (error) => {
+        if (answered) return;
+        // The server may close a pooled connection just as we reuse it. Only a read is safe to repeat.
+        if (method === "GET" && isStaleSocket(error, outgoing)) resolve(this.#send(request));
+        else reject(new ConnectionError(url.origin, error));
+      });
+      const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+      // Node frames a DELETE's body only when it is told the length.
+      if (body) outgoing.setHeader("Content-Length", Buffer.byteLength(body));
+      outgoing.end(body);
+    });
+  }
+}

@@ -1,0 +1,107 @@
+import { backoffMs, pause } from "./backoff.ts";
+import { type Client, partialObjects, type Selection } from "./client.ts";
+import { ApiError, hasStatus } from "./errors.ts";
+import { lines } from "./lines.ts";
+import type { KubeObject } from "./objects.ts";
+import { pathOf, type Resource } from "./resources.ts";
+
+export type WatchEvent<T> =
+  /** A whole snapshot, which replaces everything seen before. */
+  | { type: "listed"; objects: T[]; version: string }
+  | { type: "changed" | "deleted"; object: T; version: string }
+  /** The watch carries on after a pause. */
+  | { type: "failed"; error: unknown };
+
+export interface WatchOptions<T> extends Selection {
+  signal: AbortSignal;
+  /** Applied to each object as it arrives, to drop what need not stay in memory. */
+  trim?: (object: T) => T;
+  /** How long one watch request lasts. A silent stall is noticed a fifth of that later. */
+  seconds?: number;
+}
+
+type Frame<T> =
+  | { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: T }
+  | { type: "ERROR"; object: { code: number; reason: string; message: string } };
+
+async function snapshot<T extends KubeObject>(
+  client: Client,
+  kind: Resource<T>,
+  options: WatchOptions<T>,
+): Promise<{ objects: T[]; version: string }> {
+  const objects: T[] = [];
+  let version = "";
+  for await (const page of client.pages(kind, options, options.signal)) {
+    objects.push(...(options.trim ? page.items.map(options.trim) : page.items));
+    version = page.metadata.resourceVersion;
+  }
+  return { objects, version };
+}
+
+async function* frames<T extends KubeObject>(
+  client: Client,
+  kind: Resource<T>,
+  { namespace, labelSelector, fieldSelector, metadataOnly, signal, seconds = 45 }: WatchOptions<T>,
+  resourceVersion: string,
+): AsyncGenerator<Exclude<Frame<T>, { type: "ERROR" }>> {
+  const response = await client.transport.open({
+    path: pathOf(kind, { namespace }),
+    query: {
+      watch: true,
+      allowWatchBookmarks: true,
+      timeoutSeconds: seconds,
+      resourceVersion,
+      labelSelector,
+      fieldSelector,
+    },
+    headers: metadataOnly ? partialObjects("PartialObjectMetadata") : {},
+    timeoutMs: seconds * 1200,
+    signal,
+  });
+  for await (const line of lines(response)) {
+    const frame = JSON.parse(line) as Frame<T>;
+    if (frame.type === "ERROR") {
+      throw new ApiError(frame.object.code, frame.object.reason, frame.object.message);
+    }
+    yield frame;
+  }
+}
+
+/**
+ * Lists, then follows changes until the signal aborts. It resumes where it stopped after a cut, a stall
+ * or a refusal, and lists afresh when the server no longer holds that point in its history.
+ */
+export async function* watch<T extends KubeObject>(
+  client: Client,
+  kind: Resource<T>,
+  options: WatchOptions<T>,
+): AsyncGenerator<WatchEvent<T>> {
+  const { signal, trim = (object: T): T => object } = options;
+  let version: string | undefined;
+  let failures = 0;
+  while (!signal.aborted) {
+    const startedAt = Date.now();
+    try {
+      if (version === undefined) {
+        const listed = await snapshot(client, kind, options);
+        version = listed.version;
+        yield { type: "listed", ...listed };
+      }
+      for await (const { type, object } of frames(client, kind, options, version)) {
+        failures = 0;
+        version = object.metadata.resourceVersion ?? "";
+        if (type === "BOOKMARK") continue;
+        yield { type: type === "DELETED" ? "deleted" : "changed", object: trim(object), version };
+      }
+      // A server that ends every watch at once is backed off from, as one that fails is.
+      failures = Date.now() - startedAt < 500 ? failures + 1 : 0;
+    } catch (error) {
+      if (signal.aborted) return;
+      failures++;
+      // 504 is how a server that is behind our version, as after a restore, says so.
+      if (hasStatus(error, 410, 504)) version = undefined;
+      if (!hasStatus(error, 410)) yield { type: "failed", error };
+    }
+    if (failures > 0) await pause(backoffMs(failures, 100, 10_000), signal);
+  }
+}

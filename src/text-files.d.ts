@@ -1,0 +1,9 @@
+/** The bundler imports these files as their text. */
+declare module "*.sh" {
+  const text: string;
+  export default text;
+}
+declare module "*.c" {
+  const text: string;
+  export default text;
+}
