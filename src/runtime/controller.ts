@@ -1,0 +1,64 @@
+import { setMaxListeners } from "node:events";
+import type { Client } from "../kube/client.ts";
+import { hasStatus, messageOf } from "../kube/errors.ts";
+import type { Logger } from "./log.ts";
+import { type Handler, Queue } from "./queue.ts";
+
+/** What a controller is given. Everything that it does stops when the signal aborts. */
+export interface Environment {
+  client: Client;
+  log: Logger;
+  signal: AbortSignal;
+  now: () => number;
+}
+
+interface Source {
+  start(client: Client, log: Logger, signal: AbortSignal): Promise<void>;
+}
+
+export interface Controller {
+  /** The caches to fill before the first pass. */
+  sources: Source[];
+  reconcile: Handler;
+}
+
+const workers = 16;
+
+/**
+ * Runs a controller until the signal aborts, then lets the passes under way finish. It rejects if a cache
+ * cannot be filled, as when a right or a CRD is missing.
+ */
+export async function runController(
+  name: string,
+  { client, log, signal }: Environment,
+  build: (enqueue: (key: string) => void) => Controller,
+): Promise<void> {
+  const queue: Queue = new Queue({
+    workers,
+    handle: (key) => controller.reconcile(key),
+    onError: (key, error, retryInMs) => {
+      // A conflict only means that the cache was a moment behind.
+      const level = hasStatus(error, 409) ? "debug" : "error";
+      const fields = { controller: name, key, error: messageOf(error), retryInMs: Math.round(retryInMs) };
+      log[level](fields, "reconcile failed");
+    },
+  });
+  const controller = build((key) => queue.add(key));
+  const watches = new AbortController();
+  setMaxListeners(0, watches.signal);
+  const aborted = new Promise<void>((resolve) => {
+    if (signal.aborted) resolve();
+    signal.addEventListener("abort", () => resolve(), { once: true });
+  });
+  try {
+    const filled = Promise.all(controller.sources.map((source) => source.start(client, log, watches.signal)));
+    await Promise.race([filled, aborted]);
+    if (signal.aborted) return;
+    log.info({ controller: name }, "controller started");
+    queue.start();
+    await aborted;
+  } finally {
+    watches.abort();
+    await queue.stop();
+  }
+}

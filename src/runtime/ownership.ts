@@ -1,0 +1,19 @@
+import type { KubeObject, Metadata } from "../kube/objects.ts";
+import type { Resource } from "../kube/resources.ts";
+
+/** Makes `owner` the controller of a child. An object that is not stored yet has no UID to refer to. */
+export function ownerReferences(kind: Resource, { metadata }: KubeObject): Metadata["ownerReferences"] {
+  const { name, uid } = metadata;
+  return uid ? [{ apiVersion: kind.apiVersion, kind: kind.kind, name, uid, controller: true }] : undefined;
+}
+
+export function controllerOf({
+  metadata,
+}: KubeObject): { kind: string; name: string; uid: string } | undefined {
+  return metadata.ownerReferences?.find((reference) => reference.controller);
+}
+
+/** Ownership is by UID: a name or a label can be anyone's. */
+export function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
+  return owner.metadata.uid !== undefined && controllerOf(child)?.uid === owner.metadata.uid;
+}
