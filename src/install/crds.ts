@@ -1,0 +1,1 @@
+export async function installCrds(..._: unknown[]): Promise<void> {}

@@ -1,0 +1,74 @@
+import { chmod, mkdir, rm, symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { run } from "../commands.ts";
+import { installConda } from "../conda.ts";
+import { closure, unpack } from "../debian.ts";
+import type { Host } from "../layout.ts";
+import { type Layer, layer } from "./archive.ts";
+import mpiHello from "./mpi-hello.c";
+
+export const basePackages = [
+  "bash",
+  "dash",
+  "coreutils",
+  "findutils",
+  "grep",
+  "sed",
+  "mawk",
+  "procps",
+  "hostname",
+];
+
+export const mpichPrefix = "/opt/mpich";
+
+const etc = {
+  passwd: "root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::/tmp:/bin/bash\n",
+  group: "root:x:0:\nuser:x:1000:\n",
+  "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+};
+
+export function pauseLayer(host: Host): Promise<Layer> {
+  return layer(host, "pause", [], (root) => unpack(host, root, ["busybox-static"]));
+}
+
+export function baseLayer(host: Host): Promise<Layer> {
+  return layer(host, "base", [basePackages, etc], async (root) => {
+    host.progress("Building the base image");
+    await unpack(host, root, await closure(host, basePackages));
+    for (const folder of ["etc", "root", "tmp"]) await mkdir(join(root, folder), { recursive: true });
+    await chmod(join(root, "tmp"), 0o1777);
+    await symlink("mawk", join(root, "usr/bin/awk"));
+    for (const [name, text] of Object.entries(etc)) await writeFile(join(root, "etc", name), text);
+  });
+}
+
+/** Compiles in a throw-away root, so that the host needs no compiler. */
+async function compileHello(host: Host, root: string): Promise<void> {
+  const builder = `${root}.builder`;
+  await unpack(host, builder, await closure(host, ["gcc", "libc6-dev"]));
+  await mkdir(join(builder, "tmp"), { recursive: true });
+  await run("cp", ["-al", join(root, "opt"), builder]);
+  await writeFile(join(builder, "mpi-hello.c"), mpiHello);
+  const lib = `${mpichPrefix}/lib`;
+  const flags = [`-I${mpichPrefix}/include`, `-L${lib}`, `-Wl,-rpath,${lib}`, "-lmpi"];
+  const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
+  await run("chroot", [builder, "gcc", "-O2", "-o", "/mpi-hello", "/mpi-hello.c", ...flags], { env });
+  await run("install", ["-D", join(builder, "mpi-hello"), join(root, "usr/local/bin/mpi-hello")]);
+  await rm(builder, { recursive: true });
+}
+
+export function mpiLayer(host: Host): Promise<Layer> {
+  // Debian's MPICH 4.0 can spin for ever over UCX on TCP.
+  const packages = ["mpich=5"];
+  return layer(host, "mpi", [packages, mpiHello], async (root) => {
+    host.progress("Building the MPICH image");
+    const prefix = join(root, mpichPrefix);
+    await mkdir(prefix, { recursive: true });
+    await installConda(host, prefix, packages);
+    await compileHello(host, root);
+    for (const unused of ["include", "share", "conda-meta"]) {
+      await rm(join(prefix, unused), { recursive: true, force: true });
+    }
+    await run("find", [prefix, "-name", "*.a", "-delete"]);
+  });
+}

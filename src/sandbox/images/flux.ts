@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { run } from "../commands.ts";
+import { installConda } from "../conda.ts";
+import { closure, unpack } from "../debian.ts";
+import type { Host } from "../layout.ts";
+import { cached } from "../store.ts";
+import { type Layer, layer } from "./archive.ts";
+import { basePackages } from "./base.ts";
+
+/** A flux-core install. Its paths are compiled in, so images hold it at `prefix`. */
+export interface FluxInstall {
+  folder: string;
+  prefix: string;
+  /** Changes when any of its files does. */
+  fingerprint: string;
+}
+
+const defaultPrefix = "/opt/software/flux";
+const interpreters = ["python3", "python3-cffi", "python3-yaml", "python3-ply", "lua5.1", "lua-posix"];
+
+/** The channel is asked once a week, so that a refusal does not slow every start. */
+function fromConda(host: Host): Promise<string> {
+  const week = Math.floor(Date.now() / (7 * 86_400_000));
+  return cached(host, "flux", week, (folder) =>
+    installConda(host, folder, ["flux-core"], defaultPrefix).catch(async () => {
+      await rm(folder, { recursive: true, force: true });
+      await mkdir(folder);
+    }),
+  );
+}
+
+/** `MUSTER_FLUX_PREFIX` if it is set, else conda-forge's build, else the default prefix. */
+export async function findFlux(host: Host): Promise<FluxInstall | undefined> {
+  const prefix = resolve(host.fluxPrefix ?? defaultPrefix);
+  const folders = host.fluxPrefix === undefined ? [await fromConda(host), prefix] : [prefix];
+  const folder = folders.find((candidate) => existsSync(join(candidate, "bin/flux")));
+  if (!folder) return undefined;
+  return {
+    folder,
+    prefix,
+    fingerprint: await run("find", [`${folder}/`, "-type", "f", "-printf", "%p %s %T@"]),
+  };
+}
+
+/** The packages that own the system libraries against which this Flux is linked. */
+async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
+  const script = `find "$1/" -type f -executable -exec ldd {} + 2>/dev/null || true`;
+  const linked = await run("sh", ["-c", script, "sh", folder]);
+  const paths = [...linked.matchAll(/=> (\/\S+)/g)].flatMap(([, path]) => path ?? []);
+  const outside = new Set(paths.filter((path) => !path.startsWith(folder)));
+  // dpkg knows a library by its path either before or after the /usr merge.
+  const patterns = [...outside].map((path) => `*${path.replace(/^\/usr/, "")}`);
+  const owners = await run("sh", ["-c", 'dpkg-query --search "$@" || true', "sh", ...patterns]);
+  return [
+    ...new Set([...owners.matchAll(/^([a-z0-9][^:\s]+)(?::\w+)?: /gm)].flatMap(([, name]) => name ?? [])),
+  ];
+}
+
+/** What Flux needs from an application's image: its libraries, Python and Lua. */
+export function fluxDependenciesLayer(host: Host, flux: FluxInstall): Promise<Layer> {
+  return layer(host, "flux-dependencies", [flux, interpreters, basePackages], async (root) => {
+    host.progress(`Building the Flux images from ${flux.folder}`);
+    const present = await closure(host, basePackages);
+    const wanted = await closure(host, [...interpreters, ...(await libraryPackages(flux))]);
+    const missing = wanted.filter((name) => !present.includes(name));
+    await unpack(host, root, missing);
+    await symlink("lua5.1", join(root, "usr/bin/lua"));
+    // Without bytecode, every Flux command would compile the standard library again in every pod.
+    await run("/usr/bin/python3", [
+      "-m",
+      "compileall",
+      "-q",
+      "-s",
+      root,
+      "-p",
+      "/",
+      join(root, "usr/lib"),
+    ]).catch(() => undefined);
+  });
+}
+
+export function fluxLayer(host: Host, flux: FluxInstall): Promise<Layer> {
+  return layer(host, "flux", flux, async (root) => {
+    await mkdir(dirname(join(root, flux.prefix)), { recursive: true });
+    await run("cp", ["-a", `${flux.folder}/.`, join(root, flux.prefix)]);
+  });
+}
+
+/** A Spack view, as upstream's images have it: real folders of links into /opt/software. */
+export function viewLayer(host: Host, flux: FluxInstall): Promise<Layer> {
+  return layer(host, "view", flux, async (root) => {
+    const view = "/opt/views/._view/sandbox";
+    await mkdir(join(root, view), { recursive: true });
+    for (const entry of await readdir(flux.folder, { recursive: true, withFileTypes: true })) {
+      const path = join(entry.parentPath, entry.name).slice(flux.folder.length);
+      await mkdir(dirname(join(root, view, path)), { recursive: true });
+      if (!entry.isDirectory()) await symlink(join(flux.prefix, path), join(root, view, path));
+    }
+    await writeFile(join(root, view, ".spack-view"), "");
+    await symlink(view, join(root, "opt/views/view"));
+    await symlink("/opt/views/view", join(root, "opt/view"));
+  });
+}

@@ -1,0 +1,54 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** The sandbox cannot do what was asked. The message names the cause and the remedy. */
+export class SandboxError extends Error {}
+
+/** What the sandbox takes from its caller's environment. */
+export interface Host {
+  /** Holds programs and images, shared by all sandboxes, and a folder for each one that is up. */
+  cache: string;
+  kubernetesVersion: string;
+  fluxPrefix?: string;
+  env: NodeJS.ProcessEnv;
+  progress: (message: string) => void;
+}
+
+export function hostFrom(env: NodeJS.ProcessEnv, progress: Host["progress"]): Host {
+  return {
+    cache: resolve(env.MUSTER_CACHE ?? join(env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "muster")),
+    kubernetesVersion: env.MUSTER_KUBERNETES_VERSION ?? "1.34",
+    fluxPrefix: env.MUSTER_FLUX_PREFIX,
+    env,
+    progress,
+  };
+}
+
+export function stateFolder(host: Host, name: string): string {
+  if (!/^[a-z0-9][a-z0-9-]{0,39}$/.test(name)) {
+    throw new SandboxError(
+      `"${name}" is no sandbox name: use up to 40 lower-case letters, digits and dashes`,
+    );
+  }
+  return join(host.cache, "sandboxes", name);
+}
+
+/** Addresses inside the sandbox's own network namespace. */
+export const network = {
+  node: "10.88.0.1",
+  pods: "10.88.0.0/16",
+  services: "10.96.0.0/16",
+  apiService: "10.96.0.1",
+  apiPort: 6443,
+  bridge: "pods0",
+};
+
+export const containerdSocket = "/run/containerd/containerd.sock";
+
+export const images = {
+  pause: "localhost/muster/pause:dev",
+  mpi: "localhost/muster/mpi:dev",
+  flux: "localhost/muster/flux:dev",
+  view: "localhost/muster/flux-view:dev",
+  app: "localhost/muster/flux-app:dev",
+};

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { installConda } from "./conda.ts";
+import { closure, unpack } from "./debian.ts";
+import type { Host } from "./layout.ts";
+import { cached } from "./store.ts";
+
+/** Where the cluster's programs are. */
+export interface Programs {
+  /** Kubernetes, etcd, CoreDNS and OpenSSL. */
+  bin: string;
+  /** A folder that holds kubectl and nothing else, for users' `PATH`. */
+  kubectlFolder: string;
+  cniPlugins: string;
+  /** The environment in which containerd, runc, `ip` and iptables run. */
+  nodeEnv: Record<string, string>;
+}
+
+const nodePackages = ["containerd", "runc", "containernetworking-plugins", "iptables", "iproute2"];
+
+export async function installPrograms(host: Host): Promise<Programs> {
+  const version = host.kubernetesVersion;
+  const kubernetes = [`kubernetes-server=${version}`, `kubernetes-client=${version}`];
+  const packages = [...kubernetes, "etcd", "coredns", "openssl"];
+  const [conda, debian] = await Promise.all([
+    cached(host, "kubernetes", packages, async (folder) => {
+      host.progress(`Installing Kubernetes ${version}, etcd and CoreDNS from conda-forge`);
+      await installConda(host, folder, packages);
+      await mkdir(join(folder, "client"));
+      await symlink("../bin/kubectl", join(folder, "client/kubectl"));
+    }),
+    cached(host, "node", nodePackages, async (folder) => {
+      host.progress("Unpacking containerd, runc and the network plugins");
+      // These run against the host's own C library and base tools.
+      const present = await closure(host, ["libc6", "dpkg"]);
+      const needed = (await closure(host, nodePackages)).filter((name) => !present.includes(name));
+      await unpack(host, folder, needed);
+      for (const tool of ["iptables", "iptables-save", "iptables-restore"]) {
+        await symlink("xtables-nft-multi", join(folder, "usr/sbin", tool));
+      }
+    }),
+  ]);
+  const triplet = (await readdir(join(debian, "usr/lib"))).find((name) => name.includes("-linux-"));
+  const libraries = join(debian, "usr/lib", triplet ?? "");
+  return {
+    bin: join(conda, "bin"),
+    kubectlFolder: join(conda, "client"),
+    cniPlugins: [join(debian, "usr/libexec/cni")].find(existsSync) ?? join(debian, "usr/lib/cni"),
+    nodeEnv: {
+      PATH: `${debian}/usr/sbin:${debian}/usr/bin:/usr/sbin:/usr/bin:/sbin:/bin`,
+      LD_LIBRARY_PATH: libraries,
+      XTABLES_LIBDIR: join(libraries, "xtables"),
+    },
+  };
+}

@@ -1,0 +1,144 @@
+import { existsSync, statfsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { installCrds } from "../install/crds.ts";
+import { pause } from "../kube/backoff.ts";
+import { Client } from "../kube/client.ts";
+import { messageOf } from "../kube/errors.ts";
+import { boot } from "./boot.ts";
+import { removeCgroup } from "./cgroups.ts";
+import { importArchive, importFolder } from "./containerd.ts";
+import { buildImages } from "./images/catalog.ts";
+import { type Host, SandboxError, stateFolder } from "./layout.ts";
+import { installPrograms } from "./programs.ts";
+import { apiServerReady, nodeReady } from "./readiness.ts";
+import { checkRequirements } from "./requirements.ts";
+import { isRunning, readState, type State, writeState } from "./state.ts";
+import { exclusively } from "./store.ts";
+
+export interface UpOptions {
+  dnsCacheSeconds?: number;
+  clusterDomain?: string;
+}
+
+export interface SandboxStatus {
+  name: string;
+  kubeconfig: string;
+  kubectlFolder: string;
+  logs: string;
+  clusterDomain: string;
+  dnsCacheSeconds: number;
+  images: string[];
+}
+
+const overlayMagic = 0x794c7630;
+
+/** A throw-away single-node Kubernetes. */
+export class Sandbox {
+  readonly #folder: string;
+
+  constructor(
+    private readonly host: Host,
+    readonly name: string,
+  ) {
+    this.#folder = stateFolder(host, name);
+  }
+
+  /** `undefined` unless the sandbox is up and ready. */
+  status(): SandboxStatus | undefined {
+    const state = readState(this.#folder);
+    return isRunning(state) && state.images ? this.#describe(state) : undefined;
+  }
+
+  /** Boots the sandbox, unless it is up already. */
+  async up(options: UpOptions = {}): Promise<SandboxStatus> {
+    checkRequirements(this.host);
+    return exclusively(`${this.#folder}.lock`, async () => {
+      const running = this.status();
+      if (running) return this.#matching(running, options);
+      await this.#remove();
+      try {
+        return this.#describe(await this.#start(options));
+      } catch (error) {
+        await this.#remove();
+        throw error;
+      }
+    });
+  }
+
+  /** Removes every trace of the sandbox. Resolves with whether there was any. */
+  async down(): Promise<boolean> {
+    if (!existsSync(this.#folder)) return false;
+    await exclusively(`${this.#folder}.lock`, () => this.#remove());
+    return true;
+  }
+
+  async load(archive: string): Promise<string[]> {
+    const state = readState(this.#folder);
+    if (!isRunning(state)) throw this.notUp();
+    if (!existsSync(archive)) throw new SandboxError(`${archive}: no such file`);
+    const names = await importArchive(state, resolve(archive)).catch((cause: unknown) => {
+      const reason = messageOf(cause).split("\n").at(-1);
+      throw new SandboxError(`${archive} is not an image archive, as \`docker save\` writes: ${reason}`, {
+        cause,
+      });
+    });
+    if (names.length === 0) throw new SandboxError(`${archive} holds no tagged image`);
+    writeState({ ...state, images: [...new Set([...(state.images ?? []), ...names])] });
+    return names;
+  }
+
+  notUp(): SandboxError {
+    const flag = this.name === "default" ? "" : ` --name ${this.name}`;
+    return new SandboxError(
+      `the sandbox "${this.name}" is not up; start it with \`muster sandbox up${flag}\``,
+    );
+  }
+
+  #matching(running: SandboxStatus, options: UpOptions): SandboxStatus {
+    const { dnsCacheSeconds = running.dnsCacheSeconds, clusterDomain = running.clusterDomain } = options;
+    if (dnsCacheSeconds === running.dnsCacheSeconds && clusterDomain === running.clusterDomain)
+      return running;
+    throw new SandboxError(`the sandbox "${this.name}" is up with other DNS settings; take it down first`);
+  }
+
+  async #start({ dnsCacheSeconds = 0, clusterDomain = "cluster.local" }: UpOptions): Promise<State> {
+    const [programs, images] = await Promise.all([installPrograms(this.host), buildImages(this.host)]);
+    this.host.progress("Booting the sandbox");
+    // Overlay filesystems do not stack, as when the cache is itself inside a container.
+    const snapshotter = statfsSync(this.host.cache).type === overlayMagic ? "native" : "overlayfs";
+    const state = await boot({ folder: this.#folder, programs, clusterDomain, dnsCacheSeconds, snapshotter });
+    const client = Client.connect({ kubeconfig: join(this.#folder, "kubeconfig"), env: {} });
+    const startCluster = async (): Promise<void> => {
+      await apiServerReady(state, client);
+      await installCrds(client, {});
+      await nodeReady(state, client);
+    };
+    await Promise.all([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
+    const ready = { ...state, images: images.names };
+    writeState(ready);
+    return ready;
+  }
+
+  async #remove(): Promise<void> {
+    const state = readState(this.#folder);
+    if (isRunning(state)) process.kill(state.keeper.pid, "SIGKILL");
+    // The cgroups empty as the kernel ends the sandbox's processes, and their mounts go with them.
+    for (const deadline = Date.now() + 60_000; ; await pause(50)) {
+      try {
+        state?.cgroups.forEach(removeCgroup);
+        break;
+      } catch (cause) {
+        if (Date.now() > deadline)
+          throw new SandboxError(`the sandbox will not stop: ${messageOf(cause)}`, { cause });
+      }
+    }
+    await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  #describe({ settings, images = [] }: State): SandboxStatus {
+    const { folder, programs, clusterDomain, dnsCacheSeconds } = settings;
+    const paths = { kubeconfig: join(folder, "kubeconfig"), kubectlFolder: programs.kubectlFolder };
+    return { name: this.name, ...paths, logs: join(folder, "logs"), clusterDomain, dnsCacheSeconds, images };
+  }
+}

@@ -1,0 +1,47 @@
+import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Host } from "./layout.ts";
+
+/** Runs `work` alone among processes. The kernel drops the lock if this process dies. */
+export async function exclusively<T>(lockFile: string, work: () => Promise<T>): Promise<T> {
+  await mkdir(dirname(lockFile), { recursive: true });
+  const holder = spawn("flock", [lockFile, "sh", "-c", "echo && exec cat"], {
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  await once(holder.stdout, "readable");
+  holder.stdout.resume();
+  try {
+    return await work();
+  } finally {
+    holder.stdin.end();
+  }
+}
+
+/**
+ * A folder in the cache, built on first use. It is named after what it is made from, and counts as there
+ * only once it is whole, so an interrupted build starts again.
+ */
+export async function cached(
+  host: Host,
+  name: string,
+  inputs: unknown,
+  build: (folder: string) => Promise<void>,
+): Promise<string> {
+  const digest = createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 12);
+  const folder = join(host.cache, "store", `${name}-${digest}`);
+  const isWhole = (): boolean => existsSync(`${folder}.done`) && existsSync(folder);
+  if (isWhole()) return folder;
+  await exclusively(`${folder}.lock`, async () => {
+    if (isWhole()) return;
+    await rm(`${folder}.done`, { force: true });
+    await rm(folder, { recursive: true, force: true });
+    await mkdir(folder);
+    await build(folder);
+    await writeFile(`${folder}.done`, "");
+  });
+  return folder;
+}
