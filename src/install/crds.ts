@@ -1,1 +1,78 @@
-export async function installCrds(..._: unknown[]): Promise<void> {}
+import type { Kind } from "../api/kind.ts";
+import { miniClusterKind } from "../api/minicluster/kind.ts";
+import { pause } from "../kube/backoff.ts";
+import type { Client } from "../kube/client.ts";
+import type { KubeObject, Unstructured } from "../kube/objects.ts";
+import { resource } from "../kube/resources.ts";
+import { structuralSchema } from "./structural.ts";
+
+type Definition = Unstructured & {
+  status?: { conditions?: { type: string; status: string; message?: string }[] | null };
+};
+
+export const definitions = resource<Definition>("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+
+const managedBy = "app.kubernetes.io/managed-by";
+
+/** The cluster's state rules the installation out. The message names the remedy. */
+export class InstallError extends Error {}
+
+function definitionOf({
+  resource: { apiVersion, kind, plural },
+  shortNames,
+  schema,
+  scale,
+  columns,
+}: Kind): Definition {
+  const [group, name] = apiVersion.split("/");
+  const version = {
+    name,
+    served: true,
+    storage: true,
+    subresources: { status: {}, scale },
+    additionalPrinterColumns: columns,
+    schema: { openAPIV3Schema: structuralSchema(schema) },
+  };
+  return {
+    apiVersion: definitions.apiVersion,
+    kind: definitions.kind,
+    metadata: { name: `${plural}.${group}`, labels: { [managedBy]: "muster" } },
+    spec: {
+      group,
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames },
+      scope: "Namespaced",
+      versions: [version],
+    },
+  };
+}
+
+export function crds(): Definition[] {
+  return [miniClusterKind].map(definitionOf);
+}
+
+async function established(client: Client, { metadata }: KubeObject): Promise<void> {
+  for (const deadline = Date.now() + 60_000; Date.now() < deadline; await pause(50)) {
+    const conditions = (await client.get(definitions, metadata))?.status?.conditions ?? [];
+    if (conditions.some(({ type, status }) => type === "Established" && status === "True")) return;
+    const clash = conditions.find(({ type, status }) => type === "NamesAccepted" && status === "False");
+    if (clash) throw new InstallError(`the CRD ${metadata.name} is not served: ${clash.message}`);
+  }
+  throw new InstallError(`the API server has not begun to serve the CRD ${metadata.name} after 60 s`);
+}
+
+/** Creates or updates the CRDs, and resolves with their names once they are served. */
+export async function installCrds(
+  client: Client,
+  { takeOver = false }: { takeOver?: boolean },
+): Promise<string[]> {
+  const wanted = crds();
+  const found = await Promise.all(wanted.map(({ metadata }) => client.get(definitions, metadata)));
+  const foreign = found.find((crd) => crd && crd.metadata.labels?.[managedBy] !== "muster");
+  if (foreign && !takeOver) {
+    throw new InstallError(
+      `the CRD ${foreign.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over`,
+    );
+  }
+  for (const crd of wanted) await established(client, await client.apply(definitions, crd));
+  return wanted.map(({ metadata }) => metadata.name);
+}

@@ -10,6 +10,8 @@ export interface CacheOptions<T> extends Selection {
   ownerKey: (object: T) => string;
   /** Called with the owner's key whenever the watch brings news of an object. */
   onChange: (ownerKey: string) => void;
+  /** Called, besides, with each object that has gone. */
+  onDelete?: (object: T) => void;
   trim?: (object: T) => T;
 }
 
@@ -86,6 +88,7 @@ export class Cache<T extends KubeObject> {
     if (event.type !== "deleted") {
       for (const object of arrived) if (!this.#objects.has(keyOf(object))) this.#put(object);
     }
+    for (const object of replaced) if (!this.#objects.has(keyOf(object))) this.options.onDelete?.(object);
     for (const owner of new Set([...replaced, ...arrived].map(this.options.ownerKey))) {
       this.options.onChange(owner);
     }

@@ -1,0 +1,31 @@
+// Refreshes src/api/core-schemas.json from a cluster's own description of its types:
+//   kubectl get --raw /openapi/v3/api/v1 | node scripts/core-schemas.js
+import { writeFileSync } from "node:fs";
+import { json } from "node:stream/consumers";
+
+const { schemas } = (await json(process.stdin)).components;
+
+function inline(schema) {
+  const reference = (schema.allOf?.[0] ?? schema).$ref?.split("/").at(-1);
+  if (reference?.endsWith(".Quantity")) return { type: "quantity" };
+  if (reference?.endsWith(".IntOrString")) return { type: "int-or-string" };
+  if (reference) return inline(schemas[reference]);
+  const { type, format, required, items, properties, additionalProperties } = schema;
+  return {
+    type,
+    format,
+    required,
+    items: items && inline(items),
+    additionalProperties: additionalProperties && inline(additionalProperties),
+    properties:
+      properties &&
+      Object.fromEntries(Object.entries(properties).map(([name, child]) => [name, inline(child)])),
+  };
+}
+
+// A pod template is merged over a whole pod, so it need not name any container.
+const lines = ["PodSecurityContext", "PodSpec", "ResourceRequirements", "SecurityContext"].map(
+  (name) =>
+    `"${name}": ${JSON.stringify({ ...inline(schemas[`io.k8s.api.core.v1.${name}`]), required: undefined })}`,
+);
+writeFileSync("src/api/core-schemas.json", `{\n${lines.join(",\n")}\n}\n`);

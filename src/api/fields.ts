@@ -1,0 +1,63 @@
+import * as z from "zod";
+
+export const dnsLabel = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+export const shellName = /^[A-Za-z_]\w*$/;
+export const quantityPattern = /^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$/;
+
+/** The messages of the patterns, for people who would rather not read the expression. */
+export function matching(pattern: RegExp, expected: string, maxLength: number): z.ZodString {
+  return z.string().max(maxLength).regex(pattern, `must be ${expected}`);
+}
+
+/** Generated clients send "" for a string that is unset, so that passes too. */
+export function emptyOr(pattern: RegExp, expected: string, maxLength: number): z.ZodOptional<z.ZodString> {
+  return matching(new RegExp(`^$|${pattern.source}`), expected, maxLength).optional();
+}
+
+export function text(description: string): z.ZodOptional<z.ZodString> {
+  return z.string().optional().describe(description);
+}
+
+export function flag(description: string): z.ZodOptional<z.ZodBoolean> {
+  return z.boolean().optional().describe(description);
+}
+
+/** A flag whose default the API server writes into the object. */
+export function offByDefault(description: string): z.ZodDefault<z.ZodBoolean> {
+  return z.boolean().default(false).describe(description);
+}
+
+export function int32(min: number, max = 2 ** 31 - 1): z.ZodInt {
+  return z.int().min(min).max(max).meta({ format: "int32" });
+}
+
+export function int64(min: number): z.ZodInt {
+  return z.int().min(min).meta({ format: "int64" });
+}
+
+export function textMap(description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodString>> {
+  return z.record(z.string(), z.string()).optional().describe(description);
+}
+
+export function labelMap(description: string): ReturnType<typeof textMap> {
+  const value = emptyOr(
+    /^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/,
+    "a label value: letters, digits and inner . _ -",
+    63,
+  );
+  return z.record(z.string(), value.unwrap()).optional().describe(description);
+}
+
+export const quantity = z
+  .union([z.int(), z.string().regex(quantityPattern, "must be a quantity, such as 2, 500m or 4Gi")], {
+    error: "must be a quantity, such as 2, 500m or 4Gi",
+  })
+  .meta({ "x-kubernetes-int-or-string": true, pattern: quantityPattern.source });
+
+const suffixes: Record<string, number> = { n: -3, u: -2, m: -1, k: 1, K: 1, M: 2, G: 3, T: 4, P: 5, E: 6 };
+
+export function quantityValue(value: string | number): number {
+  const [, digits, suffix = "", binary] = /^(.*?)(?:([numkKMGTPE])(i?))?$/.exec(String(value)) ?? [];
+  const power = suffixes[suffix] ?? 0;
+  return power < 0 ? Number(digits) / 1000 ** -power : Number(digits) * (binary ? 1024 : 1000) ** power;
+}
