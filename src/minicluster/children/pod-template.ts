@@ -1,0 +1,118 @@
+import { labels, paths } from "../../api/minicluster/names.ts";
+import type { Container, PodSpec, PodTemplate } from "../../kube/objects.ts";
+import type { Plan } from "../plan.ts";
+import { plainContainer } from "./container.ts";
+import { membership } from "./gang.ts";
+import { initContainers } from "./init-containers.ts";
+import { merge } from "./merge.ts";
+import { podLabels } from "./metadata.ts";
+import { ownMounts, ownVolumes } from "./own-volumes.ts";
+import { placement, podSettings } from "./pod-settings.ts";
+import { userVolumes } from "./volumes.ts";
+
+function mainFields({ name, base, main, mainIndex, spec }: Plan): Partial<Container> {
+  const joined = `[[ -e ${base}/muster/joined ]]`;
+  const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
+  return {
+    name,
+    command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
+    // One probe that waits sees the join at once, and records no failures on the way.
+    startupProbe: {
+      exec: {
+        command: ["/bin/bash", "-c", `until ${joined} || ((SECONDS > 300)); do sleep 0.2; done; ${joined}`],
+      },
+      periodSeconds: 1,
+      timeoutSeconds: 330,
+      failureThreshold: 1_000_000,
+    },
+    readinessProbe: {
+      exec: { command: ["/bin/bash", "-c", joined] },
+      periodSeconds: 5,
+      timeoutSeconds: 30,
+      failureThreshold: 1,
+    },
+  };
+}
+
+function generatedSpec(plan: Plan): PodSpec {
+  const { spec, flux, mainIndex } = plan;
+  const own = ownVolumes(plan);
+  const user = userVolumes(
+    plan,
+    spec.containers,
+    own.map(({ name }) => name),
+  );
+  const containers = spec.containers.map((container, position) => {
+    const theirs = user.mounts[position] ?? [];
+    const ours = ownMounts(plan, container).filter(
+      (mount) => !theirs.some(({ mountPath }) => mountPath === mount.mountPath),
+    );
+    const wrapper = container.noWrapEntrypoint
+      ? {}
+      : { command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`] };
+    return {
+      ...plainContainer(container),
+      volumeMounts: [...ours, ...theirs],
+      ...(position === mainIndex ? mainFields(plan) : wrapper),
+    };
+  });
+  const init = initContainers(plan);
+  const mounted = new Set(
+    [...init, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts).map(({ name }) => name),
+  );
+  const settings = podSettings(plan, spec.containers, [
+    plan.usesView ? flux.container.imagePullSecret : undefined,
+  ]);
+  const hostNetwork = spec.podTemplate?.spec?.hostNetwork ?? spec.pod?.hostNetwork;
+  return {
+    ...settings,
+    hostNetwork,
+    dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
+    schedulerName: settings.schedulerName ?? membership(plan).schedulerName,
+    affinity: { ...settings.affinity, ...placement(plan, hostNetwork) },
+    terminationGracePeriodSeconds: spec.archive?.path ? 120 : undefined,
+    initContainers: init,
+    containers,
+    volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],
+  };
+}
+
+/** An ordinary sidecar would keep its pod, and so the Job, from ever ending. A native one is stopped. */
+function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
+  const sidecars = pod.containers.filter((container) => container.name !== name);
+  return {
+    ...pod,
+    restartPolicy: "Never",
+    initContainers: [
+      ...(pod.initContainers ?? []),
+      ...sidecars.map((sidecar) => ({ ...sidecar, restartPolicy: "Always" })),
+    ],
+    containers: pod.containers
+      .filter((container) => container.name === name)
+      .map((main) => ({ ...main, terminationMessagePath: undefined })),
+  };
+}
+
+export function podTemplate(plan: Plan): PodTemplate {
+  const { pod, podTemplate: override } = plan.spec;
+  const gang = membership(plan);
+  return {
+    metadata: {
+      labels: {
+        ...pod?.labels,
+        ...gang.labels,
+        ...override?.metadata?.labels,
+        ...podLabels(plan),
+        [labels.autoscaler]: plan.name,
+      },
+      annotations: {
+        "kubectl.kubernetes.io/default-container": plan.name,
+        ...pod?.annotations,
+        ...gang.annotations,
+        ...override?.metadata?.annotations,
+      },
+    },
+    spec: withNativeSidecars(plan.name, merge(generatedSpec(plan), override?.spec ?? {})),
+  };
+}

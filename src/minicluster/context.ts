@@ -1,0 +1,29 @@
+import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
+import type { ConfigMap, Job, Pod, Service } from "../kube/objects.ts";
+import type { Cache } from "../runtime/cache.ts";
+import type { Environment } from "../runtime/controller.ts";
+import type { Complaint } from "./status/progress.ts";
+
+export interface Caches {
+  clusters: Cache<StoredMiniCluster>;
+  jobs: Cache<Job>;
+  pods: Cache<Pod>;
+  configMaps: Cache<ConfigMap>;
+  services: Cache<Service>;
+}
+
+/** What spares requests between passes over one MiniCluster. Losing it changes no result. */
+export interface Memo {
+  uid?: string;
+  statusWrittenAt?: number;
+  /** The Services, by name, that it wants and another owns, each with what is wrong with it. */
+  borrowed: Map<string, string | undefined>;
+  inquiry?: { subject?: string; nextAt: number; complaint?: Complaint };
+}
+
+/** All that one pass works with. */
+export interface Context extends Environment {
+  caches: Caches;
+  memo: Memo;
+  clusterDomain?: string;
+}

@@ -1,0 +1,47 @@
+#!/bin/bash
+# Runs on the lead, beside the work. When the cluster is to shrink, it drains the ranks that will go and,
+# once they are idle, makes their pods unready. That is the operator's sign to remove them.
+muster_files=${BASH_SOURCE[0]%/*}
+source "$muster_files/common.sh"
+
+# Usage: on_ranks FIRST COMMAND... Runs it from that rank to the ceiling, passing over those that are down.
+on_ranks() {
+  flux exec --dir=/ -r "$(ranks_from "$1")" "${@:2}" 2>/dev/null
+}
+
+ranks_from() {
+  if (($1 == ${muster[ceiling]} - 1)); then echo "$1"; else echo "$1-$((${muster[ceiling]} - 1))"; fi
+}
+
+any_online() {
+  (($1 < ${muster[ceiling]})) && [[ $(on_ranks "$1" echo up) ]]
+}
+
+size=${muster[size]}
+# The first drained rank, and whether those ranks have been released.
+held='' released=''
+while sleep 1; do
+  muster_read_size wanted
+  if [[ $wanted && $wanted != "$size" ]]; then
+    ((wanted > size)) && muster_now_ms >"$muster_state/grown"
+    size=$wanted
+    if [[ $held ]]; then
+      on_ranks "$held" touch "$muster_state/joined"
+      flux resource undrain "$(ranks_from "$held")"
+      held='' released=''
+    fi
+    if any_online "$size"; then
+      held=$size
+      muster_say "draining ranks $(ranks_from "$held")"
+      flux resource drain --force "$(ranks_from "$held")" "the MiniCluster is shrinking"
+    fi
+  fi
+  [[ $held ]] || continue
+  if ! any_online "$held"; then
+    flux resource undrain "$(ranks_from "$held")"
+    held='' released=''
+  elif [[ $released ]] || { busy=$(flux resource status -s draining -no '{ranks}') && [[ ! $busy ]]; }; then
+    on_ranks "$held" rm -f "$muster_state/joined"
+    released=1
+  fi
+done

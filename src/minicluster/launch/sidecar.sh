@@ -1,0 +1,30 @@
+#!/bin/bash
+# A sidecar's first process. Kubernetes restarts a sidecar that exits, so one that has succeeded idles.
+# When the work ends, one that is still running has a while to finish before it is stopped.
+# Usage: start-<position>.sh
+stopping=
+trap 'stopping=1' TERM INT
+muster_files=${BASH_SOURCE[0]%/*}
+source "$muster_files/common.sh"
+position=${BASH_SOURCE[0]##*/start-}
+
+stty -onlcr 2>/dev/null
+# Job control gives the steps a process group of their own, to be stopped as one.
+set -m
+"$BASH" "$muster_files/sidecar-steps.sh" "${position%.sh}" </dev/null &
+steps=$!
+set +m
+if [[ ! $stopping ]]; then
+  wait "$steps"
+  status=$?
+  [[ $stopping ]] || ((status == 0)) || exit "$status"
+fi
+until [[ $stopping ]]; do sleep 3600 & wait $!; done
+
+await_steps() {
+  local deadline=$((SECONDS + $1))
+  while kill -0 "$steps" 2>/dev/null && ((SECONDS < deadline)); do sleep 0.1; done
+}
+await_steps 10
+kill -TERM -- "-$steps" 2>/dev/null
+await_steps 5

@@ -1,0 +1,71 @@
+#!/bin/bash
+# The Flux container's first process. Hooks run in a shell below it, so that whatever they do,
+# signals are handled and the exit code keeps its meaning: 0 is success, 75 is "lost", any other is final.
+stopping=
+trap 'stopping=1' TERM INT
+muster_files=${BASH_SOURCE[0]%/*}
+source "$muster_files/common.sh"
+
+stop_entry() {
+  local broker
+  : >"$muster_state/stopping"
+  if ! muster_is_lead; then
+    while [[ -e $muster_state/over && ! -e $muster_state/post-status ]]; do sleep 0.1; done
+    return
+  fi
+  if broker=$(cat "$muster_state/broker" 2>/dev/null); then
+    kill -TERM "$broker" 2>/dev/null
+  elif ! muster_reported exitCode >/dev/null; then
+    return
+  fi
+  # An archive, or the post hook of finished work, may use the whole grace period.
+  local deadline=$((SECONDS + 5))
+  while kill -0 "$entry" 2>/dev/null; do
+    ((SECONDS < deadline)) || [[ ${muster[archive]} ]] || muster_reported exitCode >/dev/null || return
+    sleep 0.1
+  done
+  wait "$entry"
+  status=$?
+}
+
+# These codes would be read as a lost pod. The true code is in the report.
+finish_with() {
+  : >"${muster[base]}/flux-operator-complete.txt"
+  case $1 in 75 | 137 | 143 | 255) exit 1 ;; *) exit "$1" ;; esac
+}
+
+mkdir -p "$muster_state" || exit 1
+# The terminal would end each line of the log with a carriage return.
+stty -onlcr 2>/dev/null
+status=
+(
+  trap - INT QUIT
+  exec "$BASH" "$muster_files/entry.sh"
+) <&0 &
+entry=$!
+[[ $stopping ]] || wait "$entry"
+status=$?
+if [[ $stopping ]]; then
+  status=
+  stop_entry
+fi
+
+code=$(muster_reported exitCode)
+stage=$(cat "$muster_state/stage" 2>/dev/null)
+if [[ $code && $code != 0 ]]; then
+  finish_with "$code"
+elif muster_reported reason >/dev/null; then
+  finish_with 1
+elif [[ $stage && $status && $status != 0 ]]; then
+  muster_report reason HookFailed message "the $stage hook $(muster_describe_exit "$status")"
+  finish_with "$status"
+elif [[ $code ]]; then
+  finish_with 0
+elif [[ $stage && $status ]]; then
+  muster_report reason HookFailed message "the $stage hook ended the entrypoint before the work ran"
+  finish_with 1
+fi
+muster_reported message >/dev/null || [[ $stopping ]] ||
+  muster_report message "the entrypoint $(muster_describe_exit "$status")"
+: >"${muster[base]}/flux-operator-complete.txt"
+exit "$muster_lost_code"

@@ -1,0 +1,128 @@
+# shellcheck shell=bash
+# A worker's broker: found, watched, and restarted for as long as the pod lives.
+
+# Leaves an address at which the lead listens in muster_lead. A name looked up too early may be cached as
+# missing for half a minute, so the address from the operator has a head start and is always tried first.
+muster_find_lead() {
+  local ip began=$SECONDS
+  muster_lead=
+  # A configuration of the user's own may put the lead anywhere. The broker is left to find it.
+  [[ ${muster[leadAddress]} ]] || return 0
+  while :; do
+    muster_read_lead_ip ip
+    if [[ $ip ]] && muster_is_listening "$ip" "${muster[leadPort]}"; then
+      muster_lead=$ip
+      return
+    fi
+    if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2)); then
+      muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
+    fi
+    if ((SECONDS - began < 5)); then sleep 0.1; else sleep 0.4; fi
+  done
+}
+
+# Copies the configuration, as the hooks left it, with the lead's name replaced by its address.
+muster_write_worker_config() {
+  local file text
+  rm -rf "$1" && mkdir "$1" || return
+  for file in "$cfg"/*; do
+    [[ -f $file ]] || continue
+    text=$(<"$file")
+    printf '%s\n' "${text//"tcp://${muster[leadAddress]}:"/"tcp://$muster_lead:"}" >"$1/${file##*/}"
+  done
+}
+
+# Tasks would outlive their broker, and run beside those of the next attempt.
+muster_kill_tree() {
+  local file stat parent
+  kill -STOP "$1" 2>/dev/null || return 0
+  for file in /proc/[0-9]*/stat; do
+    read -r stat 2>/dev/null <"$file" || continue
+    read -r _ parent _ <<<"${stat##*) }"
+    [[ $parent == "$1" ]] && muster_kill_tree "${stat%% *}"
+  done
+  kill -KILL "$1" 2>/dev/null
+}
+
+# Marks the pod ready once its broker has joined. A broker takes minutes to give up on a lead that was
+# killed, so this then ends it as soon as the lead is known to be gone.
+muster_watch_broker() {
+  local misses=0 ip
+  until [[ -S $muster_socket ]] && FLUX_URI=local://$muster_socket timeout 5 flux kvs version >/dev/null 2>&1; do
+    sleep 0.2
+    [[ $muster_lead ]] && ((++misses % 10 == 0)) && ! muster_is_listening "$muster_lead" "${muster[leadPort]}" &&
+      muster_abandon_broker && return
+  done
+  : >"$muster_state/joined"
+  : >"$muster_state/had-joined"
+  [[ $muster_lead ]] || return 0
+  misses=0
+  # The more workers there are, the less often each asks.
+  while sleep $((3 + ${muster[ceiling]} / 100)); do
+    if muster_is_listening "$muster_lead" "${muster[leadPort]}"; then misses=0; else ((++misses)); fi
+    muster_read_lead_ip ip
+    if ((misses >= 4)) || { ((misses > 0)) && [[ $ip && $ip != "$muster_lead" ]]; }; then
+      muster_abandon_broker
+      return
+    fi
+  done
+}
+
+muster_abandon_broker() {
+  muster_say "the lead is gone; waiting for the next"
+  : >"$muster_state/abandoned"
+  muster_kill_tree "$muster_broker"
+  return 0
+}
+
+muster_run_worker_broker() {
+  local config=$cfg watcher status
+  rm -f "$muster_state/had-joined" "$muster_state/abandoned"
+  muster_find_lead
+  if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
+    config=$muster_state/config
+    muster_write_worker_config "$config"
+  fi
+  muster_start_broker "$config"
+  muster_watch_broker &
+  watcher=$!
+  wait "$muster_broker" 2>/dev/null
+  status=$?
+  [[ -e $muster_state/abandoned ]] && status=0 && wait "$watcher"
+  kill "$watcher" 2>/dev/null
+  [[ -e $muster_state/over ]] || rm -f "$muster_state/joined"
+  return "$status"
+}
+
+muster_complete_worker() {
+  "$BASH" "$muster_files/finish.sh" "$muster_index" >/dev/null
+  muster_report exitCode 0
+  exit 0
+}
+
+# Never returns.
+muster_run_worker() {
+  local crashes=0 status ending
+  while :; do
+    muster_run_worker_broker
+    status=$?
+    ending="its broker $(muster_describe_exit "$status")"
+    if [[ -e $muster_state/over ]]; then
+      # The remote side of a burst has no lead, so its first pod ends its Job.
+      [[ $muster_index == 0 ]] && muster_complete_worker
+      muster_idle
+    elif ((status == 0)); then
+      crashes=0
+    elif [[ ${muster[completeWorkers]} && $muster_index != 0 ]] &&
+      { [[ ! $muster_lead ]] || muster_is_listening "$muster_lead" "${muster[leadPort]}"; }; then
+      muster_complete_worker
+    elif [[ -e $muster_state/had-joined ]]; then
+      # A broker that was killed leaves its tasks behind, and only a new pod is sure to be rid of them.
+      ((status > 128)) && muster_give_up "$ending"
+      crashes=0
+    elif ((++crashes >= 3)); then
+      muster_give_up "$ending, three times in a row"
+    fi
+    sleep 0.5
+  done
+}

@@ -1,0 +1,153 @@
+import { annotations, labels, lostExitCodes } from "../../api/minicluster/names.ts";
+import type { ContainerStatus, Pod } from "../../kube/objects.ts";
+
+export type RankState =
+  | "Scheduling"
+  | "Unschedulable"
+  | "StartingContainers"
+  | "ImagePullFailed"
+  | "ContainerBlocked"
+  | "Joining"
+  | "Ready"
+  | "Stopping"
+  | "Lost"
+  | "Failed"
+  | "Done";
+
+/** What a container wrote in its termination message. */
+export type Report = Partial<
+  Record<"attempts" | "began" | "ended" | "exitCode" | "reason" | "message", string>
+>;
+
+export interface Rank {
+  index: number;
+  pod: Pod;
+  state: RankState;
+  /** Why it is blocked, lost or failed. */
+  detail?: string;
+  report: Report;
+}
+
+type Reading = Pick<Rank, "state" | "detail">;
+
+const pullFailures = [
+  "ErrImagePull",
+  "ImagePullBackOff",
+  "ErrImageNeverPull",
+  "InvalidImageName",
+  "ImageInspectError",
+];
+const ordinaryWaits = ["ContainerCreating", "PodInitializing"];
+
+function parseReport(status: ContainerStatus | undefined): Report {
+  const lines = (status?.state?.terminated?.message ?? "").matchAll(/^(\w+)=(.*)$/gm);
+  return Object.fromEntries([...lines].map(([, key = "", value]) => [key, value]));
+}
+
+export function conditionOf(
+  { status }: Pod,
+  type: string,
+): { status: string; reason?: string; message?: string; lastTransitionTime?: string } | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
+function oneLine(text: string | undefined): string {
+  return (text ?? "").trim().replace(/\s+/g, " ").slice(0, 600);
+}
+
+function describeEnd({ name, state, lastState }: ContainerStatus): string {
+  const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {};
+  if (/exec: "\/bin\/bash"/.test(message ?? ""))
+    return `container ${name} cannot start: its image has no /bin/bash`;
+  if (reason === "StartError") return `container ${name} cannot start: ${oneLine(message)}`;
+  if (reason === "OOMKilled") return `container ${name} ran out of memory`;
+  const reported = /^message=(.*)$/m.exec(message ?? "")?.[1];
+  return reported ?? `container ${name} exited with ${exitCode}`;
+}
+
+/** What keeps a pod's containers from running, if anything does. */
+export function blockage({ status }: Pod): Reading | undefined {
+  for (const container of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
+    const { reason = "", message } = container.state?.waiting ?? {};
+    if (pullFailures.includes(reason)) {
+      const cause = oneLine(message).replace(/^Back-off pulling image "[^"]*": (ErrImagePull: )?/, "");
+      return {
+        state: "ImagePullFailed",
+        detail: `the image ${container.image} of container ${container.name} cannot be pulled: ${cause}`,
+      };
+    }
+    if (reason === "CrashLoopBackOff") return { state: "ContainerBlocked", detail: describeEnd(container) };
+    if (reason && !ordinaryWaits.includes(reason)) {
+      return {
+        state: "ContainerBlocked",
+        detail: `container ${container.name} cannot be created: ${oneLine(message) || reason}`,
+      };
+    }
+  }
+  return undefined;
+}
+
+function ending(pod: Pod, main: ContainerStatus | undefined): Reading | undefined {
+  const { status, metadata } = pod;
+  const failedInit = status?.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode);
+  const culprit = main?.state?.terminated ? main : status?.phase === "Failed" ? failedInit : undefined;
+  const code = culprit?.state?.terminated?.exitCode;
+  const disruption = conditionOf(pod, "DisruptionTarget");
+  if (code === 0) return { state: "Done" };
+  if (code === undefined && status?.phase !== "Failed")
+    return metadata.deletionTimestamp ? { state: "Stopping" } : undefined;
+  if (disruption?.status === "True")
+    return { state: "Lost", detail: `its pod was evicted (${disruption.reason})` };
+  if (culprit && !lostExitCodes.includes(code ?? 0)) return { state: "Failed", detail: describeEnd(culprit) };
+  if (metadata.deletionTimestamp) return { state: "Lost", detail: "its pod was deleted" };
+  return {
+    state: "Lost",
+    detail: status?.message ? oneLine(status.message) : culprit && describeEnd(culprit),
+  };
+}
+
+function progress(pod: Pod, main: ContainerStatus | undefined): Reading {
+  const scheduled = conditionOf(pod, "PodScheduled");
+  if (!pod.spec?.nodeName) {
+    return scheduled?.reason === "Unschedulable"
+      ? { state: "Unschedulable", detail: `no node fits: ${oneLine(scheduled.message)}` }
+      : {
+          state: "Scheduling",
+          detail: scheduled?.reason === "SchedulingGated" ? "a scheduling gate holds it" : undefined,
+        };
+  }
+  if (main?.state?.running) return { state: main.ready ? "Ready" : "Joining" };
+  return blockage(pod) ?? { state: "StartingContainers" };
+}
+
+export function mainStatus({ status, metadata }: Pod): ContainerStatus | undefined {
+  return status?.containerStatuses?.find(({ name }) => name === metadata.labels?.[labels.cluster]);
+}
+
+/** The pods of a Job by rank. The pods that have held one rank are in order of age. */
+export function ranksOf(pods: Pod[]): Rank[] {
+  const ranks = pods.map((pod) => {
+    const main = mainStatus(pod);
+    const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
+    return { index, pod, report: parseReport(main), ...(ending(pod, main) ?? progress(pod, main)) };
+  });
+  const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";
+  return ranks.sort((a, b) => a.index - b.index || created(a).localeCompare(created(b)));
+}
+
+/** The newest pod of each rank. */
+export function currentRanks(ranks: Rank[]): Rank[] {
+  return ranks.filter((rank, position) => ranks[position + 1]?.index !== rank.index);
+}
+
+/** Such as "rank 3" or "ranks 0-2, 5". A long list is cut short. */
+export function nameRanks(indexes: number[]): string {
+  const runs: [number, number][] = [];
+  for (const index of indexes) {
+    const last = runs.at(-1);
+    if (last?.[1] === index - 1) last[1] = index;
+    else runs.push([index, index]);
+  }
+  const shown = runs.slice(0, 8).map(([first, last]) => (first === last ? first : `${first}-${last}`));
+  return `${indexes.length === 1 ? "rank" : "ranks"} ${shown.join(", ")}${runs.length > 8 ? ", …" : ""}`;
+}

@@ -1,0 +1,121 @@
+import { annotations, labels } from "../api/minicluster/names.ts";
+import { ignoring } from "../kube/errors.ts";
+import type { Job } from "../kube/objects.ts";
+import { podGroup } from "./children/gang.ts";
+import type { Context } from "./context.ts";
+import type { Plan } from "./plan.ts";
+import { currentRanks, type Rank } from "./status/ranks.ts";
+
+interface Marks {
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
+const concurrentPatches = 16;
+
+function appliedSize(job: Job): number {
+  return Number(job.metadata.annotations?.[annotations.size]);
+}
+
+/** A queue may claim a Job that names none, so the Job is asked, and not the spec. */
+export function isQueued({ metadata, spec }: Job): boolean {
+  const isHeldByAnother = !!spec?.suspend && metadata.annotations?.[annotations.suspend] !== "true";
+  return (
+    !!metadata.labels?.[labels.queue] ||
+    !!spec?.template.metadata?.annotations?.["kueue.x-k8s.io/workload"] ||
+    isHeldByAnother
+  );
+}
+
+/** The lead makes the leaving ranks unready once they are idle. Before the work there is nothing to drain. */
+function isDrained(plan: Plan, ranks: Rank[]): boolean {
+  const [lead, ...workers] = currentRanks(ranks);
+  if (plan.isRemote || lead?.index !== 0 || lead.state !== "Ready") return true;
+  const isTold = lead.pod.metadata.annotations?.[annotations.size] === String(plan.size);
+  return isTold && !workers.some(({ index, state }) => index >= plan.size && state === "Ready");
+}
+
+/**
+ * What to change on the Job. Its annotations hold what was last written, so that a field is written when
+ * the user changes it, and never because a queue has.
+ */
+export function jobChanges(
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+): { marks: Record<string, string>; spec: Partial<Job["spec"]> } {
+  const marks: Record<string, string> = {};
+  const spec: Partial<NonNullable<Job["spec"]>> = {};
+  const suspend = plan.spec.suspend ?? false;
+  if (suspend !== (job.metadata.annotations?.[annotations.suspend] === "true") && !isQueued(job)) {
+    marks[annotations.suspend] = String(suspend);
+    spec.suspend = suspend;
+  }
+  if (plan.size > appliedSize(job) || (plan.size < appliedSize(job) && isDrained(plan, ranks))) {
+    marks[annotations.size] = String(plan.size);
+    spec.parallelism = spec.completions = plan.size;
+  }
+  return { marks, spec };
+}
+
+export async function steerJob(
+  { client, caches }: Context,
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+): Promise<Job> {
+  const { marks, spec } = jobChanges(plan, job, ranks);
+  if (Object.keys(marks).length === 0) return job;
+  const group = spec?.parallelism && podGroup(plan);
+  // A gang larger than the cluster would never again admit a replacement pod.
+  if (group)
+    await client.patch(group.kind, group.object.metadata, { spec: group.object.spec }).catch(ignoring(404));
+  const patch = { metadata: { uid: job.metadata.uid, annotations: marks }, spec };
+  return caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
+}
+
+/** What a pod should carry: its index, and for a worker the lead's address, for the lead the size to keep. */
+function marksFor(plan: Plan, job: Job, rank: Rank, leadIp: string | undefined): Marks | undefined {
+  const index = { [labels.index]: String(rank.index) };
+  if (plan.isRemote) return { labels: index };
+  if (rank.index === 0) {
+    // A queue may admit fewer pods than were asked for.
+    const size = plan.size === appliedSize(job) ? (job.spec?.parallelism ?? plan.size) : plan.size;
+    const isNews = size !== plan.initialSize || rank.pod.metadata.annotations?.[annotations.size];
+    return { labels: index, annotations: isNews ? { [annotations.size]: String(size) } : {} };
+  }
+  if (leadIp) return { labels: index, annotations: { [annotations.leadIp]: leadIp } };
+  // The address is usually a moment away, and one patch can then carry both.
+  return rank.state === "Scheduling" || rank.state === "StartingContainers" ? undefined : { labels: index };
+}
+
+function lacks(present: Record<string, string> | undefined, wanted: Record<string, string> = {}): boolean {
+  return Object.entries(wanted).some(([key, value]) => present?.[key] !== value);
+}
+
+export async function markPods(
+  { client, caches }: Context,
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+): Promise<void> {
+  const alive = ranks.filter(({ state }) => !["Stopping", "Lost", "Failed", "Done"].includes(state));
+  const leadIp = alive.find(({ index }) => index === 0)?.pod.status?.podIP;
+  const pending = alive.flatMap((rank) => {
+    const { metadata } = rank.pod;
+    const marks = marksFor(plan, job, rank, leadIp);
+    return marks && (lacks(metadata.labels, marks.labels) || lacks(metadata.annotations, marks.annotations))
+      ? [{ metadata, marks }]
+      : [];
+  });
+  const queue = pending.values();
+  const work = async (): Promise<void> => {
+    for (const { metadata, marks } of queue) {
+      const patched = await client
+        .patch(caches.pods.kind, metadata, { metadata: { uid: metadata.uid, ...marks } })
+        .catch(ignoring(404));
+      if (patched) caches.pods.remember(patched);
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(concurrentPatches, pending.length) }, work));
+}
