@@ -1,8 +1,28 @@
-import { hostFrom } from "../sandbox/layout.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { explain } from "./failure.ts";
+import { createProgram } from "./program.ts";
+import { tell } from "./terminal.ts";
 
-const s = new Sandbox(
-  hostFrom(process.env, (m) => console.error(process.uptime(), m)),
-  "default",
+// A reader such as `head` has what it wanted. The code is that of SIGPIPE, so that it never reads as success.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") tell(`muster: cannot write the output: ${error.message}`);
+  process.exit(error.code === "EPIPE" ? 141 : 1);
+});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
+  else {
+    const { message, exitCode } = explain(error);
+    tell(`muster: ${message}`);
+    process.exitCode = exitCode;
+  }
+}
+
+// Watches and pooled connections would keep the process alive.
+await Promise.all(
+  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
 );
-console.log(process.argv[2] === "up" ? await s.up() : await s.down());
+process.exit();

@@ -1,0 +1,26 @@
+import { Client } from "../kube/client.ts";
+import { hostFrom } from "../sandbox/layout.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { tell } from "./terminal.ts";
+
+export interface ConnectionFlags {
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+  sandbox?: boolean;
+}
+
+export function openSandbox(name = "default"): Sandbox {
+  return new Sandbox(hostFrom(process.env, tell), name);
+}
+
+export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionFlags): {
+  client: Client;
+  namespace: string;
+} {
+  const local = sandbox ? openSandbox() : undefined;
+  const status = local?.status();
+  if (local && !status) throw local.notUp();
+  const client = Client.connect({ kubeconfig: status?.kubeconfig ?? kubeconfig, context, env: process.env });
+  return { client, namespace: namespace ?? client.namespace };
+}

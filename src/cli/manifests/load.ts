@@ -1,0 +1,91 @@
+import { type MiniCluster, miniClusters } from "../../api/minicluster/kind.ts";
+import { describeProblem, type Problem } from "../../api/rules.ts";
+import type { Unstructured } from "../../kube/objects.ts";
+import { InputError } from "../failure.ts";
+import { checkMiniCluster } from "./check.ts";
+import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
+import type { Source } from "./sources.ts";
+
+export interface Loaded {
+  /** What to send to a cluster: as written, without what a server adds. */
+  object: Unstructured & { apiVersion: string; kind: string };
+  place: string;
+  /** Set if it is a MiniCluster, with its defaults. */
+  cluster?: MiniCluster;
+}
+
+const serverFields = [
+  "uid",
+  "resourceVersion",
+  "generation",
+  "creationTimestamp",
+  "deletionTimestamp",
+  "deletionGracePeriodSeconds",
+  "managedFields",
+  "selfLink",
+];
+
+/** A copy in which aliases share nothing, and in which a null field is absent, as the server takes it. */
+function plain(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(plain);
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, child]) => (child === null ? [] : [[key, plain(child)]])),
+  );
+}
+
+function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnings?: Problem[] } {
+  const object = plain(manifest.value);
+  if (!isMap(object)) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
+  const missing = ["apiVersion", "kind"].filter((field) => typeof object[field] !== "string");
+  if (missing.length > 0)
+    return { errors: missing.map((field) => ({ path: [field], message: "is required" })) };
+  delete object.status;
+  if (isMap(object.metadata)) for (const field of serverFields) delete object.metadata[field];
+  const loaded = { object: object as Loaded["object"], place: manifest.placeOf([]) };
+  // A slip in one of the two must not make a MiniCluster pass for some other kind.
+  const { apiVersion, kind } = loaded.object;
+  const isOurs =
+    apiVersion === miniClusters.apiVersion || kind.toLowerCase() === miniClusters.kind.toLowerCase();
+  if (!isOurs) return { loaded, errors: [] };
+  const { cluster, ...problems } = checkMiniCluster(object, manifest);
+  return { loaded: { ...loaded, cluster }, ...problems };
+}
+
+export function examine(sources: Source[]): { objects: Loaded[]; diagnostics: Diagnostic[] } {
+  const objects: Loaded[] = [];
+  const diagnostics: Diagnostic[] = [];
+  for (const source of sources) {
+    const parsed = parseSource(source);
+    diagnostics.push(...parsed.diagnostics);
+    for (const manifest of parsed.manifests) {
+      const { loaded, errors, warnings = [] } = check(manifest);
+      const add = (severity: Diagnostic["severity"], problem: Problem): number =>
+        diagnostics.push({
+          place: manifest.placeOf(problem.path),
+          severity,
+          message: describeProblem(problem),
+        });
+      for (const problem of errors) add("error", problem);
+      for (const problem of warnings) add("warning", problem);
+      if (loaded && errors.length === 0) objects.push(loaded);
+    }
+  }
+  return { objects, diagnostics };
+}
+
+/** The objects of the sources. Every diagnostic is passed on, and any error then fails the whole. */
+export function load(sources: Source[], tell: (line: string) => void): Loaded[] {
+  const { objects, diagnostics } = examine(sources);
+  for (const { place, severity, message } of diagnostics) tell(`${place}: ${severity}: ${message}`);
+  const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+  if (errors > 0) throw new InputError(`${errors} ${errors === 1 ? "error" : "errors"} in the input`);
+  if (objects.length === 0)
+    throw new InputError(`${sources.map(({ name }) => name).join(", ")}: holds no object`);
+  return objects;
+}

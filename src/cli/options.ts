@@ -1,0 +1,36 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+
+export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+function domainName(text: string): string {
+  if (/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\.?$/.test(text))
+    return text.replace(/\.$/, "");
+  throw new InvalidArgumentError("It must be a DNS name, such as cluster.local.");
+}
+
+export function clusterDomain(
+  description = "the cluster's DNS domain, for pods whose search path lacks it",
+): Option {
+  return new Option("--cluster-domain <domain>", description).argParser(domainName);
+}
+
+export function output(): Option {
+  return new Option("-o, --output <format>", "the format of the output").choices(["json", "yaml"]);
+}
+
+/** Adds the options of a command that talks to a cluster. */
+export function connected(
+  command: Command,
+  namespace = "the namespace, if not that of the context",
+): Command {
+  return command
+    .option("-n, --namespace <name>", namespace)
+    .option("--kubeconfig <file>", "the kubeconfig, if not KUBECONFIG or ~/.kube/config")
+    .option("--context <name>", "the context, if not the current one")
+    .addOption(new Option("--sandbox", "use the local sandbox").conflicts(["kubeconfig", "context"]));
+}

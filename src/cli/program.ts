@@ -1,0 +1,157 @@
+import { Command, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { clusterDomain, connected, output, wholeNumber } from "./options.ts";
+
+/** Loads a command only when it runs, so that none pays for another's libraries. */
+function lazy<Module, Args extends unknown[]>(
+  load: () => Promise<Module>,
+  pick: (module: Module) => (...args: Args) => void | Promise<void>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => pick(await load())(...args);
+}
+
+const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
+const target = ["<name>", "a MiniCluster, as NAME or minicluster/NAME"] as const;
+
+function addWorkCommands(program: Command): void {
+  connected(program.command("run"))
+    .description("apply manifests, show progress and output, and exit with the work's exit code")
+    .argument(...files)
+    .option("--rm", "delete the MiniClusters, and whatever else was created, at the end")
+    .option("--timeout <seconds>", "stop waiting after this long", wholeNumber(1))
+    .addOption(clusterDomain())
+    .action(
+      lazy(
+        () => import("./run.ts"),
+        ({ run }) => run,
+      ),
+    );
+  program
+    .command("validate")
+    .description("check manifests, without a cluster")
+    .argument(...files)
+    .action(
+      lazy(
+        () => import("./validate.ts"),
+        ({ validate }) => validate,
+      ),
+    );
+  program
+    .command("render")
+    .description("print the objects that a manifest would be given, without a cluster")
+    .argument(...files)
+    .option("-n, --namespace <name>", "the namespace, where the manifest has none", "default")
+    .addOption(clusterDomain())
+    .addOption(output().default("yaml"))
+    .action(
+      lazy(
+        () => import("./render.ts"),
+        ({ render }) => render,
+      ),
+    );
+  connected(program.command("status"))
+    .description("list MiniClusters, or show one rank by rank")
+    .argument("[name]", target[1])
+    .option("-A, --all-namespaces", "list every namespace")
+    .option("-w, --watch", "keep showing changes")
+    .addOption(output())
+    .action(
+      lazy(
+        () => import("./status.ts"),
+        ({ status }) => status,
+      ),
+    );
+  connected(program.command("logs"))
+    .description("print the work's output, or the log of another rank or container")
+    .argument(...target)
+    .option("-f, --follow", "keep printing until it ends")
+    .option("--rank <index>", "the rank, if not the lead", wholeNumber(0))
+    .option("-c, --container <name>", "a sidecar or init container")
+    .option("--tail <lines>", "only the last lines", wholeNumber(0))
+    .action(
+      lazy(
+        () => import("./logs.ts"),
+        ({ logs }) => logs,
+      ),
+    );
+  connected(program.command("shell"))
+    .description("open a shell, or run a command, connected to the Flux instance")
+    .argument(...target)
+    .argument("[command...]", "the command, after --")
+    .option("--rank <index>", "the rank, if not the lead", wholeNumber(0))
+    .action(
+      lazy(
+        () => import("./shell.ts"),
+        ({ shell }) => shell,
+      ),
+    );
+}
+
+function addOperatorCommands(program: Command): void {
+  connected(program.command("operator"), "serve only this namespace")
+    .description("run the controllers in the foreground")
+    .option("--controllers <names>", "the controllers to run, with commas between", "minicluster")
+    .addOption(clusterDomain())
+    .option("--lease-namespace <name>", "where the leader's Lease is, if not --namespace or kube-system")
+    .option(
+      "--lease-seconds <seconds>",
+      "how long a standby waits for a silent leader",
+      wholeNumber(2, 3600),
+      15,
+    )
+    .addOption(
+      new Option("--log-level <level>", "the least level logged")
+        .choices(["debug", "info", "warn", "error"])
+        .default("info"),
+    )
+    .action(
+      lazy(
+        () => import("./operator.ts"),
+        ({ operator }) => operator,
+      ),
+    );
+  connected(program.command("install"), "has no effect on CRDs")
+    .description("install the CRDs")
+    .option("--crds-only", "install nothing but the CRDs")
+    .option("--dry-run", "print them instead")
+    .option("--take-over", "replace a CRD that Muster did not install")
+    .addOption(output().default("yaml"))
+    .action(
+      lazy(
+        () => import("./install.ts"),
+        ({ install }) => install,
+      ),
+    );
+}
+
+function addSandboxCommands(program: Command): void {
+  const sandbox = program.command("sandbox").description("manage a throw-away local cluster");
+  const load = (): Promise<typeof import("./sandbox.ts")> => import("./sandbox.ts");
+  const command = (name: string, description: string): Command =>
+    sandbox.command(name).description(description).option("--name <name>", "which sandbox", "default");
+  command("up", "boot it, unless it is up")
+    .option("--dns-cache <seconds>", "cache DNS answers, missing names included", wholeNumber(0, 3600))
+    .addOption(clusterDomain("its DNS domain, if not cluster.local"))
+    .action(lazy(load, ({ up }) => up));
+  command("down", "stop it, and remove all that it holds").action(lazy(load, ({ down }) => down));
+  command("status", "show its files and images; exit 1 if it is not up")
+    .addOption(output())
+    .action(lazy(load, ({ status }) => status));
+  command("env", "print shell exports for KUBECONFIG and a PATH with kubectl").action(
+    lazy(load, ({ env }) => env),
+  );
+  command("load", "add the images of an archive")
+    .argument("<archive>", "as `docker save` writes it")
+    .action(lazy(load, (module) => module.load));
+}
+
+export function createProgram(): Command {
+  const program = new Command("muster")
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride();
+  addWorkCommands(program);
+  addOperatorCommands(program);
+  addSandboxCommands(program);
+  return program;
+}

@@ -1,0 +1,99 @@
+import { miniClusters, type StoredMiniCluster } from "../../api/minicluster/kind.ts";
+import type { Client } from "../../kube/client.ts";
+import { discover } from "../../kube/discovery.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resources.ts";
+import type { Query } from "../../kube/transport.ts";
+import { InputError } from "../failure.ts";
+import type { Loaded } from "../manifests/load.ts";
+
+export interface Applied {
+  kind: Resource;
+  object: StoredMiniCluster;
+  isNew: boolean;
+}
+
+interface Step {
+  kind: Resource;
+  object: KubeObject;
+  place: string;
+}
+
+export interface Destination {
+  client: Client;
+  namespace: string;
+  /** Whether `namespace` was asked for, and is not just the default. */
+  isExplicit: boolean;
+}
+
+async function stepFor(
+  { client, namespace, isExplicit }: Destination,
+  { object, place, cluster }: Loaded,
+): Promise<Step> {
+  const served = cluster
+    ? { resource: miniClusters, namespaced: true }
+    : await discover(client, object.apiVersion, object.kind);
+  if (!served)
+    throw new InputError(`${place}: the cluster does not serve ${object.kind} in ${object.apiVersion}`);
+  const {
+    name,
+    generateName,
+    namespace: own,
+  } = (object.metadata as KubeObject["metadata"] | undefined) ?? {};
+  if (!name && !generateName) throw new InputError(`${place}: metadata.name: is required`);
+  if (isExplicit && own && own !== namespace)
+    throw new InputError(`${place}: metadata.namespace: is ${own}, but --namespace is ${namespace}`);
+  const metadata = { ...object.metadata, namespace: served.namespaced ? own || namespace : undefined };
+  return { kind: served.resource, object: { ...object, metadata }, place };
+}
+
+async function send(client: Client, { kind, object, place }: Step, query: Query = {}): Promise<KubeObject> {
+  try {
+    return await (object.metadata.name
+      ? client.apply(kind, object, query)
+      : client.create(kind, object, { fieldValidation: "Strict", ...query }));
+  } catch (cause) {
+    // Server-side apply answers an unknown field with 500.
+    const isInvalid =
+      hasStatus(cause, 400, 413, 422) ||
+      (hasStatus(cause, 500) && cause.message.includes("typed patch object"));
+    throw isInvalid ? new InputError(`${place}: ${cause.message}`, { cause }) : cause;
+  }
+}
+
+/** Applies the objects, MiniClusters last. The server checks them all first, so that bad input creates nothing. */
+export async function applyAll(
+  destination: Destination,
+  objects: Loaded[],
+  onApplied: (applied: Applied) => void,
+): Promise<void> {
+  const { client } = destination;
+  const order = ({ cluster, object }: Loaded): number => (cluster ? 2 : Number(object.kind !== "Namespace"));
+  const steps = await Promise.all(
+    objects.toSorted((a, b) => order(a) - order(b)).map((loaded) => stepFor(destination, loaded)),
+  );
+  const seen = new Set<string>();
+  for (const {
+    kind,
+    object: { metadata },
+    place,
+  } of steps) {
+    const key = `${kind.kind} ${metadata.namespace}/${metadata.name}`;
+    if (metadata.name && seen.has(key))
+      throw new InputError(`${place}: the ${kind.kind} ${metadata.name} is given twice`);
+    seen.add(key);
+  }
+  const coming = new Set(
+    steps.filter(({ kind }) => kind.kind === "Namespace").map(({ object }) => object.metadata.name),
+  );
+  for (const step of steps) {
+    await send(client, step, { dryRun: "All" }).catch((error: unknown) => {
+      if (!hasStatus(error, 404) || !coming.has(step.object.metadata.namespace ?? "")) throw error;
+    });
+  }
+  for (const step of steps) {
+    const before = step.object.metadata.name ? await client.get(step.kind, step.object.metadata) : undefined;
+    onApplied({ kind: step.kind, object: await send(client, step), isNew: !before });
+  }
+}

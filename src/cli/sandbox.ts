@@ -1,0 +1,54 @@
+import type { SandboxStatus } from "../sandbox/sandbox.ts";
+import { openSandbox } from "./connection.ts";
+import { type Format, serialize } from "./serialize.ts";
+import { print, tell } from "./terminal.ts";
+
+interface Flags {
+  name: string;
+}
+
+function running({ name }: Flags): SandboxStatus {
+  const sandbox = openSandbox(name);
+  const status = sandbox.status();
+  if (!status) throw sandbox.notUp();
+  return status;
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+export async function up({
+  name,
+  dnsCache,
+  clusterDomain,
+}: Flags & { dnsCache?: number; clusterDomain?: string }): Promise<void> {
+  await openSandbox(name).up({ dnsCacheSeconds: dnsCache, clusterDomain });
+  tell(
+    `The sandbox is up. To use it: eval "$(muster sandbox env${name === "default" ? "" : ` --name ${name}`})"`,
+  );
+}
+
+export async function down({ name }: Flags): Promise<void> {
+  tell((await openSandbox(name).down()) ? "The sandbox is down." : "The sandbox was not up.");
+}
+
+export function status(flags: Flags & { output?: Format }): void {
+  const found = running(flags);
+  if (flags.output) return print(serialize(found, flags.output));
+  const cache = found.dnsCacheSeconds > 0 ? `cached for ${found.dnsCacheSeconds} s` : "not cached";
+  print(`The sandbox "${found.name}" is up.`);
+  print(
+    `Kubeconfig  ${found.kubeconfig}\nLogs        ${found.logs}\nDNS         ${found.clusterDomain}, ${cache}`,
+  );
+  print(`Images      ${found.images.join("\n            ")}`);
+}
+
+export function env(flags: Flags): void {
+  const { kubeconfig, kubectlFolder } = running(flags);
+  print(`export KUBECONFIG=${quoted(kubeconfig)}\nexport PATH=${quoted(kubectlFolder)}:"$PATH"`);
+}
+
+export async function load(archive: string, { name }: Flags): Promise<void> {
+  for (const image of await openSandbox(name).load(archive)) print(image);
+}

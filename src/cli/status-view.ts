@@ -1,0 +1,90 @@
+import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
+import { isFinal, type Status } from "../api/minicluster/status.ts";
+import { currentRanks, nameRanks, type Rank } from "../minicluster/status/ranks.ts";
+import { standingOf } from "./target.ts";
+import { duration, paint, phaseStyle, table } from "./terminal.ts";
+
+const listedRanks = 32;
+
+/** Where the time went, step by step. The step under way runs until now. */
+export function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
+  const end = status?.completionTime ? Date.parse(status.completionTime) : now;
+  const steps: [string, keyof Status][] = [
+    ["queue", "startTime"],
+    ["scheduling", "scheduledTime"],
+    ["image", "containersTime"],
+    ["join", "readyTime"],
+    ["work", "completionTime"],
+  ];
+  const parts: string[] = [];
+  let from = Date.parse(metadata.creationTimestamp ?? "");
+  for (const [label, field] of steps) {
+    const time = status?.[field];
+    const to = Math.max(from, typeof time === "string" ? Date.parse(time) : end);
+    parts.push(`${label} ${duration(to - from)}`);
+    if (!time) break;
+    from = to;
+  }
+  return parts.join(", ");
+}
+
+/** A large cluster's ranks are grouped by what they are doing. */
+function rankRows(ranks: Rank[]): string[][] {
+  if (ranks.length <= listedRanks) {
+    return ranks.map(({ index, state, pod, detail }) => [
+      String(index),
+      state,
+      pod.metadata.name,
+      pod.spec?.nodeName ?? "",
+      detail ?? "",
+    ]);
+  }
+  return [...new Set(ranks.map(({ state }) => state))].map((state) => {
+    const alike = ranks.filter((rank) => rank.state === state);
+    return [
+      nameRanks(alike.map(({ index }) => index)).replace(/^\w+ /, ""),
+      state,
+      `(${alike.length})`,
+      "",
+      alike[0]?.detail ?? "",
+    ];
+  });
+}
+
+export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string {
+  const { metadata, status } = cluster;
+  const lines = [`minicluster/${metadata.name}  ${paint(phaseStyle(status?.phase), standingOf(cluster))}`];
+  if (!status?.phase) return lines.join("\n");
+  const facts = [
+    !isFinal(status.phase) && `${status.ready ?? 0} of ${status.size} pods ready`,
+    status.exitCode !== undefined && `exit code ${status.exitCode}`,
+    `${status.attempts ?? 0} ${status.attempts === 1 ? "attempt" : "attempts"}`,
+  ];
+  lines.push(facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`);
+  for (const { type, message } of status.conditions ?? []) {
+    if (type === "Warning" || type === "SizeClamped") lines.push(`${paint("yellow", "warning:")} ${message}`);
+  }
+  // The Job removes the workers when the work ends, which is no loss.
+  const shown = currentRanks(ranks).filter(
+    ({ pod }) => !(isFinal(status.phase) && pod.metadata.deletionTimestamp),
+  );
+  if (shown.length > 0)
+    lines.push("", table([["RANK", "STATE", "POD", "NODE", "DETAIL"], ...rankRows(shown)]));
+  return lines.join("\n");
+}
+
+export function listClusters(clusters: StoredMiniCluster[], withNamespace: boolean, now: number): string {
+  const rows = clusters.map(({ metadata, status }) => [
+    metadata.namespace ?? "",
+    `minicluster/${metadata.name}`,
+    status?.phase ?? "",
+    status?.phase ? `${status.ready ?? 0}/${status.size}` : "",
+    duration(now - Date.parse(metadata.creationTimestamp ?? "")),
+    status?.message ?? "no operator has seen it",
+  ]);
+  return table(
+    [["NAMESPACE", "NAME", "PHASE", "READY", "AGE", "MESSAGE"], ...rows].map((row) =>
+      row.slice(withNamespace ? 0 : 1),
+    ),
+  );
+}

@@ -1,0 +1,56 @@
+import { styleText } from "node:util";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Colours text, if the stream is a terminal that wants colour. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** A result. */
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Progress, a warning or an error. */
+export function tell(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+export function phaseStyle(phase: string | undefined): Style {
+  const styles: Record<string, Style> = { Succeeded: "green", Failed: "red", Running: "cyan" };
+  return styles[phase ?? ""] ?? "yellow";
+}
+
+/** Pads every column but the last. The first row is the heading. */
+export function table(rows: string[][]): string {
+  const widths =
+    rows[0]?.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)) ??
+    [];
+  const lines = rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("   ")
+      .trimEnd(),
+  );
+  return lines.map((line, index) => (index === 0 ? paint("dim", line) : line)).join("\n");
+}
+
+export function duration(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)}h${Math.floor(seconds / 60) % 60}m`;
+  return `${Math.floor(seconds / 86_400)}d`;
+}
+
+/** Aborts on the first Ctrl-C or SIGTERM. A second one ends the process. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  const stop = (): void => {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+    controller.abort();
+  };
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  return controller.signal;
+}
