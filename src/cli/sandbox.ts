@@ -24,7 +24,7 @@ export async function up({
   clusterDomain,
 }: Flags & { dnsCache?: number; clusterDomain?: string }): Promise<void> {
   await openSandbox(name).up({ dnsCacheSeconds: dnsCache, clusterDomain });
-  tell(
+  print(
     `The sandbox is up. To use it: eval "$(muster sandbox env${name === "default" ? "" : ` --name ${name}`})"`,
   );
 }

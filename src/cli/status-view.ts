@@ -7,7 +7,7 @@ import { duration, paint, phaseStyle, table } from "./terminal.ts";
 const listedRanks = 32;
 
 /** Where the time went, step by step. The step under way runs until now. */
-export function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
+function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
   const end = status?.completionTime ? Date.parse(status.completionTime) : now;
   const steps: [string, keyof Status][] = [
     ["queue", "startTime"],

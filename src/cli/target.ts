@@ -10,7 +10,7 @@ import { InputError } from "./failure.ts";
 const kindNames = /^(mc|miniclusters?)(\.flux-framework\.org)?$/i;
 
 /** The name in `KIND/NAME` or `NAME`. */
-export function targetName(target: string): string {
+function targetName(target: string): string {
   const [name = "", kind, ...rest] = target.split("/").reverse();
   if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
   if (kind !== undefined && !kindNames.test(kind))

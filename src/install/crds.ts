@@ -15,7 +15,7 @@ export const definitions = resource<Definition>("apiextensions.k8s.io/v1", "Cust
 const managedBy = "app.kubernetes.io/managed-by";
 
 /** The cluster's state rules the installation out. The message names the remedy. */
-export class InstallError extends Error {}
+class InstallError extends Error {}
 
 function definitionOf({
   resource: { apiVersion, kind, plural },

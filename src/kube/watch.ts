@@ -67,6 +67,15 @@ async function* frames<T extends KubeObject>(
   }
 }
 
+function eventsOf<T>(
+  { type, object }: Exclude<Frame<T>, { type: "ERROR" }>,
+  version: string,
+  trim: (object: T) => T,
+): WatchEvent<T>[] {
+  if (type === "BOOKMARK") return [];
+  return [{ type: type === "DELETED" ? "deleted" : "changed", object: trim(object), version }];
+}
+
 /**
  * Lists, then follows changes until the signal aborts. It resumes where it stopped after a cut, a stall
  * or a refusal, and lists afresh when the server no longer holds that point in its history.
@@ -87,11 +96,10 @@ export async function* watch<T extends KubeObject>(
         version = listed.version;
         yield { type: "listed", ...listed };
       }
-      for await (const { type, object } of frames(client, kind, options, version)) {
+      for await (const frame of frames(client, kind, options, version)) {
         failures = 0;
-        version = object.metadata.resourceVersion ?? "";
-        if (type === "BOOKMARK") continue;
-        yield { type: type === "DELETED" ? "deleted" : "changed", object: trim(object), version };
+        version = frame.object.metadata.resourceVersion ?? "";
+        yield* eventsOf(frame, version, trim);
       }
       // A server that ends every watch at once is backed off from, as one that fails is.
       failures = Date.now() - startedAt < 500 ? failures + 1 : 0;

@@ -39,7 +39,7 @@ function isDrained(plan: Plan, ranks: Rank[]): boolean {
  * What to change on the Job. Its annotations hold what was last written, so that a field is written when
  * the user changes it, and never because a queue has.
  */
-export function jobChanges(
+function jobChanges(
   plan: Plan,
   job: Job,
   ranks: Rank[],

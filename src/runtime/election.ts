@@ -17,7 +17,7 @@ export interface Candidacy {
 const scopeLabel = "muster/operator-scope";
 
 /** The leader could not renew in time, and has stopped acting. */
-export class LeaseLostError extends Error {}
+class LeaseLostError extends Error {}
 
 function microTime(epochMs: number): string {
   return new Date(epochMs).toISOString().replace("Z", "000Z");

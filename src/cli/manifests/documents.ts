@@ -31,6 +31,7 @@ export interface Manifest {
 }
 
 const maximumDepth = 100;
+const tooDeep = `is nested more than ${maximumDepth} deep`;
 
 function resolved(document: Document, node: unknown): unknown {
   return isAlias(node) ? node.resolve(document) : node;
@@ -66,8 +67,7 @@ type Report = (offset: number | undefined, severity: Diagnostic["severity"], mes
 /** Keys are text, even `on` and `N`. One that is repeated is an error, unless it says the same again. */
 function checkKeys(document: Document, report: Report): void {
   visit(document, {
-    Map(_, map, ancestors) {
-      if (ancestors.length > maximumDepth * 2) throw new Error(`is nested more than ${maximumDepth} deep`);
+    Map(_, map) {
       const seen = new Map<string, Pair>();
       for (const pair of map.items) {
         if (!isScalar(pair.key) || pair.key.source === "<<") continue;
@@ -86,6 +86,14 @@ function checkKeys(document: Document, report: Report): void {
       return undefined;
     },
   });
+}
+
+/** An alias inside its own anchor is endlessly deep. */
+function withinDepth(value: unknown, depth = 0): unknown {
+  if (depth > maximumDepth) throw new Error(tooDeep);
+  if (typeof value === "object" && value !== null)
+    for (const child of Object.values(value)) withinDepth(child, depth + 1);
+  return value;
 }
 
 function itemsOf(value: unknown, path: Problem["path"]): { value: unknown; path: Problem["path"] }[] {
@@ -119,19 +127,19 @@ export function parseSource({ name, text }: Source): { manifests: Manifest[]; di
     try {
       if (first)
         throw new Error(
-          first.code === "RESOURCE_EXHAUSTION"
-            ? `is nested more than ${maximumDepth} deep`
-            : `is not valid YAML: ${first.message}`,
+          first.code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${first.message}`,
         );
       checkKeys(document, report);
-      return itemsOf(document.toJS({ maxAliasCount: 10_000 }), []).map(({ value, path: prefix }) => ({
-        value,
-        placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
-        sourceOf: (path) => {
-          const { value: node } = locate(document, [...prefix, ...path]);
-          return isScalar(node) ? node.source : undefined;
-        },
-      }));
+      return itemsOf(withinDepth(document.toJS({ maxAliasCount: 10_000 })), []).map(
+        ({ value, path: prefix }) => ({
+          value,
+          placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
+          sourceOf: (path) => {
+            const { value: node } = locate(document, [...prefix, ...path]);
+            return isScalar(node) ? node.source : undefined;
+          },
+        }),
+      );
     } catch (error) {
       report(first?.pos[0] ?? document.contents?.range[0], "error", messageOf(error));
       return [];

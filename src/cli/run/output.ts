@@ -23,17 +23,20 @@ export interface Sink {
  */
 async function copyLog(client: Client, pod: Pod, container: string, { signal, write }: Sink): Promise<void> {
   let copied = 0;
+  const copyNewLines = async (follow: boolean): Promise<void> => {
+    let line = 0;
+    for await (const text of readLog(client, pod, { container, follow, signal })) {
+      if (++line > copied) write(text);
+      copied = Math.max(copied, line);
+    }
+  };
   for (
     let failures = 0, hasEnded = false;
     !signal.aborted;
     await pause(hasEnded ? 0 : 250 * (failures + 1), signal)
   ) {
     try {
-      let line = 0;
-      for await (const text of readLog(client, pod, { container, follow: !hasEnded, signal })) {
-        if (++line > copied) write(text);
-        copied = Math.max(copied, line);
-      }
+      await copyNewLines(!hasEnded);
       if (hasEnded) return;
       // A followed log can close before its last lines, so it is read once more.
       const now = await client.get(pods, pod.metadata);

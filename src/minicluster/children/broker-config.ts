@@ -37,10 +37,9 @@ function hostsFrom(
   ];
 }
 
-/** Every host of the Flux instance, in the order of their ranks. */
+/** Every host of the Flux instance, by rank. A broker refuses a list that differs from the lead's. */
 export function hostlist(plan: Plan): string {
-  const hosts = plan.isRemote ? [leadOf(plan).address, ...hostsFrom(1, plan)] : hostsFrom(0, plan);
-  return plan.flux.bursting?.hostlist || hosts.join(",");
+  return plan.flux.bursting?.hostlist || hostsFrom(0, plan).join(",");
 }
 
 export function isBursting({ flux: { bursting }, isRemote }: Plan): boolean {

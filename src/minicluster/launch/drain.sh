@@ -5,8 +5,9 @@ muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 
 # Usage: on_ranks FIRST COMMAND... Runs it from that rank to the ceiling, passing over those that are down.
+# A request that reaches a rank just as it dies is never answered.
 on_ranks() {
-  flux exec --dir=/ -r "$(ranks_from "$1")" "${@:2}" 2>/dev/null
+  timeout -s KILL 5 flux exec --dir=/ -r "$(ranks_from "$1")" "${@:2}" 2>/dev/null
 }
 
 ranks_from() {
@@ -14,7 +15,10 @@ ranks_from() {
 }
 
 any_online() {
-  (($1 < ${muster[ceiling]})) && [[ $(on_ranks "$1" echo up) ]]
+  local answers
+  (($1 < ${muster[ceiling]})) || return 1
+  answers=$(on_ranks "$1" echo up)
+  [[ $? == 137 || $answers ]]
 }
 
 size=${muster[size]}
@@ -26,8 +30,8 @@ while sleep 1; do
     ((wanted > size)) && muster_now_ms >"$muster_state/grown"
     size=$wanted
     if [[ $held ]]; then
-      on_ranks "$held" touch "$muster_state/joined"
       flux resource undrain "$(ranks_from "$held")"
+      on_ranks "$held" touch "$muster_state/joined"
       held='' released=''
     fi
     if any_online "$size"; then

@@ -5,7 +5,7 @@
 muster_archive_options() {
   [[ ${muster[archive]} ]] || return 0
   local extension=.tar.gz
-  [[ ${muster[archive]} =~ \.(tar(\.(gz|bz2|xz))?|tgz|zip)$ ]] && extension=${BASH_REMATCH[0]}
+  [[ ${muster[archive]} == *.tar ]] && extension=.tar
   muster_dump=$muster_state/dump$extension
   muster_archive=("-Scontent.dump=$muster_dump")
   if [[ -e ${muster[archive]} ]]; then
@@ -21,7 +21,7 @@ muster_archive_options() {
 
 # The old archive is replaced only by a whole new one.
 muster_save_archive() {
-  [[ -s $muster_dump ]] && cp -- "$muster_dump" "${muster[archive]}.partial" &&
+  flux python -m tarfile --test "$muster_dump" &>/dev/null && cp -- "$muster_dump" "${muster[archive]}.partial" &&
     mv -f -- "${muster[archive]}.partial" "${muster[archive]}"
 }
 
@@ -47,7 +47,7 @@ muster_run_lead_broker() {
   brokerOptions=$(sed "s/-Sbroker.quorum=${muster_quorum:-${muster[quorum]}}\b/-Sbroker.quorum=$quorum/" <<<"$brokerOptions")
   muster_quorum=$quorum
   muster_make_program "$size"
-  rm -f "$muster_state/restart"
+  rm -f "$muster_state/restart" "$muster_state"/dump.*
   muster_start_broker "$cfg" "${muster_archive[@]}" "$BASH" "$muster_files/work.sh" "${muster_words[@]}"
   echo "$muster_broker" >"$muster_state/broker"
   muster_watch_quorum "$quorum" &
@@ -71,7 +71,7 @@ muster_run_lead() {
   done
   muster_print_time fluxstart "$began"
   ending="the lead's broker $(muster_describe_exit "$status")"
-  if [[ ${muster[archive]} && -e $muster_state/report.attempts ]] && ! { ((status == 0 || status == 129)) && muster_save_archive; }; then
+  if [[ ${muster[archive]} && -e $muster_state/report.attempts ]] && ! muster_save_archive; then
     echo "muster: the archive was not saved: $ending" >&2
     [[ $(muster_reported exitCode) == 0 ]] && muster_report reason BrokerFailed message "the work succeeded, but its archive was not saved"
   fi

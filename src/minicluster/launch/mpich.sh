@@ -33,6 +33,11 @@ muster_join_round() {
     esac
   done
   rm -f "$muster_state/took-part"
+  # A proxy would wait minutes for an address that has gone silent. A pod that is there refuses port 1.
+  if [[ $1 != 127.0.0.1 ]]; then
+    muster_is_listening "$1" 1
+    (($? == 124)) && return 1
+  fi
   "${proxy[@]}" </dev/null >"$muster_state/proxy-output" 2>&1
   [[ -e $muster_state/took-part ]]
 }

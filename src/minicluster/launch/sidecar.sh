@@ -14,17 +14,24 @@ set -m
 "$BASH" "$muster_files/sidecar-steps.sh" "${position%.sh}" </dev/null &
 steps=$!
 set +m
-if [[ ! $stopping ]]; then
-  wait "$steps"
-  status=$?
-  [[ $stopping ]] || ((status == 0)) || exit "$status"
-fi
-until [[ $stopping ]]; do sleep 3600 & wait $!; done
+
+is_running() {
+  kill -0 "$steps" 2>/dev/null
+}
 
 await_steps() {
   local deadline=$((SECONDS + $1))
-  while kill -0 "$steps" 2>/dev/null && ((SECONDS < deadline)); do sleep 0.1; done
+  while is_running && ((SECONDS < deadline)); do sleep 0.1; done
 }
+
+# Kubernetes stops sidecars one after another, so each goes by the Flux container's marker as well.
+is_over() {
+  [[ $stopping || -e ${muster[base]}/flux-operator-complete.txt ]]
+}
+
+while is_running && ! is_over; do sleep 0.5; done
+is_over || wait "$steps" || exit
 await_steps 10
 kill -TERM -- "-$steps" 2>/dev/null
 await_steps 5
+until [[ $stopping ]]; do sleep 3600 & wait $!; done

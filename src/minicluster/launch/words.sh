@@ -52,7 +52,10 @@ muster_split() {
       taken=${BASH_REMATCH[0]}
       word+=$taken pattern+=$taken is_word=1
       [[ $taken == *[\*\?\[]* ]] && is_pattern=1
-    elif [[ $rest =~ $double || $rest =~ $single || $rest =~ $escaped ]]; then
+    elif [[ $rest =~ $single || $rest =~ $escaped ]]; then
+      taken=${BASH_REMATCH[0]}
+      muster_add_quoted "${BASH_REMATCH[1]}"
+    elif [[ $rest =~ $double ]]; then
       taken=${BASH_REMATCH[0]}
       muster_add_quoted "${BASH_REMATCH[1]//\\\"/\"}"
     else

@@ -48,6 +48,8 @@ explain_failure() {
 
 tell_workers() {
   [[ ${muster[tellWorkers]} && $(flux getattr size) != 1 ]] || return 0
+  # The first request to a rank that has just died is never answered, so it must be one that can be dropped.
+  timeout -s KILL 5 flux exec --dir=/ -r all -x 0 true </dev/null &>/dev/null
   # Ranks that are down are no error, and neither are bursted hosts that do not run Muster.
   # shellcheck disable=SC2016
   flux exec --dir=/ -r all -x 0 /bin/bash -c '[[ ! -e $0 ]] || /bin/bash "$0" "$(flux getattr rank)"' \

@@ -48,7 +48,7 @@ muster_kill_tree() {
 # killed, so this then ends it as soon as the lead is known to be gone.
 muster_watch_broker() {
   local misses=0 ip
-  until [[ -S $muster_socket ]] && FLUX_URI=local://$muster_socket timeout 5 flux kvs version >/dev/null 2>&1; do
+  until [[ -S $muster_socket ]] && [[ $(FLUX_URI=local://$muster_socket timeout 5 flux dmesg 2>&1) == *rc1-success* ]]; do
     sleep 0.2
     [[ $muster_lead ]] && ((++misses % 10 == 0)) && ! muster_is_listening "$muster_lead" "${muster[leadPort]}" &&
       muster_abandon_broker && return
@@ -102,8 +102,9 @@ muster_complete_worker() {
 
 # Never returns.
 muster_run_worker() {
-  local crashes=0 status ending
+  local crashes=0 status ending began
   while :; do
+    began=$SECONDS
     muster_run_worker_broker
     status=$?
     ending="its broker $(muster_describe_exit "$status")"
@@ -116,9 +117,10 @@ muster_run_worker() {
     elif [[ ${muster[completeWorkers]} && $muster_index != 0 ]] &&
       { [[ ! $muster_lead ]] || muster_is_listening "$muster_lead" "${muster[leadPort]}"; }; then
       muster_complete_worker
-    elif [[ -e $muster_state/had-joined ]]; then
+    elif [[ -e $muster_state/had-joined ]] && ((status > 128)); then
       # A broker that was killed leaves its tasks behind, and only a new pod is sure to be rid of them.
-      ((status > 128)) && muster_give_up "$ending"
+      muster_give_up "$ending"
+    elif [[ -e $muster_state/had-joined ]] && ((SECONDS - began > 60)); then
       crashes=0
     elif ((++crashes >= 3)); then
       muster_give_up "$ending, three times in a row"

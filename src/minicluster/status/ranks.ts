@@ -87,23 +87,29 @@ export function blockage({ status }: Pod): Reading | undefined {
   return undefined;
 }
 
-function ending(pod: Pod, main: ContainerStatus | undefined): Reading | undefined {
-  const { status, metadata } = pod;
-  const failedInit = status?.initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode);
-  const culprit = main?.state?.terminated ? main : status?.phase === "Failed" ? failedInit : undefined;
-  const code = culprit?.state?.terminated?.exitCode;
+function failure(pod: Pod, culprit: ContainerStatus | undefined): Reading {
   const disruption = conditionOf(pod, "DisruptionTarget");
-  if (code === 0) return { state: "Done" };
-  if (code === undefined && status?.phase !== "Failed")
-    return metadata.deletionTimestamp ? { state: "Stopping" } : undefined;
   if (disruption?.status === "True")
     return { state: "Lost", detail: `its pod was evicted (${disruption.reason})` };
-  if (culprit && !lostExitCodes.includes(code ?? 0)) return { state: "Failed", detail: describeEnd(culprit) };
-  if (metadata.deletionTimestamp) return { state: "Lost", detail: "its pod was deleted" };
+  if (culprit && !lostExitCodes.includes(culprit.state?.terminated?.exitCode ?? 0))
+    return { state: "Failed", detail: describeEnd(culprit) };
+  if (pod.metadata.deletionTimestamp) return { state: "Lost", detail: "its pod was deleted" };
   return {
     state: "Lost",
-    detail: status?.message ? oneLine(status.message) : culprit && describeEnd(culprit),
+    detail: oneLine(pod.status?.message) || (culprit ? describeEnd(culprit) : "its pod failed"),
   };
+}
+
+function ending(pod: Pod, main: ContainerStatus | undefined): Reading | undefined {
+  const { phase, initContainerStatuses } = pod.status ?? {};
+  const terminated = main?.state?.terminated;
+  if (terminated) return terminated.exitCode === 0 ? { state: "Done" } : failure(pod, main);
+  if (phase === "Failed")
+    return failure(
+      pod,
+      initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode),
+    );
+  return pod.metadata.deletionTimestamp ? { state: "Stopping" } : undefined;
 }
 
 function progress(pod: Pod, main: ContainerStatus | undefined): Reading {

@@ -1,0 +1,20 @@
+// Writes the files that are generated from the schemas. With --check, fails if any is out of date.
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
+import { bundleOptions } from "./bundle.js";
+
+const outfile = resolve("node_modules/.cache/generated-files.mjs");
+await build({ ...bundleOptions, entryPoints: ["scripts/generated-files.js"], outfile });
+const { files } = await import(pathToFileURL(outfile));
+
+for (const [path, text] of Object.entries(files)) {
+  if (!process.argv.includes("--check")) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  } else if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
+    console.error(`${path} is out of date; run npm run generate`);
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,227 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect } from "vitest";
+import { parseAllDocuments } from "yaml";
+import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { configMaps, jobs } from "../src/kube/resources.ts";
+import { muster } from "./support/cli.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { writeKubeconfig } from "./support/proxy.ts";
+import { images, manifest, mpich, quiet, untilGo } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+const stream = (...objects) => objects.map((object) => JSON.stringify(object)).join("\n---\n");
+const configMap = (fields) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name: "input" },
+  ...fields,
+});
+
+describe("muster run", () => {
+  clusterTest(
+    "streams output as it comes, exits with the work's code, and never runs it twice",
+    async ({ bare }) => {
+      const spec = mpich(
+        {
+          commands: { script: `echo early; ${untilGo}; echo late | tee -a /shared/runs; exit 42` },
+          volumes: bare.volumes,
+        },
+        quiet,
+      );
+      const { output, done } = bare.startMuster("run", ["-"], stream(manifest(spec)));
+      await until(() => output.stdout === "early\n");
+      bare.write("go");
+      expect(await done).toMatchObject({
+        code: 42,
+        stdout: "early\nlate\n",
+        stderr: expect.stringMatching(/Failed +the work exited with 42\n$/),
+      });
+      expect(await bare.run(spec)).toMatchObject({
+        code: 42,
+        stdout: "early\nlate\n",
+        stderr: expect.stringContaining("has run already"),
+      });
+      expect(bare.lines("runs")).toEqual(["late"]);
+    },
+  );
+
+  clusterTest(
+    "controls only its own objects, applies other kinds first, and --rm deletes them",
+    async ({ bare }) => {
+      await bare.create(mpich({ command: "true" }), "other");
+      const volumes = { input: { path: "/input", configMapName: "input" } };
+      const named = (name) => manifest(mpich({ command: "cat /input/text", volumes }, quiet), name);
+      const { code, stdout } = await bare.startMuster(
+        "run",
+        ["-", "--rm"],
+        stream(named("a"), named("b"), configMap({ data: { text: "hi\n" } })),
+      ).done;
+      expect([code, stdout.trim().split("\n").sort()]).toEqual([0, ["a: hi", "b: hi"]]);
+      expect((await bare.list(miniClusters)).map(({ metadata, status }) => [metadata.name, status])).toEqual([
+        ["other", undefined],
+      ]);
+      expect(await bare.get(configMaps, "input")).toBeUndefined();
+    },
+  );
+
+  clusterTest(
+    "leaves the controlling to an active operator, and takes over when that stops",
+    async ({ site }) => {
+      const generated = {
+        ...manifest(mpich({ commands: { script: untilGo }, volumes: site.volumes })),
+        metadata: { generateName: "g-" },
+      };
+      const { output, done } = site.startMuster("run", ["-"], stream(generated));
+      await until(() => output.stderr.includes("Running"));
+      expect(
+        site.proxy
+          .work()
+          .filter(({ method, url, status }) => method === "POST" && url.includes("/jobs") && status === 201),
+      ).toHaveLength(1);
+      site.operator.child.kill("SIGTERM");
+      expect((await site.operator.done).code).toBe(0);
+      site.write("go");
+      expect((await done).code).toBe(0);
+    },
+  );
+
+  clusterTest(
+    "says on Ctrl-C and on a timeout what is left running, and notices a deletion",
+    async ({ bare }) => {
+      const input = stream(manifest(mpich({ command: "true" }, { pod: { schedulerName: "nobody" } })));
+      const waiting = async () => {
+        const started = bare.startMuster("run", ["-"], input);
+        await until(() => started.output.stderr.includes("waiting for nobody"));
+        return started;
+      };
+      const first = await waiting();
+      first.child.kill("SIGINT");
+      expect(await first.done).toMatchObject({
+        code: 130,
+        stderr: expect.stringContaining("c is left running"),
+      });
+      expect(await bare.startMuster("run", ["-", "--timeout", "1"], input).done).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining("stopped waiting after 1 s"),
+      });
+      const last = await waiting();
+      await bare.delete(miniClusters);
+      expect(await last.done).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining("c was deleted before it ended"),
+      });
+    },
+  );
+
+  clusterTest(
+    "creates nothing when any document is bad, whether we or the server find it",
+    async ({ bare }) => {
+      const good = manifest(mpich({ command: "true" }));
+      const inputs = [
+        [
+          stream(configMap(), manifest(mpich({ command: "true" }, { size: 0 }))),
+          /<stdin>:3:\d+: error: spec.size: must be at least 1/,
+        ],
+        [stream(good, configMap({ date: {} })), /<stdin>:3:1: .*date/],
+        [stream(good, { ...configMap(), kind: "Nonesuch" }), /does not serve Nonesuch/],
+        [stream(good, good), /given twice/],
+      ];
+      for (const [input, message] of inputs) {
+        expect(await bare.startMuster("run", ["-"], input).done).toMatchObject({
+          code: 2,
+          stderr: expect.stringMatching(message),
+        });
+      }
+      expect([
+        await bare.list(miniClusters),
+        await bare.list(jobs),
+        await bare.get(configMaps, "input"),
+      ]).toEqual([[], [], undefined]);
+    },
+  );
+
+  clusterTest(
+    "reads CRLF, a byte order mark and a number for a variable as it reads the clean form",
+    async ({ bare }) => {
+      const lines = [
+        "\uFEFF---",
+        "apiVersion: flux-framework.org/v1alpha2",
+        "kind: MiniCluster",
+        "metadata: {name: c}",
+        "spec:",
+        "  runtime: mpich",
+        "  containers:",
+        `  - image: ${images.mpi}`,
+        "    environment: {N: 4}",
+        "    commands:",
+        "      script: |",
+        "        echo $N",
+        "        echo ok",
+        "",
+      ];
+      writeFileSync(join(bare.folder, "windows.yaml"), lines.join("\r\n"));
+      expect(await bare.muster("run", join(bare.folder, "windows.yaml"))).toMatchObject({
+        code: 0,
+        stdout: "4\nok\n",
+      });
+    },
+  );
+});
+
+clusterTest("no cluster, no rights and no CRD each get one sentence with the remedy", async ({ bare }) => {
+  const input = stream(manifest(mpich({ command: "true" })));
+  const file = (name, ...parts) => writeKubeconfig(join(bare.folder, name), ...parts);
+  bare.proxy.before = ({ url }, response) =>
+    url.includes("flux-framework.org") && response.writeHead(404).end("404 page not found\n");
+  const cases = [
+    [[], /no Kubernetes cluster is configured; .*--sandbox/],
+    [["--kubeconfig", file("closed", { server: "http://127.0.0.1:1" })], /no answer from .*--sandbox/],
+    [["--kubeconfig", await bare.user("nobody")], /cannot \w+ resource "miniclusters".*administrator/],
+    [["--kubeconfig", bare.proxy.kubeconfig], /muster install --crds-only/],
+  ];
+  for (const [flags, message] of cases) {
+    for (const command of [["run", "-"], ["status", "c"], ["operator"]]) {
+      const { code, stderr } = await muster([...command, ...flags], { input });
+      expect([code, stderr.trimEnd().split("\n")]).toEqual([1, [expect.stringMatching(message)]]);
+    }
+  }
+});
+
+clusterTest("status, logs and shell show a cluster rank by rank", async ({ site }) => {
+  const sidecars = [{ name: "side", image: images.mpi, command: "echo from the sidecar" }];
+  const commands = {
+    workerPre: "echo waiting; until [ -e /shared/join ]; do sleep 0.2; done",
+    script: `echo hello; ${untilGo}`,
+  };
+  await site.create(mpich({ commands, volumes: site.volumes }, { size: 2, sidecars }));
+  const following = site.startMuster("logs", ["-f", "c"]);
+  const watching = site.startMuster("status", ["--watch", "mc/c"]);
+  await until(async () => (await site.muster("logs", "c", "--rank", "1")).stdout === "waiting\n");
+  expect((await site.muster("status", "c")).stdout).toMatch(/^1 +Joining +c-1-\w+ +sandbox$/m);
+  site.write("join");
+  await site.reaches({ phase: "Running", ready: 2 });
+  expect((await site.muster("status")).stdout).toMatch(/^minicluster\/c +Running +2\/2 /m);
+  expect(JSON.parse((await site.muster("status", "c", "-o", "json")).stdout).status.phase).toBe("Running");
+  expect((await site.muster("logs", "c", "-c", "side")).stdout).toBe("from the sidecar\n");
+  const piped = await site.startMuster(
+    "shell",
+    ["c", "--rank", "1", "--", "bash", "-c", "hostname; cat; echo no >&2; exit 9"],
+    "in\n",
+  ).done;
+  expect(piped).toEqual({ code: 9, stdout: "c-1\nin\n", stderr: "no\n" });
+  expect((await site.muster("logs", "c", "--rank", "5")).stderr).toContain("rank 5 of c has no pod");
+  expect((await site.muster("status", "d")).stderr).toContain("there is no MiniCluster d");
+  site.write("go");
+  expect(await following.done).toMatchObject({ code: 0, stdout: "hello\nhello\n" });
+  expect((await watching.done).stdout).toMatch(
+    /Succeeded: .*\nexit code 0, 1 attempt\ntime: queue \d+s, scheduling \d+s, image \d+s, join \d+s, work \d+s\n/,
+  );
+});
+
+clusterTest("render prints the children as YAML, with the key masked", async () => {
+  const { stdout } = await muster(["render", "examples/hello-flux.yaml"]);
+  const children = parseAllDocuments(stdout).map((document) => document.toJS());
+  expect(children.map(({ kind }) => kind)).toEqual(["ConfigMap", "Secret", "Service", "Job"]);
+  expect(children[1].stringData).toEqual({ "curve.cert": "(masked)" });
+});

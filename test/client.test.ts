@@ -1,0 +1,150 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { Client } from "../src/kube/client.ts";
+import { configMaps } from "../src/kube/resources.ts";
+import { watch } from "../src/kube/watch.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { writeKubeconfig } from "./support/proxy.ts";
+import { mpich } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+const viaProxy = ({ proxy }) => Client.connect({ kubeconfig: proxy.kubeconfig, env: {} });
+const add = (site, name) => site.add(configMaps, name, { metadata: { labels: { watched: "" } } });
+
+/** Records what a watch reports, as "listed a,b" and "changed c". */
+async function record(site, onTestFinished, options = {}) {
+  const stop = new AbortController();
+  const seen = [];
+  const follow = async () => {
+    for await (const event of watch(viaProxy(site), configMaps, {
+      namespace: site.namespace,
+      labelSelector: "watched",
+      signal: stop.signal,
+      ...options,
+    })) {
+      if (event.type !== "failed")
+        seen.push(`${event.type} ${(event.objects ?? [event.object]).map(({ metadata }) => metadata.name)}`);
+    }
+  };
+  const following = follow();
+  onTestFinished(() => Promise.all([stop.abort(), following]));
+  await until(() => site.proxy.watches.size > 0);
+  return seen;
+}
+
+clusterTest(
+  "a watch resumes after a cut and a 429, missing nothing and listing once",
+  async ({ bare, onTestFinished }) => {
+    await add(bare, "a");
+    const seen = await record(bare, onTestFinished);
+    let refusals = 0;
+    bare.proxy.before = ({ isWatch }, response) =>
+      isWatch && refusals++ < 2 && response.writeHead(429, { "retry-after": "1" }).end();
+    for (const open of bare.proxy.watches) open.cut();
+    await add(bare, "b");
+    await bare.delete(configMaps, "a");
+    await until(() => seen.length === 3);
+    expect([seen, refusals]).toEqual([["listed a", "changed b", "deleted a"], 3]);
+  },
+);
+
+clusterTest("a watch that stalls in silence is replaced", async ({ bare, onTestFinished }) => {
+  const seen = await record(bare, onTestFinished, { seconds: 3 });
+  for (const open of bare.proxy.watches) open.stall();
+  await add(bare, "a");
+  await until(() => seen.includes("changed a"));
+  expect(seen).toEqual(["listed ", "changed a"]);
+});
+
+clusterTest("a watch whose history is gone lists afresh", async ({ bare, onTestFinished }) => {
+  const seen = await record(bare, onTestFinished);
+  const gone = `${JSON.stringify({ type: "ERROR", object: { code: 410, reason: "Expired", message: "too old" } })}\n`;
+  bare.proxy.before = async (_, response) => {
+    bare.proxy.before = undefined;
+    await add(bare, "a");
+    return response.writeHead(200).end(gone);
+  };
+  for (const open of bare.proxy.watches) open.cut();
+  await until(() => seen.length === 2);
+  expect(seen).toEqual(["listed ", "listed a"]);
+});
+
+clusterTest("a long list comes in pages, over one connection", async ({ bare }) => {
+  for (let batch = 0; batch < 26; batch++)
+    await Promise.all(Array.from({ length: 20 }, (_, index) => add(bare, `m-${batch}-${index}`)));
+  expect(
+    await viaProxy(bare).list(configMaps, {
+      namespace: bare.namespace,
+      labelSelector: "watched",
+      metadataOnly: true,
+    }),
+  ).toHaveLength(520);
+  expect([bare.proxy.requests.length, bare.proxy.connections]).toEqual([2, 1]);
+});
+
+for (const way of ["a token file", "a credential plugin"]) {
+  clusterTest(`a token that the server no longer takes is renewed from ${way}`, async ({ bare }) => {
+    const { clusters, users } = JSON.parse(
+      readFileSync(await bare.user("reader", "muster-operator"), "utf8"),
+    );
+    const file = join(bare.folder, "token");
+    const apiVersion = "client.authentication.k8s.io/v1";
+    const issue = (token) =>
+      writeFileSync(
+        file,
+        way === "a token file"
+          ? token
+          : JSON.stringify({ apiVersion, kind: "ExecCredential", status: { token } }),
+      );
+    const user =
+      way === "a token file" ? { tokenFile: file } : { exec: { apiVersion, command: "cat", args: [file] } };
+    const client = Client.connect({
+      kubeconfig: writeKubeconfig(join(bare.folder, "renewed"), clusters[0].cluster, user),
+      env: {},
+    });
+    issue("expired");
+    await expect(client.list(configMaps, { namespace: bare.namespace })).rejects.toMatchObject({
+      status: 401,
+    });
+    issue(users[0].user.token);
+    expect(await client.list(configMaps, { namespace: bare.namespace, labelSelector: "none" })).toEqual([]);
+  });
+}
+
+clusterTest(
+  "the operator rides out errors, and answers that never arrive, without a second Job",
+  async ({ site }) => {
+    const failed = new Set();
+    const once = (key) => !failed.has(key) && failed.add(key);
+    site.proxy.before = ({ method, url }, response) => {
+      if (method === "GET" || /leases|events/.test(url)) return false;
+      if (once(`500 ${method} ${url}`)) return response.writeHead(500).end("injected");
+      // The write takes effect, and the connection drops before its answer.
+      if (once(`cut ${method} ${url}`)) response.socket.destroy();
+      return false;
+    };
+    const result = await site.complete(
+      mpich({ commands: { script: "hostname >>/shared/runs" }, volumes: site.volumes }, { size: 2 }),
+    );
+    expect(result).toMatchObject({ phase: "Succeeded", attempts: 1 });
+    expect(site.lines("runs").sort()).toEqual(["c-0", "c-1"]);
+  },
+);
+
+clusterTest(
+  "a standby takes over when the leader stops, and a leader that cannot renew exits",
+  async ({ bare }) => {
+    const first = await bare.startOperator("--lease-seconds", "6");
+    const second = await bare.startOperator("--lease-seconds", "6");
+    expect(second.output.stderr).not.toContain("controller started");
+    first.child.kill("SIGTERM");
+    expect((await first.done).code).toBe(0);
+    await until(() => second.output.stderr.includes("controller started"));
+    bare.proxy.before = ({ url }, response) => url.includes("/leases") && response.writeHead(503).end();
+    expect(await second.done).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("the lease could not be renewed"),
+    });
+  },
+);

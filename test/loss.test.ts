@@ -1,0 +1,109 @@
+import { describe, expect } from "vitest";
+import { pods } from "../src/kube/resources.ts";
+import { fluxTest, runtimes } from "./support/fixtures.ts";
+import { client } from "./support/site.ts";
+import { flux, untilGo } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+/** Work on two pods that notes each start, and runs until it is told to go. */
+async function startWork(site, spec, more = {}) {
+  const script = `hostname >>/shared/starts; ${untilGo}; hostname >>/shared/ends`;
+  await site.create(spec({ commands: { script }, volumes: site.volumes }, { size: 2, ...more }));
+  await until(() => site.lines("starts").length === 2);
+  await site.reaches({ phase: "Running", ready: 2 });
+}
+
+async function expectOneRerun(site) {
+  await until(() => site.lines("starts").length === 4);
+  await site.reaches({ phase: "Running", ready: 2 });
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  expect(site.lines("ends").sort()).toEqual(["c-0", "c-1"]);
+}
+
+describe.each(runtimes)("under %s", (_, spec, test) => {
+  test("a lost worker rejoins, and the work runs again", async ({ site }) => {
+    await startWork(site, spec);
+    await client.delete(pods, await site.pod(1));
+    await expectOneRerun(site);
+  });
+
+  test("a lost lead restarts the whole cluster (difference 3)", async ({ site }) => {
+    await startWork(site, spec);
+    await client.delete(pods, await site.pod(0));
+    await expectOneRerun(site);
+  });
+
+  test("backoffLimit 0 means that nothing is run again (difference 3)", async ({ site }) => {
+    await startWork(site, spec, { backoffLimit: 0 });
+    await client.delete(pods, await site.pod(1));
+    expect(await site.ended()).toMatchObject({
+      phase: "Failed",
+      reason: "BackoffLimitExceeded",
+      attempts: 1,
+    });
+    await site.jobCondition("Failed");
+    expect(site.lines("starts")).toHaveLength(2);
+  });
+
+  test("suspend removes the pods, and resuming starts the work again", async ({ site }) => {
+    await startWork(site, spec, { backoffLimit: 0 });
+    await site.edit({ suspend: true });
+    await site.reaches({ phase: "Suspended" });
+    await until(async () => (await site.list(pods)).length === 0);
+    await site.edit({ suspend: false });
+    await expectOneRerun(site);
+  });
+});
+
+fluxTest("when the lead's broker is killed, no worker waits for ever (difference 3)", async ({ site }) => {
+  await startWork(site, flux);
+  await site.shell("(sleep 1; kill -KILL $(flux getattr broker.pid)) &>/dev/null &");
+  expect((await site.reaches({ reason: "PodLost" })).message).toBe(
+    "rank 0 is being replaced: the lead's broker was killed by SIGKILL",
+  );
+  await expectOneRerun(site);
+});
+
+const crashOnWorkers = '[ "$JOB_COMPLETION_INDEX" = 0 ] && exec "$@"; echo >>/shared/crashes; kill -SEGV $$';
+
+fluxTest(
+  "a worker's broker that always crashes gets bounded retries, and is never ready (difference 16)",
+  async ({ site }) => {
+    site.write("wrap", crashOnWorkers);
+    await site.create(
+      flux(
+        { command: "true", volumes: site.volumes },
+        { size: 2, backoffLimit: 1, flux: { wrap: "bash,/shared/wrap" } },
+      ),
+    );
+    expect(await site.reaches({ reason: "PodLost" })).toMatchObject({
+      ready: 0,
+      message: expect.stringMatching(/^rank 1 .*SIGSEGV/),
+    });
+    expect(await site.ended()).toMatchObject({
+      reason: "BackoffLimitExceeded",
+      message: expect.stringMatching(/rank 1: its broker was killed by SIGSEGV/),
+    });
+    expect(site.read("crashes")).toHaveLength(6);
+  },
+);
+
+fluxTest(
+  "with completeWorkers a failed worker finishes, even under strict, and minSize lets the work start (difference 16)",
+  async ({ site }) => {
+    site.write("wrap", crashOnWorkers);
+    const settings = {
+      size: 2,
+      minSize: 1,
+      tasks: 1,
+      logging: { strict: true },
+      flux: { wrap: "bash,/shared/wrap", completeWorkers: true },
+    };
+    await site.create(flux({ commands: { script: untilGo }, volumes: site.volumes }, settings));
+    await until(async () => (await site.pod(1))?.status.phase === "Succeeded");
+    site.write("go");
+    expect((await site.ended()).phase).toBe("Succeeded");
+    expect(site.read("crashes")).toHaveLength(1);
+  },
+);

@@ -1,0 +1,129 @@
+import { expect } from "vitest";
+import { definitions } from "../src/install/crds.ts";
+import { jobs, pods } from "../src/kube/resources.ts";
+import { podGroups } from "../src/minicluster/children/gang.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { client } from "./support/site.ts";
+import { flux, images, mpich, untilGo } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+// These tests stand in for Kueue and the gang schedulers, by making the writes that they make.
+
+const jobLabels = { "kueue.x-k8s.io/queue-name": "team" };
+const jobWrites = (site) =>
+  site.proxy.work().filter(({ method, url }) => method !== "GET" && url.includes("/jobs/"));
+
+/** Kueue's webhook suspends a Job as it is created. */
+function suspendOnCreate(site) {
+  site.proxy.before = (request) => {
+    if (request.method !== "POST" || !request.url.includes("/jobs")) return;
+    const job = JSON.parse(request.body);
+    request.body = JSON.stringify({ ...job, spec: { ...job.spec, suspend: true } });
+  };
+}
+
+function admit(site, spec = {}) {
+  const template = {
+    metadata: { annotations: { "kueue.x-k8s.io/workload": "job-c" } },
+    spec: { tolerations: [{ key: "flavor", operator: "Exists" }] },
+  };
+  return site.patch(jobs, { spec: { suspend: false, template, ...spec } });
+}
+
+async function queued(site, spec) {
+  suspendOnCreate(site);
+  await site.create(spec);
+  const status = await site.reaches({ phase: "Queued" });
+  await until(async () => !(await site.get(jobs)).metadata.finalizers);
+  site.proxy.requests.length = 0;
+  return status;
+}
+
+clusterTest(
+  "a queued Job is left to its queue through admission, eviction and readmission",
+  async ({ site }) => {
+    const main = { commands: { script: `echo >>/shared/starts; ${untilGo}` }, volumes: site.volumes };
+    const services = [{ name: "db", image: images.mpi, command: "trap exit TERM; sleep 600 & wait" }];
+    const status = await queued(site, mpich(main, { size: 2, jobLabels, services, backoffLimit: 0 }));
+    expect(status.message).toBe("waiting for admission to the queue team");
+    expect(await site.list(pods)).toEqual([]);
+    await admit(site);
+    await site.reaches({ phase: "Running", ready: 2 });
+    expect(
+      (await site.list(pods)).map(({ metadata }) => metadata.labels["kueue.x-k8s.io/queue-name"]),
+    ).toEqual([undefined, undefined, undefined]);
+    await site.patch(jobs, { spec: { suspend: true } });
+    await site.reaches({ phase: "Queued" });
+    await until(async () => (await site.list(pods)).length === 0);
+    expect((await site.get(jobs)).status.completedIndexes).toBeUndefined();
+    await site.patch(jobs, { spec: { suspend: false } });
+    await until(() => site.read("starts").length === 4);
+    site.write("go");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+    expect(jobWrites(site)).toEqual([]);
+  },
+);
+
+clusterTest(
+  "no start timeout runs in the queue, and suspend is not written to a Job that a queue claimed",
+  async ({ site }) => {
+    await queued(site, mpich({ command: "true" }, { startTimeoutSeconds: 1 }));
+    await site.edit({ suspend: true });
+    const warned = await until(async () =>
+      (await site.status()).conditions.find(({ type }) => type === "Warning"),
+    );
+    expect(warned.message).toContain("deactivate its Workload");
+    await site.edit({ suspend: false });
+    await site.reaches({ phase: "Queued", observedGeneration: 3 });
+    expect(jobWrites(site)).toEqual([]);
+  },
+);
+
+clusterTest("a partial admission is not undone, and the lead is told the size", async ({ site }) => {
+  await queued(site, flux({}, { size: 4, jobLabels, pod: { schedulerName: "nobody" } }));
+  await admit(site, { parallelism: 2, completions: 2 });
+  await site.reaches({ phase: "Starting", size: 2 });
+  await until(async () => (await site.pod(0))?.metadata.annotations["muster/size"] === "2");
+  expect(jobWrites(site)).toEqual([]);
+});
+
+async function serve({ apiVersion, kind, plural }) {
+  const [group, name] = apiVersion.split("/");
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const spec = {
+    group,
+    scope: "Namespaced",
+    names: { kind, plural },
+    versions: [{ name, served: true, storage: true, schema }],
+  };
+  return client.apply(definitions, { metadata: { name: `${plural}.${group}` }, spec });
+}
+
+clusterTest(
+  "a gang waits for its scheduler's CRD, then gets a PodGroup that follows a shrink",
+  async ({ site }) => {
+    await site.kubectl("delete", "crd", "podgroups.scheduling.volcano.sh", "--ignore-not-found");
+    await site.create(flux({}, { size: 3, gang: { scheduler: "volcano", queue: "research" } }));
+    expect((await site.reaches({ reason: "CreateRefused" })).message).toContain(
+      "does not serve scheduling.volcano.sh/v1beta1",
+    );
+    await serve(podGroups.volcano);
+    await site.reaches({ message: "ranks 0-2: waiting for volcano" });
+    expect((await site.get(podGroups.volcano)).spec).toEqual({ minMember: 3, queue: "research" });
+    expect((await site.pod(0)).metadata.annotations["scheduling.k8s.io/group-name"]).toBe("c");
+    await site.edit({ size: 2 });
+    await site.reaches({ size: 2 });
+    expect((await site.get(podGroups.volcano)).spec.minMember).toBe(2);
+  },
+);
+
+clusterTest("coscheduling gets a PodGroup of the quorum's size", async ({ site }) => {
+  await serve(podGroups.coscheduling);
+  await site.create(flux({}, { size: 3, minSize: 2, gang: { scheduler: "coscheduling" } }));
+  const pod = await until(() => site.pod(0));
+  expect([pod.metadata.labels["scheduling.x-k8s.io/pod-group"], pod.spec.schedulerName]).toEqual([
+    "c",
+    "scheduler-plugins-scheduler",
+  ]);
+  expect((await site.get(podGroups.coscheduling)).spec).toEqual({ minMember: 2 });
+});

@@ -1,0 +1,182 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll, describe, expect, it } from "vitest";
+import { definitions } from "../src/install/crds.ts";
+import { Client } from "../src/kube/client.ts";
+import { configMaps } from "../src/kube/resources.ts";
+import { watch } from "../src/kube/watch.ts";
+import { muster, start } from "./support/cli.ts";
+import { manifest, mpich } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+// A second sandbox, beside that of the other tests. The steps depend on each other, since a boot is slow.
+const sandbox = (command, ...args) => muster(["sandbox", command, "--name", "test-second", ...args]);
+const scratch = mkdtempSync(join(tmpdir(), "muster-test-"));
+const hostView = () =>
+  ["/proc/self/mountinfo", "/proc/net/route", "/proc/sys/net/ipv4/ip_forward"].map((file) =>
+    readFileSync(file, "utf8"),
+  );
+const before = hostView();
+
+async function inspect() {
+  const status = JSON.parse((await sandbox("status", "-o", "json")).stdout);
+  const folder = dirname(status.kubeconfig);
+  const { keeper, cgroups } = JSON.parse(readFileSync(join(folder, "state.json"), "utf8"));
+  const pids = `/proc/${keeper.pid}/ns/pid_for_children`;
+  const client = Client.connect({ kubeconfig: status.kubeconfig, env: {} });
+  return { ...status, folder, keeper, cgroups, pids, client, processes: () => processesUnder(cgroups[0]) };
+}
+
+/** Pods have process namespaces of their own, so they are told by their cgroup. */
+function processesUnder(cgroup) {
+  const marker = cgroup.split("/").at(-1);
+  return readdirSync("/proc").filter((pid) => {
+    try {
+      return (
+        /^\d+$/.test(pid) &&
+        readlinkSync(`/proc/${pid}/exe`) &&
+        readFileSync(`/proc/${pid}/cgroup`, "utf8").includes(marker)
+      );
+    } catch {
+      return false;
+    }
+  });
+}
+
+async function startWork({ kubeconfig }, image) {
+  const input = JSON.stringify(manifest(mpich({ ...image, command: "bash -c 'echo up; sleep 600'" })));
+  const { child, output } = start(
+    process.execPath,
+    ["dist/muster.js", "run", "-", "--kubeconfig", kubeconfig],
+    { input },
+  );
+  await until(() => output.stdout.includes("up"));
+  child.kill("SIGKILL");
+}
+
+afterAll(async () => {
+  await sandbox("down");
+  rmSync(scratch, { recursive: true });
+});
+
+describe("a sandbox", () => {
+  let first;
+
+  it("says that it is not up, and how to start it", async () => {
+    await sandbox("down");
+    expect(await sandbox("env")).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining("muster sandbox up --name test-second"),
+    });
+  });
+
+  it("comes up once, however often it is asked, and env gives a working kubectl", async () => {
+    expect((await sandbox("up")).code).toBe(0);
+    first = await inspect();
+    expect((await sandbox("up")).code).toBe(0);
+    expect((await inspect()).keeper).toEqual(first.keeper);
+    expect((await sandbox("up", "--dns-cache", "30")).stderr).toContain("is up with other DNS settings");
+    const script = `${(await sandbox("env")).stdout}kubectl --cache-dir ${scratch}/cache get nodes,mc --no-headers`;
+    expect(execFileSync("bash", ["-c", script], { encoding: "utf8" })).toMatch(/^node\/sandbox +Ready/);
+  });
+
+  it("loads an image archive, and refuses anything else", async () => {
+    const { settings } = JSON.parse(readFileSync(join(first.folder, "state.json"), "utf8"));
+    const archive = join(scratch, "image.tar");
+    const ctr = (...args) =>
+      execFileSync("nsenter", [`--mount=/proc/${first.keeper.pid}/ns/mnt`, "ctr", "-n", "k8s.io", ...args], {
+        env: settings.programs.nodeEnv,
+      });
+    ctr("images", "tag", "localhost/muster/mpi:dev", "localhost/mine:1");
+    ctr("images", "export", archive, "localhost/mine:1");
+    ctr("images", "rm", "localhost/mine:1");
+    expect(await sandbox("load", archive)).toMatchObject({ code: 0, stdout: "localhost/mine:1\n" });
+    expect(await sandbox("load", "package.json")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("is not an image archive"),
+    });
+    await startWork(first, { image: "localhost/mine:1" });
+  });
+
+  it("has a CRD that install updates, but replaces only on request once it is another's", async () => {
+    const install = (...flags) =>
+      muster(["install", "--crds-only", "--kubeconfig", first.kubeconfig, ...flags]);
+    expect((await install()).code).toBe(0);
+    await first.client.patch(
+      definitions,
+      { name: "miniclusters.flux-framework.org" },
+      { metadata: { labels: null } },
+    );
+    expect(await install()).toMatchObject({ code: 1, stderr: expect.stringContaining("--take-over") });
+    expect((await install("--take-over")).code).toBe(0);
+    expect((await install()).code).toBe(0);
+  });
+
+  it("restarts a killed API server, and a watch carries on", async () => {
+    const stop = new AbortController();
+    const names = new Set();
+    const follow = async () => {
+      for await (const event of watch(first.client, configMaps, {
+        namespace: "default",
+        signal: stop.signal,
+      })) {
+        for (const object of event.objects ?? [event.object ?? []].flat()) names.add(object.metadata.name);
+      }
+    };
+    const following = follow();
+    await until(() => names.size > 0);
+    execFileSync("nsenter", [
+      `--pid=${first.pids}`,
+      "bash",
+      "-c",
+      `kill -KILL ${readFileSync(join(first.logs, "kube-apiserver.pid"), "utf8")}`,
+    ]);
+    await until(() =>
+      first.client
+        .apply(configMaps, { metadata: { namespace: "default", name: "after" } })
+        .catch(() => false),
+    );
+    await until(() => names.has("after"));
+    stop.abort();
+    await following;
+    expect(readFileSync(join(first.logs, "sandbox.log"), "utf8")).toContain(
+      "kube-apiserver ended with SIGKILL",
+    );
+  });
+
+  it("leaves no process when it is killed, and the next up clears the rest", async () => {
+    const running = first.processes();
+    expect(running.map((pid) => readFileSync(`/proc/${pid}/comm`, "utf8"))).toContain("sleep\n");
+    const nested = () =>
+      readdirSync(first.cgroups[0], { recursive: true }).filter((name) => /[0-9a-f]{64}$/.test(name));
+    expect(nested()).not.toEqual([]);
+    process.kill(first.keeper.pid, "SIGKILL");
+    await until(() => first.processes().length === 0);
+    expect((await sandbox("status")).code).toBe(1);
+    expect((await sandbox("up")).code).toBe(0);
+    expect(nested()).toEqual([]);
+    expect(hostView()).toEqual(before);
+  });
+
+  it("leaves no process, mount, cgroup or file after down", async () => {
+    const second = await inspect();
+    await startWork(second);
+    expect((await sandbox("down")).code).toBe(0);
+    expect(second.processes()).toEqual([]);
+    expect([second.folder, ...second.cgroups].filter(existsSync)).toEqual([]);
+    expect(hostView()).toEqual(before);
+  });
+
+  it("names what a machine lacks, and points to kind", async () => {
+    const { code, stderr } = await muster(["sandbox", "up", "--name", "test-second"], {
+      env: { PATH: scratch },
+    });
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringMatching(/^muster: the sandbox needs apt, .*micromamba.* kind .*\n$/),
+    ]);
+  });
+});

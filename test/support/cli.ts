@@ -1,0 +1,21 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+
+/** Starts a program. `done` resolves with its exit code and all that it wrote. */
+export function start(program, args, { env = {}, input = "" } = {}) {
+  const child = spawn(program, args, { env: { ...process.env, KUBECONFIG: "/dev/null", ...env } });
+  const output = { stdout: "", stderr: "" };
+  child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+  child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+  child.stdin.on("error", () => undefined).end(input);
+  return { child, output, done: once(child, "close").then(([code]) => ({ code, ...output })) };
+}
+
+/** The built CLI. It sees no cluster unless it is given one. */
+export function startMuster(args, options) {
+  return start(process.execPath, ["dist/muster.js", ...args], options);
+}
+
+export function muster(args, options) {
+  return startMuster(args, options).done;
+}

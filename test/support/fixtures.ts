@@ -1,0 +1,36 @@
+import { test as base } from "vitest";
+import { Site, sandbox } from "./site.ts";
+import { flux, images, mpich, view } from "./specs.ts";
+
+export const test = base.extend({
+  /** A namespace with no operator. */
+  bare: async ({ task }, use) => {
+    const site = new Site();
+    await site.open();
+    await use(site);
+    if (task.result?.errors?.length) console.log(await site.describe());
+    await site.close();
+  },
+  /** A namespace with an operator. */
+  site: async ({ bare }, use) => {
+    await bare.startOperator();
+    await use(bare);
+  },
+});
+
+function needing(image) {
+  if (sandbox.images.includes(image)) return test.concurrent;
+  return (name) => base(name, ({ skip }) => skip("no Flux is installed"));
+}
+
+export const clusterTest = test.concurrent;
+export const fluxTest = needing(images.flux);
+export const viewTest = needing(images.view);
+
+/** For a rule that holds under both runtimes: a name, a spec builder and the way to declare a test. */
+export const runtimes = [
+  ["MPICH", mpich, clusterTest],
+  ["Flux", flux, fluxTest],
+];
+
+export const allWays = [...runtimes, ["Flux from a view", view, viewTest]];

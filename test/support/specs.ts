@@ -1,0 +1,43 @@
+import { images } from "../../src/sandbox/layout.ts";
+
+export { images };
+
+export function manifest(spec, name = "c") {
+  return { apiVersion: "flux-framework.org/v1alpha2", kind: "MiniCluster", metadata: { name }, spec };
+}
+
+/** Each builder takes the fields of the main container, then those of the spec. */
+export function mpich(main, { sidecars = [], ...spec } = {}) {
+  return {
+    runtime: "mpich",
+    tasks: 0,
+    ...spec,
+    containers: [{ image: images.mpi, runFlux: true, ...main }, ...sidecars],
+  };
+}
+
+export function flux(main, { sidecars = [], ...spec } = {}) {
+  const containers = [{ image: images.flux, runFlux: true, ...main }, ...sidecars];
+  return { tasks: 0, ...spec, flux: { container: { disable: true }, ...spec.flux }, containers };
+}
+
+export function view(main, spec = {}) {
+  return flux(
+    { image: images.app, ...main },
+    { ...spec, flux: { ...spec.flux, container: { image: images.view, ...spec.flux?.container } } },
+  );
+}
+
+export const quiet = { logging: { quiet: true } };
+
+/** A script that runs until the test puts a file named `go` in the shared folder. */
+export const untilGo = "until [ -e /shared/go ]; do sleep 0.2; done";
+
+export const restricted = {
+  runAsNonRoot: true,
+  runAsUser: 4321,
+  allowPrivilegeEscalation: false,
+  readOnlyRootFilesystem: true,
+  capabilities: { drop: ["ALL"] },
+  seccompProfile: { type: "RuntimeDefault" },
+};

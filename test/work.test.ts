@@ -1,0 +1,215 @@
+import { describe, expect } from "vitest";
+import { allWays, fluxTest, runtimes } from "./support/fixtures.ts";
+import { client, namespaces } from "./support/site.ts";
+import { flux, quiet, restricted } from "./support/specs.ts";
+
+const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);
+
+describe.each(allWays)("under %s", (_, spec, test) => {
+  test("mpi-hello on four pods gives four ranks on four hosts", async ({ bare }) => {
+    const { code, stdout } = await bare.run(spec({ command: "mpi-hello" }, { size: 4, tasks: 4, ...quiet }));
+    expect(stdout.trim().split("\n").sort()).toEqual(hello);
+    expect(code).toBe(0);
+    expect(await bare.status()).toMatchObject({ phase: "Succeeded", exitCode: 0, attempts: 1 });
+  });
+
+  test("MPI runs as non-root under the restricted Pod Security level", async ({ site }) => {
+    const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+    await client.patch(namespaces, { name: site.namespace }, { metadata: { labels } });
+    const main = { commands: { script: "id -u; mpi-hello" }, securityContext: restricted };
+    const { log, phase } = await site.complete(spec(main, { size: 2, ...quiet }));
+    expect(log.trim().split("\n").sort()).toEqual([
+      "4321",
+      "4321",
+      "rank 0/2 on c-0 sum 1",
+      "rank 1/2 on c-1 sum 1",
+    ]);
+    expect(phase).toBe("Succeeded");
+  });
+});
+
+describe.each(runtimes)("under %s", (_, spec, test) => {
+  test("the work's exit code is final, post runs, and the log stays (difference 1)", async ({ site }) => {
+    const commands = { post: 'echo "post $? on $HOSTNAME"', brokerPre: "echo lead >>/shared/runs" };
+    const result = await site.complete(
+      spec({ command: 'bash -c "exit 3"', commands, volumes: site.volumes }, { size: 2 }),
+    );
+    expect(result).toMatchObject({ phase: "Failed", reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
+    expect(result.log).toContain("post 3 on c-0\n");
+    expect(result.log).toMatch(/^1: post \d+ on c-1$/m);
+    expect((await site.jobCondition("Failed")).reason).toBe("PodFailurePolicy");
+    expect(site.lines("runs")).toEqual(["lead"]);
+  });
+
+  test("the work's own 75 or 137 is not taken for a lost pod", async ({ site }) => {
+    for (const code of [75, 137]) await site.create(spec({ command: `bash -c "exit ${code}"` }), `c${code}`);
+    for (const code of [75, 137]) {
+      expect(await site.ended(`c${code}`)).toMatchObject({
+        reason: "WorkloadFailed",
+        exitCode: code,
+        attempts: 1,
+      });
+    }
+  });
+
+  test("quotes group words, and a script may hold any line (difference 4)", async ({ site }) => {
+    await site.create(spec({ command: 'echo "hello   world"' }, quiet), "quoted");
+    await site.create(spec({ commands: { script: "cat <<EOF\none\nEOF\necho two" } }, quiet), "script");
+    await Promise.all([site.ended("quoted"), site.ended("script")]);
+    expect(await site.log(0, "quoted")).toBe("hello   world\n");
+    expect(await site.log(0, "script")).toBe("one\ntwo\n");
+  });
+
+  test("a command substitution runs once, on the lead (difference 4)", async ({ site }) => {
+    const main = {
+      command: "echo $(hostname | tee -a /shared/expanded) $WHO",
+      commands: { init: "WHO=me" },
+      volumes: site.volumes,
+    };
+    expect((await site.complete(spec(main, { size: 2, ...quiet }))).log).toBe("c-0 me\nc-0 me\n");
+    expect(site.lines("expanded")).toEqual(["c-0"]);
+  });
+
+  test("hooks run in order, in one shell", async ({ site }) => {
+    const note = (step) => `seen+=" ${step}"`;
+    const commands = {
+      init: "seen=init",
+      pre: `${note("pre")}; cd /shared; export FROM_PRE=yes`,
+      brokerPre: `${note("brokerPre")}; command="$command changed"`,
+      workerPre: note("workerPre"),
+      post: 'echo "$seen post" >"order-$JOB_COMPLETION_INDEX"',
+      prefix: "env PREFIXED=too",
+      script: "echo \\$FROM_PRE \\$PREFIXED \\$PWD \\$1",
+    };
+    const { log } = await site.complete(spec({ commands, volumes: site.volumes }, { size: 2, ...quiet }));
+    expect(log).toBe("yes too /shared changed\n".repeat(2));
+    expect(site.read("order-0")).toBe("init pre brokerPre post\n");
+    expect(site.read("order-1")).toBe("init pre workerPre post\n");
+  });
+
+  test("retries reruns failed work, and status counts the attempts", async ({ site }) => {
+    const script =
+      "echo >>/shared/runs-\\$(hostname); [ \\$(wc -l </shared/runs-\\$(hostname)) -ge 3 ] || exit 9";
+    const result = await site.complete(
+      spec({ commands: { script }, volumes: site.volumes }, { size: 1, retries: 5 }),
+    );
+    expect(result).toMatchObject({ phase: "Succeeded", attempts: 3 });
+    expect(await site.complete(spec({ command: "false" }, { size: 2, retries: 1 }), "spent")).toMatchObject({
+      exitCode: 1,
+      attempts: 2,
+    });
+  });
+
+  test("a hook that fails is named, with its rank", async ({ site }) => {
+    const strict = { size: 2, logging: { strict: true } };
+    const { code, stderr } = await site.run(
+      spec({ command: "true", commands: { workerPre: "echo no licence; false; echo on" } }, strict),
+    );
+    expect(await site.status()).toMatchObject({
+      reason: "HookFailed",
+      message: "rank 1: the workerPre hook exited with 1",
+      attempts: 0,
+    });
+    expect(stderr).toContain("The log of rank 1 ends:\nno licence\n");
+    expect(code).toBe(1);
+  });
+
+  test("a hook that exits early, is malformed, or fails after the work is no success", async ({ site }) => {
+    const hooks = {
+      early: { pre: "exit 0" },
+      malformed: { init: "if true" },
+      late: { post: '[ "$HOSTNAME" = late-0 ] || exit 4' },
+    };
+    for (const [name, commands] of Object.entries(hooks))
+      await site.create(spec({ command: "true", commands }, { size: name === "late" ? 2 : 1 }), name);
+    expect((await site.ended("early")).message).toBe(
+      "rank 0: the pre hook ended the entrypoint before the work ran",
+    );
+    expect((await site.ended("malformed")).message).toBe("rank 0: the init hook exited with 2");
+    expect(await site.ended("late")).toMatchObject({
+      phase: "Failed",
+      message: "rank 0: the post hook of rank 1 exited with 4",
+    });
+  });
+
+  test("strict lets post run, quiet silences whole hooks, and timing is built in (difference 28)", async ({
+    site,
+  }) => {
+    const commands = { pre: "echo one\necho two >&2\n[ -e /nowhere ] && echo three\n", post: "echo post" };
+    const logging = { strict: true, quiet: true, timed: true };
+    const { log, exitCode } = await site.complete(
+      spec({ command: 'bash -c "exit 5"', commands }, { logging }),
+    );
+    expect(log).not.toMatch(/one|two/);
+    expect(log).toMatch(
+      /^FLUXTIME fluxsubmit wall time 0:\d\d\.\d\d\nFLUXTIME fluxstart wall time \d:\d\d\.\d\d\npost\n$/m,
+    );
+    expect(exitCode).toBe(5);
+  });
+});
+
+describe("Flux's modes", () => {
+  fluxTest("a quoted program keeps its parentheses (difference 4)", async ({ site }) => {
+    expect((await site.complete(flux({ command: 'python3 -c "print(1)"' }, quiet))).log).toBe("1\n");
+  });
+
+  fluxTest("a launcher runs once and submits its own jobs", async ({ site }) => {
+    const main = { launcher: true, commands: { script: "echo once; flux run -N2 hostname | sort" } };
+    expect((await site.complete(flux(main, { size: 2, ...quiet }))).log).toBe("once\nc-0\nc-1\n");
+  });
+
+  fluxTest("batch submits each line, and fails if one of them does (difference 1)", async ({ site }) => {
+    const main = { batch: true, logs: "/shared", workingDir: "/shared", volumes: site.volumes };
+    const good = await site.complete(flux({ ...main, command: 'echo "a   b"\n\necho $HOSTNAME\n' }));
+    expect([good.phase, site.read("job-0.out"), site.read("job-2.out")]).toEqual([
+      "Succeeded",
+      "a   b\n",
+      "c-0\n",
+    ]);
+    expect(site.read("flux-job.batch")).toContain("flux submit --flags waitable");
+    const bad = await site.complete(flux({ ...main, command: "bash -c 'exit 7'\ntrue" }), "bad");
+    expect(bad).toMatchObject({ phase: "Failed", exitCode: 7 });
+    expect(bad.log).toContain("the batch job failed");
+  });
+
+  fluxTest("batchRaw is the batch script itself", async ({ site }) => {
+    const main = {
+      batch: true,
+      batchRaw: true,
+      command: "n=2\nflux run -N\\$n hostname | sort >/shared/out",
+      volumes: site.volumes,
+    };
+    expect((await site.complete(flux(main, { size: 2 }))).phase).toBe("Succeeded");
+    expect(site.read("out")).toBe("c-0\nc-1\n");
+  });
+
+  fluxTest("an interactive cluster outlives its jobs, and ends on flux shutdown", async ({ site }) => {
+    const main = { commands: { post: "echo $HOSTNAME >>/shared/post" }, volumes: site.volumes };
+    expect((await site.run(flux(main, { size: 2, interactive: true }))).code).toBe(0);
+    await site.shell("flux submit -N2 sleep 600 && flux cancel --all && flux queue idle");
+    expect(await site.shell("flux run -N2 hostname | sort")).toBe("c-0\nc-1");
+    expect(await site.status()).toMatchObject({ phase: "Running", ready: 2 });
+    await site.shell("flux shutdown --background");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", message: "the instance was shut down" });
+    expect(site.lines("post")).toEqual(["c-1", "c-0"]);
+  });
+
+  fluxTest("options, the submit command and debug reach the submit", async ({ site }) => {
+    const settings = {
+      flux: { optionFlags: "--env=A='b c'", submitCommand: "flux submit --job-name=mine" },
+      logging: { debug: true },
+    };
+    const main = { commands: { script: "echo A=\\$A; flux jobs -no {name}", post: 'echo "flags=$flags"' } };
+    const { log } = await site.complete(flux(main, { size: 2, tasks: 1, ...settings }));
+    expect(log).toContain("A=b c\nmine\n");
+    expect(log).toContain("flags=-n1 --env=A='b c' -vvv\n");
+  });
+
+  fluxTest("a request that can never be met fails, with Flux's reason", async ({ site }) => {
+    const result = await site.complete(flux({ command: "true" }, { tasks: 100_000 }));
+    expect(result).toMatchObject({
+      reason: "WorkloadFailed",
+      message: expect.stringMatching(/unsatisfiable/i),
+    });
+  });
+});
