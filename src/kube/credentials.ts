@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
@@ -44,14 +45,21 @@ export class Credentials {
   }
 
   async #load(): Promise<Access> {
-    const options: https.RequestOptions = { headers: {} };
+    const headers: Record<string, string> = {};
+    const options: https.RequestOptions = { headers };
+    const provider = this.config.getCurrentUser()?.authProvider as
+      | { config?: { tokenFile?: string } }
+      | undefined;
     try {
       await this.config.applyToHTTPSOptions(options);
+      Object.assign(headers, options.headers);
+      // KubeConfig keeps a file's token for a minute, even one that the server has just refused.
+      if (provider?.config?.tokenFile)
+        headers.Authorization = `Bearer ${(await readFile(provider.config.tokenFile, "utf8")).trim()}`;
     } catch (cause) {
       this.expire();
       throw new CredentialsError(`cannot get credentials: ${messageOf(cause).trim()}`, { cause });
     }
-    const headers = { ...(options.headers as Record<string, string>) };
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
     return { agent: this.#agentFor(options), headers };
   }

@@ -1,9 +1,9 @@
 import type { ContainerSpec, SecurityContext } from "../../api/minicluster/container.ts";
 import type { Container } from "../../kube/objects.ts";
 
-/** Kubernetes would read `$(NAME)` as a reference, and `$$` as one dollar. */
+/** Kubernetes reads `$(NAME)` as a reference and `$$` as one dollar, and corrupts a wide character after a `$`. */
 export function literal(text: string): string {
-  return text.replace(/\$(?=[$(])/g, "$$$$");
+  return text.replace(/\$(?=[$(\P{ASCII}])/gu, "$$$$");
 }
 
 export function securityContextOf(given: SecurityContext | undefined): Container["securityContext"] {
