@@ -3,10 +3,11 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { miniClusters } from "../src/api/minicluster/kind.ts";
-import { configMaps, jobs } from "../src/kube/resources.ts";
+import { configMaps, jobs, resource } from "../src/kube/resources.ts";
 import { muster } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
-import { writeKubeconfig } from "./support/proxy.ts";
+import { startProxy, writeKubeconfig } from "./support/proxy.ts";
+import { client } from "./support/site.ts";
 import { images, manifest, mpich, quiet, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
@@ -111,6 +112,52 @@ describe("muster run", () => {
         code: 1,
         stderr: expect.stringContaining("c was deleted before it ended"),
       });
+    },
+  );
+
+  clusterTest("copies bytes exactly through cut logs and failing requests", async ({ bare }) => {
+    const proxy = await startProxy(client, join(bare.folder, "flaky"));
+    const script = `seq 3000; printf 'caf\\351\\n'; ${untilGo}; seq 3001 6000; printf end; exit 7`;
+    let requests = 0;
+    proxy.before = ({ url }, response) => {
+      if (url.includes("/log?") && url.includes("follow=true")) setTimeout(() => response.destroy(), 300);
+      return /\/log\?|\/leases/.test(url) && ++requests % 3 === 0 && response.writeHead(500).end();
+    };
+    const input = stream(manifest(mpich({ commands: { script }, volumes: bare.volumes }, quiet)));
+    const { child, output, done } = bare.startMuster("run", ["-", "--kubeconfig", proxy.kubeconfig], input);
+    child.stdout.setEncoding("latin1");
+    await until(() => output.stdout.includes("caf") && requests > 8);
+    bare.write("go");
+    const numbers = (from) => Array.from({ length: 3000 }, (_, index) => `${from + index}\n`).join("");
+    expect(await done).toMatchObject({ code: 7, stdout: `${numbers(1)}café\n${numbers(3001)}end` });
+    proxy.close();
+  });
+
+  clusterTest(
+    "takes up its own work again with rights in one namespace, and tidies up when its reader goes",
+    async ({ bare }) => {
+      const rules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }];
+      await client.apply(resource("rbac.authorization.k8s.io/v1", "ClusterRole"), {
+        metadata: { name: "test-tenant" },
+        rules,
+      });
+      const flags = ["-", "--kubeconfig", await bare.user("tenant", "test-tenant")];
+      const input = stream(manifest(mpich({ commands: { script: untilGo }, volumes: bare.volumes })));
+      const first = bare.startMuster("run", flags, input);
+      await until(() => first.output.stderr.includes("Running"));
+      first.child.kill("SIGINT");
+      await first.done;
+      bare.write("go");
+      expect((await bare.startMuster("run", [...flags, "--rm"], input).done).code).toBe(0);
+      const chatty = bare.startMuster(
+        "run",
+        [...flags, "--rm"],
+        stream(manifest(mpich({ commands: { script: "while sleep 0.1; do date; done" } }), "d")),
+      );
+      await until(() => chatty.output.stdout);
+      chatty.child.stdout.destroy();
+      expect((await chatty.done).code).toBe(141);
+      expect(await bare.list(miniClusters)).toEqual([]);
     },
   );
 

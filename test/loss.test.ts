@@ -107,3 +107,38 @@ fluxTest(
     expect(site.read("crashes")).toHaveLength(1);
   },
 );
+
+fluxTest("work that exits 0 because it is told to stop has not succeeded", async ({ site }) => {
+  const script = `trap 'exit 0' HUP TERM; echo >>/shared/starts; ${untilGo}`;
+  await site.create(flux({ launcher: true, commands: { script }, volumes: site.volumes }));
+  await until(() => site.read("starts"));
+  await client.delete(pods, await site.pod(0));
+  await until(() => site.read("starts").length === 2);
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+});
+
+fluxTest("a broker that panics is a lost lead, and no shutdown", async ({ site }) => {
+  await site.create(flux({}, { backoffLimit: 0 }));
+  await site.reaches({ phase: "Running" });
+  await site.muster("shell", "c", "--", "flux", "module", "remove", "--cancel", "heartbeat");
+  expect(await site.ended()).toMatchObject({ phase: "Failed", reason: "BackoffLimitExceeded" });
+});
+
+fluxTest("the loss of a worker that the work did not use does not excuse its failure", async ({ site }) => {
+  const main = { commands: { script: `echo >>/shared/starts; ${untilGo}; exit 3` }, volumes: site.volumes };
+  await site.create(flux(main, { size: 2, tasks: 1, flux: { optionFlags: "--requires=rank:0" } }));
+  await until(() => site.read("starts"));
+  await client.delete(pods, await site.pod(1));
+  await until(async () => (await site.shell("flux resource eventlog")).includes("offline"));
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
+});
+
+fluxTest("a batch job that loses a worker is run again", async ({ site }) => {
+  const command = `-N2 bash -c 'hostname >>/shared/starts; ${untilGo}; hostname >>/shared/ends'`;
+  await site.create(flux({ batch: true, command, volumes: site.volumes }, { size: 2 }));
+  await until(() => site.lines("starts").length === 2);
+  await client.delete(pods, await site.pod(1));
+  await expectOneRerun(site);
+});

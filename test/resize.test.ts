@@ -113,3 +113,23 @@ clusterTest("an autoscaler resizes it", async ({ site }) => {
   await until(async () => (await site.list(pods, "hpa-selector=c")).length === 3);
   expect((await site.get(jobs)).spec.parallelism).toBe(3);
 });
+
+fluxTest(
+  "a retry after a shrink, and a lead replaced with the operator down, use the pods that are left",
+  async ({ site }) => {
+    const script = `hostname >>/shared/starts; [ -e /shared/fail ] && { ${untilGo}; exit; }; until [ -e /shared/fail ]; do sleep 0.2; done; exit 1`;
+    await site.create(flux({ commands: { script }, volumes: site.volumes }, { size: 2, retries: 1 }));
+    await until(() => site.lines("starts").length === 2);
+    await site.edit({ size: 1 });
+    await until(async () => (await site.shell("flux resource status -s draining -no {ranks}")) === "1");
+    site.write("fail");
+    await until(() => site.lines("starts").length === 3);
+    await site.reaches({ size: 1 });
+    await site.killOperator();
+    await site.delete(pods, (await site.pod(0)).metadata.name);
+    await until(() => site.lines("starts").length === 4);
+    site.write("go");
+    await site.jobCondition("Complete");
+    expect(site.lines("starts").slice(2)).toEqual(["c-0", "c-0"]);
+  },
+);

@@ -156,3 +156,16 @@ clusterTest(
     );
   },
 );
+
+clusterTest("a sidecar that fails is restarted, and reported", async ({ site }) => {
+  await site.create(
+    mpich(
+      { command: "sleep 600" },
+      { sidecars: [{ name: "shaky", image: images.mpi, command: "sleep 3; (exit 5)" }] },
+    ),
+  );
+  const warning = await until(async () =>
+    (await site.status()).conditions?.find(({ type }) => type === "Warning"),
+  );
+  expect(warning.message).toBe("the sidecar shaky of rank 0 was restarted after it exited with 5");
+});

@@ -162,3 +162,21 @@ describe("a start that cannot happen is named", () => {
     expect(await site.list(pods)).toEqual([]);
   });
 });
+
+fluxTest(
+  "an interface without the pod's address does not cut the brokers off, and a missing one is named",
+  async ({ site }) => {
+    await site.create(flux({ command: "true" }, { network: { interface: "ib0" } }), "missing");
+    const { log } = await site.complete(
+      flux({ command: "printenv FI_TCP_IFACE" }, { size: 2, network: { interface: "lo" } }),
+    );
+    expect(log).toContain("lo\nlo\n");
+    expect((await site.ended("missing")).message).toBe("rank 0: the pod has no network interface ib0");
+  },
+);
+
+fluxTest("with disableSocket, workers are still ready and the usual socket still works", async ({ site }) => {
+  await site.create(flux({}, { size: 2, flux: { disableSocket: true } }));
+  await site.reaches({ phase: "Running", ready: 2 });
+  expect(await site.shell("flux getattr local-uri", 1)).toBe("local:///mnt/flux/config/run/flux/local-1");
+});

@@ -70,6 +70,26 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect(site.lines("expanded")).toEqual(["c-0"]);
   });
 
+  test("the entrypoint's own variables and arguments never reach the work", async ({ site }) => {
+    const names = [
+      "size",
+      "quorum",
+      "status",
+      "began",
+      "config",
+      "attempts",
+      "program",
+      "rank",
+      "line",
+      "stopping",
+    ];
+    const environment = Object.fromEntries(names.map((name) => [name, "mine"]));
+    const script = `echo ${names.map((name) => `\\$${name}`).join(" ")} $2 $@`;
+    expect((await site.complete(spec({ commands: { script }, environment }, quiet))).log).toBe(
+      `${names.map(() => "mine").join(" ")}\n`,
+    );
+  });
+
   test("hooks run in order, in one shell", async ({ site }) => {
     const note = (step) => `seen+=" ${step}"`;
     const commands = {
@@ -152,6 +172,17 @@ describe("Flux's modes", () => {
   fluxTest("a quoted program keeps its parentheses (difference 4)", async ({ site }) => {
     expect((await site.complete(flux({ command: 'python3 -c "print(1)"' }, quiet))).log).toBe("1\n");
   });
+
+  fluxTest(
+    "a hook may supply the command, and one that expands to nothing is no idle cluster (difference 4)",
+    async ({ site }) => {
+      await site.create(flux({ command: "$UNSET" }), "empty");
+      expect((await site.complete(flux({ commands: { pre: 'command="echo ran"' } }, quiet))).log).toBe(
+        "ran\n",
+      );
+      expect((await site.ended("empty")).message).toBe("rank 0: command is empty once it is expanded");
+    },
+  );
 
   fluxTest("a launcher runs once and submits its own jobs", async ({ site }) => {
     const main = { launcher: true, commands: { script: "echo once; flux run -N2 hostname | sort" } };

@@ -214,7 +214,7 @@ spec:
                       description: Drops the preference for one zone and for separate nodes.
                       type: boolean
                     interface:
-                      description: The interface that brokers listen on, or that MPICH sends over. Any if unset.
+                      description: The interface for MPI over TCP, and for the brokers if it has the pod's address. Any if unset.
                       type: string
                       maxLength: 15
                       pattern: ^$|^[-\w.]+$

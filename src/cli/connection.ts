@@ -22,5 +22,5 @@ export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionF
   const status = local?.status();
   if (local && !status) throw local.notUp();
   const client = Client.connect({ kubeconfig: status?.kubeconfig ?? kubeconfig, context, env: process.env });
-  return { client, namespace: namespace ?? client.namespace };
+  return { client, namespace: namespace || client.namespace };
 }

@@ -2,13 +2,17 @@
 import { CommanderError } from "commander";
 import { explain } from "./failure.ts";
 import { createProgram } from "./program.ts";
-import { tell } from "./terminal.ts";
+import { interrupt, tell } from "./terminal.ts";
 
 // A reader such as `head` has what it wanted. The code is that of SIGPIPE, so that it never reads as success.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") tell(`muster: cannot write the output: ${error.message}`);
-  process.exit(error.code === "EPIPE" ? 141 : 1);
+  process.exitCode = error.code === "EPIPE" ? 141 : 1;
+  interrupt(process.exitCode);
 });
+
+// With no one to tell, the work still goes on.
+process.stderr.on("error", () => undefined);
 
 try {
   await createProgram().parseAsync();

@@ -26,6 +26,7 @@ export async function operator(flags: Flags): Promise<void> {
       throw new InputError(`unknown controller "${name}"; there is ${[...controllers.keys()].join(", ")}`);
     return run;
   });
+  if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
   const { client } = connect(flags);
   // A standby would otherwise learn of a missing CRD or right only when it came to lead.
   await client.pages(miniClusters, { namespace, metadataOnly: true }).next();

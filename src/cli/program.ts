@@ -40,7 +40,7 @@ function addWorkCommands(program: Command): void {
     .command("render")
     .description("print the objects that a manifest would be given, without a cluster")
     .argument(...files)
-    .option("-n, --namespace <name>", "the namespace, where the manifest has none", "default")
+    .option("-n, --namespace <name>", "the namespace, where the manifest has none")
     .addOption(clusterDomain())
     .addOption(output().default("yaml"))
     .action(

@@ -19,9 +19,12 @@ export async function render(
   paths: string[],
   flags: { namespace?: string; clusterDomain?: string; output: Format },
 ): Promise<void> {
-  const children = load(await readSources(paths), tell).flatMap(({ cluster }) => {
+  const children = load(await readSources(paths), tell, flags.namespace).flatMap(({ cluster }) => {
     if (!cluster) return [];
-    const metadata = { ...cluster.metadata, namespace: cluster.metadata.namespace ?? flags.namespace };
+    const metadata = {
+      ...cluster.metadata,
+      namespace: cluster.metadata.namespace || flags.namespace || "default",
+    };
     return childrenOf(planFor({ ...cluster, metadata }, { clusterDomain: flags.clusterDomain }));
   });
   print(serializeAll(children.map(masked), flags.output));

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster/kind.ts";
 import { isFinal } from "../api/minicluster/status.ts";
 import type { Client } from "../kube/client.ts";
@@ -46,7 +47,12 @@ async function attendAll(
       });
     },
   );
-  const onChange = (seen: StoredMiniCluster): void => void (seen.status?.phase && attended.add(keyOf(seen)));
+  const onChange = (seen: StoredMiniCluster): void =>
+    void (
+      clusters.some(
+        (applied) => keyOf(applied) === keyOf(seen) && !isDeepStrictEqual(applied.status, seen.status),
+      ) && attended.add(keyOf(seen))
+    );
   const attendance = { client, signal, onChange, startedAt: Date.now(), isOneOfMany: clusters.length > 1 };
   const ends = Promise.all(clusters.map((cluster) => attend(cluster, attendance))).finally(() =>
     done.abort(),
@@ -100,7 +106,7 @@ function exitCodeOf({ clusters }: Outcome): number {
 }
 
 export async function run(paths: string[], flags: Flags): Promise<void> {
-  const objects = load(await readSources(paths), tell);
+  const objects = load(await readSources(paths), tell, flags.namespace);
   if (!objects.some(({ cluster }) => cluster)) throw new InputError("the input holds no MiniCluster");
   if (flags.sandbox && !openSandbox().status()) {
     await openSandbox().up();
@@ -111,7 +117,7 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
   const applied: Applied[] = [];
   try {
-    await applyAll({ client, namespace, isExplicit: !!flags.namespace }, objects, (step) => {
+    await applyAll({ client, namespace, signal: interrupted }, objects, (step) => {
       applied.push(step);
       tell(
         `${step.kind.kind.toLowerCase()}/${step.object.metadata.name} ${step.isNew ? "created" : "applied"}`,
@@ -119,11 +125,12 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
     });
     const clusters = applied.filter(({ kind }) => kind === miniClusters).map(({ object }) => object);
     const outcome = await attendAll(client, clusters, flags, AbortSignal.any([interrupted, ...timeout]));
-    const isTimedOut =
-      !!timeout[0]?.aborted && outcome.clusters.some(({ status }) => !isFinal(status?.phase));
+    const isTimedOut = !!timeout[0]?.aborted;
     if (isTimedOut) tell(`muster: stopped waiting after ${flags.timeout} s`);
     const isDeleted = await reportRemains(client, outcome, flags);
-    process.exitCode = interrupted.aborted ? 130 : exitCodeOf(outcome) || Number(isTimedOut || isDeleted);
+    process.exitCode = interrupted.aborted
+      ? (interrupted.reason as number)
+      : exitCodeOf(outcome) || Number(isTimedOut || isDeleted);
   } finally {
     if (flags.rm) await remove(client, applied);
   }

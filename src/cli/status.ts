@@ -86,6 +86,7 @@ export async function status(target: string | undefined, flags: Flags): Promise<
   const signal = interruption();
   const scope = { namespace: flags.allNamespaces && !name ? undefined : namespace, name };
   const draw = await openView(client, scope, flags, signal);
+  if (signal.aborted) return void (process.exitCode = signal.reason as number);
   if (flags.watch) return keepDrawing(draw, flags, signal);
   const { text } = draw();
   if (text) print(text);

@@ -44,13 +44,22 @@ export function duration(ms: number): string {
   return `${Math.floor(seconds / 86_400)}d`;
 }
 
-/** Aborts on the first Ctrl-C or SIGTERM. A second one ends the process. */
+const interrupted = new AbortController();
+let isInterruptible = false;
+
+/** Stops the command. One that has things to tidy does that first. */
+export function interrupt(exitCode: number): void {
+  if (!isInterruptible) process.exit(exitCode);
+  interrupted.abort(exitCode);
+}
+
+/** Aborts, with an exit code as its reason, on the first Ctrl-C or SIGTERM. A second one ends the process. */
 export function interruption(): AbortSignal {
-  const controller = new AbortController();
   const stop = (): void => {
     process.off("SIGINT", stop).off("SIGTERM", stop);
-    controller.abort();
+    interrupt(130);
   };
+  isInterruptible = true;
   process.on("SIGINT", stop).on("SIGTERM", stop);
-  return controller.signal;
+  return interrupted.signal;
 }

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import type { Client } from "./client.ts";
 import { lines } from "./lines.ts";
 import type { KubeObject } from "./objects.ts";
@@ -7,15 +8,52 @@ export interface LogOptions {
   container?: string;
   follow?: boolean;
   tailLines?: number;
+  timestamps?: boolean;
+  sinceTime?: string;
   signal?: AbortSignal;
 }
 
-/** A container's log, line by line. */
-export async function* readLog(
+export function openLog(
   client: Client,
   pod: KubeObject,
   { signal, ...query }: LogOptions,
-): AsyncGenerator<string> {
+): Promise<Readable> {
   const path = pathOf(pods, { ...pod.metadata, subresource: "log" });
-  yield* lines(await client.transport.open({ path, query, signal, timeoutMs: 0 }));
+  return client.transport.open({ path, query, signal, timeoutMs: 0 });
+}
+
+/**
+ * A place in a container's log, from which reading resumes with no line lost or repeated. It goes by time,
+ * since a log that is rotated starts again, and counts the lines that share the latest time.
+ */
+export class LogCursor {
+  #time = "";
+  #linesAtTime = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly pod: KubeObject,
+    private readonly options: Pick<LogOptions, "container" | "signal">,
+  ) {}
+
+  /** The new lines, byte for byte. While following, one that is cut short is left for the next read. */
+  async *read(follow: boolean): AsyncGenerator<Buffer> {
+    const sinceTime = this.#time.replace(/\.\d+/, "") || undefined;
+    const stream = await openLog(this.client, this.pod, {
+      ...this.options,
+      follow,
+      sinceTime,
+      timestamps: true,
+    });
+    let repeats = this.#linesAtTime;
+    for await (const line of lines(stream, "latin1")) {
+      if (follow && !line.endsWith("\n")) return;
+      const [stamp = "", time = this.#time] = /^(\d{4}-\S+) /.exec(line) ?? [];
+      if (repeats > 0 && (time < this.#time || (time === this.#time && repeats--))) continue;
+      repeats = 0;
+      this.#linesAtTime = time === this.#time ? this.#linesAtTime + 1 : 1;
+      this.#time = time;
+      yield Buffer.from(line.slice(stamp.length), "latin1");
+    }
+  }
 }

@@ -19,7 +19,7 @@ import {
 } from "./provision.ts";
 import { timesOf } from "./status/history.ts";
 import { progress, suspended } from "./status/progress.ts";
-import { mainStatus, type Rank, ranksOf } from "./status/ranks.ts";
+import { mainStatus, type Rank, ranksOf, sidecarTrouble } from "./status/ranks.ts";
 import { failed, type Standing } from "./status/standing.ts";
 import type { Observation } from "./status/status.ts";
 import { explainsResult, jobResult, verdict } from "./status/verdict.ts";
@@ -116,7 +116,7 @@ async function follow(context: Context, plan: Plan, found: Job): Promise<Finding
     plan,
     job,
     ranks,
-    warnings: [...warnings, ...queueWarnings(plan, job)],
+    warnings: [...warnings, ...queueWarnings(plan, job), ...sidecarTrouble(ranks)],
     againAt: times.length > 0 ? Math.min(...times) : undefined,
   };
 }

@@ -1,4 +1,4 @@
-import { type ContainerSpec, mainIndex } from "../api/minicluster/container.ts";
+import { type ContainerSpec, hasWork, mainIndex } from "../api/minicluster/container.ts";
 import { type FluxSpec, flux as fluxSchema } from "../api/minicluster/flux.ts";
 import type { MiniCluster } from "../api/minicluster/kind.ts";
 import type { Spec } from "../api/minicluster/spec.ts";
@@ -36,11 +36,9 @@ export interface Plan {
 
 const fluxDefaults = fluxSchema.parse({});
 
-function modeOf(
-  { interactive }: Spec,
-  { command, commands, batch, batchRaw, launcher }: ContainerSpec,
-): Mode {
-  if (interactive || !(command?.trim() || commands?.script)) return "interactive";
+function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
+  const { batch, batchRaw, launcher } = main;
+  if (interactive || !hasWork(main)) return "interactive";
   if (batch) return batchRaw ? "batchRaw" : "batch";
   return launcher ? "launcher" : "submit";
 }

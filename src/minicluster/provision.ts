@@ -4,6 +4,7 @@ import { type Job, type KubeObject, keyOf, type Service } from "../kube/objects.
 import { type Resource, secrets, services } from "../kube/resources.ts";
 import type { Cache } from "../runtime/cache.ts";
 import { isOwnedBy } from "../runtime/ownership.ts";
+import { together } from "../runtime/together.ts";
 import { prerequisites } from "./children/all.ts";
 import { certificateSecret } from "./children/certificate.ts";
 import { entrypointConfigMap } from "./children/entrypoint.ts";
@@ -121,12 +122,6 @@ async function ensureService(context: Context, plan: Plan, service: Service): Pr
   }
 }
 
-/** Waits for all, so that no request outlives its pass. */
-async function all(steps: Promise<unknown>[]): Promise<void> {
-  await Promise.allSettled(steps);
-  await Promise.all(steps);
-}
-
 /** Creates the ConfigMap and Services where they are missing. */
 export async function ensureSupport(context: Context, plan: Plan): Promise<void> {
   const { configMaps } = context.caches;
@@ -135,7 +130,7 @@ export async function ensureSupport(context: Context, plan: Plan): Promise<void>
     headlessService(plan),
     ...sidecarServices(plan).filter(({ metadata }) => metadata.name !== plan.subdomain),
   ];
-  await all([
+  await together([
     ...(hasScripts ? [] : [createWatched(context, plan, configMaps, entrypointConfigMap(plan))]),
     ...wanted.map((service) => ensureService(context, plan, service)),
   ]);
@@ -143,7 +138,7 @@ export async function ensureSupport(context: Context, plan: Plan): Promise<void>
 
 /** The Job comes last: from then on, the work needs nothing more from the operator. */
 export async function createJob(context: Context, plan: Plan): Promise<Job> {
-  await all([
+  await together([
     ensureSupport(context, plan),
     ...prerequisites(plan).map(({ kind, object }) => create(context, plan, kind, object)),
   ]);
@@ -162,6 +157,16 @@ export async function removeServicesPod({ client, caches }: Context, cluster: Ku
 /** The services pod is outside the Job's quota, so it exists only while the Job may run. Resolves with any trouble. */
 export async function ensureServicesPod(context: Context, plan: Plan, job: Job): Promise<string | undefined> {
   const pod = ownChild(context.caches.pods, plan.cluster, servicesPodName(plan.name));
+  // A node that rejects the pod would otherwise be sent a new one without pause.
+  if (
+    pod?.status?.phase === "Failed" &&
+    context.now() - Date.parse(pod.metadata.creationTimestamp ?? "") < 30_000
+  ) {
+    throw new Obstacle(
+      "CreateRefused",
+      `the services pod failed: ${pod.status.message ?? "its containers were stopped"}`,
+    );
+  }
   if (job.spec?.suspend || pod?.status?.phase === "Failed") await removeServicesPod(context, plan.cluster);
   else if (pod) return blockage(pod)?.detail;
   else {

@@ -1,9 +1,10 @@
-import { annotations, labels } from "../api/minicluster/names.ts";
+import { annotations, entrypointName, labels } from "../api/minicluster/names.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Job } from "../kube/objects.ts";
 import { podGroup } from "./children/gang.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
+import { ownChild } from "./provision.ts";
 import { currentRanks, type Rank } from "./status/ranks.ts";
 
 interface Marks {
@@ -70,6 +71,11 @@ export async function steerJob(
   // A gang larger than the cluster would never again admit a replacement pod.
   if (group)
     await client.patch(group.kind, group.object.metadata, { spec: group.object.spec }).catch(ignoring(404));
+  const scripts = spec?.parallelism && ownChild(caches.configMaps, plan.cluster, entrypointName(plan.name));
+  if (scripts) {
+    const sized = { metadata: { uid: scripts.metadata.uid }, data: { size: String(plan.size) } };
+    await client.patch(caches.configMaps.kind, scripts.metadata, sized).catch(ignoring(404));
+  }
   const patch = { metadata: { uid: job.metadata.uid, annotations: marks }, spec };
   return caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
 }

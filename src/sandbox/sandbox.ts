@@ -5,6 +5,7 @@ import { installCrds } from "../install/crds.ts";
 import { pause } from "../kube/backoff.ts";
 import { Client } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
+import { together } from "../runtime/together.ts";
 import { boot } from "./boot.ts";
 import { removeCgroup } from "./cgroups.ts";
 import { importArchive, importFolder } from "./containerd.ts";
@@ -103,7 +104,7 @@ export class Sandbox {
   }
 
   async #start({ dnsCacheSeconds = 0, clusterDomain = "cluster.local" }: UpOptions): Promise<State> {
-    const [programs, images] = await Promise.all([installPrograms(this.host), buildImages(this.host)]);
+    const [programs, images] = await together([installPrograms(this.host), buildImages(this.host)]);
     this.host.progress("Booting the sandbox");
     // Overlay filesystems do not stack, as when the cache is itself inside a container.
     const snapshotter = statfsSync(this.host.cache).type === overlayMagic ? "native" : "overlayfs";
@@ -114,7 +115,7 @@ export class Sandbox {
       await installCrds(client, {});
       await nodeReady(state, client);
     };
-    await Promise.all([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
+    await together([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
     const ready = { ...state, images: images.names };
     writeState(ready);
     return ready;

@@ -2,11 +2,12 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { inject } from "vitest";
 import { miniClusters } from "../../src/api/minicluster/kind.ts";
 import { operatorRole } from "../../src/install/role.ts";
 import { Client } from "../../src/kube/client.ts";
-import { readLog } from "../../src/kube/logs.ts";
+import { openLog } from "../../src/kube/logs.ts";
 import { events, jobs, pods, resource, serviceAccounts } from "../../src/kube/resources.ts";
 import { start, startMuster } from "./cli.ts";
 import { startProxy, writeKubeconfig } from "./proxy.ts";
@@ -194,14 +195,10 @@ export class Site {
   }
 
   async log(rank = 0, name = "c", container = name) {
-    let text = "";
     const pod = await this.pod(rank, name);
-    try {
-      for await (const line of readLog(client, pod, { container })) text += line;
-    } catch (error) {
-      return `(no log: ${error.message})`;
-    }
-    return text;
+    return pod
+      ? openLog(client, pod, { container }).then(text, (error) => `(no log: ${error.message})`)
+      : "(no pod)";
   }
 
   async eventReasons() {

@@ -131,3 +131,11 @@ export function mainIndex(containers: ContainerSpec[]): number {
 export function volumesOf({ existingVolumes, volumes }: ContainerSpec): [string, z.output<typeof volume>][] {
   return Object.entries({ ...existingVolumes, ...volumes }).sort(([a], [b]) => (a < b ? -1 : 1));
 }
+
+/** Whether there is work to run: a command, a script, or a hook that assigns `command`. */
+export function hasWork({ command, commands }: ContainerSpec): boolean {
+  return (
+    !!(command?.trim() || commands?.script) ||
+    /(^|[\s;])command=/.test(`${commands?.pre} ${commands?.brokerPre}`)
+  );
+}

@@ -21,7 +21,7 @@ const network = z.strictObject({
   ).describe("The headless Service and the pods' subdomain. The MiniCluster's name if unset."),
   disableAffinity: flag("Drops the preference for one zone and for separate nodes."),
   interface: emptyOr(/^[-\w.]+$/, "the name of a network interface", 15).describe(
-    "The interface that brokers listen on, or that MPICH sends over. Any if unset.",
+    "The interface for MPI over TCP, and for the brokers if it has the pod's address. Any if unset.",
   ),
 });
 

@@ -1,6 +1,6 @@
 import { shellName } from "../fields.ts";
 import type { Problem } from "../rules.ts";
-import { type ContainerSpec, mainIndex, volumesOf } from "./container.ts";
+import { type ContainerSpec, hasWork, mainIndex, volumesOf } from "./container.ts";
 import type { Spec } from "./spec.ts";
 import { volumeSources } from "./volume.ts";
 
@@ -26,8 +26,8 @@ function hasShellOperator(command: string): boolean {
 }
 
 function mainChecks(main: ContainerSpec, { interactive, flux, retries }: Spec): Check[] {
-  const { command = "", commands, batch, launcher } = main;
-  const idle = interactive || !(command.trim() || commands?.script);
+  const { command = "", batch, launcher } = main;
+  const idle = interactive || !hasWork(main);
   const work = ["command", "commands.script", "commands.prefix", "launcher", "batch"];
   return [
     ...unused(main, ["commands.servicePre", "noWrapEntrypoint"], "on the Flux container"),

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { labelMap, textMap } from "../../api/fields.ts";
+import { dnsLabel, emptyOr, labelMap, textMap } from "../../api/fields.ts";
 import { creationRules } from "../../api/minicluster/creation-rules.ts";
 import { type MiniCluster, miniClusters, spec } from "../../api/minicluster/kind.ts";
 import { warningsFor } from "../../api/minicluster/warnings.ts";
@@ -16,7 +16,7 @@ const manifestSchema = z.strictObject({
     .strictObject({
       name: z.string().optional(),
       generateName: z.string().optional(),
-      namespace: z.string().optional(),
+      namespace: emptyOr(dnsLabel, "lower-case letters, digits and dashes", 63),
       labels: labelMap(""),
       annotations: textMap(""),
       finalizers: z.array(z.string()).optional(),

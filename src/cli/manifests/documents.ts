@@ -96,6 +96,20 @@ function withinDepth(value: unknown, depth = 0): unknown {
   return value;
 }
 
+/** A value that starts with `!` is a tag to YAML, which would silently drop it from a shell line. */
+function checkTags(document: Document, report: Report): void {
+  visit(document, {
+    Node(_, { tag, range }) {
+      if (!tag || /^tag:yaml\.org,2002:(str|int|float|bool|null|binary|map|seq|merge)$/.test(tag)) return;
+      report(
+        range?.[0],
+        "error",
+        `${tag.replace("tag:yaml.org,2002:", "!!")} is read as a YAML tag; put the value in quotes`,
+      );
+    },
+  });
+}
+
 function itemsOf(value: unknown, path: Problem["path"]): { value: unknown; path: Problem["path"] }[] {
   const { kind, items } = (value ?? {}) as { kind?: unknown; items?: unknown };
   if (typeof kind !== "string" || !kind.endsWith("List") || !Array.isArray(items))
@@ -130,6 +144,7 @@ export function parseSource({ name, text }: Source): { manifests: Manifest[]; di
           first.code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${first.message}`,
         );
       checkKeys(document, report);
+      checkTags(document, report);
       return itemsOf(withinDepth(document.toJS({ maxAliasCount: 10_000 })), []).map(
         ({ value, path: prefix }) => ({
           value,

@@ -46,8 +46,17 @@ describe("an error has a file, a line, a field and a cause", () => {
     ],
     [`${clean}  size: 3\n`, "f.yaml:10:3: error: size: is set twice, to different values"],
     [
-      `${clean}---\n${clean}  maxSize: 1\n`,
+      `${clean}---\n${clean.replace("name: c", "name: d")}  maxSize: 1\n`,
       "f.yaml:20:3: error: spec.maxSize: maxSize must be at least size",
+    ],
+    [
+      `${clean}      commands: {pre: ! grep x y}\n`,
+      "f.yaml:10:25: error: ! is read as a YAML tag; put the value in quotes",
+    ],
+    [`${clean}---\n${clean}`, "f.yaml:14:3: error: metadata.name: the MiniCluster c is given twice"],
+    [
+      clean.replace("name: c", "name: c\n  namespace: Bad"),
+      "f.yaml:5:3: error: metadata.namespace: must be lower-case letters, digits and dashes",
     ],
     ["just words\n", "f.yaml:1:1: error: is not a Kubernetes object"],
     [`${clean}\tbad: 1\n`, expect.stringMatching(/^f.yaml:10:1: error: is not valid YAML: Tabs/)],

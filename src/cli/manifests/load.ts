@@ -1,6 +1,6 @@
 import { type MiniCluster, miniClusters } from "../../api/minicluster/kind.ts";
 import { describeProblem, type Problem } from "../../api/rules.ts";
-import type { Unstructured } from "../../kube/objects.ts";
+import type { Metadata, Unstructured } from "../../kube/objects.ts";
 import { InputError } from "../failure.ts";
 import { checkMiniCluster } from "./check.ts";
 import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
@@ -39,6 +39,23 @@ function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+function groupOf(apiVersion: string): string | undefined {
+  return apiVersion.split("/")[0];
+}
+
+/** What is wrong with an object only in view of the command line and the objects before it. */
+function clashes({ object }: Loaded, seen: Set<string>, namespace: string | undefined): Problem[] {
+  const { name, namespace: own }: Partial<Metadata> = isMap(object.metadata) ? object.metadata : {};
+  if (namespace && own && own !== namespace)
+    return [{ path: ["metadata", "namespace"], message: `is ${own}, but --namespace is ${namespace}` }];
+  const key = [groupOf(object.apiVersion), object.kind, own || namespace, name].join("/");
+  const isRepeat = !!name && seen.has(key);
+  seen.add(key);
+  return isRepeat
+    ? [{ path: ["metadata", "name"], message: `the ${object.kind} ${name} is given twice` }]
+    : [];
+}
+
 function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnings?: Problem[] } {
   const object = plain(manifest.value);
   if (!isMap(object)) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
@@ -51,20 +68,27 @@ function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnin
   // A slip in one of the two must not make a MiniCluster pass for some other kind.
   const { apiVersion, kind } = loaded.object;
   const isOurs =
-    apiVersion === miniClusters.apiVersion || kind.toLowerCase() === miniClusters.kind.toLowerCase();
+    groupOf(apiVersion) === groupOf(miniClusters.apiVersion) ||
+    kind.toLowerCase() === miniClusters.kind.toLowerCase();
   if (!isOurs) return { loaded, errors: [] };
   const { cluster, ...problems } = checkMiniCluster(object, manifest);
   return { loaded: { ...loaded, cluster }, ...problems };
 }
 
-export function examine(sources: Source[]): { objects: Loaded[]; diagnostics: Diagnostic[] } {
+export function examine(
+  sources: Source[],
+  namespace?: string,
+): { objects: Loaded[]; diagnostics: Diagnostic[] } {
   const objects: Loaded[] = [];
   const diagnostics: Diagnostic[] = [];
   for (const source of sources) {
     const parsed = parseSource(source);
+    // Separate files may be alternatives to each other, as in a folder of examples.
+    const seen = new Set<string>();
     diagnostics.push(...parsed.diagnostics);
     for (const manifest of parsed.manifests) {
       const { loaded, errors, warnings = [] } = check(manifest);
+      if (loaded) errors.push(...clashes(loaded, seen, namespace));
       const add = (severity: Diagnostic["severity"], problem: Problem): number =>
         diagnostics.push({
           place: manifest.placeOf(problem.path),
@@ -80,8 +104,8 @@ export function examine(sources: Source[]): { objects: Loaded[]; diagnostics: Di
 }
 
 /** The objects of the sources. Every diagnostic is passed on, and any error then fails the whole. */
-export function load(sources: Source[], tell: (line: string) => void): Loaded[] {
-  const { objects, diagnostics } = examine(sources);
+export function load(sources: Source[], tell: (line: string) => void, namespace?: string): Loaded[] {
+  const { objects, diagnostics } = examine(sources, namespace);
   for (const { place, severity, message } of diagnostics) tell(`${place}: ${severity}: ${message}`);
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   if (errors > 0) throw new InputError(`${errors} ${errors === 1 ? "error" : "errors"} in the input`);

@@ -2,7 +2,7 @@ import { miniClusters, type StoredMiniCluster } from "../../api/minicluster/kind
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import type { KubeObject } from "../../kube/objects.ts";
+import { type KubeObject, keyOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
 import type { Query } from "../../kube/transport.ts";
 import { InputError } from "../failure.ts";
@@ -23,12 +23,11 @@ interface Step {
 export interface Destination {
   client: Client;
   namespace: string;
-  /** Whether `namespace` was asked for, and is not just the default. */
-  isExplicit: boolean;
+  signal: AbortSignal;
 }
 
 async function stepFor(
-  { client, namespace, isExplicit }: Destination,
+  { client, namespace }: Destination,
   { object, place, cluster }: Loaded,
 ): Promise<Step> {
   const served = cluster
@@ -42,8 +41,6 @@ async function stepFor(
     namespace: own,
   } = (object.metadata as KubeObject["metadata"] | undefined) ?? {};
   if (!name && !generateName) throw new InputError(`${place}: metadata.name: is required`);
-  if (isExplicit && own && own !== namespace)
-    throw new InputError(`${place}: metadata.namespace: is ${own}, but --namespace is ${namespace}`);
   const metadata = { ...object.metadata, namespace: served.namespaced ? own || namespace : undefined };
   return { kind: served.resource, object: { ...object, metadata }, place };
 }
@@ -68,22 +65,15 @@ export async function applyAll(
   objects: Loaded[],
   onApplied: (applied: Applied) => void,
 ): Promise<void> {
-  const { client } = destination;
+  const { client, signal } = destination;
   const order = ({ cluster, object }: Loaded): number => (cluster ? 2 : Number(object.kind !== "Namespace"));
   const steps = await Promise.all(
     objects.toSorted((a, b) => order(a) - order(b)).map((loaded) => stepFor(destination, loaded)),
   );
-  const seen = new Set<string>();
-  for (const {
-    kind,
-    object: { metadata },
-    place,
-  } of steps) {
-    const key = `${kind.kind} ${metadata.namespace}/${metadata.name}`;
-    if (metadata.name && seen.has(key))
-      throw new InputError(`${place}: the ${kind.kind} ${metadata.name} is given twice`);
-    seen.add(key);
-  }
+  const keys = steps.map(({ kind, object }) => object.metadata.name && `${kind.kind} ${keyOf(object)}`);
+  const twin = steps.find((_, index) => keys[index] && keys.indexOf(keys[index]) < index);
+  if (twin)
+    throw new InputError(`${twin.place}: the ${twin.kind.kind} ${twin.object.metadata.name} is given twice`);
   const coming = new Set(
     steps.filter(({ kind }) => kind.kind === "Namespace").map(({ object }) => object.metadata.name),
   );
@@ -94,6 +84,7 @@ export async function applyAll(
   }
   for (const step of steps) {
     const before = step.object.metadata.name ? await client.get(step.kind, step.object.metadata) : undefined;
+    if (signal.aborted) return;
     onApplied({ kind: step.kind, object: await send(client, step), isNew: !before });
   }
 }

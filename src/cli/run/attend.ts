@@ -23,9 +23,12 @@ export async function attend(cluster: StoredMiniCluster, attendance: Attendance)
   if (isFinal(cluster.status?.phase))
     tell(`${plan.name} has run already, and this is its result. Delete it to run it again.`);
   const show = progressPrinter(attendance.startedAt);
-  const prefix = attendance.isOneOfMany ? `${plan.name}: ` : "";
+  const prefix = Buffer.from(attendance.isOneOfMany ? `${plan.name}: ` : "");
   const openOutput = (): ReturnType<typeof leadOutput> =>
-    leadOutput(client, cluster, { signal, write: (line) => process.stdout.write(prefix + line) });
+    leadOutput(client, cluster, {
+      signal,
+      write: (line) => process.stdout.write(Buffer.concat([prefix, line])),
+    });
   const output = staysUp ? undefined : openOutput();
   const last = await untilEnded(client, cluster, {
     signal,

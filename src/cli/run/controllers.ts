@@ -1,6 +1,6 @@
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
-import { ConnectionError } from "../../kube/errors.ts";
+import { ConnectionError, hasStatus } from "../../kube/errors.ts";
 import { type MiniClusterOptions, runMiniClusters } from "../../minicluster/controller.ts";
 import { isOperatorActive } from "../../runtime/election.ts";
 import type { Logger } from "../../runtime/log.ts";
@@ -17,7 +17,7 @@ const pollMs = 3_000;
 export interface StandIn extends MiniClusterOptions {
   namespace: string;
   signal: AbortSignal;
-  /** Whether anyone has acted on the objects, for when the operator's Lease cannot be seen. */
+  /** Whether anyone has acted on the objects since they were applied, for when the operator's Lease cannot be seen. */
   isAttended: () => boolean;
   onStart: () => void;
 }
@@ -28,7 +28,7 @@ export async function standIn(client: Client, options: StandIn): Promise<void> {
   const until = async (wanted: boolean, stop: AbortSignal): Promise<void> => {
     for (let polls = 0; !stop.aborted; polls++) {
       const active = await isOperatorActive(client, namespace).catch((error: unknown) => {
-        if (error instanceof ConnectionError) return !wanted;
+        if (error instanceof ConnectionError || hasStatus(error, 429, 500, 502, 503, 504)) return !wanted;
         throw error;
       });
       if (active === wanted || (active === undefined && !wanted && polls > 0 && !options.isAttended()))

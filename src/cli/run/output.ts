@@ -1,10 +1,11 @@
+import { text } from "node:stream/consumers";
 import type { StoredMiniCluster } from "../../api/minicluster/kind.ts";
 import { annotations, labels } from "../../api/minicluster/names.ts";
 import { isFinal } from "../../api/minicluster/status.ts";
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus, messageOf } from "../../kube/errors.ts";
-import { readLog } from "../../kube/logs.ts";
+import { LogCursor, openLog } from "../../kube/logs.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { pods } from "../../kube/resources.ts";
 import { watch } from "../../kube/watch.ts";
@@ -14,47 +15,48 @@ import { tell } from "../terminal.ts";
 
 export interface Sink {
   signal: AbortSignal;
-  write: (line: string) => void;
+  write: (line: Buffer) => void;
 }
 
-/**
- * Copies one container's log to its end, and resumes after a cut. Lines are counted, since the API can
- * resume only from a whole second.
- */
-async function copyLog(client: Client, pod: Pod, container: string, { signal, write }: Sink): Promise<void> {
-  let copied = 0;
-  const copyNewLines = async (follow: boolean): Promise<void> => {
-    let line = 0;
-    for await (const text of readLog(client, pod, { container, follow, signal })) {
-      if (++line > copied) write(text);
-      copied = Math.max(copied, line);
-    }
+const retries = 12;
+
+/** Copies one container's log to its end, resuming after a cut. Resolves with whether all of it was copied. */
+async function copyLog(
+  client: Client,
+  pod: Pod,
+  container: string,
+  { signal, write }: Sink,
+): Promise<boolean> {
+  const cursor = new LogCursor(client, pod, { container, signal });
+  let hasFollowed = false;
+  /** A followed log can close before its last lines, so it is read once more after the container ends. */
+  const copyMore = async (): Promise<boolean> => {
+    const now = await client.get(pods, pod.metadata);
+    if (!now || now.metadata.uid !== pod.metadata.uid) return true;
+    const isRunning = !!mainStatus(now)?.state?.running;
+    for await (const line of cursor.read(isRunning)) write(line);
+    hasFollowed = true;
+    return !isRunning;
   };
-  for (
-    let failures = 0, hasEnded = false;
-    !signal.aborted;
-    await pause(hasEnded ? 0 : 250 * (failures + 1), signal)
-  ) {
+  for (let failures = 0; !signal.aborted; await pause(100 + 250 * failures, signal)) {
     try {
-      await copyNewLines(!hasEnded);
-      if (hasEnded) return;
-      // A followed log can close before its last lines, so it is read once more.
-      const now = await client.get(pods, pod.metadata);
-      if (now?.metadata.uid !== pod.metadata.uid || !now) return;
-      hasEnded = !mainStatus(now)?.state?.running;
-      failures = 0;
+      if (!(await copyMore())) failures = 0;
+      else if (hasFollowed) return true;
+      else break;
     } catch (error) {
-      if (signal.aborted || hasStatus(error, 400, 404)) return;
-      if (hasStatus(error, 403) || ++failures > 20)
-        return tell(`muster: the log of ${pod.metadata.name} cannot be read: ${messageOf(error)}`);
+      if (signal.aborted || (!hasStatus(error, 403) && ++failures <= retries)) continue;
+      tell(`muster: the log of ${pod.metadata.name} cannot be read: ${messageOf(error)}`);
+      return false;
     }
   }
+  if (!signal.aborted) tell(`muster: ${pod.metadata.name} was deleted before its log could be read`);
+  return false;
 }
 
 export interface LeadOutput {
   update: (cluster: StoredMiniCluster) => void;
-  /** Resolves when all the output of a MiniCluster that has ended is written. */
-  finish: (cluster: StoredMiniCluster) => Promise<void>;
+  /** Waits for the rest of the output of a MiniCluster that has ended. Resolves with whether it is whole. */
+  finish: (cluster: StoredMiniCluster) => Promise<boolean>;
 }
 
 /** Streams the log of each lead pod in turn. */
@@ -65,17 +67,14 @@ export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sin
   const known = new Map<string, Pod>();
   const started = new Set<string>();
   let cluster = initial;
-  let copying = Promise.resolve();
+  let copying = Promise.resolve(true);
   const consider = (candidates: Pod[]): void => {
     for (const pod of candidates) known.set(pod.metadata.name, pod);
     for (const { pod, index } of ranksIn(cluster, [...known.values()])) {
       const state = mainStatus(pod)?.state;
-      if (
-        index !== 0 ||
-        started.has(pod.metadata.name) ||
-        !(state?.running ?? state?.terminated?.containerID)
-      )
-        continue;
+      const hasRun =
+        state?.running ?? (state?.terminated?.containerID && state.terminated.reason !== "StartError");
+      if (index !== 0 || started.has(pod.metadata.name) || !hasRun) continue;
       started.add(pod.metadata.name);
       copying = copying.then(() => copyLog(client, pod, name, { ...sink, signal }));
     }
@@ -91,34 +90,39 @@ export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sin
     cluster = next;
     consider([]);
   };
+  /** The watch may be behind the MiniCluster's status. */
+  const catchUp = (last: StoredMiniCluster): Promise<void> =>
+    listRanks(client, last).then(
+      (ranks) => consider(ranks.map(({ pod }) => pod)),
+      (error: unknown) => tell(`muster: the pods cannot be listed: ${messageOf(error)}`),
+    );
   return {
     update,
     finish: async (last) => {
       update(last);
-      if (isFinal(last.status?.phase) && !signal.aborted) {
-        consider((await listRanks(client, last)).map(({ pod }) => pod));
-        await copying;
-      }
+      const hasEnded = isFinal(last.status?.phase);
+      if (hasEnded) await catchUp(last);
+      const isMissing = started.size === 0 && !!last.status?.attempts;
+      if (hasEnded && isMissing) tell(`muster: the lead of ${name} is gone, and its log with it`);
+      const isWhole = hasEnded && (await copying) && !isMissing;
       stop.abort();
+      return isWhole;
     },
   };
 }
 
-/** The end of the log of a worker that failed the cluster. */
+/** The end of the log of a worker that failed the cluster. Status has the cause, so this may come to nothing. */
 export async function showCulprit(client: Client, cluster: StoredMiniCluster): Promise<void> {
-  const culprit = (await listRanks(client, cluster)).find(
-    ({ state, index }) => state === "Failed" && index > 0,
-  );
-  if (!culprit || !mainStatus(culprit.pod)?.state?.terminated) return;
-  const lines: string[] = [];
   try {
-    for await (const line of readLog(client, culprit.pod, {
-      container: cluster.metadata.name,
-      tailLines: 20,
-    }))
-      lines.push(line);
+    const culprit = (await listRanks(client, cluster)).find(
+      ({ state, index }) => state === "Failed" && index > 0,
+    );
+    const log =
+      culprit &&
+      (await text(await openLog(client, culprit.pod, { container: cluster.metadata.name, tailLines: 20 })));
+    if (log) tell(`The log of rank ${culprit.index} ends:\n${log.trimEnd()}`);
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 404)) throw error;
+    if (!hasStatus(error, 400, 404))
+      tell(`muster: the log of the rank that failed cannot be read: ${messageOf(error)}`);
   }
-  if (lines.length > 0) tell(`The log of rank ${culprit.index} ends:\n${lines.join("").trimEnd()}`);
 }

@@ -45,6 +45,7 @@ function fluxFiles(plan: Plan): Files {
     ...scripts.flux,
     ...(plan.usesView ? scripts.view : {}),
     ...Object.fromEntries(exported.map(([name, value]) => [`export.${name}`, value])),
+    ...(plan.size === plan.initialSize ? {} : { size: String(plan.size) }),
     "broker.toml": brokerConfig(plan),
   };
 }

@@ -11,11 +11,13 @@ import { placement, podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
 function mainFields({ name, base, main, mainIndex, spec }: Plan): Partial<Container> {
+  const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
   const joined = `[[ -e ${base}/muster/joined ]]`;
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    env: [...(plainContainer(main).env ?? []), ...(spec.network?.interface ? [podIp] : [])],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     // One probe that waits sees the join at once, and records no failures on the way.
     startupProbe: {

@@ -49,7 +49,6 @@ function mpichSettings(plan: Plan): Settings {
   return {
     leadAddress: leadOf(plan).address,
     leadPort: hydraPort(plan),
-    interface: plan.spec.network?.interface,
   };
 }
 
@@ -73,6 +72,7 @@ export function settingFiles(plan: Plan): Record<string, string> {
     retries: spec.retries ?? 0,
     backoffLimit: plan.backoffLimit,
     tellWorkers: !!main.commands?.post || isBursting(plan),
+    interface: spec.network?.interface,
     quiet: spec.logging.quiet,
     strict: spec.logging.strict,
     debug: spec.logging.debug,

@@ -4,28 +4,33 @@
 # Runs the work until its result is final, and leaves that in muster_code. WAS_LOST tells a failure that
 # a lost worker caused from the work's own. It fails if the pod is being stopped, when there is no result.
 muster_run_attempts() {
-  local attempts=0 failures=0 losses=0 began
-  began=$(muster_now_ms)
+  local muster_attempts=0 muster_failures=0 muster_losses=0 muster_began
+  muster_began=$(muster_now_ms)
   while :; do
-    muster_report attempts $((++attempts)) began "$began"
+    muster_report attempts $((++muster_attempts)) began "$muster_began"
     "$1"
     muster_code=$?
-    ((muster_code == 0)) && break
+    # Work that is told to stop may well exit 0, having saved its state. That is not its end.
     [[ -e $muster_state/stopping ]] && return 1
+    ((muster_code == 0)) && break
     if "$2"; then
-      if ((++losses > ${muster[backoffLimit]})); then
+      if ((++muster_losses > ${muster[backoffLimit]})); then
         muster_report reason BackoffLimitExceeded message "a worker was lost during the work, and backoffLimit is ${muster[backoffLimit]}"
         break
       fi
+      if [[ ${muster[completeWorkers]} ]]; then
+        muster_report message "a worker was lost, and with completeWorkers it may not return"
+        break
+      fi
       muster_say "a worker was lost; running the work again once it is back"
-    elif [[ -e $muster_state/interrupted ]] || ((++failures > ${muster[retries]})); then
+    elif [[ -e $muster_state/interrupted ]] || ((++muster_failures > ${muster[retries]})); then
       break
     else
-      muster_say "the work $(muster_describe_exit "$muster_code"); retry $failures of ${muster[retries]}"
+      muster_say "the work $(muster_describe_exit "$muster_code"); retry $muster_failures of ${muster[retries]}"
     fi
   done
   [[ -e $muster_state/stopping ]] && ((muster_code != 0)) && return 1
-  muster_print_time fluxsubmit "$began"
+  muster_print_time fluxsubmit "$muster_began"
 }
 
 # Usage: muster_relay_posts FILE. Prints what the workers' post hooks wrote, since their pods will be deleted.

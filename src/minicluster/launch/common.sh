@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Settings, and the report that becomes the container's termination message.
-# Hooks share a shell with these files, so every name of ours starts with "muster".
+# Hooks share a shell with these files, and the work inherits their environment. So every name of ours that
+# is in scope when either runs starts with "muster".
 
 declare -A muster
 for muster_file in "$muster_files"/setting.*; do
@@ -66,9 +67,11 @@ muster_fact() {
   printf -v "$1" %s "$value"
 }
 
-# The size asked for since the cluster was created, if it was resized.
+# The size asked for since the cluster was created, if it was resized. The annotation arrives at once;
+# the ConfigMap serves a lead that is replaced while the operator is down.
 muster_read_size() {
   muster_fact "$1" size '^[1-9][0-9]{0,4}$'
+  [[ ${!1} ]] || read -r "${1?}" 2>/dev/null <"$muster_files/size"
 }
 
 muster_read_lead_ip() {

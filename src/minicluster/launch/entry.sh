@@ -32,7 +32,13 @@ elif [[ ${muster[mode]} == batch* || ${muster[mode]} == interactive ]]; then
   : # Batch lines are expanded when they are written, and an interactive cluster runs none.
 elif muster_is_lead || [[ $command != *\$\(* && $command != *\`* ]]; then
   # A command substitution may have effects, so only the lead runs it.
-  muster_expand command "$command" || muster_fail HookFailed "command could not be expanded; see the log"
+  muster_expand_command command "$command" || muster_fail HookFailed "command could not be expanded; see the log"
+  [[ ${muster[command]//[[:space:]]/} && ! ${command//[[:space:]]/} ]] && muster_is_emptied=1
+fi
+if [[ ${muster[interface]} ]]; then
+  [[ -e /sys/class/net/${muster[interface]} ]] || muster_fail StartFailed "the pod has no network interface ${muster[interface]}"
+  export FI_TCP_IFACE=${FI_TCP_IFACE:-${muster[interface]}}
+  export OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-${muster[interface]}}
 fi
 muster_prepare
 

@@ -46,6 +46,18 @@ muster_broker_options() {
   echo "${options[*]}"
 }
 
+# Workers know the lead only by its pod's address, so brokers cannot keep to an interface that lacks it.
+muster_check_binding() {
+  local text address
+  [[ ${muster[interface]} && ${muster[leadAddress]} ]] || return 0
+  address=$(flux python -c 'import fcntl, socket, sys
+print(socket.inet_ntoa(fcntl.ioctl(socket.socket(), 0x8915, sys.argv[1].encode().ljust(256, b"\0"))[20:24]))' "${muster[interface]}" 2>/dev/null)
+  [[ $address == "$MUSTER_POD_IP" ]] && return
+  muster_say "${muster[interface]} does not have the pod's address, so the broker listens on every interface"
+  text=$(<"$cfg/broker.toml")
+  echo "${text/\/${muster[interface]}:%p//*:%p}" >"$cfg/broker.toml"
+}
+
 muster_prepare() {
   if ! command -v flux >/dev/null; then
     muster_fail StartFailed "the image has no flux on its PATH; use a view (flux.container.image), an image with Flux, or runtime: mpich"
@@ -63,6 +75,7 @@ muster_prepare() {
   if ! problem=$(muster_encode_resources 2>&1 >"$system/R"); then
     muster_fail StartFailed "Flux cannot run in this image: $problem"
   fi
+  muster_check_binding
   [[ ${muster[cores]} ]] && muster_unbind_tasks
   if [[ ${muster[view]} && ! ${muster[simple]} ]]; then export FLUX_RC_EXTRA=$viewroot/etc/flux/rc1.d; fi
   muster_write_helper_files
@@ -78,10 +91,20 @@ muster_start_broker() {
   muster_split "$brokerOptions"
   muster_words+=("${@:2}")
   muster_say "${muster_words[@]}"
-  rm -f "$muster_socket"
+  rm -f "$muster_socket" "$muster_socket"-*
   (
     trap - INT QUIT
     exec "${muster_words[@]}"
   ) <&0 {muster_out}>&- {muster_err}>&- &
   muster_broker=$!
+  [[ ! ${muster[disableSocket]} ]] || muster_link_socket &
+}
+
+# Left to itself, Flux names its socket after the rank. Everything else looks for it at the usual path.
+muster_link_socket() {
+  local socket
+  while kill -0 "$muster_broker" 2>/dev/null; do
+    for socket in "$muster_socket"-*; do [[ -S $socket ]] && ln -sfn "$socket" "$muster_socket" && return; done
+    sleep 0.1
+  done
 }

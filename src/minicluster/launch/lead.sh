@@ -39,47 +39,47 @@ muster_watch_quorum() {
 }
 
 muster_run_lead_broker() {
-  local size quorum=${muster[quorum]} muster_words watcher status
-  muster_read_size size
-  [[ $size ]] && ((size < ${muster[size]})) || size=${muster[size]}
-  ((quorum <= size)) || quorum=$size
+  local muster_size muster_quorum=${muster[quorum]} muster_words muster_watcher muster_status
+  muster_read_size muster_size
+  [[ $muster_size ]] && ((muster_size < ${muster[size]})) || muster_size=${muster[size]}
+  ((muster_quorum <= muster_size)) || muster_quorum=$muster_size
   # shellcheck disable=SC2001
-  brokerOptions=$(sed "s/-Sbroker.quorum=${muster_quorum:-${muster[quorum]}}\b/-Sbroker.quorum=$quorum/" <<<"$brokerOptions")
-  muster_quorum=$quorum
-  muster_make_program "$size"
+  brokerOptions=$(sed "s/-Sbroker.quorum=${muster_last_quorum:-${muster[quorum]}}\b/-Sbroker.quorum=$muster_quorum/" <<<"$brokerOptions")
+  muster_last_quorum=$muster_quorum
+  muster_make_program "$muster_size"
   rm -f "$muster_state/restart" "$muster_state"/dump.*
   muster_start_broker "$cfg" "${muster_archive[@]}" "$BASH" "$muster_files/work.sh" "${muster_words[@]}"
   echo "$muster_broker" >"$muster_state/broker"
-  muster_watch_quorum "$quorum" &
-  watcher=$!
+  muster_watch_quorum "$muster_quorum" &
+  muster_watcher=$!
   wait "$muster_broker" 2>/dev/null
-  status=$?
-  kill "$watcher" 2>/dev/null
+  muster_status=$?
+  kill "$muster_watcher" 2>/dev/null
   rm -f "$muster_state/broker"
-  return "$status"
+  return "$muster_status"
 }
 
 # Returns only when the work has a result.
 muster_run_lead() {
-  local began status ending muster_archive=() muster_dump
-  began=$(muster_now_ms)
+  local muster_began muster_status muster_ending muster_archive=() muster_dump
+  muster_began=$(muster_now_ms)
   muster_archive_options
   while :; do
     muster_run_lead_broker
-    status=$?
+    muster_status=$?
     [[ -e $muster_state/restart && ! -e $muster_state/report.attempts && ! -e $muster_state/stopping ]] || break
   done
-  muster_print_time fluxstart "$began"
-  ending="the lead's broker $(muster_describe_exit "$status")"
+  muster_print_time fluxstart "$muster_began"
+  muster_ending="the lead's broker $(muster_describe_exit "$muster_status")"
   if [[ ${muster[archive]} && -e $muster_state/report.attempts ]] && ! muster_save_archive; then
-    echo "muster: the archive was not saved: $ending" >&2
+    echo "muster: the archive was not saved: $muster_ending" >&2
     [[ $(muster_reported exitCode) == 0 ]] && muster_report reason BrokerFailed message "the work succeeded, but its archive was not saved"
   fi
   muster_reported exitCode >/dev/null && return
   [[ -e $muster_state/stopping ]] && exit "$muster_lost_code"
   # A broker that refuses its configuration would refuse it in the next pod too.
-  if ((status <= 128)) && [[ ! -e $muster_state/report.attempts ]]; then
-    muster_fail BrokerFailed "$ending before the work began; see the log"
+  if ((muster_status <= 128)) && [[ ! -e $muster_state/report.attempts ]]; then
+    muster_fail BrokerFailed "$muster_ending before the work began; see the log"
   fi
-  muster_give_up "$ending"
+  muster_give_up "$muster_ending"
 }

@@ -44,13 +44,13 @@ muster_join_round() {
 
 # Usage: muster_lead_round PORT TASKS COMMAND...
 muster_lead_round() {
-  local line rank size=${muster[size]}
-  for ((rank = 0; rank < size; rank++)); do
-    echo "${muster[name]}-$rank:$(($2 / size + (rank < $2 % size)))"
+  local muster_line muster_rank muster_size=${muster[size]}
+  for ((muster_rank = 0; muster_rank < muster_size; muster_rank++)); do
+    echo "${muster[name]}-$muster_rank:$(($2 / muster_size + (muster_rank < $2 % muster_size)))"
   done >"$muster_state/hostfile"
   MPIEXEC_PORT_RANGE=$1:$1 mpiexec -launcher manual -f "$muster_state/hostfile" -n "$2" "${@:3}" 2>&1 </dev/null | {
-    while IFS= read -r line && [[ $line != HYDRA_LAUNCH_END ]]; do
-      [[ $line == HYDRA_LAUNCH:* ]] || printf '%s\n' "$line"
+    while IFS= read -r muster_line && [[ $muster_line != HYDRA_LAUNCH_END ]]; do
+      [[ $muster_line == HYDRA_LAUNCH:* ]] || printf '%s\n' "$muster_line"
     done
     muster_join_round 127.0.0.1 "$1" >/dev/null &
     cat
@@ -90,9 +90,6 @@ muster_run_ranks() {
 muster_prepare() {
   muster_learn_proxy
   echo "$muster_index $RANDOM$RANDOM$RANDOM" >"$muster_state/token"
-  if [[ ${muster[interface]} ]]; then
-    export FI_TCP_IFACE=${FI_TCP_IFACE:-${muster[interface]}} UCX_NET_DEVICES=${UCX_NET_DEVICES:-${muster[interface]}}
-  fi
 }
 
 muster_prepare_lead() {
@@ -100,8 +97,8 @@ muster_prepare_lead() {
 }
 
 muster_run_lead() {
-  local muster_words=() muster_roll began
-  began=$(muster_now_ms)
+  local muster_words=() muster_roll muster_began
+  muster_began=$(muster_now_ms)
   muster_add_words commands.prefix "${muster[prefix]}"
   muster_split "$command"
   ((${#muster_words[@]} > 0)) || muster_fail HookFailed "command is empty once it is expanded"
@@ -115,7 +112,7 @@ muster_run_lead() {
     muster_work_round "${muster[size]}" "$BASH" -c '"$BASH" "$0" "$PMI_RANK"' "$muster_files/finish.sh" >"$muster_state/posts"
     muster_relay_posts "$muster_state/posts"
   fi
-  muster_print_time fluxstart "$began"
+  muster_print_time fluxstart "$muster_began"
 }
 
 # Never returns. A name looked up too early may be cached as missing, so the operator's address goes first.

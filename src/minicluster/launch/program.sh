@@ -47,8 +47,12 @@ muster_size_options() {
 # Usage: muster_make_program SIZE. Leaves it in muster_words, which is empty for an interactive cluster.
 muster_make_program() {
   muster_words=()
-  [[ ${muster[mode]} == interactive || ! ${command//[[:space:]]/} ]] && return
-  muster_expand flags "${muster[optionFlags]}" || muster_fail HookFailed "flux.optionFlags could not be expanded; see the log"
+  [[ ${muster[mode]} == interactive ]] && return
+  if [[ ! ${command//[[:space:]]/} ]]; then
+    [[ $muster_is_emptied ]] && muster_fail HookFailed "command is empty once it is expanded"
+    return
+  fi
+  muster_expand_command flags "${muster[optionFlags]}" || muster_fail HookFailed "flux.optionFlags could not be expanded; see the log"
   flags="$(muster_size_options "$1")${flags:+ $flags}${muster[debug]:+ -vvv}"
   muster_add_words commands.prefix "${muster[prefix]}"
   case ${muster[mode]} in

@@ -9,6 +9,7 @@ import fluxInit from "./flux-init.sh";
 import hooks from "./hooks.sh";
 import lead from "./lead.sh";
 import links from "./links.sh";
+import losses from "./losses.sh";
 import mpich from "./mpich.sh";
 import over from "./over.sh";
 import program from "./program.sh";
@@ -40,6 +41,7 @@ export const scripts = {
     "flux.sh": flux,
     "lead.sh": lead,
     "links.sh": links,
+    "losses.sh": losses,
     "program.sh": program,
     "scheduler.sh": scheduler,
     "work.sh": work,

@@ -1,8 +1,8 @@
 #!/bin/bash
 # The Flux container's first process. Hooks run in a shell below it, so that whatever they do,
 # signals are handled and the exit code keeps its meaning: 0 is success, 75 is "lost", any other is final.
-stopping=
-trap 'stopping=1' TERM INT
+muster_stopping=
+trap 'muster_stopping=1' TERM INT
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 
@@ -25,7 +25,7 @@ stop_entry() {
     sleep 0.1
   done
   wait "$entry"
-  status=$?
+  muster_status=$?
 }
 
 # These codes would be read as a lost pod. The true code is in the report.
@@ -37,16 +37,16 @@ finish_with() {
 mkdir -p "$muster_state" || exit 1
 # The terminal would end each line of the log with a carriage return.
 stty -onlcr 2>/dev/null
-status=
+muster_status=
 (
   trap - INT QUIT
   exec "$BASH" "$muster_files/entry.sh"
 ) <&0 &
 entry=$!
-[[ $stopping ]] || wait "$entry"
-status=$?
-if [[ $stopping ]]; then
-  status=
+[[ $muster_stopping ]] || wait "$entry"
+muster_status=$?
+if [[ $muster_stopping ]]; then
+  muster_status=
   stop_entry
 fi
 
@@ -56,16 +56,16 @@ if [[ $code && $code != 0 ]]; then
   finish_with "$code"
 elif muster_reported reason >/dev/null; then
   finish_with 1
-elif [[ $stage && $status && $status != 0 ]]; then
-  muster_report reason HookFailed message "the $stage hook $(muster_describe_exit "$status")"
-  finish_with "$status"
+elif [[ $stage && $muster_status && $muster_status != 0 ]]; then
+  muster_report reason HookFailed message "the $stage hook $(muster_describe_exit "$muster_status")"
+  finish_with "$muster_status"
 elif [[ $code ]]; then
   finish_with 0
-elif [[ $stage && $status ]]; then
+elif [[ $stage && $muster_status ]]; then
   muster_report reason HookFailed message "the $stage hook ended the entrypoint before the work ran"
   finish_with 1
 fi
-muster_reported message >/dev/null || [[ $stopping ]] ||
-  muster_report message "the entrypoint $(muster_describe_exit "$status")"
+muster_reported message >/dev/null || [[ $muster_stopping ]] ||
+  muster_report message "the entrypoint $(muster_describe_exit "$muster_status")"
 : >"${muster[base]}/flux-operator-complete.txt"
 exit "$muster_lost_code"

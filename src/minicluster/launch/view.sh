@@ -31,17 +31,17 @@ muster_publish() {
 }
 
 muster_view_exports() {
-  local file name value
+  local muster_file muster_name muster_value
   printf 'export PATH=%q\n' "$PATH"
   [[ ! $PYTHONPATH ]] || printf 'export PYTHONPATH=%q\n' "$PYTHONPATH"
   [[ ! $FLUX_SHELL_RC_PATH ]] || printf 'export FLUX_SHELL_RC_PATH=%q\n' "$FLUX_SHELL_RC_PATH"
   printf 'export LD_LIBRARY_PATH=%q\n' "${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$viewroot/lib"
   printf 'export fluxsocket=%q\n' "local://$muster_socket"
-  for file in "$muster_files"/export.*; do
-    [[ -e $file ]] || continue
-    name=${file##*/export.}
-    muster_expand value "$(<"$file")" || value=$(<"$file")
-    printf 'export %s=%q\n' "$name" "$value"
+  for muster_file in "$muster_files"/export.*; do
+    [[ -e $muster_file ]] || continue
+    muster_name=${muster_file##*/export.}
+    muster_expand muster_value "$(<"$muster_file")" || muster_value=$(<"$muster_file")
+    printf 'export %s=%q\n' "$muster_name" "$muster_value"
   done
 }
 

@@ -10,13 +10,51 @@ muster_expand() {
     # The dot shows that the expansion ran to its end. An older bash needs a folder for the text.
     muster_text=$(
       [[ -w ${TMPDIR:-/tmp} ]] || TMPDIR=${muster[base]}
-      eval "cat <<$muster_end"$'\n'"$2"$'\n.\n'"$muster_end"
+      muster_text=$2
+      set --
+      eval "cat <<$muster_end"$'\n'"$muster_text"$'\n.\n'"$muster_end"
     )
     [[ $muster_text == *. ]] || return 1
     muster_text=${muster_text%.}
     muster_text=${muster_text%$'\n'}
   fi
   printf -v "$1" %s "$muster_text"
+}
+
+# Usage: muster_mark_quotes TEXT
+# Leaves it in muster_marked, with a control character for each quote that is outside any substitution.
+muster_mark_quotes() {
+  local rest=$1 depth=0 token tick=
+  local outer=$'^([^\\$`"\']+|\\$[({]|\\\\[^"\']|.)' inner=$'^("([^"\\]|\\\\.)*"|\'[^\']*\'|\\\\.|.)'
+  muster_marked=
+  while [[ $rest ]]; do
+    if ((depth > 0)) || [[ $tick ]]; then [[ $rest =~ $inner ]]; else [[ $rest =~ $outer ]]; fi
+    token=${BASH_REMATCH[0]:-${rest:0:1}}
+    rest=${rest:${#token}}
+    case $depth$tick:$token in
+    0:\") token=$'\x1c' ;;
+    0:\') token=$'\x1d' ;;
+    0:\`) tick=t ;;
+    0t:\`) tick= ;;
+    0:\$[\(\{] | [1-9]:[\(\{]) ((++depth)) ;;
+    [1-9]:[\)\}]) ((--depth)) ;;
+    esac
+    muster_marked+=$token
+  done
+}
+
+# Usage: muster_expand_command VARIABLE TEXT
+# As muster_expand, but a quote that comes from a substitution is escaped, so that only those written group.
+muster_expand_command() {
+  local muster_marked muster_quote muster_double=\" muster_single=\' muster_slash=\\
+  muster_mark_quotes "$2"
+  muster_expand muster_marked "$muster_marked" || return
+  for muster_quote in "$muster_double" "$muster_single"; do
+    muster_marked=${muster_marked//$muster_quote/$'\x1e'$muster_quote}
+  done
+  muster_marked=${muster_marked//$'\x1e'/"$muster_slash"}
+  muster_marked=${muster_marked//$'\x1c'/$muster_double}
+  printf -v "$1" %s "${muster_marked//$'\x1d'/$muster_single}"
 }
 
 muster_end_word() {
@@ -39,11 +77,12 @@ muster_add_quoted() {
 }
 
 # Usage: muster_split TEXT. Appends its words to muster_words.
-# Quotes group, a quote with no partner is a plain character, and unquoted patterns match files.
+# Quotes group, a quote that is escaped or has no partner is a plain character,
+# and unquoted patterns match files.
 muster_split() {
-  local rest=$1 word='' pattern='' is_word='' is_pattern='' taken
+  local rest=$1 word='' pattern='' is_word='' is_pattern='' taken quoted apostrophe=\'
   local space='^[[:space:]]+' plain=$'^[^[:space:]"\'\\]+' escaped=$'^\\\\(["\'])'
-  local double='^"(([^"\]|\\.)*)"' single="^'([^']*)'"
+  local double='^"(([^"\]|\\.)*)"' single=$'^\'(([^\'\\]|\\\\.)*)\''
   while [[ $rest ]]; do
     if [[ $rest =~ $space ]]; then
       taken=${BASH_REMATCH[0]}
@@ -52,12 +91,10 @@ muster_split() {
       taken=${BASH_REMATCH[0]}
       word+=$taken pattern+=$taken is_word=1
       [[ $taken == *[\*\?\[]* ]] && is_pattern=1
-    elif [[ $rest =~ $single || $rest =~ $escaped ]]; then
+    elif [[ $rest =~ $double || $rest =~ $single || $rest =~ $escaped ]]; then
       taken=${BASH_REMATCH[0]}
-      muster_add_quoted "${BASH_REMATCH[1]}"
-    elif [[ $rest =~ $double ]]; then
-      taken=${BASH_REMATCH[0]}
-      muster_add_quoted "${BASH_REMATCH[1]//\\\"/\"}"
+      quoted=${BASH_REMATCH[1]//\\\"/\"}
+      muster_add_quoted "${quoted//\\$apostrophe/$apostrophe}"
     else
       taken=${rest:0:1}
       muster_add_quoted "$taken"
@@ -70,6 +107,6 @@ muster_split() {
 # Usage: muster_add_words FIELD TEXT. Both steps, for a field of the spec.
 muster_add_words() {
   local muster_expanded
-  muster_expand muster_expanded "$2" || muster_fail HookFailed "$1 could not be expanded; see the log"
+  muster_expand_command muster_expanded "$2" || muster_fail HookFailed "$1 could not be expanded; see the log"
   muster_split "$muster_expanded"
 }

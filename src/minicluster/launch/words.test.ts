@@ -5,7 +5,7 @@ import { awkwardText } from "../../../test/support/awkward-text.ts";
 
 /** Runs the real script in bash, in this folder. */
 function bash(steps, text) {
-  const script = `source ./words.sh; muster_fail() { exit 9; }; NAME=value; SPACED="a b"; ${steps}`;
+  const script = `source ./words.sh; muster_fail() { exit 9; }; NAME=value; JSON='{"a":"it'"'"'s"}'; SPACED="a b"; ${steps}`;
   const { stdout, status } = spawnSync("bash", ["-c", script, "bash", text], {
     cwd: import.meta.dirname,
     encoding: "utf8",
@@ -23,6 +23,8 @@ it.each([
   ['a $NAME ${NAME}s $(echo "x y") $SPACED "$SPACED"', ["a", "value", "values", "x", "y", "a", "b", "a b"]],
   ["a \\$NAME b\\\nc", ["a", "$NAME", "bc"]],
   ["a && b | c > d ~ {e,f} G=1 ; #", ["a", "&&", "b", "|", "c", ">", "d", "~", "{e,f}", "G=1", ";", "#"]],
+  ['app $JSON "$JSON" \'$JSON\' $(echo "\'x)")', ["app", ...Array(3).fill(`{"a":"it's"}`), "'x)"]],
+  ["app $1 $2 $@ `echo 'b'`", ["app", "b"]],
   ["it's fine", ["it's", "fine"]],
   ['say \\"hi\\" "a \\"b\\""', ["say", '"hi"', 'a "b"']],
   ["printf a\\nb end\\", ["printf", "a\\nb", "end"]],
@@ -42,10 +44,10 @@ it("any text survives expansion once its dollars, backticks and backslashes are 
   fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
-it("any word survives single quotes", () => {
+it("any value of a quoted variable is one word, as it was", () => {
   const property = fc.property(awkwardText, (text) => {
-    const word = text.replaceAll("'", "");
-    return bash(`muster_split "$1"; ${printWords}`, `'${word}'`) === `${word}\0`;
+    const value = text.replaceAll("\\", "");
+    return bash(`VALUE=$1; muster_add_words command '"$VALUE"'; ${printWords}`, value) === `${value}\0`;
   });
   fc.assert(property, { seed: 2, numRuns: 200 });
 });

@@ -2,38 +2,44 @@
 # The initial program of the Flux instance. It reports the result itself and exits 0, so that the broker's
 # own exit code speaks only of the broker.
 # Usage: work.sh [PROGRAM...]     With no program, it waits for a shutdown.
-# shellcheck disable=SC2329 # Two functions are called by name.
+# shellcheck disable=SC2329 # Some functions are called by name.
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/attempts.sh"
 source "$muster_files/scheduler.sh"
-program=("$@")
+source "$muster_files/losses.sh"
+muster_program=("$@")
 
-run() {
-  attempt_began=$(muster_now_ms)
-  if ((${#program[@]} > 0)); then
-    "${program[@]}"
-  else
-    until [[ -e $muster_state/interrupted ]]; do sleep 3600 & wait $!; done
-    [[ ! -e $muster_state/stopping ]]
-  fi
+# A rerun after a shrink would wait for ever for the ranks that have gone.
+fit_program() {
+  local size word
+  muster_read_size size
+  [[ $size && ${muster[mode]} != launcher ]] || return 0
+  for word in "${!muster_program[@]}"; do
+    [[ ${muster_program[word]} == -N && ${muster_program[word + 1]} =~ ^[0-9]+$ ]] || continue
+    ((muster_program[word + 1] > size && muster_program[word + 1] <= ${muster[size]})) && muster_program[word + 1]=$size
+    return
+  done
 }
 
-# A job that loses a node ends as if it had failed. Ranks that a resize removed do not count.
+run() {
+  [[ $muster_attempt_began ]] && fit_program
+  muster_attempt_began=$(muster_now_ms)
+  if ((${#muster_program[@]} > 0)); then
+    "${muster_program[@]}"
+  else
+    until [[ -e $muster_state/interrupted ]]; do sleep 3600 & wait $!; done
+    true
+  fi
+  local code=$?
+  # A broker that panics stops us as a shutdown does. Then, or if it is gone, there is no result.
+  [[ -e $muster_state/interrupted ]] && flux dmesg | tail -n 100 | grep -qE ' broker\.(crit|alert|emerg)\[0\]' && exit 0
+  ((code == 0)) || flux getattr rank &>/dev/null || exit 0
+  return "$code"
+}
+
 worker_was_lost() {
-  local size grown time name context
-  muster_read_size size
-  grown=$(cat "$muster_state/grown" 2>/dev/null) || grown=0
-  # With the broker gone there is no result, and no one to ask.
-  flux getattr rank >/dev/null 2>&1 || exit 0
-  while read -r time name context; do
-    [[ $name == offline && $time =~ ^([0-9]+)\.([0-9]{3}) ]] || continue
-    time=${BASH_REMATCH[1]}${BASH_REMATCH[2]}
-    ((time >= attempt_began && time >= grown)) || continue
-    [[ $context =~ [0-9]+ ]] || continue
-    ((BASH_REMATCH[0] < ${size:-${muster[ceiling]}} || BASH_REMATCH[0] >= ${muster[ceiling]})) && return 0
-  done < <(flux resource eventlog 2>/dev/null || flux kvs eventlog get resource.eventlog)
-  return 1
+  [[ ! -e $muster_state/interrupted ]] && muster_job_lost_worker "$muster_attempt_began"
 }
 
 explain_failure() {
@@ -62,11 +68,11 @@ trap ': >"$muster_state/interrupted"' HUP
 muster_choose_scheduler
 : >"$muster_state/joined"
 "$BASH" "$muster_files/drain.sh" </dev/null &
-drainer=$!
+muster_drainer=$!
 if muster_run_attempts run worker_was_lost; then
   muster_report exitCode "$muster_code" ended "$(muster_now_ms)"
   ((muster_code == 0)) || explain_failure
   tell_workers
 fi
-kill "$drainer" 2>/dev/null
+kill "$muster_drainer" 2>/dev/null
 exit 0

@@ -23,12 +23,12 @@ muster_find_lead() {
 
 # Copies the configuration, as the hooks left it, with the lead's name replaced by its address.
 muster_write_worker_config() {
-  local file text
+  local file text named=tcp://${muster[leadAddress]}: numbered=tcp://$muster_lead:
   rm -rf "$1" && mkdir "$1" || return
   for file in "$cfg"/*; do
     [[ -f $file ]] || continue
     text=$(<"$file")
-    printf '%s\n' "${text//"tcp://${muster[leadAddress]}:"/"tcp://$muster_lead:"}" >"$1/${file##*/}"
+    printf '%s\n' "${text//$named/$numbered}" >"$1/${file##*/}"
   done
 }
 
@@ -76,22 +76,22 @@ muster_abandon_broker() {
 }
 
 muster_run_worker_broker() {
-  local config=$cfg watcher status
+  local muster_config=$cfg muster_watcher muster_status
   rm -f "$muster_state/had-joined" "$muster_state/abandoned"
   muster_find_lead
   if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
-    config=$muster_state/config
-    muster_write_worker_config "$config"
+    muster_config=$muster_state/config
+    muster_write_worker_config "$muster_config"
   fi
-  muster_start_broker "$config"
+  muster_start_broker "$muster_config"
   muster_watch_broker &
-  watcher=$!
+  muster_watcher=$!
   wait "$muster_broker" 2>/dev/null
-  status=$?
-  [[ -e $muster_state/abandoned ]] && status=0 && wait "$watcher"
-  kill "$watcher" 2>/dev/null
+  muster_status=$?
+  [[ -e $muster_state/abandoned ]] && muster_status=0 && wait "$muster_watcher"
+  kill "$muster_watcher" 2>/dev/null
   [[ -e $muster_state/over ]] || rm -f "$muster_state/joined"
-  return "$status"
+  return "$muster_status"
 }
 
 muster_complete_worker() {
@@ -102,28 +102,28 @@ muster_complete_worker() {
 
 # Never returns.
 muster_run_worker() {
-  local crashes=0 status ending began
+  local muster_crashes=0 muster_status muster_ending muster_began
   while :; do
-    began=$SECONDS
+    muster_began=$SECONDS
     muster_run_worker_broker
-    status=$?
-    ending="its broker $(muster_describe_exit "$status")"
+    muster_status=$?
+    muster_ending="its broker $(muster_describe_exit "$muster_status")"
     if [[ -e $muster_state/over ]]; then
       # The remote side of a burst has no lead, so its first pod ends its Job.
       [[ $muster_index == 0 ]] && muster_complete_worker
       muster_idle
-    elif ((status == 0)); then
-      crashes=0
+    elif ((muster_status == 0)); then
+      muster_crashes=0
     elif [[ ${muster[completeWorkers]} && $muster_index != 0 ]] &&
       { [[ ! $muster_lead ]] || muster_is_listening "$muster_lead" "${muster[leadPort]}"; }; then
       muster_complete_worker
-    elif [[ -e $muster_state/had-joined ]] && ((status > 128)); then
+    elif [[ -e $muster_state/had-joined ]] && ((muster_status > 128)); then
       # A broker that was killed leaves its tasks behind, and only a new pod is sure to be rid of them.
-      muster_give_up "$ending"
-    elif [[ -e $muster_state/had-joined ]] && ((SECONDS - began > 60)); then
-      crashes=0
-    elif ((++crashes >= 3)); then
-      muster_give_up "$ending, three times in a row"
+      muster_give_up "$muster_ending"
+    elif [[ -e $muster_state/had-joined ]] && ((SECONDS - muster_began > 60)); then
+      muster_crashes=0
+    elif ((++muster_crashes >= 3)); then
+      muster_give_up "$muster_ending, three times in a row"
     fi
     sleep 0.5
   done

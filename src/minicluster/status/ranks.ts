@@ -157,3 +157,18 @@ export function nameRanks(indexes: number[]): string {
   const shown = runs.slice(0, 8).map(([first, last]) => (first === last ? first : `${first}-${last}`));
   return `${indexes.length === 1 ? "rank" : "ranks"} ${shown.join(", ")}${runs.length > 8 ? ", …" : ""}`;
 }
+
+/** A sidecar has no say in the result, so its failures would otherwise go unseen. */
+export function sidecarTrouble(ranks: Rank[]): string[] {
+  for (const { index, pod, state } of ranks) {
+    const failing = pod.status?.initContainerStatuses?.find(
+      ({ lastState }) => lastState?.terminated?.exitCode,
+    );
+    if (failing && (state === "Ready" || state === "Joining")) {
+      return [
+        `the sidecar ${failing.name} of rank ${index} was restarted after it exited with ${failing.lastState?.terminated?.exitCode}`,
+      ];
+    }
+  }
+  return [];
+}
