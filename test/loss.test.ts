@@ -121,7 +121,9 @@ fluxTest("work that exits 0 because it is told to stop has not succeeded", async
 fluxTest("a broker that panics is a lost lead, and no shutdown", async ({ site }) => {
   await site.create(flux({}, { backoffLimit: 0 }));
   await site.reaches({ phase: "Running" });
-  await site.muster("shell", "c", "--", "flux", "module", "remove", "--cancel", "heartbeat");
+  await site.shell(
+    "flux module reload --exec heartbeat && { (sleep 1; pkill -KILL -f 'module-exe[c]') &>/dev/null & }",
+  );
   expect(await site.ended()).toMatchObject({ phase: "Failed", reason: "BackoffLimitExceeded" });
 });
 
