@@ -18,6 +18,7 @@ muster_find_lead() {
       muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
     fi
     if ((SECONDS - began < 5)); then sleep 0.1; else sleep 0.4; fi
+    ((SECONDS - began > 8)) && [[ -e $muster_state/joined ]] && rm -f "$muster_state/joined"
   done
 }
 
@@ -79,6 +80,7 @@ muster_run_worker_broker() {
   local muster_config=$cfg muster_watcher muster_status
   rm -f "$muster_state/had-joined" "$muster_state/abandoned"
   muster_find_lead
+  rm -f "$muster_state/joined"
   if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
     muster_config=$muster_state/config
     muster_write_worker_config "$muster_config"
@@ -90,7 +92,8 @@ muster_run_worker_broker() {
   muster_status=$?
   [[ -e $muster_state/abandoned ]] && muster_status=0 && wait "$muster_watcher"
   kill "$muster_watcher" 2>/dev/null
-  [[ -e $muster_state/over ]] || rm -f "$muster_state/joined"
+  # An orderly end is usually that of the work, and the pod is removed before it need look unready.
+  [[ -e $muster_state/over || ($muster_status == 0 && ! -e $muster_state/abandoned) ]] || rm -f "$muster_state/joined"
   return "$muster_status"
 }
 
