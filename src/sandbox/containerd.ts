@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { run } from "./commands.ts";
 import { containerdSocket } from "./layout.ts";
 import { waitFor } from "./readiness.ts";
@@ -16,10 +17,22 @@ export async function importArchive(state: State, file: string): Promise<string[
   return [...output.matchAll(/^unpacking (\S+)/gm)].flatMap(([, name]) => name ?? []);
 }
 
-/** Imports a folder that is laid out as such an archive. */
+/** A blob that is in the store already is only registered: `ingest` seeks past all of it. */
+const linkLayers = `mkdir -p "$2" && for layer in layers/*; do
+  ln -f "$layer" "$2" && digest=\${layer##*/} &&
+    ctr content ingest --expected-digest "sha256:$digest" --expected-size "$(stat -c %s "$layer")" "$digest" <"$layer" || exit
+done`;
+
+/** Imports the images that `imageFolder` laid out. */
 export async function importFolder(state: State, folder: string): Promise<void> {
   await waitFor(state, "containerd", () =>
     withCtr(state, `test -S /proc/${state.keeper?.pid}/root${containerdSocket} && ctr version`),
   );
-  await withCtr(state, 'cd "$1" && tar -c -- * | ctr images import -', folder);
+  const store = join(state.settings.folder, "lib/containerd/io.containerd.content.v1.content/blobs/sha256");
+  await withCtr(
+    state,
+    `cd "$1" && ${linkLayers} && cd archive && tar -c -- * | ctr images import -`,
+    folder,
+    store,
+  );
 }

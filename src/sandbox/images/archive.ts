@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { link, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -40,23 +40,45 @@ export async function layer(
   return { file: join(folder, "layer.tar"), digest: await readFile(join(folder, "digest"), "utf8") };
 }
 
-/** Lays images out as `docker save` does. A tar of the folder is an archive that containerd imports. */
+const oci = "application/vnd.oci.image";
+
+/**
+ * Lays images out as an OCI archive in `archive/`, but with their layers apart, in `layers/`, by digest.
+ * Linking those into containerd's store is much faster than sending them.
+ */
 export function imageFolder(host: Host, images: Image[]): Promise<string> {
-  return cached(host, "images", images, async (folder) => {
-    const layers = new Map(images.flatMap((image) => image.layers).map(({ digest, file }) => [digest, file]));
-    for (const [digest, file] of layers) await link(file, join(folder, `${digest}.tar`));
-    const manifest = [];
-    for (const [index, { name, layers, command, env }] of images.entries()) {
-      const config = {
+  return cached(host, "oci", images, async (folder) => {
+    const blobs = join(folder, "archive/blobs/sha256");
+    for (const path of [blobs, join(folder, "layers")]) await mkdir(path, { recursive: true });
+    const addBlob = async (type: string, content: object): Promise<object> => {
+      const text = JSON.stringify(content);
+      const digest = createHash("sha256").update(text).digest("hex");
+      await writeFile(join(blobs, digest), text);
+      return {
+        mediaType: `${oci}.${type}.v1+json`,
+        digest: `sha256:${digest}`,
+        size: Buffer.byteLength(text),
+      };
+    };
+    const files = new Map(images.flatMap((image) => image.layers).map(({ digest, file }) => [digest, file]));
+    for (const [digest, file] of files) await link(file, join(folder, "layers", digest));
+    const manifests = [];
+    for (const { name, layers, command, env } of images) {
+      const tars = layers.map(({ digest, file }) => ({
+        mediaType: `${oci}.layer.v1.tar`,
+        digest: `sha256:${digest}`,
+        size: statSync(file).size,
+      }));
+      const config = await addBlob("config", {
         architecture: process.arch === "x64" ? "amd64" : process.arch,
         os: "linux",
         config: { Cmd: command, Env: env },
-        rootfs: { type: "layers", diff_ids: layers.map(({ digest }) => `sha256:${digest}`) },
-      };
-      await writeFile(join(folder, `${index}.json`), JSON.stringify(config));
-      const files = layers.map(({ digest }) => `${digest}.tar`);
-      manifest.push({ Config: `${index}.json`, RepoTags: [name], Layers: files });
+        rootfs: { type: "layers", diff_ids: tars.map(({ digest }) => digest) },
+      });
+      const manifest = await addBlob("manifest", { schemaVersion: 2, config, layers: tars });
+      manifests.push({ ...manifest, annotations: { "io.containerd.image.name": name } });
     }
-    await writeFile(join(folder, "manifest.json"), JSON.stringify(manifest));
+    await writeFile(join(folder, "archive/index.json"), JSON.stringify({ schemaVersion: 2, manifests }));
+    await writeFile(join(folder, "archive/oci-layout"), JSON.stringify({ imageLayoutVersion: "1.0.0" }));
   });
 }
