@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest";
 import { pods } from "../src/kube/resources.ts";
-import { fluxTest, runtimes } from "./support/fixtures.ts";
+import { clusterTest, fluxTest, runtimes } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";
-import { flux, untilGo } from "./support/specs.ts";
+import { flux, mpich, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 /** Work on two pods that notes each start, and runs until it is told to go. */
@@ -141,6 +141,14 @@ fluxTest("a batch job that loses a worker is run again", async ({ site }) => {
   const command = `-N2 bash -c 'hostname >>/shared/starts; ${untilGo}; hostname >>/shared/ends'`;
   await site.create(flux({ batch: true, command, volumes: site.volumes }, { size: 2 }));
   await until(() => site.lines("starts").length === 2);
+  await client.delete(pods, await site.pod(1));
+  await expectOneRerun(site);
+});
+
+clusterTest("under MPICH, a replacement ends work that has not noticed the loss", async ({ site }) => {
+  await startWork(site, mpich);
+  // Frozen, mpiexec is as deaf to the loss as it is when a node goes silent.
+  await site.shell("pkill -STOP -f '^mpiexec .*hostfile'");
   await client.delete(pods, await site.pod(1));
   await expectOneRerun(site);
 });

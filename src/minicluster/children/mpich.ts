@@ -4,12 +4,12 @@ import type { Unstructured } from "../../kube/objects.ts";
 import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 
-/** The first of Hydra's two ports: different for each cluster, and below the node-port and ephemeral ranges. */
+/** The first of Hydra's three ports: different for each cluster, and below the node-port and ephemeral ranges. */
 export function hydraPort({ cluster, name }: Plan): number {
   const digest = createHash("sha256")
     .update(cluster.metadata.uid ?? name)
     .digest();
-  return 20_000 + (digest.readUInt16BE() % 4_999) * 2;
+  return 20_000 + (digest.readUInt16BE() % 3_333) * 3;
 }
 
 /**

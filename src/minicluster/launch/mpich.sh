@@ -4,6 +4,7 @@
 # ends only when every pod is there, comes before each round of work.
 muster_call_port=${muster[leadPort]}
 muster_work_port=$((${muster[leadPort]} + 1))
+muster_alarm_port=$((${muster[leadPort]} + 2))
 
 # The proxy's flags differ between versions, so they are taken from what this image's mpiexec asks for.
 muster_learn_proxy() {
@@ -22,13 +23,13 @@ muster_learn_proxy() {
   muster_proxy=("${muster_proxy[@]:1}")
 }
 
-# Usage: muster_join_round ADDRESS PORT. Fails if this pod ran nothing, as when no round is open.
+# Usage: muster_join_round ADDRESS PORT [PROXY_ID]. Fails if this pod ran nothing, as when no round is open.
 muster_join_round() {
   local i proxy=("${muster_proxy[@]}")
   for i in "${!proxy[@]}"; do
     case ${proxy[i]} in
     --control-port) proxy[i + 1]=$1:$2 ;;
-    --proxy-id) proxy[i + 1]=$muster_index ;;
+    --proxy-id) proxy[i + 1]=${3:-$muster_index} ;;
     --retries) proxy[i + 1]=0 ;;
     esac
   done
@@ -42,13 +43,23 @@ muster_join_round() {
   [[ -e $muster_state/took-part ]]
 }
 
+# Usage: muster_exec_mpiexec PORT ARGUMENT... It replaces the subshell in which it is called.
+muster_exec_mpiexec() {
+  echo "$BASHPID" >"$muster_state/mpiexec-$1"
+  MPIEXEC_PORT_RANGE=$1:$1 exec mpiexec -launcher manual "${@:2}" </dev/null
+}
+
+muster_kill_mpiexec() {
+  kill -KILL "$(<"$muster_state/mpiexec-$1")"
+} 2>/dev/null
+
 # Usage: muster_lead_round PORT TASKS COMMAND...
 muster_lead_round() {
   local muster_line muster_rank muster_size=${muster[size]}
   for ((muster_rank = 0; muster_rank < muster_size; muster_rank++)); do
     echo "${muster[name]}-$muster_rank:$(($2 / muster_size + (muster_rank < $2 % muster_size)))"
   done >"$muster_state/hostfile"
-  MPIEXEC_PORT_RANGE=$1:$1 mpiexec -launcher manual -f "$muster_state/hostfile" -n "$2" "${@:3}" 2>&1 </dev/null | {
+  muster_exec_mpiexec "$1" -f "$muster_state/hostfile" -n "$2" "${@:3}" 2>&1 | {
     while IFS= read -r muster_line && [[ $muster_line != HYDRA_LAUNCH_END ]]; do
       [[ $muster_line == HYDRA_LAUNCH:* ]] || printf '%s\n' "$muster_line"
     done
@@ -75,10 +86,21 @@ muster_pod_was_lost() {
 }
 
 # Usage: muster_work_round TASKS COMMAND...
+# mpiexec waits for ever for a pod whose node has gone silent. Its replacement, which finds no roll call,
+# joins a round on a third port instead, and that ends the work.
 muster_work_round() {
+  local muster_status muster_alarm
+  rm -f "$muster_state/mpiexec-$muster_alarm_port"
+  { (muster_exec_mpiexec "$muster_alarm_port" -hosts localhost -n 1 -wdir / true) && muster_kill_mpiexec "$muster_work_port"; } &>/dev/null &
+  muster_alarm=$!
   # shellcheck disable=SC2016
   muster_lead_round "$muster_work_port" "$1" ${muster[debug]:+-verbose} \
     "$BASH" -c ': >"$0"; exec "$@"' "$muster_state/took-part" "${@:2}"
+  muster_status=$?
+  until [[ -s $muster_state/mpiexec-$muster_alarm_port ]]; do sleep 0.01; done
+  kill -0 "$muster_alarm" 2>/dev/null && muster_kill_mpiexec "$muster_alarm_port"
+  wait "$muster_alarm"
+  return "$muster_status"
 }
 
 muster_run_ranks() {
@@ -126,8 +148,7 @@ muster_run_worker() {
       until muster_join_round "$lead" "$muster_work_port" || ((SECONDS - called > 10)); do sleep 0.02; done
       continue
     fi
-    # If work is under way without this new pod, it waits for one that is gone. A stray caller ends it.
-    [[ $lead && ! -e $muster_state/joined ]] && muster_is_listening "$lead" "$muster_work_port"
+    [[ $lead && ! -e $muster_state/joined ]] && ((SECONDS - began >= 2)) && muster_join_round "$lead" "$muster_alarm_port" 0
     if ((SECONDS - began < 5)); then sleep 0.05; else sleep 0.25; fi
   done
   muster_idle
