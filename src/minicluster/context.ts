@@ -18,6 +18,7 @@ export interface Memo {
   statusWrittenAt?: number;
   /** The Services, by name, that it wants and another owns, each with what is wrong with it. */
   borrowed: Map<string, string | undefined>;
+  shrink?: { size: number; settledAt: number; isSettled?: boolean };
   inquiry?: { subject?: string; nextAt: number; complaint?: Complaint };
 }
 

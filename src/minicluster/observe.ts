@@ -110,7 +110,13 @@ async function follow(context: Context, plan: Plan, found: Job): Promise<Finding
       `the work had not begun after ${plan.spec.startTimeoutSeconds} s; ${standing.message}`,
     );
   }
-  const times = [againAt, deadline, context.memo.inquiry?.nextAt].filter((time) => time !== undefined);
+  const { inquiry, shrink } = context.memo;
+  const times = [
+    againAt,
+    deadline,
+    inquiry?.nextAt,
+    shrink?.isSettled ? undefined : shrink?.settledAt,
+  ].filter((time) => time !== undefined);
   return {
     standing,
     plan,

@@ -28,12 +28,27 @@ export function isQueued({ metadata, spec }: Job): boolean {
   );
 }
 
-/** The lead makes the leaving ranks unready once they are idle. Before the work there is nothing to drain. */
-function isDrained(plan: Plan, ranks: Rank[]): boolean {
+/** How long a pod that has joined may still look unready. */
+const readinessLagMs = 10_000;
+
+/**
+ * The lead makes the leaving ranks unready once they are idle. A rank that has only just joined looks the
+ * same, and may have work already, so unreadiness counts only once the shrink has stood for a while.
+ */
+function isDrained({ memo, now }: Context, plan: Plan, ranks: Rank[]): boolean {
   const [lead, ...workers] = currentRanks(ranks);
-  if (plan.isRemote || lead?.index !== 0 || lead.state !== "Ready") return true;
-  const isTold = lead.pod.metadata.annotations?.[annotations.size] === String(plan.size);
-  return isTold && !workers.some(({ index, state }) => index >= plan.size && state === "Ready");
+  const isUp = ({ state }: Rank): boolean => state === "Ready" || state === "Joining";
+  if (plan.isRemote || lead?.index !== 0 || !isUp(lead)) return true;
+  if (lead.pod.metadata.annotations?.[annotations.size] !== String(plan.size)) {
+    memo.shrink = undefined;
+    return false;
+  }
+  if (memo.shrink?.size !== plan.size) memo.shrink = { size: plan.size, settledAt: now() + readinessLagMs };
+  if (now() < memo.shrink.settledAt) return false;
+  memo.shrink.isSettled = true;
+  return (
+    lead.state !== "Ready" || !workers.some(({ index, state }) => index >= plan.size && state === "Ready")
+  );
 }
 
 /**
@@ -41,6 +56,7 @@ function isDrained(plan: Plan, ranks: Rank[]): boolean {
  * the user changes it, and never because a queue has.
  */
 function jobChanges(
+  context: Context,
   plan: Plan,
   job: Job,
   ranks: Rank[],
@@ -52,20 +68,18 @@ function jobChanges(
     marks[annotations.suspend] = String(suspend);
     spec.suspend = suspend;
   }
-  if (plan.size > appliedSize(job) || (plan.size < appliedSize(job) && isDrained(plan, ranks))) {
+  if (plan.size > appliedSize(job) || (plan.size < appliedSize(job) && isDrained(context, plan, ranks))) {
     marks[annotations.size] = String(plan.size);
     spec.parallelism = spec.completions = plan.size;
   }
   return { marks, spec };
 }
 
-export async function steerJob(
-  { client, caches }: Context,
-  plan: Plan,
-  job: Job,
-  ranks: Rank[],
-): Promise<Job> {
-  const { marks, spec } = jobChanges(plan, job, ranks);
+export async function steerJob(context: Context, plan: Plan, job: Job, ranks: Rank[]): Promise<Job> {
+  const { client, caches, memo } = context;
+  if (plan.size >= appliedSize(job)) memo.shrink = undefined;
+  const { marks, spec } = jobChanges(context, plan, job, ranks);
+  if (spec?.parallelism) memo.shrink = undefined;
   if (Object.keys(marks).length === 0) return job;
   const group = spec?.parallelism && podGroup(plan);
   // A gang larger than the cluster would never again admit a replacement pod.
