@@ -29,10 +29,8 @@ export async function importFolder(state: State, folder: string): Promise<void> 
     withCtr(state, `test -S /proc/${state.keeper?.pid}/root${containerdSocket} && ctr version`),
   );
   const store = join(state.settings.folder, "lib/containerd/io.containerd.content.v1.content/blobs/sha256");
-  await withCtr(
-    state,
-    `cd "$1" && ${linkLayers} && cd archive && tar -c -- * | ctr images import -`,
-    folder,
-    store,
-  );
+  const pipeline = `cd "$1" && ${linkLayers} && cd archive && tar -c -- * | ctr images import -`;
+  const attempt = (): Promise<string> => withCtr(state, pipeline, folder, store);
+  // Until an image refers to a layer, containerd may collect it, as it does once soon after it starts.
+  await attempt().catch(attempt).catch(attempt);
 }
