@@ -79,7 +79,7 @@ muster_run_lead() {
   [[ -e $muster_state/stopping ]] && exit "$muster_lost_code"
   # A broker that refuses its configuration would refuse it in the next pod too.
   if ((muster_status <= 128)) && [[ ! -e $muster_state/report.attempts ]]; then
-    muster_fail BrokerFailed "$muster_ending before the work began; see the log"
+    muster_fail BrokerFailed "$muster_ending before the work began; see the log${muster[quiet]:+, without logging.quiet}"
   fi
   muster_give_up "$muster_ending"
 }

@@ -46,7 +46,7 @@ export async function findFlux(host: Host): Promise<FluxInstall | undefined> {
 
 /** The packages that own the system libraries against which this Flux is linked. */
 async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
-  const script = `find "$1/" -type f -executable -exec ldd {} + 2>/dev/null || true`;
+  const script = `find "$1/" -type f \\( -executable -o -name "*.so*" \\) -exec ldd {} + 2>/dev/null || true`;
   const linked = await run("sh", ["-c", script, "sh", folder]);
   const paths = [...linked.matchAll(/=> (\/\S+)/g)].flatMap(([, path]) => path ?? []);
   const outside = new Set(paths.filter((path) => !path.startsWith(folder)));
