@@ -22,8 +22,24 @@ fit_program() {
   done
 }
 
+# Fluxion may refuse, and not queue, a job that needs a rank that is down.
+await_quorum() {
+  local size up
+  until [[ -e $muster_state/interrupted ]]; do
+    muster_read_size size
+    up=$(flux resource list -s up -no '{nnodes}')
+    ((up >= ${muster[quorum]} || up >= ${size:-${muster[quorum]}})) && return
+    flux getattr rank &>/dev/null || exit 0
+    sleep 1
+  done
+}
+
 run() {
-  [[ $muster_attempt_began ]] && fit_program
+  if [[ $muster_attempt_began ]]; then
+    await_quorum
+    [[ -e $muster_state/stopping ]] && return 1
+    fit_program
+  fi
   muster_attempt_began=$(muster_now_ms)
   if ((${#muster_program[@]} > 0)); then
     "${muster_program[@]}"
