@@ -219,8 +219,10 @@ for (const [way, bursting] of [
       const door = await site.add(services, "door", {
         spec: { selector: { "job-name": "c", "job-index": "0" }, ports: [{ port: 9050, targetPort: 8050 }] },
       });
+      // Fluxion refuses a job for ranks that are down, where the simple scheduler queues it.
+      const allUp = "until [ $(flux resource list -s up -no {nnodes}) = 3 ]; do sleep 1; done";
       await site.create(
-        flux(launch("flux run -N3 mpi-hello | sort"), { ...quiet, flux: { curveCert, bursting } }),
+        flux(launch(`${allUp}; flux run -N3 mpi-hello | sort`), { ...quiet, flux: { curveCert, bursting } }),
       );
       const leadBroker = { address: door.spec.clusterIP, port: 9050, name: "c", size: 1 };
       await site.create(

@@ -6,6 +6,11 @@ import { conditionOf, currentRanks, mainStatus, type Rank } from "./ranks.ts";
 
 type Times = Pick<Status, "startTime" | "scheduledTime" | "containersTime" | "readyTime">;
 
+/** The times come from several clocks, and the Job stamps its start only after it has created pods. */
+function notBefore(earlier: string | undefined, time: string | undefined): string | undefined {
+  return time && earlier && time < earlier ? earlier : time;
+}
+
 /** When each step of the latest start was passed. Pods come and go, so a time is kept once it is known. */
 export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
   const { startTime } = job.status ?? {};
@@ -28,12 +33,11 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
     .map((state) => (state?.running ?? state?.terminated)?.startedAt);
   const reported = Number(current[0]?.report.began);
   const ready = plan.isRemote ? passed(since("Ready")) : since("Ready")[0];
-  return {
-    startTime,
-    scheduledTime: previous?.scheduledTime ?? passed(since("PodScheduled")),
-    containersTime: previous?.containersTime ?? passed(started),
-    readyTime: previous?.readyTime ?? (reported ? timestamp(reported) : begun ? ready : undefined),
-  };
+  const scheduledTime = previous?.scheduledTime ?? notBefore(startTime, passed(since("PodScheduled")));
+  const containersTime = previous?.containersTime ?? notBefore(scheduledTime, passed(started));
+  const began = reported ? timestamp(reported) : begun ? ready : undefined;
+  const readyTime = previous?.readyTime ?? notBefore(containersTime, began);
+  return { startTime, scheduledTime, containersTime, readyTime };
 }
 
 /** Adds what each lead pod has started since it was last seen. */
