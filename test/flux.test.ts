@@ -220,7 +220,7 @@ for (const [way, bursting] of [
         spec: { selector: { "job-name": "c", "job-index": "0" }, ports: [{ port: 9050, targetPort: 8050 }] },
       });
       // Fluxion refuses a job for ranks that are down, where the simple scheduler queues it.
-      const allUp = "until [ $(flux resource list -s up -no {nnodes}) = 3 ]; do sleep 1; done";
+      const allUp = "until flux resource list -s up -no {nnodes} | grep -qx 3; do sleep 1; done";
       await site.create(
         flux(launch(`${allUp}; flux run -N3 mpi-hello | sort`), { ...quiet, flux: { curveCert, bursting } }),
       );
