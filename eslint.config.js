@@ -2,19 +2,31 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-/** Imports point one way, down this list. */
-const layers = ["cli", "sandbox", "install", "minicluster", "api", "runtime", "kube"];
+/** Imports point one way, down this list, and never sideways. */
+const layers = [
+  ["cli"],
+  ["sandbox"],
+  ["install"],
+  ["minicluster", "call", "service", "batch"],
+  ["api"],
+  ["runtime"],
+  ["kube"],
+];
 
-const layering = layers.slice(1).map((layer, index) => ({
-  files: [`src/${layer}/**/*.ts`],
-  ignores: ["**/*.test.ts"],
-  rules: {
-    "no-restricted-imports": [
-      "error",
-      { patterns: layers.slice(0, index + 1).map((above) => `**/../${above}/**`) },
-    ],
-  },
-}));
+const layering = layers.slice(1).flatMap((folders, index) =>
+  folders.map((folder) => {
+    const barred = layers
+      .slice(0, index + 2)
+      .flat()
+      .filter((other) => other !== folder);
+    const regex = `^(\\.\\./)+(${barred.join("|")})/`;
+    return {
+      files: [`src/${folder}/**/*.ts`],
+      ignores: ["**/*.test.ts"],
+      rules: { "no-restricted-imports": ["error", { patterns: [{ regex }] }] },
+    };
+  }),
+);
 
 export default defineConfig(
   { ignores: ["dist"] },

@@ -5,7 +5,11 @@ import { bundleOptions } from "./bundle.js";
 rmSync("dist", { recursive: true, force: true });
 await build({
   ...bundleOptions,
-  entryPoints: { muster: "src/cli/main.ts", "sandbox-node": "src/sandbox/supervisor.ts" },
+  entryPoints: {
+    muster: "src/cli/main.ts",
+    "sandbox-node": "src/sandbox/supervisor.ts",
+    "search-thread": "src/call/execution/search-thread.ts",
+  },
   outdir: "dist",
   // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
   splitting: true,

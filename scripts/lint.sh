@@ -20,5 +20,5 @@ eslint
 knip
 node scripts/generate.js --check
 # A file without a #! line is checked with the scripts that source it.
-grep -rl '^#!/bin/bash' .ci scripts src --include='*.sh' --include=run | xargs shellcheck --check-sourced
+grep -rl '^#!/bin/' .ci scripts src --include='*.sh' --include=run | xargs shellcheck --check-sourced
 echo "Lint and type check passed."

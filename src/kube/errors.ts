@@ -1,5 +1,8 @@
 /** The API server answered, and refused. */
 export class ApiError extends Error {
+  /** What was asked for, where that is known. */
+  path = "";
+
   constructor(
     readonly status: number,
     readonly reason: string,

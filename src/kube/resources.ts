@@ -39,6 +39,14 @@ export const jobs = resource<Job>("batch/v1", "Job");
 export const leases = resource<Lease>("coordination.k8s.io/v1", "Lease");
 export const networkPolicies = resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
 
+const admission = "admissionregistration.k8s.io/v1";
+export const admissionPolicies = resource(
+  admission,
+  "ValidatingAdmissionPolicy",
+  "validatingadmissionpolicies",
+);
+export const admissionBindings = resource(admission, "ValidatingAdmissionPolicyBinding");
+
 export interface Address {
   /** Left out for a cluster-scoped kind, or to span all namespaces. */
   namespace?: string;

@@ -67,7 +67,9 @@ export class Transport {
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
     const body = await text(response).catch(() => "");
-    throw ApiError.fromResponse(status, body, response.headers["retry-after"]);
+    throw Object.assign(ApiError.fromResponse(status, body, response.headers["retry-after"]), {
+      path: request.path,
+    });
   }
 
   async #send(request: Request): Promise<http.IncomingMessage> {

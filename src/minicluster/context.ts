@@ -1,8 +1,8 @@
 import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
 import type { ConfigMap, Job, Pod, Service } from "../kube/objects.ts";
 import type { Cache } from "../runtime/cache.ts";
+import type { Inquiry } from "../runtime/complaints.ts";
 import type { Environment } from "../runtime/controller.ts";
-import type { Complaint } from "./status/progress.ts";
 
 export interface Caches {
   clusters: Cache<StoredMiniCluster>;
@@ -19,7 +19,7 @@ export interface Memo {
   /** The Services, by name, that it wants and another owns, each with what is wrong with it. */
   borrowed: Map<string, string | undefined>;
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
-  inquiry?: { subject?: string; nextAt: number; complaint?: Complaint };
+  inquiry?: Inquiry;
 }
 
 /** All that one pass works with. */

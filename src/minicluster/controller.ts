@@ -4,16 +4,18 @@ import { isFinal } from "../api/minicluster/status.ts";
 import { type KubeObject, keyOf, parseKey } from "../kube/objects.ts";
 import { configMaps, jobs, pods, services } from "../kube/resources.ts";
 import { Cache } from "../runtime/cache.ts";
-import { type Controller, type Environment, runController } from "../runtime/controller.ts";
+import {
+  type Controller,
+  type Environment,
+  isInScope,
+  runController,
+  type Scope,
+} from "../runtime/controller.ts";
 import type { Caches, Memo } from "./context.ts";
 import { reconcile } from "./reconciler.ts";
 import { trimJob, trimPod } from "./trim.ts";
 
-export interface MiniClusterOptions {
-  /** All namespaces if unset. */
-  namespace?: string;
-  /** The only MiniClusters to act on, by name. All if unset. */
-  names?: string[];
+export interface MiniClusterOptions extends Scope {
   clusterDomain?: string;
 }
 
@@ -26,10 +28,10 @@ function build(
   options: MiniClusterOptions,
   enqueue: (key: string) => void,
 ): Controller {
-  const { namespace, names, clusterDomain } = options;
+  const { namespace, clusterDomain } = options;
   const memos = new Map<string, Memo>();
   const onChange = (key: string): void => {
-    if (!names || names.includes(parseKey(key).name)) enqueue(key);
+    if (isInScope(options, key)) enqueue(key);
   };
   /** When a shared Service goes with its owner, those that borrowed it make their own. */
   const onDelete = ({ metadata }: KubeObject): void => {

@@ -3,20 +3,13 @@ import { annotations, entrypointName, labels } from "../api/minicluster/names.ts
 import { warningsFor } from "../api/minicluster/warnings.ts";
 import { describeProblem, problemsOf } from "../api/rules.ts";
 import { type Job, keyOf, type Pod } from "../kube/objects.ts";
+import { Obstacle, ownChild } from "../runtime/children.ts";
 import { isOwnedBy } from "../runtime/ownership.ts";
 import { certificateName } from "./children/certificate.ts";
 import type { Context } from "./context.ts";
 import { inquire } from "./inquiry.ts";
 import { type Plan, planFor } from "./plan.ts";
-import {
-  createJob,
-  ensureServicesPod,
-  ensureSupport,
-  Obstacle,
-  ownChild,
-  relabel,
-  restoreCertificate,
-} from "./provision.ts";
+import { createJob, ensureServicesPod, ensureSupport, relabel, restoreCertificate } from "./provision.ts";
 import { timesOf } from "./status/history.ts";
 import { progress, suspended } from "./status/progress.ts";
 import { mainStatus, type Rank, ranksOf, sidecarTrouble } from "./status/ranks.ts";

@@ -1,5 +1,6 @@
 import { type ContainerSpec, hasWork, mainIndex } from "../api/minicluster/container.ts";
 import { type FluxSpec, flux as fluxSchema } from "../api/minicluster/flux.ts";
+import { baseOf } from "../api/minicluster/in-flux.ts";
 import type { MiniCluster } from "../api/minicluster/kind.ts";
 import type { Spec } from "../api/minicluster/spec.ts";
 
@@ -70,7 +71,7 @@ export function planFor(
     mode: modeOf(spec, main),
     usesView: isFlux && !flux.container.disable,
     isRemote: !!flux.bursting?.leadBroker?.address,
-    base: isFlux ? flux.container.mountPath.replace(/\/+$/, "") : "/mnt/muster",
+    base: baseOf(spec),
     subdomain,
     // Without a domain, the pods' search path completes the name on any cluster.
     domain: [subdomain, namespace, "svc", ...(known.clusterDomain ? [known.clusterDomain] : [])].join("."),

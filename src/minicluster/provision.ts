@@ -1,9 +1,10 @@
 import { annotations, entrypointName, labels, servicesPodName } from "../api/minicluster/names.ts";
-import { ApiError, hasStatus, ignoring } from "../kube/errors.ts";
-import { type Job, type KubeObject, keyOf, type Service } from "../kube/objects.ts";
-import { type Resource, secrets, services } from "../kube/resources.ts";
+import { ignoring } from "../kube/errors.ts";
+import { type Job, type KubeObject, type Service } from "../kube/objects.ts";
+import { secrets, services } from "../kube/resources.ts";
 import type { Cache } from "../runtime/cache.ts";
-import { isOwnedBy } from "../runtime/ownership.ts";
+import { createChild, Obstacle, ownChild } from "../runtime/children.ts";
+import { blockage } from "../runtime/pods.ts";
 import { together } from "../runtime/together.ts";
 import { prerequisites } from "./children/all.ts";
 import { certificateSecret } from "./children/certificate.ts";
@@ -13,62 +14,6 @@ import { podLabels } from "./children/metadata.ts";
 import { headlessService, servicesPod, sidecarServices } from "./children/services.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
-import { blockage } from "./status/ranks.ts";
-
-/** A child cannot be made, for a reason that belongs in status. */
-export class Obstacle extends Error {
-  constructor(
-    readonly reason: "NameConflict" | "CreateRefused" | "InvalidSpec",
-    message: string,
-    readonly holder?: KubeObject,
-  ) {
-    super(message);
-  }
-}
-
-function refusal(kind: Resource, { metadata }: KubeObject, error: unknown): unknown {
-  if (!(error instanceof ApiError)) return error;
-  if (error.status === 422 || error.status === 413)
-    return new Obstacle("InvalidSpec", error.message.slice(0, 2000));
-  if (error.status >= 500 && !/webhook/.test(error.message)) return error;
-  const isUnserved = error.status === 404 && kind.kind === "PodGroup";
-  const cause = isUnserved
-    ? `the cluster does not serve ${kind.apiVersion}; install that scheduler`
-    : error.message;
-  return new Obstacle(
-    "CreateRefused",
-    `the ${kind.kind} ${metadata.name} was refused: ${cause.slice(0, 2000)}`,
-  );
-}
-
-/** Creates a child, or finds that an earlier pass did. */
-async function create<T extends KubeObject>(
-  { client }: Context,
-  plan: Plan,
-  kind: Resource<T>,
-  object: T,
-): Promise<T> {
-  try {
-    return await client.create(kind, object);
-  } catch (error) {
-    if (!hasStatus(error, 409)) throw refusal(kind, object, error);
-    if (kind.kind === secrets.kind) return object;
-    const holder = await client.get(kind, object.metadata);
-    if (!holder) throw error;
-    if (isOwnedBy(holder, plan.cluster)) return holder;
-    const state = holder.metadata.deletionTimestamp ? "is still being deleted" : "belongs to something else";
-    throw new Obstacle("NameConflict", `the ${kind.kind} ${holder.metadata.name} ${state}`, holder);
-  }
-}
-
-export function ownChild<T extends KubeObject>(
-  cache: Cache<T>,
-  owner: KubeObject,
-  name: string,
-): T | undefined {
-  const child = cache.get(keyOf({ metadata: { ...owner.metadata, name } }));
-  return child && isOwnedBy(child, owner) ? child : undefined;
-}
 
 /** Puts back the label by which a child is watched. */
 export async function relabel<T extends KubeObject>(
@@ -88,7 +33,12 @@ async function createWatched<T extends KubeObject>(
   cache: Cache<T>,
   object: T,
 ): Promise<T> {
-  return relabel(context, plan.name, cache, await create(context, plan, cache.kind, object));
+  return relabel(
+    context,
+    plan.name,
+    cache,
+    await createChild(context.client, plan.cluster, cache.kind, object),
+  );
 }
 
 /** Why another's Service of the right name will not give these pods their DNS names. */
@@ -140,7 +90,7 @@ export async function ensureSupport(context: Context, plan: Plan): Promise<void>
 export async function createJob(context: Context, plan: Plan): Promise<Job> {
   await together([
     ensureSupport(context, plan),
-    ...prerequisites(plan).map(({ kind, object }) => create(context, plan, kind, object)),
+    ...prerequisites(plan).map(({ kind, object }) => createChild(context.client, plan.cluster, kind, object)),
   ]);
   return createWatched(context, plan, context.caches.jobs, indexedJob(plan));
 }

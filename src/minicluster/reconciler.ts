@@ -1,37 +1,16 @@
 import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
-import { recordFinalizer } from "../api/minicluster/names.ts";
 import { isFinal } from "../api/minicluster/status.ts";
-import { ignoring } from "../kube/errors.ts";
+import { ownChild, releaseChild } from "../runtime/children.ts";
 import { recordEvent } from "../runtime/events.ts";
-import { isOwnedBy } from "../runtime/ownership.ts";
 import { writeStatus } from "../runtime/status.ts";
 import { settle } from "./aftermath.ts";
 import type { Context } from "./context.ts";
 import { observe } from "./observe.ts";
-import { ownChild } from "./provision.ts";
 import { noticesOf } from "./status/notices.ts";
 import { statusOf } from "./status/status.ts";
 
 /** Changes within one phase are merged, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
-
-/** Lets a Job be deleted, once its MiniCluster's status shows that it existed or the MiniCluster is gone. */
-async function releaseJob({ client, caches }: Context, key: string): Promise<void> {
-  const job = caches.jobs.get(key);
-  const cluster = caches.clusters.get(key);
-  const position = job?.metadata.finalizers?.indexOf(recordFinalizer) ?? -1;
-  if (!job || position < 0) return;
-  if (cluster && isOwnedBy(job, cluster) && !cluster.status?.jobUID && !cluster.metadata.deletionTimestamp)
-    return;
-  const path = `/metadata/finalizers/${position}`;
-  const patch = [
-    { op: "test", path: "/metadata/uid", value: job.metadata.uid },
-    { op: "test", path, value: recordFinalizer },
-    { op: "remove", path },
-  ];
-  const released = await client.patch(caches.jobs.kind, job.metadata, patch).catch(ignoring(404));
-  if (released) caches.jobs.remember(released);
-}
 
 /** The Flux Operator writes conditions but no phase. What it started may have run already. */
 function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
@@ -71,6 +50,7 @@ export async function reconcile(context: Context, key: string): Promise<number |
       ? await settle(context, cluster, ownChild(jobs, cluster, cluster.metadata.name))
       : await advance(context, cluster);
   }
-  await releaseJob(context, key);
+  const latest = clusters.get(key);
+  await releaseChild(context.client, jobs, jobs.get(key), latest?.status?.jobUID ? undefined : latest);
   return delayMs;
 }

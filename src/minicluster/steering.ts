@@ -1,10 +1,10 @@
 import { annotations, entrypointName, labels } from "../api/minicluster/names.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { Job } from "../kube/objects.ts";
+import { ownChild } from "../runtime/children.ts";
 import { podGroup } from "./children/gang.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
-import { ownChild } from "./provision.ts";
 import { currentRanks, type Rank } from "./status/ranks.ts";
 
 interface Marks {

@@ -45,3 +45,11 @@ it("a late answer does not bring back what the watch has seen deleted", () => {
   cache.remember(object("a", 11));
   expect(version("a")).toBeUndefined();
 });
+
+it("version 1000 follows version 999 (Frisbee 17)", () => {
+  const { cache, see, version } = filled();
+  see("changed", object("a", 999));
+  see("changed", object("a", 1000));
+  cache.remember(object("a", 999));
+  expect(version("a")).toBe("1000");
+});

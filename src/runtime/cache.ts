@@ -10,6 +10,8 @@ export interface CacheOptions<T> extends Selection {
   ownerKey: (object: T) => string;
   /** Called with the owner's key whenever the watch brings news of an object. */
   onChange: (ownerKey: string) => void;
+  /** Called, besides, with each object that the news is about. */
+  onSeen?: (object: T) => void;
   /** Called, besides, with each object that has gone. */
   onDelete?: (object: T) => void;
   trim?: (object: T) => T;
@@ -89,9 +91,13 @@ export class Cache<T extends KubeObject> {
       for (const object of arrived) if (!this.#objects.has(keyOf(object))) this.#put(object);
     }
     for (const object of replaced) if (!this.#objects.has(keyOf(object))) this.options.onDelete?.(object);
-    for (const owner of new Set([...replaced, ...arrived].map(this.options.ownerKey))) {
-      this.options.onChange(owner);
-    }
+    this.#announce([...replaced, ...arrived]);
+  }
+
+  #announce(objects: T[]): void {
+    const { ownerKey, onChange, onSeen } = this.options;
+    for (const owner of new Set(objects.map(ownerKey))) onChange(owner);
+    if (onSeen) objects.forEach(onSeen);
   }
 
   readonly #trim = (object: T): T => {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, messageOf } from "../kube/errors.ts";
+import { parseKey } from "../kube/objects.ts";
 import type { Logger } from "./log.ts";
 import { type Handler, Queue } from "./queue.ts";
 
@@ -12,6 +13,18 @@ export interface Environment {
   now: () => number;
 }
 
+/** What a controller acts on. */
+export interface Scope {
+  /** All namespaces if unset. */
+  namespace?: string;
+  /** The only objects to act on, by name. All if unset. */
+  names?: string[];
+}
+
+export function isInScope({ names }: Scope, key: string): boolean {
+  return !names || names.includes(parseKey(key).name);
+}
+
 interface Source {
   start(client: Client, log: Logger, signal: AbortSignal): Promise<void>;
 }
@@ -20,6 +33,8 @@ export interface Controller {
   /** The caches to fill before the first pass. */
   sources: Source[];
   reconcile: Handler;
+  /** Ends what passes left running, after the last of them. */
+  close?: () => void | Promise<void>;
 }
 
 const workers = 16;
@@ -60,5 +75,6 @@ export async function runController(
   } finally {
     watches.abort();
     await queue.stop();
+    await controller.close?.();
   }
 }

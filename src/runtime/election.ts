@@ -11,10 +11,14 @@ export interface Candidacy {
   leaseSeconds: number;
   /** The one namespace that this operator serves, if it does not serve them all. */
   namespace?: string;
+  controllers: string[];
 }
 
 /** Marks an operator's Lease. The value is the namespace that it serves, or empty for all. */
 const scopeLabel = "muster/operator-scope";
+
+/** The controllers that the holder runs, with commas between. */
+const controllersAnnotation = "muster/controllers";
 
 /** The leader could not renew in time, and has stopped acting. */
 class LeaseLostError extends Error {}
@@ -23,9 +27,10 @@ function microTime(epochMs: number): string {
   return new Date(epochMs).toISOString().replace("Z", "000Z");
 }
 
-function claim(lease: Lease, { identity, leaseSeconds }: Candidacy, now: number): Lease {
+function claim(lease: Lease, { identity, leaseSeconds, controllers }: Candidacy, now: number): Lease {
   const spec = { holderIdentity: identity, leaseDurationSeconds: leaseSeconds, renewTime: microTime(now) };
-  return { ...lease, spec };
+  const annotations = { ...lease.metadata.annotations, [controllersAnnotation]: controllers.join() };
+  return { ...lease, metadata: { ...lease.metadata, annotations }, spec };
 }
 
 /** Expiry is judged by how long we have seen the Lease unchanged, never by the holder's clock. */
@@ -112,15 +117,22 @@ export async function whileLeading(
   if (lost.signal.aborted) throw new LeaseLostError("the lease could not be renewed in time");
 }
 
-/** Whether an operator serves a namespace now; `undefined` if we may not see enough Leases to tell. */
-export async function isOperatorActive(client: Client, namespace: string): Promise<boolean | undefined> {
+/** Whether an operator runs a controller for a namespace now; `undefined` if we may not see enough Leases to tell. */
+export async function isOperatorActive(
+  client: Client,
+  namespace: string,
+  controller: string,
+): Promise<boolean | undefined> {
   const list = (within?: string): Promise<Lease[] | undefined> =>
     client.list(leases, { namespace: within, labelSelector: scopeLabel }).catch(ignoring(403));
   const everywhere = await list();
   const active = (everywhere ?? (await list(namespace)) ?? []).some(({ metadata, spec }) => {
     const expiresAt = Date.parse(spec?.renewTime ?? "") + (spec?.leaseDurationSeconds ?? 0) * 1000;
     const serves = ["", namespace].includes(metadata.labels?.[scopeLabel] ?? "");
-    return serves && !!spec?.holderIdentity && expiresAt > Date.now();
+    const runs = (metadata.annotations?.[controllersAnnotation] ?? "minicluster")
+      .split(",")
+      .includes(controller);
+    return serves && runs && !!spec?.holderIdentity && expiresAt > Date.now();
   });
   return active || (everywhere ? false : undefined);
 }

@@ -13,6 +13,11 @@ export function controllerOf({
   return metadata.ownerReferences?.find((reference) => reference.controller);
 }
 
+/** The key of an object's controller, for a cache's index. */
+export function controllerKey(child: KubeObject): string {
+  return `${child.metadata.namespace}/${controllerOf(child)?.name}`;
+}
+
 /** Ownership is by UID: a name or a label can be anyone's. */
 export function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return owner.metadata.uid !== undefined && controllerOf(child)?.uid === owner.metadata.uid;

@@ -24,6 +24,17 @@ export function stampConditions(
   });
 }
 
+/** Sets conditions, and keeps those of other types. */
+export function mergeConditions(
+  previous: Condition[] | undefined,
+  next: Omit<Condition, "lastTransitionTime">[],
+  now: string,
+): Condition[] | undefined {
+  const stamped = stampConditions(previous, next, now);
+  const merged = new Map([...(previous ?? []), ...stamped].map((condition) => [condition.type, condition]));
+  return merged.size > 0 ? [...merged.values()] : undefined;
+}
+
 /**
  * Replaces the status, if it differs. The write fails with 409 when `object` is out of date, so a status
  * worked out from a stale view never overwrites a newer one.

@@ -1,5 +1,6 @@
-import { annotations, labels, lostExitCodes, recordFinalizer } from "../../api/minicluster/names.ts";
+import { annotations, labels, lostExitCodes } from "../../api/minicluster/names.ts";
 import type { Job } from "../../kube/objects.ts";
+import { recordFinalizer } from "../../runtime/children.ts";
 import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";

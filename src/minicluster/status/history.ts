@@ -1,8 +1,9 @@
 import type { Status } from "../../api/minicluster/status.ts";
 import { type Job, timestamp } from "../../kube/objects.ts";
+import { conditionOf } from "../../runtime/pods.ts";
 import type { Plan } from "../plan.ts";
 import { hasBegun } from "./progress.ts";
-import { conditionOf, currentRanks, mainStatus, type Rank } from "./ranks.ts";
+import { currentRanks, mainStatus, type Rank } from "./ranks.ts";
 
 type Times = Pick<Status, "startTime" | "scheduledTime" | "containersTime" | "readyTime">;
 

@@ -1,5 +1,6 @@
 import { annotations, labels, lostExitCodes } from "../../api/minicluster/names.ts";
 import type { ContainerStatus, Pod } from "../../kube/objects.ts";
+import { blockage, conditionOf, describeEnd, oneLine } from "../../runtime/pods.ts";
 
 export type RankState =
   | "Scheduling"
@@ -30,61 +31,9 @@ export interface Rank {
 
 type Reading = Pick<Rank, "state" | "detail">;
 
-const pullFailures = [
-  "ErrImagePull",
-  "ImagePullBackOff",
-  "ErrImageNeverPull",
-  "InvalidImageName",
-  "ImageInspectError",
-];
-const ordinaryWaits = ["ContainerCreating", "PodInitializing"];
-
 function parseReport(status: ContainerStatus | undefined): Report {
   const lines = (status?.state?.terminated?.message ?? "").matchAll(/^(\w+)=(.*)$/gm);
   return Object.fromEntries([...lines].map(([, key = "", value]) => [key, value]));
-}
-
-export function conditionOf(
-  { status }: Pod,
-  type: string,
-): { status: string; reason?: string; message?: string; lastTransitionTime?: string } | undefined {
-  return status?.conditions?.find((condition) => condition.type === type);
-}
-
-function oneLine(text: string | undefined): string {
-  return (text ?? "").trim().replace(/\s+/g, " ").slice(0, 600);
-}
-
-function describeEnd({ name, state, lastState }: ContainerStatus): string {
-  const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {};
-  if (/exec: "\/bin\/bash"/.test(message ?? ""))
-    return `container ${name} cannot start: its image has no /bin/bash`;
-  if (reason === "StartError") return `container ${name} cannot start: ${oneLine(message)}`;
-  if (reason === "OOMKilled") return `container ${name} ran out of memory`;
-  const reported = /^message=(.*)$/m.exec(message ?? "")?.[1];
-  return reported ?? `container ${name} exited with ${exitCode}`;
-}
-
-/** What keeps a pod's containers from running, if anything does. */
-export function blockage({ status }: Pod): Reading | undefined {
-  for (const container of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
-    const { reason = "", message } = container.state?.waiting ?? {};
-    if (pullFailures.includes(reason)) {
-      const cause = oneLine(message).replace(/^Back-off pulling image "[^"]*": (ErrImagePull: )?/, "");
-      return {
-        state: "ImagePullFailed",
-        detail: `the image ${container.image} of container ${container.name} cannot be pulled: ${cause}`,
-      };
-    }
-    if (reason === "CrashLoopBackOff") return { state: "ContainerBlocked", detail: describeEnd(container) };
-    if (reason && !ordinaryWaits.includes(reason)) {
-      return {
-        state: "ContainerBlocked",
-        detail: `container ${container.name} cannot be created: ${oneLine(message) || reason}`,
-      };
-    }
-  }
-  return undefined;
 }
 
 function failure(pod: Pod, culprit: ContainerStatus | undefined): Reading {

@@ -1,0 +1,71 @@
+import type { ContainerStatus, Pod } from "../kube/objects.ts";
+
+interface Blockage {
+  state: "ImagePullFailed" | "ContainerBlocked";
+  detail: string;
+}
+
+const pullFailures = [
+  "ErrImagePull",
+  "ImagePullBackOff",
+  "ErrImageNeverPull",
+  "InvalidImageName",
+  "ImageInspectError",
+];
+const ordinaryWaits = ["ContainerCreating", "PodInitializing"];
+
+export function conditionOf(
+  { status }: Pod,
+  type: string,
+): { status: string; reason?: string; message?: string; lastTransitionTime?: string } | undefined {
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function oneLine(text: string | undefined): string {
+  return (text ?? "").trim().replace(/\s+/g, " ").slice(0, 600);
+}
+
+export function describeEnd({ name, state, lastState }: ContainerStatus): string {
+  const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {};
+  if (/exec: "\/bin\/bash"/.test(message ?? ""))
+    return `container ${name} cannot start: its image has no /bin/bash`;
+  if (reason === "StartError") return `container ${name} cannot start: ${oneLine(message)}`;
+  if (reason === "OOMKilled") return `container ${name} ran out of memory`;
+  const reported = /^message=(.*)$/m.exec(message ?? "")?.[1];
+  return reported ?? `container ${name} exited with ${exitCode}`;
+}
+
+/** What keeps a pod's containers from running, if anything does. */
+export function blockage({ status }: Pod): Blockage | undefined {
+  for (const container of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
+    const { reason = "", message } = container.state?.waiting ?? {};
+    if (pullFailures.includes(reason)) {
+      const cause = oneLine(message).replace(/^Back-off pulling image "[^"]*": (ErrImagePull: )?/, "");
+      return {
+        state: "ImagePullFailed",
+        detail: `the image ${container.image} of container ${container.name} cannot be pulled: ${cause}`,
+      };
+    }
+    if (reason === "CrashLoopBackOff") return { state: "ContainerBlocked", detail: describeEnd(container) };
+    if (reason && !ordinaryWaits.includes(reason)) {
+      return {
+        state: "ContainerBlocked",
+        detail: `container ${container.name} cannot be created: ${oneLine(message) || reason}`,
+      };
+    }
+  }
+  return undefined;
+}
+
+/** Why a pod, or a container of it, does not run yet. */
+export function describeWait(pod: Pod): string {
+  const scheduled = conditionOf(pod, "PodScheduled");
+  if (pod.spec?.nodeName) return blockage(pod)?.detail ?? "pulling images and starting containers";
+  return scheduled?.reason === "Unschedulable"
+    ? `no node fits: ${oneLine(scheduled.message)}`
+    : "waiting for a node";
+}
+
+export function hasEnded({ status }: Pod): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
