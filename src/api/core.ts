@@ -53,8 +53,17 @@ function toZod(schema: OpenApi): z.ZodType {
   }
 }
 
+export function coreSchema(name: keyof typeof schemas): OpenApi {
+  return schemas[name];
+}
+
+/** The fields of a core/v1 type, for a schema that has them inline. */
+export function coreFields(name: keyof typeof schemas): Record<string, z.ZodType> {
+  return shapeOf(schemas[name]);
+}
+
 /** A core/v1 type, as the API server describes it, with any fields of our own. */
 export function coreType<T>(name: keyof typeof schemas, extra: z.ZodRawShape = {}): z.ZodType<T, T> {
-  const schema: z.ZodType = z.strictObject({ ...shapeOf(schemas[name]), ...extra }).meta({ title: name });
+  const schema: z.ZodType = z.strictObject({ ...coreFields(name), ...extra }).meta({ title: name });
   return schema as z.ZodType<T, T>;
 }

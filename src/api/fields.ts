@@ -1,12 +1,19 @@
 import * as z from "zod";
 
 export const dnsLabel = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+export const objectName = /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/;
+export const labelValue = /^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/;
 export const shellName = /^[A-Za-z_]\w*$/;
 export const quantityPattern = /^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$/;
 
 /** The messages of the patterns, for people who would rather not read the expression. */
 export function matching(pattern: RegExp, expected: string, maxLength: number): z.ZodString {
   return z.string().max(maxLength).regex(pattern, `must be ${expected}`);
+}
+
+/** The name of another object in the same namespace. */
+export function nameOf(kind: string): z.ZodString {
+  return matching(objectName, `the name of ${kind}`, 253);
 }
 
 /** Generated clients send "" for a string that is unset, so that passes too. */
@@ -40,11 +47,7 @@ export function textMap(description: string): z.ZodOptional<z.ZodRecord<z.ZodStr
 }
 
 export function labelMap(description: string): ReturnType<typeof textMap> {
-  const value = emptyOr(
-    /^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/,
-    "a label value: letters, digits and inner . _ -",
-    63,
-  );
+  const value = emptyOr(labelValue, "a label value: letters, digits and inner . _ -", 63);
   return z.record(z.string(), value.unwrap()).optional().describe(description);
 }
 

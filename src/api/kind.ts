@@ -5,8 +5,15 @@ import type { Resource } from "../kube/resources.ts";
 /** All that a kind's CRD and reference page are generated from. */
 export interface Kind {
   resource: Resource;
-  shortNames: string[];
+  shortNames?: string[];
   schema: z.ZodType;
   scale?: k8s.V1CustomResourceSubresourceScale;
   columns: k8s.V1CustomResourceColumnDefinition[];
 }
+
+/** The printer columns that every kind has. */
+export const columns = {
+  phase: { name: "Phase", type: "string", jsonPath: ".status.phase" },
+  age: { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
+  message: { name: "Message", type: "string", jsonPath: ".status.message" },
+};

@@ -37,6 +37,16 @@ export function immutable(field: string, message: string): Validation {
   return { rule, message, fieldPath: `.${field}` };
 }
 
+/** A rule that exactly one of the fields is present. */
+export function exactlyOne<T>(fields: (keyof T & string)[]): Rule<T> {
+  return {
+    field: "",
+    message: `exactly one of ${fields.slice(0, -1).join(", ")} and ${fields.at(-1)} must be set`,
+    cel: `[${fields.map((field) => `has(self.${field})`).join(", ")}].exists_one(isSet, isSet)`,
+    holds: (value) => fields.filter((field) => value[field] !== undefined).length === 1,
+  };
+}
+
 export function broken<T>(rules: Rule<T>[], value: T): Problem[] {
   return rules
     .filter(({ holds }) => !holds(value))

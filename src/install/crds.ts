@@ -1,9 +1,13 @@
+import { type ControllerName, controllerNames } from "../api/controllers.ts";
+import { calls } from "../api/frisbee/call.ts";
 import type { Kind } from "../api/kind.ts";
-import { miniClusterKind } from "../api/minicluster/kind.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject, Unstructured } from "../kube/objects.ts";
 import { resource } from "../kube/resources.ts";
+import { together } from "../runtime/together.ts";
+import { parts } from "./parts.ts";
+import { installPolicy } from "./policy.ts";
 import { structuralSchema } from "./structural.ts";
 
 type Definition = Unstructured & {
@@ -46,8 +50,8 @@ function definitionOf({
   };
 }
 
-export function crds(): Definition[] {
-  return [miniClusterKind].map(definitionOf);
+export function crds(controllers: readonly ControllerName[] = controllerNames): Definition[] {
+  return controllers.flatMap((name) => parts[name].kinds).map(definitionOf);
 }
 
 async function established(client: Client, { metadata }: KubeObject): Promise<void> {
@@ -63,16 +67,21 @@ async function established(client: Client, { metadata }: KubeObject): Promise<vo
 /** Creates or updates the CRDs, and resolves with their names once they are served. */
 export async function installCrds(
   client: Client,
-  { takeOver = false }: { takeOver?: boolean },
+  { takeOver = false, controllers }: { takeOver?: boolean; controllers?: ControllerName[] },
 ): Promise<string[]> {
-  const wanted = crds();
+  const wanted = crds(controllers);
   const found = await Promise.all(wanted.map(({ metadata }) => client.get(definitions, metadata)));
   const foreign = found.find((crd) => crd && crd.metadata.labels?.[managedBy] !== "muster");
   if (foreign && !takeOver) {
     throw new InstallError(
-      `the CRD ${foreign.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over`,
+      `the CRD ${foreign.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over, or leave it out with --controllers`,
     );
   }
-  for (const crd of wanted) await established(client, await client.apply(definitions, crd));
+  const install = async (crd: Definition): Promise<void> => {
+    // No Call may be stored that the policy has not seen.
+    if (crd.metadata.name.startsWith(`${calls.plural}.`)) await installPolicy(client);
+    await established(client, await client.apply(definitions, crd));
+  };
+  await together(wanted.map(install));
   return wanted.map(({ metadata }) => metadata.name);
 }

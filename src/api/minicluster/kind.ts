@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { KubeObject } from "../../kube/objects.ts";
 import { resource } from "../../kube/resources.ts";
-import type { Kind } from "../kind.ts";
+import { columns, type Kind } from "../kind.ts";
 import { onCreateOnly, withRules } from "../rules.ts";
 import { creationRules } from "./creation-rules.ts";
 import { scriptsFit } from "./script-size.ts";
@@ -30,11 +30,11 @@ export const miniClusterKind: Kind = {
     labelSelectorPath: ".status.selector",
   },
   columns: [
-    { name: "Phase", type: "string", jsonPath: ".status.phase" },
+    columns.phase,
     { name: "Ready", type: "integer", jsonPath: ".status.ready" },
     { name: "Size", type: "integer", jsonPath: ".status.size" },
     { name: "Exit", type: "integer", jsonPath: ".status.exitCode" },
-    { name: "Age", type: "date", jsonPath: ".metadata.creationTimestamp" },
-    { name: "Message", type: "string", jsonPath: ".status.message" },
+    columns.age,
+    columns.message,
   ],
 };

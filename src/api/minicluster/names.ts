@@ -25,9 +25,6 @@ export const annotations = {
   elastic: "kueue.x-k8s.io/elastic-job",
 } as const;
 
-/** Holds a Job until the MiniCluster's status records it, so that its deletion cannot cause a second run. */
-export const recordFinalizer = "muster/unrecorded";
-
 export const brokerPort = 8050;
 export const maximumSize = 10_000;
 /** What the entrypoint ConfigMap can spare for users' text, of the 1 MiB that it may hold. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { int32, int64, text } from "../fields.ts";
+import { int32, text } from "../fields.ts";
+import { conditions, observedGeneration, time } from "../status-fields.ts";
 
 export const phases = [
   "Pending",
@@ -40,19 +41,6 @@ export const reasons = {
 } as const;
 export type Reason = keyof typeof reasons;
 
-function time(description: string): z.ZodOptional<z.ZodString> {
-  return z.string().meta({ format: "date-time" }).optional().describe(description);
-}
-
-const condition = z.object({
-  type: z.string(),
-  status: z.enum(["True", "False", "Unknown"]),
-  reason: z.string(),
-  message: z.string(),
-  lastTransitionTime: z.string().meta({ format: "date-time" }),
-  observedGeneration: int64(0).optional(),
-});
-
 export const status = z.object({
   phase: z.enum(phases).optional().describe("`Succeeded` and `Failed` are final."),
   reason: text("Why it is in that phase, in one word."),
@@ -76,16 +64,10 @@ export const status = z.object({
     .record(z.string(), int32(0))
     .optional()
     .describe("The share of `attempts` of each lead pod that still exists."),
-  observedGeneration: int64(0).optional().describe("The generation that this status describes."),
-  conditions: z
-    .array(condition)
-    .optional()
-    .meta({
-      title: "Condition",
-      description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, and the Flux Operator's five.",
-      "x-kubernetes-list-type": "map",
-      "x-kubernetes-list-map-keys": ["type"],
-    }),
+  observedGeneration,
+  conditions: conditions(
+    "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, and the Flux Operator's five.",
+  ),
 });
 
 export type Status = z.output<typeof status>;

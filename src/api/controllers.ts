@@ -1,0 +1,3 @@
+export const controllerNames = ["minicluster", "call", "service", "batch"] as const;
+
+export type ControllerName = (typeof controllerNames)[number];
