@@ -1,0 +1,87 @@
+import { randomUUID } from "node:crypto";
+import { calls } from "../api/frisbee/call.ts";
+import { labels } from "../api/frisbee/names.ts";
+import { virtualObjects } from "../api/frisbee/virtual-object.ts";
+import { keyOf } from "../kube/objects.ts";
+import { Cache } from "../runtime/cache.ts";
+import {
+  type Controller,
+  type Environment,
+  isInScope,
+  runController,
+  type Scope,
+} from "../runtime/controller.ts";
+import { Lookout } from "../runtime/lookout.ts";
+import { controllerKey, controllerOf } from "../runtime/ownership.ts";
+import type { Caches, CallSettings, Memo } from "./context.ts";
+import { Executions } from "./execution/executions.ts";
+import { isSettled, reconcile } from "./reconciler.ts";
+
+export type CallOptions = Scope & CallSettings;
+
+function build(environment: Environment, options: CallOptions, enqueue: (key: string) => void): Controller {
+  const { namespace, actsForOthers, prometheus } = options;
+  const memos = new Map<string, Memo>();
+  const executions = new Executions(environment.log);
+  const lookout = new Lookout(environment.client, enqueue);
+  const onChange = (key: string): void => void (isInScope(options, key) && enqueue(key));
+  const caches: Caches = {
+    // A run is indexed under the Call that it is a run of, and its changes concern both.
+    calls: new Cache(calls, {
+      namespace,
+      ownerKey: (call) => (controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call)),
+      onChange,
+      onSeen: (call) => onChange(keyOf(call)),
+    }),
+    jobs: new Cache(virtualObjects, {
+      namespace,
+      labelSelector: labels.call,
+      ownerKey: controllerKey,
+      onChange,
+    }),
+  };
+  /** The commands of a Call that has gone or ended are stopped. */
+  const memoFor = (key: string): Memo => {
+    const call = caches.calls.get(key);
+    const isLive = call && !call.metadata.deletionTimestamp && !isSettled(call);
+    const known = memos.get(key);
+    if (isLive && known && known.uid === call.metadata.uid) return known;
+    if (known) executions.stop(known.uid, { reason: "Cancelled", message: "cancelled" });
+    const memo: Memo = {
+      uid: call?.metadata.uid,
+      claim: randomUUID(),
+      launched: new Set(),
+      gauges: new Map(),
+    };
+    if (isLive) memos.set(key, memo);
+    else memos.delete(key);
+    return memo;
+  };
+  return {
+    sources: [caches.calls, caches.jobs],
+    reconcile: async (key) => {
+      const call = caches.calls.get(key);
+      const context = {
+        ...environment,
+        actsForOthers,
+        prometheus,
+        caches,
+        executions,
+        enqueue,
+        memo: memoFor(key),
+      };
+      const { interests = [], delayMs } = call ? await reconcile(context, call) : {};
+      lookout.set(key, interests);
+      return delayMs;
+    },
+    close: () => {
+      lookout.close();
+      return executions.close();
+    },
+  };
+}
+
+/** Runs the Call controller until the environment's signal aborts. */
+export function runCalls(environment: Environment, options: CallOptions): Promise<void> {
+  return runController("call", environment, (enqueue) => build(environment, options, enqueue));
+}

@@ -1,0 +1,14 @@
+/** A user's pattern, expression or cron line is wrong. The message follows the name of its field. */
+export class ExpressionError extends Error {}
+
+/** How deeply an expression may nest, which bounds the parsers' recursion. */
+const maximumDepth = 32;
+
+export function deeper(depth: number): number {
+  if (depth >= maximumDepth) throw new ExpressionError(`it nests deeper than ${maximumDepth} levels`);
+  return depth + 1;
+}
+
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}

@@ -1,0 +1,104 @@
+import { ExpressionError, quoted } from "./error.ts";
+import { compilePattern, isFound, searchCost } from "./pattern.ts";
+
+/** `null` is what `a ? b` gives when `a` is false. */
+export type Value = number | string | boolean | null | Value[];
+
+type Binary = (left: Value, right: () => Value) => Value;
+
+export function shown(value: Value): string {
+  if (Array.isArray(value)) return "a list";
+  return typeof value === "string" ? `the text ${quoted(value)}` : String(value);
+}
+
+function number(value: Value): number {
+  if (typeof value !== "number") throw new ExpressionError(`${shown(value)} is not a number`);
+  return value;
+}
+
+function truth(value: Value): boolean {
+  if (typeof value !== "boolean") throw new ExpressionError(`${shown(value)} is neither true nor false`);
+  return value;
+}
+
+function bits(value: Value): bigint {
+  if (!Number.isFinite(number(value))) throw new ExpressionError(`${shown(value)} has no bits`);
+  return BigInt.asIntN(64, BigInt(Math.trunc(number(value))));
+}
+
+function equal(left: Value, right: Value): boolean {
+  if (!Array.isArray(left) || !Array.isArray(right)) return left === right;
+  return left.length === right.length && left.every((item, index) => equal(item, right[index] ?? null));
+}
+
+function matches(text: Value, source: Value): boolean {
+  if (typeof text !== "string" || typeof source !== "string" || source.length > 1024)
+    throw new ExpressionError("=~ and !~ need text, and a pattern of at most 1024 characters");
+  const pattern = compilePattern(source);
+  if (pattern.programSize() > 500 || searchCost(pattern, text) > 1_000_000)
+    throw new ExpressionError(`the pattern ${quoted(source)} costs too much to match`);
+  return isFound(pattern, text);
+}
+
+const arithmetic =
+  (apply: (a: number, b: number) => number): Binary =>
+  (left, right) =>
+    apply(number(left), number(right()));
+
+const bitwise =
+  (apply: (a: bigint, b: bigint) => bigint): Binary =>
+  (left, right) =>
+    Number(apply(bits(left), bits(right())));
+
+const shift = (apply: (a: bigint, b: bigint) => bigint): Binary =>
+  bitwise((a, b) => (b < 0n || b > 63n ? 0n : BigInt.asUintN(64, apply(BigInt.asUintN(64, a), b))));
+
+const ordering =
+  (apply: (a: number | string, b: number | string) => boolean): Binary =>
+  (left, readRight) => {
+    const right = readRight();
+    if (typeof left === "string" && typeof right === "string") return apply(left, right);
+    return apply(number(left), number(right));
+  };
+
+const add: Binary = (left, readRight) => {
+  const right = readRight();
+  if (typeof left === "string" || typeof right === "string") return `${String(left)}${String(right)}`;
+  return number(left) + number(right);
+};
+
+const within: Binary = (left, right) => [right()].flat().some((item) => equal(left, item));
+
+export const prefixes: Record<string, (value: Value) => Value> = {
+  "!": (value) => !truth(value),
+  "-": (value) => -number(value),
+  "~": (value) => Number(~bits(value)),
+};
+
+/** The binary operators of govaluate, loosest first. All of them group from the left. */
+export const levels: Record<string, Binary>[] = [
+  {
+    "?": (left, right) => (truth(left) ? right() : null),
+    ":": (left, right) => left ?? right(),
+    "??": (left, right) => left ?? right(),
+  },
+  { "||": (left, right) => truth(left) || truth(right()) },
+  { "&&": (left, right) => truth(left) && truth(right()) },
+  {
+    "==": (left, right) => equal(left, right()),
+    "!=": (left, right) => !equal(left, right()),
+    "<": ordering((a, b) => a < b),
+    "<=": ordering((a, b) => a <= b),
+    ">": ordering((a, b) => a > b),
+    ">=": ordering((a, b) => a >= b),
+    "=~": (left, right) => matches(left, right()),
+    "!~": (left, right) => !matches(left, right()),
+    in: within,
+    IN: within,
+  },
+  { "&": bitwise((a, b) => a & b), "|": bitwise((a, b) => a | b), "^": bitwise((a, b) => a ^ b) },
+  { "<<": shift((a, b) => a << b), ">>": shift((a, b) => a >> b) },
+  { "+": add, "-": arithmetic((a, b) => a - b) },
+  { "*": arithmetic((a, b) => a * b), "/": arithmetic((a, b) => a / b), "%": arithmetic((a, b) => a % b) },
+  { "**": arithmetic((a, b) => a ** b) },
+];

@@ -1,0 +1,47 @@
+import type { CallStatus, Result } from "../../api/frisbee/call-status.ts";
+import { isFinal } from "../../api/frisbee/lifecycle.ts";
+import { jobName } from "../../api/frisbee/names.ts";
+import type { Notice } from "../../runtime/events.ts";
+
+/** Beyond these, a large Call would flood the namespace's Events. */
+const announcedJobs = 25;
+
+export const suspendedNote = "spec.suspend is set";
+
+function jobNotices(job: string, before: Result | undefined, after: Result, isAnnounced: boolean): Notice[] {
+  const notices: Notice[] = [];
+  if (isAnnounced && after.startTime && !before?.startTime)
+    notices.push({ type: "Normal", reason: "VExecBegin", message: job });
+  if (!isFinal(after.phase) || isFinal(before?.phase) || !isAnnounced) return notices;
+  if (after.phase === "Success") notices.push({ type: "Normal", reason: "VExecSuccess", message: job });
+  else notices.push({ type: "Warning", reason: "VExecFailed", message: `${job}: ${after.message}` });
+  return notices;
+}
+
+/** The Events that a change of status deserves. No output is in them, since they are logged. */
+export function noticesOf(name: string, previous: CallStatus | undefined, next: CallStatus): Notice[] {
+  const { message = "", results = [] } = next;
+  const notices: Notice[] = [];
+  if (next.results && !previous?.results)
+    notices.push({ type: "Normal", reason: "Pending", message: `${results.length} jobs are queued` });
+  let failures = previous?.results?.filter(({ phase }) => phase === "Failed").length ?? 0;
+  for (const [index, result] of results.entries()) {
+    const before = previous?.results?.[index];
+    const isEarlyFailure =
+      result.phase === "Failed" && before?.phase !== "Failed" && failures++ < announcedJobs;
+    notices.push(
+      ...jobNotices(jobName(name, index), before, result, index < announcedJobs || isEarlyFailure),
+    );
+  }
+  const isSuspended = (status: CallStatus | undefined): boolean =>
+    status?.phase === "Failed" || !!status?.message?.endsWith(suspendedNote);
+  if (isSuspended(next) && (!isSuspended(previous) || next.phase !== previous?.phase))
+    notices.push({ type: "Normal", reason: "Suspended", message });
+  if (next.lastMissedTime !== previous?.lastMissedTime)
+    notices.push({
+      type: "Warning",
+      reason: "MissedSchedule",
+      message: `the run for ${next.lastMissedTime} passed its deadline`,
+    });
+  return notices;
+}

@@ -1,0 +1,69 @@
+import type { Phase } from "../api/frisbee/lifecycle.ts";
+import type { ServiceStatus, StoredService, serviceReasons } from "../api/frisbee/service.ts";
+import { type Pod, timestamp } from "../kube/objects.ts";
+import { describeEnd, describeWait, oneLine } from "../runtime/pods.ts";
+import { mergeConditions } from "../runtime/status.ts";
+
+export interface Standing {
+  phase: Phase;
+  message: string;
+  /** Set where no pod is to blame. */
+  reason?: "Failed";
+}
+
+const marks: Record<Phase, { reason: keyof typeof serviceReasons; type: string }> = {
+  Pending: { reason: "ExactlyOneJobIsPending", type: "Initialized" },
+  Running: { reason: "ExactlyOneJobIsRunning", type: "AllJobsAreScheduled" },
+  Success: { reason: "ExactlyOneJobIsSuccessful", type: "AllJobsAreCompleted" },
+  Failed: { reason: "ExactlyOneJobIsFailed", type: "UnexpectedTermination" },
+};
+
+/** Readiness is ignored. The container `main` decides, unless another has failed before it. */
+export function standingOf(pod: Pod): Standing {
+  const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const main = containerStatuses.find(({ name }) => name === "main")?.state?.terminated;
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
+  const deletedAt =
+    deletionTimestamp && timestamp(Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000);
+  const ends = containerStatuses.map(({ state }) => state?.terminated?.finishedAt);
+  const endedAt = main?.finishedAt ?? (ends.every(Boolean) ? ends.sort().at(-1) : undefined);
+  if (deletedAt && !(endedAt && endedAt < deletedAt))
+    return { phase: "Failed", message: "the pod was deleted before it ended" };
+  const culprit = [...containerStatuses, ...(phase === "Failed" && !main ? initContainerStatuses : [])].find(
+    ({ name, state }) => {
+      const { exitCode, finishedAt = "" } = state?.terminated ?? {};
+      return exitCode && (name === "main" || !main || finishedAt < (main.finishedAt ?? ""));
+    },
+  );
+  if (culprit) return { phase: "Failed", message: oneLine(message) || describeEnd(culprit) };
+  if (main) return { phase: "Success", message: "container main exited with 0" };
+  if (phase === "Succeeded") return { phase: "Success", message: "every container exited with 0" };
+  if (phase === "Failed") return { phase: "Failed", message: oneLine(message) || "the pod failed" };
+  return phase === "Running"
+    ? { phase, message: "the pod runs" }
+    : { phase: "Pending", message: describeWait(pod) };
+}
+
+export function statusOf(
+  { metadata, status }: StoredService,
+  standing: Standing,
+  pod: Pod | undefined,
+  now: number,
+): ServiceStatus {
+  const { phase, message, reason = marks[phase].reason } = standing;
+  const { type } = marks[phase];
+  const isNew = !status?.conditions?.some((condition) => condition.type === type);
+  return {
+    phase,
+    reason,
+    message,
+    lastScheduleTime: status?.lastScheduleTime ?? pod?.metadata.creationTimestamp,
+    podUID: status?.podUID ?? pod?.metadata.uid,
+    observedGeneration: metadata.generation,
+    conditions: mergeConditions(
+      status?.conditions,
+      isNew ? [{ type, status: "True", reason, message }] : [],
+      timestamp(now),
+    ),
+  };
+}
