@@ -51,4 +51,5 @@ export const images = {
   flux: "localhost/muster/flux:dev",
   view: "localhost/muster/flux-view:dev",
   app: "localhost/muster/flux-app:dev",
+  infinispan: "localhost/muster/infinispan:dev",
 };

@@ -9,6 +9,7 @@ import { together } from "../runtime/together.ts";
 import { boot } from "./boot.ts";
 import { removeCgroup } from "./cgroups.ts";
 import { importArchive, importFolder } from "./containerd.ts";
+import { type Image, imageFolder } from "./images/archive.ts";
 import { buildImages } from "./images/catalog.ts";
 import { type Host, SandboxError, stateFolder } from "./layout.ts";
 import { installPrograms } from "./programs.ts";
@@ -89,6 +90,18 @@ export class Sandbox {
     return names;
   }
 
+  /** Adds an image that only some uses need. */
+  async add(build: (host: Host) => Promise<Image>): Promise<void> {
+    const image = await build(this.host);
+    const folder = await imageFolder(this.host, [image]);
+    await exclusively(`${this.#folder}.lock`, async () => {
+      const state = readState(this.#folder);
+      if (!isRunning(state)) throw this.notUp();
+      await importFolder(state, folder);
+      writeState({ ...state, images: [...new Set([...(state.images ?? []), image.name])] });
+    });
+  }
+
   notUp(): SandboxError {
     const flag = this.name === "default" ? "" : ` --name ${this.name}`;
     return new SandboxError(
@@ -112,8 +125,7 @@ export class Sandbox {
     const client = Client.connect({ kubeconfig: join(this.#folder, "kubeconfig"), env: {} });
     const startCluster = async (): Promise<void> => {
       await apiServerReady(state, client);
-      await installCrds(client, {});
-      await nodeReady(state, client);
+      await together([installCrds(client, {}), nodeReady(state, client)]);
     };
     await together([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
     const ready = { ...state, images: images.names };

@@ -18,6 +18,9 @@ export interface Image {
   layers: Layer[];
   command: string[];
   env?: string[];
+  user?: string;
+  /** Whether a pod's `args` follow `command`, and do not replace it. */
+  isEntrypoint?: boolean;
 }
 
 /** A layer of whatever `fill` puts under an empty root. */
@@ -63,7 +66,7 @@ export function imageFolder(host: Host, images: Image[]): Promise<string> {
     const files = new Map(images.flatMap((image) => image.layers).map(({ digest, file }) => [digest, file]));
     for (const [digest, file] of files) await link(file, join(folder, "layers", digest));
     const manifests = [];
-    for (const { name, layers, command, env } of images) {
+    for (const { name, layers, command, env, user, isEntrypoint } of images) {
       const tars = layers.map(({ digest, file }) => ({
         mediaType: `${oci}.layer.v1.tar`,
         digest: `sha256:${digest}`,
@@ -72,7 +75,7 @@ export function imageFolder(host: Host, images: Image[]): Promise<string> {
       const config = await addBlob("config", {
         architecture: process.arch === "x64" ? "amd64" : process.arch,
         os: "linux",
-        config: { Cmd: command, Env: env },
+        config: { [isEntrypoint ? "Entrypoint" : "Cmd"]: command, Env: env, User: user },
         rootfs: { type: "layers", diff_ids: tars.map(({ digest }) => digest) },
       });
       const manifest = await addBlob("manifest", { schemaVersion: 2, config, layers: tars });

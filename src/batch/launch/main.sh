@@ -1,0 +1,66 @@
+#!/bin/bash
+# The command of a Batch's container, with each file that it sources written in. It runs the script line by
+# line, and exits with 0 only if every line succeeded.
+source output.sh
+source connection.sh
+source session.sh
+
+# Bytes for us, and UTF-8 for the CLI, whatever the image's locale.
+export -n LC_ALL
+LC_ALL=C
+export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 -Dstderr.encoding=UTF-8"
+number=0
+commands=0
+failures=0
+# What a new CLI must repeat to be where the last one was.
+context=()
+
+interrupted() {
+  ((number > 0)) || finish 143 OutcomeUnknown "no line had run"
+  finish 143 OutcomeUnknown "it was stopped at line $number"
+}
+
+# The CLI exits on a line that it cannot parse.
+resume() {
+  local step
+  open_session || finish 1 CommandFailed "$first_failure; then the CLI could not connect again: $error"
+  for step in "${context[@]}"; do
+    ask "$step" : || finish 1 CommandFailed "$first_failure; then the CLI could not return to where it was: $error"
+  done
+}
+
+run_line() {
+  [[ $is_running ]] || resume
+  ask "$1" say || return
+  [[ ! $1 =~ ^\ *connect( |$) ]] || is_connected || return
+  [[ ! $1 =~ ^\ *(cd|cache|counter|container|encoding|connect|disconnect)( |$) ]] || context+=("$1")
+}
+
+note_failure() {
+  mask "$1"
+  local shown=${masked:0:200}
+  mask "$error"
+  ((failures++ > 0)) || first_failure="line $number ($shown): ${masked:0:700}"
+  [[ $MUSTER_ON_ERROR == continue ]] || finish 1 CommandFailed "$first_failure"
+  say "muster: line $number failed: $shown"
+}
+
+trap interrupted TERM INT
+trap : PIPE
+umask 077
+[[ -x $cli ]] || finish 1 StartFailed "the image has no $cli; use an Infinispan server image"
+[[ -e /etc/batch/batch ]] || finish 1 StartFailed "the ConfigMap has no key batch"
+mapfile -t script </etc/batch/batch
+script[0]=${script[0]#$'\xef\xbb\xbf'}
+for text in "${script[@]}"; do learn_secrets "$text"; done
+prepare_connection
+open_session || finish 1 ConnectionFailed "cannot connect${MUSTER_URL:+ to $MUSTER_URL}: $error"
+for text in "${script[@]}"; do
+  ((++number))
+  text=${text%$'\r'}
+  [[ $text == \#* || $text != *[![:space:]]* ]] && continue
+  ((++commands))
+  run_line "$text" || note_failure "$text"
+done
+((failures == 0)) || finish 1 CommandFailed "$failures of $commands commands failed, first $first_failure"
+finish 0 Completed "$commands of $commands commands succeeded"

@@ -1,0 +1,133 @@
+import type { Batch, StoredBatch } from "../api/batch/kind.ts";
+import { batchSpec } from "../api/batch/spec.ts";
+import { describeProblem, problemsOf } from "../api/rules.ts";
+import { shortName } from "../api/short-name.ts";
+import { type Job, keyOf, type Pod } from "../kube/objects.ts";
+import { configMaps, jobs } from "../kube/resources.ts";
+import { createChild, findChild, Obstacle } from "../runtime/children.ts";
+import { complaintAbout } from "../runtime/complaints.ts";
+import { type Interest, interestIn } from "../runtime/lookout.ts";
+import { isOwnedBy } from "../runtime/ownership.ts";
+import { blockage } from "../runtime/pods.ts";
+import { batchJob, scriptConfigMap } from "./children.ts";
+import type { Context } from "./context.ts";
+import { resolve } from "./resolve.ts";
+import type { Observation } from "./status.ts";
+import { failed, jobEnd, standingOf } from "./verdict.ts";
+
+export interface Finding extends Observation {
+  interests?: Interest[];
+  againAt?: number;
+}
+
+const retryMs = 10_000;
+
+export function podOf({ caches }: Context, batch: StoredBatch, job: Job): Pod | undefined {
+  return caches.pods.ownedBy(keyOf(batch)).find((pod) => isOwnedBy(pod, job));
+}
+
+async function ensureScript({ client }: Context, batch: Batch): Promise<void> {
+  const script = scriptConfigMap(batch);
+  if (script) await createChild(client, batch, configMaps, script);
+}
+
+/** The pod's cache may be behind the Job's, and the verdict is final. */
+async function latestPod(context: Context, batch: StoredBatch, job: Job): Promise<Pod | undefined> {
+  const cached = podOf(context, batch, job);
+  if (!jobEnd(job) && (cached || !batch.status?.startTime)) return cached;
+  const labelSelector = `batch.kubernetes.io/controller-uid=${job.metadata.uid}`;
+  const found = await context.client.list(context.caches.pods.kind, {
+    namespace: job.metadata.namespace,
+    labelSelector,
+  });
+  return found.find((pod) => isOwnedBy(pod, job));
+}
+
+async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Finding> {
+  const pod = await latestPod(context, batch, job);
+  const standing = standingOf(job, pod, batch.status ?? {});
+  const isSilent =
+    standing.reason === "Starting" && (pod ? pod.spec?.nodeName && !blockage(pod) : !job.spec?.suspend);
+  const complaint = await complaintAbout(context, context.memo, isSilent ? (pod ?? job) : undefined);
+  if (complaint?.includes('"batch-volume"') && batch.spec) {
+    await ensureScript(context, { ...batch, spec: batch.spec }).catch((error: unknown) => {
+      if (!(error instanceof Obstacle)) throw error;
+    });
+  }
+  return {
+    job,
+    standing: { ...standing, message: complaint ?? standing.message },
+    againAt: context.memo.inquiry?.nextAt,
+  };
+}
+
+/** The cluster is read once to record its UID, and again just before the Job is made. */
+async function begin(context: Context, batch: Batch, deadline: number): Promise<Finding> {
+  const { client, caches, now } = context;
+  const { phase, clusterUID } = batch.status ?? {};
+  const isInitialized = phase === "Initialized" || !!clusterUID;
+  const stay = isInitialized ? "Initialized" : "Initializing";
+  const target = await resolve(client, batch);
+  if ("unready" in target)
+    return {
+      standing: { phase: stay, reason: "ResourceNotReady", message: target.unready },
+      interests: target.interests,
+    };
+  if (clusterUID && target.uid !== clusterUID)
+    return {
+      standing: failed("ClusterReplaced", `the cluster's UID was ${clusterUID}, and is now ${target.uid}`),
+    };
+  let making: Interest["kind"] = configMaps;
+  try {
+    await ensureScript(context, batch);
+    if (!isInitialized)
+      return {
+        clusterUID: target.uid,
+        standing: { phase: "Initialized", reason: "Starting", message: "creating the Job" },
+      };
+    making = jobs;
+    const job = batchJob(
+      batch,
+      target,
+      deadline < Infinity ? Math.max(1, Math.ceil((deadline - now()) / 1000)) : undefined,
+    );
+    return await follow(context, batch, caches.jobs.remember(await createChild(client, batch, jobs, job)));
+  } catch (error) {
+    if (!(error instanceof Obstacle)) throw error;
+    const { reason, message, holder } = error;
+    const standing = { phase: reason === "InvalidSpec" ? "Failed" : stay, reason, message } as const;
+    if (!holder) return { standing, againAt: now() + retryMs };
+    return { standing, interests: [interestIn(making, holder.metadata.namespace, holder.metadata.name)] };
+  }
+}
+
+/** Finds out where a Batch stands, and makes its children if it has never had a Job. */
+export async function observe(context: Context, batch: StoredBatch): Promise<Finding> {
+  const { client, caches, now } = context;
+  const { metadata, status } = batch;
+  const job = status && (await findChild(client, caches.jobs, batch, shortName(metadata.name)));
+  if (job && [undefined, job.metadata.uid].includes(status.jobUID)) return follow(context, batch, job);
+  if (status?.jobUID || status?.phase === "Running")
+    return {
+      standing: failed("OutcomeUnknown", "outcome unknown: the Job was deleted; the script is not run again"),
+    };
+  const parsed = batchSpec.safeParse(batch.spec);
+  if (!parsed.success)
+    return {
+      standing: failed(
+        "InvalidSpec",
+        problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem).join("; "),
+      ),
+    };
+  const deadline =
+    Date.parse(metadata.creationTimestamp ?? "") + (parsed.data.deadlineSeconds ?? Infinity) * 1000;
+  if (now() >= deadline)
+    return {
+      standing: failed(
+        "DeadlineExceeded",
+        ["the deadline passed before any line ran", status?.message].filter(Boolean).join("; "),
+      ),
+    };
+  const finding = await begin(context, { ...batch, spec: parsed.data }, deadline);
+  return finding.job ? finding : { ...finding, againAt: Math.min(finding.againAt ?? Infinity, deadline) };
+}
