@@ -5,14 +5,15 @@ export class InputError extends Error {}
 
 const tryASandbox = "point KUBECONFIG or --kubeconfig at a cluster, or add --sandbox for a local one";
 
-function explainRefusal({ status, message }: ApiError): string {
+function explainRefusal({ status, message, path }: ApiError): string {
   if (status === 401)
     return "the cluster does not accept your credentials; log in again, or choose another --context";
   if (status === 403 && /cannot \w+ resource/.test(message))
     return `${message}; ask the cluster's administrator for that right`;
-  // The server's words for a path that it does not serve. Ours is the only kind that may be missing.
+  // The server's words for a path that it does not serve. Only our own kinds may be missing.
   if (status === 404 && /could not find the requested resource|page not found/.test(message)) {
-    return "the cluster does not serve MiniClusters; install the CRD with `muster install --crds-only`";
+    const [, group, plural] = /\/apis\/([^/]+)\/[^/]+\/(?:namespaces\/[^/]+\/)?([^/]+)/.exec(path) ?? [];
+    return `the cluster does not serve ${plural}.${group}; install the CRDs with \`muster install --crds-only\``;
   }
   return message;
 }

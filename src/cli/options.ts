@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { type ControllerName, controllerNames } from "../api/controllers.ts";
 
 export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
   return (text) => {
@@ -17,6 +18,34 @@ export function clusterDomain(
   description = "the cluster's DNS domain, for pods whose search path lacks it",
 ): Option {
   return new Option("--cluster-domain <domain>", description).argParser(domainName);
+}
+
+function controllerList(text: string): ControllerName[] {
+  const names = text.split(",");
+  const unknown = names.find((name) => !controllerNames.some((known) => known === name));
+  if (unknown === undefined) return controllerNames.filter((name) => names.includes(name));
+  throw new InvalidArgumentError(
+    `There is no controller "${unknown}"; there are ${controllerNames.join(", ")}.`,
+  );
+}
+
+export function controllers(description: string): Option {
+  return new Option("--controllers <names>", `${description}, with commas between`)
+    .argParser(controllerList)
+    .default(controllerNames, controllerNames.join());
+}
+
+function webAddress(text: string): string {
+  if (/^https?:\/\/[^@?#]+$/.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("It must be an http or https URL, with no user and no query.");
+}
+
+/** Adds the options of a command that runs controllers. */
+export function controlling(command: Command): Command {
+  return command
+    .addOption(clusterDomain())
+    .option("--prometheus-url <url>", "the Prometheus that answers the promql of Calls", webAddress)
+    .option("--prometheus-token-file <file>", "a file with a bearer token for it");
 }
 
 export function output(): Option {

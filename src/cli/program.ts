@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { clusterDomain, connected, output, wholeNumber } from "./options.ts";
+import { clusterDomain, connected, controllers, controlling, output, wholeNumber } from "./options.ts";
 
 /** Loads a command only when it runs, so that none pays for another's libraries. */
 function lazy<Module, Args extends unknown[]>(
@@ -11,15 +11,14 @@ function lazy<Module, Args extends unknown[]>(
 }
 
 const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
-const target = ["<name>", "a MiniCluster, as NAME or minicluster/NAME"] as const;
+const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
 
 function addWorkCommands(program: Command): void {
-  connected(program.command("run"))
+  controlling(connected(program.command("run")))
     .description("apply manifests, show progress and output, and exit with the work's exit code")
     .argument(...files)
-    .option("--rm", "delete the MiniClusters, and whatever else was created, at the end")
+    .option("--rm", "delete the work, and whatever else was created, at the end")
     .option("--timeout <seconds>", "stop waiting after this long", wholeNumber(1))
-    .addOption(clusterDomain())
     .action(
       lazy(
         () => import("./run.ts"),
@@ -50,7 +49,7 @@ function addWorkCommands(program: Command): void {
       ),
     );
   connected(program.command("status"))
-    .description("list MiniClusters, or show one rank by rank")
+    .description("list the work, or show one object, rank by rank or job by job")
     .argument("[name]", target[1])
     .option("-A, --all-namespaces", "list every namespace")
     .option("-w, --watch", "keep showing changes")
@@ -76,7 +75,7 @@ function addWorkCommands(program: Command): void {
     );
   connected(program.command("shell"))
     .description("open a shell, or run a command, connected to the Flux instance")
-    .argument(...target)
+    .argument("<name>", "a MiniCluster")
     .argument("[command...]", "the command, after --")
     .option("--rank <index>", "the rank, if not the lead", wholeNumber(0))
     .action(
@@ -88,10 +87,9 @@ function addWorkCommands(program: Command): void {
 }
 
 function addOperatorCommands(program: Command): void {
-  connected(program.command("operator"), "serve only this namespace")
+  controlling(connected(program.command("operator"), "serve only this namespace"))
     .description("run the controllers in the foreground")
-    .option("--controllers <names>", "the controllers to run, with commas between", "minicluster")
-    .addOption(clusterDomain())
+    .addOption(controllers("the controllers to run"))
     .option("--lease-namespace <name>", "where the leader's Lease is, if not --namespace or kube-system")
     .option(
       "--lease-seconds <seconds>",
@@ -112,7 +110,8 @@ function addOperatorCommands(program: Command): void {
     );
   connected(program.command("install"), "has no effect on CRDs")
     .description("install the CRDs")
-    .option("--crds-only", "install nothing but the CRDs")
+    .option("--crds-only", "install nothing but the CRDs, and the policy that guards Calls")
+    .addOption(controllers("the controllers whose CRDs are installed"))
     .option("--dry-run", "print them instead")
     .option("--take-over", "replace a CRD that Muster did not install")
     .addOption(output().default("yaml"))
@@ -131,6 +130,7 @@ function addSandboxCommands(program: Command): void {
     sandbox.command(name).description(description).option("--name <name>", "which sandbox", "default");
   command("up", "boot it, unless it is up")
     .option("--dns-cache <seconds>", "cache DNS answers, missing names included", wholeNumber(0, 3600))
+    .option("--infinispan", "also build and add an image with Infinispan's server and CLI")
     .addOption(clusterDomain("its DNS domain, if not cluster.local"))
     .action(lazy(load, ({ up }) => up));
   command("down", "stop it, and remove all that it holds").action(lazy(load, ({ down }) => down));

@@ -1,11 +1,20 @@
+import { frisbeeServices, type ServiceSpec } from "../api/frisbee/service.ts";
+import { type MiniCluster, miniClusters } from "../api/minicluster/kind.ts";
 import type { Secret } from "../kube/objects.ts";
-import { secrets } from "../kube/resources.ts";
+import { pods, secrets, services } from "../kube/resources.ts";
 import { type Child, childrenOf } from "../minicluster/children/all.ts";
 import { planFor } from "../minicluster/plan.ts";
-import { load } from "./manifests/load.ts";
+import { childrenOf as serviceChildrenOf } from "../service/children.ts";
+import { type Loaded, load } from "./manifests/load.ts";
 import { readSources } from "./manifests/sources.ts";
 import { type Format, serializeAll } from "./serialize.ts";
 import { print, tell } from "./terminal.ts";
+
+interface Flags {
+  namespace?: string;
+  clusterDomain?: string;
+  output: Format;
+}
 
 function masked({ kind: { apiVersion, kind }, object }: Child): object {
   if (kind !== secrets.kind) return { apiVersion, kind, ...object };
@@ -15,17 +24,36 @@ function masked({ kind: { apiVersion, kind }, object }: Child): object {
   return { apiVersion, kind, ...object, stringData };
 }
 
-export async function render(
-  paths: string[],
-  flags: { namespace?: string; clusterDomain?: string; output: Format },
-): Promise<void> {
-  const children = load(await readSources(paths), tell, flags.namespace).flatMap(({ cluster }) => {
-    if (!cluster) return [];
-    const metadata = {
-      ...cluster.metadata,
-      namespace: cluster.metadata.namespace || flags.namespace || "default",
-    };
-    return childrenOf(planFor({ ...cluster, metadata }, { clusterDomain: flags.clusterDomain }));
+/** `undefined` for a kind whose children depend on what is in the cluster. */
+export function childrenFor(
+  { ours }: Loaded,
+  { namespace, clusterDomain }: Omit<Flags, "output">,
+): Child[] | undefined {
+  if (!ours) return [];
+  const { resource, parsed } = ours;
+  const object = {
+    ...parsed,
+    metadata: { ...parsed.metadata, namespace: parsed.metadata.namespace || namespace || "default" },
+  };
+  if (resource === miniClusters) return childrenOf(planFor(object as MiniCluster, { clusterDomain }));
+  if (resource === frisbeeServices) {
+    const { address, pod } = serviceChildrenOf(object, object.spec as ServiceSpec);
+    return [
+      { kind: services, object: address },
+      { kind: pods, object: pod },
+    ];
+  }
+  return undefined;
+}
+
+export async function render(paths: string[], flags: Flags): Promise<void> {
+  const children = load(await readSources(paths), tell, flags.namespace).flatMap((loaded) => {
+    const found = childrenFor(loaded, flags);
+    if (!found)
+      tell(
+        `${loaded.place}: passed over a ${loaded.object.kind}, whose children depend on what is in the cluster`,
+      );
+    return found ?? [];
   });
   print(serializeAll(children.map(masked), flags.output));
 }

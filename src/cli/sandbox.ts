@@ -1,3 +1,4 @@
+import { infinispanImage } from "../sandbox/images/infinispan.ts";
 import type { SandboxStatus } from "../sandbox/sandbox.ts";
 import { openSandbox } from "./connection.ts";
 import { type Format, serialize } from "./serialize.ts";
@@ -22,8 +23,11 @@ export async function up({
   name,
   dnsCache,
   clusterDomain,
-}: Flags & { dnsCache?: number; clusterDomain?: string }): Promise<void> {
-  await openSandbox(name).up({ dnsCacheSeconds: dnsCache, clusterDomain });
+  infinispan,
+}: Flags & { dnsCache?: number; clusterDomain?: string; infinispan?: boolean }): Promise<void> {
+  const sandbox = openSandbox(name);
+  await sandbox.up({ dnsCacheSeconds: dnsCache, clusterDomain });
+  if (infinispan) await sandbox.add(infinispanImage);
   print(
     `The sandbox is up. To use it: eval "$(muster sandbox env${name === "default" ? "" : ` --name ${name}`})"`,
   );

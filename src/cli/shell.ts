@@ -1,16 +1,13 @@
-import { spec } from "../api/minicluster/kind.ts";
+import { inFlux } from "../api/minicluster/in-flux.ts";
+import { type StoredMiniCluster, spec } from "../api/minicluster/kind.ts";
 import { exec } from "../kube/exec.ts";
 import { planFor } from "../minicluster/plan.ts";
 import { mainStatus } from "../minicluster/status/ranks.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { findCluster, findRank, standingOf } from "./target.ts";
-
-/** The view's libraries are left off the path, since the image's own programs may not agree with them. */
-const inFlux = [
-  'if [[ -e $0 ]]; then libraries=$LD_LIBRARY_PATH; source "$0"; LD_LIBRARY_PATH=$libraries',
-  "export FLUX_URI=$fluxsocket; fi",
-  'exec "$@"',
-].join("; ");
+import { findRank } from "./minicluster/ranks.ts";
+import { miniClusterWorkload } from "./minicluster/workload.ts";
+import { findTarget } from "./target.ts";
+import { standingOf } from "./workload.ts";
 
 function followWindow(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
@@ -25,7 +22,8 @@ export async function shell(
   flags: ConnectionFlags & { rank?: number },
 ): Promise<void> {
   const { client, namespace } = connect(flags);
-  const cluster = await findCluster(client, namespace, target);
+  const cluster = (await findTarget(client, namespace, target, [miniClusterWorkload]))
+    .object as StoredMiniCluster;
   const { pod, index } = await findRank(client, cluster, flags.rank ?? 0);
   if (!mainStatus(pod)?.state?.running)
     throw new Error(`rank ${index} is not running (${standingOf(cluster)})`);
@@ -33,13 +31,7 @@ export async function shell(
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const result = await exec(client, pod, {
     container: name,
-    command: [
-      "/bin/bash",
-      "-c",
-      inFlux,
-      `${base}/flux-view.sh`,
-      ...(command.length > 0 ? command : ["/bin/bash"]),
-    ],
+    command: inFlux(base, command.length > 0 ? command : ["/bin/bash"]),
     stdin: process.stdin,
     onStdout: (data) => process.stdout.write(data),
     onStderr: (data) => process.stderr.write(data),

@@ -1,16 +1,23 @@
-import { miniClusters } from "../api/minicluster/kind.ts";
-import { labels } from "../api/minicluster/names.ts";
-import { isFinal } from "../api/minicluster/status.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
+import { keyOf } from "../kube/objects.ts";
 import { pods } from "../kube/resources.ts";
 import { Cache } from "../runtime/cache.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { quietLog } from "./run/controllers.ts";
 import { type Format, serialize, serializeAll } from "./serialize.ts";
-import { describeCluster, listClusters } from "./status-view.ts";
-import { findCluster, ranksIn } from "./target.ts";
-import { interruption, print, tell } from "./terminal.ts";
+import { findTarget, forEachServed, workloads } from "./target.ts";
+import {
+  duration,
+  interruption,
+  paint,
+  phaseStyle,
+  print,
+  printable,
+  quietLog,
+  table,
+  tell,
+} from "./terminal.ts";
+import { addressOf, isOver, type Stored, standingOf, type Workload } from "./workload.ts";
 
 interface Flags extends ConnectionFlags {
   allNamespaces?: boolean;
@@ -18,54 +25,80 @@ interface Flags extends ConnectionFlags {
   output?: Format;
 }
 
-interface View {
-  text: string;
-  isLast?: boolean;
+interface Viewer {
+  client: Client;
+  namespace?: string;
+  output?: Format;
+  signal: AbortSignal;
 }
 
-/** Starts watching, and resolves with a function that draws the present state. */
-async function openView(
-  client: Client,
-  scope: { namespace?: string; name?: string },
-  flags: Flags,
-  signal: AbortSignal,
-): Promise<() => View> {
-  const { namespace, name } = scope;
-  const unindexed = { namespace, ownerKey: (): string => "", onChange: (): void => undefined };
-  const clusters = new Cache(miniClusters, { ...unindexed, fieldSelector: name && `metadata.name=${name}` });
-  const members = new Cache(pods, { ...unindexed, labelSelector: `${labels.cluster}=${name}` });
-  await Promise.all(
-    [clusters, ...(name && !flags.output ? [members] : [])].map((cache) =>
-      cache.start(client, quietLog, signal),
-    ),
-  );
+/** Draws the present state of what is being watched. */
+type View = () => { text: string; isLast?: boolean };
+
+const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
+
+async function openObject({ client, namespace, output, signal }: Viewer, target: string): Promise<View> {
+  const { workload, object: found } = await findTarget(client, namespace ?? "", target);
+  const { name } = found.metadata;
+  const objects = new Cache(workload.resource, {
+    ...unindexed,
+    namespace,
+    fieldSelector: `metadata.name=${name}`,
+  });
+  const members = new Cache(pods, { ...unindexed, namespace, labelSelector: `${workload.podLabel}=${name}` });
+  const caches = [objects, ...(workload.podLabel && !output ? [members] : [])];
+  await Promise.all(caches.map((cache) => cache.start(client, quietLog, signal)));
+  const address = addressOf(workload.resource, found);
   return () => {
-    const all = clusters
-      .ownedBy("")
-      .sort((a, b) =>
-        `${a.metadata.namespace}/${a.metadata.name}`.localeCompare(
-          `${b.metadata.namespace}/${b.metadata.name}`,
-        ),
-      );
-    const [cluster] = all;
-    if (!name)
+    const [object] = objects.ownedBy("");
+    if (!object) return { text: output ? "" : `${address} was deleted`, isLast: true };
+    if (output) return { text: serialize(object, output), isLast: isOver(object) };
+    const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(standingOf(object)))}`;
+    const lines = workload.describe(object, members.ownedBy(""), Date.now());
+    return { text: [heading, ...lines].join("\n"), isLast: isOver(object) };
+  };
+}
+
+function rowOf(workload: Workload, object: Stored): string[] {
+  const { metadata, status } = object;
+  return [
+    metadata.namespace ?? "",
+    addressOf(workload.resource, object),
+    status?.phase ?? "",
+    workload.fraction?.(object) ?? "",
+    duration(Date.now() - Date.parse(metadata.creationTimestamp ?? "")),
+    printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")),
+  ];
+}
+
+async function openList({ client, namespace, output, signal }: Viewer): Promise<View> {
+  const served = await forEachServed(workloads, async (workload) => {
+    const cache = new Cache(workload.resource, { ...unindexed, namespace });
+    await cache.start(client, quietLog, signal);
+    return { workload, cache };
+  });
+  return () => {
+    const all = served.flatMap(({ workload, cache }) =>
+      cache
+        .ownedBy("")
+        .sort((a, b) => keyOf(a).localeCompare(keyOf(b)))
+        .map((object) => ({ workload, object })),
+    );
+    if (output)
       return {
-        text: flags.output
-          ? serializeAll(all, flags.output)
-          : cluster
-            ? listClusters(all, !namespace, Date.now())
-            : "",
+        text: serializeAll(
+          all.map(({ object }) => object),
+          output,
+        ),
       };
-    if (!cluster) return { text: flags.output ? "" : `minicluster/${name} was deleted`, isLast: true };
-    const text = flags.output
-      ? serialize(cluster, flags.output)
-      : describeCluster(cluster, ranksIn(cluster, members.ownedBy("")), Date.now());
-    return { text, isLast: isFinal(cluster.status?.phase) };
+    const heading = ["NAMESPACE", "NAME", "PHASE", "READY", "AGE", "MESSAGE"];
+    const rows = [heading, ...all.map(({ workload, object }) => rowOf(workload, object))];
+    return { text: all.length > 0 ? table(rows.map((row) => row.slice(namespace ? 1 : 0))) : "" };
   };
 }
 
 /** A terminal is redrawn. Anything else gets a new view when more than the clock has changed. */
-async function keepDrawing(draw: () => View, { output }: Flags, signal: AbortSignal): Promise<void> {
+async function keepDrawing(draw: View, { output, signal }: Viewer): Promise<void> {
   const isLive = process.stdout.isTTY && !output;
   let shown: string | undefined;
   for (; !signal.aborted; await pause(250, signal)) {
@@ -82,13 +115,17 @@ async function keepDrawing(draw: () => View, { output }: Flags, signal: AbortSig
 
 export async function status(target: string | undefined, flags: Flags): Promise<void> {
   const { client, namespace } = connect(flags);
-  const name = target && (await findCluster(client, namespace, target)).metadata.name;
   const signal = interruption();
-  const scope = { namespace: flags.allNamespaces && !name ? undefined : namespace, name };
-  const draw = await openView(client, scope, flags, signal);
+  const viewer = {
+    client,
+    signal,
+    output: flags.output,
+    namespace: flags.allNamespaces && !target ? undefined : namespace,
+  };
+  const draw = await (target ? openObject(viewer, target) : openList(viewer));
   if (signal.aborted) return void (process.exitCode = signal.reason as number);
-  if (flags.watch) return keepDrawing(draw, flags, signal);
+  if (flags.watch) return keepDrawing(draw, viewer);
   const { text } = draw();
   if (text) print(text);
-  else tell(`No MiniClusters${scope.namespace ? ` in the namespace ${namespace}` : ""}.`);
+  else tell(`No MiniClusters, Calls or Batches${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`);
 }

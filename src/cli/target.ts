@@ -1,52 +1,59 @@
-import { miniClusters, type StoredMiniCluster } from "../api/minicluster/kind.ts";
-import { labels } from "../api/minicluster/names.ts";
 import type { Client } from "../kube/client.ts";
-import type { Pod } from "../kube/objects.ts";
-import { pods } from "../kube/resources.ts";
-import { currentRanks, type Rank, ranksOf } from "../minicluster/status/ranks.ts";
-import { controllerOf } from "../runtime/ownership.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { batchWorkload } from "./batch.ts";
 import { InputError } from "./failure.ts";
+import { callWorkload } from "./frisbee/call.ts";
+import { serviceWorkload } from "./frisbee/service.ts";
+import { miniClusterWorkload } from "./minicluster/workload.ts";
+import type { Stored, Workload } from "./workload.ts";
 
-const kindNames = /^(mc|miniclusters?)(\.flux-framework\.org)?$/i;
+/** In the order in which a bare name is looked up. */
+export const workloads: Workload[] = [miniClusterWorkload, callWorkload, batchWorkload, serviceWorkload];
 
-/** The name in `KIND/NAME` or `NAME`. */
-function targetName(target: string): string {
-  const [name = "", kind, ...rest] = target.split("/").reverse();
-  if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
-  if (kind !== undefined && !kindNames.test(kind))
-    throw new InputError(`unknown kind "${kind}"; use minicluster/${name}`);
-  return name;
+function answersTo({ resource: { kind, plural, apiVersion }, shortName }: Workload, word: string): boolean {
+  const names = [kind.toLowerCase(), plural, shortName ?? plural];
+  return names.some((name) => [name, `${name}.${apiVersion.split("/")[0]}`].includes(word.toLowerCase()));
 }
 
-export async function findCluster(
+/** Tries each kind, and passes over those that the cluster does not serve or we may not see, unless all are such. */
+export async function forEachServed<T>(
+  candidates: Workload[],
+  read: (workload: Workload) => Promise<T>,
+): Promise<T[]> {
+  const outcomes = await Promise.allSettled(candidates.map(read));
+  const errors = outcomes.flatMap((outcome) =>
+    outcome.status === "rejected" ? [outcome.reason as Error] : [],
+  );
+  const fatal =
+    errors.length === candidates.length ? errors[0] : errors.find((error) => !hasStatus(error, 403, 404));
+  if (fatal) throw fatal;
+  return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+}
+
+/** The object that `KIND/NAME` or `NAME` means. */
+export async function findTarget(
   client: Client,
   namespace: string,
   target: string,
-): Promise<StoredMiniCluster> {
-  const name = targetName(target);
-  // A list, since it tells a missing CRD from a missing object.
-  const [cluster] = await client.list(miniClusters, { namespace, fieldSelector: `metadata.name=${name}` });
-  if (!cluster) throw new Error(`there is no MiniCluster ${name} in the namespace ${namespace}`);
-  return cluster;
-}
-
-export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {
-  return ranksOf(candidates.filter((pod) => status?.jobUID && controllerOf(pod)?.uid === status.jobUID));
-}
-
-export async function listRanks(client: Client, cluster: StoredMiniCluster): Promise<Rank[]> {
-  const { namespace, name } = cluster.metadata;
-  return ranksIn(cluster, await client.list(pods, { namespace, labelSelector: `${labels.cluster}=${name}` }));
-}
-
-export function standingOf({ status }: StoredMiniCluster): string {
-  return status?.phase
-    ? `${status.phase}: ${status.message}`
-    : "no operator has seen it; start one with `muster operator`";
-}
-
-export async function findRank(client: Client, cluster: StoredMiniCluster, index: number): Promise<Rank> {
-  const rank = currentRanks(await listRanks(client, cluster)).find((rank) => rank.index === index);
-  if (!rank) throw new Error(`rank ${index} of ${cluster.metadata.name} has no pod (${standingOf(cluster)})`);
-  return rank;
+  among = workloads,
+): Promise<{ workload: Workload; object: Stored }> {
+  const [name = "", kind, ...rest] = target.split("/").reverse();
+  if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
+  const candidates = among.filter((workload) => kind === undefined || answersTo(workload, kind));
+  const kindsOf = (some: Workload[]): string =>
+    new Intl.ListFormat("en-GB", { type: "disjunction" }).format(some.map(({ resource }) => resource.kind));
+  if (candidates.length === 0)
+    throw new InputError(`unknown kind "${kind}"; use ${kindsOf(among).toLowerCase()}`);
+  const [found] = (
+    await forEachServed(candidates, async (workload) => {
+      // A list, since it tells a missing CRD from a missing object.
+      const objects = await client.list(workload.resource, {
+        namespace,
+        fieldSelector: `metadata.name=${name}`,
+      });
+      return objects.map((object) => ({ workload, object }));
+    })
+  ).flat();
+  if (!found) throw new Error(`there is no ${kindsOf(candidates)} ${name} in the namespace ${namespace}`);
+  return found;
 }

@@ -1,4 +1,5 @@
-import { styleText } from "node:util";
+import { stripVTControlCharacters, styleText } from "node:util";
+import type { Logger } from "../runtime/log.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -17,8 +18,26 @@ export function tell(text: string): void {
   process.stderr.write(`${text}\n`);
 }
 
+const ignore = (): void => undefined;
+const complain: Logger["warn"] = ({ error }, message) => tell(`muster: ${message}: ${String(error)}`);
+
+/** For a command whose own output says all but what goes wrong. */
+export const quietLog: Logger = { debug: ignore, info: ignore, warn: complain, error: complain };
+
+/** Text from a pod, on one line and with nothing that a terminal would obey. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\s/g, " ")
+    .replace(/\p{Cc}/gu, "\ufffd");
+}
+
 export function phaseStyle(phase: string | undefined): Style {
-  const styles: Record<string, Style> = { Succeeded: "green", Failed: "red", Running: "cyan" };
+  const styles: Record<string, Style> = {
+    Succeeded: "green",
+    Success: "green",
+    Failed: "red",
+    Running: "cyan",
+  };
   return styles[phase ?? ""] ?? "yellow";
 }
 
@@ -29,7 +48,7 @@ export function table(rows: string[][]): string {
     [];
   const lines = rows.map((row) =>
     row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => (column < widths.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell))
       .join("   ")
       .trimEnd(),
   );

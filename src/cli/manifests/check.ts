@@ -1,32 +1,33 @@
 import * as z from "zod";
 import { dnsLabel, emptyOr, labelMap, textMap } from "../../api/fields.ts";
-import { creationRules } from "../../api/minicluster/creation-rules.ts";
-import { type MiniCluster, miniClusters, spec } from "../../api/minicluster/kind.ts";
-import { warningsFor } from "../../api/minicluster/warnings.ts";
-import { broken, type Problem } from "../../api/rules.ts";
+import type { Problem } from "../../api/rules.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resources.ts";
 import type { Manifest } from "./documents.ts";
+import type { Checker } from "./kinds.ts";
 import { unknownField } from "./suggest.ts";
 
 type Fields = Record<string | number, unknown>;
 
-const manifestSchema = z.strictObject({
-  apiVersion: z.literal(miniClusters.apiVersion),
-  kind: z.literal(miniClusters.kind),
-  metadata: z
-    .strictObject({
-      name: z.string().optional(),
-      generateName: z.string().optional(),
-      namespace: emptyOr(dnsLabel, "lower-case letters, digits and dashes", 63),
-      labels: labelMap(""),
-      annotations: textMap(""),
-      finalizers: z.array(z.string()).optional(),
-      ownerReferences: z
-        .array(z.looseObject({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() }))
-        .optional(),
-    })
-    .refine(({ name, generateName }) => name || generateName, { path: ["name"], message: "is required" }),
-  spec,
-});
+export interface Ours {
+  resource: Resource;
+  /** With its defaults, and a name even if the server is to choose it. */
+  parsed: KubeObject & { spec: unknown };
+}
+
+const metadataSchema = z
+  .strictObject({
+    name: z.string().optional(),
+    generateName: z.string().optional(),
+    namespace: emptyOr(dnsLabel, "lower-case letters, digits and dashes", 63),
+    labels: labelMap(""),
+    annotations: textMap(""),
+    finalizers: z.array(z.string()).optional(),
+    ownerReferences: z
+      .array(z.looseObject({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() }))
+      .optional(),
+  })
+  .refine(({ name, generateName }) => name || generateName, { path: ["name"], message: "is required" });
 
 const typeNames: Record<string, string> = {
   string: "text",
@@ -79,27 +80,31 @@ function coerce(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest):
   return changed;
 }
 
-function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+function problemsOf(schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path as Problem["path"];
   if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
   return issue.keys.map((key) => ({
     path: [...path, key],
-    message: unknownField(manifestSchema, path, key),
+    message: unknownField(schema, path, key),
   }));
 }
 
-/** Checks a MiniCluster as the API server would on create. `object` is corrected in place. */
-export function checkMiniCluster(
+/** Checks an object as the API server would on create, and as its controller would. It is corrected in place. */
+export function checkObject(
+  checker: Checker,
   object: Fields,
   manifest: Manifest,
-): { cluster?: MiniCluster; errors: Problem[]; warnings: Problem[] } {
-  let parsed = manifestSchema.safeParse(object, { error: wording });
-  if (parsed.error && coerce(object, parsed.error.issues, manifest))
-    parsed = manifestSchema.safeParse(object, { error: wording });
-  if (!parsed.success) return { errors: parsed.error.issues.flatMap(problemsOf), warnings: [] };
-  const { metadata } = parsed.data;
+): { ours?: Ours; errors: Problem[]; warnings?: Problem[] } {
+  const { resource, spec } = checker;
+  const envelope = { apiVersion: z.literal(resource.apiVersion), kind: z.literal(resource.kind) };
+  const schema = z.strictObject({ ...envelope, metadata: metadataSchema, spec });
+  let result = schema.safeParse(object, { error: wording });
+  if (result.error && coerce(object, result.error.issues, manifest))
+    result = schema.safeParse(object, { error: wording });
+  if (!result.success) return { errors: result.error.issues.flatMap((issue) => problemsOf(schema, issue)) };
+  const { metadata } = result.data;
   // The server adds five characters to a generated name.
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
-  const cluster = { ...parsed.data, metadata: { ...metadata, name } };
-  return { cluster, errors: broken(creationRules, cluster), warnings: warningsFor(cluster.spec, name) };
+  const parsed = { ...result.data, metadata: { ...metadata, name } };
+  return { ours: { resource, parsed }, ...checker.inspect(parsed) };
 }

@@ -1,17 +1,17 @@
-import { type MiniCluster, miniClusters } from "../../api/minicluster/kind.ts";
 import { describeProblem, type Problem } from "../../api/rules.ts";
 import type { Metadata, Unstructured } from "../../kube/objects.ts";
 import { InputError } from "../failure.ts";
-import { checkMiniCluster } from "./check.ts";
+import { checkObject, type Ours } from "./check.ts";
 import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
+import { checkerFor } from "./kinds.ts";
 import type { Source } from "./sources.ts";
 
 export interface Loaded {
   /** What to send to a cluster: as written, without what a server adds. */
   object: Unstructured & { apiVersion: string; kind: string };
   place: string;
-  /** Set if it is a MiniCluster, with its defaults. */
-  cluster?: MiniCluster;
+  /** Set if it is of a kind that Muster serves. */
+  ours?: Ours;
 }
 
 const serverFields = [
@@ -65,14 +65,10 @@ function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnin
   delete object.status;
   if (isMap(object.metadata)) for (const field of serverFields) delete object.metadata[field];
   const loaded = { object: object as Loaded["object"], place: manifest.placeOf([]) };
-  // A slip in one of the two must not make a MiniCluster pass for some other kind.
-  const { apiVersion, kind } = loaded.object;
-  const isOurs =
-    groupOf(apiVersion) === groupOf(miniClusters.apiVersion) ||
-    kind.toLowerCase() === miniClusters.kind.toLowerCase();
-  if (!isOurs) return { loaded, errors: [] };
-  const { cluster, ...problems } = checkMiniCluster(object, manifest);
-  return { loaded: { ...loaded, cluster }, ...problems };
+  const checker = checkerFor(loaded.object.apiVersion, loaded.object.kind);
+  if (!checker) return { loaded, errors: [] };
+  const { ours, ...problems } = checkObject(checker, object, manifest);
+  return { loaded: { ...loaded, ours }, ...problems };
 }
 
 export function examine(

@@ -5,6 +5,7 @@ import type { Problem } from "../../api/rules.ts";
 function unwrapped(schema: unknown): unknown {
   const isWrapper =
     schema instanceof z.ZodOptional ||
+    schema instanceof z.ZodNullable ||
     schema instanceof z.ZodDefault ||
     schema instanceof z.ZodPrefault ||
     schema instanceof z.ZodLazy;
@@ -47,7 +48,8 @@ const podFields: Record<string, string> = {
 
 /** What to say of a field that the object at `path` does not have. */
 export function unknownField(schema: z.ZodType, path: Problem["path"], field: string): string {
-  if (Object.hasOwn(formerFields, field)) return `unknown field; ${formerFields[field]}`;
+  const isMiniCluster = fieldsAt(schema, ["spec"]).includes("flux");
+  if (isMiniCluster && Object.hasOwn(formerFields, field)) return `unknown field; ${formerFields[field]}`;
   const known = fieldsAt(schema, path);
   const [nearest] = known
     .map((name) => ({

@@ -1,4 +1,3 @@
-import { miniClusters, type StoredMiniCluster } from "../../api/minicluster/kind.ts";
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
 import { hasStatus } from "../../kube/errors.ts";
@@ -10,7 +9,7 @@ import type { Loaded } from "../manifests/load.ts";
 
 export interface Applied {
   kind: Resource;
-  object: StoredMiniCluster;
+  object: KubeObject;
   isNew: boolean;
 }
 
@@ -26,12 +25,9 @@ export interface Destination {
   signal: AbortSignal;
 }
 
-async function stepFor(
-  { client, namespace }: Destination,
-  { object, place, cluster }: Loaded,
-): Promise<Step> {
-  const served = cluster
-    ? { resource: miniClusters, namespaced: true }
+async function stepFor({ client, namespace }: Destination, { object, place, ours }: Loaded): Promise<Step> {
+  const served = ours
+    ? { resource: ours.resource, namespaced: true }
     : await discover(client, object.apiVersion, object.kind);
   if (!served)
     throw new InputError(`${place}: the cluster does not serve ${object.kind} in ${object.apiVersion}`);
@@ -59,14 +55,14 @@ async function send(client: Client, { kind, object, place }: Step, query: Query 
   }
 }
 
-/** Applies the objects, MiniClusters last. The server checks them all first, so that bad input creates nothing. */
+/** Applies the objects, our own kinds last. The server checks them all first, so that bad input creates nothing. */
 export async function applyAll(
   destination: Destination,
   objects: Loaded[],
   onApplied: (applied: Applied) => void,
 ): Promise<void> {
   const { client, signal } = destination;
-  const order = ({ cluster, object }: Loaded): number => (cluster ? 2 : Number(object.kind !== "Namespace"));
+  const order = ({ ours, object }: Loaded): number => (ours ? 2 : Number(object.kind !== "Namespace"));
   const steps = await Promise.all(
     objects.toSorted((a, b) => order(a) - order(b)).map((loaded) => stepFor(destination, loaded)),
   );

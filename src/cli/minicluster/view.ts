@@ -1,8 +1,7 @@
-import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
-import { isFinal, type Status } from "../api/minicluster/status.ts";
-import { currentRanks, nameRanks, type Rank } from "../minicluster/status/ranks.ts";
-import { standingOf } from "./target.ts";
-import { duration, paint, phaseStyle, table } from "./terminal.ts";
+import type { StoredMiniCluster } from "../../api/minicluster/kind.ts";
+import { isFinal, type Status } from "../../api/minicluster/status.ts";
+import { currentRanks, nameRanks, type Rank } from "../../minicluster/status/ranks.ts";
+import { duration, paint, table } from "../terminal.ts";
 
 const listedRanks = 32;
 
@@ -51,16 +50,15 @@ function rankRows(ranks: Rank[]): string[][] {
   });
 }
 
-export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string {
-  const { metadata, status } = cluster;
-  const lines = [`minicluster/${metadata.name}  ${paint(phaseStyle(status?.phase), standingOf(cluster))}`];
-  if (!status?.phase) return lines.join("\n");
+export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
+  const { status } = cluster;
+  if (!status?.phase) return [];
   const facts = [
     !isFinal(status.phase) && `${status.ready ?? 0} of ${status.size} pods ready`,
     status.exitCode !== undefined && `exit code ${status.exitCode}`,
     `${status.attempts ?? 0} ${status.attempts === 1 ? "attempt" : "attempts"}`,
   ];
-  lines.push(facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`);
+  const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped") lines.push(`${paint("yellow", "warning:")} ${message}`);
   }
@@ -70,21 +68,5 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   );
   if (shown.length > 0)
     lines.push("", table([["RANK", "STATE", "POD", "NODE", "DETAIL"], ...rankRows(shown)]));
-  return lines.join("\n");
-}
-
-export function listClusters(clusters: StoredMiniCluster[], withNamespace: boolean, now: number): string {
-  const rows = clusters.map(({ metadata, status }) => [
-    metadata.namespace ?? "",
-    `minicluster/${metadata.name}`,
-    status?.phase ?? "",
-    status?.phase ? `${status.ready ?? 0}/${status.size}` : "",
-    duration(now - Date.parse(metadata.creationTimestamp ?? "")),
-    status?.message ?? "no operator has seen it",
-  ]);
-  return table(
-    [["NAMESPACE", "NAME", "PHASE", "READY", "AGE", "MESSAGE"], ...rows].map((row) =>
-      row.slice(withNamespace ? 0 : 1),
-    ),
-  );
+  return lines;
 }

@@ -2,56 +2,16 @@ import { text } from "node:stream/consumers";
 import type { StoredMiniCluster } from "../../api/minicluster/kind.ts";
 import { annotations, labels } from "../../api/minicluster/names.ts";
 import { isFinal } from "../../api/minicluster/status.ts";
-import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus, messageOf } from "../../kube/errors.ts";
-import { LogCursor, openLog } from "../../kube/logs.ts";
+import { openLog } from "../../kube/logs.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { pods } from "../../kube/resources.ts";
 import { watch } from "../../kube/watch.ts";
 import { mainStatus } from "../../minicluster/status/ranks.ts";
-import { listRanks, ranksIn } from "../target.ts";
+import { copyLog, type Sink } from "../copy-log.ts";
 import { tell } from "../terminal.ts";
-
-export interface Sink {
-  signal: AbortSignal;
-  write: (line: Buffer) => void;
-}
-
-const retries = 12;
-
-/** Copies one container's log to its end, resuming after a cut. Resolves with whether all of it was copied. */
-async function copyLog(
-  client: Client,
-  pod: Pod,
-  container: string,
-  { signal, write }: Sink,
-): Promise<boolean> {
-  const cursor = new LogCursor(client, pod, { container, signal });
-  let hasFollowed = false;
-  /** A followed log can close before its last lines, so it is read once more after the container ends. */
-  const copyMore = async (): Promise<boolean> => {
-    const now = await client.get(pods, pod.metadata);
-    if (!now || now.metadata.uid !== pod.metadata.uid) return true;
-    const isRunning = !!mainStatus(now)?.state?.running;
-    for await (const line of cursor.read(isRunning)) write(line);
-    hasFollowed = true;
-    return !isRunning;
-  };
-  for (let failures = 0; !signal.aborted; await pause(100 + 250 * failures, signal)) {
-    try {
-      if (!(await copyMore())) failures = 0;
-      else if (hasFollowed) return true;
-      else break;
-    } catch (error) {
-      if (signal.aborted || (!hasStatus(error, 403) && ++failures <= retries)) continue;
-      tell(`muster: the log of ${pod.metadata.name} cannot be read: ${messageOf(error)}`);
-      return false;
-    }
-  }
-  if (!signal.aborted) tell(`muster: ${pod.metadata.name} was deleted before its log could be read`);
-  return false;
-}
+import { listRanks, ranksIn } from "./ranks.ts";
 
 export interface LeadOutput {
   update: (cluster: StoredMiniCluster) => void;

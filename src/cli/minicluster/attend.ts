@@ -1,28 +1,19 @@
-import { type StoredMiniCluster, spec } from "../../api/minicluster/kind.ts";
+import { miniClusters, type StoredMiniCluster, spec } from "../../api/minicluster/kind.ts";
 import { isFinal } from "../../api/minicluster/status.ts";
-import type { Client } from "../../kube/client.ts";
 import { planFor } from "../../minicluster/plan.ts";
-import { tell } from "../terminal.ts";
+import { isTrouble } from "../../minicluster/status/notices.ts";
+import { progressPrinter, untilEnded } from "../progress.ts";
+import type { Attendance } from "../workload.ts";
 import { leadOutput, showCulprit } from "./output.ts";
-import { progressPrinter, untilEnded } from "./progress.ts";
-
-export interface Attendance {
-  client: Client;
-  signal: AbortSignal;
-  startedAt: number;
-  /** Whether each line of output needs the name of its MiniCluster. */
-  isOneOfMany: boolean;
-  onChange: (cluster: StoredMiniCluster) => void;
-}
 
 /** Shows one MiniCluster's progress and output, until it ends or, if it runs no command, until it is ready. */
 export async function attend(cluster: StoredMiniCluster, attendance: Attendance): Promise<StoredMiniCluster> {
   const { client, signal } = attendance;
   const plan = planFor({ ...cluster, spec: spec.parse(cluster.spec) });
   const staysUp = plan.mode === "interactive" || plan.isRemote;
-  if (isFinal(cluster.status?.phase))
-    tell(`${plan.name} has run already, and this is its result. Delete it to run it again.`);
-  const show = progressPrinter(attendance.startedAt);
+  const show = progressPrinter<StoredMiniCluster>(attendance.startedAt, ({ status = {} }) =>
+    isTrouble(status),
+  );
   const prefix = Buffer.from(attendance.isOneOfMany ? `${plan.name}: ` : "");
   const openOutput = (): ReturnType<typeof leadOutput> =>
     leadOutput(client, cluster, {
@@ -30,7 +21,7 @@ export async function attend(cluster: StoredMiniCluster, attendance: Attendance)
       write: (line) => process.stdout.write(Buffer.concat([prefix, line])),
     });
   const output = staysUp ? undefined : openOutput();
-  const last = await untilEnded(client, cluster, {
+  const last = await untilEnded(client, miniClusters, cluster, {
     signal,
     isDone: ({ status, metadata }) =>
       isFinal(status?.phase) ||
@@ -50,6 +41,6 @@ export async function attend(cluster: StoredMiniCluster, attendance: Attendance)
   show(last);
   // Where this process is the controller, it must stay until it has cleaned up.
   if (plan.spec.cleanup && isFinal(last.status?.phase) && last.status?.jobUID)
-    await untilEnded(client, last, { signal, isDone: () => false });
+    await untilEnded(client, miniClusters, last, { signal, isDone: () => false });
   return last;
 }
