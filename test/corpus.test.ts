@@ -4,34 +4,36 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { miniClusters } from "../src/api/minicluster/kind.ts";
 import { examine } from "../src/cli/manifests/load.ts";
+import { childrenFor } from "../src/cli/render.ts";
 import { crds } from "../src/install/crds.ts";
-import { discover } from "../src/kube/discovery.ts";
-import { muster } from "./support/cli.ts";
 import { client } from "./support/site.ts";
 
-/** The Flux Operator's example manifests and CRD. They are its authors', and not part of this project. */
+/** Upstream's example manifests and CRDs. They are their authors', and not part of this project. */
 const corpus = process.env.MUSTER_CORPUS ?? "../shared/corpus";
 const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 
 async function expectAdmitted(file) {
-  expect(await muster(["validate", file])).toMatchObject({ code: 0 });
-  for (const { cluster, object } of examine([{ name: file, text: readFileSync(file, "utf8") }]).objects) {
-    if (cluster)
+  const { objects, diagnostics } = examine([{ name: file, text: readFileSync(file, "utf8") }]);
+  expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
+  expect(objects.some(({ ours }) => ours)).toBe(true);
+  for (const { ours, object } of objects) {
+    if (ours)
       await client.create(
-        miniClusters,
+        ours.resource,
         { ...object, metadata: { ...object.metadata, namespace: "default" } },
         dryRun,
       );
   }
-  const { items } = JSON.parse((await muster(["render", file, "-o", "json"])).stdout);
-  expect(items.map(({ kind }) => kind)).toContain("Job");
-  for (const child of items) {
-    const { resource } = await discover(client, child.apiVersion, child.kind);
-    await client.create(
-      resource,
-      { ...child, metadata: { ...child.metadata, namespace: "default" } },
-      dryRun,
-    );
+  for (const loaded of objects) {
+    const children = childrenFor(loaded, {}) ?? [];
+    if (loaded.ours?.resource === miniClusters)
+      expect(children.map(({ kind }) => kind.kind)).toContain("Job");
+    for (const { kind, object } of children)
+      await client.create(
+        kind,
+        { ...object, metadata: { ...object.metadata, namespace: "default" } },
+        dryRun,
+      );
   }
 }
 
@@ -53,10 +55,9 @@ describe("our examples pass validation and a strict dry run", () => {
   it.concurrent.each(readdirSync("examples"))("%s", (name) => expectAdmitted(join("examples", name)));
 });
 
-describe("the Flux Operator's", () => {
+describe("upstream's", () => {
   if (!existsSync(corpus)) {
-    it("manifests and CRD are accepted", ({ skip }) =>
-      skip("the Flux Operator's files are not at MUSTER_CORPUS"));
+    it("manifests and CRD are accepted", ({ skip }) => skip("upstream's files are not at MUSTER_CORPUS"));
     return;
   }
   const manifests = readdirSync(join(corpus, "minicluster")).filter((name) => name.endsWith(".yaml"));
@@ -64,14 +65,21 @@ describe("the Flux Operator's", () => {
     expectAdmitted(join(corpus, "minicluster", name)),
   );
 
-  it("CRD has no field that ours lacks, or gives another type or default", () => {
-    const theirs = parse(
-      readFileSync(join(corpus, "upstream-crds/flux-framework.org_miniclusters.yaml"), "utf8"),
-    );
-    const [expected, ours] = [theirs, crds()[0]].map((crd) =>
-      Object.fromEntries(typesIn(crd.spec.versions[0].schema.openAPIV3Schema)),
-    );
-    expect(Object.keys(expected).length).toBeGreaterThan(200);
-    expect(ours).toMatchObject(expected);
-  });
+  it.each(crds())(
+    "CRD $metadata.name has no field that ours lacks, or gives another type or default",
+    (crd) => {
+      const file = `upstream-crds/${crd.spec.group}_${crd.spec.names.plural}.yaml`;
+      const [expected, ours] = [parse(readFileSync(join(corpus, file), "utf8")), crd].map(({ spec }) =>
+        Object.fromEntries(typesIn(spec.versions[0].schema.openAPIV3Schema)),
+      );
+      expect(Object.keys(expected).length).toBeGreaterThan(10);
+      // In a Service's pod: a default that the pod gets anyway, and two fields that Kubernetes has dropped.
+      const ofKubernetes =
+        /ontainers\.\[\]\.ports\.\[\]\.protocol$|resourceClaims\.\[\]\.source|volumeClaimTemplate.*\.claims/;
+      const isExcused = (path) => crd.spec.names.kind === "Service" && ofKubernetes.test(path);
+      expect(
+        Object.entries(expected).filter(([path, type]) => ours[path] !== type && !isExcused(path)),
+      ).toEqual([]);
+    },
+  );
 });

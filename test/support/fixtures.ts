@@ -1,20 +1,31 @@
 import { test as base } from "vitest";
+import { FrisbeeSite } from "./frisbee-site.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, view } from "./specs.ts";
 
-export const test = base.extend({
-  /** A namespace with no operator. */
-  bare: async ({ task }, use) => {
-    const site = new Site();
+const opening =
+  (Kind) =>
+  async ({ task }, use) => {
+    const site = new Kind();
     await site.open();
     await use(site);
     if (task.result?.errors?.length) console.log(await site.describe());
     await site.close();
-  },
+  };
+
+export const test = base.extend({
+  /** A namespace with no operator. */
+  bare: opening(Site),
   /** A namespace with an operator. */
   site: async ({ bare }, use) => {
     await bare.startOperator();
     await use(bare);
+  },
+  /** The same two, for Calls and Services. */
+  bareFrisbee: opening(FrisbeeSite),
+  frisbee: async ({ bareFrisbee }, use) => {
+    await bareFrisbee.startOperator();
+    await use(bareFrisbee);
   },
 });
 

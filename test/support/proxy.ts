@@ -15,12 +15,52 @@ export function writeKubeconfig(file, cluster, user = {}, namespace = "default")
   return file;
 }
 
+function head({ statusCode, statusMessage, headers }) {
+  const fields = Object.entries(headers).filter(([name]) => name !== "transfer-encoding");
+  return `HTTP/1.1 ${statusCode} ${statusMessage}\r\n${fields.map((field) => `${field.join(": ")}\r\n`).join("")}\r\n`;
+}
+
+async function relayExec(client, proxy, { method, url, headers }, socket) {
+  socket.on("error", () => undefined);
+  const request = { method, url, isExec: true };
+  proxy.requests.push(request);
+  if (await proxy.before?.(request, socket)) return;
+  const access = await client.transport.credentials.access();
+  const target = new URL(url, client.transport.credentials.server);
+  const outgoing = https.request(target, {
+    agent: access.agent,
+    headers: { ...headers, host: target.host, ...access.headers },
+  });
+  outgoing.on("error", () => socket.destroy()).end();
+  outgoing.on("response", async (answer) => socket.end(head(answer) + (await text(answer))));
+  outgoing.on("upgrade", (answer, upstream, first) => {
+    socket.write(Buffer.concat([Buffer.from(head(answer)), first]));
+    upstream
+      .on("error", () => socket.destroy())
+      .pipe(socket)
+      .pipe(upstream);
+    const exec = { socket, cut: () => socket.destroy(), stall: () => upstream.unpipe(socket) };
+    proxy.execs.add(exec);
+    socket.on("close", () => {
+      proxy.execs.delete(exec);
+      upstream.destroy();
+    });
+  });
+}
+
 /**
  * Relays a loopback port to the real API server, as the user of `client`, and records each request.
  * `before` may change a request's body, or answer it itself and return true. `after` sees its status.
  */
 export async function startProxy(client, kubeconfig) {
-  const proxy = { requests: [], watches: new Set(), connections: 0, before: undefined, after: undefined };
+  const proxy = {
+    requests: [],
+    watches: new Set(),
+    execs: new Set(),
+    connections: 0,
+    before: undefined,
+    after: undefined,
+  };
   const server = http.createServer(async (incoming, response) => {
     const request = {
       method: incoming.method,
@@ -45,7 +85,7 @@ export async function startProxy(client, kubeconfig) {
     outgoing.on("error", () => response.destroy()).end(request.body);
     outgoing.on("response", async (answer) => {
       request.status = answer.statusCode;
-      await proxy.after?.(request);
+      await proxy.after?.(request, response);
       response
         .writeHead(answer.statusCode, { "content-type": answer.headers["content-type"] })
         .flushHeaders();
@@ -59,6 +99,7 @@ export async function startProxy(client, kubeconfig) {
       });
     });
   });
+  server.on("upgrade", (incoming, socket) => relayExec(client, proxy, incoming, socket));
   server.on("connection", () => proxy.connections++);
   await once(server.listen(0, "127.0.0.1"), "listening");
   return Object.assign(proxy, {

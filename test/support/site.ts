@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject } from "vitest";
 import { miniClusters } from "../../src/api/minicluster/kind.ts";
-import { operatorRole } from "../../src/install/role.ts";
+import { operatorRole, policyReaderRole } from "../../src/install/role.ts";
 import { Client } from "../../src/kube/client.ts";
 import { openLog } from "../../src/kube/logs.ts";
-import { events, jobs, pods, resource, serviceAccounts } from "../../src/kube/resources.ts";
+import { events, jobs, leases, pathOf, pods, resource, serviceAccounts } from "../../src/kube/resources.ts";
 import { start, startMuster } from "./cli.ts";
 import { startProxy, writeKubeconfig } from "./proxy.ts";
 import { manifest } from "./specs.ts";
@@ -17,7 +17,8 @@ import { until } from "./until.ts";
 export const sandbox = inject("sandbox");
 export const client = Client.connect({ kubeconfig: sandbox.kubeconfig, env: {} });
 export const namespaces = resource("v1", "Namespace");
-const rbac = (kind) => resource("rbac.authorization.k8s.io/v1", kind);
+export const rbac = (kind) => resource("rbac.authorization.k8s.io/v1", kind);
+let roles;
 
 /** One test's namespace, folder and operator. The operator has only its own role, and only there. */
 export class Site {
@@ -25,6 +26,7 @@ export class Site {
   folder = mkdtempSync(join(tmpdir(), "muster-test-"));
   /** A volume at /shared, through which pods and the test see the same files. */
   volumes = { shared: { path: "/shared", hostPath: join(this.folder, "shared") } };
+  controllers = ["minicluster"];
   #processes = [];
 
   async open() {
@@ -32,8 +34,19 @@ export class Site {
     mkdirSync(this.path(""));
     chmodSync(this.path(""), 0o777);
     await client.create(namespaces, { metadata: { name: namespace } });
-    await client.apply(rbac("ClusterRole"), operatorRole);
+    await (roles ??= Promise.all(
+      [operatorRole, policyReaderRole].map((role) => client.apply(rbac("ClusterRole"), role)),
+    ));
     const user = await this.user("operator", operatorRole.metadata.name);
+    await client.create(rbac("ClusterRoleBinding"), {
+      metadata: { name: namespace },
+      roleRef: {
+        apiGroup: "rbac.authorization.k8s.io",
+        kind: "ClusterRole",
+        name: policyReaderRole.metadata.name,
+      },
+      subjects: [{ kind: "ServiceAccount", name: "operator", namespace }],
+    });
     this.proxy = await startProxy(Client.connect({ kubeconfig: user, env: {} }), join(this.folder, "proxy"));
     await until(() => this.get(serviceAccounts, "default"));
   }
@@ -58,13 +71,27 @@ export class Site {
     return writeKubeconfig(join(this.folder, name), cluster, { token: status.token }, this.namespace);
   }
 
+  spawnOperator(...flags) {
+    const args = [
+      "operator",
+      "-n",
+      this.namespace,
+      "--kubeconfig",
+      this.proxy.kubeconfig,
+      "--controllers",
+      this.controllers.join(),
+      ...flags,
+    ];
+    this.operator = this.#track(startMuster(args));
+    return this.operator;
+  }
+
   async startOperator(...flags) {
-    const args = ["operator", "-n", this.namespace, "--kubeconfig", this.proxy.kubeconfig, ...flags];
-    const operator = this.#track(startMuster(args));
-    this.operator = operator;
+    const operator = this.spawnOperator(...flags);
     await until(
       () =>
-        /controller started|waiting for the lease/.test(operator.output.stderr) ||
+        operator.output.stderr.split("controller started").length > this.controllers.length ||
+        operator.output.stderr.includes("waiting for the lease") ||
         operator.child.exitCode !== null,
     );
     if (operator.child.exitCode !== null) throw new Error(operator.output.stderr);
@@ -75,7 +102,16 @@ export class Site {
   async killOperator() {
     this.operator.child.kill("SIGKILL");
     await this.operator.done;
-    await this.kubectl("delete", "leases", "--all");
+    await this.#deleteAll(leases);
+  }
+
+  #deleteAll(kind) {
+    const body = { propagationPolicy: "Background", gracePeriodSeconds: 1 };
+    return client.transport.json({
+      method: "DELETE",
+      path: pathOf(kind, { namespace: this.namespace }),
+      body,
+    });
   }
 
   #track(started) {
@@ -211,8 +247,12 @@ export class Site {
     return join(this.folder, "shared", name);
   }
 
+  has(name) {
+    return existsSync(this.path(name));
+  }
+
   read(name) {
-    return existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : "";
+    return this.has(name) ? readFileSync(this.path(name), "utf8") : "";
   }
 
   lines(name) {
@@ -231,15 +271,20 @@ export class Site {
         `${metadata.name}:\n${(await this.kubectl("logs", metadata.name, "--all-containers", "--tail=40")).stdout}`,
       );
     }
-    return [(await this.kubectl("get", "mc,jobs,pods")).stdout, ...logs, this.operator?.output.stderr].join(
-      "\n",
-    );
+    return [
+      (await this.kubectl("get", "mc,calls,virtualobjects,services.frisbee.dev,jobs,pods")).stdout,
+      ...logs,
+      this.operator?.output.stderr,
+    ].join("\n");
   }
 
   async close() {
     for (const { child } of this.#processes) child.kill("SIGKILL");
     this.proxy.close();
-    await client.delete(namespaces, { metadata: { name: this.namespace } });
+    // Deleting a namespace costs a request for every kind, more than many a test does.
+    if (process.env.MUSTER_TEST_SANDBOX)
+      await client.delete(namespaces, { metadata: { name: this.namespace } });
+    for (const kind of [miniClusters, jobs, pods]) await this.#deleteAll(kind);
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -1,0 +1,207 @@
+import { setTimeout } from "node:timers/promises";
+import fc from "fast-check";
+import { expect } from "vitest";
+import { calls } from "../src/api/frisbee/call.ts";
+import { virtualObjects } from "../src/api/frisbee/virtual-object.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { onDb, onWeb } from "./support/frisbee-site.ts";
+import { client } from "./support/site.ts";
+import { untilGo } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+const isJobStatus = ({ url }) => /virtualobjects\/.*\/status/.test(url);
+
+clusterTest("killed 20 times during 50 jobs, the operator runs no command twice", async ({ frisbee }) => {
+  const callables = (job) => ({
+    callables: {
+      append: { container: "main", command: ["sh", "-c", `echo ${job} >>/shared/ran; sleep 0.1`] },
+    },
+  });
+  await frisbee.service("db", callables(1));
+  await frisbee.call({
+    callable: "append",
+    services: Array(50).fill("db"),
+    concurrency: 2,
+    tolerate: { failedJobs: 50 },
+    schedule: { event: { metrics: "avg() of query(a/1/b, 1m, now) is above(1)" } },
+  });
+  // Each job is given a line of its own, in the queue that the controller has frozen.
+  await frisbee.when(({ queuedJobs }) => queuedJobs);
+  await frisbee.killOperator();
+  const queuedJobs = Array.from({ length: 50 }, (_, index) => callables(index + 1).callables.append);
+  await client.patch(
+    calls,
+    { namespace: frisbee.namespace, name: "c", subresource: "status" },
+    { status: { queuedJobs } },
+  );
+  await frisbee.alert("alerting");
+  for (const [requests, moment] of fc.sample(
+    fc.tuple(fc.integer({ min: 1, max: 16 }), fc.constantFrom("before", "after")),
+    { seed: 7, numRuns: 20 },
+  )) {
+    let seen = 0;
+    const operator = frisbee.spawnOperator();
+    frisbee.proxy[moment] = ({ url }) => {
+      if (/\/(calls|virtualobjects|pods)(\/|$)/.test(url) && ++seen === requests)
+        operator.child.kill("SIGKILL");
+    };
+    await operator.done;
+    frisbee.proxy[moment] = undefined;
+    await frisbee.killOperator();
+    expect((await frisbee.get(calls)).status.completionTime).toBeUndefined();
+  }
+  await frisbee.startOperator();
+  const { phase, results } = await frisbee.outcome();
+  const lines = frisbee.lines("ran").map(Number);
+  const failures = results.filter((result) => result.phase !== "Success");
+  expect(phase).toBe("Success");
+  expect(lines).toEqual([...new Set(lines)]);
+  expect(lines).toEqual(
+    expect.arrayContaining(
+      results.flatMap((result, index) => (result.phase === "Success" ? [index + 1] : [])),
+    ),
+  );
+  expect(new Set(failures.map(({ reason }) => reason))).toEqual(new Set(["OutcomeUnknown"]));
+  console.log(`${lines.length} commands ran, and ${failures.length} outcomes are unknown`);
+});
+
+clusterTest(
+  "C2: after a crash the job is unknown, is not run again, and the Call ends (Frisbee 2)",
+  async ({ frisbee }) => {
+    await frisbee.targets();
+    await frisbee.call(onWeb("echo line >>/shared/ran; sleep 999"));
+    await until(() => frisbee.read("ran"));
+    await frisbee.killOperator();
+    await frisbee.startOperator();
+    expect(await frisbee.outcome()).toMatchObject({
+      phase: "Failed",
+      results: [{ reason: "OutcomeUnknown" }],
+    });
+    expect(frisbee.lines("ran")).toEqual(["line"]);
+  },
+);
+
+clusterTest("two controllers at once run each command at most once (Frisbee 1)", async ({ frisbee }) => {
+  await frisbee.service();
+  await frisbee.call(onDb(1, "true"), "warm");
+  await frisbee.outcome("warm");
+  frisbee.proxy.before = (request, response) => {
+    const isRival = request.url.includes("/namespaces/rival/leases");
+    return (
+      isRival &&
+      response
+        .writeHead(request.method === "GET" ? 404 : 200)
+        .end(JSON.stringify({ metadata: { name: "own", namespace: "rival" } }))
+    );
+  };
+  expect((await frisbee.startOperator("--lease-namespace", "rival")).output.stderr).toContain(
+    "controller started",
+  );
+  const names = Array.from({ length: 12 }, (_, index) => `c${index}`);
+  await Promise.all(names.map((name) => frisbee.call(onDb(1, `echo ${name} >>/shared/ran`), name)));
+  const outcomes = await Promise.all(names.map((name) => frisbee.outcome(name)));
+  const lines = frisbee.lines("ran");
+  expect(lines).toEqual([...new Set(lines)]);
+  expect(lines).toEqual(
+    expect.arrayContaining(names.filter((_, index) => outcomes[index].phase === "Success")),
+  );
+  expect(frisbee.proxy.requests.filter(({ status }) => status === 409).length).toBeGreaterThan(0);
+});
+
+clusterTest(
+  "a result is written until it is stored, and a lost answer to a claim loses no job (Frisbee 3 and 16)",
+  async ({ frisbee }) => {
+    await frisbee.targets();
+    const left = { list: 2, claim: 1, result: 3 };
+    frisbee.proxy.before = (request, response) => {
+      const step = /pods\?labelSelector=app/.test(request.url)
+        ? "list"
+        : isJobStatus(request) && request.body.includes("VExecSuccess") && "result";
+      return left[step]-- > 0 && response.writeHead(500).end("etcd is away");
+    };
+    frisbee.proxy.after = (request, response) =>
+      isJobStatus(request) && left.claim-- > 0 && response.destroy();
+    expect(await frisbee.finish(onWeb("echo done | tee -a /shared/ran"))).toMatchObject({
+      phase: "Success",
+      results: [{ stdout: "done\n" }],
+    });
+    expect(frisbee.lines("ran")).toEqual(["done"]);
+    expect(frisbee.proxy.requests.some(({ body }) => /refuses a request.*etcd is away/.test(body))).toBe(
+      true,
+    );
+    expect(await frisbee.eventReasons()).toContain("VExecUpdateError");
+  },
+);
+
+clusterTest("a deleted VirtualObject is an unknown outcome, and is not made again", async ({ frisbee }) => {
+  await frisbee.targets();
+  await frisbee.call(onWeb("echo >>/shared/ran; sleep 999"));
+  await until(() => frisbee.read("ran"));
+  await frisbee.delete(virtualObjects, "c-1");
+  expect((await frisbee.outcome()).results[0].message).toBe("outcome unknown: its VirtualObject was deleted");
+  expect([frisbee.read("ran"), await frisbee.jobNames()]).toEqual(["\n", []]);
+  expect(await frisbee.processes()).not.toContain("sleep 999");
+});
+
+clusterTest(
+  "on SIGTERM a short command ends, a long one is stopped, and the rest wait for the next operator",
+  async ({ frisbee }) => {
+    await frisbee.targets(3);
+    const line = `hostname >>/shared/ran; ${untilGo}; [ $(hostname) != web-2 ] || sleep 999`;
+    await frisbee.call(onWeb(line, { concurrency: 2, tolerate: { failedJobs: 1 } }));
+    await until(() => frisbee.lines("ran").length === 2);
+    frisbee.operator.child.kill("SIGTERM");
+    await until(() => frisbee.proxy.watches.size === 0);
+    frisbee.write("go");
+    expect((await frisbee.operator.done).code).toBe(0);
+    await frisbee.startOperator();
+    expect((await frisbee.outcome()).results).toMatchObject([
+      { phase: "Success" },
+      { message: "outcome unknown: its controller was shut down; the process is not running any more" },
+      { phase: "Success" },
+    ]);
+  },
+);
+
+clusterTest(
+  "a Call that Frisbee began is not run again, and odd stored values harm nothing else (Frisbee 14)",
+  async ({ bareFrisbee: site }) => {
+    await site.targets();
+    const queuedJobs = [{ container: "main", command: ["true"] }];
+    for (const [name, status] of Object.entries({
+      begun: { phase: "Pending", queuedJobs },
+      odd: { phase: "Sideways" },
+    })) {
+      await site.call(onWeb(`echo ${name} >>/shared/ran`), name);
+      await client.patch(calls, { namespace: site.namespace, name, subresource: "status" }, { status });
+    }
+    await site.add(virtualObjects, "stray", { metadata: { labels: { "muster/call": "odd" } } });
+    await site.startOperator();
+    expect((await site.outcome("begun")).message).toMatch(/Frisbee's controller began this Call/);
+    expect((await site.outcome("odd")).phase).toBe("Success");
+    expect(site.lines("ran")).toEqual(["odd"]);
+  },
+);
+
+clusterTest(
+  "Calls that have ended or are waiting cost no request, and a restart no write",
+  async ({ frisbee }) => {
+    await frisbee.service();
+    await frisbee.finish(onDb(2, "true"), "done");
+    await frisbee.finish(onDb(1, "false"), "failed");
+    await frisbee.call(onWeb("true"), "waiting");
+    await frisbee.call(onDb(1, "true", { repeat: { cron: "@yearly" } }), "yearly");
+    await Promise.all([frisbee.says(/waiting for a pod/, "waiting"), frisbee.says(/next run/, "yearly")]);
+    await until(async () => (await frisbee.jobNames()).length === 1);
+    await frisbee.killOperator();
+    frisbee.proxy.requests.length = 0;
+    await frisbee.startOperator();
+    await until(
+      () => frisbee.proxy.work().filter(({ url }) => url.includes("labelSelector=app")).length === 3,
+    );
+    expect(frisbee.proxy.work().filter(({ method }) => method !== "GET")).toEqual([]);
+    frisbee.proxy.requests.length = 0;
+    await setTimeout(6000);
+    expect(frisbee.proxy.work()).toEqual([]);
+  },
+);
