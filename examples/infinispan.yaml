@@ -13,16 +13,20 @@ kind: ConfigMap
 metadata:
   name: cache-config
 data:
-  infinispan.yml: |
-    infinispan:
-      cacheContainer:
-        name: default
-      server:
-        interfaces: [{ name: public, inetAddress: { value: 0.0.0.0 } }]
-        socketBindings: { defaultInterface: public, socketBinding: [{ name: default, port: 11222 }] }
-        security:
-          securityRealms: [{ name: default, propertiesRealm: { groupsAttribute: Roles } }]
-        endpoints: [{ socketBinding: default, securityRealm: default }]
+  infinispan.xml: |
+    <infinispan>
+      <cache-container name="default"/>
+      <server xmlns="urn:infinispan:server:15.2">
+        <interfaces><interface name="public"><inet-address value="0.0.0.0"/></interface></interfaces>
+        <socket-bindings default-interface="public" port-offset="0">
+          <socket-binding name="default" port="11222"/>
+        </socket-bindings>
+        <security>
+          <security-realms><security-realm name="default"><properties-realm/></security-realm></security-realms>
+        </security>
+        <endpoints socket-binding="default" security-realm="default"/>
+      </server>
+    </infinispan>
   log4j2.xml: |
     <Configuration>
       <Appenders><Console name="out"/></Appenders>
@@ -37,7 +41,7 @@ spec:
   containers:
     - name: main
       image: localhost/muster/infinispan:dev
-      args: [--server-config=/etc/config/infinispan.yml, --logging-config=/etc/config/log4j2.xml]
+      args: [--server-config=/etc/config/infinispan.xml, --logging-config=/etc/config/log4j2.xml]
       env: [{ name: IDENTITIES_BATCH, value: /etc/security/identities-batch }]
       ports: [{ containerPort: 11222 }]
       volumeMounts:

@@ -7,9 +7,8 @@ import { examine } from "../src/cli/manifests/load.ts";
 import { childrenFor } from "../src/cli/render.ts";
 import { crds } from "../src/install/crds.ts";
 import { client } from "./support/site.ts";
+import { corpus } from "./support/specs.ts";
 
-/** Upstream's example manifests and CRDs. They are their authors', and not part of this project. */
-const corpus = process.env.MUSTER_CORPUS ?? "../shared/corpus";
 const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 
 async function expectAdmitted(file) {
@@ -60,9 +59,11 @@ describe("upstream's", () => {
     it("manifests and CRD are accepted", ({ skip }) => skip("upstream's files are not at MUSTER_CORPUS"));
     return;
   }
-  const manifests = readdirSync(join(corpus, "minicluster")).filter((name) => name.endsWith(".yaml"));
+  const manifests = ["minicluster", "batch"]
+    .flatMap((kind) => readdirSync(join(corpus, kind)).map((name) => join(kind, name)))
+    .filter((name) => name.endsWith(".yaml"));
   it.concurrent.each(manifests)("manifest %s and its children pass a strict dry run", (name) =>
-    expectAdmitted(join(corpus, "minicluster", name)),
+    expectAdmitted(join(corpus, name)),
   );
 
   it.each(crds())(

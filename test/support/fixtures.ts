@@ -1,4 +1,5 @@
 import { test as base } from "vitest";
+import { BatchSite } from "./batch-site.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, view } from "./specs.ts";
@@ -27,16 +28,23 @@ export const test = base.extend({
     await bareFrisbee.startOperator();
     await use(bareFrisbee);
   },
+  /** And for Batches. */
+  bareBatch: opening(BatchSite),
+  batch: async ({ bareBatch }, use) => {
+    await bareBatch.startOperator();
+    await use(bareBatch);
+  },
 });
 
-function needing(image) {
+function needing(image, what = "Flux") {
   if (sandbox.images.includes(image)) return test.concurrent;
-  return (name) => base(name, ({ skip }) => skip("no Flux is installed"));
+  return (name) => base(name, ({ skip }) => skip(`no ${what} is installed`));
 }
 
 export const clusterTest = test.concurrent;
 export const fluxTest = needing(images.flux);
 export const viewTest = needing(images.view);
+export const infinispanTest = needing(images.infinispan, "Infinispan");
 
 /** For a rule that holds under both runtimes: a name, a spec builder and the way to declare a test. */
 export const runtimes = [

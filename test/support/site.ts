@@ -272,7 +272,7 @@ export class Site {
       );
     }
     return [
-      (await this.kubectl("get", "mc,calls,virtualobjects,services.frisbee.dev,jobs,pods")).stdout,
+      (await this.kubectl("get", "mc,calls,virtualobjects,services.frisbee.dev,batches,jobs,pods")).stdout,
       ...logs,
       this.operator?.output.stderr,
     ].join("\n");

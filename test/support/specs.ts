@@ -2,6 +2,9 @@ import { images } from "../../src/sandbox/layout.ts";
 
 export { images };
 
+/** Upstream's example manifests and CRDs. They are their authors', and not part of this project. */
+export const corpus = process.env.MUSTER_CORPUS ?? "../shared/corpus";
+
 export function manifest(spec, name = "c") {
   return { apiVersion: "flux-framework.org/v1alpha2", kind: "MiniCluster", metadata: { name }, spec };
 }

@@ -49,8 +49,9 @@ ask() {
       [[ $line == *$'\e'* && $line =~ $colour ]] || break
       line=${line//"${BASH_REMATCH[0]}"/}
     done
+    [[ $verb == ls && $line =~ ^(.*[^ ])\ +$ ]] && line=${BASH_REMATCH[1]}
     # The CLI counts our echoes as lines, and knows the script by another name.
-    [[ $line == *"/dev/fd/3, line "* ]] && line="the CLI cannot run this line" is_red=1
+    [[ $line == *"/dev/fd/3, line "* ]] && line="the CLI cannot run this line." is_red=1
     if [[ $is_red || $error ]] || { [[ $line ]] && is_plain_error "${line:0:200}"; }; then
       ((${#error} > 2000)) || error+="${error:+ }${line:0:2000}"
       error=${error:-an error without words}
@@ -67,6 +68,9 @@ is_connected() {
   local said=$answer
   [[ $is_running ]] && ask encoding : && [[ $answer =~ ^[a-z]+/[a-z] ]] && return
   error=${said:-${error:-the CLI is not connected}}
+  # What the CLI of 15.2 says for these.
+  error=${error/#ClosedChannelException: null/the connection is refused, or the host is unknown}
+  error=${error/#Cannot read the array length because * is null/the server refuses the credentials}
   return 1
 }
 
@@ -85,14 +89,14 @@ connect() {
 
 # The server, its DNS record or a proxy beside us may still be starting.
 open_session() {
-  local pause
-  for pause in 1 2 4 8 15 30 ""; do
-    connect && break
-    [[ $pause && ! $error =~ [Cc]redentials|[Cc]ertif|not\ allowed|PKIX|[Kk]ey[Ss]tore ]] || return 1
+  local pause=1 deadline=$((SECONDS + 60))
+  until connect; do
+    [[ $SECONDS -lt $deadline && ! $error =~ [Cc]redentials|[Cc]ertif|not\ allowed|PKIX|[Kk]ey[Ss]tore ]] || return 1
     mask "$error"
     echo "muster: not connected yet: $masked"
     sleep "$pause" &
     wait $!
+    ((pause >= 8 || (pause *= 2)))
   done
   ask "cd /$marker" : || return 0
   has_plain_errors=1

@@ -15,10 +15,13 @@ import launcher from "./infinispan.sh";
 const home = "/opt/infinispan";
 const version = "15.2.6.Final";
 
+const server = `<groupId>org.infinispan</groupId><artifactId>infinispan-server-runtime</artifactId><version>${version}</version>`;
+
+// The server's log manager is in the jar of its loader alone.
 const project = `<project><modelVersion>4.0.0</modelVersion>
 <groupId>localhost</groupId><artifactId>image</artifactId><version>1</version>
-<dependencies><dependency><groupId>org.infinispan</groupId><artifactId>infinispan-server-runtime</artifactId>
-<version>${version}</version></dependency></dependencies></project>`;
+<dependencies><dependency>${server}</dependency><dependency>${server}<classifier>loader</classifier></dependency>
+</dependencies></project>`;
 
 async function findMaven(host: Host): Promise<{ program: string; env: NodeJS.ProcessEnv }> {
   const program = findProgram(host.env, "mvn");
