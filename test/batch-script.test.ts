@@ -90,14 +90,14 @@ infinispanTest(
       create(site),
       `cd caches/${cache}`,
       "NOT A COMMAND",
-      "put --cache=nosuch k v",
+      "schema upload --file=/etc/batch/batch broken.proto",
       "put k v",
       "get k",
     ];
     const input = JSON.stringify(batchManifest(onGrid(script.join("\n"), { onError: "continue" })));
     const { code, stdout, stderr } = await site.startMuster("run", ["-"], input).done;
     expect(stderr).toMatch(/Failed +2 of 6 commands failed, first line 3 \(NOT A COMMAND\)/);
-    expect(stdout).toMatch(/line 3 failed[^]*line 4 failed: put --cache=nosuch k v\nv\n/);
+    expect(stdout).toMatch(/line 3 failed[^]*Syntax error[^]*line 4 failed: schema.*\nv\n/);
     expect([code, await site.rest(`caches/${cache}/k`)]).toEqual([1, "v"]);
     expect((await site.muster("logs", "c")).stdout).toBe(stdout);
     expect((await site.muster("status", "batch/c")).stdout).toMatch(/^batch\/c +Failed: 2 of 6[^]*\nv\n$/);

@@ -29,9 +29,17 @@ resume() {
   done
 }
 
+# The server keeps a broken schema, and tells of it as data. A missing import may come with a later line.
+is_schema_sound() {
+  [[ $answer =~ \"cause\"\ *:\ *\"(.*)\" && ${BASH_REMATCH[1]} != Import* ]] || return 0
+  error=${BASH_REMATCH[1]}
+  return 1
+}
+
 run_line() {
   [[ $is_running ]] || resume
   ask "$1" say || return
+  [[ ! $1 =~ ^\ *schema\ +(upload|--upload|-u) ]] || is_schema_sound || return
   [[ ! $1 =~ ^\ *connect( |$) ]] || is_connected || return
   [[ ! $1 =~ ^\ *(cd|cache|counter|container|encoding|connect|disconnect)( |$) ]] || context+=("$1")
 }

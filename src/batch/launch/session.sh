@@ -28,7 +28,7 @@ start_cli() {
 is_plain_error() {
   [[ $verb =~ ^(get|query|echo|task)$ ]] && return 1
   [[ $1 == "The command is not available in the current context." ]] && return
-  [[ ! $answer && $1 == "Usage: $verb "* && ! $command =~ \ (-h|--help)( |$) ]] && return
+  [[ ! $answer && $1 =~ ^Usage:\ (batch\ )?"$verb " && ! $command =~ \ (-h|--help)( |$) ]] && return
   [[ $has_plain_errors && ($verb =~ ^(cd|cache|counter|container)$ || $1 =~ $plain_error) ]]
 }
 
