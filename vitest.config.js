@@ -7,25 +7,32 @@ const textFiles = {
     /\.(sh|c)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
 };
 
+const onSandbox = (name, settings) => ({
+  extends: true,
+  test: {
+    name,
+    globalSetup: "test/support/global-setup.ts",
+    maxConcurrency: 3,
+    testTimeout: 180_000,
+    hookTimeout: 120_000,
+    ...settings,
+  },
+});
+
 export default defineConfig({
   plugins: [textFiles],
   test: {
     reporters: ["verbose", "./test/support/totals-reporter.ts"],
     projects: [
       { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 30_000 } },
-      {
-        extends: true,
-        test: {
-          name: "cluster",
-          include: ["test/**/*.test.ts"],
-          globalSetup: "test/support/global-setup.ts",
-          fileParallelism: false,
-          maxConcurrency: 3,
-          testTimeout: 180_000,
-          hookTimeout: 120_000,
-          sequence: { groupOrder: 1 },
-        },
-      },
+      // A test mostly waits for the kubelet, so two cores carry more than two.
+      onSandbox("cluster", { include: ["test/*.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } }),
+      // These change or disturb the whole cluster.
+      onSandbox("alone", {
+        include: ["test/alone/*.test.ts"],
+        fileParallelism: false,
+        sequence: { groupOrder: 2 },
+      }),
     ],
   },
 });

@@ -1,3 +1,7 @@
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
 /** The esbuild options shared by the release bundle and the generator. */
 export const bundleOptions = {
   bundle: true,
@@ -13,3 +17,10 @@ export const bundleOptions = {
   },
   logLevel: "warning",
 };
+
+/** Imports a script that imports TypeScript. */
+export async function importBundled(name) {
+  const outfile = resolve(`node_modules/.cache/${name}.mjs`);
+  await build({ ...bundleOptions, entryPoints: [`scripts/${name}.js`], outfile });
+  return import(pathToFileURL(outfile));
+}

@@ -1,13 +1,9 @@
 // Writes the files that are generated from the schemas. With --check, fails if any is out of date.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { build } from "esbuild";
-import { bundleOptions } from "./bundle.js";
+import { dirname } from "node:path";
+import { importBundled } from "./bundle.js";
 
-const outfile = resolve("node_modules/.cache/generated-files.mjs");
-await build({ ...bundleOptions, entryPoints: ["scripts/generated-files.js"], outfile });
-const { files } = await import(pathToFileURL(outfile));
+const { files } = await importBundled("generated-files");
 
 for (const [path, text] of Object.entries(files)) {
   if (!process.argv.includes("--check")) {

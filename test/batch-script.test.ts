@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { configMaps, jobs, pods, secrets } from "../src/kube/resources.ts";
+import { configMaps, jobs, namespaces, pods, secrets } from "../src/kube/resources.ts";
 import { batchManifest, onGrid, reasonOf } from "./support/batch-site.ts";
 import { infinispanTest } from "./support/fixtures.ts";
 import { certificate, gridAddress, host, login } from "./support/grid.ts";
-import { client, namespaces } from "./support/site.ts";
+import { client } from "./support/site.ts";
 import { images } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 

@@ -85,18 +85,10 @@ clusterTest("two controllers at once run each command at most once (Frisbee 1)",
   await frisbee.service();
   await frisbee.call(onDb(1, "true"), "warm");
   await frisbee.outcome("warm");
-  frisbee.proxy.before = (request, response) => {
-    const isRival = request.url.includes("/namespaces/rival/leases");
-    return (
-      isRival &&
-      response
-        .writeHead(request.method === "GET" ? 404 : 200)
-        .end(JSON.stringify({ metadata: { name: "own", namespace: "rival" } }))
-    );
-  };
-  expect((await frisbee.startOperator("--lease-namespace", "rival")).output.stderr).toContain(
-    "controller started",
-  );
+  // Neither is shown the other's Lease.
+  frisbee.proxy.before = ({ url }, response) => url.includes("/leases?") && response.end('{"metadata":{}}');
+  frisbee.controllers = ["call"];
+  expect((await frisbee.startOperator()).output.stderr).toContain("controller started");
   const names = Array.from({ length: 12 }, (_, index) => `c${index}`);
   await Promise.all(names.map((name) => frisbee.call(onDb(1, `echo ${name} >>/shared/ran`), name)));
   const outcomes = await Promise.all(names.map((name) => frisbee.outcome(name)));

@@ -86,7 +86,7 @@ clusterTest("a long list comes in pages, over one connection", async ({ bare }) 
 for (const way of ["a token file", "a credential plugin"]) {
   clusterTest(`a token that the server no longer takes is renewed from ${way}`, async ({ bare }) => {
     const { clusters, users } = JSON.parse(
-      readFileSync(await bare.user("reader", "muster-operator"), "utf8"),
+      readFileSync(await bare.user("reader", "muster-controller"), "utf8"),
     );
     const file = join(bare.folder, "token");
     const apiVersion = "client.authentication.k8s.io/v1";
@@ -129,22 +129,5 @@ clusterTest(
     );
     expect(result).toMatchObject({ phase: "Succeeded", attempts: 1 });
     expect(site.lines("runs").sort()).toEqual(["c-0", "c-1"]);
-  },
-);
-
-clusterTest(
-  "a standby takes over when the leader stops, and a leader that cannot renew exits",
-  async ({ bare }) => {
-    const first = await bare.startOperator("--lease-seconds", "6");
-    const second = await bare.startOperator("--lease-seconds", "6");
-    expect(second.output.stderr).not.toContain("controller started");
-    first.child.kill("SIGTERM");
-    expect((await first.done).code).toBe(0);
-    await until(() => second.output.stderr.includes("controller started"));
-    bare.proxy.before = ({ url }, response) => url.includes("/leases") && response.writeHead(503).end();
-    expect(await second.done).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("the lease could not be renewed"),
-    });
   },
 );

@@ -79,7 +79,6 @@ clusterTest(
     for (const right of [
       "get secrets",
       "list secrets",
-      "create pods --subresource=exec",
       "patch nodes",
       "patch miniclusters",
       "list pods -A",

@@ -153,28 +153,3 @@ clusterTest("a MiniCluster whose Job the server refuses fails alone (difference 
     message: expect.stringContaining("tolerations[0].operator"),
   });
 });
-
-clusterTest("a MiniCluster that the Flux Operator started is not run again", async ({ bare }) => {
-  await bare.create(mpich({ command: "true" }), "theirs");
-  const ready = {
-    type: "JobMiniClusterReady",
-    status: "True",
-    reason: "JobMiniClusterReady",
-    message: "",
-    lastTransitionTime: "2026-01-01T00:00:00Z",
-  };
-  const status = { jobid: "", size: 0, maximumSize: 1, selector: "", conditions: [ready] };
-  await bare.kubectl(
-    "patch",
-    "mc/theirs",
-    "--subresource=status",
-    "--type=merge",
-    "-p",
-    JSON.stringify({ status }),
-  );
-  await bare.startOperator();
-  await bare.create(mpich({ command: "true" }, unscheduled));
-  await bare.reaches({ phase: "Starting" });
-  expect(await bare.status("theirs")).toEqual(status);
-  expect(await bare.get(jobs, "theirs")).toBeUndefined();
-});

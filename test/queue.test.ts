@@ -1,6 +1,5 @@
 import { expect } from "vitest";
-import { definitions } from "../src/install/crds.ts";
-import { jobs, pods } from "../src/kube/resources.ts";
+import { definitions, jobs, pods } from "../src/kube/resources.ts";
 import { podGroups } from "../src/minicluster/children/gang.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";

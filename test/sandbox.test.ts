@@ -3,7 +3,6 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSyn
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
-import { definitions } from "../src/install/crds.ts";
 import { Client } from "../src/kube/client.ts";
 import { configMaps } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
@@ -99,20 +98,6 @@ describe("a sandbox", () => {
       stderr: expect.stringContaining("is not an image archive"),
     });
     await startWork(first, { image: "localhost/mine:1" });
-  });
-
-  it("has a CRD that install updates, but replaces only on request once it is another's", async () => {
-    const install = (...flags) =>
-      muster(["install", "--crds-only", "--kubeconfig", first.kubeconfig, ...flags]);
-    expect((await install()).code).toBe(0);
-    await first.client.patch(
-      definitions,
-      { name: "miniclusters.flux-framework.org" },
-      { metadata: { labels: null } },
-    );
-    expect(await install()).toMatchObject({ code: 1, stderr: expect.stringContaining("--take-over") });
-    expect((await install("--take-over")).code).toBe(0);
-    expect((await install()).code).toBe(0);
   });
 
   it("restarts a killed API server, and a watch carries on", async () => {

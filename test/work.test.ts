@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
+import { namespaces } from "../src/kube/resources.ts";
 import { allWays, fluxTest, runtimes } from "./support/fixtures.ts";
-import { client, namespaces } from "./support/site.ts";
+import { client } from "./support/site.ts";
 import { flux, quiet, restricted } from "./support/specs.ts";
 
 const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);

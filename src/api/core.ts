@@ -17,6 +17,7 @@ export interface OpenApi {
   items?: OpenApi;
   anyOf?: OpenApi[];
   "x-kubernetes-int-or-string"?: boolean;
+  "x-kubernetes-preserve-unknown-fields"?: boolean;
   /** The name of the Kubernetes type that this is. It is dropped from the CRD. */
   title?: string;
 }

@@ -48,6 +48,7 @@ function build(environment: Environment, scope: Scope, enqueue: (key: string) =>
   };
   return {
     sources: Object.values(caches),
+    subjects: caches.batches,
     reconcile: async (key) => {
       const memo = memos.get(key) ?? {};
       const { interests = [], againAt = Infinity } = await reconcile({ ...environment, caches, memo }, key);

@@ -59,6 +59,7 @@ function build(environment: Environment, options: CallOptions, enqueue: (key: st
   };
   return {
     sources: [caches.calls, caches.jobs],
+    subjects: caches.calls,
     reconcile: async (key) => {
       const call = caches.calls.get(key);
       const context = {

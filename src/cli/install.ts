@@ -1,25 +1,65 @@
-import type { ControllerName } from "../api/controllers.ts";
 import { crds, installCrds } from "../install/crds.ts";
+import { operatorObjects } from "../install/objects.ts";
+import { checkNotHelms, installOperator, rolledOut, uninstallOperator } from "../install/operator.ts";
 import { execPolicy } from "../install/policy.ts";
+import { userRoles } from "../install/role.ts";
+import { defaults, type Installation } from "../install/settings.ts";
+import type { KubeObject } from "../kube/objects.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { InputError } from "./failure.ts";
 import { type Format, serializeAll } from "./serialize.ts";
-import { print } from "./terminal.ts";
+import { print, printable, tell } from "./terminal.ts";
 
-interface Flags extends ConnectionFlags {
-  controllers: ControllerName[];
-  crdsOnly?: boolean;
-  dryRun?: boolean;
-  takeOver?: boolean;
-  output: Format;
+type Flags = ConnectionFlags &
+  Omit<Installation, "image" | "namespace" | "resources"> &
+  Installation["resources"] & {
+    image?: string;
+    crdsOnly?: boolean;
+    dryRun?: boolean;
+    takeOver?: boolean;
+    timeout: number;
+    output: Format;
+  };
+
+function report({ kind, metadata }: KubeObject, what: string): void {
+  print(`${kind?.toLowerCase()}/${metadata.name} ${what}`);
+}
+
+function installationFrom(flags: Flags): Installation | undefined {
+  const { image, crdsOnly, namespace, requests, limits } = flags;
+  if (crdsOnly) return undefined;
+  if (!image)
+    throw new InputError(
+      "name the operator's image with --image (docs/operations.md says how to build one), or add --crds-only",
+    );
+  return { ...flags, image, namespace: namespace || defaults.namespace, resources: { requests, limits } };
 }
 
 export async function install(flags: Flags): Promise<void> {
-  if (!flags.crdsOnly)
-    throw new InputError("only the CRDs can be installed: add --crds-only, then start `muster operator`");
-  const guards = flags.controllers.includes("call") ? execPolicy : [];
-  if (flags.dryRun) return print(serializeAll([...guards, ...crds(flags.controllers)], flags.output));
-  for (const name of await installCrds(connect(flags).client, flags))
-    print(`customresourcedefinition/${name} installed`);
-  for (const { kind, metadata } of guards) print(`${kind?.toLowerCase()}/${metadata.name} installed`);
+  const { controllers } = flags;
+  const installation = installationFrom(flags);
+  const guards = controllers.includes("call") ? execPolicy : [];
+  if (flags.dryRun) {
+    const rest = installation ? [...controllers.flatMap(userRoles), ...operatorObjects(installation)] : [];
+    return print(serializeAll([...guards, ...crds(controllers), ...rest], flags.output));
+  }
+  const { client } = connect(flags);
+  if (installation) await checkNotHelms(client, installation.namespace);
+  for (const name of await installCrds(client, flags)) print(`customresourcedefinition/${name} installed`);
+  for (const guard of guards) report(guard, "installed");
+  if (!installation) return;
+  await installOperator(client, installation, report);
+  if (flags.timeout === 0) return;
+  await rolledOut(client, installation.namespace, flags.timeout, (trouble) => tell(printable(trouble)));
+  tell(`The operator is ready, in ${installation.namespace}.`);
+}
+
+export async function uninstall(flags: ConnectionFlags): Promise<void> {
+  const namespace = flags.namespace || defaults.namespace;
+  let count = 0;
+  await uninstallOperator(connect(flags).client, namespace, (object, what) => {
+    count++;
+    report(object, what);
+  });
+  tell(count > 0 ? "The CRDs and your objects are kept." : `No operator is installed in ${namespace}.`);
 }

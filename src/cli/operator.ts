@@ -1,9 +1,10 @@
-import { randomBytes } from "node:crypto";
-import { hostname } from "node:os";
 import { pino } from "pino";
-import type { ControllerName } from "../api/controllers.ts";
-import { parts } from "../install/parts.ts";
+import { type ControllerName, leaseNameOf } from "../api/controllers.ts";
+import { checkCrds } from "../install/ownership.ts";
 import { whileLeading } from "../runtime/election.ts";
+import { type ListenAddress, serveEndpoints } from "../runtime/endpoints.ts";
+import type { Logger } from "../runtime/log.ts";
+import { Meter } from "../runtime/metrics.ts";
 import { together } from "../runtime/together.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { type ControllerFlags, controllers, settingsFrom } from "./controllers.ts";
@@ -12,39 +13,57 @@ import { interruption } from "./terminal.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
   controllers: ControllerName[];
-  leaseNamespace?: string;
+  leaseNamespace: string;
   leaseSeconds: number;
   logLevel: string;
+  listen?: ListenAddress;
+}
+
+function jsonLog(level: string): Logger {
+  const formatters = { level: (level: string) => ({ level }) };
+  return pino({ level, base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, process.stderr);
 }
 
 export async function operator(flags: Flags): Promise<void> {
-  const { namespace, controllers: chosen, leaseSeconds, leaseNamespace = namespace ?? "kube-system" } = flags;
+  const { namespace, controllers: chosen, leaseSeconds } = flags;
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
-  const { client } = connect(flags);
-  // A standby would otherwise learn of a missing CRD or right only when it came to lead.
-  for (const { resource } of chosen.flatMap((name) => parts[name].kinds))
-    await client.pages(resource, { namespace, metadataOnly: true }).next();
-  const log = pino(
-    {
-      level: flags.logLevel,
-      base: null,
-      timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
+  const lease = { name: leaseNameOf(chosen, !!namespace), namespace: namespace ?? flags.leaseNamespace };
+  const meter = new Meter();
+  const log = jsonLog(flags.logLevel);
+  let heardAt = -Infinity;
+  let isLeader = false;
+  const client = connect(flags).client.with({
+    onAnswer: (method, status) => {
+      meter.request(method, status);
+      if (status && status < 300) heardAt = performance.now();
     },
-    process.stderr,
-  );
-  const environment = { client, log, signal: interruption(), now: Date.now };
-  const identity = `${hostname()}_${randomBytes(4).toString("hex")}`;
-  const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
-  const candidacy = { identity, namespace, leaseNamespace, leaseSeconds, controllers: chosen };
-  await whileLeading(environment, candidacy, async (leading) => {
-    // When one controller cannot start, the others end in good order.
-    const failed = new AbortController();
-    const signal = AbortSignal.any([leading, failed.signal]);
-    await together(
-      chosen.map((name) =>
-        controllers[name]({ ...environment, signal }, options).finally(() => failed.abort()),
-      ),
-    );
   });
+  // A standby would otherwise learn of a missing CRD or right only when it came to lead.
+  await checkCrds(client, chosen, namespace);
+  meter.leading(lease.name, false);
+  if (flags.listen) {
+    const server = await serveEndpoints(flags.listen, meter, () => {
+      if (performance.now() - heardAt > leaseSeconds * 1000) return "the API server does not answer";
+      return isLeader && meter.started < chosen.length ? "the caches are not filled yet" : undefined;
+    });
+    log.info({ address: server.address() }, "listening");
+  }
+  const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
+  const candidacy = { lease, leaseSeconds, claim: { namespace, controllers: chosen } };
+  await whileLeading(
+    { client, log, meter, signal: interruption(), now: Date.now },
+    candidacy,
+    async (leading) => {
+      isLeader = true;
+      meter.leading(lease.name, true);
+      // When one controller cannot start, the others end in good order.
+      const failed = new AbortController();
+      const signal = AbortSignal.any([leading.signal, failed.signal]);
+      await together(
+        chosen.map((name) =>
+          controllers[name]({ ...leading, signal }, options).finally(() => failed.abort()),
+        ),
+      );
+    },
+  );
 }

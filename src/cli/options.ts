@@ -8,9 +8,11 @@ export function wholeNumber(least: number, most = 2_000_000): (text: string) => 
   };
 }
 
+const dnsName = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
 function domainName(text: string): string {
-  if (/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*\.?$/.test(text))
-    return text.replace(/\.$/, "");
+  const name = text.replace(/\.$/, "");
+  if (dnsName.test(name)) return name;
   throw new InvalidArgumentError("It must be a DNS name, such as cluster.local.");
 }
 
@@ -40,11 +42,35 @@ function webAddress(text: string): string {
   throw new InvalidArgumentError("It must be an http or https URL, with no user and no query.");
 }
 
+export function prometheusUrl(): Option {
+  return new Option("--prometheus-url <url>", "the Prometheus that answers the promql of Calls").argParser(
+    webAddress,
+  );
+}
+
+export function listenAddress(text: string): { host?: string; port: number } {
+  const [, host, port] = /^\[?(.*?)\]?:(\d+)$/.exec(text) ?? [];
+  if (Number(port) < 65_536) return { host: host || undefined, port: Number(port) };
+  throw new InvalidArgumentError("It must be :PORT or HOST:PORT.");
+}
+
+export function objectName(text: string): string {
+  if (dnsName.test(text)) return text;
+  throw new InvalidArgumentError("It must be the name of a Kubernetes object.");
+}
+
+export function quantities(text: string): Record<string, string> {
+  const pairs = text ? text.split(",") : [];
+  if (pairs.every((pair) => /^(cpu|memory|ephemeral-storage)=\d+(\.\d+)?([KMGT]i|[mkMGT])?$/.test(pair)))
+    return Object.fromEntries(pairs.map((pair) => pair.split("=") as [string, string]));
+  throw new InvalidArgumentError("It must be like cpu=100m,memory=128Mi.");
+}
+
 /** Adds the options of a command that runs controllers. */
 export function controlling(command: Command): Command {
   return command
     .addOption(clusterDomain())
-    .option("--prometheus-url <url>", "the Prometheus that answers the promql of Calls", webAddress)
+    .addOption(prometheusUrl())
     .option("--prometheus-token-file <file>", "a file with a bearer token for it");
 }
 

@@ -1,14 +1,8 @@
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { clusterDomain, connected, controllers, controlling, output, wholeNumber } from "./options.ts";
-
-/** Loads a command only when it runs, so that none pays for another's libraries. */
-function lazy<Module, Args extends unknown[]>(
-  load: () => Promise<Module>,
-  pick: (module: Module) => (...args: Args) => void | Promise<void>,
-): (...args: Args) => Promise<void> {
-  return async (...args) => pick(await load())(...args);
-}
+import { lazy } from "./lazy.ts";
+import { addOperatorCommands } from "./operator-commands.ts";
+import { clusterDomain, connected, controlling, output, wholeNumber } from "./options.ts";
 
 const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
 const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
@@ -86,43 +80,6 @@ function addWorkCommands(program: Command): void {
     );
 }
 
-function addOperatorCommands(program: Command): void {
-  controlling(connected(program.command("operator"), "serve only this namespace"))
-    .description("run the controllers in the foreground")
-    .addOption(controllers("the controllers to run"))
-    .option("--lease-namespace <name>", "where the leader's Lease is, if not --namespace or kube-system")
-    .option(
-      "--lease-seconds <seconds>",
-      "how long a standby waits for a silent leader",
-      wholeNumber(2, 3600),
-      15,
-    )
-    .addOption(
-      new Option("--log-level <level>", "the least level logged")
-        .choices(["debug", "info", "warn", "error"])
-        .default("info"),
-    )
-    .action(
-      lazy(
-        () => import("./operator.ts"),
-        ({ operator }) => operator,
-      ),
-    );
-  connected(program.command("install"), "has no effect on CRDs")
-    .description("install the CRDs")
-    .option("--crds-only", "install nothing but the CRDs, and the policy that guards Calls")
-    .addOption(controllers("the controllers whose CRDs are installed"))
-    .option("--dry-run", "print them instead")
-    .option("--take-over", "replace a CRD that Muster did not install")
-    .addOption(output().default("yaml"))
-    .action(
-      lazy(
-        () => import("./install.ts"),
-        ({ install }) => install,
-      ),
-    );
-}
-
 function addSandboxCommands(program: Command): void {
   const sandbox = program.command("sandbox").description("manage a throw-away local cluster");
   const load = (): Promise<typeof import("./sandbox.ts")> => import("./sandbox.ts");
@@ -131,6 +88,7 @@ function addSandboxCommands(program: Command): void {
   command("up", "boot it, unless it is up")
     .option("--dns-cache <seconds>", "cache DNS answers, missing names included", wholeNumber(0, 3600))
     .option("--infinispan", "also build and add an image with Infinispan's server and CLI")
+    .option("--operator", "also add an image with this build of Muster")
     .addOption(clusterDomain("its DNS domain, if not cluster.local"))
     .action(lazy(load, ({ up }) => up));
   command("down", "stop it, and remove all that it holds").action(lazy(load, ({ down }) => down));

@@ -1,4 +1,5 @@
 import { infinispanImage } from "../sandbox/images/infinispan.ts";
+import { operatorImage } from "../sandbox/images/operator.ts";
 import type { SandboxStatus } from "../sandbox/sandbox.ts";
 import { openSandbox } from "./connection.ts";
 import { type Format, serialize } from "./serialize.ts";
@@ -24,9 +25,16 @@ export async function up({
   dnsCache,
   clusterDomain,
   infinispan,
-}: Flags & { dnsCache?: number; clusterDomain?: string; infinispan?: boolean }): Promise<void> {
+  operator,
+}: Flags & {
+  dnsCache?: number;
+  clusterDomain?: string;
+  infinispan?: boolean;
+  operator?: boolean;
+}): Promise<void> {
   const sandbox = openSandbox(name);
   await sandbox.up({ dnsCacheSeconds: dnsCache, clusterDomain });
+  if (operator) await sandbox.add(operatorImage);
   if (infinispan) await sandbox.add(infinispanImage);
   print(
     `The sandbox is up. To use it: eval "$(muster sandbox env${name === "default" ? "" : ` --name ${name}`})"`,

@@ -54,6 +54,7 @@ export function addressOf({ kind }: Resource, { metadata }: KubeObject): string 
 }
 
 export function standingOf({ status }: Stored): string {
+  if (!status?.phase && status?.conditions) return "another operator started it, so Muster leaves it alone";
   if (!status?.phase) return "no operator has seen it; start one with `muster operator`";
   return [status.phase, status.message ?? status.reason].filter(Boolean).join(": ");
 }

@@ -3,23 +3,14 @@ import { calls } from "../api/frisbee/call.ts";
 import type { Kind } from "../api/kind.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
-import type { KubeObject, Unstructured } from "../kube/objects.ts";
-import { resource } from "../kube/resources.ts";
+import type { Definition, KubeObject } from "../kube/objects.ts";
+import { definitions } from "../kube/resources.ts";
 import { together } from "../runtime/together.ts";
+import { InstallError, isOurs, ourLabels } from "./ownership.ts";
 import { parts } from "./parts.ts";
 import { installPolicy } from "./policy.ts";
 import { structuralSchema } from "./structural.ts";
-
-type Definition = Unstructured & {
-  status?: { conditions?: { type: string; status: string; message?: string }[] | null };
-};
-
-export const definitions = resource<Definition>("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-
-const managedBy = "app.kubernetes.io/managed-by";
-
-/** The cluster's state rules the installation out. The message names the remedy. */
-class InstallError extends Error {}
+import { checkTakeOver } from "./take-over.ts";
 
 function definitionOf({
   resource: { apiVersion, kind, plural },
@@ -28,7 +19,7 @@ function definitionOf({
   scale,
   columns,
 }: Kind): Definition {
-  const [group, name] = apiVersion.split("/");
+  const [group, name = ""] = apiVersion.split("/");
   const version = {
     name,
     served: true,
@@ -40,7 +31,7 @@ function definitionOf({
   return {
     apiVersion: definitions.apiVersion,
     kind: definitions.kind,
-    metadata: { name: `${plural}.${group}`, labels: { [managedBy]: "muster" } },
+    metadata: { name: `${plural}.${group}`, labels: ourLabels },
     spec: {
       group,
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames },
@@ -64,24 +55,61 @@ async function established(client: Client, { metadata }: KubeObject): Promise<vo
   throw new InstallError(`the API server has not begun to serve the CRD ${metadata.name} after 60 s`);
 }
 
+/** A version that objects are still stored in cannot be dropped. */
+function keepingStored(wanted: Definition, found: Definition | undefined): Definition {
+  const { versions } = wanted.spec;
+  const isKept = (name: string): boolean =>
+    !!found?.status?.storedVersions?.includes(name) && name !== versions[0]?.name;
+  const kept = (found?.spec.versions ?? []).filter(({ name }) => isKept(name));
+  return {
+    ...wanted,
+    spec: {
+      ...wanted.spec,
+      versions: [...versions, ...kept.map((version) => ({ ...version, storage: false }))],
+    },
+  };
+}
+
+/** Another's CRD is replaced, since applying would keep its conversion webhook. */
+function write(client: Client, wanted: Definition, found: Definition | undefined): Promise<Definition> {
+  const crd = keepingStored(wanted, found);
+  if (!found || isOurs(found)) return client.apply(definitions, crd);
+  return client.replace(definitions, {
+    ...crd,
+    metadata: { ...crd.metadata, resourceVersion: found.metadata.resourceVersion },
+  });
+}
+
 /** Creates or updates the CRDs, and resolves with their names once they are served. */
 export async function installCrds(
   client: Client,
-  { takeOver = false, controllers }: { takeOver?: boolean; controllers?: ControllerName[] },
+  {
+    takeOver = false,
+    controllers = controllerNames,
+  }: { takeOver?: boolean; controllers?: readonly ControllerName[] },
 ): Promise<string[]> {
-  const wanted = crds(controllers);
-  const found = await Promise.all(wanted.map(({ metadata }) => client.get(definitions, metadata)));
-  const foreign = found.find((crd) => crd && crd.metadata.labels?.[managedBy] !== "muster");
-  if (foreign && !takeOver) {
-    throw new InstallError(
-      `the CRD ${foreign.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over, or leave it out with --controllers`,
-    );
+  const steps = await together(
+    controllers.flatMap((controller) =>
+      parts[controller].kinds.map(async (kind) => {
+        const wanted = definitionOf(kind);
+        return { controller, kind, wanted, found: await client.get(definitions, wanted.metadata) };
+      }),
+    ),
+  );
+  for (const { controller, kind, found } of steps) {
+    if (!found || isOurs(found)) continue;
+    if (!takeOver)
+      throw new InstallError(
+        `the CRD ${found.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over, or leave it out with --controllers`,
+      );
+    await checkTakeOver(client, controller, kind, found);
   }
-  const install = async (crd: Definition): Promise<void> => {
-    // No Call may be stored that the policy has not seen.
-    if (crd.metadata.name.startsWith(`${calls.plural}.`)) await installPolicy(client);
-    await established(client, await client.apply(definitions, crd));
-  };
-  await together(wanted.map(install));
-  return wanted.map(({ metadata }) => metadata.name);
+  await together(
+    steps.map(async ({ kind, wanted, found }) => {
+      // No Call may be stored that the policy has not seen.
+      if (kind.resource === calls) await installPolicy(client);
+      await established(client, await write(client, wanted, found));
+    }),
+  );
+  return steps.map(({ wanted }) => wanted.metadata.name);
 }

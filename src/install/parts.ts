@@ -2,7 +2,6 @@ import type * as k8s from "@kubernetes/client-node";
 import { batches, batchKind } from "../api/batch/kind.ts";
 import type { ControllerName } from "../api/controllers.ts";
 import { callKind, calls } from "../api/frisbee/call.ts";
-import { execPolicyName } from "../api/frisbee/names.ts";
 import { frisbeeServices, serviceKind } from "../api/frisbee/service.ts";
 import { virtualObjectKind, virtualObjects } from "../api/frisbee/virtual-object.ts";
 import type { Kind } from "../api/kind.ts";
@@ -10,8 +9,6 @@ import { miniClusterKind, miniClusters } from "../api/minicluster/kind.ts";
 import { statefulSets } from "../batch/helm.ts";
 import { infinispans } from "../batch/infinispan.ts";
 import {
-  admissionBindings,
-  admissionPolicies,
   configMaps,
   events,
   jobs,
@@ -23,22 +20,20 @@ import {
 } from "../kube/resources.ts";
 import { podGroups } from "../minicluster/children/gang.ts";
 
-export function allow({ apiVersion, plural }: Resource, verbs: string[], subresource = ""): k8s.V1PolicyRule {
-  return {
-    apiGroups: [apiVersion.includes("/") ? apiVersion.replace(/\/.*/, "") : ""],
-    resources: [plural + subresource],
-    verbs,
-  };
+function groupOf({ apiVersion }: Resource): string {
+  return apiVersion.includes("/") ? apiVersion.replace(/\/.*/, "") : "";
 }
 
-const read = ["get", "list", "watch"];
-const managed = [...read, "create", "patch"];
+export function definitionName(kind: Resource): string {
+  return `${kind.plural}.${groupOf(kind)}`;
+}
 
-/** These objects are in no namespace, so a RoleBinding does not grant this. */
-export const policyRules = [admissionPolicies, admissionBindings].map((kind) => ({
-  ...allow(kind, ["get"]),
-  resourceNames: [execPolicyName],
-}));
+export function allow(kind: Resource, verbs: string[], subresource = ""): k8s.V1PolicyRule {
+  return { apiGroups: [groupOf(kind)], resources: [kind.plural + subresource], verbs };
+}
+
+export const read = ["get", "list", "watch"];
+const managed = [...read, "create", "patch"];
 
 /** What each controller serves, and all that it does. */
 export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyRule[] }> = {
@@ -65,7 +60,6 @@ export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyR
       // An exec over a WebSocket begins with a GET.
       allow(pods, ["get", "create"], "/exec"),
       allow(events, ["create"]),
-      ...policyRules,
     ],
   },
   service: {

@@ -5,10 +5,10 @@ import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import { admissionBindings, admissionPolicies, type Resource } from "../kube/resources.ts";
+import { ourLabels } from "./ownership.ts";
 
 function guard({ apiVersion, kind }: Resource, spec: object): Unstructured {
-  const labels = { "app.kubernetes.io/managed-by": "muster" };
-  return { apiVersion, kind, metadata: { name: execPolicyName, labels }, spec };
+  return { apiVersion, kind, metadata: { name: execPolicyName, labels: ourLabels }, spec };
 }
 
 const policy = guard(admissionPolicies, {

@@ -3,7 +3,7 @@ import { ignoring } from "./errors.ts";
 import { type KubeconfigSource, loadKubeconfig } from "./kubeconfig.ts";
 import type { KubeObject } from "./objects.ts";
 import { type Address, pathOf, type Resource } from "./resources.ts";
-import { type Query, Transport } from "./transport.ts";
+import { type Hooks, type Query, Transport } from "./transport.ts";
 
 export interface Selection {
   namespace?: string;
@@ -39,13 +39,23 @@ export class Client {
     return this.transport.credentials.namespace;
   }
 
+  /** A client with more hooks, on the same connections. */
+  with(hooks: Hooks): Client {
+    return new Client(new Transport(this.transport.credentials, { ...this.transport.hooks, ...hooks }));
+  }
+
   close(): void {
     this.transport.credentials.close();
   }
 
   /** Resolves with `undefined` when there is no such object. */
-  get<T extends KubeObject>(kind: Resource<T>, target: Target): Promise<T | undefined> {
-    return this.transport.json<T>({ path: pathOf(kind, target) }).catch(ignoring(404));
+  get<T extends KubeObject>(
+    kind: Resource<T>,
+    target: Target,
+    { metadataOnly }: Selection = {},
+  ): Promise<T | undefined> {
+    const headers = metadataOnly ? partialObjects("PartialObjectMetadata") : {};
+    return this.transport.json<T>({ path: pathOf(kind, target), headers }).catch(ignoring(404));
   }
 
   /** One consistent snapshot, a page at a time. */

@@ -42,6 +42,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** Whether the same request may well succeed later. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof ConnectionError || hasStatus(error, 429, 500, 502, 503, 504);
+}
+
 /** A rejection handler that turns the given HTTP statuses into `undefined`. */
 export function ignoring(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {

@@ -64,6 +64,7 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
   const { container, command, stdin, terminal, signal, pingMs } = options;
   const query = { container, command, stdin: !!stdin, stdout: true, stderr: !terminal, tty: !!terminal };
   const url = client.transport.url(pathOf(pods, { ...pod.metadata, subresource: "exec" }), query);
+  client.transport.hooks.beforeWrite?.();
   const socket = new WebSocket(url, "v5.channel.k8s.io", {
     ...(await client.transport.credentials.access()),
     handshakeTimeout: 30_000,

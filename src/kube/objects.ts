@@ -15,6 +15,7 @@ type Named<T> = Omit<Wire<T>, "metadata"> & KubeObject;
 
 export type ConfigMap = Named<k8s.V1ConfigMap>;
 export type CoreEvent = Named<k8s.CoreV1Event>;
+export type Deployment = Named<k8s.V1Deployment>;
 export type Job = Named<k8s.V1Job>;
 export type Lease = Named<k8s.V1Lease>;
 export type Node = Named<k8s.V1Node>;
@@ -27,6 +28,14 @@ export type PodSpec = Wire<k8s.V1PodSpec>;
 export type PodTemplate = Wire<k8s.V1PodTemplateSpec>;
 export type Volume = Wire<k8s.V1Volume>;
 export type VolumeMount = Wire<k8s.V1VolumeMount>;
+
+export interface Definition extends KubeObject {
+  spec: { versions: { name: string; storage: boolean }[] } & Record<string, unknown>;
+  status?: {
+    conditions?: { type: string; status: string; message?: string }[] | null;
+    storedVersions?: string[];
+  };
+}
 
 /** An object of a kind that has no model here. */
 export type Unstructured = KubeObject & Record<string, unknown>;

@@ -1,6 +1,8 @@
 import type {
   ConfigMap,
   CoreEvent,
+  Definition,
+  Deployment,
   Job,
   KubeObject,
   Lease,
@@ -38,6 +40,10 @@ export const services = resource<Service>("v1", "Service");
 export const jobs = resource<Job>("batch/v1", "Job");
 export const leases = resource<Lease>("coordination.k8s.io/v1", "Lease");
 export const networkPolicies = resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
+
+export const definitions = resource<Definition>("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+export const deployments = resource<Deployment>("apps/v1", "Deployment");
+export const namespaces = resource("v1", "Namespace");
 
 const admission = "admissionregistration.k8s.io/v1";
 export const admissionPolicies = resource(

@@ -18,6 +18,13 @@ export interface Request {
   timeoutMs?: number;
 }
 
+export interface Hooks {
+  /** Throws to stop a request that would change something. */
+  beforeWrite?: () => void;
+  /** The status is `undefined` when no answer came. */
+  onAnswer?: (method: string, status: number | undefined) => void;
+}
+
 const defaultTimeoutMs = 30_000;
 const throttledRetries = 5;
 
@@ -27,7 +34,10 @@ function isStaleSocket(error: unknown, request: http.ClientRequest): boolean {
 
 /** HTTP to the API server: deadlines, refreshed credentials, and waiting when told to. */
 export class Transport {
-  constructor(readonly credentials: Credentials) {}
+  constructor(
+    readonly credentials: Credentials,
+    readonly hooks: Hooks = {},
+  ) {}
 
   url(path: string, query: Query = {}): URL {
     const url = new URL(this.credentials.server);
@@ -76,6 +86,7 @@ export class Transport {
     const { agent, headers } = await this.credentials.access();
     const { method = "GET", signal, timeoutMs = defaultTimeoutMs } = request;
     const url = this.url(request.path, request.query);
+    if (method !== "GET") this.hooks.beforeWrite?.();
     return new Promise((resolve, reject) => {
       const outgoing = (url.protocol === "http:" ? http : https).request(url, {
         method,
@@ -97,10 +108,12 @@ export class Transport {
       let answered = false;
       outgoing.on("response", (response) => {
         answered = true;
+        this.hooks.onAnswer?.(method, response.statusCode);
         resolve(response);
       });
       outgoing.on("error", (error) => {
         if (answered) return;
+        this.hooks.onAnswer?.(method, undefined);
         // The server may close a pooled connection just as we reuse it. Only a read is safe to repeat.
         if (method === "GET" && isStaleSocket(error, outgoing)) resolve(this.#send(request));
         else reject(new ConnectionError(url.origin, error));

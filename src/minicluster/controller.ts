@@ -54,6 +54,7 @@ function build(
   };
   return {
     sources: [caches.clusters, caches.jobs, caches.pods, caches.configMaps, caches.services],
+    subjects: caches.clusters,
     reconcile: (key) => {
       const cluster = caches.clusters.get(key);
       const known = memos.get(key);

@@ -33,6 +33,10 @@ async function advance(context: Context, cluster: StoredMiniCluster): Promise<nu
   if (isMinor && now() < writableAt) return writableAt - now();
   if (await writeStatus(client, caches.clusters, cluster, status)) {
     memo.statusWrittenAt = now();
+    if (status.readyTime && !previous?.readyTime && (status.attempts ?? 0) <= 1)
+      context.meter?.firstTask(
+        Date.parse(status.readyTime) - Date.parse(cluster.metadata.creationTimestamp ?? ""),
+      );
     for (const notice of noticesOf(previous, status))
       await recordEvent(context, caches.clusters.kind, cluster, notice);
   }

@@ -1,5 +1,5 @@
 import type { Client, Selection } from "../kube/client.ts";
-import { messageOf } from "../kube/errors.ts";
+import { isPassing, messageOf } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { type WatchEvent, watch } from "../kube/watch.ts";
@@ -40,13 +40,17 @@ export class Cache<T extends KubeObject> {
     return this.#objects.get(key);
   }
 
+  all(): Iterable<T> {
+    return this.#objects.values();
+  }
+
   ownedBy(ownerKey: string): T[] {
     return [...(this.#byOwner.get(ownerKey)?.values() ?? [])];
   }
 
   /**
-   * Resolves once the first snapshot is in, and follows changes until the signal aborts. Only a failure
-   * before that snapshot rejects: later ones are logged and retried.
+   * Resolves once the first snapshot is in, and follows changes until the signal aborts. Only a refusal
+   * before that snapshot rejects: other failures are logged and retried.
    */
   start(client: Client, log: Logger, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
@@ -57,7 +61,7 @@ export class Cache<T extends KubeObject> {
             this.accept(event);
             synced = true;
             resolve();
-          } else if (synced)
+          } else if (synced || isPassing(event.error))
             log.warn({ kind: this.kind.kind, error: messageOf(event.error) }, "watch failed");
           else throw event.error;
         }

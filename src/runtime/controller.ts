@@ -3,6 +3,7 @@ import type { Client } from "../kube/client.ts";
 import { hasStatus, messageOf } from "../kube/errors.ts";
 import { parseKey } from "../kube/objects.ts";
 import type { Logger } from "./log.ts";
+import type { Meter, Subjects } from "./metrics.ts";
 import { type Handler, Queue } from "./queue.ts";
 
 /** What a controller is given. Everything that it does stops when the signal aborts. */
@@ -11,6 +12,9 @@ export interface Environment {
   log: Logger;
   signal: AbortSignal;
   now: () => number;
+  /** Whether another process has the better claim on an object just now. */
+  isTaken?: (controller: string, key: string) => boolean;
+  meter?: Meter;
 }
 
 /** What a controller acts on. */
@@ -32,12 +36,15 @@ interface Source {
 export interface Controller {
   /** The caches to fill before the first pass. */
   sources: Source[];
+  /** The objects that it controls. */
+  subjects: Subjects;
   reconcile: Handler;
   /** Ends what passes left running, after the last of them. */
   close?: () => void | Promise<void>;
 }
 
 const workers = 16;
+const takenPollMs = 2_000;
 
 /**
  * Runs a controller until the signal aborts, then lets the passes under way finish. It rejects if a cache
@@ -45,12 +52,12 @@ const workers = 16;
  */
 export async function runController(
   name: string,
-  { client, log, signal }: Environment,
+  { client, log, signal, isTaken, meter }: Environment,
   build: (enqueue: (key: string) => void) => Controller,
 ): Promise<void> {
   const queue: Queue = new Queue({
     workers,
-    handle: (key) => controller.reconcile(key),
+    handle: async (key) => (isTaken?.(name, key) ? takenPollMs : reconcile(key)),
     onError: (key, error, retryInMs) => {
       // A conflict only means that the cache was a moment behind.
       const level = hasStatus(error, 409) ? "debug" : "error";
@@ -59,6 +66,7 @@ export async function runController(
     },
   });
   const controller = build((key) => queue.add(key));
+  const reconcile = meter?.timed(name, controller.reconcile) ?? controller.reconcile;
   const watches = new AbortController();
   setMaxListeners(0, watches.signal);
   const aborted = new Promise<void>((resolve) => {
@@ -70,6 +78,7 @@ export async function runController(
     await Promise.race([filled, aborted]);
     if (signal.aborted) return;
     log.info({ controller: name }, "controller started");
+    meter?.follow(name, queue, controller.subjects);
     queue.start();
     await aborted;
   } finally {

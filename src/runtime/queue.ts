@@ -26,6 +26,11 @@ export class Queue {
 
   constructor(private readonly options: QueueOptions) {}
 
+  /** How many keys wait for a worker. */
+  get depth(): number {
+    return this.#waiting.size;
+  }
+
   add(key: string): void {
     if (this.#state === "stopped") return;
     (this.#running.has(key) ? this.#again : this.#waiting).add(key);

@@ -52,4 +52,5 @@ export const images = {
   view: "localhost/muster/flux-view:dev",
   app: "localhost/muster/flux-app:dev",
   infinispan: "localhost/muster/infinispan:dev",
+  operator: "localhost/muster/operator:dev",
 };

@@ -8,10 +8,13 @@ import { Client } from "../kube/client.ts";
 import type { Component } from "./components.ts";
 import { network } from "./layout.ts";
 
+// Go collects garbage less often: a sandbox is shorter of cores than of memory.
+const env = { ...process.env, GOGC: "400" };
+
 async function keepRunning({ name, program, args }: Component): Promise<never> {
   for (;;) {
     const log = openSync(`logs/${name}.log`, "a");
-    const child = spawn(program, args, { stdio: ["ignore", log, log] });
+    const child = spawn(program, args, { stdio: ["ignore", log, log], env });
     closeSync(log);
     writeFileSync(`logs/${name}.pid`, String(child.pid));
     const [code, signal] = (await once(child, "exit")) as [number | null, string | null];

@@ -36,6 +36,7 @@ function build(environment: Environment, scope: Scope, enqueue: (key: string) =>
   };
   return {
     sources: Object.values(caches),
+    subjects: caches.services,
     reconcile: async (key) => {
       const memo = memos.get(key) ?? {};
       const delayMs = await reconcile({ ...environment, caches, memo }, key);

@@ -1,17 +1,33 @@
 import { muster } from "./cli.ts";
 
+const kept = process.env.MUSTER_TEST_SANDBOX;
+const sandbox = (...args) => muster(["sandbox", ...args, "--name", kept ?? "test"]);
+
+/** The tests' sandbox has the DNS settings that are hardest on start-up, and a domain that nothing can assume. */
+async function boot() {
+  if (!kept) await sandbox("down");
+  const { code, stderr } = await sandbox(
+    "up",
+    "--dns-cache",
+    "30",
+    "--cluster-domain",
+    "kube.local",
+    "--operator",
+    "--infinispan",
+  );
+  if (stderr.includes("no Infinispan is to be had"))
+    console.error(`The tests that need Infinispan are skipped.\n${stderr}`);
+  else if (code !== 0) throw new Error(stderr);
+  const status = JSON.parse((await sandbox("status", "-o", "json")).stdout);
+  if (kept) await muster(["install", "--crds-only", "--kubeconfig", status.kubeconfig]);
+  return status;
+}
+
 /**
- * The tests' sandbox has the DNS settings that are hardest on start-up, and a domain that nothing can assume.
+ * Each project calls this, and all share one sandbox.
  * MUSTER_TEST_SANDBOX names one to use and leave up, which spares a boot for each run.
  */
 export default async function setup({ provide }) {
-  const kept = process.env.MUSTER_TEST_SANDBOX;
-  const name = ["--name", kept ?? "test"];
-  if (!kept) await muster(["sandbox", "down", ...name]);
-  const up = await muster(["sandbox", "up", ...name, "--dns-cache", "30", "--cluster-domain", "kube.local"]);
-  if (up.code !== 0) throw new Error(up.stderr);
-  const sandbox = JSON.parse((await muster(["sandbox", "status", ...name, "-o", "json"])).stdout);
-  if (kept) await muster(["install", "--crds-only", "--kubeconfig", sandbox.kubeconfig]);
-  provide("sandbox", sandbox);
-  return async () => void (kept || (await muster(["sandbox", "down", ...name])));
+  provide("sandbox", await (globalThis.testSandbox ??= boot()));
+  return async () => void (kept || (await sandbox("down")));
 }

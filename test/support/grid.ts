@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { statefulSets } from "../../src/batch/helm.ts";
-import { configMaps, pods, secrets, services } from "../../src/kube/resources.ts";
+import { configMaps, namespaces, pods, secrets, services } from "../../src/kube/resources.ts";
 import { run } from "../../src/sandbox/commands.ts";
 import { exclusively } from "../../src/sandbox/store.ts";
-import { client, namespaces, sandbox } from "./site.ts";
+import { client, sandbox } from "./site.ts";
 import { images } from "./specs.ts";
 import { until } from "./until.ts";
 

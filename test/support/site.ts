@@ -5,10 +5,20 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject } from "vitest";
 import { miniClusters } from "../../src/api/minicluster/kind.ts";
-import { operatorRole, policyReaderRole } from "../../src/install/role.ts";
+import { parts } from "../../src/install/parts.ts";
+import { operatorRole, readerRole } from "../../src/install/role.ts";
 import { Client } from "../../src/kube/client.ts";
 import { openLog } from "../../src/kube/logs.ts";
-import { events, jobs, leases, pathOf, pods, resource, serviceAccounts } from "../../src/kube/resources.ts";
+import {
+  events,
+  jobs,
+  leases,
+  namespaces,
+  pathOf,
+  pods,
+  resource,
+  serviceAccounts,
+} from "../../src/kube/resources.ts";
 import { start, startMuster } from "./cli.ts";
 import { startProxy, writeKubeconfig } from "./proxy.ts";
 import { manifest } from "./specs.ts";
@@ -16,7 +26,6 @@ import { until } from "./until.ts";
 
 export const sandbox = inject("sandbox");
 export const client = Client.connect({ kubeconfig: sandbox.kubeconfig, env: {} });
-export const namespaces = resource("v1", "Namespace");
 export const rbac = (kind) => resource("rbac.authorization.k8s.io/v1", kind);
 let roles;
 
@@ -35,7 +44,7 @@ export class Site {
     chmodSync(this.path(""), 0o777);
     await client.create(namespaces, { metadata: { name: namespace } });
     await (roles ??= Promise.all(
-      [operatorRole, policyReaderRole].map((role) => client.apply(rbac("ClusterRole"), role)),
+      [operatorRole, readerRole].map((role) => client.apply(rbac("ClusterRole"), role)),
     ));
     const user = await this.user("operator", operatorRole.metadata.name);
     await client.create(rbac("ClusterRoleBinding"), {
@@ -43,7 +52,7 @@ export class Site {
       roleRef: {
         apiGroup: "rbac.authorization.k8s.io",
         kind: "ClusterRole",
-        name: policyReaderRole.metadata.name,
+        name: readerRole.metadata.name,
       },
       subjects: [{ kind: "ServiceAccount", name: "operator", namespace }],
     });
@@ -69,6 +78,10 @@ export class Site {
       "certificate-authority": join(sandbox.kubeconfig, "../ca.crt"),
     };
     return writeKubeconfig(join(this.folder, name), cluster, { token: status.token }, this.namespace);
+  }
+
+  kinds() {
+    return this.controllers.map((name) => parts[name].kinds[0].resource);
   }
 
   spawnOperator(...flags) {
@@ -138,7 +151,13 @@ export class Site {
 
   kubectl(...args) {
     const input = typeof args.at(-1) === "object" ? JSON.stringify(args.pop()) : "";
-    const flags = ["-n", this.namespace, "--cache-dir", join(this.folder, "cache"), ...args];
+    const flags = [
+      "-n",
+      this.namespace,
+      "--cache-dir",
+      join(sandbox.kubeconfig, "../kubectl-cache"),
+      ...args,
+    ];
     return start(join(sandbox.kubectlFolder, "kubectl"), flags, {
       env: { KUBECONFIG: sandbox.kubeconfig },
       input,
@@ -284,7 +303,7 @@ export class Site {
     // Deleting a namespace costs a request for every kind, more than many a test does.
     if (process.env.MUSTER_TEST_SANDBOX)
       await client.delete(namespaces, { metadata: { name: this.namespace } });
-    for (const kind of [miniClusters, jobs, pods]) await this.#deleteAll(kind);
+    for (const kind of [...this.kinds(), jobs, pods, leases]) await this.#deleteAll(kind);
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../kube/client.ts";
+import { ownerReferences } from "../../runtime/ownership.ts";
 import { together } from "../../runtime/together.ts";
 import { type ControllerFlags, settingsFrom } from "../controllers.ts";
 import { tell } from "../terminal.ts";
@@ -38,6 +39,9 @@ export async function attendAll(
       controller: sample.workload.controller,
       namespace: sample.object.metadata.namespace ?? "",
       names: own.map(({ object }) => object.metadata.name),
+      owners: own
+        .flatMap(({ workload, object }) => ownerReferences(workload.resource, object) ?? [])
+        .map((owner) => ({ ...owner, controller: false })),
       actsForOthers: false,
       signal,
       isAttended: () => own.some((work) => attended.has(work)),

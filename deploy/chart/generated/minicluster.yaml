@@ -4,7 +4,10 @@ kind: CustomResourceDefinition
 metadata:
   name: miniclusters.flux-framework.org
   labels:
+    app.kubernetes.io/part-of: muster
     app.kubernetes.io/managed-by: muster
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: flux-framework.org
   names:
@@ -5253,3 +5256,61 @@ spec:
               message: the Flux container takes the MiniCluster's name, so no sidecar may have it
               fieldPath: .spec.containers
               optionalOldSelf: true
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-minicluster-view
+  labels:
+    app.kubernetes.io/part-of: muster
+    app.kubernetes.io/managed-by: muster
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+rules:
+  - apiGroups:
+      - flux-framework.org
+    resources:
+      - miniclusters
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - flux-framework.org
+    resources:
+      - miniclusters/scale
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-minicluster-edit
+  labels:
+    app.kubernetes.io/part-of: muster
+    app.kubernetes.io/managed-by: muster
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+rules:
+  - apiGroups:
+      - flux-framework.org
+    resources:
+      - miniclusters
+    verbs:
+      - create
+      - update
+      - patch
+      - delete
+      - deletecollection
+  - apiGroups:
+      - flux-framework.org
+    resources:
+      - miniclusters/scale
+    verbs:
+      - update
+      - patch

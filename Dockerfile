@@ -1,0 +1,14 @@
+FROM node:24-bookworm-slim AS build
+WORKDIR /src
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --include=dev --ignore-scripts
+COPY scripts scripts
+COPY src src
+RUN node scripts/build.js
+
+FROM node:24-bookworm-slim
+COPY --from=build /src/package.json /opt/muster/
+COPY --from=build /src/dist /opt/muster/dist
+USER 65532:65532
+ENTRYPOINT ["/usr/local/bin/node", "/opt/muster/dist/muster.js"]
+CMD ["operator"]

@@ -1,0 +1,6 @@
+{{- if .Values.crds }}
+{{- range .Values.controllers }}
+---
+{{ $.Files.Get (printf "generated/%s.yaml" .) }}
+{{- end }}
+{{- end }}

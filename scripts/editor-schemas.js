@@ -1,0 +1,24 @@
+import { parts } from "../src/install/parts.ts";
+import { structuralSchema } from "../src/install/structural.ts";
+
+/** An editor should point out the unknown fields that the API server would drop or refuse. */
+function closed(key, node) {
+  const isOpen = node?.additionalProperties || node?.["x-kubernetes-preserve-unknown-fields"];
+  return node?.type === "object" && node.properties && !isOpen && key !== "metadata"
+    ? { ...node, additionalProperties: false }
+    : node;
+}
+
+function editorSchema({ resource: { apiVersion, kind }, schema }) {
+  const root = JSON.parse(JSON.stringify(structuralSchema(schema), closed));
+  return {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    ...root,
+    required: ["apiVersion", "kind", "metadata", "spec"],
+    properties: { ...root.properties, apiVersion: { const: apiVersion }, kind: { const: kind } },
+  };
+}
+
+export const schemas = Object.fromEntries(
+  Object.entries(parts).map(([name, { kinds }]) => [name, editorSchema(kinds[0])]),
+);

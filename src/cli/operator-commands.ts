@@ -1,0 +1,93 @@
+import { type Command, Option } from "commander";
+import { defaults } from "../install/settings.ts";
+import { lazy } from "./lazy.ts";
+import {
+  clusterDomain,
+  connected,
+  controllers,
+  controlling,
+  listenAddress,
+  objectName,
+  output,
+  prometheusUrl,
+  quantities,
+  wholeNumber,
+} from "./options.ts";
+
+function elected(command: Command): Command {
+  return command
+    .option(
+      "--lease-namespace <name>",
+      "where an operator for every namespace has its Lease",
+      objectName,
+      defaults.leaseNamespace,
+    )
+    .option(
+      "--lease-seconds <seconds>",
+      "how long a standby waits for a silent leader",
+      wholeNumber(2, 3600),
+      defaults.leaseSeconds,
+    );
+}
+
+function resources(side: "requests" | "limits"): Option {
+  const value = defaults.resources[side];
+  const shown = Object.entries(value).map((entry) => entry.join("="));
+  return new Option(`--${side} <resources>`, `the ${side} of each copy`)
+    .argParser(quantities)
+    .default(value, shown.join());
+}
+
+export function addOperatorCommands(program: Command): void {
+  const loadInstall = (): Promise<typeof import("./install.ts")> => import("./install.ts");
+  const home = `where the operator runs, if not ${defaults.namespace}`;
+  elected(controlling(connected(program.command("operator"), "serve only this namespace")))
+    .description("run the controllers in the foreground")
+    .addOption(controllers("the controllers to run"))
+    .option("--listen <[host]:port>", "serve /healthz, /readyz and /metrics", listenAddress)
+    .addOption(
+      new Option("--log-level <level>", "the least level logged")
+        .choices(["debug", "info", "warn", "error"])
+        .default("info"),
+    )
+    .action(
+      lazy(
+        () => import("./operator.ts"),
+        ({ operator }) => operator,
+      ),
+    );
+  elected(connected(program.command("install"), home))
+    .description("install or upgrade the CRDs and the operator")
+    .option("--image <image>", "the operator's image")
+    .addOption(
+      new Option("--crds-only", "install nothing but the CRDs, and the policy that guards Calls").conflicts(
+        "image",
+      ),
+    )
+    .addOption(controllers("the controllers to install"))
+    .option("--namespaced", "serve only the namespace that it runs in")
+    .option("--replicas <count>", "how many copies run", wholeNumber(1, 10), defaults.replicas)
+    .addOption(resources("requests"))
+    .addOption(resources("limits"))
+    .option("--image-pull-secret <name>", "a Secret for pulling the image", objectName)
+    .addOption(clusterDomain())
+    .addOption(prometheusUrl())
+    .option(
+      "--prometheus-token-secret <name>",
+      "a Secret whose key token is a bearer token for it",
+      objectName,
+    )
+    .option("--take-over", "replace a CRD that Muster did not install")
+    .option(
+      "--timeout <seconds>",
+      "how long to wait for the operator to be ready; 0 does not wait",
+      wholeNumber(0),
+      120,
+    )
+    .option("--dry-run", "print the objects instead")
+    .addOption(output().default("yaml"))
+    .action(lazy(loadInstall, ({ install }) => install));
+  connected(program.command("uninstall"), home)
+    .description("remove the operator, and keep the CRDs and your objects")
+    .action(lazy(loadInstall, ({ uninstall }) => uninstall));
+}

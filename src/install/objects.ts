@@ -1,0 +1,75 @@
+import type * as k8s from "@kubernetes/client-node";
+import { leaseNameOf } from "../api/controllers.ts";
+import type { Unstructured } from "../kube/objects.ts";
+import { deployments, type Resource, resource, serviceAccounts, services } from "../kube/resources.ts";
+import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";
+import { ourLabels } from "./ownership.ts";
+import { parts } from "./parts.ts";
+import { clusterRules, leaseRules, listLeases, rbac } from "./role.ts";
+import type { Installation } from "./settings.ts";
+
+const budgets = resource("policy/v1", "PodDisruptionBudget");
+
+/** Every kind that an installation has. */
+export const installedKinds: Resource[] = [
+  deployments,
+  budgets,
+  services,
+  ...Object.values(rbac),
+  serviceAccounts,
+];
+
+/** On each object of an installation, with the namespace that its operator runs in. */
+export const instanceLabel = "app.kubernetes.io/instance";
+
+/** The operator and its rights. The CRDs, their policy and the users' roles are shared between installations. */
+export function operatorObjects(installation: Installation): Unstructured[] {
+  const { namespace, namespaced = false, controllers, leaseNamespace, replicas } = installation;
+  const labels = { ...ourLabels, ...operatorLabels, [instanceLabel]: namespace };
+  const object = (
+    { apiVersion, kind }: Resource,
+    place: { name: string; namespace?: string },
+    fields: object,
+  ): Unstructured => ({
+    apiVersion,
+    kind,
+    metadata: { ...place, labels },
+    ...fields,
+  });
+  const own = { name: operatorName, namespace };
+  const grant = (within: string | undefined, rules: k8s.V1PolicyRule[]): Unstructured[] => {
+    const [role, binding] = within
+      ? [rbac.roles, rbac.roleBindings]
+      : [rbac.clusterRoles, rbac.clusterRoleBindings];
+    const place = { name: `${operatorName}-${namespace}`, namespace: within };
+    const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: role.kind, name: place.name };
+    return [
+      object(role, place, { rules }),
+      object(binding, place, { roleRef, subjects: [{ kind: "ServiceAccount", ...own }] }),
+    ];
+  };
+  const work = controllers.flatMap((name) => parts[name].rules);
+  return [
+    object(serviceAccounts, own, {}),
+    ...grant(undefined, [listLeases, ...controllers.flatMap(clusterRules), ...(namespaced ? [] : work)]),
+    ...grant(namespaced ? namespace : leaseNamespace, [
+      ...leaseRules(leaseNameOf(controllers, namespaced)),
+      ...(namespaced ? work : []),
+    ]),
+    object(services, own, {
+      spec: { clusterIP: "None", selector: operatorLabels, ports: [{ name: "http", port: httpPort }] },
+    }),
+    ...(replicas > 1
+      ? [
+          object(budgets, own, {
+            spec: {
+              maxUnavailable: 1,
+              unhealthyPodEvictionPolicy: "AlwaysAllow",
+              selector: { matchLabels: operatorLabels },
+            },
+          }),
+        ]
+      : []),
+    object(deployments, own, { spec: deploymentSpec(installation) }),
+  ];
+}

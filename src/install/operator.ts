@@ -1,0 +1,117 @@
+import { pause } from "../kube/backoff.ts";
+import type { Client } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { type Deployment, type KubeObject, keyOf, type Pod } from "../kube/objects.ts";
+import { deployments, leases, namespaces, pods, type Resource } from "../kube/resources.ts";
+import { scopeLabel } from "../runtime/claims.ts";
+import { describeEnd, describeWait } from "../runtime/pods.ts";
+import { operatorLabels, operatorName } from "./deployment.ts";
+import { installedKinds, instanceLabel, operatorObjects } from "./objects.ts";
+import { InstallError, managedBy } from "./ownership.ts";
+import { userRoles } from "./role.ts";
+import type { Installation } from "./settings.ts";
+
+type Report = (object: KubeObject, what: "installed" | "deleted") => void;
+
+const operatorSelector = Object.entries(operatorLabels).flat().join("=");
+
+function operatorPods(client: Client, namespace: string): Promise<Pod[]> {
+  return client.list(pods, { namespace, labelSelector: operatorSelector });
+}
+
+async function installed(client: Client, kind: Resource, namespace: string): Promise<KubeObject[]> {
+  const found = await client.list(kind, {
+    labelSelector: `${operatorSelector},${managedBy}=muster,${instanceLabel}=${namespace}`,
+  });
+  return found.map((object) => ({ ...object, kind: kind.kind }));
+}
+
+/** Two tools would undo each other's work. */
+export async function checkNotHelms(client: Client, namespace: string): Promise<void> {
+  const found = await client.get(deployments, { namespace, name: operatorName });
+  if (found?.metadata.labels?.[managedBy] === "Helm")
+    throw new InstallError(`Helm installed the operator in ${namespace}; change or remove it with helm`);
+}
+
+/** Applies the operator's objects, and deletes those of an earlier installation that it no longer has. */
+export async function installOperator(
+  client: Client,
+  installation: Installation,
+  report: Report,
+): Promise<void> {
+  const { namespace, controllers } = installation;
+  if (!(await client.get(namespaces, { name: namespace })))
+    await client.create(namespaces, { metadata: { name: namespace } });
+  const wanted = [...controllers.flatMap(userRoles), ...operatorObjects(installation)];
+  const ofKind = ({ kind }: Resource): KubeObject[] => wanted.filter((object) => object.kind === kind);
+  // A role before its binding, and the Deployment last.
+  for (const object of wanted) {
+    const kind = installedKinds.find((each) => each.kind === object.kind) as Resource;
+    report(await client.apply(kind, object), "installed");
+  }
+  for (const kind of installedKinds) {
+    const kept = ofKind(kind).map(keyOf);
+    for (const object of (await installed(client, kind, namespace)).filter(
+      (each) => !kept.includes(keyOf(each)),
+    )) {
+      await client.delete(kind, object);
+      report(object, "deleted");
+    }
+  }
+}
+
+function troubleOf(deployment: Deployment | undefined, running: Pod[]): string {
+  const refusal = deployment?.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message;
+  const pod = running.find(({ status }) => !status?.containerStatuses?.[0]?.ready);
+  const [container] = pod?.status?.containerStatuses ?? [];
+  if (container?.lastState?.terminated) return describeEnd({ ...container, state: container.lastState });
+  return (
+    refusal ?? (pod && !container?.state?.running ? describeWait(pod) : "waiting for its pods to be ready")
+  );
+}
+
+/** Resolves once every replica is new and ready. Until then it says what it waits for. */
+export async function rolledOut(
+  client: Client,
+  namespace: string,
+  seconds: number,
+  tell: (trouble: string) => void,
+): Promise<void> {
+  let told = "";
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await pause(500)) {
+    const deployment = await client.get(deployments, { namespace, name: operatorName });
+    const { observedGeneration, replicas, updatedReplicas, readyReplicas } = deployment?.status ?? {};
+    const isWhole = [replicas, updatedReplicas, readyReplicas].every(
+      (count) => count === deployment?.spec?.replicas,
+    );
+    if (deployment && isWhole && observedGeneration === deployment.metadata.generation) return;
+    const trouble = troubleOf(deployment, await operatorPods(client, namespace));
+    if (trouble !== told) tell((told = trouble));
+  }
+  throw new InstallError(`the operator is installed, but not ready after ${seconds} s: ${told}`);
+}
+
+/** Removes the operator, and keeps the CRDs, their policy, the users' roles and every user's object. */
+export async function uninstallOperator(client: Client, namespace: string, report: Report): Promise<void> {
+  await checkNotHelms(client, namespace);
+  const holders = (await operatorPods(client, namespace)).map(({ metadata }) => `${metadata.name}_`);
+  const all = await client.list(leases, { labelSelector: scopeLabel });
+  const own = all.filter(({ spec }) => holders.some((name) => spec?.holderIdentity?.startsWith(name)));
+  for (const kind of installedKinds) {
+    for (const object of await installed(client, kind, namespace)) {
+      await client.delete(kind, object);
+      report(object, "deleted");
+    }
+    // The pods need their rights to end in good order.
+    for (
+      const deadline = Date.now() + 60_000;
+      kind === deployments && Date.now() < deadline;
+      await pause(250)
+    )
+      if ((await operatorPods(client, namespace)).length === 0) break;
+  }
+  for (const { metadata } of own) {
+    const lease = await client.get(leases, metadata).catch(ignoring(403));
+    if (lease && !lease.spec?.holderIdentity) await client.delete(leases, lease);
+  }
+}

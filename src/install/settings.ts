@@ -1,0 +1,29 @@
+import { type ControllerName, controllerNames } from "../api/controllers.ts";
+
+/** One installation of the operator. The chart's values have the same names and defaults. */
+export interface Installation {
+  image: string;
+  /** Where the operator runs. */
+  namespace: string;
+  /** Whether it serves that namespace alone. */
+  namespaced?: boolean;
+  controllers: readonly ControllerName[];
+  replicas: number;
+  resources: Record<"requests" | "limits", Record<string, string>>;
+  leaseNamespace: string;
+  leaseSeconds: number;
+  imagePullSecret?: string;
+  clusterDomain?: string;
+  prometheusUrl?: string;
+  /** A Secret whose key `token` is a bearer token for Prometheus. */
+  prometheusTokenSecret?: string;
+}
+
+export const defaults = {
+  namespace: "muster-system",
+  controllers: controllerNames,
+  replicas: 2,
+  resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "1Gi" } },
+  leaseNamespace: "kube-system",
+  leaseSeconds: 15,
+};

@@ -1,0 +1,97 @@
+import { hasStatus, messageOf } from "../kube/errors.ts";
+import type { Lease } from "../kube/objects.ts";
+import { leases } from "../kube/resources.ts";
+import { claimIn, scopeLabel } from "./claims.ts";
+import type { Environment } from "./controller.ts";
+import { type Rivals, termMs } from "./rivals.ts";
+
+/** A leader writes only if it has looked at the other Leases this recently, however long its term. */
+export const freshMs = 10_000;
+
+/** The leader could not renew in time, and has stopped acting. */
+export class LeaseLostError extends Error {
+  constructor() {
+    super("the lease could not be renewed in time");
+  }
+}
+
+export function microTime(epochMs: number): string {
+  return new Date(epochMs).toISOString().replace("Z", "000Z");
+}
+
+/** Keeps a Lease. It counts as lost two thirds of the way through a term, before a rival may take it. */
+export class Tenure {
+  readonly #lost = new AbortController();
+  readonly lost = this.#lost.signal;
+  readonly #graceMs: number;
+  readonly #renewals: NodeJS.Timeout;
+  #deadline?: NodeJS.Timeout;
+  #isOver = false;
+
+  /** `confirmedAt` is when the write that won the Lease was sent, by the monotonic clock. */
+  constructor(
+    private readonly environment: Environment,
+    private readonly lease: Lease,
+    private readonly rivals: Rivals,
+    private confirmedAt: number,
+  ) {
+    this.#graceMs = (termMs(lease) * 2) / 3;
+    this.#renewals = setInterval(() => void this.#renew(), Math.min(termMs(lease) / 5, 3_000));
+    this.#arm();
+  }
+
+  /** Throws unless it is safe to write. It reads the clock, since a process that was frozen has late timers. */
+  readonly check = (): void => {
+    if (this.#isLost() || performance.now() - this.confirmedAt > freshMs) throw new LeaseLostError();
+  };
+
+  /** Stops renewing, and frees the Lease for the next. */
+  async release(): Promise<void> {
+    this.#isOver = true;
+    clearInterval(this.#renewals);
+    clearTimeout(this.#deadline);
+    if (!this.#isLost()) await this.#update("/spec/holderIdentity", "").catch(() => undefined);
+  }
+
+  #isLost(): boolean {
+    if (!this.#isOver && performance.now() - this.confirmedAt > this.#graceMs) this.#lost.abort();
+    return this.lost.aborted;
+  }
+
+  #arm(): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(
+      () => this.#lost.abort(),
+      this.confirmedAt + this.#graceMs - performance.now(),
+    );
+  }
+
+  /** Conditional on the holder, not the version: a renewal whose answer was lost still changed that. */
+  #update(path: string, value: string): Promise<Lease> {
+    return this.environment.client.patch(leases, this.lease.metadata, [
+      { op: "test", path: "/spec/holderIdentity", value: this.lease.spec?.holderIdentity },
+      { op: "replace", path, value },
+    ]);
+  }
+
+  async #renew(): Promise<void> {
+    const { client, log } = this.environment;
+    const sentAt = performance.now();
+    if (this.#isLost()) return;
+    try {
+      await this.#update("/spec/renewTime", microTime(Date.now()));
+      const found = await client.list(leases, {
+        namespace: claimIn(this.lease).namespace,
+        labelSelector: scopeLabel,
+      });
+      if (this.#isOver || this.#isLost() || sentAt < this.confirmedAt) return;
+      this.rivals.see(found, sentAt);
+      this.confirmedAt = sentAt;
+      this.#arm();
+    } catch (error) {
+      if (this.#isOver) return;
+      log.warn({ error: messageOf(error) }, "lease not renewed");
+      if (hasStatus(error, 404, 422)) this.#lost.abort();
+    }
+  }
+}

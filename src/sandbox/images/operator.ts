@@ -1,0 +1,40 @@
+import { cp, readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { together } from "../../runtime/together.ts";
+import { run } from "../commands.ts";
+import { type Host, images } from "../layout.ts";
+import { type Image, type Layer, layer } from "./archive.ts";
+
+const node = "/usr/local/bin/node";
+const home = "/opt/muster";
+
+/** The Node that runs us, with the libraries that it is linked to. */
+function nodeLayer(host: Host): Promise<Layer> {
+  return layer(host, "node", [process.execPath, process.version], async (root) => {
+    const libraries = (await run("ldd", [process.execPath])).match(/\/\S+/g) ?? [];
+    await run("install", ["-D", process.execPath, join(root, node)]);
+    for (const library of libraries) await run("install", ["-D", library, join(root, library)]);
+  });
+}
+
+async function programLayer(host: Host): Promise<Layer> {
+  const folder = fileURLToPath(new URL(".", import.meta.url));
+  const names = (await readdir(folder)).filter((name) => name.endsWith(".js"));
+  const texts = await together(names.map((name) => readFile(join(folder, name), "utf8")));
+  return layer(host, "operator", texts, async (root) => {
+    for (const name of names) await cp(join(folder, name), join(root, home, "dist", name));
+    await writeFile(join(root, home, "package.json"), JSON.stringify({ type: "module" }));
+  });
+}
+
+/** What the Dockerfile makes, without Docker: the same paths, user and entrypoint. */
+export async function operatorImage(host: Host): Promise<Image> {
+  return {
+    name: images.operator,
+    layers: await together([nodeLayer(host), programLayer(host)]),
+    command: [node, `${home}/dist/muster.js`],
+    isEntrypoint: true,
+    user: "65532:65532",
+  };
+}

@@ -1,0 +1,77 @@
+import { expect } from "vitest";
+import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { installedKinds } from "../../src/install/objects.ts";
+import { deployments, jobs, leases } from "../../src/kube/resources.ts";
+import { muster } from "../support/cli.ts";
+import { test } from "../support/fixtures.ts";
+import { client, sandbox } from "../support/site.ts";
+import { images, mpich } from "../support/specs.ts";
+import { until } from "../support/until.ts";
+
+const admin = (...args) => muster([...args, "--kubeconfig", sandbox.kubeconfig]);
+const waiting = mpich({ command: "true" }, { pod: { schedulerName: "nobody" } });
+
+async function installed() {
+  const lists = await Promise.all(
+    installedKinds.map((kind) =>
+      client.list(kind, { labelSelector: "app.kubernetes.io/name=muster-operator" }),
+    ),
+  );
+  return lists.flatMap((found, index) =>
+    found.map(({ metadata }) => `${installedKinds[index].kind} ${metadata.namespace ?? ""}`.trim()),
+  );
+}
+
+test("install serves every namespace, gives way to a narrower operator, and uninstall keeps users' objects", async ({
+  bare,
+  onTestFinished,
+}) => {
+  onTestFinished(() => admin("uninstall"));
+  const stuck = await admin(
+    "install",
+    "--image",
+    "localhost/absent:1",
+    "--namespaced",
+    "--replicas",
+    "1",
+    "--timeout",
+    "4",
+  );
+  expect(stuck).toMatchObject({ code: 1, stderr: expect.stringContaining("not ready after 4 s") });
+  expect(await admin("install", "--image", images.operator)).toMatchObject({ code: 0 });
+  expect((await installed()).filter((name) => name.startsWith("Role "))).toEqual(["Role kube-system"]);
+  await bare.create(waiting);
+  await bare.reaches({ phase: "Starting" });
+
+  const can = async (user, ...request) =>
+    (await bare.kubectl("auth", "can-i", ...request, "--kubeconfig", user)).stdout.trim();
+  const [viewer, editor] = [await bare.user("viewer", "view"), await bare.user("editor", "edit")];
+  const answers = [
+    can(viewer, "list", "batches"),
+    can(viewer, "create", "mc"),
+    can(editor, "create", "calls"),
+    can(editor, "patch", "mc", "--subresource=status"),
+  ];
+  expect(await Promise.all(answers)).toEqual(["yes", "no", "yes", "no"]);
+
+  // The narrower one acts only once the wider has stopped, so each write is its own.
+  const local = await bare.startOperator();
+  expect(local.output.stderr).toContain("waiting for wider operators to give way");
+  local.child.kill("SIGSTOP");
+  await bare.create(waiting, "local");
+  await client.create(miniClusters, { metadata: { name: "wide", namespace: "default" }, spec: waiting });
+  await until(() => client.get(jobs, { name: "wide", namespace: "default" }));
+  expect(await bare.status("local")).toEqual({});
+  local.child.kill("SIGCONT");
+  await bare.reaches({ phase: "Starting" }, "local");
+  await bare.kubectl("delete", "mc/wide", "-n", "default");
+
+  expect((await admin("uninstall")).stdout).toContain("deployment/muster-operator deleted");
+  expect([
+    await installed(),
+    await client.get(leases, { name: "muster-operator", namespace: "kube-system" }),
+  ]).toEqual([[], undefined]);
+  expect([(await bare.status()).phase, (await bare.list(jobs)).length, await bare.list(deployments)]).toEqual(
+    ["Starting", 2, []],
+  );
+});

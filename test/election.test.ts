@@ -1,0 +1,72 @@
+import { expect } from "vitest";
+import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { jobs, leases } from "../src/kube/resources.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { manifest, mpich } from "./support/specs.ts";
+import { until } from "./support/until.ts";
+
+const waiting = mpich({ command: "true" }, { pod: { schedulerName: "nobody" } });
+const writes = ({ proxy }) => proxy.work().filter(({ method }) => method !== "GET");
+
+clusterTest(
+  "a standby takes over as soon as the leader stops, and a leader that cannot renew exits",
+  async ({ bare }) => {
+    const first = await bare.startOperator("--lease-seconds", "3600");
+    const second = await bare.startOperator("--lease-seconds", "9");
+    expect(second.output.stderr).not.toContain("controller started");
+    first.child.kill("SIGTERM");
+    expect((await first.done).code).toBe(0);
+    await until(() => second.output.stderr.includes("controller started"));
+    bare.proxy.before = ({ url }, response) => url.includes("/leases") && response.writeHead(503).end();
+    expect(await second.done).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("the lease could not be renewed"),
+    });
+  },
+);
+
+clusterTest("a leader that is frozen past its lease writes nothing when it wakes", async ({ bare }) => {
+  const frozen = await bare.startOperator("--lease-seconds", "9");
+  frozen.child.kill("SIGSTOP");
+  const next = await bare.startOperator();
+  await until(() => next.output.stderr.includes("controller started"));
+  next.child.kill("SIGTERM");
+  await next.done;
+  await bare.create(waiting);
+  frozen.child.kill("SIGCONT");
+  expect([(await frozen.done).code, writes(bare), await bare.list(jobs)]).toEqual([1, [], []]);
+});
+
+clusterTest("an operator leaves to run the objects that it controls, until it exits", async ({ bare }) => {
+  const run = bare.startMuster("run", ["-"], JSON.stringify(manifest(waiting)));
+  await bare.reaches({ phase: "Starting" });
+  await bare.startOperator();
+  await bare.edit({ suspend: true });
+  await bare.reaches({ phase: "Suspended" });
+  await bare.create(waiting, "other");
+  await bare.reaches({ phase: "Starting" }, "other");
+  expect(writes(bare).filter(({ url }) => /\/c(\/|$)/.test(url))).toEqual([]);
+  run.child.kill("SIGINT");
+  await run.done;
+  expect((await bare.list(leases)).map(({ metadata }) => metadata.name)).toEqual([
+    "muster-local-minicluster",
+  ]);
+  await bare.edit({ suspend: false });
+  await bare.reaches({ phase: "Starting" });
+});
+
+clusterTest("of two operators with a controller in common, only the older runs it", async ({ bare }) => {
+  bare.controllers = ["minicluster", "batch"];
+  const older = await bare.startOperator();
+  bare.controllers = ["minicluster"];
+  const newer = await bare.startOperator();
+  await bare.create(waiting);
+  await until(() => writes(bare).some(({ url }) => url.includes("/jobs/c")));
+  expect(writes(bare).filter(({ method, url }) => method === "POST" && url.endsWith("/jobs"))).toHaveLength(
+    1,
+  );
+  older.child.kill("SIGTERM");
+  await older.done;
+  await bare.patch(miniClusters, { spec: { suspend: true } });
+  await until(() => newer.output.stderr.includes('"reason":"Suspended"'));
+});

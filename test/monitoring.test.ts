@@ -1,0 +1,73 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { parse } from "yaml";
+import { start } from "./support/cli.ts";
+import { clusterTest } from "./support/fixtures.ts";
+import { mpich } from "./support/specs.ts";
+import { tool } from "./support/tools.ts";
+import { until } from "./support/until.ts";
+
+const alerts = "deploy/monitoring/alerts.yaml";
+const panels = JSON.parse(readFileSync("deploy/monitoring/dashboard.json", "utf8")).panels.map(
+  ({ targets }) => targets[0].expr,
+);
+const promtool = async (args, input) => start(await tool("promtool", "prometheus"), args, { input }).done;
+
+async function listening(site, ...flags) {
+  const { output } = await site.startOperator("--listen", "127.0.0.1:0", ...flags);
+  const lines = output.stderr
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const { port } = lines.find(({ msg }) => msg === "listening").address;
+  return async (path) => {
+    const response = await fetch(`http://127.0.0.1:${port}${path}`);
+    return `${response.status} ${await response.text()}`;
+  };
+}
+
+clusterTest(
+  "the metrics count what happened, pass promtool, and hold all that the dashboard and alerts ask for",
+  async ({ bare }) => {
+    const get = await listening(bare);
+    let failures = 0;
+    bare.proxy.before = ({ url }, response) =>
+      url.endsWith("/status") && failures++ < 2 && response.writeHead(500).end();
+    await bare.complete(mpich({ command: "sleep 2" }));
+    const metrics = (await get("/metrics")).slice(4);
+    expect(metrics.split("\n")).toEqual(
+      expect.arrayContaining([
+        'controller_runtime_reconcile_errors_total{controller="minicluster"} 2',
+        'rest_client_requests_total{method="PATCH",code="500"} 2',
+        'leader_election_master_status{name="muster-local-minicluster"} 1',
+        "muster_time_to_first_task_seconds_count 1",
+      ]),
+    );
+    await until(async () =>
+      (await get("/metrics")).includes('muster_objects{kind="MiniCluster",phase="Succeeded"} 1'),
+    );
+    expect(await promtool(["check", "metrics"], metrics)).toMatchObject({ code: 0 });
+    const rules = parse(readFileSync(alerts, "utf8")).groups[0].rules.map(({ expr }) => expr);
+    const asked = [...panels, ...rules].flatMap((expr) => expr.match(/\w+(?=\{job)/g));
+    expect(asked.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(metrics))).toEqual([]);
+    const asRules = join(bare.folder, "panels.json");
+    writeFileSync(
+      asRules,
+      JSON.stringify({
+        groups: [{ name: "panels", rules: panels.map((expr, index) => ({ record: `panel${index}`, expr })) }],
+      }),
+    );
+    expect(await promtool(["check", "rules", alerts, asRules])).toMatchObject({ code: 0 });
+  },
+);
+
+clusterTest("a standby is ready while the API server answers, and alive all the same", async ({ site }) => {
+  const get = await listening(site, "--lease-seconds", "2");
+  await until(async () => (await get("/readyz")) === "200 ok\n");
+  expect(await get("/metrics")).toContain('leader_election_master_status{name="muster-local-minicluster"} 0');
+  site.proxy.before = ({ method, url }, response) =>
+    method === "GET" && url.includes("/leases/") && response.writeHead(503).end();
+  await until(async () => (await get("/readyz")) === "503 the API server does not answer\n");
+  expect(await get("/healthz")).toBe("200 ok\n");
+});

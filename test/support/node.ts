@@ -1,0 +1,39 @@
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { run } from "../../src/sandbox/commands.ts";
+import { sandbox } from "./site.ts";
+
+const read = (name) => readFileSync(join(dirname(sandbox.kubeconfig), name), "utf8");
+
+/** Runs a program among the sandbox's own processes. */
+function onNode(...command) {
+  const { keeper, settings } = JSON.parse(read("state.json"));
+  const spaces = Object.entries({ pid: "pid_for_children", net: "net", mount: "mnt" }).map(
+    ([flag, name]) => `--${flag}=/proc/${keeper.pid}/ns/${name}`,
+  );
+  const { bin, nodeEnv } = settings.programs;
+  return run("nsenter", [...spaces, ...command], { env: { ...nodeEnv, PATH: `${bin}:${nodeEnv.PATH}` } });
+}
+
+export function killContainer({ status }) {
+  return onNode(
+    "ctr",
+    "-n",
+    "k8s.io",
+    "tasks",
+    "kill",
+    "--signal",
+    "KILL",
+    status.containerStatuses[0].containerID.split("//")[1],
+  );
+}
+
+/** The sandbox starts it again. */
+export function killApiServer() {
+  return onNode("bash", "-c", `kill -KILL ${read("logs/kube-apiserver.pid")} || true`);
+}
+
+export async function compactEtcd() {
+  const { header } = JSON.parse(await onNode("etcdctl", "get", "none", "--write-out=json"));
+  await onNode("bash", "-c", `etcdctl compact ${header.revision} 2>&1 | grep -q compacted`);
+}
