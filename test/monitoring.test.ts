@@ -5,14 +5,15 @@ import { parse } from "yaml";
 import { start } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { mpich } from "./support/specs.ts";
-import { tool } from "./support/tools.ts";
+import { debianTool } from "./support/tools.ts";
 import { until } from "./support/until.ts";
 
 const alerts = "deploy/monitoring/alerts.yaml";
 const panels = JSON.parse(readFileSync("deploy/monitoring/dashboard.json", "utf8")).panels.map(
   ({ targets }) => targets[0].expr,
 );
-const promtool = async (args, input) => start(await tool("promtool", "prometheus"), args, { input }).done;
+const promtool = async (args, input) =>
+  start(await debianTool("promtool", "prometheus"), args, { input }).done;
 
 async function listening(site, ...flags) {
   const { output } = await site.startOperator("--listen", "127.0.0.1:0", ...flags);

@@ -54,6 +54,17 @@ function success(job: Job, cli: ContainerStatus | undefined): Standing {
   return { message: "every line succeeded", ...readReport(cli), phase: "Succeeded", reason: "Completed" };
 }
 
+/** Why the CLI's container was stopped from outside, if it was. */
+function interruption(job: Job, pod: Pod | undefined): [Reason, string] | undefined {
+  if ([pod?.status?.reason, jobEnd(job)?.reason].includes("DeadlineExceeded"))
+    return ["DeadlineExceeded", "the deadline passed"];
+  if (!pod || pod.metadata.deletionTimestamp)
+    return ["OutcomeUnknown", "outcome unknown: the pod was deleted"];
+  if (conditionOf(pod, "DisruptionTarget")?.status === "True" || !cliStatus(pod)?.state?.terminated)
+    return ["OutcomeUnknown", `outcome unknown: ${oneLine(pod.status?.message) || "the pod was evicted"}`];
+  return undefined;
+}
+
 function failure(job: Job, pod: Pod | undefined, waitedFor: string | undefined): Standing {
   const cli = cliStatus(pod);
   const report = isOurs(job) ? readReport(cli) : undefined;
@@ -65,19 +76,22 @@ function failure(job: Job, pod: Pod | undefined, waitedFor: string | undefined):
     ...failed(reason, cause + suffix),
     output: report?.output,
   });
-  if ([pod?.status?.reason, jobEnd(job)?.reason].includes("DeadlineExceeded"))
-    return lost("DeadlineExceeded", "the deadline passed");
-  if (!pod || pod.metadata.deletionTimestamp)
-    return lost("OutcomeUnknown", "outcome unknown: the pod was deleted");
-  if (conditionOf(pod, "DisruptionTarget")?.status === "True" || !cli?.state?.terminated)
-    return lost(
-      "OutcomeUnknown",
-      `outcome unknown: ${oneLine(pod.status?.message) || "the pod was evicted"}`,
-    );
-  if (cli.state.terminated.reason === "StartError") return failed("StartFailed", describeEnd(cli));
+  const cause = interruption(job, pod);
+  if (cause || !cli) return lost(...(cause ?? ["OutcomeUnknown", "outcome unknown"]));
+  if (cli.state?.terminated?.reason === "StartError") return failed("StartFailed", describeEnd(cli));
   if (!isOurs(job))
     return failed("CommandFailed", `in the Infinispan operator's Job, ${describeEnd(cli)}; read its log`);
   return lost("OutcomeUnknown", `outcome unknown: ${describeEnd(cli)}`);
+}
+
+function starting(job: Job, pod: Pod | undefined): Standing {
+  const noPod = job.spec?.suspend ? "the Job is suspended" : "waiting for the Job's pod";
+  return { phase: "Running", reason: "Starting", message: pod ? describeWait(pod) : noPod };
+}
+
+function startTimeOf(cli: ContainerStatus | undefined): string | undefined {
+  const { running, terminated } = cli?.state ?? {};
+  return (running ?? (terminated?.containerID ? terminated : undefined))?.startedAt;
 }
 
 /**
@@ -91,12 +105,11 @@ export function standingOf(
 ): Standing {
   const cli = cliStatus(pod);
   const { running, terminated } = cli?.state ?? {};
-  const startTime = (running ?? (terminated?.containerID ? terminated : undefined))?.startedAt;
+  const startTime = startTimeOf(cli);
   const end = jobEnd(job)?.type;
   if (terminated ? terminated.exitCode === 0 : end === "Complete") return { ...success(job, cli), startTime };
   if (terminated || end || (!running && pod?.status?.phase === "Failed") || (!pod && before.startTime))
     return { ...failure(job, pod, (startTime ?? before.startTime) ? undefined : before.message), startTime };
   if (running) return { phase: "Running", reason: "Running", message: "the script runs", startTime };
-  const noPod = job.spec?.suspend ? "the Job is suspended" : "waiting for the Job's pod";
-  return { phase: "Running", reason: "Starting", message: pod ? describeWait(pod) : noPod };
+  return starting(job, pod);
 }

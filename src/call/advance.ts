@@ -68,8 +68,8 @@ function withScheduled(progress: CallStatus, last: number, now: number): CallSta
   return { ...progress, results, scheduledJobs: last, lastScheduleTime: timestamp(now) };
 }
 
-function earliest(...delays: (number | undefined)[]): number | undefined {
-  const least = Math.min(...delays.map((delay) => delay ?? Infinity));
+function earliest(waits: ({ delayMs?: number } | undefined)[]): number | undefined {
+  const least = Math.min(...waits.map((wait) => wait?.delayMs ?? Infinity));
   return least < Infinity ? least : undefined;
 }
 
@@ -78,8 +78,9 @@ export async function advance(pass: Pass, before: CallStatus): Promise<Finding> 
   const { call, program, now } = pass;
   const { results = [] } = before;
   const reading = readUntil(pass, before, results);
-  const until = reading?.holds ? undefined : reading;
-  let progress = reading?.holds ? withAllScheduled(before, "UntilCondition", now()) : before;
+  const isMet = reading?.holds;
+  const until = isMet ? undefined : reading;
+  let progress = isMet ? withAllScheduled(before, "UntilCondition", now()) : before;
   if (until?.holds === false && count(results, "Success", "Failed") === results.length) {
     const standing = failed(`all ${results.length} jobs have run, and ${until.note}`, "MaxInstancesReached");
     return { status: statusOf(call, progress, standing, now()) };
@@ -90,7 +91,7 @@ export async function advance(pass: Pass, before: CallStatus): Promise<Finding> 
   );
   const due = Array.from({ length: allowance.count }, (_, offset) => startedIn(before) + offset);
   const { ready, wait } = await prepare(pass, progress, [...unclaimed, ...due]);
-  progress = withScheduled(progress, ready.at(-1)?.index ?? -1, now());
+  progress = withScheduled(progress, Math.max(-1, ...ready.map(({ index }) => index)), now());
   const isAllStarted = startedIn(progress) === results.length;
   const isWindingUp = !until && !wait && (isAllStarted || isUntilMet(progress));
   if (isWindingUp) progress = withAllScheduled(progress, "AtLeastOneJobIsRunning", now());
@@ -101,11 +102,6 @@ export async function advance(pass: Pass, before: CallStatus): Promise<Finding> 
     status: statusOf(call, progress, standing, now()),
     followUp: () => launch(pass, ready),
     interests: wait?.until.interests,
-    delayMs: earliest(
-      allowance.at && allowance.at - now(),
-      allowance.delayMs,
-      until?.delayMs,
-      wait?.until.delayMs,
-    ),
+    delayMs: earliest([{ delayMs: allowance.at && allowance.at - now() }, allowance, until, wait?.until]),
   };
 }

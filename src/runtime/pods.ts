@@ -35,9 +35,13 @@ export function describeEnd({ name, state, lastState }: ContainerStatus): string
   return reported ?? `container ${name} exited with ${exitCode}`;
 }
 
+export function containerStatuses({ status }: Pod): ContainerStatus[] {
+  return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+}
+
 /** What keeps a pod's containers from running, if anything does. */
-export function blockage({ status }: Pod): Blockage | undefined {
-  for (const container of [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])]) {
+export function blockage(pod: Pod): Blockage | undefined {
+  for (const container of containerStatuses(pod)) {
     const { reason = "", message } = container.state?.waiting ?? {};
     if (pullFailures.includes(reason)) {
       const cause = oneLine(message).replace(/^Back-off pulling image "[^"]*": (ErrImagePull: )?/, "");

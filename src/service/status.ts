@@ -18,16 +18,20 @@ const marks: Record<Phase, { reason: keyof typeof serviceReasons; type: string }
   Failed: { reason: "ExactlyOneJobIsFailed", type: "UnexpectedTermination" },
 };
 
+function wasCutShort({ metadata, status }: Pod, mainEndedAt: string | undefined): boolean {
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
+  if (!deletionTimestamp) return false;
+  const deletedAt = timestamp(Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000);
+  const ends = status?.containerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
+  const endedAt = mainEndedAt ?? (ends.every(Boolean) ? ends.sort().at(-1) : undefined);
+  return !(endedAt && endedAt < deletedAt);
+}
+
 /** Readiness is ignored. The container `main` decides, unless another has failed before it. */
 export function standingOf(pod: Pod): Standing {
   const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const main = containerStatuses.find(({ name }) => name === "main")?.state?.terminated;
-  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
-  const deletedAt =
-    deletionTimestamp && timestamp(Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000);
-  const ends = containerStatuses.map(({ state }) => state?.terminated?.finishedAt);
-  const endedAt = main?.finishedAt ?? (ends.every(Boolean) ? ends.sort().at(-1) : undefined);
-  if (deletedAt && !(endedAt && endedAt < deletedAt))
+  if (wasCutShort(pod, main?.finishedAt))
     return { phase: "Failed", message: "the pod was deleted before it ended" };
   const culprit = [...containerStatuses, ...(phase === "Failed" && !main ? initContainerStatuses : [])].find(
     ({ name, state }) => {

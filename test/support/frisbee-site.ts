@@ -25,33 +25,41 @@ export const frisbeeManifest = (kind, name, spec) => ({
   spec,
 });
 
+function podSpec(site, container = {}, fields = {}) {
+  const main = {
+    name: "main",
+    image: images.mpi,
+    command: ["sleep", "inf"],
+    volumeMounts: [{ name: "shared", mountPath: "/shared" }],
+  };
+  return {
+    terminationGracePeriodSeconds: 0,
+    automountServiceAccountToken: false,
+    volumes: [{ name: "shared", hostPath: { path: site.path("") } }],
+    containers: [{ ...main, ...container }],
+    ...fields,
+  };
+}
+
+/** Creates the pods `web-1` and up, and does not wait for them. */
+export async function addTargets(site, count = 1, container = {}, fields = {}) {
+  for (let index = 1; index <= count; index++)
+    await site.add(pods, `web-${index}`, {
+      metadata: { labels: selector.matchLabels },
+      spec: podSpec(site, container, fields),
+    });
+}
+
 /** A site with the means to make Calls and their targets. */
 export class FrisbeeSite extends Site {
   controllers = ["call", "service"];
 
-  podSpec(container = {}, fields = {}) {
-    const main = {
-      name: "main",
-      image: images.mpi,
-      command: ["sleep", "inf"],
-      volumeMounts: [{ name: "shared", mountPath: "/shared" }],
-    };
-    return {
-      terminationGracePeriodSeconds: 0,
-      automountServiceAccountToken: false,
-      volumes: [{ name: "shared", hostPath: { path: this.path("") } }],
-      containers: [{ ...main, ...container }],
-      ...fields,
-    };
+  podSpec(container, fields) {
+    return podSpec(this, container, fields);
   }
 
-  /** Creates the pods `web-1` and up, and does not wait for them. */
-  async targets(count = 1, container = {}, fields = {}) {
-    for (let index = 1; index <= count; index++)
-      await this.add(pods, `web-${index}`, {
-        metadata: { labels: selector.matchLabels },
-        spec: this.podSpec(container, fields),
-      });
+  targets(count, container, fields) {
+    return addTargets(this, count, container, fields);
   }
 
   service(name = "db", fields = {}, metadata = {}) {

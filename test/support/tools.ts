@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { installConda } from "../../src/sandbox/conda.ts";
+import { closure, unpack } from "../../src/sandbox/debian.ts";
 import { hostFrom } from "../../src/sandbox/layout.ts";
 import { cached } from "../../src/sandbox/store.ts";
 
@@ -8,4 +9,16 @@ export const host = hostFrom(process.env, console.error);
 /** The path of a program from conda-forge, which is installed in the sandbox's cache on first use. */
 export async function tool(program, name = program) {
   return join(await cached(host, name, [], (folder) => installConda(host, folder, [name])), "bin", program);
+}
+
+/** The same for a program that only Debian has. */
+export async function debianTool(program, name) {
+  // Later releases of Debian give the program a package of its own.
+  const install = async (folder) =>
+    unpack(
+      host,
+      folder,
+      (await closure(host, [name])).filter((each) => [program, name].includes(each)),
+    );
+  return join(await cached(host, program, name, install), "usr/bin", program);
 }

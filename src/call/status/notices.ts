@@ -18,21 +18,23 @@ function jobNotices(job: string, before: Result | undefined, after: Result, isAn
   return notices;
 }
 
+function resultNotices(name: string, previous: Result[], results: Result[]): Notice[] {
+  let failures = previous.filter(({ phase }) => phase === "Failed").length;
+  return results.flatMap((result, index) => {
+    const before = previous[index];
+    const isEarlyFailure =
+      result.phase === "Failed" && before?.phase !== "Failed" && failures++ < announcedJobs;
+    return jobNotices(jobName(name, index), before, result, index < announcedJobs || isEarlyFailure);
+  });
+}
+
 /** The Events that a change of status deserves. No output is in them, since they are logged. */
 export function noticesOf(name: string, previous: CallStatus | undefined, next: CallStatus): Notice[] {
   const { message = "", results = [] } = next;
   const notices: Notice[] = [];
   if (next.results && !previous?.results)
     notices.push({ type: "Normal", reason: "Pending", message: `${results.length} jobs are queued` });
-  let failures = previous?.results?.filter(({ phase }) => phase === "Failed").length ?? 0;
-  for (const [index, result] of results.entries()) {
-    const before = previous?.results?.[index];
-    const isEarlyFailure =
-      result.phase === "Failed" && before?.phase !== "Failed" && failures++ < announcedJobs;
-    notices.push(
-      ...jobNotices(jobName(name, index), before, result, index < announcedJobs || isEarlyFailure),
-    );
-  }
+  notices.push(...resultNotices(name, previous?.results ?? [], results));
   const isSuspended = (status: CallStatus | undefined): boolean =>
     status?.phase === "Failed" || !!status?.message?.endsWith(suspendedNote);
   if (isSuspended(next) && (!isSuspended(previous) || next.phase !== previous?.phase))

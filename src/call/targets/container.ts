@@ -1,6 +1,6 @@
 import type { CallSpec } from "../../api/frisbee/call-spec.ts";
 import type { Pod } from "../../kube/objects.ts";
-import { describeEnd, describeWait, hasEnded } from "../../runtime/pods.ts";
+import { containerStatuses, describeEnd, describeWait, hasEnded } from "../../runtime/pods.ts";
 
 /** Where an inline command runs. */
 export function containerFor({ container, miniCluster }: CallSpec, { metadata, spec }: Pod): string {
@@ -11,16 +11,14 @@ export function containerFor({ container, miniCluster }: CallSpec, { metadata, s
 
 /** Why nothing can run in a container now, and whether that is for good. */
 export function hindrance(pod: Pod, container: string): { message: string; isFinal: boolean } | undefined {
-  const { metadata, spec, status } = pod;
+  const { metadata, spec } = pod;
   const final = (what: string): { message: string; isFinal: true } => ({
     message: `the pod ${metadata.name} ${what}`,
     isFinal: true,
   });
   const names = [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])].map(({ name }) => name);
   if (!names.includes(container)) return final(`has no container ${container}; it has ${names.join(", ")}`);
-  const seen = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].find(
-    ({ name }) => name === container,
-  );
+  const seen = containerStatuses(pod).find(({ name }) => name === container);
   if (metadata.deletionTimestamp) return final("is being deleted");
   if (hasEnded(pod)) return final("has ended");
   if (seen?.state?.running) return undefined;

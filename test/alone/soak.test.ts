@@ -1,0 +1,71 @@
+import { expect } from "vitest";
+import { calls } from "../../src/api/frisbee/call.ts";
+import { faults } from "../soak/faults.ts";
+import { Fleet } from "../soak/fleet.ts";
+import { checkOutcomes } from "../soak/promises.ts";
+import { seeded } from "../soak/random.ts";
+import { runRound } from "../soak/round.ts";
+import { createWork, kinds } from "../soak/work.ts";
+import { test } from "../support/fixtures.ts";
+import { addTargets } from "../support/frisbee-site.ts";
+import { client, sandbox } from "../support/site.ts";
+import { images } from "../support/specs.ts";
+import { until } from "../support/until.ts";
+
+const names = Object.keys(faults);
+const seed = Number(process.env.MUSTER_SOAK_SEED ?? 1);
+const total = Number(process.env.MUSTER_SOAK_FAULTS ?? names.length);
+const perRound = names.length * 2;
+
+test(`the promises hold through ${total} faults, from seed ${seed}`, {
+  timeout: 400_000 + total * 30_000,
+}, async ({ bareBatch: site, onTestFinished }) => {
+  site.controllers = ["minicluster", "call", "batch"];
+  const hasInfinispan = sandbox.images.includes(images.infinispan);
+  if (hasInfinispan) await site.login();
+  else console.log("SKIPPED, no Infinispan is installed: the Batches of the soak");
+  await addTargets(site, 3);
+  const random = seeded(seed);
+  const fleet = new Fleet(site);
+  onTestFinished(() => fleet.stop());
+  const mix = [
+    kinds.miniCluster,
+    kinds.miniCluster,
+    kinds.call,
+    kinds.call,
+    ...(hasInfinispan ? [kinds.batch] : []),
+  ];
+  const plan = Array.from({ length: total / names.length + 1 }, () => random.shuffled(names))
+    .flat()
+    .slice(0, total);
+  for (let done = 0; done < total; done += perRound) {
+    const chosen = plan.slice(done, done + perRound);
+    const { broken, works } = await runRound(
+      { site, fleet, random, mix, isHurried: total <= names.length },
+      chosen,
+    );
+    console.log(
+      `${done + chosen.length} of ${total} faults, on ${works.length} more objects: ${broken.length} promises broken`,
+    );
+    expect(broken).toEqual([]);
+  }
+  await fleet.stop();
+});
+
+test("the checker notices a promise that is broken on purpose", async ({ frisbee: site }) => {
+  await site.targets(1);
+  const work = await createWork(site, seeded(seed), kinds.call);
+  expect(await checkOutcomes(site, [work])).toEqual([]);
+  await site.killOperator();
+  // Without its status and its children, the Call is new to the operator.
+  await site.kubectl("delete", "virtualobjects", "--all");
+  await client.patch(calls, { namespace: site.namespace, name: work.name, subresource: "status" }, [
+    { op: "remove", path: "/status" },
+  ]);
+  await site.startOperator();
+  await until(() => site.lines(work.id).length === 2);
+  expect(await checkOutcomes(site, [{ ...work, fails: !work.fails }])).toEqual([
+    expect.stringContaining("promise 2"),
+    expect.stringContaining("promise 1"),
+  ]);
+});

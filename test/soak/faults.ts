@@ -1,0 +1,88 @@
+import { setTimeout } from "node:timers/promises";
+import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
+import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
+import { compactEtcd, killApiServer } from "../support/node.ts";
+import { client } from "../support/site.ts";
+import { until } from "../support/until.ts";
+import { createWork } from "./work.ts";
+
+const isWrite = ({ method, url }) => method !== "GET" && !/\/(leases|events)/.test(url);
+
+/** Acts at one of the operator's next few writes, by the proxy's hook `before` or `after`. */
+async function atWrite({ site, random, addWork }, hook, act) {
+  let left = 1 + random.below(6);
+  site.proxy[hook] = (request, response) => isWrite(request) && --left === 0 && act(response);
+  while (left > 0) await addWork().then(() => setTimeout(700));
+  site.proxy[hook] = undefined;
+}
+
+const refuse = (status) => (round) =>
+  atWrite(round, "before", (response) => response.writeHead(status, { "retry-after": "1" }).end("injected"));
+
+async function signalLeader(round, signal) {
+  const leader = await round.fleet.leader();
+  await atWrite(round, round.random.pick(["before", "after"]), () => void leader.child.kill(signal));
+  leader.isDoomed = true;
+  await round.fleet.leader(leader);
+  return leader;
+}
+
+const connections = ({ site: { proxy }, random }) =>
+  random.shuffled([...proxy.watches, ...proxy.execs]).slice(0, 6);
+
+/** Each resolves once the fault has happened. Most happen just as the operator writes. */
+export const faults = {
+  "kill the leader": (round) => signalLeader(round, "SIGKILL"),
+  "freeze the leader past its lease": async (round) =>
+    (await signalLeader(round, "SIGSTOP")).child.kill("SIGCONT"),
+  "restart the API server": async ({ site, addWork }) => {
+    await addWork();
+    await killApiServer();
+    await until(() =>
+      client.transport.open({ path: "/readyz" }).then(
+        (response) => response.resume(),
+        () => false,
+      ),
+    );
+    await until(() => site.list(pods).catch(() => false));
+  },
+  "stall connections": (round) =>
+    atWrite(round, "after", () =>
+      connections(round).forEach((each) => round.stalled.push(each) && each.stall()),
+    ),
+  "cut connections": (round) =>
+    atWrite(round, "after", () => connections(round).forEach((each) => each.cut())),
+  "lose the answer to a write": (round) => atWrite(round, "after", (response) => response.socket.destroy()),
+  "answer 409": refuse(409),
+  "answer 429": refuse(429),
+  "answer 500": refuse(500),
+  "compact etcd": async (round) => {
+    await compactEtcd();
+    for (const each of round.site.proxy.watches) each.cut();
+  },
+  "delete a child": async ({ site, random, works, addWork }) => {
+    const work = await addWork();
+    const ownedBy = async (uids) => {
+      const lists = await Promise.all(
+        [jobs, pods, configMaps, services, virtualObjects].map(async (kind) =>
+          (await site.list(kind)).map((object) => ({ kind, object })),
+        ),
+      );
+      return lists.flat().filter(({ object }) => uids.includes(object.metadata.ownerReferences?.[0].uid));
+    };
+    await setTimeout(random.below(2500));
+    const direct = await ownedBy([work.uid]);
+    const { kind, object } =
+      random.pick([...direct, ...(await ownedBy(direct.map((child) => child.object.metadata.uid)))]) ?? {};
+    if (!object) return faults["delete a child"]({ site, random, works, addWork });
+    work.isDisturbed = kind !== services && kind !== configMaps;
+    await client.delete(kind, object);
+  },
+  "delete and recreate under one name": async ({ site, random, works, addWork }) => {
+    const work = await addWork();
+    await setTimeout(random.below(2500));
+    work.isDeleted = true;
+    await site.delete(work.kind.resource, work.name);
+    works.push(await createWork(site, random, work.kind, work.name));
+  },
+};

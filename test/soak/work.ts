@@ -1,0 +1,80 @@
+import fc from "fast-check";
+import { batches } from "../../src/api/batch/kind.ts";
+import { calls } from "../../src/api/frisbee/call.ts";
+import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { awkwardText } from "../support/awkward-text.ts";
+import { onGrid, reasonOf } from "../support/batch-site.ts";
+import { selector } from "../support/frisbee-site.ts";
+import { mpich } from "../support/specs.ts";
+
+/*
+ * Each kind of work leaves a mark outside Kubernetes whenever a part of it runs. `marks` reads those, and
+ * `claims` says, part by part, what status holds: "succeeded", "failed", "not run" or "unknown".
+ */
+
+const failureCode = 3;
+
+const miniCluster = {
+  resource: miniClusters,
+  spec: (site, { id, text, fails }) => {
+    const script = `hostname >>/shared/${id}; printf %s "\\$TEXT" >/shared/${id}.text; sleep 1; exit ${fails ? failureCode : 0}`;
+    return mpich(
+      { commands: { script }, environment: { TEXT: text }, volumes: site.volumes },
+      { size: 2, backoffLimit: 0 },
+    );
+  },
+  marks: (site, { id }) => site.lines(id),
+  claims: ({ reason, exitCode }, { name }) => {
+    if (reason === "Completed") return { [`${name}-0`]: "succeeded", [`${name}-1`]: "succeeded" };
+    return { [`${name}-0`]: reason === "WorkloadFailed" && exitCode === failureCode ? "failed" : "unknown" };
+  },
+};
+
+const call = {
+  resource: calls,
+  /** Its commands end with their operator. */
+  isFragile: true,
+  spec: (_, { id, text, fails }) => ({
+    selector,
+    concurrency: 2,
+    tolerate: { failedJobs: 3 },
+    command: [
+      "sh",
+      "-c",
+      `hostname >>/shared/${id}; printf %s "$0" >/shared/${id}.text; sleep 0.4; exit ${fails ? failureCode : 0}`,
+      text,
+    ],
+  }),
+  marks: (site, { id }) => site.lines(id),
+  claims: ({ results = [] }) => {
+    const words = { CommandFailed: "failed", NotRun: "not run" };
+    const claim = ({ phase, reason }) =>
+      phase === "Success" ? "succeeded" : phase ? (words[reason] ?? "unknown") : "not run";
+    return Object.fromEntries(results.map((result) => [result.target, claim(result)]));
+  },
+};
+
+const batch = {
+  resource: batches,
+  // With `continue`, a second run would get past the counter that exists, and add to it.
+  spec: (_, { id, fails }) =>
+    onGrid(`create counter --type=strong ${id}\nadd ${id}\n${fails ? "put --cache=nosuch k v" : ""}`, {
+      onError: "continue",
+    }),
+  marks: async (site, { id }) => Array(Number(await site.rest(`counters/${id}`)) || 0).fill("script"),
+  claims: (status) => ({
+    script: { Completed: "succeeded", CommandFailed: "failed" }[reasonOf(status)] ?? "unknown",
+  }),
+};
+
+export const kinds = { miniCluster, call, batch };
+
+let count = 0;
+
+/** Creates a piece of work. Its id is its own even where its name is an earlier one's. */
+export async function createWork(site, random, kind, name = `w${count}`) {
+  const [text] = fc.sample(awkwardText, { seed: random.below(1e9), numRuns: 1 });
+  const work = { kind, name, id: `${site.namespace}-${count++}`, text, fails: random.below(3) === 0 };
+  const { metadata } = await site.add(kind.resource, name, { spec: kind.spec(site, work) });
+  return { ...work, uid: metadata.uid };
+}
