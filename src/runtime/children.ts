@@ -37,7 +37,7 @@ function refusal(kind: Resource, { metadata }: KubeObject, error: unknown): unkn
   );
 }
 
-export function nameConflict(kind: Resource, holder: KubeObject): Obstacle {
+function nameConflict(kind: Resource, holder: KubeObject): Obstacle {
   const state = holder.metadata.deletionTimestamp ? "is still being deleted" : "belongs to something else";
   return new Obstacle("NameConflict", `the ${kind.kind} ${holder.metadata.name} ${state}`, holder);
 }
