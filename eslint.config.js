@@ -32,7 +32,17 @@ export default defineConfig(
   { ignores: ["dist"] },
   js.configs.recommended,
   ts.configs.recommended,
-  { languageOptions: { globals: { process: "readonly", console: "readonly" } } },
+  {
+    languageOptions: {
+      globals: {
+        process: "readonly",
+        console: "readonly",
+        performance: "readonly",
+        AbortController: "readonly",
+        AbortSignal: "readonly",
+      },
+    },
+  },
   {
     files: ["src/**/*.ts"],
     ignores: ["**/*.test.ts"],

@@ -15,5 +15,5 @@ execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--project", 
   stdio: "inherit",
 });
 mkdirSync("dist/schemas", { recursive: true });
-for (const [name, schema] of Object.entries((await importBundled("editor-schemas")).schemas))
+for (const [name, schema] of Object.entries((await importBundled("scripts/editor-schemas.js")).schemas))
   writeFileSync(`dist/schemas/${name}.json`, JSON.stringify(schema));

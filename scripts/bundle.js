@@ -19,8 +19,8 @@ export const bundleOptions = {
 };
 
 /** Imports a script that imports TypeScript. */
-export async function importBundled(name) {
-  const outfile = resolve(`node_modules/.cache/${name}.mjs`);
-  await build({ ...bundleOptions, entryPoints: [`scripts/${name}.js`], outfile });
+export async function importBundled(file) {
+  const outfile = resolve("node_modules/.cache", file.replace(/js$/, "mjs"));
+  await build({ ...bundleOptions, entryPoints: [file], outfile });
   return import(pathToFileURL(outfile));
 }

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { importBundled } from "./bundle.js";
 
-const { files } = await importBundled("generated-files");
+const { files } = await importBundled("scripts/generated-files.js");
 
 for (const [path, text] of Object.entries(files)) {
   if (!process.argv.includes("--check")) {

@@ -12,7 +12,9 @@ import { images, mpich, restricted } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 const dryRun = async (flags) =>
-  JSON.parse((await muster(["install", "--dry-run", "-o", "json", "--image", "x:1", ...flags])).stdout).items;
+  JSON.parse(
+    (await muster(["install", "--dry-run", "-o", "json", "--image", "x:1", ...flags])).stdout,
+  ).items.filter(({ kind }) => kind !== "Namespace");
 
 /** By kind and name, without what tells the two tools apart. */
 function comparable(objects) {

@@ -57,6 +57,7 @@ function build(environment: Environment, scope: Scope, enqueue: (key: string) =>
       memos.set(key, memo);
       return againAt - environment.now();
     },
+    release: (key) => lookout.set(key, []),
     close: () => lookout.close(),
   };
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { calls } from "../api/frisbee/call.ts";
 import { labels } from "../api/frisbee/names.ts";
 import { virtualObjects } from "../api/frisbee/virtual-object.ts";
-import { keyOf } from "../kube/objects.ts";
+import { type KubeObject, keyOf } from "../kube/objects.ts";
 import { Cache } from "../runtime/cache.ts";
 import {
   type Controller,
@@ -19,6 +19,10 @@ import { isSettled, reconcile } from "./reconciler.ts";
 
 export type CallOptions = Scope & CallSettings;
 
+function familyKey(call: KubeObject): string {
+  return controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call);
+}
+
 function build(environment: Environment, options: CallOptions, enqueue: (key: string) => void): Controller {
   const { namespace, actsForOthers, prometheus } = options;
   const memos = new Map<string, Memo>();
@@ -29,7 +33,7 @@ function build(environment: Environment, options: CallOptions, enqueue: (key: st
     // A run is indexed under the Call that it is a run of, and its changes concern both.
     calls: new Cache(calls, {
       namespace,
-      ownerKey: (call) => (controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call)),
+      ownerKey: familyKey,
       onChange,
       onSeen: (call) => onChange(keyOf(call)),
     }),
@@ -74,6 +78,18 @@ function build(environment: Environment, options: CallOptions, enqueue: (key: st
       const { interests = [], delayMs } = call ? await reconcile(context, call) : {};
       lookout.set(key, interests);
       return delayMs;
+    },
+    claimKey: (key) => {
+      const call = caches.calls.get(key);
+      return call ? familyKey(call) : key;
+    },
+    release: (key) => {
+      executions.stop(memos.get(key)?.uid, {
+        reason: "OutcomeUnknown",
+        message: "outcome unknown: another controller took the Call over",
+      });
+      memos.delete(key);
+      lookout.set(key, []);
     },
     close: () => {
       lookout.close();

@@ -2,7 +2,7 @@ import { crds, installCrds } from "../install/crds.ts";
 import { operatorObjects } from "../install/objects.ts";
 import { checkNotHelms, installOperator, rolledOut, uninstallOperator } from "../install/operator.ts";
 import { execPolicy } from "../install/policy.ts";
-import { userRoles } from "../install/role.ts";
+import { rbac, userRoles } from "../install/role.ts";
 import { defaults, type Installation } from "../install/settings.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
@@ -39,14 +39,17 @@ export async function install(flags: Flags): Promise<void> {
   const { controllers } = flags;
   const installation = installationFrom(flags);
   const guards = controllers.includes("call") ? execPolicy : [];
+  const roles = controllers.flatMap(userRoles);
   if (flags.dryRun) {
-    const rest = installation ? [...controllers.flatMap(userRoles), ...operatorObjects(installation)] : [];
-    return print(serializeAll([...guards, ...crds(controllers), ...rest], flags.output));
+    const home = { apiVersion: "v1", kind: "Namespace", metadata: { name: installation?.namespace } };
+    const rest = installation ? [home, ...operatorObjects(installation)] : [];
+    return print(serializeAll([...guards, ...crds(controllers), ...roles, ...rest], flags.output));
   }
   const { client } = connect(flags);
   if (installation) await checkNotHelms(client, installation.namespace);
   for (const name of await installCrds(client, flags)) print(`customresourcedefinition/${name} installed`);
   for (const guard of guards) report(guard, "installed");
+  for (const role of roles) report(await client.apply(rbac.clusterRoles, role), "installed");
   if (!installation) return;
   await installOperator(client, installation, report);
   if (flags.timeout === 0) return;

@@ -60,9 +60,10 @@ export function addOperatorCommands(program: Command): void {
     .description("install or upgrade the CRDs and the operator")
     .option("--image <image>", "the operator's image")
     .addOption(
-      new Option("--crds-only", "install nothing but the CRDs, and the policy that guards Calls").conflicts(
-        "image",
-      ),
+      new Option(
+        "--crds-only",
+        "install only the CRDs, the policy that guards Calls, and the users' roles",
+      ).conflicts("image"),
     )
     .addOption(controllers("the controllers to install"))
     .option("--namespaced", "serve only the namespace that it runs in")

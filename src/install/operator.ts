@@ -8,7 +8,6 @@ import { describeEnd, describeWait } from "../runtime/pods.ts";
 import { operatorLabels, operatorName } from "./deployment.ts";
 import { installedKinds, instanceLabel, operatorObjects } from "./objects.ts";
 import { InstallError, managedBy } from "./ownership.ts";
-import { userRoles } from "./role.ts";
 import type { Installation } from "./settings.ts";
 
 type Report = (object: KubeObject, what: "installed" | "deleted") => void;
@@ -39,10 +38,10 @@ export async function installOperator(
   installation: Installation,
   report: Report,
 ): Promise<void> {
-  const { namespace, controllers } = installation;
+  const { namespace } = installation;
   if (!(await client.get(namespaces, { name: namespace })))
     await client.create(namespaces, { metadata: { name: namespace } });
-  const wanted = [...controllers.flatMap(userRoles), ...operatorObjects(installation)];
+  const wanted = operatorObjects(installation);
   const ofKind = ({ kind }: Resource): KubeObject[] => wanted.filter((object) => object.kind === kind);
   // A role before its binding, and the Deployment last.
   for (const object of wanted) {

@@ -5,7 +5,8 @@ import type { Complaint } from "./status/progress.ts";
 import { currentRanks, type Rank } from "./status/ranks.ts";
 
 function suspect(job: Job, ranks: Rank[]): { object: KubeObject; rank?: number } | undefined {
-  if (job.spec?.suspend) return undefined;
+  // Until the Job controller has begun, it has nothing to complain of.
+  if (job.spec?.suspend || !job.status?.startTime) return undefined;
   const current = currentRanks(ranks);
   if (current.length < (job.spec?.parallelism ?? 0)) return { object: job };
   const slow = current.find(({ state }) => state === "StartingContainers");

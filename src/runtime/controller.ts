@@ -37,7 +37,11 @@ export interface Controller {
   /** The caches to fill before the first pass. */
   sources: Source[];
   /** The objects that it controls. */
-  subjects: Subjects;
+  subjects: Subjects & { get(key: string): unknown };
+  /** The object whose claim covers this one, if that is another. */
+  claimKey?: (key: string) => string;
+  /** Ends what passes left running for an object that another process has claimed. */
+  release?: (key: string) => void;
   reconcile: Handler;
   /** Ends what passes left running, after the last of them. */
   close?: () => void | Promise<void>;
@@ -57,7 +61,11 @@ export async function runController(
 ): Promise<void> {
   const queue: Queue = new Queue({
     workers,
-    handle: async (key) => (isTaken?.(name, key) ? takenPollMs : reconcile(key)),
+    handle: async (key) => {
+      if (!isTaken?.(name, controller.claimKey?.(key) ?? key)) return reconcile(key);
+      controller.release?.(key);
+      return controller.subjects.get(key) ? takenPollMs : undefined;
+    },
     onError: (key, error, retryInMs) => {
       // A conflict only means that the cache was a moment behind.
       const level = hasStatus(error, 409) ? "debug" : "error";

@@ -7,6 +7,7 @@ import { leases } from "../kube/resources.ts";
 import { type Claim, marksOf } from "./claims.ts";
 import type { Environment } from "./controller.ts";
 import { Rivals, termMs, visibleLeases } from "./rivals.ts";
+import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 import { freshMs, LeaseLostError, microTime, Tenure } from "./tenure.ts";
 
 export interface Candidacy {
@@ -30,7 +31,7 @@ function held(lease: Lease, { claim, leaseSeconds }: Candidacy, identity: string
 
 interface Victory {
   lease: Lease;
-  sentAt: number;
+  sinceSent: Stopwatch;
   rivals: Rivals;
   mustWait: boolean;
 }
@@ -41,19 +42,21 @@ async function acquire(
   candidacy: Candidacy,
 ): Promise<Victory | undefined> {
   const identity = `${hostname()}_${randomBytes(4).toString("hex")}`;
-  let seen: { version?: string; at: number } | undefined;
+  let seen: { version?: string; heldUntil: number } | undefined;
   const take = async (): Promise<Lease | undefined> => {
     const lease = await client.get(leases, candidacy.lease);
-    if (!lease) return client.create(leases, held({ metadata: candidacy.lease }, candidacy, identity));
-    const holder = lease.spec?.holderIdentity;
-    const version = lease.metadata.resourceVersion;
+    const holder = lease?.spec?.holderIdentity;
+    const version = lease?.metadata.resourceVersion;
     if (!seen && holder) log.info({ holder }, "waiting for the lease");
-    if (!seen || seen.version !== version) seen = { version, at: performance.now() };
-    if (holder && holder !== identity && performance.now() - seen.at < termMs(lease)) return undefined;
-    return client.replace(leases, held(lease, candidacy, identity));
+    // The holder of a Lease that was deleted does not know that yet.
+    if (lease && seen?.version !== version)
+      seen = { version, heldUntil: holder && holder !== identity ? performance.now() + termMs(lease) : 0 };
+    if (seen && performance.now() < seen.heldUntil) return undefined;
+    const wanted = held(lease ?? { metadata: candidacy.lease }, candidacy, identity);
+    return lease ? client.replace(leases, wanted) : client.create(leases, wanted);
   };
   while (!signal.aborted) {
-    const sentAt = performance.now();
+    const [sentAt, sinceSent] = [performance.now(), startStopwatch()];
     try {
       const lease = await take().catch(ignoring(409));
       if (lease) {
@@ -61,7 +64,9 @@ async function acquire(
         const { found, isAll } = await visibleLeases(client, candidacy.claim.namespace);
         const rivals = new Rivals(lease);
         rivals.see(found, sentAt);
-        return { lease, sentAt, rivals, mustWait: rivals.isAnyOutranked || !isAll };
+        for (const rival of rivals.equals)
+          log.warn({ rival }, "another operator serves every namespace, with another --lease-namespace");
+        return { lease, sinceSent, rivals, mustWait: rivals.mayAnyAct || !isAll };
       }
     } catch (error) {
       // A standby rides out anything. A first attempt that is refused is a mistake in the setup.
@@ -85,9 +90,9 @@ export async function whileLeading(
   const victory = await acquire(environment, candidacy);
   if (!victory) return;
   const { client, log } = environment;
-  const { lease, sentAt, rivals, mustWait } = victory;
+  const { lease, sinceSent, rivals, mustWait } = victory;
   log.info({ identity: lease.spec?.holderIdentity }, "lease acquired");
-  const tenure = new Tenure(environment, lease, rivals, sentAt);
+  const tenure = new Tenure(environment, lease, rivals, sinceSent);
   const signal = AbortSignal.any([environment.signal, tenure.lost]);
   try {
     if (mustWait) {

@@ -48,8 +48,10 @@ export async function isOperatorActive(
 export class Rivals {
   #seen = new Map<string, { version?: string; until: number }>();
   #better: Claim[] = [];
-  /** Whether a rival must give way to us, and may not have noticed yet. */
-  isAnyOutranked = false;
+  /** Whether a rival that we do not give way to may not have noticed us yet. */
+  mayAnyAct = false;
+  /** The keys of those that neither give way nor are given way to. */
+  equals: string[] = [];
 
   constructor(private readonly own: Lease) {}
 
@@ -62,7 +64,8 @@ export class Rivals {
     this.#seen = new Map(others.map((lease) => [keyOf(lease), this.#sighting(lease)]));
     const live = others.filter((lease) => (this.#seen.get(keyOf(lease))?.until ?? 0) > askedAt);
     this.#better = live.filter((lease) => outranks(lease, this.own)).map(claimIn);
-    this.isAnyOutranked = live.some((lease) => outranks(this.own, lease));
+    this.mayAnyAct = this.#better.length < live.length;
+    this.equals = live.filter((lease) => !outranks(lease, this.own) && !outranks(this.own, lease)).map(keyOf);
   }
 
   hold(controller: string, key: string): boolean {

@@ -4,6 +4,7 @@ import { leases } from "../kube/resources.ts";
 import { claimIn, scopeLabel } from "./claims.ts";
 import type { Environment } from "./controller.ts";
 import { type Rivals, termMs } from "./rivals.ts";
+import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
 /** A leader writes only if it has looked at the other Leases this recently, however long its term. */
 export const freshMs = 10_000;
@@ -28,12 +29,12 @@ export class Tenure {
   #deadline?: NodeJS.Timeout;
   #isOver = false;
 
-  /** `confirmedAt` is when the write that won the Lease was sent, by the monotonic clock. */
+  /** `sinceConfirmed` runs from when the write that won the Lease was sent. */
   constructor(
     private readonly environment: Environment,
     private readonly lease: Lease,
     private readonly rivals: Rivals,
-    private confirmedAt: number,
+    private sinceConfirmed: Stopwatch,
   ) {
     this.#graceMs = (termMs(lease) * 2) / 3;
     this.#renewals = setInterval(() => void this.#renew(), Math.min(termMs(lease) / 5, 3_000));
@@ -42,7 +43,7 @@ export class Tenure {
 
   /** Throws unless it is safe to write. It reads the clock, since a process that was frozen has late timers. */
   readonly check = (): void => {
-    if (this.#isLost() || performance.now() - this.confirmedAt > freshMs) throw new LeaseLostError();
+    if (this.#isLost() || this.sinceConfirmed() > freshMs) throw new LeaseLostError();
   };
 
   /** Stops renewing, and frees the Lease for the next. */
@@ -54,16 +55,13 @@ export class Tenure {
   }
 
   #isLost(): boolean {
-    if (!this.#isOver && performance.now() - this.confirmedAt > this.#graceMs) this.#lost.abort();
+    if (!this.#isOver && this.sinceConfirmed() > this.#graceMs) this.#lost.abort();
     return this.lost.aborted;
   }
 
   #arm(): void {
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(
-      () => this.#lost.abort(),
-      this.confirmedAt + this.#graceMs - performance.now(),
-    );
+    this.#deadline = setTimeout(() => this.#lost.abort(), this.#graceMs - this.sinceConfirmed());
   }
 
   /** Conditional on the holder, not the version: a renewal whose answer was lost still changed that. */
@@ -76,7 +74,7 @@ export class Tenure {
 
   async #renew(): Promise<void> {
     const { client, log } = this.environment;
-    const sentAt = performance.now();
+    const [sentAt, sinceSent] = [performance.now(), startStopwatch()];
     if (this.#isLost()) return;
     try {
       await this.#update("/spec/renewTime", microTime(Date.now()));
@@ -84,9 +82,9 @@ export class Tenure {
         namespace: claimIn(this.lease).namespace,
         labelSelector: scopeLabel,
       });
-      if (this.#isOver || this.#isLost() || sentAt < this.confirmedAt) return;
+      if (this.#isOver || this.#isLost() || sinceSent() > this.sinceConfirmed()) return;
       this.rivals.see(found, sentAt);
-      this.confirmedAt = sentAt;
+      this.sinceConfirmed = sinceSent;
       this.#arm();
     } catch (error) {
       if (this.#isOver) return;

@@ -4,6 +4,7 @@ import { installedKinds } from "../../src/install/objects.ts";
 import { deployments, jobs, leases } from "../../src/kube/resources.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";
+import { chart, helm } from "../support/helm.ts";
 import { client, sandbox } from "../support/site.ts";
 import { images, mpich } from "../support/specs.ts";
 import { until } from "../support/until.ts";
@@ -74,4 +75,18 @@ test("install serves every namespace, gives way to a narrower operator, and unin
   expect([(await bare.status()).phase, (await bare.list(jobs)).length, await bare.list(deployments)]).toEqual(
     ["Starting", 2, []],
   );
+});
+
+test("uninstalling the chart keeps the CRDs and users' objects", async ({ bare }) => {
+  const release = ["muster", "-n", bare.namespace];
+  await helm("install", ...release, chart, "--take-ownership", "--force-conflicts", {
+    image: "localhost/absent:1",
+    controllers: ["minicluster"],
+  });
+  const { metadata } = await bare.create(waiting);
+  expect(await helm("uninstall", ...release)).toContain(
+    "[CustomResourceDefinition] miniclusters.flux-framework.org",
+  );
+  expect([await installed(), (await bare.get(miniClusters)).metadata]).toEqual([[], metadata]);
+  expect((await admin("install", "--crds-only", "--controllers", "minicluster")).code).toBe(0);
 });

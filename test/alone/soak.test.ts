@@ -2,10 +2,10 @@ import { expect } from "vitest";
 import { calls } from "../../src/api/frisbee/call.ts";
 import { faults } from "../soak/faults.ts";
 import { Fleet } from "../soak/fleet.ts";
-import { checkOutcomes } from "../soak/promises.ts";
+import { checkOutcomes, untilEnded } from "../soak/promises.ts";
 import { seeded } from "../soak/random.ts";
 import { runRound } from "../soak/round.ts";
-import { createWork, kinds } from "../soak/work.ts";
+import { createWork, kinds, targets } from "../soak/work.ts";
 import { test } from "../support/fixtures.ts";
 import { addTargets } from "../support/frisbee-site.ts";
 import { client, sandbox } from "../support/site.ts";
@@ -15,7 +15,7 @@ import { until } from "../support/until.ts";
 const names = Object.keys(faults);
 const seed = Number(process.env.MUSTER_SOAK_SEED ?? 1);
 const total = Number(process.env.MUSTER_SOAK_FAULTS ?? names.length);
-const perRound = names.length * 2;
+const perRound = names.length * 4;
 
 test(`the promises hold through ${total} faults, from seed ${seed}`, {
   timeout: 400_000 + total * 30_000,
@@ -24,7 +24,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   const hasInfinispan = sandbox.images.includes(images.infinispan);
   if (hasInfinispan) await site.login();
   else console.log("SKIPPED, no Infinispan is installed: the Batches of the soak");
-  await addTargets(site, 3);
+  await addTargets(site, targets);
   const random = seeded(seed);
   const fleet = new Fleet(site);
   onTestFinished(() => fleet.stop());
@@ -41,7 +41,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   for (let done = 0; done < total; done += perRound) {
     const chosen = plan.slice(done, done + perRound);
     const { broken, works } = await runRound(
-      { site, fleet, random, mix, isHurried: total <= names.length },
+      { site, fleet, random, mix, isHurried: total <= names.length, isLast: done + perRound >= total },
       chosen,
     );
     console.log(
@@ -53,8 +53,9 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
 });
 
 test("the checker notices a promise that is broken on purpose", async ({ frisbee: site }) => {
-  await site.targets(1);
+  await site.targets(targets);
   const work = await createWork(site, seeded(seed), kinds.call);
+  await untilEnded(site, [work]);
   expect(await checkOutcomes(site, [work])).toEqual([]);
   await site.killOperator();
   // Without its status and its children, the Call is new to the operator.
@@ -63,9 +64,10 @@ test("the checker notices a promise that is broken on purpose", async ({ frisbee
     { op: "remove", path: "/status" },
   ]);
   await site.startOperator();
-  await until(() => site.lines(work.id).length === 2);
+  await until(() => site.lines(work.id).length === 2 * targets);
+  await untilEnded(site, [work]);
   expect(await checkOutcomes(site, [{ ...work, fails: !work.fails }])).toEqual([
     expect.stringContaining("promise 2"),
-    expect.stringContaining("promise 1"),
+    ...Array(targets).fill(expect.stringContaining("promise 1")),
   ]);
 });

@@ -30,6 +30,17 @@ async function signalLeader(round, signal) {
 const connections = ({ site: { proxy }, random }) =>
   random.shuffled([...proxy.watches, ...proxy.execs]).slice(0, 6);
 
+/** These excuse no lost outcome, but for that of the work whose child is deleted. */
+export const harmless = [
+  "answer 409",
+  "answer 429",
+  "answer 500",
+  "compact etcd",
+  "lose the answer to a write",
+  "delete a child",
+  "delete and recreate under one name",
+];
+
 /** Each resolves once the fault has happened. Most happen just as the operator writes. */
 export const faults = {
   "kill the leader": (round) => signalLeader(round, "SIGKILL"),
@@ -75,7 +86,7 @@ export const faults = {
     const { kind, object } =
       random.pick([...direct, ...(await ownedBy(direct.map((child) => child.object.metadata.uid)))]) ?? {};
     if (!object) return faults["delete a child"]({ site, random, works, addWork });
-    work.isDisturbed = kind !== services && kind !== configMaps;
+    work.isDisturbed ||= kind !== services && kind !== configMaps;
     await client.delete(kind, object);
   },
   "delete and recreate under one name": async ({ site, random, works, addWork }) => {

@@ -1,6 +1,13 @@
-import { setTimeout } from "node:timers/promises";
 import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
-import { configMaps, jobs, networkPolicies, pods, secrets, services } from "../../src/kube/resources.ts";
+import {
+  configMaps,
+  events,
+  jobs,
+  networkPolicies,
+  pods,
+  secrets,
+  services,
+} from "../../src/kube/resources.ts";
 import { login } from "../support/grid.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
@@ -15,8 +22,8 @@ const holdsWithin = (seconds, test) =>
 const nameOf = ({ kind, name, id }) => `${kind.resource.kind} ${name} (${id})`;
 
 function isTrue(claim, hasRun, work) {
-  if (claim === "unknown") return work.isDisturbed || work.kind.isFragile;
-  return claim === "not run" ? !hasRun : hasRun && work.fails === (claim === "failed");
+  if (claim === "succeeded" || claim === "failed") return hasRun && work.fails === (claim === "failed");
+  return work.isDisturbed && (claim === "unknown" || (claim === "not run" && !hasRun));
 }
 
 async function checkWork(site, work) {
@@ -28,24 +35,28 @@ async function checkWork(site, work) {
       return [...broken, `1, true outcome: it is stuck at ${JSON.stringify(status)}`];
     // One rank's failure may end the others before they leave a mark.
     const hasRun = (part) => marks.includes(part) || (work.fails && !work.kind.isFragile && marks.length > 0);
-    for (const [part, claim] of Object.entries(work.kind.claims(status, work)))
+    const claims = work.kind.claims(status, work);
+    for (const [part, claim] of Object.entries(claims))
       if (!isTrue(claim, hasRun(part), work))
         broken.push(
           `1, true outcome: ${part} is said to be "${claim}" (${status.message}), and ran as [${marks}]`,
         );
     if (metadata.generation !== 1) broken.push("4, only its own: its spec was edited");
-    // A command that was stopped may have left the file empty.
-    if (![work.text, ""].includes(site.read(`${work.id}.text`)))
+    const isWhole = Object.values(claims).every((claim) => claim === "succeeded");
+    if (isWhole && site.has(work.id) && site.read(`${work.id}.text`) !== work.text)
       broken.push("6, text stays text: a value was changed");
   }
   return broken;
 }
 
-/** Waits for the work to end, then compares what status says with what really ran. */
-export async function checkOutcomes(site, works) {
+export function untilEnded(site, works) {
   const hasEnded = async (work) =>
     work.isDeleted || (await site.get(work.kind.resource, work.name)).status?.completionTime;
-  await holdsWithin(150, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
+  return holdsWithin(150, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
+}
+
+/** Compares what status says with what really ran. */
+export async function checkOutcomes(site, works) {
   const broken = [];
   for (const work of works)
     broken.push(...(await checkWork(site, work)).map((text) => `${nameOf(work)}: promise ${text}`));
@@ -69,11 +80,10 @@ export async function checkBystanders(site, bystanders) {
     .map(({ kind }) => `promise 4, only its own: another's ${kind.kind} was changed`);
 }
 
-export async function checkQuiet({ proxy }) {
-  const isQuiet = await holdsWithin(70, async () => {
+export async function checkQuiet({ proxy }, seconds) {
+  const isQuiet = await holdsWithin(seconds + 70, async () => {
     const before = proxy.work().length;
-    await setTimeout(3000);
-    return proxy.work().length === before;
+    return !(await holdsWithin(seconds, () => proxy.work().length > before));
   });
   return isQuiet ? [] : [`promise 5, quiet: it still asks for ${proxy.work().at(-1).url}`];
 }
@@ -81,27 +91,31 @@ export async function checkQuiet({ proxy }) {
 export async function checkSecrecy(site, log) {
   const texts = (await site.list(secrets)).flatMap(({ data }) => Object.values(data).map(atob));
   const keys = [login.password, ...texts.flatMap((text) => /secret-key = "(.*)"/.exec(text)?.[1] ?? [])];
+  if (keys.length === 1) throw new Error("there is no CURVE key to look for");
   const seen =
-    log + JSON.stringify(await Promise.all([configMaps, ...site.kinds()].map((kind) => site.list(kind))));
+    log +
+    JSON.stringify(await Promise.all([configMaps, events, ...site.kinds()].map((kind) => site.list(kind))));
   return keys.some((key) => seen.includes(key))
     ? ["promise 6, text stays text: a key or password is outside its Secret"]
     : [];
 }
 
-/** Deletes the work, after which nothing of it may remain. */
-export async function checkLeaks(site, works) {
+/** Everything in the namespace that could be a child, by UID. */
+export async function inventory(site) {
+  const kinds = [jobs, pods, configMaps, secrets, services, networkPolicies, virtualObjects];
+  const lists = await Promise.all(kinds.map((kind) => site.list(kind)));
+  return new Map(
+    lists.flatMap((found, index) =>
+      found.map(({ metadata }) => [metadata.uid, `${kinds[index].kind} ${metadata.name}`]),
+    ),
+  );
+}
+
+/** Deletes the work, after which nothing may remain but the `known` UIDs. */
+export async function checkLeaks(site, works, known) {
   for (const { kind, name, uid } of works)
     await client.delete(kind.resource, { metadata: { namespace: site.namespace, name, uid } });
-  let left = [];
-  await holdsWithin(120, async () => {
-    const kinds = [jobs, pods, configMaps, secrets, services, networkPolicies, virtualObjects];
-    const lists = await Promise.all(kinds.map((kind) => site.list(kind)));
-    left = lists.flatMap((found, index) =>
-      found
-        .filter(({ metadata }) => metadata.ownerReferences)
-        .map(({ metadata }) => `${kinds[index].kind} ${metadata.name}`),
-    );
-    return left.length === 0;
-  });
-  return left.map((name) => `promise 4, only its own: the ${name} has outlived its owner`);
+  const left = async () => [...(await inventory(site))].filter(([uid]) => !known.includes(uid));
+  await holdsWithin(120, async () => (await left()).length === 0);
+  return (await left()).map(([, name]) => `promise 4, only its own: the ${name} has outlived its owner`);
 }

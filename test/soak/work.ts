@@ -9,10 +9,13 @@ import { mpich } from "../support/specs.ts";
 
 /*
  * Each kind of work leaves a mark outside Kubernetes whenever a part of it runs. `marks` reads those, and
- * `claims` says, part by part, what status holds: "succeeded", "failed", "not run" or "unknown".
+ * `claims` says, part by part, what status holds: "succeeded", "failed", "not run", "unknown", or "odd" for anything else.
  */
 
 const failureCode = 3;
+
+/** The pods that a Call addresses. */
+export const targets = 3;
 
 const miniCluster = {
   resource: miniClusters,
@@ -37,7 +40,7 @@ const call = {
   spec: (_, { id, text, fails }) => ({
     selector,
     concurrency: 2,
-    tolerate: { failedJobs: 3 },
+    tolerate: { failedJobs: targets },
     command: [
       "sh",
       "-c",
@@ -46,11 +49,19 @@ const call = {
     ],
   }),
   marks: (site, { id }) => site.lines(id),
-  claims: ({ results = [] }) => {
-    const words = { CommandFailed: "failed", NotRun: "not run" };
-    const claim = ({ phase, reason }) =>
-      phase === "Success" ? "succeeded" : phase ? (words[reason] ?? "unknown") : "not run";
-    return Object.fromEntries(results.map((result) => [result.target, claim(result)]));
+  claims: ({ phase, results = [] }) => {
+    const words = {
+      Success: "succeeded",
+      CommandFailed: "failed",
+      NotRun: "not run",
+      OutcomeUnknown: "unknown",
+    };
+    const claims = results.map((result) => [result.target, words[result.reason ?? result.phase] ?? "odd"]);
+    // It tolerates the failure of every job.
+    return {
+      ...Object.fromEntries(claims),
+      ...(phase === "Success" && results.length === targets ? {} : { "the whole": "odd" }),
+    };
   },
 };
 

@@ -86,6 +86,7 @@ async function logs(
 export const callWorkload: Workload<StoredCall> = {
   resource: calls,
   controller: "call",
+  isHeld: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
   attend,
   exitCode: ({ status }) => {
     if (status?.phase !== "Failed") return 0;

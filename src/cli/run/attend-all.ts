@@ -44,7 +44,7 @@ export async function attendAll(
         .map((owner) => ({ ...owner, controller: false })),
       actsForOthers: false,
       signal,
-      isAttended: () => own.some((work) => attended.has(work)),
+      isAttended: () => own.some((work) => attended.has(work) || work.workload.isHeld?.(work.object)),
       onStart: () => void (stoodIn = true),
     });
   });

@@ -1,9 +1,12 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import type { ControllerName } from "../../api/controllers.ts";
+import { parts } from "../../install/parts.ts";
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { isPassing } from "../../kube/errors.ts";
-import type { Metadata } from "../../kube/objects.ts";
+import type { KubeObject, Metadata } from "../../kube/objects.ts";
+import { resource } from "../../kube/resources.ts";
 import { whileLeading } from "../../runtime/election.ts";
 import type { Logger } from "../../runtime/log.ts";
 import { isOperatorActive } from "../../runtime/rivals.ts";
@@ -30,24 +33,48 @@ const log: Logger = {
     void (typeof seconds === "number" && tell(`muster: ${message}, for ${seconds} s`)),
 };
 
-async function untilNoOperator(
-  client: Client,
-  { namespace, controller, signal, isAttended }: StandIn,
-): Promise<void> {
+const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: boolean } }>(
+  "authorization.k8s.io/v1",
+  "SelfSubjectAccessReview",
+);
+
+/** A user's roles do not write status. With those alone, a claim would only keep the operator away. */
+async function mayControl(client: Client, { controller, namespace }: StandIn): Promise<boolean> {
+  const { apiVersion, plural } = parts[controller].kinds[0]?.resource ?? {};
+  const resourceAttributes = {
+    namespace,
+    group: apiVersion?.split("/")[0],
+    resource: plural,
+    subresource: "status",
+    verb: "patch",
+  };
+  return !!(await client.create(accessReviews, { metadata: { name: "" }, spec: { resourceAttributes } }))
+    .status?.allowed;
+}
+
+/** Resolves with whether to stand in. */
+async function untilNoOperator(client: Client, options: StandIn): Promise<boolean> {
+  const { namespace, controller, signal, isAttended } = options;
   for (let polls = 0; !signal.aborted; polls++) {
-    const active = await isOperatorActive(client, namespace, controller).catch((error: unknown) => {
-      if (isPassing(error)) return true;
-      throw error;
-    });
-    if (active === false || (active === undefined && polls > 0 && !isAttended())) return;
+    try {
+      const active = await isOperatorActive(client, namespace, controller);
+      if (active === false || (active === undefined && polls > 0 && !isAttended())) {
+        if (await mayControl(client, options)) return true;
+        tell(`muster: waiting for an operator, since you lack its rights in ${namespace}`);
+        return false;
+      }
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+    }
     await pause(pollMs, signal);
   }
+  return false;
 }
 
 /** Once no operator is active, runs the controller for the named objects until the signal aborts. */
 export async function standIn(client: Client, options: StandIn): Promise<void> {
   const { controller, namespace, names, owners, signal } = options;
-  for (await untilNoOperator(client, options); !signal.aborted; await untilNoOperator(client, options)) {
+  while (await untilNoOperator(client, options)) {
     options.onStart();
     const lease = {
       name: `muster-run-${randomBytes(4).toString("hex")}`,
@@ -61,4 +88,5 @@ export async function standIn(client: Client, options: StandIn): Promise<void> {
       if (!(error instanceof LeaseLostError)) throw error;
     });
   }
+  if (!signal.aborted) await once(signal, "abort");
 }

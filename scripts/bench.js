@@ -1,0 +1,3 @@
+import { importBundled } from "./bundle.js";
+
+await importBundled("bench/main.js");
