@@ -149,6 +149,11 @@ clusterTest(
     expect(await site.list(pods)).toHaveLength(1);
     expect((await site.startMuster("run", ["-"], JSON.stringify(batchManifest(stuck()))).done).code).toBe(1);
 
+    await site.batch(plain, "theirs");
+    await site.says(/there is no Infinispan/, "theirs");
+    await setStatus(site, batches, { phase: "Failed", reason: "its own words" }, "theirs");
+    expect((await site.ended("theirs")).reason).toBe("another operator ended it as Failed: its own words");
+
     const { reason } = await site.finish({ ...plain, deadlineSeconds: 1 }, "ours");
     await setStatus(site, batches, { phase: "Succeeded", reason: null }, "ours");
     await until(async () => (await site.status("ours")).phase === "Failed");

@@ -108,7 +108,7 @@ for (const [shell, container] of [
       await frisbee.call(onWeb("echo out; echo err >&2; exit 9"), "plain");
       const timedOut = {
         reason: "TimedOut",
-        message: "timed out after 2s; the process is not running any more",
+        message: "timed out after 2s; its process group was ended",
       };
       expect(await resultOf(frisbee, { selector, command: ["sleep", "999"], timeout: "2s" })).toMatchObject(
         timedOut,

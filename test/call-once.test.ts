@@ -149,7 +149,7 @@ clusterTest(
     await frisbee.startOperator();
     expect((await frisbee.outcome()).results).toMatchObject([
       { phase: "Success" },
-      { message: "outcome unknown: its controller was shut down; the process is not running any more" },
+      { message: "outcome unknown: its controller was shut down; its process group was ended" },
       { phase: "Success" },
     ]);
   },

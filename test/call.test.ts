@@ -80,7 +80,7 @@ clusterTest(
     expect(ended.results).toMatchObject([
       { phase: "Success" },
       { phase: "Failed", reason: "CommandFailed", exitCode: 3, stderr: "broke\n" },
-      { phase: "Failed", reason: "Cancelled", message: "cancelled; the process is not running any more" },
+      { phase: "Failed", reason: "Cancelled", message: "cancelled; its process group was ended" },
     ]);
     expect(await frisbee.processes("web-3")).not.toContain("sleep 999");
     await until(async () => (await frisbee.jobNames()).join() === "c-1,c-2");

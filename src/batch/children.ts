@@ -9,7 +9,7 @@ import { driver } from "./launch/driver.ts";
 import type { Target } from "./target.ts";
 
 /** The pod's own deadline comes first, since it leaves the log, which the Job's does not. */
-const jobDeadlineLagSeconds = 10;
+export const jobDeadlineLagSeconds = 10;
 
 function childMetadata(batch: Batch, name: string): Metadata {
   return {

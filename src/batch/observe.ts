@@ -1,4 +1,4 @@
-import type { Batch, StoredBatch } from "../api/batch/kind.ts";
+import { type Batch, isFinal, type StoredBatch } from "../api/batch/kind.ts";
 import { batchSpec } from "../api/batch/spec.ts";
 import { describeProblem, problemsOf } from "../api/rules.ts";
 import { shortName } from "../api/short-name.ts";
@@ -8,8 +8,8 @@ import { createChild, findChild, Obstacle } from "../runtime/children.ts";
 import { complaintAbout } from "../runtime/complaints.ts";
 import { type Interest, interestIn } from "../runtime/lookout.ts";
 import { isOwnedBy } from "../runtime/ownership.ts";
-import { blockage } from "../runtime/pods.ts";
-import { batchJob, scriptConfigMap } from "./children.ts";
+import { blockage, oneLine } from "../runtime/pods.ts";
+import { batchJob, jobDeadlineLagSeconds, scriptConfigMap } from "./children.ts";
 import type { Context } from "./context.ts";
 import { resolve } from "./resolve.ts";
 import type { Observation } from "./status.ts";
@@ -24,6 +24,10 @@ const retryMs = 10_000;
 
 export function podOf({ caches }: Context, batch: StoredBatch, job: Job): Pod | undefined {
   return caches.pods.ownedBy(keyOf(batch)).find((pod) => isOwnedBy(pod, job));
+}
+
+function deadlineOf({ metadata, spec }: StoredBatch): number {
+  return Date.parse(metadata.creationTimestamp ?? "") + (spec?.deadlineSeconds ?? Infinity) * 1000;
 }
 
 async function ensureScript({ client }: Context, batch: Batch): Promise<void> {
@@ -46,6 +50,11 @@ async function latestPod(context: Context, batch: StoredBatch, job: Job): Promis
 async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Finding> {
   const pod = await latestPod(context, batch, job);
   const standing = standingOf(job, pod, batch.status ?? {});
+  // The pod's and the Job's own deadlines tell more, but a Job that is suspended or another's has none.
+  const overdueAt = deadlineOf(batch) + 2 * jobDeadlineLagSeconds * 1000;
+  if (isFinal(standing.phase)) return { job, standing };
+  if (context.now() >= overdueAt)
+    return { job, standing: failed("DeadlineExceeded", `the deadline passed; ${standing.message}`) };
   const isSilent =
     standing.reason === "Starting" && (pod ? pod.spec?.nodeName && !blockage(pod) : !job.spec?.suspend);
   const complaint = await complaintAbout(context, context.memo, isSilent ? (pod ?? job) : undefined);
@@ -57,7 +66,7 @@ async function follow(context: Context, batch: StoredBatch, job: Job): Promise<F
   return {
     job,
     standing: { ...standing, message: complaint ?? standing.message },
-    againAt: context.memo.inquiry?.nextAt,
+    againAt: Math.min(context.memo.inquiry?.nextAt ?? Infinity, overdueAt),
   };
 }
 
@@ -111,6 +120,13 @@ export async function observe(context: Context, batch: StoredBatch): Promise<Fin
     return {
       standing: failed("OutcomeUnknown", "outcome unknown: the Job was deleted; the script is not run again"),
     };
+  if (isFinal(status?.phase))
+    return {
+      standing: failed(
+        "OutcomeUnknown",
+        `another operator ended it as ${status?.phase}: ${oneLine(status?.reason)}`,
+      ),
+    };
   const parsed = batchSpec.safeParse(batch.spec);
   if (!parsed.success)
     return {
@@ -119,8 +135,7 @@ export async function observe(context: Context, batch: StoredBatch): Promise<Fin
         problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem).join("; "),
       ),
     };
-  const deadline =
-    Date.parse(metadata.creationTimestamp ?? "") + (parsed.data.deadlineSeconds ?? Infinity) * 1000;
+  const deadline = deadlineOf(batch);
   if (now() >= deadline)
     return {
       standing: failed(

@@ -48,10 +48,11 @@ async function settle(context: Context, batch: StoredBatch, status: BatchStatus)
   return {};
 }
 
-/** A phase that another operator made final is looked into, while the Job is there to tell more. */
+/** A phase that another operator made final is looked into, if we had begun or the Job is there to tell more. */
 function isOpen({ caches }: Context, batch: StoredBatch): boolean {
   const { phase = "" } = batch.status ?? {};
   if (!isFinal(phase)) return phases.includes(phase);
+  if (batch.status?.observedGeneration) return true;
   const job = ownChild(caches.jobs, batch, shortName(batch.metadata.name));
   return !!job && (isOurs(job) || phase === "Succeeded");
 }

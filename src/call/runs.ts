@@ -63,7 +63,9 @@ async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
 
 async function dismiss({ client, caches }: Pass, { metadata }: StoredCall): Promise<void> {
   if (metadata.annotations?.[annotations.replaced]) return;
-  const patch = { metadata: { uid: metadata.uid, annotations: { [annotations.replaced]: "true" } } };
+  const patch = {
+    metadata: { resourceVersion: metadata.resourceVersion, annotations: { [annotations.replaced]: "true" } },
+  };
   const marked = await client.patch(calls, metadata, patch).catch(ignoring(404));
   if (marked) caches.calls.remember(marked);
 }
@@ -116,6 +118,9 @@ export async function recur(pass: Pass, recurrence: Recurrence): Promise<Finding
     followUp: async () => {
       for (const run of active) if (!run.status) enqueue(keyOf(run));
       if (action === "replace") for (const run of active) await dismiss(pass, run);
+      // One that still waits for its targets has run nothing, and may have a spec that has been corrected since.
+      if (action === "wait")
+        for (const run of active) if (run.status?.reason === "WaitingForTarget") await dismiss(pass, run);
       for (const run of forgotten) await client.delete(calls, run);
     },
   };

@@ -19,6 +19,11 @@ export function callWarnings({ spec, event, until }: Program): Problem[] {
       "suspendWhen.state",
       "is true before any job has started, so none ever will",
     ],
+    [
+      spec.repeat && [event?.type, until?.type].includes("metrics"),
+      "repeat",
+      "makes runs that each need their own alert annotations; use promql",
+    ],
     [schedule?.sequential && (spec.concurrency ?? 1) > 1, "concurrency", "has no effect beside sequential"],
     [
       command.length === 1 && /\s/.test(command[0] ?? ""),

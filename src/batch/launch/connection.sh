@@ -29,7 +29,7 @@ log_in_as() {
   encode "$1"
   user=$encoded
   encode "$2"
-  secrets+=("$2" "$encoded")
+  keep_secret "$2" "$encoded"
   connection="autoconnect-url=${MUSTER_URL%%://*}://${1:+$user:$encoded@}${MUSTER_URL#*://}"
 }
 
@@ -37,7 +37,7 @@ from_operator() {
   need_key cli.properties
   connection=$(<"$credentials/cli.properties")
   learn_secrets "$connection"
-  [[ ! -e $credentials/password ]] || secrets+=("$(<"$credentials/password")")
+  [[ ! -e $credentials/password ]] || keep_secret "$(<"$credentials/password")"
 }
 
 # Sets `name`, `password`, `groups` and `file` from the words of a command that creates a user or a credential.
@@ -91,7 +91,7 @@ from_release() {
       ;;
     esac
   done <"$credentials/identities-batch"
-  secrets+=("${stored[@]}")
+  keep_secret "${stored[@]}"
   [[ ${admin[0]} ]] || admin=("${other[@]}")
   log_in_as "${admin[0]}" "${admin[1]}"
   [[ $MUSTER_URL != https:* ]] || pin_certificate "${stored[@]}"

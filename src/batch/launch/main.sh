@@ -65,7 +65,7 @@ prepare_connection
 open_session || finish 1 ConnectionFailed "cannot connect${MUSTER_URL:+ to $MUSTER_URL}: $error"
 for text in "${script[@]}"; do
   ((++number))
-  text=${text%$'\r'}
+  [[ ${text: -1} == $'\r' ]] && text=${text:0:-1}
   [[ $text == \#* || $text != *[![:space:]]* ]] && continue
   ((++commands))
   run_line "$text" || note_failure "$text"

@@ -4,12 +4,23 @@
 secrets=()
 tail=
 
-# Sets `masked`. A very short password is left, since masking it would garble all else and give it away.
+# The longest come first, since one may contain another. A very short password is left, since masking it
+# would garble all else and give it away.
+keep_secret() {
+  local secret index
+  for secret; do
+    ((${#secret} >= 3)) || continue
+    for ((index = 0; ${#secrets[index]} > ${#secret}; index++)); do :; done
+    [[ ${secrets[index]} == "$secret" ]] || secrets=("${secrets[@]:0:index}" "$secret" "${secrets[@]:index}")
+  done
+}
+
+# Sets `masked`.
 mask() {
   local secret
   masked=$1
   for secret in "${secrets[@]}"; do
-    ((${#secret} < 3)) || masked=${masked//"$secret"/***}
+    masked=${masked//"$secret"/***}
   done
 }
 
@@ -40,15 +51,21 @@ split_words() {
   done
 }
 
-# Notes the passwords that a line of the script has in its options or in a URL.
+# Notes the passwords that a line of the script has in its options or in URLs.
 learn_secrets() {
-  local index line=${1:0:4096} login='://[^/:@ ]+:([^/@ ]+)@'
-  [[ $line =~ $login ]] && secrets+=("${BASH_REMATCH[1]}")
-  [[ $line == *password* || $line =~ ^\ *(user|connect|credentials|migrate)\  ]] || return 0
+  local index option line=${1:0:4096} login='://[^/:@ ]+:([^/ ]+)@(.*)'
+  local rest=$line
+  while [[ $rest =~ $login ]]; do
+    rest=${BASH_REMATCH[2]}
+    keep_secret "${BASH_REMATCH[1]}"
+  done
+  [[ $line == *password* || $line =~ ^[[:space:]]*(user|connect|credentials|migrate)[[:space:]] ]] || return 0
   split_words "$line"
   for index in "${!words[@]}"; do
-    case ${words[0]}:${words[index]} in
-    *:--*password | user:-p | connect:-[psw] | credentials:-[pc] | credentials:--credential) secrets+=("${words[index + 1]}") ;;
+    option=${words[index]}
+    case ${words[0]}:$option in
+    *:--*password | user:-p | connect:-[psw] | credentials:-[pc] | credentials:--credential) keep_secret "${words[index + 1]}" ;;
+    user:-p?* | connect:-[psw]?* | credentials:-[pc]?*) option=${option:2} && keep_secret "${option#=}" ;;
     esac
   done
 }

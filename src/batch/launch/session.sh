@@ -40,7 +40,7 @@ ask() {
   printf '%s\necho %s\n' "$command" "$marker" 2>/dev/null 1>&"$to_cli"
   until [[ $is_last ]]; do
     IFS= read -r -u "$from_cli" line || is_running='' is_last=1
-    line=${line%$'\r'}
+    [[ ${line: -1} == $'\r' ]] && line=${line:0:-1}
     [[ $line == *"$marker" ]] && line=${line%"$marker"} is_last=1
     [[ ! $line && $is_last || $line == "Picked up JAVA_TOOL_OPTIONS"* ]] && continue
     is_red=

@@ -103,7 +103,10 @@ export async function runCommand(client: Client, command: Command): Promise<Endi
     if (!("unsent" in ending)) return ending;
     const { unsent } = ending;
     if (stop.aborted) break;
-    const lacksShell = !(unsent instanceof Error) && (unsent as ExecResult).outcome !== "unknown";
+    const result = unsent instanceof Error ? undefined : (unsent as ExecResult);
+    // A success with no greeting is an exec that was cut.
+    const lacksShell =
+      result?.outcome === "not-run" || (result?.outcome === "exited" && result.exitCode !== 0);
     const message = (unsent as { message?: string }).message ?? "the shell ended";
     if (attempt === attempts || hasStatus(unsent, 403, 404)) return { outcome: "not-run", message };
     if (!lacksShell) await pause(backoffMs(attempt, 500, 4_000), stop);

@@ -15,7 +15,7 @@ trap 'muster_stopped=1' TERM
 ) >/dev/null 4>&- &
 (exec "$@" 2>&"${muster_errors:?}" 3<&- 4>&-)
 muster_code=$?
-[ "$muster_stopped" ] && kill -s KILL -- -$$
+[ "$muster_stopped" ] && wait $!
 kill -s KILL $!
 wait $!
 [ $muster_code = 0 ] && echo "${muster_proof:?}"

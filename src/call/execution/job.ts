@@ -36,8 +36,8 @@ export function endedStatus(
 async function perform({ client, program, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
   const { record, spot, expectation, isStillThere } = job;
   const { timeoutMs, spec } = program;
-  const limit = expectation.stdout || expectation.stderr ? searchedBytes : keptBytes;
-  const streams = { stdout: new Tail(limit), stderr: new Tail(limit) };
+  const tailFor = (name: keyof Expectation): Tail => new Tail(expectation[name] ? searchedBytes : keptBytes);
+  const streams = { stdout: tailFor("stdout"), stderr: tailFor("stderr") };
   const late: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
   const timer = timeoutMs && setTimeout(() => stop.abort(late), timeoutMs);
   const ending: Ending =

@@ -16,11 +16,16 @@ export type Streams = Record<"stdout" | "stderr", Tail>;
 /** How much of each stream `expect` searches. */
 export const searchedBytes = 256 * 1024;
 
-async function mismatch(expectation: Expectation, streams: Streams): Promise<string | undefined> {
+async function mismatch(
+  expectation: Expectation,
+  streams: Streams,
+  stop: AbortSignal,
+): Promise<string | undefined> {
   for (const name of ["stdout", "stderr"] as const) {
     const pattern = expectation[name];
     if (!pattern) continue;
-    const isIn = (stream: Tail): Promise<boolean | undefined> => search(pattern, stream.text(), stream.isCut);
+    const isIn = (stream: Tail): Promise<boolean | undefined> =>
+      search(pattern, stream.text(), stream.isCut, stop);
     const found = await isIn(streams[name]);
     if (found) continue;
     const source = quoted(pattern.pattern()).replaceAll("\\\\", "\\");
@@ -44,9 +49,9 @@ export async function judge(
     case "stopped": {
       const { reason, message } = stop.reason as Failure;
       const fate = ending.survival
-        ? `may still be running, since ${ending.survival}`
-        : "is not running any more";
-      return { reason, message: `${message}; the process ${fate}` };
+        ? `the process may still be running, since ${ending.survival}`
+        : "its process group was ended";
+      return { reason, message: `${message}; ${fate}` };
     }
     case "not-run":
       return {
@@ -58,7 +63,8 @@ export async function judge(
     case "exited": {
       if (ending.exitCode !== 0)
         return { reason: "CommandFailed", message: `exited with ${ending.exitCode}` };
-      const message = await mismatch(expectation, streams);
+      const message = await mismatch(expectation, streams, stop);
+      if (message && stop.aborted) return stop.reason as Failure;
       return message ? { reason: "OutputMismatch", message } : undefined;
     }
   }

@@ -21,12 +21,19 @@ async function searchInThread(workerData: object): Promise<boolean | undefined> 
 }
 
 /**
- * Resolves with `undefined` if the search takes too long. Costly searches take turns in a thread, so that
+ * Resolves with `undefined` if the search takes too long, or is stopped before its turn. Costly searches take turns in a thread, so that
  * they delay only each other.
  */
-export async function search(pattern: Pattern, text: string, isCut: boolean): Promise<boolean | undefined> {
+export async function search(
+  pattern: Pattern,
+  text: string,
+  isCut: boolean,
+  stop: AbortSignal,
+): Promise<boolean | undefined> {
   if (searchCost(pattern, text) <= inlineCost) return isFound(pattern, text, isCut);
-  const turn = lastSearch.then(() => searchInThread({ source: pattern.pattern(), text, isCut }));
+  const turn = lastSearch.then(() =>
+    stop.aborted ? undefined : searchInThread({ source: pattern.pattern(), text, isCut }),
+  );
   lastSearch = turn.catch(() => undefined);
   return turn;
 }

@@ -21,6 +21,9 @@ export interface Allowance {
 
 const mostMissedTicks = 100;
 
+/** The output that `expect` searches is held in memory. */
+const mostSearched = 256;
+
 function dueAt(count: number, at: number | undefined): Allowance {
   return at && at < Infinity ? { count, at, note: `the next is due at ${timestamp(at)}` } : { count };
 }
@@ -48,7 +51,10 @@ function byTimeline({ expectedTimeline = [], started }: Position, now: number): 
 
 /** What the clock and the limit on running jobs allow. Conditions are asked apart. */
 export function pace({ spec, ticks }: Program, position: Position, now: number): Allowance {
-  const limit = spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity);
+  const limit = Math.min(
+    spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity),
+    spec.expect?.length ? mostSearched : Infinity,
+  );
   const room = limit - position.active;
   if (room <= 0) return { count: 0, note: "the next waits for a running job to end" };
   const allowance = ticks

@@ -47,6 +47,12 @@ describe("the verdict", () => {
       { phase: "Succeeded", exitCode: 0 },
     ],
     [
+      "goes by the lead when the Job counts the workers that it removed as lost",
+      job("Failed", "BackoffLimitExceeded", { completedIndexes: "0" }),
+      [pod(0, exited(0, "exitCode=0\n")), pod(1, exited(75), { deletionTimestamp: "now" })],
+      { phase: "Succeeded", exitCode: 0 },
+    ],
+    [
       "gives the true code and its signal",
       job("Failed", "PodFailurePolicy"),
       [pod(0, exited(1, "exitCode=137\n"))],

@@ -57,6 +57,12 @@ export function explainsResult(job: Job, ranks: Rank[]): boolean {
   return reason === "DeadlineExceeded";
 }
 
+function success({ isRemote, mode }: Plan): Standing {
+  const message =
+    isRemote || mode === "interactive" ? "the instance was shut down" : "the work exited with 0";
+  return { phase: "Succeeded", reason: "Completed", message, exitCode: 0 };
+}
+
 /** The final standing, once the Job has a result. */
 export function verdict(plan: Plan, job: Job, ranks: Rank[], lastMessage?: string): Standing | undefined {
   const result = jobResult(job);
@@ -65,9 +71,7 @@ export function verdict(plan: Plan, job: Job, ranks: Rank[], lastMessage?: strin
     // Index 0 exits 0 only on the work's success.
     if (!/^0\b/.test(job.status?.completedIndexes ?? ""))
       return failed("OutcomeUnknown", "the Job is complete, but its lead is not");
-    const message =
-      plan.isRemote || plan.mode === "interactive" ? "the instance was shut down" : "the work exited with 0";
-    return { phase: "Succeeded", reason: "Completed", message, exitCode: 0 };
+    return success(plan);
   }
   if (result.reason === "DeadlineExceeded") {
     return failed(
@@ -79,6 +83,9 @@ export function verdict(plan: Plan, job: Job, ranks: Rank[], lastMessage?: strin
   if (culprit) return failureOf(culprit);
   if (result.reason !== "BackoffLimitExceeded")
     return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
+  // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost.
+  if (ranks.some(({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === "0"))
+    return success(plan);
   const loss = lastLoss(ranks);
   const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
   return failed(
