@@ -18,12 +18,12 @@ const flowSchemas = resource("flowcontrol.apiserver.k8s.io/v1", "FlowSchema");
 export const takeDown = () => sandbox("down");
 
 /** Polls until `read` gives something truthy. */
-export async function until(read, pauseMs = 20) {
-  for (const deadline = Date.now() + 900_000; Date.now() < deadline; await setTimeout(pauseMs)) {
+export async function until(read, pauseMs = 20, seconds = 900) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await setTimeout(pauseMs)) {
     const value = await read();
     if (value) return value;
   }
-  throw new Error(`still false after 15 minutes: ${read}`);
+  throw new Error(`still false after ${seconds} s: ${read}`);
 }
 
 /** Calls `act` with each number below `count`, so many at once. */

@@ -3,19 +3,26 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { miniClusters } from "../../src/api/minicluster/kind.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
-import { images } from "../../src/sandbox/layout.ts";
+import { findFlux } from "../../src/sandbox/images/flux.ts";
+import { hostFrom, images } from "../../src/sandbox/layout.ts";
 import { muster } from "../contenders.js";
 import { namespace, Rig, until } from "../rig.js";
 
 let serial = 0;
 
-/** The same manifest serves both operators. The Flux Operator pulls its view image even when that is disabled. */
+const flux = await findFlux(hostFrom(process.env, console.error));
+
+/**
+ * One manifest for both operators. The Flux Operator pulls its view image even when that is disabled, and hides the
+ * image's /opt/software, so Flux is mounted there again.
+ */
 export function underFlux(size, main) {
+  const volumes = { ...main.volumes, ...(flux && { flux: { path: flux.prefix, hostPath: flux.folder } }) };
   return {
     size,
     tasks: size,
     flux: { container: { disable: true, image: images.flux } },
-    containers: [{ image: images.flux, ...main }],
+    containers: [{ image: images.flux, ...main, volumes }],
   };
 }
 
@@ -55,7 +62,7 @@ const floor = (rig, size) =>
 function firstTask(rig, size) {
   const volumes = { shared: { path: "/shared", hostPath: rig.shared } };
   const spec = (name) => underFlux(size, { command: `touch /shared/${name}`, volumes });
-  return timed(rig, miniClusters, spec, (name) => until(() => existsSync(join(rig.shared, name)), 10));
+  return timed(rig, miniClusters, spec, (name) => until(() => existsSync(join(rig.shared, name)), 10, 180));
 }
 
 /** Upstream's Job completes even if the work fails, so the output is checked. */

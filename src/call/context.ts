@@ -23,6 +23,7 @@ export interface Memo {
   gauges: Map<string, Gauge>;
   fluxBase?: string;
   statusWrittenAt?: number;
+  passedAt?: number;
   /** How the Call ends, once its commands have stopped. */
   ending?: Standing;
 }

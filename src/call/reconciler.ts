@@ -24,6 +24,9 @@ import { statusOf } from "./status/status.ts";
 
 const deletionsAtOnce = 32;
 
+/** Each pass writes every result. While other jobs run, those that end close together share one. */
+const restMsPerJob = 1;
+
 function programOf({ memo }: Context, { metadata: { generation }, spec }: StoredCall): Program {
   if (memo.compiled && memo.compiled.generation === generation) return memo.compiled.program;
   const parsed = callSpec.safeParse(spec);
@@ -125,6 +128,10 @@ export async function reconcile(
   else if (isSettled(call)) {
     if (!call.spec?.suspend) await cleanUp(context, call);
   } else if (!isUnrecordedRun(caches, call)) {
+    const { memo, executions, now } = context;
+    const restMs = (memo.passedAt ?? 0) + (call.status?.results?.length ?? 0) * restMsPerJob - now();
+    if (restMs > 0 && executions.hasAny(memo.uid)) return { delayMs: restMs };
+    memo.passedAt = now();
     const finding = await find(context, call);
     return { interests: finding.interests, delayMs: await publish(context, call, finding) };
   }

@@ -16,6 +16,7 @@ export interface Caches {
 export interface Memo {
   uid?: string;
   statusWrittenAt?: number;
+  passedAt?: number;
   /** The Services, by name, that it wants and another owns, each with what is wrong with it. */
   borrowed: Map<string, string | undefined>;
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
@@ -27,4 +28,6 @@ export interface Context extends Environment {
   caches: Caches;
   memo: Memo;
   clusterDomain?: string;
+  /** Whether many other objects wait for a pass. */
+  isBusy: () => boolean;
 }

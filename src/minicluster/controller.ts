@@ -27,6 +27,7 @@ function build(
   environment: Environment,
   options: MiniClusterOptions,
   enqueue: (key: string) => void,
+  isBusy: () => boolean,
 ): Controller {
   const { namespace, clusterDomain } = options;
   const memos = new Map<string, Memo>();
@@ -62,12 +63,14 @@ function build(
       const memo: Memo = known && known.uid === uid ? known : { uid, borrowed: new Map() };
       if (cluster && !isFinal(cluster.status?.phase)) memos.set(key, memo);
       else memos.delete(key);
-      return reconcile({ ...environment, caches, memo, clusterDomain }, key);
+      return reconcile({ ...environment, caches, memo, clusterDomain, isBusy }, key);
     },
   };
 }
 
 /** Runs the MiniCluster controller until the environment's signal aborts. */
 export function runMiniClusters(environment: Environment, options: MiniClusterOptions): Promise<void> {
-  return runController("minicluster", environment, (enqueue) => build(environment, options, enqueue));
+  return runController("minicluster", environment, (enqueue, isBusy) =>
+    build(environment, options, enqueue, isBusy),
+  );
 }

@@ -1,5 +1,6 @@
 import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
 import { isFinal } from "../api/minicluster/status.ts";
+import { keyOf } from "../kube/objects.ts";
 import { ownChild, releaseChild } from "../runtime/children.ts";
 import { recordEvent } from "../runtime/events.ts";
 import { writeStatus } from "../runtime/status.ts";
@@ -12,6 +13,9 @@ import { statusOf } from "./status/status.ts";
 /** Changes within one phase are merged, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
 
+/** A pass looks at every pod, so a pass for each pod's news would cost the square of their number. */
+const restMsPerPod = 0.5;
+
 /** The Flux Operator writes conditions but no phase. What it started may have run already. */
 function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   return (
@@ -22,7 +26,14 @@ function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
 
 async function advance(context: Context, cluster: StoredMiniCluster): Promise<number | undefined> {
   const { client, caches, memo, now } = context;
+  const podCount = caches.pods.ownedBy(keyOf(cluster)).length;
+  const restMs = (memo.passedAt ?? 0) + podCount * restMsPerPod - now();
+  if (restMs > 0) return restMs;
+  const isFirst = !memo.passedAt;
+  memo.passedAt = now();
   const finding = await observe(context, cluster);
+  // In a burst, every cluster gets its Job before any gets a status. The Job's finalizer makes that safe.
+  if (isFirst && finding.job && !cluster.status && context.isBusy()) return 0;
   const previous = cluster.status;
   const status = statusOf(cluster, finding, now());
   const writableAt = (memo.statusWrittenAt ?? 0) + statusIntervalMs;

@@ -57,7 +57,7 @@ const takenPollMs = 2_000;
 export async function runController(
   name: string,
   { client, log, signal, isTaken, meter }: Environment,
-  build: (enqueue: (key: string) => void) => Controller,
+  build: (enqueue: (key: string) => void, isBusy: () => boolean) => Controller,
 ): Promise<void> {
   const queue: Queue = new Queue({
     workers,
@@ -73,7 +73,10 @@ export async function runController(
       log[level](fields, "reconcile failed");
     },
   });
-  const controller = build((key) => queue.add(key));
+  const controller = build(
+    (key) => queue.add(key),
+    () => queue.depth > workers,
+  );
   const reconcile = meter?.timed(name, controller.reconcile) ?? controller.reconcile;
   const watches = new AbortController();
   setMaxListeners(0, watches.signal);

@@ -18,6 +18,10 @@ export class Executions {
 
   constructor(private readonly log: Logger) {}
 
+  hasAny(uid: string | undefined): boolean {
+    return this.#byCall.has(uid);
+  }
+
   has(uid: string | undefined, index: number): boolean {
     return !!this.#byCall.get(uid)?.has(index);
   }

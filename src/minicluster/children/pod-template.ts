@@ -10,28 +10,28 @@ import { ownMounts, ownVolumes } from "./own-volumes.ts";
 import { placement, podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
+/**
+ * The first probe waits, so it sees the join at once and records no failures on the way. An exec costs a node
+ * much of what a container does, so there is no startup probe besides, and the pause starts no process.
+ */
+function readinessScript(state: string): string {
+  const joined = `[[ -e ${state}/joined ]]`;
+  const wait = `exec 3<> <(:); until ${joined} || ((SECONDS > 300)); do read -t 0.1 -u 3; done`;
+  return `[[ -e ${state}/probed ]] || { ${wait}; : >${state}/probed; }; ${joined}`;
+}
+
 function mainFields({ name, base, main, mainIndex, spec }: Plan): Partial<Container> {
   const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
-  const joined = `[[ -e ${base}/muster/joined ]]`;
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
     env: [...(plainContainer(main).env ?? []), ...(spec.network?.interface ? [podIp] : [])],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
-    // One probe that waits sees the join at once, and records no failures on the way.
-    startupProbe: {
-      exec: {
-        command: ["/bin/bash", "-c", `until ${joined} || ((SECONDS > 300)); do sleep 0.2; done; ${joined}`],
-      },
-      periodSeconds: 1,
-      timeoutSeconds: 330,
-      failureThreshold: 1_000_000,
-    },
     readinessProbe: {
-      exec: { command: ["/bin/bash", "-c", joined] },
+      exec: { command: ["/bin/bash", "-c", readinessScript(`${base}/muster`)] },
       periodSeconds: 5,
-      timeoutSeconds: 30,
+      timeoutSeconds: 330,
       failureThreshold: 1,
     },
   };

@@ -20,6 +20,11 @@ muster_say() {
   [[ ${muster[quiet]} ]] || printf 'muster: %s\n' "$*" >&2
 }
 
+# As sleep, but with no new process. Pods poll while they start, which is when the node is busiest.
+muster_pause() {
+  if [[ -p $muster_state/never ]]; then read -r -t "$1" _ <>"$muster_state/never" || :; else sleep "$1"; fi
+}
+
 muster_now_ms() {
   local nanoseconds
   nanoseconds=$(date +%s%N)

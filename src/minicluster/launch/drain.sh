@@ -24,7 +24,7 @@ any_online() {
 size=${muster[size]}
 # The first drained rank, and whether those ranks have been released.
 held='' released=''
-while sleep 1; do
+while muster_pause 1; do
   muster_read_size wanted
   if [[ $wanted && $wanted != "$size" ]]; then
     ((wanted > size)) && muster_now_ms >"$muster_state/grown"

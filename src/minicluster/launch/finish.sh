@@ -10,7 +10,7 @@ if [[ ! -e $muster_state/over ]]; then
   : >"$muster_state/over"
   echo >"$muster_state/told"
 fi
-until [[ -e $muster_state/post-status ]]; do sleep 0.05; done
+until [[ -e $muster_state/post-status ]]; do muster_pause 0.05; done
 while IFS= read -r line || [[ $line ]]; do
   printf '%s: %s\n' "$1" "$line"
 done <"$muster_state/post-output"

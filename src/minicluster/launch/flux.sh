@@ -105,6 +105,6 @@ muster_link_socket() {
   local socket
   while kill -0 "$muster_broker" 2>/dev/null; do
     for socket in "$muster_socket"-*; do [[ -S $socket ]] && ln -sfn "$socket" "$muster_socket" && return; done
-    sleep 0.1
+    muster_pause 0.1
   done
 }

@@ -28,7 +28,7 @@ muster_save_archive() {
 # A cluster that shrinks before it has started would wait for ever for brokers that are gone.
 muster_watch_quorum() {
   local size
-  while sleep 1 && [[ ! -e $muster_state/joined ]]; do
+  while muster_pause 1 && [[ ! -e $muster_state/joined ]]; do
     muster_read_size size
     if [[ $size ]] && ((size < $1)); then
       : >"$muster_state/restart"

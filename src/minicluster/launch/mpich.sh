@@ -75,7 +75,7 @@ muster_call_roll() {
   local before=$muster_roll
   until muster_lead_round "$muster_call_port" "${muster[size]}" "$BASH" "$muster_files/roll-call.sh" >"$muster_state/roll"; do
     muster_say "a pod was lost during the roll call: $(head -n 1 "$muster_state/roll")"
-    sleep 1
+    muster_pause 1
   done
   muster_roll=$(sort "$muster_state/roll")
   [[ $muster_roll == "$before" ]]
@@ -97,7 +97,7 @@ muster_work_round() {
   muster_lead_round "$muster_work_port" "$1" ${muster[debug]:+-verbose} \
     "$BASH" -c ': >"$0"; exec "$@"' "$muster_state/took-part" "${@:2}"
   muster_status=$?
-  until [[ -s $muster_state/mpiexec-$muster_alarm_port ]]; do sleep 0.01; done
+  until [[ -s $muster_state/mpiexec-$muster_alarm_port ]]; do muster_pause 0.01; done
   kill -0 "$muster_alarm" 2>/dev/null && muster_kill_mpiexec "$muster_alarm_port"
   wait "$muster_alarm"
   return "$muster_status"
@@ -145,11 +145,11 @@ muster_run_worker() {
     ((SECONDS - began >= 2)) && { [[ ! $lead ]] || ((++tries % 4 == 0)); } && lead=${muster[leadAddress]}
     if [[ $lead ]] && muster_join_round "$lead" "$muster_call_port"; then
       called=$SECONDS
-      until muster_join_round "$lead" "$muster_work_port" || ((SECONDS - called > 10)); do sleep 0.02; done
+      until muster_join_round "$lead" "$muster_work_port" || ((SECONDS - called > 10)); do muster_pause 0.02; done
       continue
     fi
     [[ $lead && ! -e $muster_state/joined ]] && ((SECONDS - began >= 2)) && muster_join_round "$lead" "$muster_alarm_port" 0
-    if ((SECONDS - began < 5)); then sleep 0.05; else sleep 0.25; fi
+    if ((SECONDS - began < 5)); then muster_pause 0.05; else muster_pause 0.25; fi
   done
   muster_idle
 }

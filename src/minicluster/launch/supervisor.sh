@@ -35,6 +35,7 @@ finish_with() {
 }
 
 mkdir -p "$muster_state" || exit 1
+mkfifo "$muster_state/never"
 # The terminal would end each line of the log with a carriage return.
 stty -onlcr 2>/dev/null
 muster_status=

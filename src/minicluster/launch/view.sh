@@ -24,12 +24,6 @@ muster_use_view() {
   if [[ $packages ]]; then export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$packages; fi
 }
 
-# Usage: muster_publish NAME <TEXT. A reader never sees half a file.
-muster_publish() {
-  local partial=$viewbase/.$1.$RANDOM$RANDOM
-  cat >"$partial" && chmod 755 "$partial" && mv -f "$partial" "$viewbase/$1"
-}
-
 muster_view_exports() {
   local muster_file muster_name muster_value
   printf 'export PATH=%q\n' "$PATH"
@@ -45,13 +39,15 @@ muster_view_exports() {
   done
 }
 
+# They are moved into place, so that a reader never sees half a file.
 muster_write_helper_files() {
-  { echo '#!/bin/bash' && muster_view_exports; } | muster_publish flux-view.sh
+  local muster_drafts=("$muster_state"/{flux-view,flux-connect,load-fluxion}.sh)
+  { echo '#!/bin/bash' && muster_view_exports; } >"${muster_drafts[0]}"
   # shellcheck disable=SC2016
-  printf '%s\n' '#!/bin/bash' ". $viewbase/flux-view.sh" 'flux proxy "$fluxsocket" "${@:-bash}"' |
-    muster_publish flux-connect.sh
+  printf '%s\n' '#!/bin/bash' ". $viewbase/flux-view.sh" 'flux proxy "$fluxsocket" "${@:-bash}"' >"${muster_drafts[1]}"
   printf '%s\n' '#!/bin/bash' 'flux module remove sched-simple' 'flux module load sched-fluxion-resource' \
-    'flux module load sched-fluxion-qmanager' | muster_publish load-fluxion.sh
+    'flux module load sched-fluxion-qmanager' >"${muster_drafts[2]}"
+  chmod 755 "${muster_drafts[@]}" && mv -f "${muster_drafts[@]}" "$viewbase"
 }
 
 # Usage: muster_write_script POSITION. Saves that container's commands.script, and makes it the command.

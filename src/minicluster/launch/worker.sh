@@ -17,7 +17,7 @@ muster_find_lead() {
     if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2)); then
       muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
     fi
-    if ((SECONDS - began < 5)); then sleep 0.1; else sleep 0.4; fi
+    if ((SECONDS - began < 5)); then muster_pause 0.1; else muster_pause 0.4; fi
     ((SECONDS - began > 8)) && [[ -e $muster_state/joined ]] && rm -f "$muster_state/joined"
   done
 }
@@ -45,21 +45,35 @@ muster_kill_tree() {
   kill -KILL "$1" 2>/dev/null
 }
 
+# Follows the broker's log, and succeeds if it joins before the log ends or has been silent for two seconds.
+muster_sees_join() {
+  local log reader line
+  exec {log}< <(
+    echo "$BASHPID"
+    FLUX_URI=local://$muster_socket exec flux dmesg --follow 2>&1
+  )
+  read -r reader <&"$log"
+  while read -r -t 2 line <&"$log" && [[ $line != *rc1-success* ]]; do :; done
+  kill "$reader" 2>/dev/null
+  exec {log}<&-
+  [[ $line == *rc1-success* ]]
+}
+
 # Marks the pod ready once its broker has joined. A broker takes minutes to give up on a lead that was
 # killed, so this then ends it as soon as the lead is known to be gone.
 muster_watch_broker() {
-  local misses=0 ip
-  until [[ -S $muster_socket ]] && [[ $(FLUX_URI=local://$muster_socket timeout 5 flux dmesg 2>&1) == *rc1-success* ]]; do
-    sleep 0.2
-    [[ $muster_lead ]] && ((++misses % 10 == 0)) && ! muster_is_listening "$muster_lead" "${muster[leadPort]}" &&
-      muster_abandon_broker && return
+  local misses=0 ip checked=$SECONDS
+  until [[ -S $muster_socket ]] && muster_sees_join; do
+    muster_pause 0.1
+    [[ $muster_lead ]] && ((SECONDS - checked > 2)) && checked=$SECONDS &&
+      ! muster_is_listening "$muster_lead" "${muster[leadPort]}" && muster_abandon_broker && return
   done
   : >"$muster_state/joined"
   : >"$muster_state/had-joined"
   [[ $muster_lead ]] || return 0
   misses=0
   # The more workers there are, the less often each asks.
-  while sleep $((3 + ${muster[ceiling]} / 100)); do
+  while muster_pause $((3 + ${muster[ceiling]} / 100)); do
     if muster_is_listening "$muster_lead" "${muster[leadPort]}"; then misses=0; else ((++misses)); fi
     muster_read_lead_ip ip
     if ((misses >= 4)) || { ((misses > 0)) && [[ $ip && $ip != "$muster_lead" ]]; }; then
@@ -128,6 +142,6 @@ muster_run_worker() {
     elif ((++muster_crashes >= 3)); then
       muster_give_up "$muster_ending, three times in a row"
     fi
-    sleep 0.5
+    muster_pause 0.5
   done
 }
