@@ -12,6 +12,7 @@ const onSandbox = (name, settings) => ({
   test: {
     name,
     globalSetup: "test/support/global-setup.ts",
+    isolate: false,
     maxConcurrency: 3,
     testTimeout: 180_000,
     hookTimeout: 120_000,
@@ -24,7 +25,10 @@ export default defineConfig({
   test: {
     reporters: ["verbose", "./test/support/totals-reporter.ts"],
     projects: [
-      { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 30_000 } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["src/**/*.test.ts"], isolate: false, testTimeout: 30_000 },
+      },
       // A test mostly waits for the kubelet, so two cores carry more than two.
       onSandbox("cluster", { include: ["test/*.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } }),
       // These change or disturb the whole cluster.

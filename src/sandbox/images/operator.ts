@@ -1,5 +1,5 @@
-import { cp, readdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { cp, mkdir, readdir, readFile, symlink, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { together } from "../../runtime/together.ts";
 import { run } from "../commands.ts";
@@ -13,8 +13,10 @@ const home = "/opt/muster";
 function nodeLayer(host: Host): Promise<Layer> {
   return layer(host, "node", [process.execPath, process.version], async (root) => {
     const libraries = (await run("ldd", [process.execPath])).match(/\/\S+/g) ?? [];
-    await run("install", ["-D", process.execPath, join(root, node)]);
-    for (const library of libraries) await run("install", ["-D", library, join(root, library)]);
+    // It stays at its own path, since it may look for its libraries from there.
+    for (const file of [process.execPath, ...libraries]) await run("install", ["-D", file, join(root, file)]);
+    await mkdir(dirname(join(root, node)), { recursive: true });
+    if (process.execPath !== node) await symlink(process.execPath, join(root, node));
   });
 }
 
