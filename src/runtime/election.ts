@@ -61,7 +61,8 @@ async function acquire(
       const lease = await take().catch(ignoring(409));
       if (lease) {
         // Each writes its own Lease before it looks at the others, so of any two, one sees the other.
-        const { found, isAll } = await visibleLeases(client, candidacy.claim.namespace);
+        const look = (): ReturnType<typeof visibleLeases> => visibleLeases(client, candidacy.claim.namespace);
+        const { found, isAll } = await look().catch(look);
         const rivals = new Rivals(lease);
         rivals.see(found, sentAt);
         for (const rival of rivals.equals)

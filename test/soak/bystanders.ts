@@ -24,7 +24,7 @@ export async function addImpostor(site, { name, id }) {
  */
 export async function addBlocked(site, name) {
   const job = await site.add(jobs, name, {
-    spec: { managedBy: "example.com/nobody", template: { spec: heldPod } },
+    spec: { suspend: true, template: { spec: heldPod } },
   });
   await site.create(flux({ command: "true" }), name);
   return { kind: jobs, object: job };

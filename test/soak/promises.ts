@@ -74,9 +74,11 @@ export async function checkOutlives(site, works) {
 }
 
 export async function checkBystanders(site, bystanders) {
+  const essence = ({ metadata, spec } = {}) =>
+    JSON.stringify([{ ...metadata, resourceVersion: "", managedFields: "" }, spec]);
   const now = await Promise.all(bystanders.map(({ kind, object }) => site.get(kind, object.metadata.name)));
   return bystanders
-    .filter(({ object }, index) => object.metadata.resourceVersion !== now[index]?.metadata.resourceVersion)
+    .filter(({ object }, index) => essence(object) !== essence(now[index]))
     .map(({ kind }) => `promise 4, only its own: another's ${kind.kind} was changed`);
 }
 
