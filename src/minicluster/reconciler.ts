@@ -1,5 +1,5 @@
 import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
-import { isFinal } from "../api/minicluster/status.ts";
+import { isFinal, type Status } from "../api/minicluster/status.ts";
 import { keyOf } from "../kube/objects.ts";
 import { ownChild, releaseChild } from "../runtime/children.ts";
 import { recordEvent } from "../runtime/events.ts";
@@ -24,6 +24,19 @@ function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   );
 }
 
+function isMinor(previous: Status | undefined, next: Status): boolean {
+  return (["phase", "jobUID", "attempts"] as const).every((field) => next[field] === previous?.[field]);
+}
+
+function timeFirstTask(
+  { meter }: Context,
+  { metadata, status }: StoredMiniCluster,
+  { readyTime, attempts = 0 }: Status,
+): void {
+  if (readyTime && !status?.readyTime && attempts <= 1)
+    meter?.firstTask(Date.parse(readyTime) - Date.parse(metadata.creationTimestamp ?? ""));
+}
+
 async function advance(context: Context, cluster: StoredMiniCluster): Promise<number | undefined> {
   const { client, caches, memo, now } = context;
   const podCount = caches.pods.ownedBy(keyOf(cluster)).length;
@@ -37,17 +50,10 @@ async function advance(context: Context, cluster: StoredMiniCluster): Promise<nu
   const previous = cluster.status;
   const status = statusOf(cluster, finding, now());
   const writableAt = (memo.statusWrittenAt ?? 0) + statusIntervalMs;
-  const isMinor =
-    status.phase === previous?.phase &&
-    status.jobUID === previous?.jobUID &&
-    status.attempts === previous?.attempts;
-  if (isMinor && now() < writableAt) return writableAt - now();
+  if (isMinor(previous, status) && now() < writableAt) return writableAt - now();
   if (await writeStatus(client, caches.clusters, cluster, status)) {
     memo.statusWrittenAt = now();
-    if (status.readyTime && !previous?.readyTime && (status.attempts ?? 0) <= 1)
-      context.meter?.firstTask(
-        Date.parse(status.readyTime) - Date.parse(cluster.metadata.creationTimestamp ?? ""),
-      );
+    timeFirstTask(context, cluster, status);
     for (const notice of noticesOf(previous, status))
       await recordEvent(context, caches.clusters.kind, cluster, notice);
   }

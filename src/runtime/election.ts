@@ -65,8 +65,7 @@ async function acquire(
         const { found, isAll } = await look().catch(look);
         const rivals = new Rivals(lease);
         rivals.see(found, sentAt);
-        for (const rival of rivals.equals)
-          log.warn({ rival }, "another operator serves every namespace, with another --lease-namespace");
+
         return { lease, sinceSent, rivals, mustWait: rivals.mayAnyAct || !isAll };
       }
     } catch (error) {
@@ -93,6 +92,8 @@ export async function whileLeading(
   const { client, log } = environment;
   const { lease, sinceSent, rivals, mustWait } = victory;
   log.info({ identity: lease.spec?.holderIdentity }, "lease acquired");
+  for (const rival of rivals.equals)
+    log.warn({ rival }, "another operator serves every namespace, with another --lease-namespace");
   const tenure = new Tenure(environment, lease, rivals, sinceSent);
   const signal = AbortSignal.any([environment.signal, tenure.lost]);
   try {

@@ -15,6 +15,7 @@ failures=0
 # What a new CLI must repeat to be where the last one was.
 context=()
 
+# shellcheck disable=SC2329 # A trap calls it.
 interrupted() {
   ((number > 0)) || finish 143 OutcomeUnknown "no line had run"
   finish 143 OutcomeUnknown "it was stopped at line $number"

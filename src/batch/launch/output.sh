@@ -42,7 +42,7 @@ finish() {
 
 # Sets `words` to those of a CLI line, without their quotes.
 split_words() {
-  local rest=$1 word=^\ *\"'([^"]*)'\"\|^\ *\''([^'\'']*)'\'\|^\ *'([^ ]+)'
+  local rest=$1 word="^ *\"([^\"]*)\"|^ *'([^']*)'|^ *([^ ]+)"
   words=()
   rest=${rest//[$'\t\r']/ }
   while [[ $rest =~ ^\ *(--[a-z-]+)=(.*) ]] && words+=("${BASH_REMATCH[1]}") && rest=${BASH_REMATCH[2]}; [[ $rest =~ $word ]]; do

@@ -58,11 +58,8 @@ async function untilNoOperator(client: Client, options: StandIn): Promise<boolea
   for (let polls = 0; !signal.aborted; polls++) {
     try {
       const active = await isOperatorActive(client, namespace, controller);
-      if (active === false || (active === undefined && polls > 0 && !isAttended())) {
-        if (await mayControl(client, options)) return true;
-        tell(`muster: waiting for an operator, since you lack its rights in ${namespace}`);
-        return false;
-      }
+      if (active === false || (active === undefined && polls > 0 && !isAttended()))
+        return await mayControl(client, options);
     } catch (error) {
       if (!isPassing(error)) throw error;
     }
@@ -88,5 +85,7 @@ export async function standIn(client: Client, options: StandIn): Promise<void> {
       if (!(error instanceof LeaseLostError)) throw error;
     });
   }
-  if (!signal.aborted) await once(signal, "abort");
+  if (signal.aborted) return;
+  tell(`muster: waiting for an operator, since you lack its rights in ${namespace}`);
+  await once(signal, "abort");
 }
