@@ -154,6 +154,7 @@ clusterTest(
   "C3: a recurring Call never overlaps, keeps each run's result, and bounds its history",
   async ({ frisbee }) => {
     await frisbee.targets(2);
+    await frisbee.finish(onWeb("true"), "warm");
     await frisbee.call(
       onWeb(`${untilGo}; echo saved $(hostname)`, { repeat: { cron: "@every 1s", historyLimit: 2 } }),
     );
@@ -182,7 +183,7 @@ clusterTest(
 );
 
 clusterTest(
-  "a run may overlap or replace the last, and one past its deadline is missed",
+  "a run may overlap or replace the last, one without targets gives way, and one past its deadline is missed",
   async ({ frisbee }) => {
     await frisbee.service();
     const slow = (repeat) => onDb(1, "sleep 999", { repeat: { cron: "@every 3s", ...repeat } });
@@ -191,7 +192,9 @@ clusterTest(
       frisbee.call(slow({ overlap: "Allow" }), "allow"),
       frisbee.call(slow({ overlap: "Replace" }), "replace"),
       frisbee.call(slow({ startingDeadlineSeconds: 2 }), "late"),
+      frisbee.call(onWeb("true", { repeat: { cron: "@every 3s" } }), "aimless"),
     ]);
+    await frisbee.when(({ runs }) => runs.length >= 2 && runs[0].phase === "Failed", "aimless");
     await frisbee.when(({ runs }) => runs.filter(({ phase }) => phase === "Running").length >= 2, "allow");
     const { runs } = await frisbee.when((status) => status.runs.length >= 2, "replace");
     expect(await frisbee.outcome(runs[0].name)).toMatchObject({ phase: "Failed", reason: "Replaced" });
