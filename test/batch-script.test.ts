@@ -1,6 +1,7 @@
 import { expect } from "vitest";
+import { batches } from "../src/api/batch/kind.ts";
 import { configMaps, jobs, namespaces, pods, secrets } from "../src/kube/resources.ts";
-import { batchManifest, onGrid, reasonOf } from "./support/batch-site.ts";
+import { batchManifest, onGrid, reasonOf, stuck } from "./support/batch-site.ts";
 import { infinispanTest } from "./support/fixtures.ts";
 import { certificate, gridAddress, host, login } from "./support/grid.ts";
 import { client } from "./support/site.ts";
@@ -19,6 +20,7 @@ infinispanTest(
       { name: cache },
       { metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } } },
     );
+    await gridAddress();
     await site.login("login", {
       ...login,
       "ca.crt": Buffer.from(certificate("tls.crt")["tls.crt"], "base64").toString(),
@@ -240,5 +242,20 @@ infinispanTest(
     expect(reasonOf(await site.ended("late"))).toBe("DeadlineExceeded");
     await site.jobCondition("Failed");
     expect((await site.get(jobs)).status).toMatchObject({ failed: 1 });
+  },
+);
+
+infinispanTest(
+  "a late pod of a deleted Batch does not run the script of the next with its name",
+  async ({ batch: site }) => {
+    const { spec } = await site.batch(stuck()).then(() => site.pod());
+    await site.delete(batches);
+    await site.batch(stuck());
+    await site.says(/localhost\/absent:1/);
+    await site.add(pods, "late", {
+      spec: { ...spec, containers: [{ ...spec.containers[0], image: images.infinispan }] },
+    });
+    await until(async () => (await site.get(pods, "late")).status.phase === "Failed");
+    expect((await site.kubectl("logs", "late")).stdout).toContain("belongs to a later Batch");
   },
 );

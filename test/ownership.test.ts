@@ -153,3 +153,22 @@ clusterTest("a MiniCluster whose Job the server refuses fails alone (difference 
     message: expect.stringContaining("tolerations[0].operator"),
   });
 });
+
+clusterTest(
+  "a late pod of a deleted MiniCluster does not run the work of the next with its name",
+  async ({ site }) => {
+    const spec = (id) =>
+      mpich({ command: `touch /shared/${id}`, volumes: site.volumes }, { pod: { schedulerName: "nobody" } });
+    await site.create(spec("old"));
+    const old = await until(() => site.pod(0));
+    await site.delete(miniClusters);
+    await site.create(spec("new"));
+    await site.reaches({ phase: "Starting" });
+    await site.add(pods, "late", { spec: { ...old.spec, schedulerName: undefined } });
+    await until(async () => (await site.get(pods, "late")).status.phase === "Failed");
+    expect([(await site.kubectl("logs", "late")).stdout, site.has("new")]).toEqual([
+      expect.stringContaining("a later MiniCluster"),
+      false,
+    ]);
+  },
+);

@@ -1,5 +1,5 @@
 import { type Batch, batches } from "../api/batch/kind.ts";
-import { batchAnnotation, containerName, labels, paths, scriptKey } from "../api/batch/names.ts";
+import { batchAnnotation, containerName, labels, ownerKey, paths, scriptKey } from "../api/batch/names.ts";
 import { limitAndRequest } from "../api/batch/spec.ts";
 import { shortName } from "../api/short-name.ts";
 import type { ConfigMap, Container, Job, Metadata, Volume } from "../kube/objects.ts";
@@ -25,7 +25,10 @@ export function scriptConfigMap(batch: Batch): ConfigMap | undefined {
   const { config } = batch.spec;
   return config === undefined
     ? undefined
-    : { metadata: childMetadata(batch, batch.metadata.name), data: { [scriptKey]: config } };
+    : {
+        metadata: childMetadata(batch, batch.metadata.name),
+        data: { [scriptKey]: config, [ownerKey]: batch.metadata.uid ?? "" },
+      };
 }
 
 function resourcesOf({ spec: { container = {} } }: Batch): Container["resources"] {
@@ -54,6 +57,7 @@ function cliContainer(batch: Batch, target: Target): Container {
     MUSTER_STYLE: target.style,
     MUSTER_URL: target.url,
     MUSTER_SECRET: target.secretName,
+    MUSTER_OWNER: batch.spec.configMap ? undefined : batch.metadata.uid,
     MUSTER_ON_ERROR: batch.spec.onError,
   };
   return {

@@ -14,6 +14,9 @@ export const containerName = "batch";
 /** The key of the ConfigMap that holds the script. */
 export const scriptKey = "batch";
 
+/** Holds the UID of the Batch that an inline script is for. */
+export const ownerKey = ".muster-owner";
+
 export const paths = {
   script: "/etc/batch",
   credentials: "/etc/security/admin",

@@ -60,6 +60,10 @@ umask 077
 [[ -x $cli ]] || finish 1 StartFailed "the image has no $cli; use an Infinispan server image"
 [[ -e /etc/batch/batch ]] || finish 1 StartFailed "the ConfigMap has no key batch"
 mapfile -t script </etc/batch/batch
+# The pod of a deleted Batch may start late, and find the ConfigMap of the next Batch with its name.
+if [[ $MUSTER_OWNER && -s /etc/batch/.muster-owner && $(</etc/batch/.muster-owner) != "$MUSTER_OWNER" ]]; then
+  finish 1 StartFailed "the script belongs to a later Batch of this name"
+fi
 script[0]=${script[0]#$'\xef\xbb\xbf'}
 for text in "${script[@]}"; do learn_secrets "$text"; done
 prepare_connection

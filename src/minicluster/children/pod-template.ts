@@ -20,13 +20,18 @@ function readinessScript(state: string): string {
   return `[[ -e ${state}/probed ]] || { ${wait}; : >${state}/probed; }; ${joined}`;
 }
 
-function mainFields({ name, base, main, mainIndex, spec }: Plan): Partial<Container> {
+function mainFields({ name, base, main, mainIndex, spec, cluster }: Plan): Partial<Container> {
+  const owner = { name: "MUSTER_OWNER", value: cluster.metadata.uid };
   const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
-    env: [...(plainContainer(main).env ?? []), ...(spec.network?.interface ? [podIp] : [])],
+    env: [
+      ...(plainContainer(main).env ?? []),
+      ...(owner.value ? [owner] : []),
+      ...(spec.network?.interface ? [podIp] : []),
+    ],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
       exec: { command: ["/bin/bash", "-c", readinessScript(`${base}/muster`)] },

@@ -58,6 +58,7 @@ export function settingFiles(plan: Plan): Record<string, string> {
   const settings: Settings = {
     runtime: spec.runtime,
     name: plan.name,
+    owner: plan.cluster.metadata.uid,
     base: plan.base,
     home: paths.home,
     facts: paths.podFacts,

@@ -34,6 +34,11 @@ finish_with() {
   case $1 in 75 | 137 | 143 | 255) exit 1 ;; *) exit "$1" ;; esac
 }
 
+# The pod of a deleted MiniCluster may start late, and find the ConfigMap of the next with its name.
+if [[ $MUSTER_OWNER && ${muster[owner]} != "$MUSTER_OWNER" ]]; then
+  echo "muster: the entrypoint belongs to a later MiniCluster of this name" >&2
+  exit 1
+fi
 mkdir -p "$muster_state" || exit 1
 mkfifo "$muster_state/never"
 # The terminal would end each line of the log with a carriage return.
