@@ -31,8 +31,13 @@ async function checkWork(site, work) {
   const broken = marks.length > new Set(marks).size ? [`2, no reruns: it ran as ${marks}`] : [];
   if (!work.isDeleted) {
     const { metadata, status = {} } = await site.get(work.kind.resource, work.name);
-    if (!status.completionTime)
-      return [...broken, `1, true outcome: it is stuck at ${JSON.stringify(status)}`];
+    if (!status.completionTime) {
+      const job = (await site.get(jobs, work.name))?.status;
+      return [
+        ...broken,
+        `1, true outcome: it is stuck at "${status.message}", with a Job at ${JSON.stringify(job)}`,
+      ];
+    }
     // One rank's failure may end the others before they leave a mark.
     const hasRun = (part) => marks.includes(part) || (work.fails && !work.kind.isFragile && marks.length > 0);
     const claims = work.kind.claims(status, work);
