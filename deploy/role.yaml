@@ -255,6 +255,7 @@ rules:
       - list
       - watch
       - create
+      - patch
   - apiGroups:
       - ""
     resources:

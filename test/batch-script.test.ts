@@ -44,6 +44,7 @@ infinispanTest(
     );
     expect(await site.rest(`caches/${cache}/k`)).toBe("Error: Not Found: é $(id)");
     expect(await site.log()).not.toContain(login.password);
+    await until(async () => (await site.get(configMaps)).data[".muster-owner"] === "ended");
     expect((await site.pod()).spec.containers[0].resources).toEqual({
       limits: { cpu: "2" },
       requests: { cpu: "10m" },

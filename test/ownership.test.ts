@@ -172,3 +172,11 @@ clusterTest(
     ]);
   },
 );
+
+clusterTest("a pod that the Job controller makes after the end runs nothing", async ({ site }) => {
+  await site.complete(mpich({ commands: { script: "echo ran >>/shared/runs" }, volumes: site.volumes }));
+  await until(async () => (await site.get(configMaps, "c-entrypoint")).data["setting.owner"] === "ended");
+  await site.add(pods, "extra", { spec: (await site.pod(0)).spec });
+  await until(async () => (await site.get(pods, "extra")).status.phase === "Failed");
+  expect(site.lines("runs")).toEqual(["ran"]);
+});

@@ -1,7 +1,8 @@
 import { type BatchStatus, isFinal, type StoredBatch } from "../api/batch/kind.ts";
+import { ownerKey } from "../api/batch/names.ts";
 import { shortName } from "../api/short-name.ts";
 import { ApiError, ignoring } from "../kube/errors.ts";
-import { ownChild, releaseChild } from "../runtime/children.ts";
+import { ownChild, releaseChild, revokeScripts } from "../runtime/children.ts";
 import { recordEvent } from "../runtime/events.ts";
 import type { Interest } from "../runtime/lookout.ts";
 import { hasEnded } from "../runtime/pods.ts";
@@ -61,6 +62,8 @@ async function advance(context: Context, batch: StoredBatch): Promise<Next> {
   try {
     const finding = await observe(context, batch);
     await publish(context, batch, statusOf(batch, finding, context.now()));
+    if (finding.job && isFinal(finding.standing.phase) && !batch.spec?.configMap)
+      await revokeScripts(context.client, batch, batch.metadata.name, ownerKey);
     return finding;
   } catch (error) {
     if (error instanceof ApiError && error.status !== 409 && !batch.status?.jobUID) {

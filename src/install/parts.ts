@@ -79,7 +79,7 @@ export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyR
       allow(batches, ["patch"], "/status"),
       ...[infinispans, statefulSets].map((kind) => allow(kind, read)),
       allow(jobs, managed),
-      allow(configMaps, [...read, "create"]),
+      allow(configMaps, managed),
       allow(pods, ["list", "watch", "patch"]),
       allow(events, ["create", "list"]),
     ],

@@ -1,7 +1,8 @@
 import type { StoredMiniCluster } from "../api/minicluster/kind.ts";
+import { entrypointName } from "../api/minicluster/names.ts";
 import { isFinal, type Status } from "../api/minicluster/status.ts";
 import { keyOf } from "../kube/objects.ts";
-import { ownChild, releaseChild } from "../runtime/children.ts";
+import { ownChild, releaseChild, revokeScripts } from "../runtime/children.ts";
 import { recordEvent } from "../runtime/events.ts";
 import { writeStatus } from "../runtime/status.ts";
 import { settle } from "./aftermath.ts";
@@ -57,8 +58,10 @@ async function advance(context: Context, cluster: StoredMiniCluster): Promise<nu
     for (const notice of noticesOf(previous, status))
       await recordEvent(context, caches.clusters.kind, cluster, notice);
   }
-  if (isFinal(status.phase)) return settle(context, { ...cluster, status }, finding.job);
-  return finding.againAt && finding.againAt - now();
+  if (!isFinal(status.phase)) return finding.againAt && finding.againAt - now();
+  if (finding.job)
+    await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), "setting.owner");
+  return settle(context, { ...cluster, status }, finding.job);
 }
 
 /** One pass over one MiniCluster. Resolves with the delay after which it needs another, if any. */

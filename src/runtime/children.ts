@@ -1,7 +1,7 @@
 import type { Client } from "../kube/client.ts";
 import { ApiError, hasStatus, ignoring } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
-import { type Resource, secrets } from "../kube/resources.ts";
+import { configMaps, type Resource, secrets } from "../kube/resources.ts";
 import type { Cache } from "./cache.ts";
 import { isOwnedBy } from "./ownership.ts";
 
@@ -60,6 +60,24 @@ export async function createChild<T extends KubeObject>(
     if (isOwnedBy(holder, owner)) return holder;
     throw nameConflict(kind, holder);
   }
+}
+
+/**
+ * A pod runs its work only if a key of its ConfigMap holds its owner's UID. This takes that away, since a Job
+ * controller whose cache is behind, as after a restart of the API server, can make pods for work that has ended.
+ * It narrows a window that it cannot close, so a failure is let pass.
+ */
+export async function revokeScripts(
+  client: Client,
+  { metadata }: KubeObject,
+  name: string,
+  key: string,
+): Promise<void> {
+  const patch = [
+    { op: "test", path: `/data/${key}`, value: metadata.uid },
+    { op: "replace", path: `/data/${key}`, value: "ended" },
+  ];
+  await client.patch(configMaps, { namespace: metadata.namespace, name }, patch).catch(() => undefined);
 }
 
 export function ownChild<T extends KubeObject>(

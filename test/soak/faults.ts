@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
-import { compactEtcd, killApiServer } from "../support/node.ts";
+import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
 import { createWork } from "./work.ts";
@@ -48,7 +48,7 @@ export const faults = {
     (await signalLeader(round, "SIGSTOP")).child.kill("SIGCONT"),
   "restart the API server": async ({ site, addWork }) => {
     await addWork();
-    await killApiServer();
+    await killControlPlane();
     await until(() =>
       client.transport.open({ path: "/readyz" }).then(
         (response) => response.resume(),

@@ -28,9 +28,13 @@ export function killContainer({ status }) {
   );
 }
 
-/** The sandbox starts it again. */
-export function killApiServer() {
-  return onNode("bash", "-c", `kill -KILL ${read("logs/kube-apiserver.pid")} || true`);
+/**
+ * The sandbox starts both again. A controller manager that outlives the API server can act on caches that are
+ * behind, and then itself repeats or stalls a Job's pods: see the limits in docs/operations.md.
+ */
+export function killControlPlane() {
+  const pids = ["kube-controller-manager", "kube-apiserver"].map((name) => read(`logs/${name}.pid`));
+  return onNode("bash", "-c", `kill -KILL ${pids.join(" ")} || true`);
 }
 
 export async function compactEtcd() {

@@ -302,6 +302,7 @@ batch:
         - list
         - watch
         - create
+        - patch
     - apiGroups:
         - ""
       resources:

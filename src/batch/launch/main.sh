@@ -62,7 +62,7 @@ umask 077
 mapfile -t script </etc/batch/batch
 # The pod of a deleted Batch may start late, and find the ConfigMap of the next Batch with its name.
 if [[ $MUSTER_OWNER && -s /etc/batch/.muster-owner && $(</etc/batch/.muster-owner) != "$MUSTER_OWNER" ]]; then
-  finish 1 StartFailed "the script belongs to a later Batch of this name"
+  finish 1 StartFailed "the script has run, or belongs to a later Batch of this name"
 fi
 script[0]=${script[0]#$'\xef\xbb\xbf'}
 for text in "${script[@]}"; do learn_secrets "$text"; done

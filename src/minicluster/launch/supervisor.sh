@@ -36,7 +36,7 @@ finish_with() {
 
 # The pod of a deleted MiniCluster may start late, and find the ConfigMap of the next with its name.
 if [[ $MUSTER_OWNER && ${muster[owner]} != "$MUSTER_OWNER" ]]; then
-  echo "muster: the entrypoint belongs to a later MiniCluster of this name" >&2
+  echo "muster: the work has ended, or the entrypoint belongs to a later MiniCluster of this name" >&2
   exit 1
 fi
 mkdir -p "$muster_state" || exit 1
