@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { pods } from "../src/kube/resources.ts";
 import { clusterTest, fluxTest, runtimes } from "./support/fixtures.ts";
+import { unplug } from "./support/node.ts";
 import { client } from "./support/site.ts";
 import { flux, mpich, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
@@ -30,6 +31,13 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
 
   test("a lost lead restarts the whole cluster (difference 3)", async ({ site }) => {
     await startWork(site, spec);
+    await client.delete(pods, await site.pod(0));
+    await expectOneRerun(site);
+  });
+
+  test("workers leave a lead that went without a word, and join the next", async ({ site }) => {
+    await startWork(site, spec);
+    await unplug(await site.shell("cat /sys/class/net/eth0/iflink"));
     await client.delete(pods, await site.pod(0));
     await expectOneRerun(site);
   });

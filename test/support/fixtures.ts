@@ -10,7 +10,9 @@ const opening =
     const site = new Kind();
     await site.open();
     await use(site);
-    if (task.result?.errors?.length) console.log(await site.describe());
+    const [error] = task.result?.errors ?? [];
+    // As part of the error, it is printed at the end of the run, where a long log is read.
+    if (error) error.message += `\n${await site.describe()}`;
     await site.close();
   };
 

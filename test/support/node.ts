@@ -28,6 +28,12 @@ export function killContainer({ status }) {
   );
 }
 
+/** Silences a pod, as the loss of its node would. Takes the index of its link on the node's side. */
+export async function unplug(index) {
+  const links = JSON.parse(await onNode("ip", "-json", "link"));
+  await onNode("ip", "link", "set", links.find(({ ifindex }) => ifindex === Number(index)).ifname, "down");
+}
+
 /**
  * The sandbox starts both again. A controller manager that outlives the API server can act on caches that are
  * behind, and then itself repeats or stalls a Job's pods: see the limits in docs/operations.md.

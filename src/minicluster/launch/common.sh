@@ -88,6 +88,18 @@ muster_is_listening() {
   timeout 2 "$BASH" -c ': <>"/dev/tcp/$0/$1"' "$1" "$2" 2>/dev/null
 }
 
+# Tasks would outlive their broker or proxy, and run beside those of the next attempt.
+muster_kill_tree() {
+  local file stat parent
+  kill -STOP "$1" 2>/dev/null || return 0
+  for file in /proc/[0-9]*/stat; do
+    read -r stat 2>/dev/null <"$file" || continue
+    read -r _ parent _ <<<"${stat##*) }"
+    [[ $parent == "$1" ]] && muster_kill_tree "${stat%% *}"
+  done
+  kill -KILL "$1" 2>/dev/null
+}
+
 muster_describe_exit() {
   if (($1 > 128 && $1 < 160)); then echo "was killed by SIG$(kill -l "$1")"; else echo "exited with $1"; fi
 }

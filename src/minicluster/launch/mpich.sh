@@ -5,6 +5,7 @@
 muster_call_port=${muster[leadPort]}
 muster_work_port=$((${muster[leadPort]} + 1))
 muster_alarm_port=$((${muster[leadPort]} + 2))
+source "$muster_files/mpich-worker.sh"
 
 # The proxy's flags differ between versions, so they are taken from what this image's mpiexec asks for.
 muster_learn_proxy() {
@@ -33,13 +34,14 @@ muster_join_round() {
     --retries) proxy[i + 1]=0 ;;
     esac
   done
-  rm -f "$muster_state/took-part"
-  # A proxy would wait minutes for an address that has gone silent. A pod that is there refuses port 1.
-  if [[ $1 != 127.0.0.1 ]]; then
-    muster_is_listening "$1" 1
-    (($? == 124)) && return 1
-  fi
-  "${proxy[@]}" </dev/null >"$muster_state/proxy-output" 2>&1
+  [[ ! -e $muster_state/took-part ]] || rm "$muster_state/took-part"
+  {
+    (
+      echo "$BASHPID $2" >"$muster_state/proxy"
+      exec "${proxy[@]}"
+    )
+  } </dev/null >"$muster_state/proxy-output" 2>&1
+  : >"$muster_state/proxy"
   [[ -e $muster_state/took-part ]]
 }
 
@@ -135,21 +137,4 @@ muster_run_lead() {
     muster_relay_posts "$muster_state/posts"
   fi
   muster_print_time fluxstart "$muster_began"
-}
-
-# Never returns. A name looked up too early may be cached as missing, so the operator's address goes first.
-muster_run_worker() {
-  local lead began=$SECONDS tries=0 called
-  while [[ ! -e $muster_state/over ]]; do
-    muster_read_lead_ip lead
-    ((SECONDS - began >= 2)) && { [[ ! $lead ]] || ((++tries % 4 == 0)); } && lead=${muster[leadAddress]}
-    if [[ $lead ]] && muster_join_round "$lead" "$muster_call_port"; then
-      called=$SECONDS
-      until muster_join_round "$lead" "$muster_work_port" || ((SECONDS - called > 10)); do muster_pause 0.02; done
-      continue
-    fi
-    [[ $lead && ! -e $muster_state/joined ]] && ((SECONDS - began >= 2)) && muster_join_round "$lead" "$muster_alarm_port" 0
-    if ((SECONDS - began < 5)); then muster_pause 0.05; else muster_pause 0.25; fi
-  done
-  muster_idle
 }

@@ -11,6 +11,7 @@ import lead from "./lead.sh";
 import links from "./links.sh";
 import losses from "./losses.sh";
 import mpich from "./mpich.sh";
+import mpichWorker from "./mpich-worker.sh";
 import over from "./over.sh";
 import program from "./program.sh";
 import rollCall from "./roll-call.sh";
@@ -47,7 +48,7 @@ export const scripts = {
     "work.sh": work,
     "worker.sh": worker,
   },
-  mpich: { "mpich.sh": mpich, "roll-call.sh": rollCall },
+  mpich: { "mpich.sh": mpich, "mpich-worker.sh": mpichWorker, "roll-call.sh": rollCall },
   view: { "flux-init.sh": fluxInit },
   main: (position: number): Record<string, string> => ({ [`wait-${position}.sh`]: supervisor }),
   sidecar: (position: number): Record<string, string> => ({

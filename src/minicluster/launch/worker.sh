@@ -33,18 +33,6 @@ muster_write_worker_config() {
   done
 }
 
-# Tasks would outlive their broker, and run beside those of the next attempt.
-muster_kill_tree() {
-  local file stat parent
-  kill -STOP "$1" 2>/dev/null || return 0
-  for file in /proc/[0-9]*/stat; do
-    read -r stat 2>/dev/null <"$file" || continue
-    read -r _ parent _ <<<"${stat##*) }"
-    [[ $parent == "$1" ]] && muster_kill_tree "${stat%% *}"
-  done
-  kill -KILL "$1" 2>/dev/null
-}
-
 # Follows the broker's log, and succeeds if it joins before the log ends or has been silent for two seconds.
 muster_sees_join() {
   local log reader line
