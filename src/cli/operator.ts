@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { pino } from "pino";
 import { type ControllerName, leaseNameOf } from "../api/controllers.ts";
 import { checkCrds } from "../install/ownership.ts";
@@ -28,6 +29,8 @@ export async function operator(flags: Flags): Promise<void> {
   const { namespace, controllers: chosen, leaseSeconds } = flags;
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
   const lease = { name: leaseNameOf(chosen, !!namespace), namespace: namespace ?? flags.leaseNamespace };
+  // On a large machine V8 lets garbage reach three times the live heap, and a burst leaves the process that size.
+  setFlagsFromString("--heap-growing-percent=30");
   const meter = new Meter();
   const log = jsonLog(flags.logLevel);
   let heardAt = -Infinity;

@@ -22,8 +22,9 @@ type Target = Address & { name: string };
 
 const pageSize = 500;
 
-export function partialObjects(as: string): Record<string, string> {
-  return { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` };
+/** The header that asks for what a selection wants of each object. */
+export function accepting({ metadataOnly }: Selection, as = "PartialObjectMetadata"): Record<string, string> {
+  return metadataOnly ? { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` } : {};
 }
 
 /** Typed requests for any kind, as plain JSON, so that no field is lost. */
@@ -52,9 +53,9 @@ export class Client {
   get<T extends KubeObject>(
     kind: Resource<T>,
     target: Target,
-    { metadataOnly }: Selection = {},
+    answer: Selection = {},
   ): Promise<T | undefined> {
-    const headers = metadataOnly ? partialObjects("PartialObjectMetadata") : {};
+    const headers = accepting(answer);
     return this.transport.json<T>({ path: pathOf(kind, target), headers }).catch(ignoring(404));
   }
 
@@ -69,7 +70,7 @@ export class Client {
       const page = await this.transport.json<Page<T>>({
         path: pathOf(kind, { namespace }),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: token },
-        headers: metadataOnly ? partialObjects("PartialObjectMetadataList") : {},
+        headers: accepting({ metadataOnly }, "PartialObjectMetadataList"),
         signal,
       });
       yield { ...page, items: page.items ?? [] };
@@ -83,9 +84,20 @@ export class Client {
     return items;
   }
 
-  create<T extends KubeObject>(kind: Resource<T>, object: T, query?: Query): Promise<T> {
+  create<T extends KubeObject>(
+    kind: Resource<T>,
+    object: T,
+    query?: Query,
+    answer: Selection = {},
+  ): Promise<T> {
     const path = pathOf(kind, { namespace: object.metadata.namespace });
-    return this.transport.json({ method: "POST", path, query, body: typed(kind, object) });
+    return this.transport.json({
+      method: "POST",
+      path,
+      query,
+      headers: accepting(answer),
+      body: typed(kind, object),
+    });
   }
 
   /** Fails with 409 unless the object's `resourceVersion` is still current. */
@@ -95,9 +107,14 @@ export class Client {
   }
 
   /** An object is a merge patch, and an array a JSON patch. */
-  patch<T extends KubeObject>(kind: Resource<T>, target: Target, patch: object): Promise<T> {
+  patch<T extends KubeObject>(
+    kind: Resource<T>,
+    target: Target,
+    patch: object,
+    answer: Selection = {},
+  ): Promise<T> {
     const type = Array.isArray(patch) ? "json-patch" : "merge-patch";
-    const headers = { "Content-Type": `application/${type}+json` };
+    const headers = { "Content-Type": `application/${type}+json`, ...accepting(answer) };
     return this.transport.json({ method: "PATCH", path: pathOf(kind, target), headers, body: patch });
   }
 

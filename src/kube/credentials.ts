@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
+import { createSecureContext } from "node:tls";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { CredentialsError, messageOf } from "./errors.ts";
 
@@ -56,19 +57,21 @@ export class Credentials {
       // KubeConfig keeps a file's token for a minute, even one that the server has just refused.
       if (provider?.config?.tokenFile)
         headers.Authorization = `Bearer ${(await readFile(provider.config.tokenFile, "utf8")).trim()}`;
+      if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
+      return { agent: this.#agentFor(options), headers };
     } catch (cause) {
       this.expire();
       throw new CredentialsError(`cannot get credentials: ${messageOf(cause).trim()}`, { cause });
     }
-    if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
-    return { agent: this.#agentFor(options), headers };
   }
 
   #agentFor({ ca, cert, key, servername, rejectUnauthorized, agent }: https.RequestOptions): http.Agent {
     const identity = JSON.stringify([ca, cert]);
     if (this.#pool?.identity === identity) return this.#pool.agent;
     const keepAlive = { keepAlive: true, keepAliveMsecs: 10_000, timeout: 60_000 };
-    const tls = { ca, cert, key, servername, rejectUnauthorized: rejectUnauthorized !== false };
+    // Given the certificates themselves, an agent parses them for each connection and hashes them for each request.
+    const secureContext = createSecureContext({ ca, cert, key });
+    const tls = { secureContext, servername, rejectUnauthorized: rejectUnauthorized !== false };
     let fresh = new http.Agent(keepAlive);
     if (this.config.getCurrentCluster()?.proxyUrl && typeof agent === "object") fresh = agent;
     else if (this.server.protocol === "https:") fresh = new https.Agent({ ...keepAlive, ...tls });

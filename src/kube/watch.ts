@@ -1,5 +1,5 @@
 import { backoffMs, pause } from "./backoff.ts";
-import { type Client, partialObjects, type Selection } from "./client.ts";
+import { accepting, type Client, type Selection } from "./client.ts";
 import { ApiError, hasStatus } from "./errors.ts";
 import { lines } from "./lines.ts";
 import type { KubeObject } from "./objects.ts";
@@ -54,7 +54,7 @@ async function* frames<T extends KubeObject>(
       labelSelector,
       fieldSelector,
     },
-    headers: metadataOnly ? partialObjects("PartialObjectMetadata") : {},
+    headers: accepting({ metadataOnly }),
     timeoutMs: seconds * 1200,
     signal,
   });

@@ -6,7 +6,7 @@ import { type Job, keyOf, type Pod } from "../kube/objects.ts";
 import { Obstacle, ownChild } from "../runtime/children.ts";
 import { isOwnedBy } from "../runtime/ownership.ts";
 import { certificateName } from "./children/certificate.ts";
-import type { Context } from "./context.ts";
+import type { Context, Memo, ParsedSpec } from "./context.ts";
 import { inquire } from "./inquiry.ts";
 import { type Plan, planFor } from "./plan.ts";
 import { createJob, ensureServicesPod, ensureSupport, relabel, restoreCertificate } from "./provision.ts";
@@ -151,10 +151,16 @@ async function recordedJob(context: Context, cluster: StoredMiniCluster): Promis
   return live?.metadata.uid === uid ? relabel(context, cluster.metadata.name, jobs, live) : undefined;
 }
 
+function parseSpec(memo: Memo, { metadata: { generation }, spec }: StoredMiniCluster): ParsedSpec {
+  if (!generation || memo.parsed?.generation !== generation)
+    memo.parsed = { generation, result: specSchema.safeParse(spec) };
+  return memo.parsed.result;
+}
+
 /** Brings a MiniCluster that has not ended up to date, and says how it stands. */
 export async function observe(context: Context, cluster: StoredMiniCluster): Promise<Finding> {
   const { name } = cluster.metadata;
-  const parsed = specSchema.safeParse(cluster.spec);
+  const parsed = parseSpec(context.memo, cluster);
   if (!parsed.success) {
     const problems = problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem);
     // Only another CRD lets a spec go bad later, and that is no reason to stop work that is running.

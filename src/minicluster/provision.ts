@@ -37,7 +37,7 @@ async function createWatched<T extends KubeObject>(
     context,
     plan.name,
     cache,
-    await createChild(context.client, plan.cluster, cache.kind, object),
+    await createChild(context.client, plan.cluster, cache.kind, object, { metadataOnly: cache.metadataOnly }),
   );
 }
 
@@ -90,7 +90,9 @@ export async function ensureSupport(context: Context, plan: Plan): Promise<void>
 export async function createJob(context: Context, plan: Plan): Promise<Job> {
   await together([
     ensureSupport(context, plan),
-    ...prerequisites(plan).map(({ kind, object }) => createChild(context.client, plan.cluster, kind, object)),
+    ...prerequisites(plan).map(({ kind, object }) =>
+      createChild(context.client, plan.cluster, kind, object, { metadataOnly: true }),
+    ),
   ]);
   return createWatched(context, plan, context.caches.jobs, indexedJob(plan));
 }

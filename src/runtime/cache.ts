@@ -36,6 +36,11 @@ export class Cache<T extends KubeObject> {
     private readonly options: CacheOptions<T>,
   ) {}
 
+  /** Whether it holds only metadata, so that a write need ask for no more. */
+  get metadataOnly(): boolean {
+    return !!this.options.metadataOnly;
+  }
+
   get(key: string): T | undefined {
     return this.#objects.get(key);
   }

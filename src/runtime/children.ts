@@ -1,4 +1,4 @@
-import type { Client } from "../kube/client.ts";
+import type { Client, Selection } from "../kube/client.ts";
 import { ApiError, hasStatus, ignoring } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
 import { configMaps, type Resource, secrets } from "../kube/resources.ts";
@@ -48,9 +48,10 @@ export async function createChild<T extends KubeObject>(
   owner: KubeObject,
   kind: Resource<T>,
   object: T,
+  answer?: Selection,
 ): Promise<T> {
   try {
-    return await client.create(kind, object);
+    return await client.create(kind, object, {}, answer);
   } catch (error) {
     if (!hasStatus(error, 409)) throw refusal(kind, object, error);
     // A Secret is never read. Its name holds its owner's UID instead.
@@ -77,7 +78,9 @@ export async function revokeScripts(
     { op: "test", path: `/data/${key}`, value: metadata.uid },
     { op: "replace", path: `/data/${key}`, value: "ended" },
   ];
-  await client.patch(configMaps, { namespace: metadata.namespace, name }, patch).catch(() => undefined);
+  await client
+    .patch(configMaps, { namespace: metadata.namespace, name }, patch, { metadataOnly: true })
+    .catch(() => undefined);
 }
 
 export function ownChild<T extends KubeObject>(

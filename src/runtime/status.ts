@@ -45,11 +45,14 @@ export async function writeStatus<T extends KubeObject & { status?: object }>(
   object: T,
   status: NonNullable<T["status"]>,
 ): Promise<boolean> {
-  if (isDeepStrictEqual(JSON.parse(JSON.stringify(status)), object.status)) return false;
+  const sent = JSON.parse(JSON.stringify(status)) as object;
+  if (isDeepStrictEqual(sent, object.status)) return false;
   const patch = [
     { op: "replace", path: "/metadata/resourceVersion", value: object.metadata.resourceVersion },
     { op: "add", path: "/status", value: status },
   ];
-  cache.remember(await client.patch(cache.kind, { ...object.metadata, subresource: "status" }, patch));
+  const target = { ...object.metadata, subresource: "status" };
+  const { metadata } = await client.patch(cache.kind, target, patch, { metadataOnly: true });
+  cache.remember({ ...object, metadata, status: sent });
   return true;
 }

@@ -9,9 +9,10 @@ muster_answers() {
 
 # Usage: muster_read_peer VARIABLE PORT. The proxy may have been given the lead's name, which passes to the next lead.
 muster_read_peer() {
-  local remote state
+  local remote state hex
+  printf -v hex %04X "$2"
   while read -r _ _ remote state _; do
-    [[ $state == 0[12] ]] && ((16#${remote#*:} == $2)) || continue
+    [[ $state == 0[12] && $remote == *:$hex ]] || continue
     printf -v "$1" %d.%d.%d.%d "0x${remote:6:2}" "0x${remote:4:2}" "0x${remote:2:2}" "0x${remote:0:2}"
     return
   done <<<"$(</proc/net/tcp)"
@@ -30,7 +31,8 @@ muster_has_successor() {
 muster_watch_proxy() {
   local proxy port peer
   while muster_pause $((2 + ${muster[size]} / 100)); do
-    read -r proxy port 2>/dev/null <"$muster_state/proxy" && muster_read_peer peer "$port" || continue
+    read -r proxy port 2>/dev/null <"$muster_state/proxy" || continue
+    muster_read_peer peer "$port" || continue
     muster_answers "$peer" && continue
     [[ ! -e $muster_state/took-part ]] || muster_has_successor "$peer" || continue
     [[ $(<"$muster_state/proxy") == "$proxy $port" ]] && muster_kill_tree "$proxy"
