@@ -4,7 +4,7 @@
 # Leaves an address at which the lead listens in muster_lead. A name looked up too early may be cached as
 # missing for half a minute, so the address from the operator has a head start and is always tried first.
 muster_find_lead() {
-  local ip began=$SECONDS
+  local ip began=$SECONDS tries=0
   muster_lead=
   # A configuration of the user's own may put the lead anywhere. The broker is left to find it.
   [[ ${muster[leadAddress]} ]] || return 0
@@ -14,7 +14,8 @@ muster_find_lead() {
       muster_lead=$ip
       return
     fi
-    if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2)); then
+    # With an address in hand, the name matters only if the operator has missed a change of lead.
+    if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2 && (${#ip} == 0 || ++tries % 5 == 0))); then
       muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
     fi
     if ((SECONDS - began < 5)); then muster_pause 0.1; else muster_pause 0.4; fi
