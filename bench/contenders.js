@@ -9,7 +9,8 @@ import { definitions } from "../src/kube/resources.ts";
 import { until } from "./rig.js";
 
 const running = new Set();
-process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
+export const killContenders = () => running.forEach((child) => child.kill("SIGKILL"));
+process.on("exit", killContenders);
 
 async function launch(rig, program, args, readyText) {
   const file = join(rig.folder, "contender.log");
@@ -33,7 +34,8 @@ async function launch(rig, program, args, readyText) {
     ) / 1e9;
   return {
     cpuSeconds,
-    mebibytes: () => Number(/VmRSS:\s*(\d+)/.exec(read("status"))[1]) / 1024,
+    /** The most that has been resident. */
+    mebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(read("status"))[1]) / 1024,
     /** Resolves once it has used next to no CPU for two seconds. */
     settled: () =>
       until(async () => {

@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { accessSync, constants, writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
+import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { chart } from "./chart.js";
-import { peer } from "./contenders.js";
+import { killContenders, peer } from "./contenders.js";
 import { call } from "./measures/call.js";
 import { strangers, tenThousand, thousand } from "./measures/many.js";
 import { cached, uncached } from "./measures/start.js";
@@ -16,6 +17,14 @@ const measures = { validate, uncached, cached, call, strangers, wide, thousand, 
 const usage = `Usage: npm run bench -- [--rounds 5] [--only ${Object.keys(measures)}]
   [--peer BINARY --peer-crd FILE [--peer-unlimited BINARY]] [--json FILE] [--chart FILE.svg]`;
 
+/** A run is long, so a wrong path is found before it. */
+function checkPaths(flags) {
+  const { R_OK, W_OK, X_OK } = constants;
+  const modes = { peer: X_OK, "peer-unlimited": X_OK, "peer-crd": R_OK, json: W_OK, chart: W_OK };
+  for (const [name, mode] of Object.entries(modes))
+    if (flags[name]) accessSync(mode === W_OK ? dirname(flags[name]) : flags[name], mode);
+}
+
 function readFlags() {
   const names = ["rounds", "only", "peer", "peer-crd", "peer-unlimited", "json", "chart"];
   const { values } = parseArgs({
@@ -26,10 +35,13 @@ function readFlags() {
     rounds: Number(values.rounds ?? 5),
     only: values.only?.split(",") ?? Object.keys(measures),
   };
-  if (!Number.isInteger(flags.rounds) || flags.rounds < 1) throw new Error("--rounds must be a whole number");
-  if (flags.only.some((name) => !measures[name])) throw new Error("--only names a measure that there is not");
+  if (!Number.isInteger(flags.rounds) || flags.rounds < 1)
+    throw new Error("--rounds must be a whole number, 1 or more");
+  const unknown = flags.only.find((name) => !Object.hasOwn(measures, name));
+  if (unknown !== undefined) throw new Error(`there is no measure named "${unknown}"`);
   if (!flags.peer !== !flags["peer-crd"] || (flags["peer-unlimited"] && !flags.peer))
     throw new Error("a peer needs --peer and --peer-crd");
+  checkPaths(flags);
   return flags;
 }
 
@@ -64,6 +76,7 @@ for (const signal of ["SIGINT", "SIGTERM"])
 for (const name of flags.only) {
   await measures[name]({ rounds: flags.rounds, peers, record }).catch((error) => {
     console.error(`${name} failed: ${error.stack}`);
+    killContenders();
     process.exitCode = 1;
   });
 }
