@@ -16,6 +16,7 @@ const rows = [
     `first task, ${size} pods`,
     "s",
     { under: "peer", least: 1 },
+    { under: "peer unlimited", least: 1 },
     { over: floorJob(size), most: 1.2 },
   ]),
   ["complete under Flux", "s", { over: floorJob(4), most: 2 }],
@@ -31,16 +32,16 @@ const rows = [
   ["requests for a MiniCluster", "", { under: "peer", least: 3 }],
   ["requests while settled", "", { most: 0 }],
   ["CPU while settled", "% of a core", { most: 1 }],
-  ["memory when idle", "MiB", { most: 100 }],
-  ["memory beside 10,000 pods", "MiB", { over: ours("memory when idle"), most: 1.05 }],
-  ["memory at 1,000", "MiB", { most: 150 }],
-  ["memory at 10,000", "MiB", { most: 500 }],
+  ["memory when idle", "peak MiB", { most: 100 }],
+  ["memory beside 10,000 pods", "peak MiB", { over: ours("memory when idle"), most: 1.05 }],
+  ["memory at 1,000", "peak MiB", { most: 150 }],
+  ["memory at 10,000", "peak MiB", { most: 500 }],
   ["CPU for each of 1,000", "ms"],
   ["CPU for each of 10,000", "ms", { over: ours("CPU for each of 1,000"), most: 1.3 }],
   ["writes after a restart", "", { most: 0 }],
   ["CPU for each of 500 pods", "ms"],
   ["CPU for each of 2,000 pods", "ms", { over: ours("CPU for each of 500 pods"), most: 1.3 }],
-  ["status writes for 2,000 pods", ""],
+  ["status writes for 2,000 pods", "", { most: 100 }],
   ["300 commands", "s", { under: "kubectl", least: 2 }],
   ["CPU for 300 commands", "s", { under: "kubectl", least: 3 }],
   ["validate", "ms", { over: ["validate", "floor"], most: 3 }],
@@ -57,7 +58,8 @@ function judge(samples, measure, { over, under, least, most }) {
   const [otherMeasure, other] = over ?? [measure, under];
   const theirs = samples[otherMeasure]?.[other];
   if (other && !theirs) return [];
-  const own = median(samples[measure].Muster);
+  // "None" must hold in every round.
+  const own = most === 0 ? Math.max(...samples[measure].Muster) : median(samples[measure].Muster);
   const value = over ? own / median(theirs) : under ? median(theirs) / own : own;
   const verdict = value >= (least ?? 0) && value <= (most ?? Infinity) ? "met" : "**missed**";
   if (!other) return `at most ${most}: ${verdict}`;

@@ -102,8 +102,8 @@ export class Rig {
     return this.#sum(/^apiserver_flowcontrol_dispatched_requests_total\{flow_schema="contender",/);
   }
 
-  /** How many writes anyone has made to MiniClusters and the kinds of their children, or to one subresource. */
-  writes(resources = "miniclusters|jobs|configmaps|secrets|services|pods", subresource = "\\w*") {
+  /** How many writes anyone has made to MiniClusters, the kinds of their children and Events, or to one subresource. */
+  writes(resources = "miniclusters|jobs|configmaps|secrets|services|pods|events", subresource = "\\w*") {
     return this.#sum(
       new RegExp(
         `^apiserver_request_total.*resource="(${resources})".*subresource="${subresource}",verb="(POST|PUT|PATCH|APPLY|DELETE)"`,
@@ -113,9 +113,9 @@ export class Rig {
 
   async #sum(pattern) {
     const lines = (await text(await this.client.transport.open({ path: "/metrics" }))).split("\n");
-    return lines
-      .filter((line) => pattern.test(line))
-      .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+    const counters = lines.filter((line) => pattern.test(line));
+    if (counters.length === 0) throw new Error(`the API server has no metric like ${pattern}`);
+    return counters.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
   }
 
   /** Stops or continues the controller manager. While it is stopped, Jobs get no pods. */

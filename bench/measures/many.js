@@ -26,6 +26,15 @@ async function addClusters(rig, count) {
   return clusters;
 }
 
+/** The CPU that Muster takes to start on an empty cluster, which is no object's cost. */
+async function startCost(rig) {
+  const operator = await muster.start(rig);
+  await operator.settled();
+  const seconds = operator.cpuSeconds();
+  await operator.stop();
+  return seconds;
+}
+
 /** Both operators make the Job last. */
 const allJobs = (rig, count) => until(async () => (await rig.count(jobs)) >= count, 200);
 
@@ -38,7 +47,9 @@ async function floor() {
   await rig.idle();
   const began = performance.now();
   await inParallel(1000, 16, (index) =>
-    Promise.all(children[index].map(({ kind, object }) => client.create(kind, object))),
+    Promise.all(
+      children[index].map(({ kind, object }) => client.create(kind, object, {}, { metadataOnly: true })),
+    ),
   );
   return (performance.now() - began) / 1000;
 }
@@ -46,18 +57,19 @@ async function floor() {
 /** The clusters exist before the operator starts, so that it meets them all at once. Its start is timed too. */
 async function burst(contender, record) {
   const rig = await heldRig(contender);
+  const fixedCpu = contender === muster && (await startCost(rig));
   await addClusters(rig, 1000);
   await rig.idle();
   const began = performance.now();
   const operator = await contender.start(rig);
   await allJobs(rig, 1000);
   record("children of 1,000", contender.name, (performance.now() - began) / 1000);
-  return { rig, operator };
+  return { rig, operator, fixedCpu };
 }
 
-async function quiet({ rig, operator }, record) {
+async function quiet({ rig, operator, fixedCpu }, record) {
   await operator.settled();
-  record("CPU for each of 1,000", muster.name, operator.cpuSeconds());
+  record("CPU for each of 1,000", muster.name, operator.cpuSeconds() - fixedCpu);
   record("memory at 1,000", muster.name, operator.mebibytes());
   const [requests, cpu] = [await rig.requests(), operator.cpuSeconds()];
   await setTimeout(60_000);
@@ -79,11 +91,12 @@ export async function thousand({ rounds, peers, record }) {
 export async function tenThousand({ rounds, record }) {
   for (let round = 0; round < rounds; round++) {
     const rig = await heldRig(muster);
+    const fixedCpu = await startCost(rig);
     await addClusters(rig, 10_000);
     const operator = await muster.start(rig);
     await allJobs(rig, 10_000);
     await operator.settled();
-    record("CPU for each of 10,000", muster.name, operator.cpuSeconds() / 10);
+    record("CPU for each of 10,000", muster.name, (operator.cpuSeconds() - fixedCpu) / 10);
     record("memory at 10,000", muster.name, operator.mebibytes());
     await operator.stop();
     const writes = await rig.writes();

@@ -100,6 +100,7 @@ async function bootWithFlux(dnsCacheSeconds) {
   return rig;
 }
 
+/** Only the peer as shipped takes part: here it waits for DNS, and `uncached` shows what its rate limit costs. */
 export async function cached({ rounds, peers, record }) {
   const rig = await bootWithFlux(30);
   for (let round = 0; round < rounds; round++)
@@ -114,7 +115,7 @@ export async function uncached({ rounds, peers, record }) {
   const rig = await bootWithFlux(0);
   for (let round = 0; round < rounds; round++) {
     for (const size of [4, 16]) record(`bare Job, ${size} pods`, "floor", await floor(rig, size));
-    for (const contender of [muster, ...peers.slice(0, 1)])
+    for (const contender of [muster, ...peers])
       await withOperator(rig, contender, async () => {
         for (const size of [4, 16])
           record(`first task, ${size} pods`, contender.name, await firstTask(rig, size));
