@@ -64,6 +64,22 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 });
 
+clusterTest(
+  "under MPICH, workers leave a silent lead with no operator, whatever a hook does to IFS",
+  async ({ site }) => {
+    await startWork(site, (main, more) =>
+      mpich({ ...main, commands: { ...main.commands, pre: "IFS=:" } }, more),
+    );
+    await unplug(await site.shell("cat /sys/class/net/eth0/iflink"));
+    await site.killOperator();
+    await client.delete(pods, await site.pod(0));
+    await until(() => site.lines("starts").length === 4, 160);
+    site.write("go");
+    await site.jobCondition("Complete");
+    expect(site.lines("ends").sort()).toEqual(["c-0", "c-1"]);
+  },
+);
+
 fluxTest("when the lead's broker is killed, no worker waits for ever (difference 3)", async ({ site }) => {
   await startWork(site, flux);
   await site.shell("(sleep 1; kill -KILL $(flux getattr broker.pid)) &>/dev/null &");

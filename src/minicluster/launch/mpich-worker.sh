@@ -4,38 +4,48 @@
 # Hydra takes any connection for a proxy's, so its ports cannot be probed. A pod that is there refuses port 1.
 muster_answers() {
   # shellcheck disable=SC2016
-  [[ $(LC_ALL=C timeout 2 "$BASH" -c ': <>"/dev/tcp/$0/1"' "$1" 2>&1) == *refused* ]]
+  [[ $(LC_ALL=C timeout 2 "$BASH" -c ': <>"/dev/tcp/$0/1" && echo open' "$1" 2>&1) =~ refused|^open$ ]]
 }
 
-# Usage: muster_read_peer VARIABLE PORT. The proxy may have been given the lead's name, which passes to the next lead.
+# Usage: muster_read_peer VARIABLE PORT STATE
+# Finds whom the proxy talks to. It may have been given the lead's name, which passes to the next lead.
 muster_read_peer() {
   local remote state hex
   printf -v hex %04X "$2"
   while read -r _ _ remote state _; do
-    [[ $state == 0[12] && $remote == *:$hex ]] || continue
+    [[ $state == "$3" && $remote == *:$hex ]] || continue
     printf -v "$1" %d.%d.%d.%d "0x${remote:6:2}" "0x${remote:4:2}" "0x${remote:2:2}" "0x${remote:0:2}"
     return
   done <<<"$(</proc/net/tcp)"
   return 1
 }
 
-# Usage: muster_has_successor SILENT_ADDRESS
+# Usage: muster_has_successor ADDRESS IP_AT_FIRST
+# The operator says so by naming a new address. Without it, the lead's name must answer while the address does not.
 muster_has_successor() {
-  local ip
+  local ip try
   muster_read_lead_ip ip
-  { [[ $ip && $ip != "$1" ]] && muster_answers "$ip" || muster_answers "${muster[leadAddress]}"; } && ! muster_answers "$1"
+  [[ $ip && $ip != "$1" && $ip != "$2" ]] && muster_answers "$ip" && return
+  for ((try = 0; try < 4; try++)); do
+    muster_answers "$1" && return 1
+    muster_answers "${muster[leadAddress]}" || return 1
+  done
 }
 
 # A proxy waits minutes to connect to an address that is silent, and for ever once it has connected.
-# Silence alone may pass, so work that has begun is given up only for a new lead.
+# Silence alone may pass, so a lead that was reached is given up only for a new one.
 muster_watch_proxy() {
-  local proxy port peer
+  local IFS=$' \t\n' TMPDIR=$muster_state proxy port first peer connected=01 connecting=02
   while muster_pause $((2 + ${muster[size]} / 100)); do
-    read -r proxy port 2>/dev/null <"$muster_state/proxy" || continue
-    muster_read_peer peer "$port" || continue
-    muster_answers "$peer" && continue
-    [[ ! -e $muster_state/took-part ]] || muster_has_successor "$peer" || continue
-    [[ $(<"$muster_state/proxy") == "$proxy $port" ]] && muster_kill_tree "$proxy"
+    read -r proxy port first 2>/dev/null <"$muster_state/proxy" || continue
+    if muster_read_peer peer "$port" "$connected"; then
+      muster_has_successor "$peer" "$first" || continue
+    else
+      muster_read_peer peer "$port" "$connecting" || continue
+      muster_answers "$peer" && continue
+      muster_read_peer peer "$port" "$connecting" || continue
+    fi
+    [[ $(<"$muster_state/proxy") == "$proxy "* ]] && muster_kill_tree "$proxy"
   done
 }
 
@@ -50,10 +60,11 @@ muster_join_work() {
 
 # Never returns. A name looked up too early may be cached as missing, so the operator's address goes first.
 muster_run_worker() {
-  local muster_lead muster_began=$SECONDS muster_tries=0 muster_is_late muster_is_called
+  local muster_lead muster_lead_ip muster_began=$SECONDS muster_tries=0 muster_is_late muster_is_called
   muster_watch_proxy &
   while [[ ! -e $muster_state/over ]]; do
-    muster_read_lead_ip muster_lead
+    muster_read_lead_ip muster_lead_ip
+    muster_lead=$muster_lead_ip
     ((SECONDS - muster_began >= 2)) && muster_is_late=1
     [[ $muster_is_late ]] && { [[ ! $muster_lead ]] || ((++muster_tries % 4 == 0)); } && muster_lead=${muster[leadAddress]}
     if [[ ! $muster_lead ]]; then

@@ -37,7 +37,7 @@ muster_join_round() {
   [[ ! -e $muster_state/took-part ]] || rm "$muster_state/took-part"
   {
     (
-      echo "$BASHPID $2" >"$muster_state/proxy"
+      echo "$BASHPID $2 $muster_lead_ip" >"$muster_state/proxy"
       exec "${proxy[@]}"
     )
   } </dev/null >"$muster_state/proxy-output" 2>&1
