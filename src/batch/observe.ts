@@ -32,7 +32,7 @@ function deadlineOf({ metadata, spec }: StoredBatch): number {
 
 async function ensureScript({ client }: Context, batch: Batch): Promise<void> {
   const script = scriptConfigMap(batch);
-  if (script) await createChild(client, batch, configMaps, script);
+  if (script) await createChild(client, batch, { kind: configMaps, object: script });
 }
 
 /** The pod's cache may be behind the Job's, and the verdict is final. */
@@ -100,7 +100,8 @@ async function begin(context: Context, batch: Batch, deadline: number): Promise<
       target,
       deadline < Infinity ? Math.max(1, Math.ceil((deadline - now()) / 1000)) : undefined,
     );
-    return await follow(context, batch, caches.jobs.remember(await createChild(client, batch, jobs, job)));
+    const created = await createChild(client, batch, { kind: jobs, object: job });
+    return await follow(context, batch, caches.jobs.remember(created));
   } catch (error) {
     if (!(error instanceof Obstacle)) throw error;
     const { reason, message, holder } = error;

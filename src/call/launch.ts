@@ -50,7 +50,9 @@ async function prepareOne(pass: Pass, status: CallStatus, index: number): Promis
         ? { index, result, spot, record, relocate }
         : new Wait("a VirtualObject has gone", { delayMs: 0 });
     }
-    const record = known ?? caches.jobs.remember(await createChild(client, call, virtualObjects, wanted));
+    const record =
+      known ??
+      caches.jobs.remember(await createChild(client, call, { kind: virtualObjects, object: wanted }));
     return { index, result, spot, record, relocate };
   } catch (error) {
     return haltFor(error);

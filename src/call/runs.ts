@@ -55,7 +55,8 @@ async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
   const { client, caches, call, program } = pass;
   await checkAdmitted(pass);
   try {
-    return caches.calls.remember(await createChild(client, call, calls, runOf(call, program.spec, tick)));
+    const object = runOf(call, program.spec, tick);
+    return caches.calls.remember(await createChild(client, call, { kind: calls, object }));
   } catch (error) {
     throw haltFor(error, calls);
   }

@@ -37,7 +37,12 @@ async function createWatched<T extends KubeObject>(
     context,
     plan.name,
     cache,
-    await createChild(context.client, plan.cluster, cache.kind, object, { metadataOnly: cache.metadataOnly }),
+    await createChild(
+      context.client,
+      plan.cluster,
+      { kind: cache.kind, object },
+      { metadataOnly: cache.metadataOnly },
+    ),
   );
 }
 
@@ -91,7 +96,7 @@ export async function createJob(context: Context, plan: Plan): Promise<Job> {
   await together([
     ensureSupport(context, plan),
     ...prerequisites(plan).map(({ kind, object }) =>
-      createChild(context.client, plan.cluster, kind, object, { metadataOnly: true }),
+      createChild(context.client, plan.cluster, { kind, object }, { metadataOnly: true }),
     ),
   ]);
   return createWatched(context, plan, context.caches.jobs, indexedJob(plan));

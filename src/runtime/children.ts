@@ -46,8 +46,7 @@ function nameConflict(kind: Resource, holder: KubeObject): Obstacle {
 export async function createChild<T extends KubeObject>(
   client: Client,
   owner: KubeObject,
-  kind: Resource<T>,
-  object: T,
+  { kind, object }: { kind: Resource<T>; object: T },
   answer?: Selection,
 ): Promise<T> {
   try {

@@ -50,8 +50,13 @@ async function provide(
   const { pod, address, problems } = childrenOf(service, parsed.data);
   if (problems.length > 0) throw invalid(problems);
   if (!hasAddress)
-    caches.addresses.remember(await createChild(client, service, caches.addresses.kind, address));
-  return existing ?? caches.pods.remember(await createChild(client, service, caches.pods.kind, pod));
+    caches.addresses.remember(
+      await createChild(client, service, { kind: caches.addresses.kind, object: address }),
+    );
+  return (
+    existing ??
+    caches.pods.remember(await createChild(client, service, { kind: caches.pods.kind, object: pod }))
+  );
 }
 
 async function follow(context: Context, pod: Pod): Promise<Finding> {
