@@ -27,7 +27,12 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["src/**/*.test.ts"], isolate: false, testTimeout: 30_000 },
+        test: {
+          name: "unit",
+          include: ["src/**/*.test.ts", "bench/*.test.ts"],
+          isolate: false,
+          testTimeout: 30_000,
+        },
       },
       // A test mostly waits for the kubelet, so two cores carry more than two.
       onSandbox("cluster", { include: ["test/*.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } }),
