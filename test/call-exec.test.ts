@@ -104,13 +104,15 @@ for (const [shell, container] of [
     async ({ frisbee }) => {
       await frisbee.targets(1, container);
       if (container.command) await until(() => frisbee.has("up"));
-      await frisbee.call(onWeb("trap '' TERM; sleep 998; exit 0", { timeout: "2s" }), "stubborn");
+      // The kill comes three seconds later. That must be clear of the API server's pings: see "How a job ends".
+      const timeout = "4s";
+      await frisbee.call(onWeb("trap '' TERM; sleep 998; exit 0", { timeout }), "stubborn");
       await frisbee.call(onWeb("echo out; echo err >&2; exit 9"), "plain");
       const timedOut = {
         reason: "TimedOut",
-        message: "timed out after 2s; its process group was ended",
+        message: "timed out after 4s; its process group was ended",
       };
-      expect(await resultOf(frisbee, { selector, command: ["sleep", "999"], timeout: "2s" })).toMatchObject(
+      expect(await resultOf(frisbee, { selector, command: ["sleep", "999"], timeout })).toMatchObject(
         timedOut,
       );
       expect((await frisbee.outcome("stubborn")).results[0]).toMatchObject(timedOut);
@@ -168,6 +170,15 @@ clusterTest(
     expect(frisbee.proxy.requests.filter(({ isExec }) => isExec)).toHaveLength(2);
   },
 );
+
+clusterTest("a timeout before the exec connects says that nothing ran", async ({ frisbee }) => {
+  await frisbee.targets();
+  frisbee.proxy.before = ({ isExec }, socket) => isExec && socket.destroy();
+  expect(await resultOf(frisbee, onWeb("true", { timeout: "200ms" }))).toMatchObject({
+    reason: "TimedOut",
+    message: "timed out after 200ms; its command had not started",
+  });
+});
 
 clusterTest("an exec that never connected is tried again, since nothing ran", async ({ frisbee }) => {
   await frisbee.targets();

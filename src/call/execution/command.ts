@@ -17,7 +17,9 @@ export interface Command extends Pick<ExecOptions, "container" | "command" | "on
   isStillThere: () => Promise<boolean>;
 }
 
-export type Ending = ExecResult | { outcome: "stopped"; survival?: string };
+export type Ending = ExecResult | { outcome: "stopped"; fate: string };
+
+const survives = (why: string): string => `the process may still be running, since ${why}`;
 
 /** The shell's three seconds between SIGTERM and SIGKILL, and time for the news to travel. */
 const stopPatienceMs = 6_000;
@@ -67,8 +69,10 @@ async function runGuarded(client: Client, command: Command): Promise<Ending | { 
     if (!isSent) return { unsent: result };
     if (result.outcome === "exited" && result.exitCode === 0 && output.isSeen) return result;
     const hasFailed = result.outcome === "exited" && result.exitCode !== 0;
-    if (stop.aborted)
-      return { outcome: "stopped", survival: hasFailed ? undefined : "its end was not confirmed" };
+    if (stop.aborted) {
+      const fate = hasFailed ? "its process group was ended" : survives("its end was not confirmed");
+      return { outcome: "stopped", fate };
+    }
     if (hasFailed || result.outcome === "unknown") return result;
     return { outcome: "unknown", message: "the stream ended before the command's result arrived" };
   } catch (error) {
@@ -90,7 +94,9 @@ async function runBare(client: Client, command: Command): Promise<Ending> {
     }),
   );
   const isStopped = result.outcome === "unknown" && stop.aborted;
-  return isStopped ? { outcome: "stopped", survival: "the container has no shell to end it with" } : result;
+  return isStopped
+    ? { outcome: "stopped", fate: survives("the container has no shell to end it with") }
+    : result;
 }
 
 /** Runs a command at most once: under a shell that can stop it, or bare where the container has none. */
@@ -114,5 +120,5 @@ export async function runCommand(client: Client, command: Command): Promise<Endi
       return { outcome: "not-run", message: `its pod cannot be reached: ${message}` };
     if (lacksShell && !stop.aborted) return runBare(client, command);
   }
-  return { outcome: "stopped" };
+  return { outcome: "stopped", fate: "its command had not started" };
 }

@@ -48,10 +48,7 @@ export async function judge(
   switch (ending.outcome) {
     case "stopped": {
       const { reason, message } = stop.reason as Failure;
-      const fate = ending.survival
-        ? `the process may still be running, since ${ending.survival}`
-        : "its process group was ended";
-      return { reason, message: `${message}; ${fate}` };
+      return { reason, message: `${message}; ${ending.fate}` };
     }
     case "not-run":
       return {
