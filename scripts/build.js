@@ -8,7 +8,7 @@ await build({
   entryPoints: {
     muster: "src/cli/main.ts",
     "sandbox-node": "src/sandbox/supervisor.ts",
-    "search-thread": "src/call/execution/search-thread.ts",
+    "search-thread": "src/kinds/call/controller/execution/search-thread.ts",
   },
   outdir: "dist",
   // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.

@@ -1,4 +1,4 @@
-// Refreshes src/api/core-schemas.json from a cluster's own description of its types:
+// Refreshes src/schema/core-schemas.json from a cluster's own description of its types:
 //   kubectl get --raw /openapi/v3/api/v1 | node scripts/core-schemas.js
 import { writeFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
@@ -28,4 +28,4 @@ const lines = ["PodSecurityContext", "PodSpec", "ResourceRequirements", "Securit
   (name) =>
     `"${name}": ${JSON.stringify({ ...inline(schemas[`io.k8s.api.core.v1.${name}`]), required: undefined })}`,
 );
-writeFileSync("src/api/core-schemas.json", `{\n${lines.join(",\n")}\n}\n`);
+writeFileSync("src/schema/core-schemas.json", `{\n${lines.join(",\n")}\n}\n`);

@@ -1,5 +1,5 @@
 import { parts } from "../src/install/parts.ts";
-import { structuralSchema } from "../src/install/structural.ts";
+import { structuralSchema } from "../src/schema/structural.ts";
 
 /** An editor should point out the unknown fields that the API server would drop or refuse. */
 function closed(key, node) {

@@ -1,11 +1,11 @@
-import { batchKind, reasons as batchReasons } from "../src/api/batch/kind.ts";
-import { callKind } from "../src/api/frisbee/call.ts";
-import { reasons as callReasons, jobReasons } from "../src/api/frisbee/call-status.ts";
-import { serviceKind, serviceOwnSpec, serviceReasons } from "../src/api/frisbee/service.ts";
-import { miniClusterKind } from "../src/api/minicluster/kind.ts";
-import { mutableFields } from "../src/api/minicluster/spec-rules.ts";
-import { reasons } from "../src/api/minicluster/status.ts";
-import { openApi } from "../src/install/structural.ts";
+import { batchApi, reasons as batchReasons } from "../src/kinds/batch/api/batch.ts";
+import { callApi } from "../src/kinds/call/api/call.ts";
+import { reasons as callReasons, jobReasons } from "../src/kinds/call/api/status.ts";
+import { miniClusterApi } from "../src/kinds/minicluster/api/minicluster.ts";
+import { mutableFields } from "../src/kinds/minicluster/api/spec-rules.ts";
+import { reasons } from "../src/kinds/minicluster/api/status.ts";
+import { serviceApi, serviceOwnSpec, serviceReasons } from "../src/kinds/service/api/service.ts";
+import { openApi } from "../src/schema/structural.ts";
 
 const code = (text) => `\`${text}\``;
 
@@ -105,22 +105,22 @@ ${reasonTables.join("\n\n")}
 const statusReason = code("status.reason");
 
 export const references = {
-  "docs/reference/minicluster.md": page(miniClusterKind, {
+  "docs/reference/minicluster.md": page(miniClusterApi, {
     note: `Only ${mutableFields.map(code).join(", ")} can be changed.`,
     groups: { Containers: /^containers\[/, Flux: /^flux\./, Pods: /^pod(Template)?\./ },
     reasonTables: [reasonTable(statusReason, reasons)],
   }),
-  "docs/reference/call.md": page(callKind, {
+  "docs/reference/call.md": page(callApi, {
     note: "The [guide](../call.md) says what can be changed.",
     groups: { Schedules: /^(schedule|repeat)\./ },
     reasonTables: [reasonTable(statusReason, callReasons), reasonTable(code("results[].reason"), jobReasons)],
   }),
-  "docs/reference/service.md": page(serviceKind, {
+  "docs/reference/service.md": page(serviceApi, {
     note: "The spec is a PodSpec, with these fields besides.",
     spec: serviceOwnSpec,
     reasonTables: [reasonTable(statusReason, serviceReasons)],
   }),
-  "docs/reference/batch.md": page(batchKind, {
+  "docs/reference/batch.md": page(batchApi, {
     note: "The spec cannot be changed.",
     reasonTables: [reasonTable("Reason of the conditions", batchReasons)],
   }),

@@ -1,11 +1,11 @@
 /** What the package exports: each kind's types, and its spec as a zod schema with the API server's rules. */
 import type * as z from "zod";
-import type { BatchStatus } from "./api/batch/kind.ts";
-import { batchSpec } from "./api/batch/spec.ts";
-import { callSpec } from "./api/frisbee/call-spec.ts";
-import type { CallStatus } from "./api/frisbee/call-status.ts";
-import { spec as miniClusterSpec } from "./api/minicluster/kind.ts";
-import type { Status as MiniClusterStatus } from "./api/minicluster/status.ts";
+import type { BatchStatus } from "./kinds/batch/api/batch.ts";
+import { batchSpec } from "./kinds/batch/api/spec.ts";
+import { callSpec } from "./kinds/call/api/spec.ts";
+import type { CallStatus } from "./kinds/call/api/status.ts";
+import { spec as miniClusterSpec } from "./kinds/minicluster/api/minicluster.ts";
+import type { Status as MiniClusterStatus } from "./kinds/minicluster/api/status.ts";
 import type { Metadata } from "./kube/objects.ts";
 
 interface Manifest<ApiVersion, Kind, Spec, Status> {

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { batches } from "../src/api/batch/kind.ts";
+import { batches } from "../src/kinds/batch/api/batch.ts";
 import { configMaps, jobs, namespaces, pods, secrets } from "../src/kube/resources.ts";
 import { batchManifest, onGrid, reasonOf, stuck } from "./support/batch-site.ts";
 import { infinispanTest } from "./support/fixtures.ts";

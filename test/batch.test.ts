@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { batches } from "../src/api/batch/kind.ts";
-import { examine } from "../src/cli/manifests/load.ts";
+import { ownerReferences } from "../src/controller/ownership.ts";
+import { batches } from "../src/kinds/batch/api/batch.ts";
 import { configMaps, jobs, pods } from "../src/kube/resources.ts";
-import { ownerReferences } from "../src/runtime/ownership.ts";
+import { examine } from "../src/manifests/load.ts";
 import { batchManifest, reasonOf, stuck } from "./support/batch-site.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { calls } from "../src/api/frisbee/call.ts";
-import { examine } from "../src/cli/manifests/load.ts";
+import { calls } from "../src/kinds/call/api/call.ts";
 import { Client } from "../src/kube/client.ts";
+import { examine } from "../src/manifests/load.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { frisbeeManifest, onDb, onWeb, selector } from "./support/frisbee-site.ts";
 import { client, rbac } from "./support/site.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { calls } from "../src/api/frisbee/call.ts";
-import { frisbeeServices } from "../src/api/frisbee/service.ts";
+import { calls } from "../src/kinds/call/api/call.ts";
+import { frisbeeServices } from "../src/kinds/service/api/service.ts";
 import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { frisbeeManifest, onDb, onWeb } from "./support/frisbee-site.ts";
 import { mpich, view } from "./support/specs.ts";

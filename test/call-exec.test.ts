@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { calls } from "../src/api/frisbee/call.ts";
-import { virtualObjects } from "../src/api/frisbee/virtual-object.ts";
+import { calls } from "../src/kinds/call/api/call.ts";
+import { virtualObjects } from "../src/kinds/call/api/virtual-object.ts";
 import { awkwardText } from "./support/awkward-text.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onWeb, selector } from "./support/frisbee-site.ts";

@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
-import { calls } from "../src/api/frisbee/call.ts";
-import { virtualObjects } from "../src/api/frisbee/virtual-object.ts";
+import { calls } from "../src/kinds/call/api/call.ts";
+import { virtualObjects } from "../src/kinds/call/api/virtual-object.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onDb, onWeb } from "./support/frisbee-site.ts";
 import { client } from "./support/site.ts";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { calls } from "../src/api/frisbee/call.ts";
+import { calls } from "../src/kinds/call/api/call.ts";
 import { jobs, leases, namespaces, pods } from "../src/kube/resources.ts";
 import { onGrid } from "./support/batch-site.ts";
 import { muster } from "./support/cli.ts";

@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs, resource } from "../src/kube/resources.ts";
 import { muster } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { jobs, leases } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client, rbac } from "./support/site.ts";

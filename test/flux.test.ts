@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect } from "vitest";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, pods, secrets, services } from "../src/kube/resources.ts";
 import { fluxTest, viewTest } from "./support/fixtures.ts";
 import { flux, images, quiet, view } from "./support/specs.ts";

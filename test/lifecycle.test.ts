@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { jobs, pods } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";

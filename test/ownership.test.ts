@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs, pods, resource, secrets, services } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { flux, images, mpich } from "./support/specs.ts";

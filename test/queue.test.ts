@@ -1,6 +1,6 @@
 import { expect } from "vitest";
+import { podGroups } from "../src/kinds/minicluster/controller/children/gang.ts";
 import { definitions, jobs, pods } from "../src/kube/resources.ts";
-import { podGroups } from "../src/minicluster/children/gang.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";
 import { flux, images, mpich, untilGo } from "./support/specs.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/api/minicluster/kind.ts";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { jobs, pods, resource } from "../src/kube/resources.ts";
 import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { flux, untilGo } from "./support/specs.ts";

@@ -1,9 +1,9 @@
 import { setTimeout } from "node:timers/promises";
-import { miniClusters, spec as schema } from "../../src/api/minicluster/kind.ts";
+import { miniClusters, spec as schema } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { childrenOf } from "../../src/kinds/minicluster/controller/children/all.ts";
+import { planFor } from "../../src/kinds/minicluster/controller/plan.ts";
 import { Client } from "../../src/kube/client.ts";
 import { jobs, pods } from "../../src/kube/resources.ts";
-import { childrenOf } from "../../src/minicluster/children/all.ts";
-import { planFor } from "../../src/minicluster/plan.ts";
 import { muster } from "../contenders.js";
 import { inParallel, Rig, until } from "../rig.js";
 import { underFlux } from "./start.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
 import { findFlux } from "../../src/sandbox/images/flux.ts";
 import { hostFrom, images } from "../../src/sandbox/layout.ts";

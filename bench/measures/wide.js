@@ -1,4 +1,4 @@
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { pods } from "../../src/kube/resources.ts";
 import { muster } from "../contenders.js";
 import { inParallel, namespace, Rig, until } from "../rig.js";

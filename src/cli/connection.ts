@@ -1,7 +1,7 @@
 import { Client } from "../kube/client.ts";
 import { hostFrom } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import { tell } from "./terminal.ts";
+import { printStderr } from "../terminal/terminal.ts";
 
 export interface ConnectionFlags {
   kubeconfig?: string;
@@ -11,7 +11,7 @@ export interface ConnectionFlags {
 }
 
 export function openSandbox(name = "default"): Sandbox {
-  return new Sandbox(hostFrom(process.env, tell), name);
+  return new Sandbox(hostFrom(process.env, printStderr), name);
 }
 
 export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionFlags): {

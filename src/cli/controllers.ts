@@ -1,9 +1,9 @@
-import type { ControllerName } from "../api/controllers.ts";
-import { runBatches } from "../batch/controller.ts";
-import { type CallOptions, runCalls } from "../call/controller.ts";
-import { type MiniClusterOptions, runMiniClusters } from "../minicluster/controller.ts";
-import type { Environment } from "../runtime/controller.ts";
-import { runServices } from "../service/controller.ts";
+import type { Environment } from "../controller/controller.ts";
+import type { ControllerName } from "../controller/election/lease-name.ts";
+import { runBatches } from "../kinds/batch/controller/controller.ts";
+import { type CallOptions, runCalls } from "../kinds/call/controller/controller.ts";
+import { type MiniClusterOptions, runMiniClusters } from "../kinds/minicluster/controller/controller.ts";
+import { runServices } from "../kinds/service/controller/controller.ts";
 
 export type ControllerOptions = MiniClusterOptions & CallOptions;
 

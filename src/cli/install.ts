@@ -1,14 +1,14 @@
 import { crds, installCrds } from "../install/crds.ts";
 import { operatorObjects } from "../install/objects.ts";
 import { checkNotHelms, installOperator, rolledOut, uninstallOperator } from "../install/operator.ts";
-import { execPolicy } from "../install/policy.ts";
 import { rbac, userRoles } from "../install/role.ts";
 import { defaults, type Installation } from "../install/settings.ts";
+import { execPolicy } from "../kinds/call/api/exec-policy.ts";
 import type { KubeObject } from "../kube/objects.ts";
+import { InputError } from "../terminal/errors.ts";
+import { type Format, serializeAll } from "../terminal/serialize.ts";
+import { print, printable, printStderr } from "../terminal/terminal.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { InputError } from "./failure.ts";
-import { type Format, serializeAll } from "./serialize.ts";
-import { print, printable, tell } from "./terminal.ts";
 
 type Flags = ConnectionFlags &
   Omit<Installation, "image" | "namespace" | "resources"> &
@@ -53,8 +53,10 @@ export async function install(flags: Flags): Promise<void> {
   if (!installation) return;
   await installOperator(client, installation, report);
   if (flags.timeout === 0) return;
-  await rolledOut(client, installation.namespace, flags.timeout, (trouble) => tell(printable(trouble)));
-  tell(`The operator is ready, in ${installation.namespace}.`);
+  await rolledOut(client, installation.namespace, flags.timeout, (trouble) =>
+    printStderr(printable(trouble)),
+  );
+  printStderr(`The operator is ready, in ${installation.namespace}.`);
 }
 
 export async function uninstall(flags: ConnectionFlags): Promise<void> {
@@ -64,5 +66,7 @@ export async function uninstall(flags: ConnectionFlags): Promise<void> {
     count++;
     report(object, what);
   });
-  tell(count > 0 ? "The CRDs and your objects are kept." : `No operator is installed in ${namespace}.`);
+  printStderr(
+    count > 0 ? "The CRDs and your objects are kept." : `No operator is installed in ${namespace}.`,
+  );
 }

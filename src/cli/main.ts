@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { explain } from "./failure.ts";
+import { explain } from "../terminal/errors.ts";
+import { interrupt, printStderr } from "../terminal/terminal.ts";
 import { createProgram } from "./program.ts";
-import { interrupt, tell } from "./terminal.ts";
 
 // A reader such as `head` has what it wanted. The code is that of SIGPIPE, so that it never reads as success.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") tell(`muster: cannot write the output: ${error.message}`);
+  if (error.code !== "EPIPE") printStderr(`muster: cannot write the output: ${error.message}`);
   process.exitCode = error.code === "EPIPE" ? 141 : 1;
   interrupt(process.exitCode);
 });
@@ -20,7 +20,7 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && 2;
   else {
     const { message, exitCode } = explain(error);
-    tell(`muster: ${message}`);
+    printStderr(`muster: ${message}`);
     process.exitCode = exitCode;
   }
 }

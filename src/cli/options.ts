@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type ControllerName, controllerNames } from "../api/controllers.ts";
+import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
 
 export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
   return (text) => {

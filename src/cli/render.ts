@@ -1,14 +1,14 @@
-import { frisbeeServices, type ServiceSpec } from "../api/frisbee/service.ts";
-import { type MiniCluster, miniClusters } from "../api/minicluster/kind.ts";
+import { type MiniCluster, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
+import { type Child, childrenOf } from "../kinds/minicluster/controller/children/all.ts";
+import { planFor } from "../kinds/minicluster/controller/plan.ts";
+import { frisbeeServices, type ServiceSpec } from "../kinds/service/api/service.ts";
+import { childrenOf as serviceChildrenOf } from "../kinds/service/controller/children.ts";
 import type { Secret } from "../kube/objects.ts";
 import { pods, secrets, services } from "../kube/resources.ts";
-import { type Child, childrenOf } from "../minicluster/children/all.ts";
-import { planFor } from "../minicluster/plan.ts";
-import { childrenOf as serviceChildrenOf } from "../service/children.ts";
-import { type Loaded, load } from "./manifests/load.ts";
-import { readSources } from "./manifests/sources.ts";
-import { type Format, serializeAll } from "./serialize.ts";
-import { print, tell } from "./terminal.ts";
+import { type Loaded, load } from "../manifests/load.ts";
+import { readSources } from "../manifests/sources.ts";
+import { type Format, serializeAll } from "../terminal/serialize.ts";
+import { print, printStderr } from "../terminal/terminal.ts";
 
 interface Flags {
   namespace?: string;
@@ -47,10 +47,10 @@ export function childrenFor(
 }
 
 export async function render(paths: string[], flags: Flags): Promise<void> {
-  const children = load(await readSources(paths), tell, flags.namespace).flatMap((loaded) => {
+  const children = load(await readSources(paths), printStderr, flags.namespace).flatMap((loaded) => {
     const found = childrenFor(loaded, flags);
     if (!found)
-      tell(
+      printStderr(
         `${loaded.place}: passed over a ${loaded.object.kind}, whose children depend on what is in the cluster`,
       );
     return found ?? [];

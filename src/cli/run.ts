@@ -1,14 +1,14 @@
 import type { Client } from "../kube/client.ts";
+import { load } from "../manifests/load.ts";
+import { readSources } from "../manifests/sources.ts";
+import { InputError } from "../terminal/errors.ts";
+import { interruption, printStderr } from "../terminal/terminal.ts";
+import { addressOf, hasFinished } from "../terminal/view.ts";
 import { type ConnectionFlags, connect, openSandbox } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
-import { InputError } from "./failure.ts";
-import { load } from "./manifests/load.ts";
-import { readSources } from "./manifests/sources.ts";
 import { type Applied, applyAll } from "./run/apply.ts";
-import { attendAll, type Outcome, type Work } from "./run/attend-all.ts";
+import { followAll, type Outcome, type Work } from "./run/follow-all.ts";
 import { workloads } from "./target.ts";
-import { interruption, tell } from "./terminal.ts";
-import { addressOf, isOver } from "./workload.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
   rm?: boolean;
@@ -17,7 +17,7 @@ interface Flags extends ConnectionFlags, ControllerFlags {
 
 function worksIn(applied: Applied[]): Work[] {
   return applied.flatMap(({ kind, object }) =>
-    workloads.filter(({ resource }) => resource === kind).map((workload) => ({ workload, object })),
+    workloads.filter(({ resource }) => resource === kind).map((view) => ({ view, object })),
   );
 }
 
@@ -26,15 +26,11 @@ async function remove(client: Client, applied: Applied[]): Promise<void> {
   for (const step of applied.toReversed()) {
     if (!step.isNew && worksIn([step]).length === 0) continue;
     await client.delete(step.kind, step.object);
-    tell(`${addressOf(step.kind, step.object)} deleted`);
+    printStderr(`${addressOf(step.kind, step.object)} deleted`);
   }
 }
 
-function hintsFor(
-  { workload: { resource, controller }, object }: Work,
-  where: string,
-  sandbox: string,
-): string {
+function hintsFor({ view: { resource, controller }, object }: Work, where: string, sandbox: string): string {
   const { name } = object.metadata;
   const commands =
     controller === "minicluster"
@@ -55,18 +51,18 @@ async function reportRemains(
 ): Promise<boolean> {
   let isAnyDeleted = false;
   let isAnyLeft = false;
-  for (const work of works.filter(({ object }) => !isOver(object))) {
+  for (const work of works.filter(({ object }) => !hasFinished(object))) {
     const { metadata } = work.object;
     const where = metadata.namespace === client.namespace ? "" : ` -n ${metadata.namespace}`;
-    const isLeft = (await client.get(work.workload.resource, metadata))?.metadata.uid === metadata.uid;
+    const isLeft = (await client.get(work.view.resource, metadata))?.metadata.uid === metadata.uid;
     if (isLeft && rm) continue;
     const hints = hintsFor(work, where, sandbox ? " --sandbox" : "");
-    tell(`${metadata.name} ${isLeft ? `is left running: ${hints}` : "was deleted before it ended"}`);
+    printStderr(`${metadata.name} ${isLeft ? `is left running: ${hints}` : "was deleted before it ended"}`);
     isAnyLeft ||= isLeft;
     isAnyDeleted ||= !isLeft;
   }
   if (isAnyLeft && stoodIn)
-    tell(
+    printStderr(
       "No operator is active, so no status or size changes, and no Call runs, until `muster operator` or `muster run` is.",
     );
   return isAnyDeleted;
@@ -74,17 +70,17 @@ async function reportRemains(
 
 function exitCodeOf({ works }: Outcome): number {
   return (
-    works.map(({ workload, object }) => (isOver(object) ? workload.exitCode(object) : 0)).find(Boolean) ?? 0
+    works.map(({ view, object }) => (hasFinished(object) ? view.exitCode(object) : 0)).find(Boolean) ?? 0
   );
 }
 
 export async function run(paths: string[], flags: Flags): Promise<void> {
-  const objects = load(await readSources(paths), tell, flags.namespace);
+  const objects = load(await readSources(paths), printStderr, flags.namespace);
   if (!objects.some(({ ours }) => ours))
     throw new InputError("the input holds no MiniCluster, Call or Batch");
   if (flags.sandbox && !openSandbox().status()) {
     await openSandbox().up();
-    tell("The sandbox is up, until `muster sandbox down`.");
+    printStderr("The sandbox is up, until `muster sandbox down`.");
   }
   const { client, namespace } = connect(flags);
   const interrupted = interruption();
@@ -93,16 +89,16 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
   try {
     await applyAll({ client, namespace, signal: interrupted }, objects, (step) => {
       applied.push(step);
-      tell(`${addressOf(step.kind, step.object)} ${step.isNew ? "created" : "applied"}`);
+      printStderr(`${addressOf(step.kind, step.object)} ${step.isNew ? "created" : "applied"}`);
     });
-    const outcome = await attendAll(
+    const outcome = await followAll(
       client,
       worksIn(applied),
       flags,
       AbortSignal.any([interrupted, ...timeout]),
     );
     const isTimedOut = !!timeout[0]?.aborted;
-    if (isTimedOut) tell(`muster: stopped waiting after ${flags.timeout} s`);
+    if (isTimedOut) printStderr(`muster: stopped waiting after ${flags.timeout} s`);
     const isDeleted = await reportRemains(client, outcome, flags);
     process.exitCode = interrupted.aborted
       ? (interrupted.reason as number)

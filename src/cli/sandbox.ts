@@ -1,9 +1,9 @@
 import { infinispanImage } from "../sandbox/images/infinispan.ts";
 import { operatorImage } from "../sandbox/images/operator.ts";
 import type { SandboxStatus } from "../sandbox/sandbox.ts";
+import { type Format, serialize } from "../terminal/serialize.ts";
+import { print, printStderr } from "../terminal/terminal.ts";
 import { openSandbox } from "./connection.ts";
-import { type Format, serialize } from "./serialize.ts";
-import { print, tell } from "./terminal.ts";
 
 interface Flags {
   name: string;
@@ -42,7 +42,7 @@ export async function up({
 }
 
 export async function down({ name }: Flags): Promise<void> {
-  tell((await openSandbox(name).down()) ? "The sandbox is down." : "The sandbox was not up.");
+  printStderr((await openSandbox(name).down()) ? "The sandbox is down." : "The sandbox was not up.");
 }
 
 export function status(flags: Flags & { output?: Format }): void {

@@ -1,13 +1,13 @@
-import { inFlux } from "../api/minicluster/in-flux.ts";
-import { type StoredMiniCluster, spec } from "../api/minicluster/kind.ts";
+import { inFlux } from "../kinds/minicluster/api/exec.ts";
+import { type StoredMiniCluster, spec } from "../kinds/minicluster/api/minicluster.ts";
+import { findRank } from "../kinds/minicluster/cli/ranks.ts";
+import { miniClusterWorkload } from "../kinds/minicluster/cli/view.ts";
+import { planFor } from "../kinds/minicluster/controller/plan.ts";
+import { mainStatus } from "../kinds/minicluster/controller/status/ranks.ts";
 import { exec } from "../kube/exec.ts";
-import { planFor } from "../minicluster/plan.ts";
-import { mainStatus } from "../minicluster/status/ranks.ts";
+import { describeStatus } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { findRank } from "./minicluster/ranks.ts";
-import { miniClusterWorkload } from "./minicluster/workload.ts";
 import { findTarget } from "./target.ts";
-import { standingOf } from "./workload.ts";
 
 function followWindow(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
@@ -26,7 +26,7 @@ export async function shell(
     .object as StoredMiniCluster;
   const { pod, index } = await findRank(client, cluster, flags.rank ?? 0);
   if (!mainStatus(pod)?.state?.running)
-    throw new Error(`rank ${index} is not running (${standingOf(cluster)})`);
+    throw new Error(`rank ${index} is not running (${describeStatus(cluster)})`);
   const { base, name } = planFor({ ...cluster, spec: spec.parse(cluster.spec) });
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const result = await exec(client, pod, {

@@ -1,11 +1,9 @@
+import { Cache } from "../controller/cache.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import { keyOf } from "../kube/objects.ts";
 import { pods } from "../kube/resources.ts";
-import { Cache } from "../runtime/cache.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
-import { type Format, serialize, serializeAll } from "./serialize.ts";
-import { findTarget, forEachServed, workloads } from "./target.ts";
+import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
 import {
   duration,
   interruption,
@@ -13,11 +11,13 @@ import {
   phaseStyle,
   print,
   printable,
+  printStderr,
   quietLog,
   table,
-  tell,
-} from "./terminal.ts";
-import { addressOf, isOver, type Stored, standingOf, type Workload } from "./workload.ts";
+} from "../terminal/terminal.ts";
+import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
+import { type ConnectionFlags, connect } from "./connection.ts";
+import { findTarget, forEachServed, workloads } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
   allNamespaces?: boolean;
@@ -33,56 +33,56 @@ interface Viewer {
 }
 
 /** Draws the present state of what is being watched. */
-type View = () => { text: string; isLast?: boolean };
+type Draw = () => { text: string; isLast?: boolean };
 
 const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
-async function openObject({ client, namespace, output, signal }: Viewer, target: string): Promise<View> {
-  const { workload, object: found } = await findTarget(client, namespace ?? "", target);
+async function openObject({ client, namespace, output, signal }: Viewer, target: string): Promise<Draw> {
+  const { view, object: found } = await findTarget(client, namespace ?? "", target);
   const { name } = found.metadata;
-  const objects = new Cache(workload.resource, {
+  const objects = new Cache(view.resource, {
     ...unindexed,
     namespace,
     fieldSelector: `metadata.name=${name}`,
   });
-  const members = new Cache(pods, { ...unindexed, namespace, labelSelector: `${workload.podLabel}=${name}` });
-  const caches = [objects, ...(workload.podLabel && !output ? [members] : [])];
+  const members = new Cache(pods, { ...unindexed, namespace, labelSelector: `${view.podLabel}=${name}` });
+  const caches = [objects, ...(view.podLabel && !output ? [members] : [])];
   await Promise.all(caches.map((cache) => cache.start(client, quietLog, signal)));
-  const address = addressOf(workload.resource, found);
+  const address = addressOf(view.resource, found);
   return () => {
     const [object] = objects.ownedBy("");
     if (!object) return { text: output ? "" : `${address} was deleted`, isLast: true };
-    if (output) return { text: serialize(object, output), isLast: isOver(object) };
-    const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(standingOf(object)))}`;
-    const lines = workload.describe(object, members.ownedBy(""), Date.now());
-    return { text: [heading, ...lines].join("\n"), isLast: isOver(object) };
+    if (output) return { text: serialize(object, output), isLast: hasFinished(object) };
+    const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(describeStatus(object)))}`;
+    const lines = view.describe(object, members.ownedBy(""), Date.now());
+    return { text: [heading, ...lines].join("\n"), isLast: hasFinished(object) };
   };
 }
 
-function rowOf(workload: Workload, object: Stored): string[] {
+function rowOf(view: View, object: Stored): string[] {
   const { metadata, status } = object;
   return [
     metadata.namespace ?? "",
-    addressOf(workload.resource, object),
+    addressOf(view.resource, object),
     status?.phase ?? "",
-    workload.fraction?.(object) ?? "",
+    view.fraction?.(object) ?? "",
     duration(Date.now() - Date.parse(metadata.creationTimestamp ?? "")),
     printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")),
   ];
 }
 
-async function openList({ client, namespace, output, signal }: Viewer): Promise<View> {
-  const served = await forEachServed(workloads, async (workload) => {
-    const cache = new Cache(workload.resource, { ...unindexed, namespace });
+async function openList({ client, namespace, output, signal }: Viewer): Promise<Draw> {
+  const served = await forEachServed(workloads, async (view) => {
+    const cache = new Cache(view.resource, { ...unindexed, namespace });
     await cache.start(client, quietLog, signal);
-    return { workload, cache };
+    return { view, cache };
   });
   return () => {
-    const all = served.flatMap(({ workload, cache }) =>
+    const all = served.flatMap(({ view, cache }) =>
       cache
         .ownedBy("")
         .sort((a, b) => keyOf(a).localeCompare(keyOf(b)))
-        .map((object) => ({ workload, object })),
+        .map((object) => ({ view, object })),
     );
     if (output)
       return {
@@ -92,13 +92,13 @@ async function openList({ client, namespace, output, signal }: Viewer): Promise<
         ),
       };
     const heading = ["NAMESPACE", "NAME", "PHASE", "READY", "AGE", "MESSAGE"];
-    const rows = [heading, ...all.map(({ workload, object }) => rowOf(workload, object))];
+    const rows = [heading, ...all.map(({ view, object }) => rowOf(view, object))];
     return { text: all.length > 0 ? table(rows.map((row) => row.slice(namespace ? 1 : 0))) : "" };
   };
 }
 
 /** A terminal is redrawn. Anything else gets a new view when more than the clock has changed. */
-async function keepDrawing(draw: View, { output, signal }: Viewer): Promise<void> {
+async function keepDrawing(draw: Draw, { output, signal }: Viewer): Promise<void> {
   const isLive = process.stdout.isTTY && !output;
   let shown: string | undefined;
   for (; !signal.aborted; await pause(250, signal)) {
@@ -127,5 +127,8 @@ export async function status(target: string | undefined, flags: Flags): Promise<
   if (flags.watch) return keepDrawing(draw, viewer);
   const { text } = draw();
   if (text) print(text);
-  else tell(`No MiniClusters, Calls or Batches${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`);
+  else
+    printStderr(
+      `No MiniClusters, Calls or Batches${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`,
+    );
 }

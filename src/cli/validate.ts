@@ -1,11 +1,11 @@
-import { load } from "./manifests/load.ts";
-import { readSources } from "./manifests/sources.ts";
-import { print, tell } from "./terminal.ts";
-import { addressOf } from "./workload.ts";
+import { load } from "../manifests/load.ts";
+import { readSources } from "../manifests/sources.ts";
+import { print, printStderr } from "../terminal/terminal.ts";
+import { addressOf } from "../terminal/view.ts";
 
 export async function validate(paths: string[]): Promise<void> {
-  for (const { ours, object, place } of load(await readSources(paths), tell)) {
+  for (const { ours, object, place } of load(await readSources(paths), printStderr)) {
     if (ours) print(`${addressOf(ours.resource, object)} is valid`);
-    else tell(`${place}: passed over a ${object.kind}`);
+    else printStderr(`${place}: passed over a ${object.kind}`);
   }
 }

@@ -1,15 +1,15 @@
-import { type ControllerName, controllerNames } from "../api/controllers.ts";
-import { calls } from "../api/frisbee/call.ts";
-import type { Kind } from "../api/kind.ts";
+import { awaitAll } from "../controller/await-all.ts";
+import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
+import { calls } from "../kinds/call/api/call.ts";
+import { installPolicy } from "../kinds/call/api/exec-policy.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { Definition, KubeObject } from "../kube/objects.ts";
 import { definitions } from "../kube/resources.ts";
-import { together } from "../runtime/together.ts";
+import type { CustomResource } from "../schema/custom-resource.ts";
+import { structuralSchema } from "../schema/structural.ts";
 import { InstallError, isOurs, ourLabels } from "./ownership.ts";
 import { parts } from "./parts.ts";
-import { installPolicy } from "./policy.ts";
-import { structuralSchema } from "./structural.ts";
 import { checkTakeOver } from "./take-over.ts";
 
 function definitionOf({
@@ -18,7 +18,7 @@ function definitionOf({
   schema,
   scale,
   columns,
-}: Kind): Definition {
+}: CustomResource): Definition {
   const [group, name = ""] = apiVersion.split("/");
   const version = {
     name,
@@ -88,7 +88,7 @@ export async function installCrds(
     controllers = controllerNames,
   }: { takeOver?: boolean; controllers?: readonly ControllerName[] },
 ): Promise<string[]> {
-  const steps = await together(
+  const steps = await awaitAll(
     controllers.flatMap((controller) =>
       parts[controller].kinds.map(async (kind) => {
         const wanted = definitionOf(kind);
@@ -104,7 +104,7 @@ export async function installCrds(
       );
     await checkTakeOver(client, controller, kind, found);
   }
-  await together(
+  await awaitAll(
     steps.map(async ({ kind, wanted, found }) => {
       // No Call may be stored that the policy has not seen.
       if (kind.resource === calls) await installPolicy(client);

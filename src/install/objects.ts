@@ -1,5 +1,5 @@
 import type * as k8s from "@kubernetes/client-node";
-import { leaseNameOf } from "../api/controllers.ts";
+import { leaseNameOf } from "../controller/election/lease-name.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import { deployments, type Resource, resource, serviceAccounts, services } from "../kube/resources.ts";
 import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";

@@ -1,10 +1,10 @@
+import { scopeLabel } from "../controller/election/scope.ts";
+import { describeEnd, describeWait } from "../controller/pods.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { type Deployment, type KubeObject, keyOf, type Pod } from "../kube/objects.ts";
 import { deployments, leases, namespaces, pods, type Resource } from "../kube/resources.ts";
-import { scopeLabel } from "../runtime/claims.ts";
-import { describeEnd, describeWait } from "../runtime/pods.ts";
 import { operatorLabels, operatorName } from "./deployment.ts";
 import { installedKinds, instanceLabel, operatorObjects } from "./objects.ts";
 import { InstallError, managedBy } from "./ownership.ts";

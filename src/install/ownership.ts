@@ -1,4 +1,4 @@
-import type { ControllerName } from "../api/controllers.ts";
+import type { ControllerName } from "../controller/election/lease-name.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/objects.ts";

@@ -1,13 +1,13 @@
 import type * as k8s from "@kubernetes/client-node";
-import { batches, batchKind } from "../api/batch/kind.ts";
-import type { ControllerName } from "../api/controllers.ts";
-import { callKind, calls } from "../api/frisbee/call.ts";
-import { frisbeeServices, serviceKind } from "../api/frisbee/service.ts";
-import { virtualObjectKind, virtualObjects } from "../api/frisbee/virtual-object.ts";
-import type { Kind } from "../api/kind.ts";
-import { miniClusterKind, miniClusters } from "../api/minicluster/kind.ts";
-import { statefulSets } from "../batch/helm.ts";
-import { infinispans } from "../batch/infinispan.ts";
+import type { ControllerName } from "../controller/election/lease-name.ts";
+import { batchApi, batches } from "../kinds/batch/api/batch.ts";
+import { statefulSets } from "../kinds/batch/controller/helm.ts";
+import { infinispans } from "../kinds/batch/controller/infinispan.ts";
+import { callApi, calls } from "../kinds/call/api/call.ts";
+import { virtualObjectApi, virtualObjects } from "../kinds/call/api/virtual-object.ts";
+import { miniClusterApi, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
+import { podGroups } from "../kinds/minicluster/controller/children/gang.ts";
+import { frisbeeServices, serviceApi } from "../kinds/service/api/service.ts";
 import {
   configMaps,
   events,
@@ -18,7 +18,7 @@ import {
   secrets,
   services,
 } from "../kube/resources.ts";
-import { podGroups } from "../minicluster/children/gang.ts";
+import type { CustomResource } from "../schema/custom-resource.ts";
 
 function groupOf({ apiVersion }: Resource): string {
   return apiVersion.includes("/") ? apiVersion.replace(/\/.*/, "") : "";
@@ -36,9 +36,9 @@ export const read = ["get", "list", "watch"];
 const managed = [...read, "create", "patch"];
 
 /** What each controller serves, and all that it does. */
-export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyRule[] }> = {
+export const parts: Record<ControllerName, { kinds: CustomResource[]; rules: k8s.V1PolicyRule[] }> = {
   minicluster: {
-    kinds: [miniClusterKind],
+    kinds: [miniClusterApi],
     rules: [
       allow(miniClusters, ["list", "watch", "delete"]),
       allow(miniClusters, ["patch"], "/status"),
@@ -51,7 +51,7 @@ export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyR
     ],
   },
   call: {
-    kinds: [callKind, virtualObjectKind],
+    kinds: [callApi, virtualObjectApi],
     rules: [
       allow(calls, [...managed, "delete"]),
       allow(virtualObjects, [...read, "create", "delete"]),
@@ -63,7 +63,7 @@ export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyR
     ],
   },
   service: {
-    kinds: [serviceKind],
+    kinds: [serviceApi],
     rules: [
       allow(frisbeeServices, ["list", "watch", "patch"]),
       allow(frisbeeServices, ["patch"], "/status"),
@@ -73,7 +73,7 @@ export const parts: Record<ControllerName, { kinds: Kind[]; rules: k8s.V1PolicyR
     ],
   },
   batch: {
-    kinds: [batchKind],
+    kinds: [batchApi],
     rules: [
       allow(batches, ["list", "watch", "delete"]),
       allow(batches, ["patch"], "/status"),

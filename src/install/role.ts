@@ -1,7 +1,7 @@
 import type * as k8s from "@kubernetes/client-node";
-import { type ControllerName, controllerNames } from "../api/controllers.ts";
-import { execPolicyName } from "../api/frisbee/names.ts";
-import { virtualObjects } from "../api/frisbee/virtual-object.ts";
+import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
+import { execPolicyName } from "../frisbee/names.ts";
+import { virtualObjects } from "../kinds/call/api/virtual-object.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import { admissionBindings, admissionPolicies, definitions, leases, resource } from "../kube/resources.ts";
 import { ourLabels } from "./ownership.ts";

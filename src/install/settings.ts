@@ -1,4 +1,4 @@
-import { type ControllerName, controllerNames } from "../api/controllers.ts";
+import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
 
 /** One installation of the operator. The chart's values have the same names and defaults. */
 export interface Installation {

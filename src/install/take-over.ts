@@ -1,12 +1,12 @@
-import type { ControllerName } from "../api/controllers.ts";
-import type { OpenApi } from "../api/core.ts";
-import type { Kind } from "../api/kind.ts";
+import type { ControllerName } from "../controller/election/lease-name.ts";
+import { hasEnded } from "../controller/pods.ts";
 import type { Client } from "../kube/client.ts";
 import { type Definition, keyOf, type PodSpec } from "../kube/objects.ts";
 import { deployments, leases, pods } from "../kube/resources.ts";
-import { hasEnded } from "../runtime/pods.ts";
+import type { OpenApi } from "../schema/core.ts";
+import type { CustomResource } from "../schema/custom-resource.ts";
+import { structuralSchema } from "../schema/structural.ts";
 import { InstallError } from "./ownership.ts";
-import { structuralSchema } from "./structural.ts";
 
 interface Upstream {
   name: string;
@@ -65,7 +65,7 @@ function prunedPaths(value: unknown, schema: OpenApi | undefined, path: string):
 export async function checkTakeOver(
   client: Client,
   controller: ControllerName,
-  { resource, schema }: Kind,
+  { resource, schema }: CustomResource,
   found: Definition,
 ): Promise<void> {
   const upstream = upstreams[controller];

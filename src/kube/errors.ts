@@ -43,7 +43,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 }
 
 /** Whether the same request may well succeed later. */
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   return error instanceof ConnectionError || hasStatus(error, 429, 500, 502, 503, 504);
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { together } from "../runtime/together.ts";
+import { awaitAll } from "../controller/await-all.ts";
 import { installConda } from "./conda.ts";
 import { closure, unpack } from "./debian.ts";
 import type { Host } from "./layout.ts";
@@ -24,7 +24,7 @@ export async function installPrograms(host: Host): Promise<Programs> {
   const version = host.kubernetesVersion;
   const kubernetes = [`kubernetes-server=${version}`, `kubernetes-client=${version}`];
   const packages = [...kubernetes, "etcd", "coredns", "openssl"];
-  const [conda, debian] = await together([
+  const [conda, debian] = await awaitAll([
     cached(host, "kubernetes", packages, async (folder) => {
       host.progress(`Installing Kubernetes ${version}, etcd and CoreDNS from conda-forge`);
       await installConda(host, folder, packages);

@@ -1,11 +1,11 @@
 import { existsSync, statfsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { awaitAll } from "../controller/await-all.ts";
 import { installCrds } from "../install/crds.ts";
 import { pause } from "../kube/backoff.ts";
 import { Client } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
-import { together } from "../runtime/together.ts";
 import { boot } from "./boot.ts";
 import { removeCgroup } from "./cgroups.ts";
 import { importArchive, importFolder } from "./containerd.ts";
@@ -117,7 +117,7 @@ export class Sandbox {
   }
 
   async #start({ dnsCacheSeconds = 0, clusterDomain = "cluster.local" }: UpOptions): Promise<State> {
-    const [programs, images] = await together([installPrograms(this.host), buildImages(this.host)]);
+    const [programs, images] = await awaitAll([installPrograms(this.host), buildImages(this.host)]);
     this.host.progress("Booting the sandbox");
     // Overlay filesystems do not stack, as when the cache is itself inside a container.
     const snapshotter = statfsSync(this.host.cache).type === overlayMagic ? "native" : "overlayfs";
@@ -125,9 +125,9 @@ export class Sandbox {
     const client = Client.connect({ kubeconfig: join(this.#folder, "kubeconfig"), env: {} });
     const startCluster = async (): Promise<void> => {
       await apiServerReady(state, client);
-      await together([installCrds(client, {}), nodeReady(state, client)]);
+      await awaitAll([installCrds(client, {}), nodeReady(state, client)]);
     };
-    await together([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
+    await awaitAll([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
     const ready = { ...state, images: images.names };
     writeState(ready);
     return ready;

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
 import { installedKinds } from "../../src/install/objects.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { deployments, jobs, leases } from "../../src/kube/resources.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";

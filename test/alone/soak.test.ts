@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { calls } from "../../src/api/frisbee/call.ts";
+import { calls } from "../../src/kinds/call/api/call.ts";
 import { faults } from "../soak/faults.ts";
 import { Fleet } from "../soak/fleet.ts";
-import { checkOutcomes, untilEnded } from "../soak/promises.ts";
+import { checkOutcomes, watchUntil } from "../soak/promises.ts";
 import { seeded } from "../soak/random.ts";
 import { runRound } from "../soak/round.ts";
 import { createWork, kinds, targets } from "../soak/work.ts";
@@ -55,7 +55,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
 test("the checker notices a promise that is broken on purpose", async ({ frisbee: site }) => {
   await site.targets(targets);
   const work = await createWork(site, seeded(seed), kinds.call);
-  await untilEnded(site, [work]);
+  await watchUntil(site, [work]);
   expect(await checkOutcomes(site, [work])).toEqual([]);
   await site.killOperator();
   // Without its status and its children, the Call is new to the operator.
@@ -65,7 +65,7 @@ test("the checker notices a promise that is broken on purpose", async ({ frisbee
   ]);
   await site.startOperator();
   await until(() => site.lines(work.id).length === 2 * targets);
-  await untilEnded(site, [work]);
+  await watchUntil(site, [work]);
   expect(await checkOutcomes(site, [{ ...work, fails: !work.fails }])).toEqual([
     expect.stringContaining("promise 2"),
     ...Array(targets).fill(expect.stringContaining("promise 1")),

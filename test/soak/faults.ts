@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
+import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
 import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";

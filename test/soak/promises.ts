@@ -1,4 +1,4 @@
-import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
+import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
 import {
   configMaps,
   events,
@@ -54,7 +54,7 @@ async function checkWork(site, work) {
   return broken;
 }
 
-export function untilEnded(site, works) {
+export function watchUntil(site, works) {
   const hasEnded = async (work) =>
     work.isDeleted || (await site.get(work.kind.resource, work.name)).status?.completionTime;
   return holdsWithin(150, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));

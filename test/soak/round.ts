@@ -1,4 +1,4 @@
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { jobs } from "../../src/kube/resources.ts";
 import { until } from "../support/until.ts";
 import { addBlocked, addImpostor } from "./bystanders.ts";
@@ -46,7 +46,7 @@ export async function runRound({ site, fleet, random, mix, isHurried, isLast }, 
     if (!harmless.includes(name) || leader !== (await fleet.leader())) await excuseCalls(site, works, since);
   }
   const [leader, since] = [await fleet.leader(), Date.now()];
-  await promises.untilEnded(site, works);
+  await promises.watchUntil(site, works);
   if (leader !== (await fleet.leader())) await excuseCalls(site, works, since);
   broken.push(
     ...(await promises.checkOutcomes(site, works)),

@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import { batches } from "../../src/api/batch/kind.ts";
-import { calls } from "../../src/api/frisbee/call.ts";
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
+import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { calls } from "../../src/kinds/call/api/call.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { onGrid, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
-import { batches } from "../../src/api/batch/kind.ts";
-import { statefulSets } from "../../src/batch/helm.ts";
-import { infinispans } from "../../src/batch/infinispan.ts";
+import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { statefulSets } from "../../src/kinds/batch/controller/helm.ts";
+import { infinispans } from "../../src/kinds/batch/controller/infinispan.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import { definitions, jobs, pods, resource, secrets, services } from "../../src/kube/resources.ts";
 import { gridAddress, host, identities, login, releaseShape } from "./grid.ts";

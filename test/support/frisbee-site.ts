@@ -1,6 +1,6 @@
-import { calls } from "../../src/api/frisbee/call.ts";
-import { frisbeeServices } from "../../src/api/frisbee/service.ts";
-import { virtualObjects } from "../../src/api/frisbee/virtual-object.ts";
+import { calls } from "../../src/kinds/call/api/call.ts";
+import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
+import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
 import { pods } from "../../src/kube/resources.ts";
 import { Site } from "./site.ts";
 import { images } from "./specs.ts";

@@ -4,9 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject } from "vitest";
-import { miniClusters } from "../../src/api/minicluster/kind.ts";
 import { parts } from "../../src/install/parts.ts";
 import { operatorRole, readerRole } from "../../src/install/role.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../../src/kube/client.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import {

@@ -4,8 +4,8 @@ import { hasStatus } from "../../kube/errors.ts";
 import { type KubeObject, keyOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
 import type { Query } from "../../kube/transport.ts";
-import { InputError } from "../failure.ts";
-import type { Loaded } from "../manifests/load.ts";
+import type { Loaded } from "../../manifests/load.ts";
+import { InputError } from "../../terminal/errors.ts";
 
 export interface Applied {
   kind: Resource;

@@ -1,4 +1,4 @@
-import { together } from "../../runtime/together.ts";
+import { awaitAll } from "../../controller/await-all.ts";
 import { type Host, images } from "../layout.ts";
 import { type Image, imageFolder } from "./archive.ts";
 import { baseLayer, mpichPrefix, mpiLayer, pauseLayer } from "./base.ts";
@@ -13,7 +13,7 @@ function shellImage(name: string, layers: Image["layers"], ...bin: string[]): Im
 
 /** Builds the sandbox's images, or finds them in the cache. Those with Flux need a Flux to be had. */
 export async function buildImages(host: Host): Promise<{ folder: string; names: string[] }> {
-  const [pause, base, mpi] = await together([pauseLayer(host), baseLayer(host), mpiLayer(host)]);
+  const [pause, base, mpi] = await awaitAll([pauseLayer(host), baseLayer(host), mpiLayer(host)]);
   const all: Image[] = [
     // As process 1, a shell both reaps orphans and can be told to stop.
     {

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { awaitAll } from "../../controller/await-all.ts";
 import { messageOf } from "../../kube/errors.ts";
-import { together } from "../../runtime/together.ts";
 import { findProgram, run } from "../commands.ts";
 import { installConda } from "../conda.ts";
 import { closure, unpack } from "../debian.ts";
@@ -94,7 +94,7 @@ async function serverLayer(host: Host): Promise<Layer> {
 export async function infinispanImage(host: Host): Promise<Image> {
   return {
     name: images.infinispan,
-    layers: await together([baseLayer(host), javaLayer(host), serverLayer(host)]),
+    layers: await awaitAll([baseLayer(host), javaLayer(host), serverLayer(host)]),
     command: [`${home}/bin/launch.sh`],
     isEntrypoint: true,
     env: ["PATH=/usr/lib/jvm/default-java/bin:/usr/bin"],

@@ -1,7 +1,7 @@
 import { cp, mkdir, readdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { together } from "../../runtime/together.ts";
+import { awaitAll } from "../../controller/await-all.ts";
 import { run } from "../commands.ts";
 import { type Host, images } from "../layout.ts";
 import { type Image, type Layer, layer } from "./archive.ts";
@@ -23,7 +23,7 @@ function nodeLayer(host: Host): Promise<Layer> {
 async function programLayer(host: Host): Promise<Layer> {
   const folder = fileURLToPath(new URL(".", import.meta.url));
   const names = (await readdir(folder)).filter((name) => name.endsWith(".js"));
-  const texts = await together(names.map((name) => readFile(join(folder, name), "utf8")));
+  const texts = await awaitAll(names.map((name) => readFile(join(folder, name), "utf8")));
   return layer(host, "operator", texts, async (root) => {
     for (const name of names) await cp(join(folder, name), join(root, home, "dist", name));
     await writeFile(join(root, home, "package.json"), JSON.stringify({ type: "module" }));
@@ -34,7 +34,7 @@ async function programLayer(host: Host): Promise<Layer> {
 export async function operatorImage(host: Host): Promise<Image> {
   return {
     name: images.operator,
-    layers: await together([nodeLayer(host), programLayer(host)]),
+    layers: await awaitAll([nodeLayer(host), programLayer(host)]),
     command: [node, `${home}/dist/muster.js`],
     isEntrypoint: true,
     user: "65532:65532",

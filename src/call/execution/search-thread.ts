@@ -1,6 +1,0 @@
-import { parentPort, workerData } from "node:worker_threads";
-import { compilePattern, isFound } from "../expressions/pattern.ts";
-
-const { source, text, isCut } = workerData as { source: string; text: string; isCut: boolean };
-
-parentPort?.postMessage(isFound(compilePattern(source), text, isCut));

@@ -1,0 +1,91 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { whileLeading } from "../../controller/election/election.ts";
+import type { ControllerName } from "../../controller/election/lease-name.ts";
+import { isOperatorActive } from "../../controller/election/other-leases.ts";
+import { LeaseLostError } from "../../controller/election/renewal.ts";
+import type { Logger } from "../../controller/log.ts";
+import { parts } from "../../install/parts.ts";
+import { pause } from "../../kube/backoff.ts";
+import type { Client } from "../../kube/client.ts";
+import { isTransient } from "../../kube/errors.ts";
+import type { KubeObject, Metadata } from "../../kube/objects.ts";
+import { resource } from "../../kube/resources.ts";
+import { printStderr, quietLog } from "../../terminal/terminal.ts";
+import { type ControllerOptions, controllers } from "../controllers.ts";
+
+const pollMs = 3_000;
+
+export interface StandIn extends ControllerOptions {
+  controller: ControllerName;
+  namespace: string;
+  /** The objects. They own the Lease, so that one left by a crash goes with them. */
+  owners: Metadata["ownerReferences"];
+  signal: AbortSignal;
+  /** Whether anyone has acted on the objects since they were applied, for when the operator's Lease cannot be seen. */
+  isAttended: () => boolean;
+  onStart: () => void;
+}
+
+const log: Logger = {
+  ...quietLog,
+  info: ({ seconds }, message) =>
+    void (typeof seconds === "number" && printStderr(`muster: ${message}, for ${seconds} s`)),
+};
+
+const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: boolean } }>(
+  "authorization.k8s.io/v1",
+  "SelfSubjectAccessReview",
+);
+
+/** A user's roles do not write status. With those alone, a claim would only keep the operator away. */
+async function mayControl(client: Client, { controller, namespace }: StandIn): Promise<boolean> {
+  const { apiVersion, plural } = parts[controller].kinds[0]?.resource ?? {};
+  const resourceAttributes = {
+    namespace,
+    group: apiVersion?.split("/")[0],
+    resource: plural,
+    subresource: "status",
+    verb: "patch",
+  };
+  return !!(await client.create(accessReviews, { metadata: { name: "" }, spec: { resourceAttributes } }))
+    .status?.allowed;
+}
+
+/** Resolves with whether to stand in. */
+async function untilNoOperator(client: Client, options: StandIn): Promise<boolean> {
+  const { namespace, controller, signal, isAttended } = options;
+  for (let polls = 0; !signal.aborted; polls++) {
+    try {
+      const active = await isOperatorActive(client, namespace, controller);
+      if (active === false || (active === undefined && polls > 0 && !isAttended()))
+        return await mayControl(client, options);
+    } catch (error) {
+      if (!isTransient(error)) throw error;
+    }
+    await pause(pollMs, signal);
+  }
+  return false;
+}
+
+/** Once no operator is active, runs the controller for the named objects until the signal aborts. */
+export async function standIn(client: Client, options: StandIn): Promise<void> {
+  const { controller, namespace, names, owners, signal } = options;
+  while (await untilNoOperator(client, options)) {
+    options.onStart();
+    const lease = {
+      name: `muster-run-${randomBytes(4).toString("hex")}`,
+      namespace,
+      ownerReferences: owners,
+    };
+    const candidacy = { lease, leaseSeconds: 15, claim: { controllers: [controller], namespace, names } };
+    await whileLeading({ client, log, signal, now: Date.now }, candidacy, (leading) =>
+      controllers[controller](leading, options),
+    ).catch((error: unknown) => {
+      if (!(error instanceof LeaseLostError)) throw error;
+    });
+  }
+  if (signal.aborted) return;
+  printStderr(`muster: waiting for an operator, since you lack its rights in ${namespace}`);
+  await once(signal, "abort");
+}

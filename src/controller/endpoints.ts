@@ -1,0 +1,33 @@
+import { once } from "node:events";
+import http from "node:http";
+import { messageOf } from "../kube/errors.ts";
+import type { Metrics } from "./metrics.ts";
+
+export interface ListenAddress {
+  /** Every address if unset. */
+  host?: string;
+  port: number;
+}
+
+/** Serves the probes and the metrics. `unreadiness` gives the reason for not being ready, if there is one. */
+export async function serveEndpoints(
+  address: ListenAddress,
+  metrics: Metrics,
+  unreadiness: () => string | undefined,
+): Promise<http.Server> {
+  const answer = async (path: string): Promise<[number, string]> => {
+    if (path === "/metrics") return [200, await metrics.text()];
+    if (path !== "/healthz" && path !== "/readyz") return [404, "try /healthz, /readyz or /metrics\n"];
+    const reason = path === "/readyz" ? unreadiness() : undefined;
+    return [reason ? 503 : 200, `${reason ?? "ok"}\n`];
+  };
+  const server = http.createServer(({ url = "" }, response) => {
+    void answer(url.replace(/\?.*/, "")).then(([status, body]) =>
+      response.writeHead(status, { "Content-Type": metrics.registry.contentType }).end(body),
+    );
+  });
+  await once(server.listen(address), "listening").catch((cause: unknown) => {
+    throw new Error(`--listen: ${messageOf(cause)}`, { cause });
+  });
+  return server;
+}

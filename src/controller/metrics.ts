@@ -1,0 +1,119 @@
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { hasStatus } from "../kube/errors.ts";
+import type { Handler } from "./queue.ts";
+
+export interface Subjects {
+  kind: { kind: string };
+  all(): Iterable<{ status?: { phase?: string } }>;
+}
+
+/** The operator's metrics. Those that controller-runtime has too bear its names, so that dashboards carry over. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #followed = new Map<string, { queue: { depth: number }; subjects: Subjects }>();
+
+  readonly #passes = this.#counter(
+    "controller_runtime_reconcile_total",
+    "Passes, by result.",
+    "controller",
+    "result",
+  );
+  readonly #errors = this.#counter(
+    "controller_runtime_reconcile_errors_total",
+    "Passes that failed.",
+    "controller",
+  );
+  readonly #requests = this.#counter(
+    "rest_client_requests_total",
+    "Requests to the API server.",
+    "code",
+    "method",
+  );
+  readonly #cpu = this.#counter("process_cpu_seconds_total", "CPU time, user and system.");
+  readonly #memory = this.#gauge("process_resident_memory_bytes", "Resident memory.");
+  readonly #leader = this.#gauge(
+    "leader_election_master_status",
+    "1 on the leader, and 0 on a standby.",
+    "name",
+  );
+  readonly #depth = this.#gauge("workqueue_depth", "Objects that wait for a pass.", "name", "controller");
+  readonly #objects = this.#gauge("muster_objects", "Objects, by phase.", "kind", "phase");
+  readonly #passTime = new Histogram({
+    name: "controller_runtime_reconcile_time_seconds",
+    help: "How long a pass takes.",
+    labelNames: ["controller"],
+    buckets: [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30],
+    registers: [this.registry],
+  });
+  readonly #firstTask = new Histogram({
+    name: "muster_time_to_first_task_seconds",
+    help: "From a MiniCluster's creation until its work begins.",
+    buckets: [2, 5, 10, 20, 30, 60, 120, 300, 900, 3600],
+    registers: [this.registry],
+  });
+
+  /** How many controllers have filled their caches. */
+  get started(): number {
+    return this.#followed.size;
+  }
+
+  follow(controller: string, queue: { depth: number }, subjects: Subjects): void {
+    this.#followed.set(controller, { queue, subjects });
+  }
+
+  /** A conflict only means that the cache was a moment behind, and counts as no error. */
+  timed(controller: string, pass: Handler): Handler {
+    this.#errors.inc({ controller }, 0);
+    return async (key) => {
+      const stop = this.#passTime.startTimer({ controller });
+      let result = "error";
+      try {
+        const delayMs = await pass(key);
+        result = delayMs === undefined ? "success" : "requeue_after";
+        return delayMs;
+      } catch (error) {
+        if (hasStatus(error, 409)) result = "requeue";
+        else this.#errors.inc({ controller });
+        throw error;
+      } finally {
+        stop();
+        this.#passes.inc({ controller, result });
+      }
+    };
+  }
+
+  request(method: string, status: number | undefined): void {
+    this.#requests.inc({ method, code: status ?? "<error>" });
+  }
+
+  leading(name: string, isLeader: boolean): void {
+    this.#leader.set({ name }, Number(isLeader));
+  }
+
+  firstTask(ms: number): void {
+    this.#firstTask.observe(Math.max(0, ms) / 1000);
+  }
+
+  /** In Prometheus's text format. What can be read at any time is read only now. */
+  text(): Promise<string> {
+    const { user, system } = process.cpuUsage();
+    this.#cpu.reset();
+    this.#cpu.inc((user + system) / 1e6);
+    this.#memory.set(process.memoryUsage.rss());
+    this.#objects.reset();
+    for (const [controller, { queue, subjects }] of this.#followed) {
+      this.#depth.set({ name: controller, controller }, queue.depth);
+      for (const { status } of subjects.all())
+        this.#objects.inc({ kind: subjects.kind.kind, phase: status?.phase ?? "None" });
+    }
+    return this.registry.metrics();
+  }
+
+  #counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  #gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    return new Gauge({ name, help, labelNames, registers: [this.registry] });
+  }
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { text } from "../schema/fields.ts";
+
+export type Phase = "Pending" | "Running" | "Success" | "Failed";
+
+/** The status fields that all of Frisbee's kinds have. The phase is open text, as it is in stored objects. */
+export const lifecycle = {
+  phase: text("`Pending`, `Running`, `Success` or `Failed`. The last two are final."),
+  reason: text("Why it is in that phase, in one word."),
+  message: text("The same for people, with the cause."),
+};
+
+export const callable = z.strictObject({
+  container: z.string().describe("The container to run it in."),
+  command: z.array(z.string()).describe("The program and its arguments. No shell reads them."),
+});
+
+export type Callable = z.output<typeof callable>;
+
+export function isFinal(phase: string | undefined): boolean {
+  return phase === "Success" || phase === "Failed";
+}

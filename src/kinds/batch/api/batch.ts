@@ -1,0 +1,62 @@
+import * as z from "zod";
+import type { KubeObject } from "../../../kube/objects.ts";
+import { resource } from "../../../kube/resources.ts";
+import { type CustomResource, columns } from "../../../schema/custom-resource.ts";
+import { text } from "../../../schema/fields.ts";
+import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
+import { type BatchSpec, batchSpec } from "./spec.ts";
+
+export type Phase = "Initializing" | "Initialized" | "Running" | "Succeeded" | "Failed";
+
+/** Every reason of the conditions `Complete` and `Failed`, with its meaning. */
+export const reasons = {
+  ResourceNotReady: "The cluster or the script's ConfigMap is missing, or the cluster is not stable.",
+  NameConflict: "The name of the Job or the ConfigMap is held by another object. Muster tries again.",
+  CreateRefused: "The API server refuses the Job or its ConfigMap. Muster tries again.",
+  Starting: "The pod is yet to run. The message says what it waits for.",
+  Running: "The script runs.",
+  Completed: "Every line succeeded.",
+  Unverified:
+    "The Infinispan operator's Job exited with 0, which it also does when the server rejects a line.",
+  CommandFailed: "A line failed. The message has its number, its text and the error.",
+  ConnectionFailed: "The CLI could not connect or log in. No line ran.",
+  StartFailed: "The container could not start, or a Secret lacks a key. No line ran.",
+  ClusterReplaced: "The cluster is not the one that was there at first. No line ran.",
+  DeadlineExceeded: "`deadlineSeconds` passed.",
+  InvalidSpec: "The spec, or a child made from it, is invalid. No line ran.",
+  OutcomeUnknown: "The Job or its pod was lost. Some lines may have run, and none is run again.",
+} as const;
+export type Reason = keyof typeof reasons;
+
+const status = z.object({
+  phase: z.string().describe("`Initializing`, `Initialized`, `Running`, then `Succeeded` or `Failed`."),
+  message: text("What it waits for, or how it ended."),
+  reason: text("The same, for a failure only."),
+  output: text("The end of the script's output: up to 3 KiB, without colours or passwords."),
+  clusterUID: text("The UID of the `Infinispan`, or of the release's StatefulSet."),
+  jobUID: text("The one Job that this Batch ever has."),
+  startTime: time("When the CLI's container started."),
+  completionTime: time("When it ended."),
+  observedGeneration,
+  conditions: conditions("`Complete`, `Failed` and `Warning`."),
+});
+
+export type BatchStatus = z.output<typeof status>;
+
+/** As the API server holds it: the spec is not trusted until it is parsed. */
+export type StoredBatch = KubeObject & { spec?: Partial<BatchSpec>; status?: BatchStatus };
+export type Batch = KubeObject & { spec: BatchSpec; status?: BatchStatus };
+
+export const batches = resource<StoredBatch>("infinispan.org/v2alpha1", "Batch", "batches");
+
+export const batchApi: CustomResource = {
+  resource: batches,
+  schema: z
+    .object({ spec: batchSpec, status: status.optional() })
+    .meta({ description: "Runs an Infinispan CLI script once, and judges each of its lines." }),
+  columns: [columns.phase, columns.age, columns.message],
+};
+
+export function isFinal(phase: string | undefined): boolean {
+  return phase === "Succeeded" || phase === "Failed";
+}

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { emptyOr, int32, matching, nameOf, quantityValue } from "../../../schema/fields.ts";
+import { exactlyOne, immutable, isSet, type Rule, withRules } from "../../../schema/rules.ts";
+
+const amount = "([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?";
+
+function allowance(description: string): z.ZodOptional<z.ZodString> {
+  const pattern = new RegExp(`^${amount}(:${amount})?$`);
+  return emptyOr(pattern, "a quantity, or LIMIT:REQUEST, such as 1Gi:512Mi", 64).describe(description);
+}
+
+/** One value sets both. */
+export function limitAndRequest(text: string): [limit: string, request: string] {
+  const [limit = "", request = limit] = text.split(":");
+  return [limit, request];
+}
+
+const resourceNames = ["cpu", "memory"] as const;
+
+const container = withRules(
+  z.strictObject({
+    cpu: allowance("`LIMIT`, or `LIMIT:REQUEST`."),
+    memory: allowance("The same for memory."),
+  }),
+  resourceNames.map((field) => {
+    const part = (index: number): string => `self.${field}.split(':')[${index}]`;
+    const isPair = `${isSet("self", field)} && self.${field}.contains(':') && isQuantity(${part(0)}) && isQuantity(${part(1)})`;
+    return {
+      field,
+      message: `the ${field} request is above its limit; the limit comes first`,
+      cel: `!(${isPair}) || quantity(${part(1)}).compareTo(quantity(${part(0)})) <= 0`,
+      holds: (value) => {
+        const [limit, request] = limitAndRequest(value[field] || "0");
+        return quantityValue(request) <= quantityValue(limit);
+      },
+    };
+  }),
+);
+
+const fields = z.strictObject({
+  cluster: nameOf("an Infinispan or a Helm release")
+    .optional()
+    .describe("An `Infinispan` resource in this namespace, or else a release of Infinispan's Helm chart."),
+  server: z
+    .strictObject({
+      url: matching(
+        /^https?:\/\/[-\w.:[\]]+\/?$/,
+        "http://HOST:PORT or https://HOST:PORT, with no user",
+        300,
+      ).describe("Its REST endpoint."),
+      secretName: nameOf("a Secret")
+        .optional()
+        .describe("A Secret with `username` and `password`, and `ca.crt` for a private authority."),
+      image: z.string().min(1).max(512).describe("An Infinispan server image, whose CLI is run."),
+    })
+    .optional()
+    .describe("Any other Infinispan."),
+  config: z.string().max(1_000_000).optional().describe("The script: a CLI command on each line."),
+  configMap: nameOf("a ConfigMap")
+    .optional()
+    .describe("A ConfigMap whose key `batch` is the script. Its other keys are files in `/etc/batch`."),
+  container: container.optional().describe("The resources of the CLI's container."),
+  onError: z
+    .enum(["stop", "continue"])
+    .optional()
+    .describe("What follows a line that fails; `stop` if unset. Either way the Batch fails."),
+  deadlineSeconds: int32(1)
+    .optional()
+    .describe("Fails the Batch this long after its creation, waiting included."),
+  ttlSecondsAfterFinished: int32(0).optional().describe("Deletes the Batch this long after it ends."),
+});
+
+export type BatchSpec = z.output<typeof fields>;
+
+const rules: Rule<BatchSpec>[] = [exactlyOne(["cluster", "server"]), exactlyOne(["config", "configMap"])];
+
+export const batchSpec = withRules(
+  fields,
+  rules,
+  Object.keys(fields.shape).map((field) =>
+    immutable(field, `${field} cannot be changed; delete the Batch and create it again`),
+  ),
+);

@@ -1,0 +1,120 @@
+import { pipeline } from "node:stream/promises";
+import { controllerOf } from "../../../controller/ownership.ts";
+import type { Client } from "../../../kube/client.ts";
+import { ignoring, messageOf } from "../../../kube/errors.ts";
+import { openLog } from "../../../kube/logs.ts";
+import type { Pod } from "../../../kube/objects.ts";
+import { pods } from "../../../kube/resources.ts";
+import { shortName } from "../../../schema/short-name.ts";
+import { copyLog, type Sink } from "../../../terminal/copy-log.ts";
+import { followProgress, watchUntil } from "../../../terminal/progress.ts";
+import { interruption, printable, printStderr } from "../../../terminal/terminal.ts";
+import {
+  describeStatus,
+  type FollowOptions,
+  hasFinished,
+  type LogFlags,
+  type View,
+} from "../../../terminal/view.ts";
+import { batches, type StoredBatch } from "../api/batch.ts";
+import { labels } from "../api/names.ts";
+import { cliStatus } from "../controller/phase.ts";
+
+/** The pod, once its CLI has started. */
+async function startedPod(client: Client, { metadata, status }: StoredBatch): Promise<Pod | undefined> {
+  const labelSelector = `${labels.batch}=${shortName(metadata.name)}`;
+  const found = status?.startTime
+    ? await client.list(pods, { namespace: metadata.namespace, labelSelector }).catch(ignoring(403))
+    : [];
+  return found?.find((pod) => controllerOf(pod)?.uid === status?.jobUID);
+}
+
+/** Follows the log to its end. Resolves with whether all of it was copied. */
+async function copyOutput(client: Client, batch: StoredBatch, sink: Sink): Promise<boolean> {
+  const pod = await startedPod(client, batch);
+  return !!pod && copyLog(client, pod, cliStatus(pod)?.name ?? "", sink);
+}
+
+function writeKept({ status }: StoredBatch, write: (line: Buffer) => void): void {
+  for (const line of status?.output?.split(/(?<=\n)/) ?? []) write(Buffer.from(line));
+}
+
+async function follow(batch: StoredBatch, options: FollowOptions): Promise<StoredBatch> {
+  const { client, signal, isOneOfMany } = options;
+  const prefix = Buffer.from(isOneOfMany ? `${batch.metadata.name}: ` : "");
+  let hasWritten = false;
+  const write = (line: Buffer): void => {
+    hasWritten = true;
+    process.stdout.write(Buffer.concat([prefix, line]));
+  };
+  let copying: Promise<unknown> | undefined;
+  const onChange = (seen: StoredBatch): void => {
+    options.onChange(seen);
+    if (seen.status?.startTime)
+      copying ??= copyOutput(client, seen, { signal, write }).catch((error: unknown) =>
+        printStderr(`muster: ${messageOf(error)}`),
+      );
+  };
+  const isExpiring = ({ spec, status }: StoredBatch): boolean =>
+    spec?.ttlSecondsAfterFinished === 0 && !!status?.completionTime;
+  const last = await followProgress(
+    batches,
+    batch,
+    { ...options, onChange: (seen) => onChange(seen as StoredBatch) },
+    {
+      // Another operator's final phase comes before our verdict.
+      isDone: (seen) =>
+        hasFinished(seen) && (!!seen.status?.completionTime || !seen.status?.observedGeneration),
+      showResult: async (seen) => {
+        if (hasFinished(seen)) await copying;
+        if (!hasWritten) writeKept(seen, write);
+      },
+    },
+  );
+  if (isExpiring(last)) await watchUntil(client, batches, last, { signal, isDone: () => false });
+  return last;
+}
+
+async function logs(
+  client: Client,
+  target: StoredBatch,
+  { follow, tail, container }: LogFlags,
+): Promise<void> {
+  const signal = interruption();
+  const isDone = (seen: StoredBatch): boolean => hasFinished(seen) || !!seen.status?.startTime;
+  const batch = follow ? await watchUntil(client, batches, target, { signal, isDone }) : target;
+  const pod = await startedPod(client, batch);
+  const write = (line: Buffer): void => void process.stdout.write(line);
+  if (pod && follow && tail === undefined && !container)
+    process.exitCode = Number(!(await copyOutput(client, batch, { signal, write })));
+  else if (pod) {
+    const log = await openLog(client, pod, {
+      container: container ?? cliStatus(pod)?.name,
+      follow,
+      tailLines: tail,
+      signal,
+    });
+    await pipeline(log, process.stdout, { end: false });
+  } else if (batch.status?.output) {
+    printStderr("The pod cannot be read, so this is the end of the output, from status.");
+    writeKept(batch, write);
+  } else throw new Error(`${batch.metadata.name} has no output (${describeStatus(batch)})`);
+}
+
+function reasonOf({ status }: StoredBatch): string | undefined {
+  return status?.conditions?.find(({ type }) => type === "Complete")?.reason;
+}
+
+export const batchWorkload: View<StoredBatch> = {
+  resource: batches,
+  controller: "batch",
+  follow,
+  exitCode: (batch) => (reasonOf(batch) === "InvalidSpec" ? 2 : Number(reasonOf(batch) !== "Completed")),
+  describe: ({ status }) => [
+    ...(status?.conditions ?? [])
+      .filter(({ type }) => type === "Warning")
+      .map(({ message }) => `warning: ${message}`),
+    ...(status?.output ? ["", ...status.output.trimEnd().split("\n").map(printable)] : []),
+  ],
+  logs,
+};

@@ -1,0 +1,107 @@
+import { recordFinalizer } from "../../../controller/children.ts";
+import { ownerReferences } from "../../../controller/ownership.ts";
+import type { ConfigMap, Container, Job, Metadata, Volume } from "../../../kube/objects.ts";
+import { shortName } from "../../../schema/short-name.ts";
+import { type Batch, batches } from "../api/batch.ts";
+import { batchAnnotation, containerName, labels, ownerKey, paths, scriptKey } from "../api/names.ts";
+import { limitAndRequest } from "../api/spec.ts";
+import { driver } from "../pod/driver.ts";
+import type { Target } from "./target.ts";
+
+/** The pod's own deadline comes first, since it leaves the log, which the Job's does not. */
+export const jobDeadlineLagSeconds = 10;
+
+function childMetadata(batch: Batch, name: string): Metadata {
+  return {
+    name,
+    namespace: batch.metadata.namespace,
+    labels: { [labels.batch]: shortName(batch.metadata.name) },
+    annotations: { [batchAnnotation]: batch.metadata.name },
+    ownerReferences: ownerReferences(batches, batch),
+  };
+}
+
+export function scriptConfigMap(batch: Batch): ConfigMap | undefined {
+  const { config } = batch.spec;
+  return config === undefined
+    ? undefined
+    : {
+        metadata: childMetadata(batch, batch.metadata.name),
+        data: { [scriptKey]: config, [ownerKey]: batch.metadata.uid ?? "" },
+      };
+}
+
+function resourcesOf({ spec: { container = {} } }: Batch): Container["resources"] {
+  const given = Object.entries(container).filter(([, text]) => text);
+  const side = (index: 0 | 1): Record<string, string> =>
+    Object.fromEntries(given.map(([name, text]) => [name, limitAndRequest(text)[index]]));
+  return given.length > 0 ? { limits: side(0), requests: side(1) } : undefined;
+}
+
+function volumesOf(
+  { metadata, spec }: Batch,
+  { secretName, certificates }: Target,
+): (Volume & { mountPath: string })[] {
+  return [
+    { name: "batch-volume", mountPath: paths.script, configMap: { name: spec.configMap ?? metadata.name } },
+    ...(secretName
+      ? [{ name: "admin-identities-volume", mountPath: paths.credentials, secret: { secretName } }]
+      : []),
+    ...(certificates ? [{ name: "certificates", mountPath: paths.certificates, secret: certificates }] : []),
+    { name: "muster", mountPath: paths.scratch, emptyDir: { medium: "Memory" } },
+  ];
+}
+
+function cliContainer(batch: Batch, target: Target): Container {
+  const settings = {
+    MUSTER_STYLE: target.style,
+    MUSTER_URL: target.url,
+    MUSTER_SECRET: target.secretName,
+    MUSTER_OWNER: batch.spec.configMap ? undefined : batch.metadata.uid,
+    MUSTER_ON_ERROR: batch.spec.onError,
+  };
+  return {
+    name: containerName,
+    image: target.image,
+    command: ["/bin/bash", "-c", driver, "muster"],
+    env: Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
+    resources: resourcesOf(batch),
+    volumeMounts: volumesOf(batch, target).map(({ name, mountPath }) => ({ name, mountPath })),
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
+  };
+}
+
+/** The Job has the name that the Infinispan operator would give it, so that both together make only one. */
+export function batchJob(batch: Batch, target: Target, secondsLeft: number | undefined): Job {
+  const metadata = childMetadata(batch, shortName(batch.metadata.name));
+  const inherited = target.pod?.securityContext;
+  return {
+    metadata: { ...metadata, finalizers: batch.metadata.uid ? [recordFinalizer] : undefined },
+    spec: {
+      backoffLimit: 0,
+      podReplacementPolicy: "Failed",
+      activeDeadlineSeconds: secondsLeft && secondsLeft + jobDeadlineLagSeconds,
+      template: {
+        metadata: {
+          // This value of app keeps the pod out of the cluster's Services.
+          labels: { ...target.labels, ...metadata.labels, [labels.app]: "infinispan-batch-pod" },
+          annotations: { ...target.annotations, ...metadata.annotations },
+        },
+        spec: {
+          ...target.pod,
+          restartPolicy: "Never",
+          activeDeadlineSeconds: secondsLeft,
+          enableServiceLinks: false,
+          // The image's own user, which differs between versions.
+          securityContext: {
+            ...inherited,
+            runAsNonRoot: inherited?.runAsUser !== 0,
+            seccompProfile: { type: "RuntimeDefault" },
+          },
+          containers: [cliContainer(batch, target)],
+          volumes: volumesOf(batch, target).map((volume) => ({ ...volume, mountPath: undefined })),
+        },
+      },
+    },
+  };
+}

@@ -1,0 +1,70 @@
+import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
+import { resource } from "../../../kube/resources.ts";
+import { nodeAffinityOf, type Target, type Unready } from "./target.ts";
+
+/** The part of the Infinispan operator's resource that is read. */
+export interface Infinispan extends KubeObject {
+  spec?: Pick<PodSpec, "serviceAccountName" | "affinity"> & {
+    image?: string;
+    scheduling?: Pick<PodSpec, "affinity" | "tolerations">;
+  };
+  status?: {
+    operand?: { image?: string };
+    conditions?: { type: string; status: string; message?: string }[];
+  };
+}
+
+export const infinispans = resource<Infinispan>("infinispan.org/v1", "Infinispan");
+
+const stability = {
+  PreliminaryChecksPassed: "True",
+  WellFormed: "True",
+  GracefulShutdown: "False",
+  Upgrade: "False",
+  Stopping: "False",
+};
+
+function instability({ status }: Infinispan): string | undefined {
+  for (const [type, wanted] of Object.entries(stability)) {
+    const found = status?.conditions?.find(
+      (condition) => condition.type.toLowerCase() === type.toLowerCase(),
+    );
+    const actual = found?.status ?? "False";
+    if (actual !== wanted)
+      return `its condition ${type} is ${actual}${found?.message ? ` (${found.message.slice(0, 300)})` : ""}`;
+  }
+  return undefined;
+}
+
+/** The labels or annotations that the resource's annotations name for its pods. */
+function inherited({ metadata }: Infinispan, what: "Labels" | "Annotations"): Record<string, string> {
+  const own = new Map(Object.entries((what === "Labels" ? metadata.labels : metadata.annotations) ?? {}));
+  const names = ["operatorPod", "pod"].flatMap(
+    (scope) => metadata.annotations?.[`infinispan.org/${scope}Target${what}`]?.split(",") ?? [],
+  );
+  const entries = names.map((name) => [name.trim(), own.get(name.trim())?.trim() ?? ""] as const);
+  return Object.fromEntries(entries.filter(([, value]) => value));
+}
+
+export function infinispanTarget(cluster: Infinispan): Target | Unready {
+  const { metadata, spec, status } = cluster;
+  const { name, uid } = metadata;
+  const image = spec?.image || status?.operand?.image;
+  const unstable = metadata.deletionTimestamp ? "it is being deleted" : instability(cluster);
+  if (unstable) return { unready: `the Infinispan ${name} is not stable: ${unstable}` };
+  if (!image)
+    return { unready: `the Infinispan ${name} has no image yet, in spec.image or status.operand.image` };
+  return {
+    uid,
+    style: "operator",
+    image,
+    secretName: `${name}-generated-operator-secret`,
+    labels: { infinispan_cr: name, clusterName: name, ...inherited(cluster, "Labels") },
+    annotations: inherited(cluster, "Annotations"),
+    pod: {
+      serviceAccountName: spec?.serviceAccountName || undefined,
+      tolerations: spec?.scheduling?.tolerations,
+      affinity: nodeAffinityOf(spec?.scheduling?.affinity ?? spec?.affinity),
+    },
+  };
+}

@@ -1,0 +1,149 @@
+import { BlockedError, createChild, findChild } from "../../../controller/children.ts";
+import { type Dependency, dependencyOn } from "../../../controller/dependency-watch.ts";
+import { isOwnedBy } from "../../../controller/ownership.ts";
+import { blockage, oneLine } from "../../../controller/pods.ts";
+import { latestWarningEvent } from "../../../controller/warning-events.ts";
+import { type Job, keyOf, type Pod } from "../../../kube/objects.ts";
+import { configMaps, jobs } from "../../../kube/resources.ts";
+import { describeProblem, problemsOf } from "../../../schema/rules.ts";
+import { shortName } from "../../../schema/short-name.ts";
+import { type Batch, isFinal, type StoredBatch } from "../api/batch.ts";
+import { batchSpec } from "../api/spec.ts";
+import { batchJob, jobDeadlineLagSeconds, scriptConfigMap } from "./children.ts";
+import type { Context } from "./context.ts";
+import { failed, jobEnd, summarize } from "./phase.ts";
+import { resolve } from "./resolve.ts";
+import type { Observation } from "./status.ts";
+
+export interface Observed extends Observation {
+  dependencies?: Dependency[];
+  againAt?: number;
+}
+
+const retryMs = 10_000;
+
+export function podOf({ caches }: Context, batch: StoredBatch, job: Job): Pod | undefined {
+  return caches.pods.ownedBy(keyOf(batch)).find((pod) => isOwnedBy(pod, job));
+}
+
+function deadlineOf({ metadata, spec }: StoredBatch): number {
+  return Date.parse(metadata.creationTimestamp ?? "") + (spec?.deadlineSeconds ?? Infinity) * 1000;
+}
+
+async function ensureScript({ client }: Context, batch: Batch): Promise<void> {
+  const script = scriptConfigMap(batch);
+  if (script) await createChild(client, batch, { kind: configMaps, object: script });
+}
+
+/** The pod's cache may be behind the Job's, and the verdict is final. */
+async function latestPod(context: Context, batch: StoredBatch, job: Job): Promise<Pod | undefined> {
+  const cached = podOf(context, batch, job);
+  if (!jobEnd(job) && (cached || !batch.status?.startTime)) return cached;
+  const labelSelector = `batch.kubernetes.io/controller-uid=${job.metadata.uid}`;
+  const found = await context.client.list(context.caches.pods.kind, {
+    namespace: job.metadata.namespace,
+    labelSelector,
+  });
+  return found.find((pod) => isOwnedBy(pod, job));
+}
+
+async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Observed> {
+  const pod = await latestPod(context, batch, job);
+  const summary = summarize(job, pod, batch.status ?? {});
+  // The pod's and the Job's own deadlines tell more, but a Job that is suspended or another's has none.
+  const overdueAt = deadlineOf(batch) + 2 * jobDeadlineLagSeconds * 1000;
+  if (isFinal(summary.phase)) return { job, summary };
+  if (context.now() >= overdueAt)
+    return { job, summary: failed("DeadlineExceeded", `the deadline passed; ${summary.message}`) };
+  const isSilent =
+    summary.reason === "Starting" && (pod ? pod.spec?.nodeName && !blockage(pod) : !job.spec?.suspend);
+  const warningEvent = await latestWarningEvent(context, context.state, isSilent ? (pod ?? job) : undefined);
+  if (warningEvent?.includes('"batch-volume"') && batch.spec) {
+    await ensureScript(context, { ...batch, spec: batch.spec }).catch((error: unknown) => {
+      if (!(error instanceof BlockedError)) throw error;
+    });
+  }
+  return {
+    job,
+    summary: { ...summary, message: warningEvent ?? summary.message },
+    againAt: Math.min(context.state.eventPoll?.nextAt ?? Infinity, overdueAt),
+  };
+}
+
+/** The cluster is read once to record its UID, and again just before the Job is made. */
+async function begin(context: Context, batch: Batch, deadline: number): Promise<Observed> {
+  const { client, caches, now } = context;
+  const { phase, clusterUID } = batch.status ?? {};
+  const isInitialized = phase === "Initialized" || !!clusterUID;
+  const stay = isInitialized ? "Initialized" : "Initializing";
+  const target = await resolve(client, batch);
+  if ("unready" in target)
+    return {
+      summary: { phase: stay, reason: "ResourceNotReady", message: target.unready },
+      dependencies: target.dependencies,
+    };
+  if (clusterUID && target.uid !== clusterUID)
+    return {
+      summary: failed("ClusterReplaced", `the cluster's UID was ${clusterUID}, and is now ${target.uid}`),
+    };
+  let making: Dependency["kind"] = configMaps;
+  try {
+    await ensureScript(context, batch);
+    if (!isInitialized)
+      return {
+        clusterUID: target.uid,
+        summary: { phase: "Initialized", reason: "Starting", message: "creating the Job" },
+      };
+    making = jobs;
+    const job = batchJob(
+      batch,
+      target,
+      deadline < Infinity ? Math.max(1, Math.ceil((deadline - now()) / 1000)) : undefined,
+    );
+    const created = await createChild(client, batch, { kind: jobs, object: job });
+    return await follow(context, batch, caches.jobs.remember(created));
+  } catch (error) {
+    if (!(error instanceof BlockedError)) throw error;
+    const { reason, message, holder } = error;
+    const summary = { phase: reason === "InvalidSpec" ? "Failed" : stay, reason, message } as const;
+    if (!holder) return { summary, againAt: now() + retryMs };
+    return { summary, dependencies: [dependencyOn(making, holder.metadata.namespace, holder.metadata.name)] };
+  }
+}
+
+/** Finds out where a Batch stands, and makes its children if it has never had a Job. */
+export async function observe(context: Context, batch: StoredBatch): Promise<Observed> {
+  const { client, caches, now } = context;
+  const { metadata, status } = batch;
+  const job = status && (await findChild(client, caches.jobs, batch, shortName(metadata.name)));
+  if (job && [undefined, job.metadata.uid].includes(status.jobUID)) return follow(context, batch, job);
+  if (status?.jobUID || status?.phase === "Running")
+    return {
+      summary: failed("OutcomeUnknown", "outcome unknown: the Job was deleted; the script is not run again"),
+    };
+  if (isFinal(status?.phase))
+    return {
+      summary: failed(
+        "OutcomeUnknown",
+        `another operator ended it as ${status?.phase}: ${oneLine(status?.reason)}`,
+      ),
+    };
+  const parsed = batchSpec.safeParse(batch.spec);
+  if (!parsed.success)
+    return {
+      summary: failed(
+        "InvalidSpec",
+        problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem).join("; "),
+      ),
+    };
+  const deadline = deadlineOf(batch);
+  if (now() >= deadline)
+    return {
+      summary: failed(
+        "DeadlineExceeded",
+        ["the deadline passed before any line ran", status?.message].filter(Boolean).join("; "),
+      ),
+    };
+  const observed = await begin(context, { ...batch, spec: parsed.data }, deadline);
+  return observed.job ? observed : { ...observed, againAt: Math.min(observed.againAt ?? Infinity, deadline) };
+}

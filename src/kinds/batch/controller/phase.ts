@@ -1,0 +1,115 @@
+import { stripVTControlCharacters } from "node:util";
+import { conditionOf, describeEnd, describeWait, oneLine } from "../../../controller/pods.ts";
+import type { ContainerStatus, Job, Pod } from "../../../kube/objects.ts";
+import { type Phase, type Reason, reasons } from "../api/batch.ts";
+import { batchAnnotation, containerName } from "../api/names.ts";
+
+export interface PhaseAndReason {
+  phase: Phase;
+  reason: Reason;
+  message: string;
+  output?: string;
+  startTime?: string;
+}
+
+export function failed(reason: Reason, message: string): PhaseAndReason {
+  return { phase: "Failed", reason, message };
+}
+
+export function isOurs({ metadata }: Job): boolean {
+  return !!metadata.annotations?.[batchAnnotation];
+}
+
+/** Any condition that is true counts, wherever it is in the list. */
+export function jobEnd({ status }: Job): { type: string; reason?: string } | undefined {
+  return status?.conditions?.find(
+    ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
+  );
+}
+
+/** Older versions of the Infinispan operator name the container after the Batch. */
+export function cliStatus(pod: Pod | undefined): ContainerStatus | undefined {
+  const statuses = pod?.status?.containerStatuses ?? [];
+  const batch = pod?.metadata.labels?.infinispan_batch;
+  return statuses.find(({ name }) => name === containerName) ?? statuses.find(({ name }) => name === batch);
+}
+
+function cleaned(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** The driver's termination message: its reason, its message, and then the end of the output. */
+function readReport(cli: ContainerStatus | undefined): Omit<PhaseAndReason, "phase"> | undefined {
+  const [reason = "", message = "", ...lines] = cleaned(cli?.state?.terminated?.message ?? "").split("\n");
+  if (!Object.hasOwn(reasons, reason)) return undefined;
+  return { reason: reason as Reason, message, output: lines.join("\n").replace(/^\ufffd+/, "") || undefined };
+}
+
+function success(job: Job, cli: ContainerStatus | undefined): PhaseAndReason {
+  if (!isOurs(job)) {
+    const message =
+      "unverified: the Infinispan operator's Job exited with 0, as it does when the server rejects a line; read its log";
+    return { phase: "Succeeded", reason: "Unverified", message };
+  }
+  return { message: "every line succeeded", ...readReport(cli), phase: "Succeeded", reason: "Completed" };
+}
+
+/** Why the CLI's container was stopped from outside, if it was. */
+function interruption(job: Job, pod: Pod | undefined): [Reason, string] | undefined {
+  if ([pod?.status?.reason, jobEnd(job)?.reason].includes("DeadlineExceeded"))
+    return ["DeadlineExceeded", "the deadline passed"];
+  if (!pod || pod.metadata.deletionTimestamp)
+    return ["OutcomeUnknown", "outcome unknown: the pod was deleted"];
+  if (conditionOf(pod, "DisruptionTarget")?.status === "True" || !cliStatus(pod)?.state?.terminated)
+    return ["OutcomeUnknown", `outcome unknown: ${oneLine(pod.status?.message) || "the pod was evicted"}`];
+  return undefined;
+}
+
+function failure(job: Job, pod: Pod | undefined, waitedFor: string | undefined): PhaseAndReason {
+  const cli = cliStatus(pod);
+  const report = isOurs(job) ? readReport(cli) : undefined;
+  if (report && report.reason !== "OutcomeUnknown" && report.reason !== "Completed")
+    return { ...report, phase: "Failed" };
+  const detail = report?.message ?? waitedFor;
+  const suffix = detail ? `; ${detail}` : "";
+  const lost = (reason: Reason, cause: string): PhaseAndReason => ({
+    ...failed(reason, cause + suffix),
+    output: report?.output,
+  });
+  const cause = interruption(job, pod);
+  if (cause || !cli) return lost(...(cause ?? ["OutcomeUnknown", "outcome unknown"]));
+  if (cli.state?.terminated?.reason === "StartError") return failed("StartFailed", describeEnd(cli));
+  if (!isOurs(job))
+    return failed("CommandFailed", `in the Infinispan operator's Job, ${describeEnd(cli)}; read its log`);
+  return lost("OutcomeUnknown", `outcome unknown: ${describeEnd(cli)}`);
+}
+
+function starting(job: Job, pod: Pod | undefined): PhaseAndReason {
+  const noPod = job.spec?.suspend ? "the Job is suspended" : "waiting for the Job's pod";
+  return { phase: "Running", reason: "Starting", message: pod ? describeWait(pod) : noPod };
+}
+
+function startTimeOf(cli: ContainerStatus | undefined): string | undefined {
+  const { running, terminated } = cli?.state ?? {};
+  return (running ?? (terminated?.containerID ? terminated : undefined))?.startedAt;
+}
+
+/**
+ * Where a Batch with a Job stands. The CLI's container decides, since a sidecar may keep the pod alive.
+ * `before` is what status last said: whether the container had started, or else what it was waiting for.
+ */
+export function summarize(
+  job: Job,
+  pod: Pod | undefined,
+  before: { startTime?: string; message?: string },
+): PhaseAndReason {
+  const cli = cliStatus(pod);
+  const { running, terminated } = cli?.state ?? {};
+  const startTime = startTimeOf(cli);
+  const end = jobEnd(job)?.type;
+  if (terminated ? terminated.exitCode === 0 : end === "Complete") return { ...success(job, cli), startTime };
+  if (terminated || end || (!running && pod?.status?.phase === "Failed") || (!pod && before.startTime))
+    return { ...failure(job, pod, (startTime ?? before.startTime) ? undefined : before.message), startTime };
+  if (running) return { phase: "Running", reason: "Running", message: "the script runs", startTime };
+  return starting(job, pod);
+}

@@ -1,0 +1,55 @@
+import { type Dependency, dependencyOn } from "../../../controller/dependency-watch.ts";
+import type { Client } from "../../../kube/client.ts";
+import { configMaps } from "../../../kube/resources.ts";
+import type { Batch } from "../api/batch.ts";
+import { scriptKey } from "../api/names.ts";
+import { findRelease, releaseSelector, releaseTarget, statefulSets } from "./helm.ts";
+import { infinispans, infinispanTarget } from "./infinispan.ts";
+import { certificatesIn, type Target, type Unready } from "./target.ts";
+
+export type Resolution = Target | (Unready & { dependencies: Dependency[] });
+
+/** The Infinispan operator's resource has no pull secrets, but its pods may have been given some. */
+async function withPullSecrets(
+  client: Client,
+  namespace: string | undefined,
+  name: string,
+  target: Target,
+): Promise<Target> {
+  const set = await client.get(statefulSets, { namespace, name });
+  return { ...target, pod: { ...target.pod, imagePullSecrets: set?.spec?.template.spec?.imagePullSecrets } };
+}
+
+async function findCluster(client: Client, namespace: string | undefined, name: string): Promise<Resolution> {
+  const resourceInterest = dependencyOn(infinispans, namespace, name);
+  // Without the CRD, too, the answer is that there is none.
+  const cluster = await client.get(infinispans, { namespace, name });
+  if (cluster) {
+    const target = infinispanTarget(cluster);
+    return "unready" in target
+      ? { ...target, dependencies: [resourceInterest] }
+      : withPullSecrets(client, namespace, name, target);
+  }
+  const releases = { kind: statefulSets, namespace, labelSelector: releaseSelector };
+  const release = findRelease(await client.list(statefulSets, releases), name);
+  const target = release
+    ? releaseTarget(release)
+    : { unready: `there is no Infinispan and no Helm release named ${name}` };
+  return "unready" in target ? { ...target, dependencies: [resourceInterest, releases] } : target;
+}
+
+/** Reads what a Batch depends on, but for Secrets, which only its pod may. */
+export async function resolve(client: Client, { metadata: { namespace }, spec }: Batch): Promise<Resolution> {
+  const { configMap, cluster = "", server } = spec;
+  if (configMap) {
+    const found = await client.get(configMaps, { namespace, name: configMap });
+    const lack = found ? `has no key ${scriptKey}` : "does not exist";
+    if (!(scriptKey in { ...found?.data, ...found?.binaryData }))
+      return {
+        unready: `the ConfigMap ${configMap} ${lack}`,
+        dependencies: [dependencyOn(configMaps, namespace, configMap)],
+      };
+  }
+  if (!server) return findCluster(client, namespace, cluster);
+  return { style: "server", ...server, certificates: certificatesIn(server.secretName, "ca.crt") };
+}

@@ -1,0 +1,88 @@
+import type { NewEvent } from "../../../controller/events.ts";
+import { type Condition, mergeConditions } from "../../../controller/status.ts";
+import { type Job, timestamp } from "../../../kube/objects.ts";
+import { type BatchStatus, isFinal, type StoredBatch } from "../api/batch.ts";
+import { isOurs, type PhaseAndReason } from "./phase.ts";
+
+export interface Observation {
+  summary: PhaseAndReason;
+  clusterUID?: string;
+  job?: Job;
+}
+
+const rivalWarning = {
+  type: "Warning",
+  status: "True",
+  reason: "OtherOperator",
+  message:
+    "the Infinispan operator acts on this Batch too; the script runs once, but if the Job is that operator's, its lines are not judged",
+} as const;
+
+/** The final phase that this controller gave a Batch, whatever another has written over it. */
+export function verdictIn(status: BatchStatus | undefined): "Succeeded" | "Failed" | undefined {
+  if (!status?.completionTime) return undefined;
+  return status.conditions?.some(({ type, status }) => type === "Failed" && status === "True")
+    ? "Failed"
+    : "Succeeded";
+}
+
+/** Whether the phase is not the one that the rest of the status was written with. */
+function isPhaseForeign(status: BatchStatus | undefined): boolean {
+  if (!status?.phase) return false;
+  const { phase, observedGeneration, jobUID, clusterUID } = status;
+  if (!observedGeneration) return true;
+  if (verdictIn(status)) return phase !== verdictIn(status);
+  return jobUID ? phase !== "Running" : !["Initialized", clusterUID ? "" : "Initializing"].includes(phase);
+}
+
+function conditionsOf({ phase, reason, message }: PhaseAndReason): Omit<Condition, "lastTransitionTime">[] {
+  const complete = reason === "Unverified" ? "Unknown" : phase === "Succeeded" ? "True" : "False";
+  return [
+    { type: "Complete", status: complete, reason, message },
+    { type: "Failed", status: phase === "Failed" ? "True" : "False", reason, message },
+  ];
+}
+
+export function statusOf(
+  { metadata, status }: StoredBatch,
+  { summary, clusterUID, job }: Observation,
+  now: number,
+): BatchStatus {
+  const { phase, message, output } = summary;
+  const hasRival = isPhaseForeign(status) || (job && !isOurs(job));
+  const conditions = [...conditionsOf(summary), ...(hasRival ? [rivalWarning] : [])];
+  return {
+    phase,
+    message,
+    reason: phase === "Failed" ? message : undefined,
+    output,
+    clusterUID: status?.clusterUID ?? clusterUID,
+    jobUID: status?.jobUID ?? job?.metadata.uid,
+    startTime: status?.startTime ?? summary.startTime,
+    completionTime: isFinal(phase) ? timestamp(now) : undefined,
+    observedGeneration: metadata.generation,
+    conditions: mergeConditions(status?.conditions, conditions, timestamp(now)),
+  };
+}
+
+/** The status of a Batch that has ended, with our verdict put back if it was overwritten. */
+export function restored(status: BatchStatus, now: number): BatchStatus {
+  const phase = verdictIn(status);
+  if (!phase || phase === status.phase) return status;
+  const reason = phase === "Failed" ? status.message : undefined;
+  return {
+    ...status,
+    phase,
+    reason,
+    conditions: mergeConditions(status.conditions, [rivalWarning], timestamp(now)),
+  };
+}
+
+/** The Events that a change of status deserves. The ordinary steps of a start get none. */
+export function eventsFor(previous: BatchStatus | undefined, next: BatchStatus): NewEvent[] {
+  return (next.conditions ?? []).flatMap(({ type, reason, message }): NewEvent[] => {
+    const isKnown = previous?.conditions?.some((old) => old.type === type && old.reason === reason);
+    if (isKnown || type === "Failed" || reason === "Starting") return [];
+    return [{ type: reason === "Running" || reason === "Completed" ? "Normal" : "Warning", reason, message }];
+  });
+}

@@ -1,0 +1,31 @@
+import * as z from "zod";
+import { apiVersion } from "../../../frisbee/names.ts";
+import type { KubeObject } from "../../../kube/objects.ts";
+import { resource } from "../../../kube/resources.ts";
+import { type CustomResource, columns } from "../../../schema/custom-resource.ts";
+import { onCreateOnly, type Rule } from "../../../schema/rules.ts";
+import { type CallSpec, callSpec } from "./spec.ts";
+import { type CallStatus, callStatus } from "./status.ts";
+
+/** As the API server holds it: the spec is not trusted until it is parsed. */
+export type StoredCall = KubeObject & { spec?: Partial<CallSpec>; status?: CallStatus };
+
+export const calls = resource<StoredCall>(apiVersion, "Call");
+
+export const callCreationRules: Rule<KubeObject & { spec: CallSpec }>[] = [
+  {
+    field: "metadata.name",
+    message: "the name must fit 248 characters, or 237 with repeat, since its children's begin with it",
+    cel: "size(self.metadata.name) <= (has(self.spec.repeat) ? 237 : 248)",
+    holds: ({ metadata, spec }) => metadata.name.length <= (spec.repeat ? 237 : 248),
+  },
+];
+
+export const callApi: CustomResource = {
+  resource: calls,
+  schema: z.object({ spec: callSpec, status: callStatus.optional() }).meta({
+    description: "Runs a command in running pods, at most once each, and checks its output.",
+    "x-kubernetes-validations": callCreationRules.map(onCreateOnly),
+  }),
+  columns: [columns.phase, columns.age, columns.message],
+};

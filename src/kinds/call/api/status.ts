@@ -1,0 +1,90 @@
+import * as z from "zod";
+import { callable, lifecycle } from "../../../frisbee/lifecycle.ts";
+import { flag, int32, text } from "../../../schema/fields.ts";
+import { conditions, instant, observedGeneration, time } from "../../../schema/status-fields.ts";
+
+/** Every value of a Call's `status.reason`, with its meaning. */
+export const reasons = {
+  WaitingForTarget: "A target does not exist or run yet.",
+  Pending: "Jobs are yet to start. The message says what the next one waits for.",
+  SpawnUntilEvent: "The same, while `suspendWhen` does not hold.",
+  UntilCondition: "`suspendWhen` has held, and the jobs that had started go on.",
+  AtLeastOneJobIsRunning: "Every job has started.",
+  Stopping: "The Call is about to fail, and its commands are being stopped.",
+  Repeating: "It has `repeat`. `runs` tells how each went.",
+  AllJobsAreSuccessful: "Every job that was to run succeeded.",
+  JobSuccessfulDespiteErrors: "Jobs failed, but no more than `tolerate` allows.",
+  AtLeastOneJobHasFailed: "A job failed.",
+  TooManyJobsHaveFailed: "More jobs failed than `tolerate` allows.",
+  MaxInstancesReached: "Every job has run, and `suspendWhen` never held.",
+  Replaced: "This run gave way to the next.",
+  Failed: "The spec is invalid or not admitted, a target has ended, or a job could not be scheduled.",
+} as const;
+export type Reason = keyof typeof reasons;
+
+/** Every value of a failed job's `reason`. */
+export const jobReasons = {
+  CommandFailed: "The command exited with another code than 0.",
+  OutputMismatch: "`expect` was not found in its output.",
+  TimedOut: "`timeout` passed. The message says whether the process may still be running.",
+  NotRun: "The command did not start: its pod is gone, or the exec was refused.",
+  OutcomeUnknown: "The connection or the operator was lost. The command may have run, and is not run again.",
+  Cancelled: "It was stopped because the Call failed. It does not count as a failure.",
+} as const;
+export type JobReason = keyof typeof jobReasons;
+
+/** What a Call's status and its VirtualObject both record of a job. */
+export const outcome = z.object({
+  reason: text("Why it failed, in one word."),
+  exitCode: int32(0).optional().describe("The command's exit code, if it has one."),
+  startTime: time("When it started, to the millisecond."),
+  completionTime: time("When it ended."),
+  truncated: flag("Whether there was more output than is kept here."),
+});
+
+const result = z.object({
+  target: z.string().describe("The pod."),
+  uid: text("Until the job starts: the UID of the pod, or of its Service."),
+  entry: int32(0).optional().describe("Its position in `services`, where a macro has moved it."),
+  phase: text("Unset until the job is scheduled."),
+  message: text("Why it failed, or what did not match."),
+  stdout: text("The end of standard output."),
+  stderr: text("The end of standard error."),
+  ...outcome.shape,
+});
+
+export type Result = z.output<typeof result>;
+
+const run = z.object({
+  name: z.string().describe("The Call that is this run."),
+  scheduledTime: instant.describe("Its tick."),
+  phase: text("Its phase."),
+  message: text("Its message."),
+});
+
+export type Run = z.output<typeof run>;
+
+export const callStatus = z.object({
+  ...lifecycle,
+  results: z.array(result).optional().describe("An entry for each job. Entry 0 is the job `<name>-1`."),
+  queuedJobs: z.array(callable).optional().meta({
+    title: "Callable",
+    description: "Each job's callable, as it was at the start. Left out above 128 KiB.",
+  }),
+  scheduledJobs: z
+    .int()
+    .optional()
+    .describe("The index of the last job that was started; -1 before the first."),
+  lastScheduleTime: time("When that job started. With `repeat`, the tick of the last run."),
+  expectedTimeline: z.array(instant).optional().describe("When each job of a timeline is due."),
+  completionTime: time("When it ended."),
+  runs: z.array(run).optional().describe("With `repeat`: the runs that are kept, oldest first."),
+  nextScheduleTime: time("With `repeat`: the next tick."),
+  lastMissedTime: time("With `repeat`: the last tick that passed its deadline."),
+  observedGeneration,
+  conditions: conditions(
+    "`Complete`, `Failed`, `LastRunSucceeded`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",
+  ),
+});
+
+export type CallStatus = z.output<typeof callStatus>;

@@ -1,0 +1,50 @@
+import { jobName } from "../../../frisbee/names.ts";
+import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
+import type { StoredCall } from "../api/call.ts";
+import type { Result, Run } from "../api/status.ts";
+
+function elapsed({ startTime, completionTime }: Result, now: number): string {
+  const ms = (completionTime ? Date.parse(completionTime) : now) - Date.parse(startTime ?? "");
+  if (Number.isNaN(ms)) return "";
+  return completionTime && ms < 10_000 ? `${(ms / 1000).toFixed(2)}s` : duration(ms);
+}
+
+function linesOf(text: string | undefined, most: number): string[] {
+  const lines = text ? text.replace(/\r?\n$/, "").split(/\r?\n/) : [];
+  return lines.slice(Math.max(0, lines.length - most)).map(printable);
+}
+
+/** Why the job failed, unless its exit code says it, then the end of each stream. */
+function outputOf({ reason, message, stdout, stderr, truncated }: Result, most: number): string[] {
+  return [
+    ...(message && reason !== "CommandFailed" ? [paint("red", printable(message))] : []),
+    ...(truncated && most === Infinity ? [paint("dim", "(earlier output is not kept)")] : []),
+    ...linesOf(stdout, most),
+    ...linesOf(stderr, most).map((line) => `${paint("dim", "stderr:")} ${line}`),
+  ];
+}
+
+/** A row for each job, with up to `most` lines of each of its streams. */
+export function resultTable({ metadata, status }: StoredCall, most: number, now: number): string {
+  const waiting = status?.completionTime ? "NotStarted" : "Queued";
+  const rows = (status?.results ?? []).flatMap((result, index) => {
+    const [first = "", ...rest] = outputOf(result, most);
+    const { target, phase = waiting, reason, exitCode } = result;
+    const state = reason && reason !== "CommandFailed" ? reason : phase;
+    return [
+      [jobName(metadata.name, index), target, state, String(exitCode ?? ""), elapsed(result, now), first],
+      ...rest.map((line) => ["", "", "", "", "", line]),
+    ];
+  });
+  return table([["JOB", "TARGET", "RESULT", "EXIT", "TIME", "OUTPUT"], ...rows]);
+}
+
+export function runTable(runs: Run[]): string {
+  const rows = runs.map(({ name, scheduledTime, phase = "", message = "" }) => [
+    `call/${name}`,
+    scheduledTime,
+    phase,
+    printable(message),
+  ]);
+  return table([["RUN", "SCHEDULED", "PHASE", "MESSAGE"], ...rows]);
+}

@@ -1,0 +1,113 @@
+import { isOwnedBy } from "../../../controller/ownership.ts";
+import { isFinal } from "../../../frisbee/lifecycle.ts";
+import { jobName, labels } from "../../../frisbee/names.ts";
+import { pause } from "../../../kube/backoff.ts";
+import type { Client } from "../../../kube/client.ts";
+import { ignoring } from "../../../kube/errors.ts";
+import { shortName } from "../../../schema/short-name.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { followProgress, watchUntil } from "../../../terminal/progress.ts";
+import { interruption, print, printStderr } from "../../../terminal/terminal.ts";
+import {
+  describeStatus,
+  type FollowOptions,
+  hasFinished,
+  type LogFlags,
+  type View,
+} from "../../../terminal/view.ts";
+import { calls, type StoredCall } from "../api/call.ts";
+import type { VirtualObject } from "../api/virtual-object.ts";
+import { virtualObjects } from "../api/virtual-object.ts";
+import { isSpent } from "../controller/children.ts";
+import { resultTable, runTable } from "./tables.ts";
+
+async function recordsOf(client: Client, call: StoredCall): Promise<VirtualObject[]> {
+  const { namespace, name } = call.metadata;
+  const labelSelector = `${labels.call}=${shortName(name)}`;
+  const all = await client.list(virtualObjects, { namespace, labelSelector }).catch(ignoring(403));
+  return (all ?? []).filter((record) => isOwnedBy(record, call));
+}
+
+/** A VirtualObject that is still there may hold more of the output than its Call's status has room for. */
+async function withFullerOutput(client: Client, call: StoredCall): Promise<StoredCall> {
+  if (!call.status?.results?.some(({ truncated }) => truncated)) return call;
+  const records = new Map(
+    (await recordsOf(client, call)).map(({ metadata, status }) => [metadata.name, status]),
+  );
+  const results = call.status.results.map((result, index) => {
+    const { data, outcome } = records.get(jobName(call.metadata.name, index)) ?? {};
+    return data && result.truncated
+      ? { ...result, stdout: data.stdout, stderr: data.stderr, truncated: outcome?.truncated }
+      : result;
+  });
+  return { ...call, status: { ...call.status, results } };
+}
+
+async function follow(call: StoredCall, options: FollowOptions): Promise<StoredCall> {
+  const { client, signal } = options;
+  const isCurrent = ({ metadata, status }: StoredCall): boolean =>
+    status?.observedGeneration === metadata.generation;
+  const last = await followProgress(calls, call, options, {
+    isDone: call.spec?.repeat ? isCurrent : hasFinished,
+    showResult: async (seen) => {
+      if (seen.status?.results)
+        print(resultTable(await withFullerOutput(client, seen), Infinity, Date.now()));
+    },
+  });
+  // Where this process is the controller, it must stay until it has cleaned up.
+  for (let polls = 0; hasFinished(last) && !last.spec?.suspend && polls < 300 && !signal.aborted; polls++) {
+    if (!(await recordsOf(client, last)).some((record) => isSpent(last, record))) break;
+    await pause(100, signal);
+  }
+  return last;
+}
+
+/** A recurring Call's output is that of its latest run. */
+async function latestRun(client: Client, call: StoredCall, follow: boolean | undefined): Promise<StoredCall> {
+  const { namespace } = call.metadata;
+  const runs = call.status?.runs ?? [];
+  const name = ((follow ? undefined : runs.findLast(({ phase }) => isFinal(phase))) ?? runs.at(-1))?.name;
+  const run = name && (await client.get(calls, { namespace, name }));
+  if (!run) throw new Error(`${call.metadata.name} has had no run (${describeStatus(call)})`);
+  return run;
+}
+
+async function logs(
+  client: Client,
+  target: StoredCall,
+  { follow, tail = Infinity, container }: LogFlags,
+): Promise<void> {
+  if (container) throw new InputError("a Call has no containers");
+  let call = target.spec?.repeat ? await latestRun(client, target, follow) : target;
+  if (follow && !hasFinished(call)) {
+    const signal = interruption();
+    printStderr(`${call.metadata.name}: ${describeStatus(call)}`);
+    call = await watchUntil(client, calls, call, { signal });
+    if (!hasFinished(call)) process.exitCode = signal.aborted ? (signal.reason as number) : 1;
+  }
+  if (!call.status?.results) throw new Error(`${call.metadata.name} has no jobs (${describeStatus(call)})`);
+  print(resultTable(await withFullerOutput(client, call), tail, Date.now()));
+}
+
+export const callWorkload: View<StoredCall> = {
+  resource: calls,
+  controller: "call",
+  isHeld: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
+  follow,
+  exitCode: ({ status }) => {
+    if (status?.phase !== "Failed") return 0;
+    if (!status.results && status.message?.startsWith("spec.")) return 2;
+    const isJobsFault =
+      status?.reason === "AtLeastOneJobHasFailed" || status?.reason === "TooManyJobsHaveFailed";
+    const first = status?.results?.find(({ phase, reason }) => phase === "Failed" && reason !== "Cancelled");
+    return (isJobsFault && first?.exitCode && first.exitCode % 256) || 1;
+  },
+  fraction: ({ status: { results } = {} }) =>
+    results ? `${results.filter(({ phase }) => phase === "Success").length}/${results.length}` : "",
+  describe: (call, _pods, now) => {
+    const { runs = [], results } = call.status ?? {};
+    if (runs.length > 0) return ["", runTable(runs)];
+    return results ? ["", resultTable(call, 1, now)] : [];
+  },
+  logs,
+};

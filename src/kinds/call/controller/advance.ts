@@ -1,0 +1,116 @@
+import { timestamp } from "../../../kube/objects.ts";
+import type { CallStatus, Result } from "../api/status.ts";
+import type { Pass } from "./context.ts";
+import { launch, prepare } from "./launch.ts";
+import { type Allowance, pace } from "./pace.ts";
+import type { Observed } from "./publish.ts";
+import { suspendedNote } from "./status/events.ts";
+import { count, failed, type PhaseAndReason, windingUp } from "./status/phase.ts";
+import { isUntilMet, statusOf, withAllScheduled } from "./status/status.ts";
+import { type Reading, readTrigger } from "./triggers.ts";
+
+/** How many jobs one pass starts, so that a large Call neither holds a worker nor storms the API server. */
+const batchSize = 32;
+
+function startedIn({ scheduledJobs = -1 }: CallStatus): number {
+  return scheduledJobs + 1;
+}
+
+function readUntil(pass: Pass, progress: CallStatus, results: Result[]): Reading | undefined {
+  if (!pass.compiled.until || isUntilMet(progress)) return undefined;
+  // That it never held is final, so it needs an answer from after the last job.
+  const isOver = count(results, "Success", "Failed") === results.length;
+  const ends = results.map(({ completionTime = "" }) => Date.parse(completionTime) || 0);
+  return readTrigger(
+    pass,
+    pass.compiled.until,
+    results,
+    isOver ? Math.min(pass.now(), Math.max(...ends)) : 0,
+  );
+}
+
+/** How many more jobs may start now. */
+function allowanceOf(
+  pass: Pass,
+  progress: CallStatus,
+  until: Reading | undefined,
+): Allowance & Pick<Reading, "delayMs"> {
+  const { call, compiled, now } = pass;
+  const { results = [] } = progress;
+  const started = startedIn(progress);
+  if (started === results.length || isUntilMet(progress)) return { count: 0 };
+  if (compiled.spec.suspend) return { count: 0, note: suspendedNote };
+  const active = count(results, "Pending", "Running");
+  const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
+  const paced = pace(compiled, { ...progress, createdAt, started, active }, now());
+  const event = compiled.event && readTrigger(pass, compiled.event, results);
+  if (event && !event.holds) {
+    const isStuck = compiled.event?.type === "state" && active === 0;
+    return {
+      count: 0,
+      note: event.note + (isStuck ? ", and no job runs that could change it" : ""),
+      delayMs: event.delayMs,
+    };
+  }
+  if (until && until.holds === undefined) return { count: 0 };
+  // A condition on the jobs must see each one running before it is asked about the next.
+  const isWatched = compiled.event?.type === "state" || compiled.until?.type === "state";
+  const most = isWatched ? Number(count(results, "Pending") === 0) : batchSize;
+  return { ...paced, count: Math.min(paced.count, most, results.length - started) };
+}
+
+function pending(
+  progress: CallStatus,
+  until: Reading | undefined,
+  notes: (string | undefined)[],
+): PhaseAndReason {
+  const scheduled = `Scheduled jobs: '${startedIn(progress)}/${progress.results?.length}'`;
+  const message = [scheduled, until?.note, ...notes].filter(Boolean).join("; ");
+  return { phase: "Pending", reason: until ? "SpawnUntilEvent" : "Pending", message };
+}
+
+function withScheduled(progress: CallStatus, last: number, now: number): CallStatus {
+  if (last < startedIn(progress)) return progress;
+  const results = progress.results?.map((result, index) =>
+    index <= last ? { phase: "Pending", ...result } : result,
+  );
+  return { ...progress, results, scheduledJobs: last, lastScheduleTime: timestamp(now) };
+}
+
+function earliest(waits: ({ delayMs?: number } | undefined)[]): number | undefined {
+  const least = Math.min(...waits.map((wait) => wait?.delayMs ?? Infinity));
+  return least < Infinity ? least : undefined;
+}
+
+/** One step of a Call whose jobs are settled and that has not failed: it starts what is due, or ends. */
+export async function advance(pass: Pass, before: CallStatus): Promise<Observed> {
+  const { call, compiled, now } = pass;
+  const { results = [] } = before;
+  const reading = readUntil(pass, before, results);
+  const isMet = reading?.holds;
+  const until = isMet ? undefined : reading;
+  let progress = isMet ? withAllScheduled(before, "UntilCondition", now()) : before;
+  if (until?.holds === false && count(results, "Success", "Failed") === results.length) {
+    const summary = failed(`all ${results.length} jobs have run, and ${until.note}`, "MaxInstancesReached");
+    return { status: statusOf(call, progress, summary, now()) };
+  }
+  const allowance = allowanceOf(pass, progress, until);
+  const unclaimed = results.flatMap(({ phase }, index) =>
+    phase === "Pending" && !compiled.spec.suspend ? [index] : [],
+  );
+  const due = Array.from({ length: allowance.count }, (_, offset) => startedIn(before) + offset);
+  const { ready, wait } = await prepare(pass, progress, [...unclaimed, ...due]);
+  progress = withScheduled(progress, Math.max(-1, ...ready.map(({ index }) => index)), now());
+  const isAllStarted = startedIn(progress) === results.length;
+  const isWindingUp = !until && !wait && (isAllStarted || isUntilMet(progress));
+  if (isWindingUp) progress = withAllScheduled(progress, "AtLeastOneJobIsRunning", now());
+  const summary = isWindingUp
+    ? windingUp(call.metadata.name, progress.results ?? [], isUntilMet(progress))
+    : pending(progress, until, [wait?.message ?? (isAllStarted ? undefined : allowance.note)]);
+  return {
+    status: statusOf(call, progress, summary, now()),
+    followUp: () => launch(pass, ready),
+    dependencies: wait?.until.dependencies,
+    delayMs: earliest([{ delayMs: allowance.at && allowance.at - now() }, allowance, until, wait?.until]),
+  };
+}

@@ -1,0 +1,60 @@
+import { awaitAll } from "../../../controller/await-all.ts";
+import { findChild } from "../../../controller/children.ts";
+import { writeStatus } from "../../../controller/status.ts";
+import { isFinal } from "../../../frisbee/lifecycle.ts";
+import { jobName } from "../../../frisbee/names.ts";
+import type { StoredCall } from "../api/call.ts";
+import type { Result } from "../api/status.ts";
+import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
+import type { Context } from "./context.ts";
+import { endedStatus } from "./execution/job.ts";
+import type { Failure } from "./execution/judge.ts";
+import { resultOf } from "./status/results.ts";
+
+function unknown(cause: string): Failure {
+  return { reason: "OutcomeUnknown", message: `outcome unknown: ${cause}` };
+}
+
+/** Whether the command has certainly not been started. A claim of ours may be one whose answer was lost. */
+function isUnstarted({ state }: Context, index: number, { status }: VirtualObject): boolean {
+  return !status?.phase || (status.claim === state.claim && !state.launched.has(index));
+}
+
+/** What is known of a scheduled job, or nothing if it is still to be started. */
+async function inspect(
+  context: Context,
+  call: StoredCall,
+  index: number,
+  known: Result,
+): Promise<JobStatus | undefined> {
+  const { client, caches, executions, now } = context;
+  const { uid, name } = call.metadata;
+  // Asked first: an execution is listed until its result is in the cache.
+  const isOurs = executions.has(uid, index);
+  const record = await findChild(client, caches.jobs, call, jobName(name, index));
+  if (!record) {
+    const failure = unknown("its VirtualObject was deleted");
+    executions.stop(uid, failure, index);
+    return endedStatus({ outcome: { startTime: known.startTime } }, failure, now());
+  }
+  if (isOurs || isFinal(record.status?.phase)) return { phase: "Running", ...record.status };
+  if (isUnstarted(context, index, record)) return undefined;
+  const status = endedStatus(
+    record.status,
+    unknown("its controller was lost; the process may still be running"),
+    now(),
+  );
+  await writeStatus(client, caches.jobs, record, status);
+  return status;
+}
+
+/** Brings the results up to date with the VirtualObjects, and fails the jobs that no one is running. */
+export function collect(context: Context, call: StoredCall, results: Result[]): Promise<Result[]> {
+  return awaitAll(
+    results.map(async (known, index) => {
+      if (!known.phase || isFinal(known.phase)) return known;
+      const status = await inspect(context, call, index, known);
+      return status ? resultOf(known, status, results.length) : known;
+    }),
+  );
+}

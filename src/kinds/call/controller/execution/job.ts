@@ -1,0 +1,108 @@
+import { recordEvent } from "../../../../controller/events.ts";
+import { backoffMs, pause } from "../../../../kube/backoff.ts";
+import { hasStatus, messageOf } from "../../../../kube/errors.ts";
+import type { Expectation } from "../../api/compile.ts";
+import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
+import type { Pass } from "../context.ts";
+import type { Spot } from "../targets/locate.ts";
+import { type Ending, runCommand } from "./command.ts";
+import { type Failure, judge, searchedBytes } from "./judge.ts";
+import { lastBytes, Tail } from "./tail.ts";
+
+export interface Job {
+  /** Its VirtualObject, as it was claimed. */
+  record: VirtualObject;
+  spot: Spot;
+  expectation: Expectation;
+  isStillThere: () => Promise<boolean>;
+}
+
+const keptBytes = 4096;
+
+export function endedStatus(
+  claimed: JobStatus | undefined,
+  failure: Failure | undefined,
+  now: number,
+): JobStatus {
+  return {
+    ...claimed,
+    phase: failure ? "Failed" : "Success",
+    reason: failure ? "VExecFailed" : "VExecSuccess",
+    message: failure?.message ?? "exited with 0",
+    outcome: { ...claimed?.outcome, reason: failure?.reason, completionTime: new Date(now).toISOString() },
+  };
+}
+
+async function perform({ client, compiled, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
+  const { record, spot, expectation, isStillThere } = job;
+  const { timeoutMs, spec } = compiled;
+  const tailFor = (name: keyof Expectation): Tail => new Tail(expectation[name] ? searchedBytes : keptBytes);
+  const streams = { stdout: tailFor("stdout"), stderr: tailFor("stderr") };
+  const late: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
+  const timer = timeoutMs && setTimeout(() => stop.abort(late), timeoutMs);
+  const ending: Ending =
+    "gone" in spot
+      ? { outcome: "not-run", message: spot.gone }
+      : await runCommand(client, {
+          ...spot,
+          isStillThere,
+          mergeStderr: spec.mergeStderr,
+          stop: stop.signal,
+          onStdout: (data) => streams.stdout.write(data),
+          onStderr: (data) => streams.stderr.write(data),
+        });
+  clearTimeout(timer);
+  const endedAt = now();
+  const failure = await judge(ending, stop.signal, expectation, streams).catch(
+    (error: unknown): Failure => ({
+      reason: "OutcomeUnknown",
+      message: `its output was not judged: ${messageOf(error)}`,
+    }),
+  );
+  const status = endedStatus(record.status, failure, endedAt);
+  const [stdout, stderr] = [streams.stdout.text(), streams.stderr.text()];
+  const isTruncated = Object.values(streams).some(
+    (each) => each.isCut || Buffer.byteLength(each.text()) > keptBytes,
+  );
+  return {
+    ...status,
+    data: { ...status.data, stdout: lastBytes(stdout, keptBytes), stderr: lastBytes(stderr, keptBytes) },
+    outcome: {
+      ...status.outcome,
+      exitCode: ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined,
+      truncated: isTruncated || undefined,
+    },
+  };
+}
+
+/** Tries until the result is stored, its VirtualObject has gone, or the controller has stopped. */
+async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus): Promise<void> {
+  const { client, caches, call, signal } = pass;
+  const patch = [
+    { op: "test", path: "/metadata/uid", value: metadata.uid },
+    { op: "add", path: "/status", value: status },
+  ];
+  for (let failures = 1; ; failures++) {
+    try {
+      caches.jobs.remember(
+        await client.patch(caches.jobs.kind, { ...metadata, subresource: "status" }, patch),
+      );
+      return;
+    } catch (error) {
+      if (hasStatus(error, 404, 422) || signal.aborted) return;
+      const message = `${metadata.name}: its result is not stored yet: ${messageOf(error)}`;
+      if (failures === 1)
+        await recordEvent(pass, caches.calls.kind, call, {
+          type: "Warning",
+          reason: "VExecUpdateError",
+          message,
+        });
+      await pause(backoffMs(failures, 100, 10_000), signal);
+    }
+  }
+}
+
+/** Runs a claimed job and stores how it went. `stop` is aborted with the `Failure` to report. */
+export async function runJob(pass: Pass, job: Job, stop: AbortController): Promise<void> {
+  await store(pass, job.record, await perform(pass, job, stop));
+}

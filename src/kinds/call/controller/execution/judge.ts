@@ -1,0 +1,68 @@
+import { oneLine } from "../../../../controller/pods.ts";
+import { quoted } from "../../../../frisbee/expressions/error.ts";
+import type { Expectation } from "../../api/compile.ts";
+import type { JobReason } from "../../api/status.ts";
+import type { Ending } from "./command.ts";
+import { search, searchSeconds } from "./search.ts";
+import type { Tail } from "./tail.ts";
+
+export interface Failure {
+  reason: JobReason;
+  message: string;
+}
+
+export type Streams = Record<"stdout" | "stderr", Tail>;
+
+/** How much of each stream `expect` searches. */
+export const searchedBytes = 256 * 1024;
+
+async function mismatch(
+  expectation: Expectation,
+  streams: Streams,
+  stop: AbortSignal,
+): Promise<string | undefined> {
+  for (const name of ["stdout", "stderr"] as const) {
+    const pattern = expectation[name];
+    if (!pattern) continue;
+    const isIn = (stream: Tail): Promise<boolean | undefined> =>
+      search(pattern, stream.text(), stream.isCut, stop);
+    const found = await isIn(streams[name]);
+    if (found) continue;
+    const source = quoted(pattern.pattern()).replaceAll("\\\\", "\\");
+    if (found === undefined) return `${name} could not be searched for ${source} within ${searchSeconds} s`;
+    const subject = streams[name].isCut ? `the last ${searchedBytes / 1024} KiB of ${name}` : name;
+    const hint =
+      name === "stdout" && (await isIn(streams.stderr)) ? ", but stderr does; see mergeStderr" : "";
+    return `${subject} does not match ${source}${hint}`;
+  }
+  return undefined;
+}
+
+/** What is wrong with how a command ended, if anything is. `stop` holds the reason for which it was stopped. */
+export async function judge(
+  ending: Ending,
+  stop: AbortSignal,
+  expectation: Expectation,
+  streams: Streams,
+): Promise<Failure | undefined> {
+  switch (ending.outcome) {
+    case "stopped": {
+      const { reason, message } = stop.reason as Failure;
+      return { reason, message: `${message}; ${ending.fate}` };
+    }
+    case "not-run":
+      return {
+        reason: "NotRun",
+        message: `did not start: ${oneLine(ending.message.replace(/^.*OCI runtime exec failed: /s, ""))}`,
+      };
+    case "unknown":
+      return { reason: "OutcomeUnknown", message: `outcome unknown: ${oneLine(ending.message)}` };
+    case "exited": {
+      if (ending.exitCode !== 0)
+        return { reason: "CommandFailed", message: `exited with ${ending.exitCode}` };
+      const message = await mismatch(expectation, streams, stop);
+      if (message && stop.aborted) return stop.reason as Failure;
+      return message ? { reason: "OutputMismatch", message } : undefined;
+    }
+  }
+}

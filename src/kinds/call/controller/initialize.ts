@@ -1,0 +1,59 @@
+import { ExpressionError } from "../../../frisbee/expressions/error.ts";
+import { maximumJobs } from "../../../frisbee/names.ts";
+import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import type { CallStatus } from "../api/status.ts";
+import { checkAdmitted } from "./admission.ts";
+import type { Pass } from "./context.ts";
+import { TerminalError, WaitError } from "./errors.ts";
+import { rankTargets, selectedTargets } from "./targets/pods.ts";
+import { serviceTargets } from "./targets/services.ts";
+import { readTrigger } from "./triggers.ts";
+
+const queueBytes = 128 * 1024;
+
+function timelineOf({ call, compiled }: Pass, jobs: number): string[] | undefined {
+  const timeline = compiled.spec.schedule?.timeline;
+  const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
+  try {
+    return (
+      timeline && timelineOffsets(timeline, jobs).map((seconds) => timestamp(createdAt + seconds * 1000))
+    );
+  } catch (cause) {
+    throw cause instanceof ExpressionError
+      ? new TerminalError(`spec.schedule.timeline: ${cause.message}`, { cause })
+      : cause;
+  }
+}
+
+/** Settles the list of jobs, once every target runs. Until this is stored, nothing has. */
+export async function initialize(pass: Pass): Promise<CallStatus> {
+  const { client, call, compiled, state } = pass;
+  const { spec, event, until } = compiled;
+  if (call.status?.queuedJobs)
+    throw new TerminalError(
+      "Frisbee's controller began this Call, so its outcome is unknown; it is not run again",
+    );
+  if (!state.isAdmitted) await checkAdmitted(pass);
+  state.isAdmitted = true;
+  // Only Prometheus can tell whether a query is valid.
+  const readings = [event, until].flatMap((trigger) => (trigger ? [readTrigger(pass, trigger, [])] : []));
+  const find = spec.services ? serviceTargets : spec.selector ? selectedTargets : rankTargets;
+  const targets = await find(client, call.metadata.namespace ?? "", compiled);
+  const open = readings.find(({ holds }) => holds === undefined);
+  if (open) throw new WaitError(open.note, open);
+  if (targets.length > maximumJobs)
+    throw new TerminalError(`${targets.length} jobs are over a Call's limit of ${maximumJobs}`);
+  const queue = targets.flatMap(({ callable }) => callable ?? []);
+  return {
+    results: targets.map(({ metadata, entry }, index) => ({
+      target: metadata.name,
+      uid: metadata.uid,
+      entry: entry === index ? undefined : entry,
+    })),
+    queuedJobs:
+      queue.length > 0 && Buffer.byteLength(JSON.stringify(queue)) <= queueBytes ? queue : undefined,
+    scheduledJobs: -1,
+    expectedTimeline: timelineOf(pass, targets.length),
+  };
+}

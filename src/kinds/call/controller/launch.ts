@@ -1,0 +1,121 @@
+import { awaitAll } from "../../../controller/await-all.ts";
+import { BlockedError, createChild, ownChild } from "../../../controller/children.ts";
+import { dependencyOn } from "../../../controller/dependency-watch.ts";
+import { keyOf } from "../../../kube/objects.ts";
+import type { CallStatus, Result } from "../api/status.ts";
+import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
+import { virtualObjectOf } from "./children.ts";
+import type { Pass } from "./context.ts";
+import { TerminalError, WaitError } from "./errors.ts";
+import { runJob } from "./execution/job.ts";
+import { locate, type Spot } from "./targets/locate.ts";
+
+/*
+ * A command runs at most once because of the order of three writes. Its VirtualObject is created; the
+ * Call's status records that, after which it is never created again; and its status is changed from
+ * nothing to Running, on the condition that no one else has. Only the winner of the last runs the command.
+ */
+
+export interface Candidate {
+  index: number;
+  result: Result;
+  record: VirtualObject;
+  spot: Spot;
+  relocate: () => Promise<Spot | WaitError>;
+}
+
+/** Turns the refusal of a child into a wait, or into the Call's failure. */
+export function haltFor(error: unknown, kind = virtualObjects): WaitError {
+  if (!(error instanceof BlockedError)) throw error;
+  if (error.reason === "InvalidSpec") throw new TerminalError(error.message, { cause: error });
+  const { namespace, name } = error.holder?.metadata ?? {};
+  return new WaitError(
+    error.message,
+    name ? { dependencies: [dependencyOn(kind, namespace, name)] } : { delayMs: 10_000 },
+  );
+}
+
+async function prepareOne(pass: Pass, status: CallStatus, index: number): Promise<Candidate | WaitError> {
+  const { client, caches, call } = pass;
+  const result = status.results?.[index] as Result;
+  const relocate = (): Promise<Spot | WaitError> => locate(pass, result, status.queuedJobs?.[index]);
+  const spot = await relocate();
+  if (spot instanceof WaitError) return spot;
+  const wanted = virtualObjectOf(call, index);
+  try {
+    const known = ownChild(caches.jobs, call, wanted.metadata.name);
+    if (!known && result.phase) {
+      const record = await client.get(virtualObjects, wanted.metadata);
+      return record
+        ? { index, result, spot, record, relocate }
+        : new WaitError("a VirtualObject has gone", { delayMs: 0 });
+    }
+    const record =
+      known ??
+      caches.jobs.remember(await createChild(client, call, { kind: virtualObjects, object: wanted }));
+    return { index, result, spot, record, relocate };
+  } catch (error) {
+    return haltFor(error);
+  }
+}
+
+/** Finds the jobs' pods and creates their VirtualObjects. Jobs start in order, so it stops at one that must wait. */
+export async function prepare(
+  pass: Pass,
+  status: CallStatus,
+  indexes: number[],
+): Promise<{ ready: Candidate[]; wait?: WaitError }> {
+  const ready: Candidate[] = [];
+  for (const step of await awaitAll(indexes.map((index) => prepareOne(pass, status, index)))) {
+    if (step instanceof WaitError) return { ready, wait: step };
+    ready.push(step);
+  }
+  return { ready };
+}
+
+async function claim(
+  { client, caches, state, now }: Pass,
+  { record, result, spot }: Candidate,
+): Promise<VirtualObject | undefined> {
+  if (record.status?.phase) return record.status.claim === state.claim ? record : undefined;
+  const status = {
+    phase: "Running",
+    reason: "VExecBegin",
+    message: `running in ${result.target}`,
+    claim: state.claim,
+    data: { info: `Callable '${result.target}/${"container" in spot ? spot.container : ""}'` },
+    outcome: { startTime: new Date(now()).toISOString() },
+  };
+  const patch = { metadata: { resourceVersion: record.metadata.resourceVersion }, status };
+  return caches.jobs.remember(
+    await client.patch(virtualObjects, { ...record.metadata, subresource: "status" }, patch),
+  );
+}
+
+/** Claims the jobs, and starts those that it wins. Their Call's status must already record them. */
+export async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
+  const { call, compiled, state, executions, enqueue, signal } = pass;
+  const key = keyOf(call);
+  // Jobs outlive the pass, and must not keep its copy of the results in memory.
+  const lean = { ...pass, call: { metadata: call.metadata } };
+  const start = async (candidate: Candidate): Promise<void> => {
+    const { index, result, spot, relocate } = candidate;
+    const record = signal.aborted ? undefined : await claim(pass, candidate);
+    if (!record || state.launched.has(index)) return;
+    state.launched.add(index);
+    const expectation = compiled.expectations[compiled.spec.services ? (result.entry ?? index) : 0] ?? {};
+    const isStillThere = (): Promise<boolean> =>
+      relocate().then(
+        (found) => !("gone" in found),
+        () => false,
+      );
+    const job = { record, spot, expectation, isStillThere };
+    executions.start(
+      call.metadata.uid,
+      index,
+      (stop) => runJob(lean, job, stop),
+      () => enqueue(key),
+    );
+  };
+  await awaitAll(candidates.map(start));
+}

@@ -1,0 +1,68 @@
+import type { Ticks } from "../../../frisbee/schedule/cron.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import type { CompiledCall } from "../api/compile.ts";
+import type { CallStatus } from "../api/status.ts";
+import { TerminalError } from "./errors.ts";
+
+export interface Position extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
+  createdAt: number;
+  started: number;
+  /** The jobs that have started and not ended. */
+  active: number;
+}
+
+export interface Allowance {
+  /** How many jobs may start now. */
+  count: number;
+  /** What the one after those waits for, and when that is due if the clock decides. */
+  note?: string;
+  at?: number;
+}
+
+const mostMissedTicks = 100;
+
+/** The output that `expect` searches is held in memory. */
+const mostSearched = 256;
+
+function dueAt(count: number, at: number | undefined): Allowance {
+  return at && at < Infinity ? { count, at, note: `the next is due at ${timestamp(at)}` } : { count };
+}
+
+/** A tick that is missed by more than the deadline delays the job to the next. */
+function byCron(ticks: Ticks, deadlineSeconds: number, position: Position, now: number): Allowance {
+  const origin = position.lastScheduleTime ? Date.parse(position.lastScheduleTime) : position.createdAt;
+  // No timer is ever exactly on time.
+  const first = ticks(Math.max(origin, now - Math.max(1, deadlineSeconds) * 1000, 0), origin);
+  if (first > now) return dueAt(0, first);
+  for (let tick = first, count = 1; tick <= now; tick = ticks(tick, origin), count++) {
+    if (count > mostMissedTicks)
+      throw new TerminalError(
+        `spec.schedule: over ${mostMissedTicks} ticks were missed; lower startingDeadlineSeconds`,
+      );
+  }
+  return dueAt(1, ticks(now, now - (now % 1000)));
+}
+
+function byTimeline({ expectedTimeline = [], started }: Position, now: number): Allowance {
+  const points = expectedTimeline.slice(started).map((point) => Date.parse(point));
+  const count = points.filter((point) => point <= now).length;
+  return dueAt(count, points[count]);
+}
+
+/** What the clock and the limit on running jobs allow. Conditions are asked apart. */
+export function pace({ spec, ticks }: CompiledCall, position: Position, now: number): Allowance {
+  const limit = Math.min(
+    spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity),
+    spec.expect?.length ? mostSearched : Infinity,
+  );
+  const room = limit - position.active;
+  if (room <= 0) return { count: 0, note: "the next waits for a running job to end" };
+  const allowance = ticks
+    ? byCron(ticks, spec.schedule?.startingDeadlineSeconds ?? 60, position, now)
+    : position.expectedTimeline
+      ? byTimeline(position, now)
+      : { count: Infinity };
+  return allowance.count < room
+    ? allowance
+    : { count: room, note: "the next waits for a running job to end" };
+}

@@ -1,0 +1,90 @@
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../../../kube/errors.ts";
+
+export interface Prometheus {
+  url: string;
+  /** Holds a bearer token. It is read for each query, so that it can be rotated. */
+  tokenFile?: string;
+}
+
+export type Answer = { holds: boolean } | { error: string; isQueryWrong: boolean };
+
+export const queryIntervalMs = 5_000;
+const longestAnswer = 1024 * 1024;
+
+async function beginningOf(response: Response): Promise<string> {
+  let text = "";
+  for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    text += chunk;
+    if (text.length > longestAnswer) break;
+  }
+  return text;
+}
+
+/** No label or value is passed on, since a Call's readers may have no right to them. */
+function interpret(status: number, text: string): Answer {
+  if (
+    text.length > longestAnswer &&
+    /^\{"status":"success","data":\{"resultType":"vector","result":\[\{/.test(text)
+  )
+    return { holds: true };
+  const { data, error, errorType } = (
+    text.startsWith("{") && text.length <= longestAnswer ? JSON.parse(text) : {}
+  ) as {
+    data?: { resultType?: string; result?: unknown[] };
+    error?: string;
+    errorType?: string;
+  };
+  if (errorType === "bad_data") return { error: String(error).slice(0, 300), isQueryWrong: true };
+  if (status !== 200 || !data?.result)
+    return { error: `Prometheus answered ${status}, with no result`, isQueryWrong: false };
+  if (data.resultType === "vector") return { holds: data.result.length > 0 };
+  if (data.resultType === "scalar") return { holds: !["0", "-0", "NaN"].includes(String(data.result[1])) };
+  return { error: `it gives a ${data.resultType}, not an instant vector or a scalar`, isQueryWrong: true };
+}
+
+async function ask({ url, tokenFile }: Prometheus, query: string): Promise<Answer> {
+  try {
+    const response = await fetch(`${url.replace(/\/$/, "")}/api/v1/query`, {
+      method: "POST",
+      headers: tokenFile ? { Authorization: `Bearer ${(await readFile(tokenFile, "utf8")).trim()}` } : {},
+      body: new URLSearchParams({ query, limit: "1" }),
+      redirect: "error",
+      signal: AbortSignal.timeout(30_000),
+    });
+    return interpret(response.status, await beginningOf(response));
+  } catch (error) {
+    return {
+      error: `Prometheus does not answer: ${messageOf((error as Error).cause ?? error)}`,
+      isQueryWrong: false,
+    };
+  }
+}
+
+/** One query, asked in the background so that a slow Prometheus holds no worker. */
+export class Gauge {
+  #last?: { answer: Answer; askedAt: number; answeredAt: number };
+  #isAsking = false;
+
+  constructor(
+    private readonly prometheus: Prometheus,
+    private readonly query: string,
+    private readonly onAnswer: () => void,
+  ) {}
+
+  /** The last answer, which is `isFresh` unless it is being asked for again. */
+  read(now: () => number, askedSince = 0): { answer?: Answer; isFresh: boolean } {
+    const last = this.#last;
+    const isFresh = !!last && last.askedAt >= askedSince && now() - last.answeredAt < queryIntervalMs;
+    if (!isFresh && !this.#isAsking) void this.#refresh(now);
+    return { answer: last?.answer, isFresh };
+  }
+
+  async #refresh(now: () => number): Promise<void> {
+    this.#isAsking = true;
+    const askedAt = now();
+    this.#last = { askedAt, answer: await ask(this.prometheus, this.query), answeredAt: now() };
+    this.#isAsking = false;
+    this.onAnswer();
+  }
+}

@@ -1,0 +1,128 @@
+import { createChild } from "../../../controller/children.ts";
+import { controllerKey, isOwnedBy } from "../../../controller/ownership.ts";
+import { mergeConditions } from "../../../controller/status.ts";
+import { isFinal } from "../../../frisbee/lifecycle.ts";
+import { annotations } from "../../../frisbee/names.ts";
+import { type Recurrence, type Turn, turnOf } from "../../../frisbee/schedule/recurrence.ts";
+import { ignoring } from "../../../kube/errors.ts";
+import { keyOf, timestamp } from "../../../kube/objects.ts";
+import { calls, type StoredCall } from "../api/call.ts";
+import type { CallStatus, Run } from "../api/status.ts";
+import { checkAdmitted } from "./admission.ts";
+import { runOf } from "./children.ts";
+import type { Caches, Pass } from "./context.ts";
+import { haltFor } from "./launch.ts";
+import type { Observed } from "./publish.ts";
+import { suspendedNote } from "./status/events.ts";
+import { statusOf } from "./status/status.ts";
+
+function tickOf({ metadata }: StoredCall): string {
+  return metadata.annotations?.[annotations.tick] ?? "";
+}
+
+/** A run waits until its parent's status records its tick, so that deleting it can never start it again. */
+export function isUnrecordedRun({ calls }: Caches, run: StoredCall): boolean {
+  const parent = tickOf(run) ? calls.get(controllerKey(run)) : undefined;
+  return !!parent && isOwnedBy(run, parent) && (parent.status?.lastScheduleTime ?? "") < tickOf(run);
+}
+
+function summaryOf(run: StoredCall): Run {
+  const { phase, message } = run.status ?? {};
+  return { name: run.metadata.name, scheduledTime: tickOf(run), phase, message: message?.slice(0, 300) };
+}
+
+function describe({ action, tick, next }: Turn, active: StoredCall[]): string {
+  const names = active.map(({ metadata }) => metadata.name).join(", ");
+  if (action === "wait") return `the run for ${timestamp(tick)} waits for ${names} to end`;
+  if (action === "replace") return `stopping ${names}, for the run for ${timestamp(tick)}`;
+  return `${active.length > 0 ? `${active.length} running; ` : ""}the next run is at ${timestamp(next)}`;
+}
+
+function withLastRun(progress: CallStatus, last: StoredCall | undefined, now: number): CallStatus {
+  if (!last) return progress;
+  const { phase, reason = "", message = "" } = last.status ?? {};
+  const status = phase === "Success" ? "True" : "False";
+  const condition = {
+    type: "LastRunSucceeded",
+    status,
+    reason,
+    message: `${last.metadata.name}: ${message}`,
+  } as const;
+  return { ...progress, conditions: mergeConditions(progress.conditions, [condition], timestamp(now)) };
+}
+
+async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
+  const { client, caches, call, compiled } = pass;
+  await checkAdmitted(pass);
+  try {
+    const object = runOf(call, compiled.spec, tick);
+    return caches.calls.remember(await createChild(client, call, { kind: calls, object }));
+  } catch (error) {
+    throw haltFor(error, calls);
+  }
+}
+
+async function dismiss({ client, caches }: Pass, { metadata }: StoredCall): Promise<void> {
+  if (metadata.annotations?.[annotations.replaced]) return;
+  const patch = {
+    metadata: { resourceVersion: metadata.resourceVersion, annotations: { [annotations.replaced]: "true" } },
+  };
+  const marked = await client.patch(calls, metadata, patch).catch(ignoring(404));
+  if (marked) caches.calls.remember(marked);
+}
+
+/** One step of a recurring Call: it starts the run that is due, and forgets the oldest. */
+export async function recur(pass: Pass, recurrence: Recurrence): Promise<Observed> {
+  const { client, caches, call, compiled, state, enqueue, now } = pass;
+  if (!state.isAdmitted) await checkAdmitted(pass);
+  state.isAdmitted = true;
+  const runs = caches.calls
+    .ownedBy(keyOf(call))
+    .filter((run) => isOwnedBy(run, call) && tickOf(run) && !run.metadata.deletionTimestamp)
+    .sort((a, b) => tickOf(a).localeCompare(tickOf(b)));
+  const active = runs.filter(({ status }) => !isFinal(status?.phase));
+  const ended = runs.filter(({ status }) => isFinal(status?.phase));
+  const lastTick = (): string | undefined =>
+    [call.status?.lastScheduleTime, ...runs.map(tickOf)].filter(Boolean).sort().at(-1);
+  const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
+  const past = { ...call.status, lastScheduleTime: lastTick(), createdAt, activeRuns: active.length };
+  const turn = turnOf(recurrence, past, now());
+  const { suspend } = compiled.spec;
+  const action = suspend ? "none" : turn.action;
+  if (action === "start") {
+    const run = await startRun(pass, turn.tick);
+    for (const list of [runs, active]) list.push(run);
+  }
+  const forgotten = suspend ? [] : ended.slice(0, -recurrence.historyLimit);
+  const progress: CallStatus = {
+    ...withLastRun(call.status ?? {}, ended.at(-1), now()),
+    runs: runs.filter((run) => !forgotten.includes(run)).map(summaryOf),
+    lastScheduleTime: lastTick(),
+    lastMissedTime: action === "miss" ? timestamp(turn.tick) : call.status?.lastMissedTime,
+    nextScheduleTime: suspend ? undefined : timestamp(turn.next),
+  };
+  const isHeld = action === "wait" || action === "replace";
+  const missedAt = turn.tick + (recurrence.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
+  const last = ended.at(-1)?.status?.phase;
+  const notes = [
+    last && `the last run ${last === "Success" ? "succeeded" : "failed"}`,
+    suspend ? suspendedNote : describe(turn, active),
+  ];
+  return {
+    status: statusOf(
+      call,
+      progress,
+      { phase: "Running", reason: "Repeating", message: notes.filter(Boolean).join("; ") },
+      now(),
+    ),
+    delayMs: suspend ? undefined : Math.min(turn.next, isHeld ? missedAt : Infinity) - now(),
+    followUp: async () => {
+      for (const run of active) if (!run.status) enqueue(keyOf(run));
+      if (action === "replace") for (const run of active) await dismiss(pass, run);
+      // One that still waits for its targets has run nothing, and may have a spec that has been corrected since.
+      if (action === "wait")
+        for (const run of active) if (run.status?.reason === "WaitingForTarget") await dismiss(pass, run);
+      for (const run of forgotten) await client.delete(calls, run);
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import type { Phase } from "../../../../frisbee/lifecycle.ts";
+import { jobName } from "../../../../frisbee/names.ts";
+import type { CallSpec } from "../../api/spec.ts";
+import type { Reason, Result } from "../../api/status.ts";
+
+export interface PhaseAndReason {
+  phase: Phase;
+  reason: Reason;
+  message: string;
+}
+
+const namedFailures = 10;
+
+export function failed(message: string, reason: Reason = "Failed"): PhaseAndReason {
+  return { phase: "Failed", reason, message: message.slice(0, 4000) };
+}
+
+export function count(results: Result[], ...phases: Phase[]): number {
+  return results.filter(({ phase }) => phases.includes(phase as Phase)).length;
+}
+
+function failuresIn(name: string, results: Result[]): { total: number; text: string } {
+  const all = results.flatMap((result, index) =>
+    result.phase === "Failed" && result.reason !== "Cancelled"
+      ? [{ ...result, job: jobName(name, index) }]
+      : [],
+  );
+  const names = all.slice(0, namedFailures).map(({ job }) => job);
+  const more = all.length > names.length ? ` and ${all.length - names.length} more` : "";
+  const cause = `${all[0]?.job}, in ${all[0]?.target}: ${all[0]?.message}`;
+  const text = `${all.length} of ${results.length} jobs failed`;
+  return {
+    total: all.length,
+    text: all.length > 1 ? `${text} (${names.join(", ")}${more}); ${cause}` : `${text}: ${cause}`,
+  };
+}
+
+/** The Call's failure, if its jobs' failures amount to one. */
+export function breach(name: string, { tolerate }: CallSpec, results: Result[]): PhaseAndReason | undefined {
+  const { total, text } = failuresIn(name, results);
+  const tolerated = tolerate?.failedJobs ?? 0;
+  if (total > tolerated)
+    return tolerate
+      ? failed(`with ${tolerated} tolerated, ${text}`, "TooManyJobsHaveFailed")
+      : failed(text, "AtLeastOneJobHasFailed");
+  return results.some(({ reason }) => reason === "Cancelled") ? failed("its jobs were stopped") : undefined;
+}
+
+/** The standing of a Call that starts no more jobs, and has not failed. */
+export function windingUp(name: string, results: Result[], isUntilMet: boolean): PhaseAndReason {
+  const [successful, active] = [count(results, "Success"), count(results, "Pending", "Running")];
+  const prefix = isUntilMet ? "suspendWhen has held; " : "";
+  if (active > 0) {
+    const message = `${prefix}${active} running, ${successful} successful, ${count(results, "Failed")} failed`;
+    return { phase: "Running", reason: isUntilMet ? "UntilCondition" : "AtLeastOneJobIsRunning", message };
+  }
+  const failures = failuresIn(name, results);
+  if (failures.total > 0)
+    return {
+      phase: "Success",
+      reason: "JobSuccessfulDespiteErrors",
+      message: `${prefix}as tolerated, ${failures.text}`,
+    };
+  return {
+    phase: "Success",
+    reason: "AllJobsAreSuccessful",
+    message: `${prefix}${successful} of ${results.length} jobs succeeded`,
+  };
+}

@@ -1,0 +1,56 @@
+import { dependencyOn } from "../../../../controller/dependency-watch.ts";
+import { controllerOf } from "../../../../controller/ownership.ts";
+import type { Callable } from "../../../../frisbee/lifecycle.ts";
+import type { KubeObject, Pod } from "../../../../kube/objects.ts";
+import { pods } from "../../../../kube/resources.ts";
+import { baseOf, inFlux } from "../../../minicluster/api/exec.ts";
+import { spec as miniClusterSpec, miniClusters } from "../../../minicluster/api/minicluster.ts";
+import { frisbeeServices } from "../../../service/api/service.ts";
+import type { Result } from "../../api/status.ts";
+import type { Pass } from "../context.ts";
+import { WaitError } from "../errors.ts";
+import { containerFor, hindrance } from "./container.ts";
+import { callableOf } from "./services.ts";
+
+/** Where a job runs, or why it never can. */
+export type Spot = ({ pod: KubeObject } & Callable) | { gone: string };
+
+async function commandIn(
+  { client, call, compiled: { spec }, state }: Pass,
+  pod: Pod,
+): Promise<Callable | undefined> {
+  const { namespace } = call.metadata;
+  if (spec.callable) {
+    const service = await client.get(frisbeeServices, pod.metadata);
+    return service && callableOf(service, spec.callable);
+  }
+  const inline = { container: containerFor(spec, pod), command: spec.command ?? [] };
+  if (!spec.miniCluster) return inline;
+  if (state.fluxBase === undefined) {
+    const cluster = await client.get(miniClusters, { namespace, name: spec.miniCluster.name });
+    if (!cluster) return undefined;
+    state.fluxBase = baseOf(miniClusterSpec.parse(cluster.spec));
+  }
+  return { ...inline, command: inFlux(state.fluxBase, inline.command) };
+}
+
+/** Looks at a job's pod just before it starts. It must be the very pod, or a pod of the very Service, that was chosen. */
+export async function locate(
+  pass: Pass,
+  { target, uid }: Result,
+  frozen: Callable | undefined,
+): Promise<Spot | WaitError> {
+  const { namespace } = pass.call.metadata;
+  const pod = await pass.client.get(pods, { namespace, name: target });
+  if (!pod) return { gone: `the pod ${target} is gone` };
+  if (pass.compiled.spec.services) {
+    if (controllerOf(pod)?.uid !== uid) return { gone: `the pod ${target} does not belong to the Service` };
+  } else if (pod.metadata.uid !== uid) return { gone: `the pod ${target} has been replaced` };
+  const callable = frozen ?? (await commandIn(pass, pod));
+  if (!callable) return { gone: `the owner of the pod ${target} is gone` };
+  const found = hindrance(pod, callable.container);
+  if (!found) return { pod: { metadata: { namespace, name: target } }, ...callable };
+  return found.isFinal
+    ? { gone: found.message }
+    : new WaitError(found.message, { dependencies: [dependencyOn(pods, namespace, target)] });
+}

@@ -1,0 +1,69 @@
+import { randomInt } from "node:crypto";
+import { type Dependency, dependencyOn } from "../../../../controller/dependency-watch.ts";
+import { type Callable, isFinal } from "../../../../frisbee/lifecycle.ts";
+import { labels } from "../../../../frisbee/names.ts";
+import type { Client } from "../../../../kube/client.ts";
+import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
+import type { CompiledCall } from "../../api/compile.ts";
+import type { Entry } from "../../api/target-syntax.ts";
+import { TerminalError, WaitError } from "../errors.ts";
+import { byName, type Target } from "./target.ts";
+
+function named(entry: { name: string }, all: StoredService[], dependencies: Dependency[]): StoredService {
+  const service = all.find(({ metadata }) => metadata.name === entry.name && !metadata.deletionTimestamp);
+  if (!service) throw new WaitError(`waiting for the Service ${entry.name} to exist`, { dependencies });
+  const { phase, message = "no operator has seen it" } = service.status ?? {};
+  if (isFinal(phase)) throw new TerminalError(`the Service ${entry.name} has ended, as ${phase}: ${message}`);
+  if (phase !== "Running")
+    throw new WaitError(`waiting for the Service ${entry.name}: ${message}`, { dependencies });
+  return service;
+}
+
+/** `all` waits for those that are starting, so that it misses none. */
+function expand(entry: Entry, all: StoredService[], dependencies: Dependency[]): StoredService[] {
+  if ("name" in entry) return [named(entry, all, dependencies)];
+  const members = all
+    .filter(
+      ({ metadata }) => metadata.labels?.[labels.createdBy] === entry.cluster && !metadata.deletionTimestamp,
+    )
+    .filter(({ status }) => !isFinal(status?.phase))
+    .sort(byName);
+  const running = members.filter(({ status }) => status?.phase === "Running");
+  if (running.length === 0)
+    throw new WaitError(`waiting for a running Service of the Cluster ${entry.cluster}`, { dependencies });
+  if (entry.mode === "one") return running.splice(randomInt(running.length), 1);
+  return members.map(({ metadata }) => named(metadata, members, dependencies));
+}
+
+export function callableOf({ metadata, spec }: StoredService, name: string): Callable {
+  const callables = new Map(Object.entries(spec?.callables ?? {}));
+  const found = callables.get(name);
+  if (found?.command.length === 0)
+    throw new TerminalError(`the callable ${name} of ${metadata.name} has an empty command`);
+  if (found) return found;
+  const available = [...callables.keys()].sort().join(", ") || "none";
+  throw new TerminalError(
+    `spec.callable: the Service ${metadata.name} has no callable ${name}; it has ${available}`,
+  );
+}
+
+export async function serviceTargets(
+  client: Client,
+  namespace: string,
+  compiled: CompiledCall,
+): Promise<Target[]> {
+  const { entries, spec } = compiled;
+  const [only, ...others] = new Set(entries.map((entry) => ("name" in entry ? entry.name : undefined)));
+  const interest: Dependency =
+    only && others.length === 0
+      ? dependencyOn(frisbeeServices, namespace, only)
+      : { kind: frisbeeServices, namespace };
+  const all = await client.list(frisbeeServices, interest);
+  return entries.flatMap((entry, position) =>
+    expand(entry, all, [interest]).map((service) => ({
+      metadata: service.metadata,
+      entry: position,
+      callable: spec.callable ? callableOf(service, spec.callable) : undefined,
+    })),
+  );
+}

@@ -1,0 +1,64 @@
+import { ExpressionError } from "../../../frisbee/expressions/error.ts";
+import type { Jobs } from "../../../frisbee/expressions/functions.ts";
+import { readAlert } from "../../../frisbee/expressions/metrics.ts";
+import type { StateExpression } from "../../../frisbee/expressions/state.ts";
+import type { Phase } from "../../../frisbee/lifecycle.ts";
+import { jobName } from "../../../frisbee/names.ts";
+import { keyOf } from "../../../kube/objects.ts";
+import type { Trigger } from "../api/compile.ts";
+import type { Result } from "../api/status.ts";
+import type { Pass } from "./context.ts";
+import { TerminalError } from "./errors.ts";
+import { Gauge, queryIntervalMs } from "./prometheus.ts";
+
+export interface Reading {
+  /** Unset while it cannot be known. */
+  holds?: boolean;
+  /** Why it does not hold, naming the field. */
+  note: string;
+  /** When to read it again, for one that changes with no object changing. */
+  delayMs?: number;
+}
+
+function readState(field: string, expression: StateExpression, name: string, results: Result[]): Reading {
+  const jobs: Jobs = { Pending: [], Running: [], Success: [], Failed: [] };
+  for (const [index, { phase }] of results.entries()) jobs[phase as Phase]?.push(jobName(name, index));
+  for (const names of Object.values(jobs)) names.sort();
+  try {
+    return { holds: expression(jobs), note: `${field} is false` };
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    return { holds: false, note: `${field} counts as false: ${error.message}` };
+  }
+}
+
+function readQuery(pass: Pass, field: string, query: string, askedSince?: number): Reading {
+  const { prometheus, state, call, enqueue, now } = pass;
+  if (!prometheus)
+    throw new TerminalError(`${field}: no Prometheus is known; the operator needs --prometheus-url`);
+  const key = keyOf(call);
+  const gauge = state.gauges.get(query) ?? new Gauge(prometheus, query, () => enqueue(key));
+  state.gauges.set(query, gauge);
+  const { answer, isFresh } = gauge.read(now, askedSince);
+  const delayMs = queryIntervalMs;
+  if (!answer) return { note: `${field} is being asked of Prometheus`, delayMs };
+  if ("holds" in answer)
+    return { holds: isFresh ? answer.holds : undefined, note: `${field} is not met`, delayMs };
+  if (answer.isQueryWrong) throw new TerminalError(`${field}: ${answer.error}`);
+  return { note: `${field} is unknown: ${answer.error}`, delayMs };
+}
+
+/** An answer from Prometheus counts only if it was asked for at or after `askedSince`. */
+export function readTrigger(pass: Pass, trigger: Trigger, results: Result[], askedSince?: number): Reading {
+  const { metadata } = pass.call;
+  switch (trigger.type) {
+    case "state":
+      return readState(trigger.field, trigger.expression, metadata.name, results);
+    case "metrics": {
+      const { isFiring, note } = readAlert(metadata.annotations, trigger.prefixes);
+      return { holds: isFiring, note: `${trigger.field} is not met: ${note}` };
+    }
+    case "promql":
+      return readQuery(pass, trigger.field, trigger.query, askedSince);
+  }
+}

@@ -1,0 +1,27 @@
+import { orElse, type Rule } from "../../../schema/rules.ts";
+import { maximumScriptBytes } from "./names.ts";
+import type { Spec } from "./spec.ts";
+
+const hooks = ["init", "pre", "brokerPre", "workerPre", "servicePre", "post", "prefix", "script"] as const;
+
+function celSize(root: string, path: string): string {
+  return `size(${orElse(root, path, "''")})`;
+}
+
+const containerSize = ["command", ...hooks.map((hook) => `commands.${hook}`)].map((path) =>
+  celSize("c", path),
+);
+
+/** CEL counts characters, not bytes. Wider text that slips past it fails the MiniCluster with this message. */
+export const scriptsFit: Rule<Spec> = {
+  field: "containers",
+  message: `commands, hooks and brokerConfig must together fit ${maximumScriptBytes / 1024} KiB; put large scripts in the image or a volume`,
+  cel: `self.containers.map(c, ${containerSize.join(" + ")}).sum() + ${celSize("self", "flux.brokerConfig")} <= ${maximumScriptBytes}`,
+  holds: ({ containers, flux }) => {
+    const texts = containers.flatMap(({ command, commands }) => [
+      command,
+      ...hooks.map((hook) => commands?.[hook]),
+    ]);
+    return Buffer.byteLength([...texts, flux?.brokerConfig].join("")) <= maximumScriptBytes;
+  },
+};

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { int32, text } from "../../../schema/fields.ts";
+import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
+
+export const phases = [
+  "Pending",
+  "Queued",
+  "Starting",
+  "Running",
+  "Suspended",
+  "Succeeded",
+  "Failed",
+] as const;
+export type Phase = (typeof phases)[number];
+
+/** Every value of `status.reason`, with its meaning. Users script against them. */
+export const reasons = {
+  NameConflict: "A child's name is held by another object. Muster tries again.",
+  CreateRefused: "The API server refuses a child or a pod, as for a quota. Muster or the Job tries again.",
+  Queued: "The Job waits for admission.",
+  Suspended: "`suspend` is set.",
+  Scheduling: "Pods wait for nodes.",
+  Unschedulable: "No node fits a pod.",
+  StartingContainers: "Images are being pulled and containers started.",
+  ImagePullFailed: "An image cannot be pulled.",
+  ContainerBlocked: "A container cannot be created, as for a missing Secret or volume.",
+  Joining: "Pods run their hooks and connect to the lead.",
+  PodLost: "A pod was lost, and is being replaced.",
+  Running: "The work runs, or the interactive cluster is up.",
+  Resizing: "Ranks are joining, or draining before they leave.",
+  Completed: "The work exited with 0.",
+  WorkloadFailed: "The work exited with another code.",
+  HookFailed: "A hook, or the expansion of `command`, ended the entrypoint.",
+  StartFailed: "A container could not start, or lacks bash, Flux or MPICH.",
+  BrokerFailed: "The lead's broker refused its configuration, or could not save the archive.",
+  BackoffLimitExceeded: "More pods or brokers were lost than `backoffLimit` allows.",
+  DeadlineExceeded: "`deadlineSeconds` passed.",
+  StartTimeout: "`startTimeoutSeconds` passed.",
+  InvalidSpec: "The spec, or a child made from it, is invalid. Nothing ran.",
+  OutcomeUnknown: "The Job was deleted, or ended without evidence of its result.",
+} as const;
+export type Reason = keyof typeof reasons;
+
+export const status = z.object({
+  phase: z.enum(phases).optional().describe("`Succeeded` and `Failed` are final."),
+  reason: text("Why it is in that phase, in one word."),
+  message: text("The same for people, with the rank, container and cause."),
+  exitCode: int32(0).optional().describe("The work's exit code, once it has one."),
+  attempts: int32(0)
+    .optional()
+    .describe("How often the work was started. Reruns within one lead pod are added when that pod ends."),
+  size: int32(0).describe("The pods asked of the Job."),
+  ready: int32(0).optional().describe("The pods that have joined."),
+  maximumSize: int32(0).describe("The ceiling for `size`."),
+  selector: z.string().describe("Selects the pods, for autoscalers."),
+  jobid: z.string().describe("Always empty."),
+  startTime: time("When the Job was last admitted or resumed."),
+  scheduledTime: time("When the pods needed to start all had nodes."),
+  containersTime: time("When their images were there and their containers running."),
+  readyTime: time("When they had joined, and the work began."),
+  completionTime: time("When it ended."),
+  jobUID: text("The one Job that this MiniCluster ever has."),
+  leads: z
+    .record(z.string(), int32(0))
+    .optional()
+    .describe("The share of `attempts` of each lead pod that still exists."),
+  observedGeneration,
+  conditions: conditions(
+    "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, and the Flux Operator's five.",
+  ),
+});
+
+export type Status = z.output<typeof status>;
+
+export function isFinal(phase: Phase | undefined): boolean {
+  return phase === "Succeeded" || phase === "Failed";
+}

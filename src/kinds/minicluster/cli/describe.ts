@@ -1,0 +1,72 @@
+import { duration, paint, table } from "../../../terminal/terminal.ts";
+import type { StoredMiniCluster } from "../api/minicluster.ts";
+import { isFinal, type Status } from "../api/status.ts";
+import { currentRanks, nameRanks, type Rank } from "../controller/status/ranks.ts";
+
+const listedRanks = 32;
+
+/** Where the time went, step by step. The step under way runs until now. */
+function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
+  const end = status?.completionTime ? Date.parse(status.completionTime) : now;
+  const steps: [string, keyof Status][] = [
+    ["queue", "startTime"],
+    ["scheduling", "scheduledTime"],
+    ["image", "containersTime"],
+    ["join", "readyTime"],
+    ["work", "completionTime"],
+  ];
+  const parts: string[] = [];
+  let from = Date.parse(metadata.creationTimestamp ?? "");
+  for (const [label, field] of steps) {
+    const time = status?.[field];
+    const to = Math.max(from, typeof time === "string" ? Date.parse(time) : end);
+    parts.push(`${label} ${duration(to - from)}`);
+    if (!time) break;
+    from = to;
+  }
+  return parts.join(", ");
+}
+
+/** A large cluster's ranks are grouped by what they are doing. */
+function rankRows(ranks: Rank[]): string[][] {
+  if (ranks.length <= listedRanks) {
+    return ranks.map(({ index, state, pod, detail }) => [
+      String(index),
+      state,
+      pod.metadata.name,
+      pod.spec?.nodeName ?? "",
+      detail ?? "",
+    ]);
+  }
+  return [...new Set(ranks.map(({ state }) => state))].map((state) => {
+    const alike = ranks.filter((rank) => rank.state === state);
+    return [
+      nameRanks(alike.map(({ index }) => index)).replace(/^\w+ /, ""),
+      state,
+      `(${alike.length})`,
+      "",
+      alike[0]?.detail ?? "",
+    ];
+  });
+}
+
+export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
+  const { status } = cluster;
+  if (!status?.phase) return [];
+  const facts = [
+    !isFinal(status.phase) && `${status.ready ?? 0} of ${status.size} pods ready`,
+    status.exitCode !== undefined && `exit code ${status.exitCode}`,
+    `${status.attempts ?? 0} ${status.attempts === 1 ? "attempt" : "attempts"}`,
+  ];
+  const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
+  for (const { type, message } of status.conditions ?? []) {
+    if (type === "Warning" || type === "SizeClamped") lines.push(`${paint("yellow", "warning:")} ${message}`);
+  }
+  // The Job removes the workers when the work ends, which is no loss.
+  const shown = currentRanks(ranks).filter(
+    ({ pod }) => !(isFinal(status.phase) && pod.metadata.deletionTimestamp),
+  );
+  if (shown.length > 0)
+    lines.push("", table([["RANK", "STATE", "POD", "NODE", "DETAIL"], ...rankRows(shown)]));
+  return lines;
+}

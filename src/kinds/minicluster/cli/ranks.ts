@@ -1,0 +1,24 @@
+import { controllerOf } from "../../../controller/ownership.ts";
+import type { Client } from "../../../kube/client.ts";
+import type { Pod } from "../../../kube/objects.ts";
+import { pods } from "../../../kube/resources.ts";
+import { describeStatus } from "../../../terminal/view.ts";
+import { type StoredMiniCluster } from "../api/minicluster.ts";
+import { labels } from "../api/names.ts";
+import { currentRanks, type Rank, ranksOf } from "../controller/status/ranks.ts";
+
+export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {
+  return ranksOf(candidates.filter((pod) => status?.jobUID && controllerOf(pod)?.uid === status.jobUID));
+}
+
+export async function listRanks(client: Client, cluster: StoredMiniCluster): Promise<Rank[]> {
+  const { namespace, name } = cluster.metadata;
+  return ranksIn(cluster, await client.list(pods, { namespace, labelSelector: `${labels.cluster}=${name}` }));
+}
+
+export async function findRank(client: Client, cluster: StoredMiniCluster, index: number): Promise<Rank> {
+  const rank = currentRanks(await listRanks(client, cluster)).find((rank) => rank.index === index);
+  if (!rank)
+    throw new Error(`rank ${index} of ${cluster.metadata.name} has no pod (${describeStatus(cluster)})`);
+  return rank;
+}

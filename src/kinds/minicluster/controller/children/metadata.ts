@@ -1,0 +1,26 @@
+import { ownerReferences } from "../../../../controller/ownership.ts";
+import type { Metadata } from "../../../../kube/objects.ts";
+import { miniClusters } from "../../api/minicluster.ts";
+import { labels } from "../../api/names.ts";
+import type { Plan } from "../plan.ts";
+
+export function childMetadata(plan: Plan, name: string, extra: Omit<Metadata, "name"> = {}): Metadata {
+  return {
+    name,
+    namespace: plan.namespace,
+    ...extra,
+    labels: { ...extra.labels, [labels.cluster]: plan.name },
+    ownerReferences: ownerReferences(miniClusters, plan.cluster),
+  };
+}
+
+/** The labels of ours that the Job's pods and the services pod share. */
+export function podLabels({ name, namespace, subdomain }: Plan): Record<string, string> {
+  return {
+    app: "flux-operator",
+    namespace,
+    [labels.appName]: name,
+    [labels.cluster]: name,
+    [labels.subdomain]: subdomain,
+  };
+}

@@ -1,0 +1,91 @@
+import type { PodSpec } from "../../../../kube/objects.ts";
+import type { ContainerSpec } from "../../api/container.ts";
+import { labels } from "../../api/names.ts";
+import type { Plan } from "../plan.ts";
+
+/** `fsGroup` and `supplementalGroups` exist only on a pod, so a container's are lifted to it. */
+export function podSecurityContext(
+  { spec }: Plan,
+  containers: ContainerSpec[],
+): NonNullable<PodSpec["securityContext"]> {
+  const contexts = [
+    spec.pod?.securityContext,
+    ...containers.map((c) => c.securityContext),
+    spec.flux?.container.securityContext,
+  ];
+  const groups = [...new Set(contexts.flatMap((context) => context?.supplementalGroups ?? []))];
+  return {
+    ...spec.pod?.securityContext,
+    fsGroup: contexts.find((context) => context?.fsGroup !== undefined)?.fsGroup,
+    supplementalGroups: groups.length > 0 ? groups : undefined,
+  };
+}
+
+function nodeAffinity({ spec }: Plan): PodSpec["affinity"] {
+  const matchExpressions = Object.entries(spec.pod?.nodeAffinity ?? {}).map(([key, values]) => ({
+    key,
+    operator: "In",
+    values,
+  }));
+  if (matchExpressions.length === 0) return undefined;
+  return {
+    nodeAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+    },
+  };
+}
+
+/** What `spec.pod` gives both the Job's pods and the services pod. */
+export function podSettings(
+  plan: Plan,
+  containers: ContainerSpec[],
+  pullSecrets: (string | undefined)[] = [],
+): Omit<PodSpec, "containers"> {
+  const pod = plan.spec.pod ?? {};
+  const secrets = new Set([...containers.map((container) => container.imagePullSecret), ...pullSecrets]);
+  return {
+    subdomain: plan.subdomain,
+    serviceAccountName: pod.serviceAccountName || undefined,
+    automountServiceAccountToken: pod.automountServiceAccountToken ?? false,
+    runtimeClassName: pod.runtimeClassName || undefined,
+    schedulerName: pod.schedulerName || undefined,
+    dnsPolicy: pod.dnsPolicy || undefined,
+    hostIPC: pod.hostIPC,
+    hostPID: pod.hostPID,
+    shareProcessNamespace: plan.spec.shareProcessNamespace || undefined,
+    nodeSelector: pod.nodeSelector,
+    affinity: nodeAffinity(plan),
+    tolerations: pod.tolerations,
+    securityContext: podSecurityContext(plan, containers),
+    imagePullSecrets: [...secrets].flatMap((name) => (name ? [{ name }] : [])),
+  };
+}
+
+/** Together in one zone, and apart by node. On the node's network two brokers would want one port. */
+export function placement({ name, spec }: Plan, hostNetwork: boolean | undefined): PodSpec["affinity"] {
+  const prefer = (
+    topologyKey: string,
+  ): { weight: number; podAffinityTerm: { topologyKey: string; labelSelector: object } }[] => [
+    {
+      weight: 100,
+      podAffinityTerm: { topologyKey, labelSelector: { matchLabels: { [labels.appName]: name } } },
+    },
+  ];
+  const byDefault = !spec.network?.disableAffinity;
+  const node = "kubernetes.io/hostname";
+  const spread = spec.spread ?? (hostNetwork ? "required" : byDefault && "preferred");
+  const apart = {
+    preferred: { preferredDuringSchedulingIgnoredDuringExecution: prefer(node) },
+    required: {
+      requiredDuringSchedulingIgnoredDuringExecution: [
+        { topologyKey: node, labelSelector: { matchLabels: { [labels.autoscaler]: name } } },
+      ],
+    },
+  };
+  return {
+    podAffinity: byDefault
+      ? { preferredDuringSchedulingIgnoredDuringExecution: prefer("topology.kubernetes.io/zone") }
+      : undefined,
+    podAntiAffinity: spread ? apart[spread] : undefined,
+  };
+}

@@ -1,0 +1,125 @@
+import type { Container, PodSpec, PodTemplate } from "../../../../kube/objects.ts";
+import { labels, paths } from "../../api/names.ts";
+import { initContainers } from "../../runtimes/flux/init-containers.ts";
+import type { Plan } from "../plan.ts";
+import { plainContainer } from "./container.ts";
+import { membership } from "./gang.ts";
+import { merge } from "./merge.ts";
+import { podLabels } from "./metadata.ts";
+import { ownMounts, ownVolumes } from "./own-volumes.ts";
+import { placement, podSettings } from "./pod-settings.ts";
+import { userVolumes } from "./volumes.ts";
+
+/**
+ * The first probe waits, so it sees the join at once and records no failures on the way. An exec costs a node
+ * much of what a container does, so there is no startup probe besides, and the pause starts no process.
+ */
+function readinessScript(state: string): string {
+  const joined = `[[ -e ${state}/joined ]]`;
+  const wait = `exec 3<> <(:); until ${joined} || ((SECONDS > 300)); do read -t 0.1 -u 3; done`;
+  return `[[ -e ${state}/probed ]] || { ${wait}; : >${state}/probed; }; ${joined}`;
+}
+
+function mainFields({ name, base, main, mainIndex, spec, cluster }: Plan): Partial<Container> {
+  const owner = { name: "MUSTER_OWNER", value: cluster.metadata.uid };
+  const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
+  const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
+  return {
+    name,
+    command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    env: [
+      ...(plainContainer(main).env ?? []),
+      ...(owner.value ? [owner] : []),
+      ...(spec.network?.interface ? [podIp] : []),
+    ],
+    resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
+    readinessProbe: {
+      exec: { command: ["/bin/bash", "-c", readinessScript(`${base}/muster`)] },
+      periodSeconds: 5,
+      timeoutSeconds: 330,
+      failureThreshold: 1,
+    },
+  };
+}
+
+function generatedSpec(plan: Plan): PodSpec {
+  const { spec, flux, mainIndex } = plan;
+  const own = ownVolumes(plan);
+  const user = userVolumes(
+    plan,
+    spec.containers,
+    own.map(({ name }) => name),
+  );
+  const containers = spec.containers.map((container, position) => {
+    const theirs = user.mounts[position] ?? [];
+    const ours = ownMounts(plan, container).filter(
+      (mount) => !theirs.some(({ mountPath }) => mountPath === mount.mountPath),
+    );
+    const wrapper = container.noWrapEntrypoint
+      ? {}
+      : { command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`] };
+    return {
+      ...plainContainer(container),
+      volumeMounts: [...ours, ...theirs],
+      ...(position === mainIndex ? mainFields(plan) : wrapper),
+    };
+  });
+  const init = initContainers(plan);
+  const mounted = new Set(
+    [...init, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts).map(({ name }) => name),
+  );
+  const settings = podSettings(plan, spec.containers, [
+    plan.usesView ? flux.container.imagePullSecret : undefined,
+  ]);
+  const hostNetwork = spec.podTemplate?.spec?.hostNetwork ?? spec.pod?.hostNetwork;
+  return {
+    ...settings,
+    hostNetwork,
+    dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
+    schedulerName: settings.schedulerName ?? membership(plan).schedulerName,
+    affinity: { ...settings.affinity, ...placement(plan, hostNetwork) },
+    terminationGracePeriodSeconds: spec.archive?.path ? 120 : undefined,
+    initContainers: init,
+    containers,
+    volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],
+  };
+}
+
+/** An ordinary sidecar would keep its pod, and so the Job, from ever ending. A native one is stopped. */
+function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
+  const sidecars = pod.containers.filter((container) => container.name !== name);
+  return {
+    ...pod,
+    restartPolicy: "Never",
+    initContainers: [
+      ...(pod.initContainers ?? []),
+      ...sidecars.map((sidecar) => ({ ...sidecar, restartPolicy: "Always" })),
+    ],
+    containers: pod.containers
+      .filter((container) => container.name === name)
+      .map((main) => ({ ...main, terminationMessagePath: undefined })),
+  };
+}
+
+export function podTemplate(plan: Plan): PodTemplate {
+  const { pod, podTemplate: override } = plan.spec;
+  const gang = membership(plan);
+  return {
+    metadata: {
+      labels: {
+        ...pod?.labels,
+        ...gang.labels,
+        ...override?.metadata?.labels,
+        ...podLabels(plan),
+        [labels.autoscaler]: plan.name,
+      },
+      annotations: {
+        "kubectl.kubernetes.io/default-container": plan.name,
+        ...pod?.annotations,
+        ...gang.annotations,
+        ...override?.metadata?.annotations,
+      },
+    },
+    spec: withNativeSidecars(plan.name, merge(generatedSpec(plan), override?.spec ?? {})),
+  };
+}

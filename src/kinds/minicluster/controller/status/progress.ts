@@ -1,0 +1,109 @@
+import type { Job } from "../../../../kube/objects.ts";
+import { annotations, labels } from "../../api/names.ts";
+import type { Reason } from "../../api/status.ts";
+import type { Plan } from "../plan.ts";
+import type { PhaseAndReason } from "./phase.ts";
+import { currentRanks, nameRanks, type Rank } from "./ranks.ts";
+import { lastLoss } from "./result.ts";
+
+type Wait = Pick<PhaseAndReason, "reason" | "message">;
+
+/** A Warning Event on the Job, or on a pod, that explains a wait which its status does not. */
+export interface WarningEvent {
+  rank?: number;
+  message: string;
+}
+
+export const suspended: PhaseAndReason = {
+  phase: "Suspended",
+  reason: "Suspended",
+  message: "spec.suspend is set",
+};
+
+function held(job: Job): PhaseAndReason {
+  if (job.metadata.annotations?.[annotations.suspend] === "true") return suspended;
+  const queue = job.metadata.labels?.[labels.queue];
+  const message = queue
+    ? `waiting for admission to the queue ${queue}`
+    : "the Job is suspended, by a queue or by hand";
+  return { phase: "Queued", reason: "Queued", message };
+}
+
+function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
+  const scheduler = job.spec?.template.spec?.schedulerName ?? "default-scheduler";
+  const waits: [Reason & Rank["state"], string][] = [
+    [
+      "Scheduling",
+      scheduler === "default-scheduler" ? "waiting to be scheduled" : `waiting for ${scheduler}`,
+    ],
+    ["StartingContainers", "pulling images and starting containers"],
+    [
+      "Joining",
+      plan.isRemote
+        ? `running hooks or connecting to ${plan.flux.bursting?.leadBroker?.address}`
+        : "running hooks or joining",
+    ],
+  ];
+  for (const [reason, doing] of waits) {
+    const waiting = current.filter(({ state }) => state === reason);
+    if (waiting[0])
+      return {
+        reason,
+        message: `${nameRanks(waiting.map(({ index }) => index))}: ${waiting[0].detail ?? doing}`,
+      };
+  }
+  return undefined;
+}
+
+function trouble(all: Rank[], current: Rank[], warningEvent: WarningEvent | undefined): Wait | undefined {
+  for (const reason of ["ImagePullFailed", "ContainerBlocked", "Unschedulable"] as const) {
+    const stuck = current.filter(({ state }) => state === reason);
+    if (stuck[0])
+      return { reason, message: `${nameRanks(stuck.map(({ index }) => index))}: ${stuck[0].detail}` };
+  }
+  if (warningEvent?.rank !== undefined)
+    return { reason: "ContainerBlocked", message: `rank ${warningEvent.rank}: ${warningEvent.message}` };
+  if (warningEvent)
+    return { reason: "CreateRefused", message: `the Job cannot create pods: ${warningEvent.message}` };
+  const missing = new Set(
+    current.filter(({ state }) => state !== "Ready" && state !== "Done").map(({ index }) => index),
+  );
+  const loss = lastLoss(all.filter(({ index }) => missing.has(index)));
+  return loss && { reason: "PodLost", message: `rank ${loss.index} is being replaced: ${loss.detail}` };
+}
+
+/** The work has begun once the lead is ready. A remote cluster has no lead, and waits for all its pods. */
+export function hasBegun(plan: Plan, current: Rank[]): boolean {
+  if (plan.isRemote)
+    return current.filter(({ state }) => state === "Ready").length >= Math.min(plan.quorum, plan.size);
+  return (
+    current[0]?.index === 0 && (current[0].state === "Ready" || current[0].report.exitCode !== undefined)
+  );
+}
+
+function running(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined): Wait {
+  const applied = Number(job.metadata.annotations?.[annotations.size]);
+  const ready = current.filter(({ state }) => state === "Ready").length;
+  const size = job.spec?.parallelism ?? 0;
+  if (current[0]?.state !== "Ready" && !plan.isRemote)
+    return { reason: "Running", message: "the work has ended; the pods are stopping" };
+  if (plan.size < applied) {
+    const leaving = Array.from({ length: applied - plan.size }, (_, offset) => plan.size + offset);
+    return { reason: "Resizing", message: `draining ${nameRanks(leaving)} before shrinking to ${plan.size}` };
+  }
+  if (wait) return wait;
+  const doing = plan.mode === "interactive" ? "up" : "running";
+  return {
+    reason: "Running",
+    message: `${doing} on ${ready < size ? `${ready} of ` : ""}${size} ${size === 1 ? "pod" : "pods"}`,
+  };
+}
+
+/** The standing of a MiniCluster whose Job has no result yet. */
+export function progress(plan: Plan, job: Job, ranks: Rank[], warningEvent?: WarningEvent): PhaseAndReason {
+  if (job.spec?.suspend) return held(job);
+  const current = currentRanks(ranks).filter(({ index }) => index < (job.spec?.parallelism ?? 0));
+  const wait = trouble(ranks, current, warningEvent) ?? ordinaryWait(plan, job, current);
+  if (hasBegun(plan, current)) return { phase: "Running", ...running(plan, job, current, wait) };
+  return { phase: "Starting", ...(wait ?? { reason: "Scheduling", message: "waiting for the Job's pods" }) };
+}

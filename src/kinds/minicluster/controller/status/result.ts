@@ -1,0 +1,100 @@
+import { constants } from "node:os";
+import type { Job } from "../../../../kube/objects.ts";
+import { type Reason, reasons } from "../../api/status.ts";
+import type { Plan } from "../plan.ts";
+import { failed, type PhaseAndReason } from "./phase.ts";
+import { mainStatus, type Rank } from "./ranks.ts";
+
+interface JobCondition {
+  type: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+}
+
+function trueCondition(job: Job, types: string[]): JobCondition | undefined {
+  return job.status?.conditions?.find(({ type, status }) => types.includes(type) && status === "True");
+}
+
+/** The Job's result, which is settled before its last pods have stopped. */
+export function jobResult(job: Job): JobCondition | undefined {
+  return trueCondition(job, ["SuccessCriteriaMet", "Complete", "FailureTarget", "Failed"]);
+}
+
+export function hasStopped(job: Job): boolean {
+  return !!trueCondition(job, ["Complete", "Failed"]);
+}
+
+function describeCode(code: number): string {
+  const signal = Object.entries(constants.signals).find(([, number]) => number === code - 128)?.[0];
+  return signal ? `${code} (${signal})` : String(code);
+}
+
+function failureOf({ index, pod, report, detail }: Rank): PhaseAndReason {
+  const exitCode = report.exitCode === undefined ? undefined : Number(report.exitCode);
+  if (report.reason && report.reason in reasons)
+    return failed(report.reason as Reason, `rank ${index}: ${report.message}`, exitCode);
+  if (exitCode) {
+    const cause = report.message ? `: ${report.message}` : "";
+    return failed("WorkloadFailed", `the work exited with ${describeCode(exitCode)}${cause}`, exitCode);
+  }
+  const hasRun = mainStatus(pod)?.state?.terminated?.reason === "Error";
+  return failed(hasRun ? "OutcomeUnknown" : "StartFailed", `rank ${index}: ${detail}`);
+}
+
+export function lastLoss(ranks: Rank[]): Rank | undefined {
+  const ended = ({ pod }: Rank): string => mainStatus(pod)?.state?.terminated?.finishedAt ?? "";
+  const lost = ranks.filter(({ state }) => state === "Lost").sort((a, b) => ended(a).localeCompare(ended(b)));
+  // Once the Job has failed it deletes its other pods, and those are not the cause.
+  return lost.findLast(({ pod }) => !pod.metadata.deletionTimestamp) ?? lost[0];
+}
+
+/** Whether the pods at hand show how the Job came to its result. The cache may be behind. */
+export function explainsResult(job: Job, ranks: Rank[]): boolean {
+  const { type = "", reason } = jobResult(job) ?? {};
+  if (!type.startsWith("Fail")) return ranks.some(({ index, state }) => index === 0 && state === "Done");
+  if (reason === "PodFailurePolicy") return ranks.some(({ state }) => state === "Failed");
+  return reason === "DeadlineExceeded";
+}
+
+function success({ isRemote, mode }: Plan): PhaseAndReason {
+  const message =
+    isRemote || mode === "interactive" ? "the instance was shut down" : "the work exited with 0";
+  return { phase: "Succeeded", reason: "Completed", message, exitCode: 0 };
+}
+
+/** The final standing, once the Job has a result. */
+export function verdict(
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+  lastMessage?: string,
+): PhaseAndReason | undefined {
+  const result = jobResult(job);
+  if (!result) return undefined;
+  if (!result.type.startsWith("Fail")) {
+    // Index 0 exits 0 only on the work's success.
+    if (!/^0\b/.test(job.status?.completedIndexes ?? ""))
+      return failed("OutcomeUnknown", "the Job is complete, but its lead is not");
+    return success(plan);
+  }
+  if (result.reason === "DeadlineExceeded") {
+    return failed(
+      "DeadlineExceeded",
+      `the deadline of ${job.spec?.activeDeadlineSeconds} s passed${lastMessage ? `; ${lastMessage}` : ""}`,
+    );
+  }
+  const culprit = ranks.find(({ state }) => state === "Failed");
+  if (culprit) return failureOf(culprit);
+  if (result.reason !== "BackoffLimitExceeded")
+    return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
+  // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost.
+  if (ranks.some(({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === "0"))
+    return success(plan);
+  const loss = lastLoss(ranks);
+  const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
+  return failed(
+    "BackoffLimitExceeded",
+    `more pods were lost than backoffLimit (${plan.backoffLimit}) allows${cause}`,
+  );
+}

@@ -1,0 +1,54 @@
+import type { ContainerStatus, Job, Pod } from "../../../kube/objects.ts";
+import { annotations, labels } from "../api/names.ts";
+
+function pick(map: Record<string, string> | undefined, keys: string[]): Record<string, string> {
+  return Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keys.includes(key)));
+}
+
+function trimContainer({
+  name,
+  image,
+  ready,
+  restartCount,
+  state,
+  lastState,
+}: ContainerStatus): ContainerStatus {
+  return { name, image, imageID: "", ready, restartCount, state, lastState };
+}
+
+/** The parts of a pod that the controller reads. */
+export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
+  const { phase, message, podIP, conditions, containerStatuses, initContainerStatuses } = status;
+  return {
+    metadata: {
+      ...metadata,
+      labels: pick(metadata.labels, [labels.cluster, labels.index]),
+      annotations: pick(metadata.annotations, [
+        annotations.completionIndex,
+        annotations.leadIp,
+        annotations.size,
+      ]),
+    },
+    spec: { nodeName: spec?.nodeName, containers: [] },
+    status: {
+      phase,
+      message,
+      podIP,
+      conditions: conditions?.filter(({ type }) =>
+        ["PodScheduled", "Ready", "DisruptionTarget"].includes(type),
+      ),
+      containerStatuses: containerStatuses?.map(trimContainer),
+      initContainerStatuses: initContainerStatuses?.map(trimContainer),
+    },
+  };
+}
+
+/** A Job without the bulk of its template. */
+export function trimJob(job: Job): Job {
+  const { metadata, spec } = job.spec?.template ?? {};
+  const template = {
+    metadata: { annotations: metadata?.annotations },
+    spec: { schedulerName: spec?.schedulerName, containers: [] },
+  };
+  return { ...job, spec: { ...job.spec, podFailurePolicy: undefined, template } };
+}

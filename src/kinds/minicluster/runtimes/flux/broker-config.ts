@@ -1,0 +1,83 @@
+import { stringify } from "smol-toml";
+import { brokerPort } from "../../api/names.ts";
+import type { Plan } from "../../controller/plan.ts";
+
+export interface Lead {
+  host: string;
+  /** Where workers reach it. */
+  address: string;
+  port: number;
+}
+
+export function leadOf({ name, domain, flux }: Plan): Lead {
+  const remote = flux.bursting?.leadBroker;
+  return remote?.address
+    ? { host: `${remote.name}-0`, address: remote.address, port: remote.port }
+    : { host: `${name}-0`, address: `${name}-0.${domain}`, port: brokerPort };
+}
+
+function hostRange(name: string, first: number, count: number): string[] {
+  if (count <= first) return [];
+  return [count === first + 1 ? `${name}-${first}` : `${name}-[${first}-${count - 1}]`];
+}
+
+/** The hosts of the lead's cluster from a rank on, then those of every remote cluster. */
+function hostsFrom(
+  first: number,
+  { name, ceiling, initialSize, isRemote, flux: { bursting } }: Plan,
+): string[] {
+  const root = isRemote && bursting?.leadBroker ? bursting.leadBroker : { name, size: ceiling };
+  const listed = bursting?.clusters ?? [];
+  const remotes = isRemote && listed.length === 0 ? [{ name, size: ceiling }] : listed;
+  return [
+    ...hostRange(root.name, first, root.size),
+    ...remotes.flatMap((remote, index) =>
+      hostRange(remote.name || `burst-${index}`, 0, remote.size || initialSize),
+    ),
+  ];
+}
+
+/** Every host of the Flux instance, by rank. A broker refuses a list that differs from the lead's. */
+export function hostlist(plan: Plan): string {
+  return plan.flux.bursting?.hostlist || hostsFrom(0, plan).join(",");
+}
+
+export function isBursting({ flux: { bursting }, isRemote }: Plan): boolean {
+  return isRemote || !!bursting?.hostlist || !!bursting?.clusters?.length;
+}
+
+/** Where only the lead can be reached by name, every worker must connect straight to it. */
+export function topology(plan: Plan): string {
+  if (plan.flux.minimalService) return "kary:0";
+  return plan.flux.topology || (isBursting(plan) ? "kary:0" : "kary:256");
+}
+
+function firstHost(list: string): string {
+  const [, prefix = "", number = "", suffix = ""] = /^([^,[]*)(?:\[(\d+)[^\]]*\]([^,]*))?/.exec(list) ?? [];
+  return prefix + number + suffix;
+}
+
+export function brokerConfig(plan: Plan): string {
+  const { base, domain, flux, spec } = plan;
+  if (flux.brokerConfig) return flux.brokerConfig;
+  const lead = leadOf(plan);
+  // The lead has an entry of its own, in which a worker replaces the name with an address.
+  const leadEntry = { host: lead.host, connect: `tcp://${lead.address}:${lead.port}` };
+  const written = flux.bursting?.hostlist;
+  const hosts = written
+    ? [{ host: written }, { ...leadEntry, host: firstHost(written) }]
+    : [leadEntry, ...hostsFrom(1, plan).map((host) => ({ host }))];
+  return stringify({
+    access: { "allow-guest-user": true, "allow-root-owner": true },
+    // R describes limits, or what a hook declared, and not the hardware that a broker sees.
+    resource: { path: `${base}/config/etc/flux/system/R`, noverify: true },
+    bootstrap: {
+      curve_cert: `${base}/config/curve/curve.cert`,
+      default_port: brokerPort,
+      default_bind: `tcp://${spec.network?.interface || "*"}:%p`,
+      default_connect: `tcp://%h.${domain}:%p`,
+      hosts,
+    },
+    "sched-fluxion-qmanager": { "queue-policy": flux.scheduler?.queuePolicy || "fcfs" },
+  });
+}

@@ -1,0 +1,37 @@
+import { generateKeyPairSync } from "node:crypto";
+import type { Secret } from "../../../../kube/objects.ts";
+import { childMetadata } from "../../controller/children/metadata.ts";
+import type { Plan } from "../../controller/plan.ts";
+
+export const certificateKey = "curve.cert";
+
+const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+
+/** ZeroMQ's encoding of keys: five digits of base 85 for each four bytes. */
+export function z85(bytes: Buffer): string {
+  let text = "";
+  for (let offset = 0; offset < bytes.length; offset += 4) {
+    const word = bytes.readUInt32BE(offset);
+    for (let power = 4; power >= 0; power--) text += z85Digits[Math.floor(word / 85 ** power) % 85];
+  }
+  return text;
+}
+
+function newCertificate(name: string): string {
+  const { x = "", d = "" } = generateKeyPairSync("x25519").privateKey.export({ format: "jwk" });
+  const key = (encoded: string): string => z85(Buffer.from(encoded, "base64url"));
+  return `metadata\n    name = "${name}"\ncurve\n    public-key = "${key(x)}"\n    secret-key = "${key(d)}"\n`;
+}
+
+/** The operator may not read Secrets. The owner's UID in the name is how it knows one to be its own. */
+export function certificateName({ name, cluster }: Plan): string {
+  return [`${name}-curve`, cluster.metadata.uid?.slice(0, 8)].filter(Boolean).join("-");
+}
+
+export function certificateSecret(plan: Plan): Secret {
+  return {
+    metadata: childMetadata(plan, certificateName(plan)),
+    immutable: true,
+    stringData: { [certificateKey]: plan.flux.curveCert || newCertificate(plan.name) },
+  };
+}

@@ -1,0 +1,30 @@
+import { createHash } from "node:crypto";
+import type { Unstructured } from "../../../../kube/objects.ts";
+import { labels } from "../../api/names.ts";
+import { childMetadata } from "../../controller/children/metadata.ts";
+import type { Plan } from "../../controller/plan.ts";
+
+/** The first of Hydra's three ports: different for each cluster, and below the node-port and ephemeral ranges. */
+export function hydraPort({ cluster, name }: Plan): number {
+  const digest = createHash("sha256")
+    .update(cluster.metadata.uid ?? name)
+    .digest();
+  return 20_000 + (digest.readUInt16BE() % 3_333) * 3;
+}
+
+/**
+ * Hydra has no authentication, so only the cluster's own pods may connect. Policies add up: opening any
+ * more than the ports that the user declared would undo a namespace's own restrictions.
+ */
+export function hydraPolicy(plan: Plan): Unstructured {
+  const declared = plan.spec.containers.flatMap(({ ports = [] }) => ports).map((port) => ({ port }));
+  const fromOwnPods = { from: [{ podSelector: { matchLabels: { [labels.cluster]: plan.name } } }] };
+  return {
+    metadata: childMetadata(plan, `${plan.name}-hydra`),
+    spec: {
+      podSelector: { matchLabels: { [labels.autoscaler]: plan.name } },
+      policyTypes: ["Ingress"],
+      ingress: [fromOwnPods, ...(declared.length > 0 ? [{ ports: declared }] : [])],
+    },
+  };
+}

@@ -1,0 +1,101 @@
+import * as z from "zod";
+import { callable, lifecycle } from "../../../frisbee/lifecycle.ts";
+import { apiVersion } from "../../../frisbee/names.ts";
+import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
+import { resource } from "../../../kube/resources.ts";
+import { coreFields } from "../../../schema/core.ts";
+import { type CustomResource, columns } from "../../../schema/custom-resource.ts";
+import { labelMap, text, textMap } from "../../../schema/fields.ts";
+import { immutable, onCreateOnly, type Rule, withRules } from "../../../schema/rules.ts";
+import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
+
+const ownFields = z.strictObject({
+  callables: z.record(z.string(), callable).optional().describe("The commands that Calls may run, by name."),
+  decorators: z
+    .strictObject({
+      labels: labelMap("Added to the pod and the core Service."),
+      annotations: textMap("Added to the pod."),
+      setFields: z
+        .array(
+          z.strictObject({
+            field: z.string().describe("A path such as `PodSpec.Containers.0.Ports.0.ContainerPort`."),
+            value: z.string().describe("Its value, as text."),
+          }),
+        )
+        .optional()
+        .describe("Sets fields of the pod's spec."),
+      telemetry: z.array(z.string()).optional().describe("Unsupported: it fails the Service."),
+      ingressPort: z
+        .strictObject({ name: z.string().optional(), number: z.int().meta({ format: "int32" }).optional() })
+        .optional()
+        .meta({ title: "ServiceBackendPort", description: "Unsupported: it fails the Service." }),
+    })
+    .optional()
+    .describe("Changes to the pod."),
+});
+
+export type ServiceSpec = PodSpec & z.output<typeof ownFields>;
+
+/** For the reference, which leaves the pod's fields to Kubernetes. */
+export const serviceOwnSpec = ownFields;
+
+const fields: z.ZodType = z.strictObject({ ...coreFields("PodSpec"), ...ownFields.shape });
+
+export const serviceSpec = withRules(
+  fields as z.ZodType<ServiceSpec>,
+  [
+    {
+      field: "containers",
+      message: "a Service needs a container",
+      cel: "has(self.containers) && size(self.containers) > 0",
+      holds: ({ containers }) => containers?.length > 0,
+    },
+  ],
+  [...Object.keys(coreFields("PodSpec")), "decorators"].map((field) =>
+    immutable(field, `${field} cannot be changed, since the pod is never made again`),
+  ),
+);
+
+export const serviceReasons = {
+  ExactlyOneJobIsPending: "The pod is yet to run. The message says what it waits for.",
+  ExactlyOneJobIsRunning: "The pod runs, ready or not.",
+  ExactlyOneJobIsSuccessful: "The container `main`, or the whole pod, succeeded.",
+  ExactlyOneJobIsFailed: "A container failed, or the pod was deleted before it ended.",
+  Failed: "The spec is invalid, or has an unsupported decorator. Nothing ran.",
+} as const;
+
+const status = z.object({
+  ...lifecycle,
+  lastScheduleTime: time("When the pod was created."),
+  podUID: text("The one pod that this Service ever has."),
+  observedGeneration,
+  conditions: conditions(
+    "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",
+  ),
+});
+
+export type ServiceStatus = z.output<typeof status>;
+export type StoredService = KubeObject & { spec?: Partial<ServiceSpec>; status?: ServiceStatus };
+
+export const frisbeeServices = resource<StoredService>(apiVersion, "Service");
+
+const hostName = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+export const serviceCreationRules: Rule<KubeObject>[] = [
+  {
+    field: "metadata.name",
+    message:
+      "the name becomes a host name: up to 63 lower-case letters, digits and dashes, starting with a letter",
+    cel: `self.metadata.name.matches('${hostName.source}')`,
+    holds: ({ metadata }) => hostName.test(metadata.name),
+  },
+];
+
+export const serviceApi: CustomResource = {
+  resource: frisbeeServices,
+  schema: z.object({ spec: serviceSpec, status: status.optional() }).meta({
+    description: "A pod that runs once, with a DNS name and commands that Calls may run in it.",
+    "x-kubernetes-validations": serviceCreationRules.map(onCreateOnly),
+  }),
+  columns: [columns.phase, columns.age, columns.message],
+};

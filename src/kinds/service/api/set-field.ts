@@ -1,0 +1,42 @@
+import type { PodSpec } from "../../../kube/objects.ts";
+import { coreSchema, type OpenApi } from "../../../schema/core.ts";
+
+type Node = Record<string, unknown>;
+
+/** Go's names for structs that JSON has inline. */
+const embedded = ["PodSpec", "VolumeSource", "ProbeHandler", "LocalObjectReference"];
+
+function converted({ type }: OpenApi, value: string): unknown {
+  const isWhole = /^[-+]?\d{1,15}$/.test(value);
+  if (type === "integer" && !isWhole) throw new Error(`needs a whole number, not "${value}"`);
+  if (isWhole && (type === "integer" || type === "int-or-string")) return Number(value);
+  if (type === "object" || type === "array") throw new Error("is a map or a list, not a single value");
+  if (type !== "boolean") return value;
+  if (!/^([01tf]|true|false)$/i.test(value)) throw new Error(`needs true or false, not "${value}"`);
+  return /^[1t]/i.test(value);
+}
+
+function assign(node: Node, schema: OpenApi, [step = "", ...rest]: string[], value: string): void {
+  // A map's key may have dots in it.
+  if (typeof schema.additionalProperties === "object") {
+    Object.defineProperty(node, [step, ...rest].join("."), {
+      value: converted(schema.additionalProperties, value),
+      enumerable: true,
+      writable: true,
+    });
+    return;
+  }
+  const key = schema.items
+    ? Object.keys(node).find((index) => index === step)
+    : Object.keys(schema.properties ?? {}).find((name) => name.toLowerCase() === step.toLowerCase());
+  const child = key === undefined ? undefined : (schema.items ?? schema.properties?.[key]);
+  if (key === undefined || !child) throw new Error(`has no ${schema.items ? "entry" : "field"} "${step}"`);
+  if (rest.length === 0) node[key] = converted(child, value);
+  else assign((node[key] ??= child.items ? [] : {}) as Node, child, rest, value);
+}
+
+/** Sets the field at a path of Go's field names and indexes. It throws with what is wrong with the path. */
+export function setField(spec: PodSpec, path: string, value: string): void {
+  const steps = path.split(".").filter((step) => !embedded.includes(step));
+  assign(spec, coreSchema("PodSpec"), steps, value);
+}

@@ -1,0 +1,41 @@
+import { pipeline } from "node:stream/promises";
+import { isOwnedBy } from "../../../controller/ownership.ts";
+import type { Client } from "../../../kube/client.ts";
+import { openLog } from "../../../kube/logs.ts";
+import { pods } from "../../../kube/resources.ts";
+import { followProgress } from "../../../terminal/progress.ts";
+import { printable, table } from "../../../terminal/terminal.ts";
+import { describeStatus, hasFinished, type LogFlags, type View } from "../../../terminal/view.ts";
+import { frisbeeServices, type StoredService } from "../api/service.ts";
+
+async function logs(
+  client: Client,
+  service: StoredService,
+  { container, follow, tail }: LogFlags,
+): Promise<void> {
+  const pod = await client.get(pods, service.metadata);
+  if (!pod || !isOwnedBy(pod, service))
+    throw new Error(`${service.metadata.name} has no pod (${describeStatus(service)})`);
+  const names = pod.spec?.containers.map(({ name }) => name) ?? [];
+  const chosen = container ?? (names.includes("main") ? "main" : names[0]);
+  await pipeline(await openLog(client, pod, { container: chosen, follow, tailLines: tail }), process.stdout, {
+    end: false,
+  });
+}
+
+export const serviceWorkload: View<StoredService> = {
+  resource: frisbeeServices,
+  controller: "service",
+  follow: (service, options) =>
+    followProgress(frisbeeServices, service, options, {
+      isDone: (seen) => hasFinished(seen) || seen.status?.phase === "Running",
+    }),
+  exitCode: ({ status }) => (status?.reason === "Failed" ? 2 : Number(status?.phase === "Failed")),
+  describe: ({ spec }) => {
+    const rows = Object.entries(spec?.callables ?? {}).map(([name, { container, command }]) =>
+      [name, container, command.join(" ").slice(0, 100)].map(printable),
+    );
+    return rows.length > 0 ? ["", table([["CALLABLE", "CONTAINER", "COMMAND"], ...rows])] : [];
+  },
+  logs,
+};

@@ -1,0 +1,73 @@
+import { describeEnd, describeWait, oneLine } from "../../../controller/pods.ts";
+import { mergeConditions } from "../../../controller/status.ts";
+import type { Phase } from "../../../frisbee/lifecycle.ts";
+import { type Pod, timestamp } from "../../../kube/objects.ts";
+import type { ServiceStatus, StoredService, serviceReasons } from "../api/service.ts";
+
+export interface PhaseAndReason {
+  phase: Phase;
+  message: string;
+  /** Set where no pod is to blame. */
+  reason?: "Failed";
+}
+
+const marks: Record<Phase, { reason: keyof typeof serviceReasons; type: string }> = {
+  Pending: { reason: "ExactlyOneJobIsPending", type: "Initialized" },
+  Running: { reason: "ExactlyOneJobIsRunning", type: "AllJobsAreScheduled" },
+  Success: { reason: "ExactlyOneJobIsSuccessful", type: "AllJobsAreCompleted" },
+  Failed: { reason: "ExactlyOneJobIsFailed", type: "UnexpectedTermination" },
+};
+
+function wasCutShort({ metadata, status }: Pod, mainEndedAt: string | undefined): boolean {
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
+  if (!deletionTimestamp) return false;
+  const deletedAt = timestamp(Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000);
+  const ends = status?.containerStatuses?.map(({ state }) => state?.terminated?.finishedAt) ?? [];
+  const endedAt = mainEndedAt ?? (ends.every(Boolean) ? ends.sort().at(-1) : undefined);
+  return !(endedAt && endedAt < deletedAt);
+}
+
+/** Readiness is ignored. The container `main` decides, unless another has failed before it. */
+export function summarize(pod: Pod): PhaseAndReason {
+  const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
+  const main = containerStatuses.find(({ name }) => name === "main")?.state?.terminated;
+  if (wasCutShort(pod, main?.finishedAt))
+    return { phase: "Failed", message: "the pod was deleted before it ended" };
+  const culprit = [...containerStatuses, ...(phase === "Failed" && !main ? initContainerStatuses : [])].find(
+    ({ name, state }) => {
+      const { exitCode, finishedAt = "" } = state?.terminated ?? {};
+      return exitCode && (name === "main" || !main || finishedAt < (main.finishedAt ?? ""));
+    },
+  );
+  if (culprit) return { phase: "Failed", message: oneLine(message) || describeEnd(culprit) };
+  if (main) return { phase: "Success", message: "container main exited with 0" };
+  if (phase === "Succeeded") return { phase: "Success", message: "every container exited with 0" };
+  if (phase === "Failed") return { phase: "Failed", message: oneLine(message) || "the pod failed" };
+  return phase === "Running"
+    ? { phase, message: "the pod runs" }
+    : { phase: "Pending", message: describeWait(pod) };
+}
+
+export function statusOf(
+  { metadata, status }: StoredService,
+  summary: PhaseAndReason,
+  pod: Pod | undefined,
+  now: number,
+): ServiceStatus {
+  const { phase, message, reason = marks[phase].reason } = summary;
+  const { type } = marks[phase];
+  const isNew = !status?.conditions?.some((condition) => condition.type === type);
+  return {
+    phase,
+    reason,
+    message,
+    lastScheduleTime: status?.lastScheduleTime ?? pod?.metadata.creationTimestamp,
+    podUID: status?.podUID ?? pod?.metadata.uid,
+    observedGeneration: metadata.generation,
+    conditions: mergeConditions(
+      status?.conditions,
+      isNew ? [{ type, status: "True", reason, message }] : [],
+      timestamp(now),
+    ),
+  };
+}

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import type { KubeObject } from "../kube/objects.ts";
+import type { Resource } from "../kube/resources.ts";
+import { dnsLabel, emptyOr, labelMap, textMap } from "../schema/fields.ts";
+import type { Problem } from "../schema/rules.ts";
+import type { Manifest } from "./documents.ts";
+import type { Checker } from "./kinds.ts";
+import { unknownField } from "./suggest.ts";
+
+type Fields = Record<string | number, unknown>;
+
+export interface Ours {
+  resource: Resource;
+  /** With its defaults, and a name even if the server is to choose it. */
+  parsed: KubeObject & { spec: unknown };
+}
+
+const metadataSchema = z
+  .strictObject({
+    name: z.string().optional(),
+    generateName: z.string().optional(),
+    namespace: emptyOr(dnsLabel, "lower-case letters, digits and dashes", 63),
+    labels: labelMap(""),
+    annotations: textMap(""),
+    finalizers: z.array(z.string()).optional(),
+    ownerReferences: z
+      .array(z.looseObject({ apiVersion: z.string(), kind: z.string(), name: z.string(), uid: z.string() }))
+      .optional(),
+  })
+  .refine(({ name, generateName }) => name || generateName, { path: ["name"], message: "is required" });
+
+const typeNames: Record<string, string> = {
+  string: "text",
+  int: "a whole number",
+  number: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a map",
+  record: "a map",
+};
+
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return "a list";
+  return typeof value === "object" ? "a map" : String(JSON.stringify(value)).slice(0, 60);
+}
+
+/** Our words for the issues whose schema has none of its own. */
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return "is required";
+  const unit = issue.origin === "string" ? " characters long" : issue.origin === "array" ? " entries" : "";
+  const verb = issue.origin === "array" ? "have" : "be";
+  switch (issue.code) {
+    case "invalid_type":
+      return `must be ${typeNames[issue.expected] ?? issue.expected}, not ${shown(issue.input)}`;
+    case "invalid_value":
+      return `must be ${issue.values.filter(Boolean).map(String).join(" or ")}, not ${shown(issue.input)}`;
+    case "too_small":
+      return issue.origin === "array" ? "must not be empty" : `must be at least ${issue.minimum}${unit}`;
+    case "too_big":
+      return `must ${verb} at most ${issue.maximum}${unit}`;
+    default:
+      return undefined;
+  }
+}
+
+/** Turns each number or boolean that stands where text belongs into the text that was written. */
+function coerce(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest): boolean {
+  let changed = false;
+  for (const issue of issues) {
+    if (issue.code !== "invalid_union" && !(issue.code === "invalid_type" && issue.expected === "string"))
+      continue;
+    const path = issue.path as Problem["path"];
+    const parent = path.slice(0, -1).reduce((node, step) => node[step] as Fields, object);
+    const field = path.at(-1) ?? "";
+    const value = parent[field];
+    if (typeof value !== "number" && typeof value !== "boolean") continue;
+    parent[field] = manifest.sourceOf(path) ?? String(value);
+    changed = true;
+  }
+  return changed;
+}
+
+function problemsOf(schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
+  const path = issue.path as Problem["path"];
+  if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
+  return issue.keys.map((key) => ({
+    path: [...path, key],
+    message: unknownField(schema, path, key),
+  }));
+}
+
+/** Checks an object as the API server would on create, and as its controller would. It is corrected in place. */
+export function checkObject(
+  checker: Checker,
+  object: Fields,
+  manifest: Manifest,
+): { ours?: Ours; errors: Problem[]; warnings?: Problem[] } {
+  const { resource, spec } = checker;
+  const envelope = { apiVersion: z.literal(resource.apiVersion), kind: z.literal(resource.kind) };
+  const schema = z.strictObject({ ...envelope, metadata: metadataSchema, spec });
+  let result = schema.safeParse(object, { error: wording });
+  if (result.error && coerce(object, result.error.issues, manifest))
+    result = schema.safeParse(object, { error: wording });
+  if (!result.success) return { errors: result.error.issues.flatMap((issue) => problemsOf(schema, issue)) };
+  const { metadata } = result.data;
+  // The server adds five characters to a generated name.
+  const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
+  const parsed = { ...result.data, metadata: { ...metadata, name } };
+  return { ours: { resource, parsed }, ...checker.inspect(parsed) };
+}

@@ -1,0 +1,164 @@
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  type Pair,
+  parseAllDocuments,
+  visit,
+} from "yaml";
+import { messageOf } from "../kube/errors.ts";
+import type { Problem } from "../schema/rules.ts";
+import type { Source } from "./sources.ts";
+
+export interface Diagnostic {
+  /** `file:line:column` */
+  place: string;
+  severity: "error" | "warning";
+  message: string;
+}
+
+/** One object of a file, and the way back from a field to its text. */
+export interface Manifest {
+  value: unknown;
+  placeOf: (path: Problem["path"]) => string;
+  /** A scalar as it was written, so that `1.10` and `yes` can stay what they say. */
+  sourceOf: (path: Problem["path"]) => string | undefined;
+}
+
+const maximumDepth = 100;
+const tooDeep = `is nested more than ${maximumDepth} deep`;
+
+function resolved(document: Document, node: unknown): unknown {
+  return isAlias(node) ? node.resolve(document) : node;
+}
+
+function pairIn(document: Document, map: unknown, key: string | number): Pair | undefined {
+  if (!isMap(map)) return undefined;
+  const isKey = (pair: Pair, name: string): boolean =>
+    isScalar(pair.key) && (pair.key.source ?? pair.key.value) === name;
+  const own = map.items.findLast((pair) => isKey(pair, String(key)));
+  if (own) return own;
+  const merged = resolved(document, map.items.find((pair) => isKey(pair, "<<"))?.value);
+  const parents = isSeq(merged) ? merged.items : [merged];
+  return parents.map((parent) => pairIn(document, resolved(document, parent), key)).find(Boolean);
+}
+
+/** The value at a path, and the deepest key or item on the way that is written down. */
+function locate(document: Document, path: Problem["path"]): { value: unknown; nearest: Node | null } {
+  let value: unknown = document.contents;
+  let nearest = document.contents;
+  for (const step of path) {
+    const pair = pairIn(document, value, step);
+    const child: unknown = isSeq(value) ? value.items[Number(step)] : pair?.value;
+    const written = pair?.key ?? child;
+    if (isNode(written)) nearest = written;
+    value = resolved(document, child);
+  }
+  return { value, nearest };
+}
+
+type Report = (offset: number | undefined, severity: Diagnostic["severity"], message: string) => void;
+
+/** Keys are text, even `on` and `N`. One that is repeated is an error, unless it says the same again. */
+function checkKeys(document: Document, report: Report): void {
+  visit(document, {
+    Map(_, map) {
+      const seen = new Map<string, Pair>();
+      for (const pair of map.items) {
+        if (!isScalar(pair.key) || pair.key.source === "<<") continue;
+        const key = pair.key.source ?? String(pair.key.value);
+        pair.key.value = key;
+        const earlier = seen.get(key);
+        const isSame = earlier && JSON.stringify(earlier.value) === JSON.stringify(pair.value);
+        if (earlier)
+          report(
+            pair.key.range?.[0],
+            isSame ? "warning" : "error",
+            `${key}: is set twice${isSame ? "" : ", to different values"}`,
+          );
+        seen.set(key, pair);
+      }
+      return undefined;
+    },
+  });
+}
+
+/** An alias inside its own anchor is endlessly deep. */
+function withinDepth(value: unknown, depth = 0): unknown {
+  if (depth > maximumDepth) throw new Error(tooDeep);
+  if (typeof value === "object" && value !== null)
+    for (const child of Object.values(value)) withinDepth(child, depth + 1);
+  return value;
+}
+
+/** A value that starts with `!` is a tag to YAML, which would silently drop it from a shell line. */
+function checkTags(document: Document, report: Report): void {
+  visit(document, {
+    Node(_, { tag, range }) {
+      if (!tag || /^tag:yaml\.org,2002:(str|int|float|bool|null|binary|map|seq|merge)$/.test(tag)) return;
+      report(
+        range?.[0],
+        "error",
+        `${tag.replace("tag:yaml.org,2002:", "!!")} is read as a YAML tag; put the value in quotes`,
+      );
+    },
+  });
+}
+
+function itemsOf(value: unknown, path: Problem["path"]): { value: unknown; path: Problem["path"] }[] {
+  const { kind, items } = (value ?? {}) as { kind?: unknown; items?: unknown };
+  if (typeof kind !== "string" || !kind.endsWith("List") || !Array.isArray(items))
+    return value === null ? [] : [{ value, path }];
+  return items.flatMap((item, index) => itemsOf(item, [...path, "items", index]));
+}
+
+/** Reads YAML or JSON as kubectl does: YAML 1.1, but with times left as text. */
+export function parseSource({ name, text }: Source): { manifests: Manifest[]; diagnostics: Diagnostic[] } {
+  const lineCounter = new LineCounter();
+  const diagnostics: Diagnostic[] = [];
+  const place = (offset = 0): string =>
+    `${name}:${lineCounter.linePos(offset).line}:${lineCounter.linePos(offset).col}`;
+  const report: Report = (offset, severity, message) =>
+    void diagnostics.push({ place: place(offset), severity, message });
+  const documents = parseAllDocuments(text, {
+    version: "1.1",
+    customTags: (tags) =>
+      tags.filter(
+        (tag) => typeof tag === "string" || (!tag.tag.endsWith(":timestamp") && tag.format !== "TIME"),
+      ),
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: "silent",
+    lineCounter,
+  });
+  const manifests = documents.flatMap((document): Manifest[] => {
+    const [first] = document.errors;
+    try {
+      if (first)
+        throw new Error(
+          first.code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${first.message}`,
+        );
+      checkKeys(document, report);
+      checkTags(document, report);
+      return itemsOf(withinDepth(document.toJS({ maxAliasCount: 10_000 })), []).map(
+        ({ value, path: prefix }) => ({
+          value,
+          placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
+          sourceOf: (path) => {
+            const { value: node } = locate(document, [...prefix, ...path]);
+            return isScalar(node) ? node.source : undefined;
+          },
+        }),
+      );
+    } catch (error) {
+      report(first?.pos[0] ?? document.contents?.range[0], "error", messageOf(error));
+      return [];
+    }
+  });
+  return { manifests, diagnostics };
+}

@@ -1,0 +1,121 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, it } from "vitest";
+import { parse } from "yaml";
+import { invalidSpecs } from "../../test/support/invalid-specs.ts";
+import { manifest } from "../../test/support/specs.ts";
+import { examine } from "./load.ts";
+import { readSources } from "./sources.ts";
+
+const head = "apiVersion: flux-framework.org/v1alpha2\nkind: MiniCluster\nmetadata:\n  name: c\n";
+const clean = `${head}spec:\n  size: 2\n  containers:\n    - image: app\n      command: echo é\n`;
+const read = (text) => examine([{ name: "f.yaml", text }]);
+const said = (text) =>
+  read(text).diagnostics.map(({ place, severity, message }) => `${place}: ${severity}: ${message}`);
+
+describe("an impossible spec is refused, naming the field", () => {
+  it.each(invalidSpecs)("$title", ({ spec, field, name }) => {
+    const { objects, diagnostics } = read(JSON.stringify(manifest(spec, name)));
+    expect(objects).toEqual([]);
+    expect(diagnostics.find(({ severity }) => severity === "error").message.split(": ")[0]).toContain(field);
+  });
+});
+
+describe("an error has a file, a line, a field and a cause", () => {
+  it.each([
+    [clean.replace("size", "sise"), "f.yaml:6:3: error: spec.sise: unknown field; did you mean size?"],
+    [
+      `${clean}      env: {}\n`,
+      "f.yaml:10:7: error: spec.containers[0].env: unknown field; did you mean environment?",
+    ],
+    [
+      `${clean}      preCommand: x\n`,
+      "f.yaml:10:7: error: spec.containers[0].preCommand: unknown field; use commands.pre",
+    ],
+    [clean.replace("2\n  c", "two\n  c"), 'f.yaml:6:3: error: spec.size: must be a whole number, not "two"'],
+    [`${clean}  runtime: slurm\n`, 'f.yaml:10:3: error: spec.runtime: must be flux or mpich, not "slurm"'],
+    [`${head}spec: {}\n`, "f.yaml:5:1: error: spec.containers: is required"],
+    [
+      clean.replace("alpha2", "alpha1"),
+      'f.yaml:1:1: error: apiVersion: must be flux-framework.org/v1alpha2, not "flux-framework.org/v1alpha1"',
+    ],
+    [
+      clean.replace("MiniCluster", "Minicluster"),
+      'f.yaml:2:1: error: kind: must be MiniCluster, not "Minicluster"',
+    ],
+    [`${clean}  size: 3\n`, "f.yaml:10:3: error: size: is set twice, to different values"],
+    [
+      `${clean}---\n${clean.replace("name: c", "name: d")}  maxSize: 1\n`,
+      "f.yaml:20:3: error: spec.maxSize: maxSize must be at least size",
+    ],
+    [
+      `${clean}      commands: {pre: ! grep x y}\n`,
+      "f.yaml:10:25: error: ! is read as a YAML tag; put the value in quotes",
+    ],
+    [`${clean}---\n${clean}`, "f.yaml:14:3: error: metadata.name: the MiniCluster c is given twice"],
+    [
+      clean.replace("name: c", "name: c\n  namespace: Bad"),
+      "f.yaml:5:3: error: metadata.namespace: must be lower-case letters, digits and dashes",
+    ],
+    ["just words\n", "f.yaml:1:1: error: is not a Kubernetes object"],
+    [`${clean}\tbad: 1\n`, expect.stringMatching(/^f.yaml:10:1: error: is not valid YAML: Tabs/)],
+  ])("%#", (text, line) => expect(said(text)).toEqual([line]));
+});
+
+describe("a variant reads as the clean form does", () => {
+  const folder = mkdtempSync(join(tmpdir(), "muster-test-"));
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const stored = {
+    ...parse(clean),
+    status: { phase: "Running" },
+    metadata: { name: "c", uid: "u", resourceVersion: "1", creationTimestamp: null },
+  };
+  it.each([
+    ["CRLF", clean.replaceAll("\n", "\r\n")],
+    ["a byte order mark", `\uFEFF${clean}`],
+    ["UTF-16", Buffer.from(`\uFEFF${clean}`, "utf16le")],
+    ["separators and comments", `---\n# none\n---\n${clean}---\n`],
+    ["JSON", JSON.stringify(parse(clean), null, "\t")],
+    ["a List of what kubectl prints", JSON.stringify({ apiVersion: "v1", kind: "List", items: [stored] })],
+    ["a merge key", clean.replace("- image: app", "- <<: &base {image: app}")],
+    ["an empty block", `${clean}  flux:\n`],
+  ])("%s", async (name, bytes) => {
+    writeFileSync(join(folder, name), bytes);
+    const { objects, diagnostics } = examine(await readSources([join(folder, name)]));
+    expect([diagnostics, objects.map(({ object }) => object)]).toEqual([[], [parse(clean)]]);
+  });
+
+  it("but bytes that are no text are refused, with their line", async () => {
+    writeFileSync(join(folder, "latin"), Buffer.from(clean, "latin1"));
+    await expect(readSources([join(folder, "latin")])).rejects.toThrow(/latin:9: is not UTF-8 text/);
+  });
+});
+
+it("a number or boolean where text belongs stays as it was written", () => {
+  const { objects } = read(
+    `${clean}      environment: {N: 4, V: 1.10, on: yes, M: 0644, T: 12:30, D: 2026-01-01}\n      resources: {limits: {cpu: 0.5, memory: 4}}\n`,
+  );
+  expect(objects[0].object.spec.containers[0]).toMatchObject({
+    environment: { N: "4", V: "1.10", on: "yes", M: "0644", T: "12:30", D: "2026-01-01" },
+    resources: { limits: { cpu: "0.5", memory: 4 } },
+  });
+});
+
+it("an alias bomb and deep nesting are refused", () => {
+  const levels = Array.from(
+    { length: 30 },
+    (_, level) => `a${level + 1}: &a${level + 1} [*a${level}, *a${level}, *a${level}]`,
+  );
+  expect(said(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([expect.stringContaining("alias count")]);
+  for (const [open, close] of [
+    ["[", "]"],
+    ["{a: ", "}"],
+  ]) {
+    for (const depth of [200, 50_000])
+      expect(said(`a: ${open.repeat(depth)}${close.repeat(depth)}`)).toEqual([
+        expect.stringContaining("nested more than 100 deep"),
+      ]);
+  }
+  expect(said("a: &a [*a]")).toEqual([expect.stringContaining("nested more than 100 deep")]);
+});

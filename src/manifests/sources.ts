@@ -1,0 +1,79 @@
+import { createReadStream } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { InputError } from "../terminal/errors.ts";
+
+export interface Source {
+  name: string;
+  text: string;
+}
+
+/** Well above the 3 MiB that the API server takes for one object. */
+const maximumBytes = 16 * 1024 * 1024;
+
+const systemErrors: Record<string, string> = {
+  ENOENT: "no such file or folder",
+  ENOTDIR: "no such file or folder",
+  EACCES: "no permission to read it",
+  EISDIR: "is a folder",
+};
+
+function unreadable(name: string): (error: NodeJS.ErrnoException) => never {
+  return (cause) => {
+    if (cause instanceof InputError) throw cause;
+    throw new InputError(`${name}: ${systemErrors[cause.code ?? ""] ?? cause.message}`, { cause });
+  };
+}
+
+/** Windows tools write UTF-16, with a byte order mark. */
+function decode(name: string, bytes: Buffer): string {
+  const encodings: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
+  const encoding = encodings[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes("\0")) return text.replace(/\r\n?/g, "\n");
+  } catch {
+    // Reported below, with its line.
+  }
+  const lenient = new TextDecoder(encoding).decode(bytes);
+  const line = lenient
+    .slice(0, Math.max(0, lenient.replaceAll("\0", "\uFFFD").indexOf("\uFFFD")))
+    .split("\n").length;
+  throw new InputError(`${name}:${line}: is not ${encoding.toUpperCase()} text`);
+}
+
+async function read(name: string, stream: Readable): Promise<Source> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > maximumBytes) throw new InputError(`${name}: is larger than ${maximumBytes / 2 ** 20} MiB`);
+    chunks.push(chunk);
+  }
+  return { name, text: decode(name, Buffer.concat(chunks)) };
+}
+
+/** As with kubectl, a folder stands for the manifests directly in it. */
+async function filesAt(path: string): Promise<string[]> {
+  if (!(await stat(path)).isDirectory()) return [path];
+  const entries = await readdir(path, { withFileTypes: true });
+  const names = entries
+    .filter((entry) => !entry.isDirectory() && /^[^.].*\.(ya?ml|json)$/i.test(entry.name))
+    .map(({ name }) => name);
+  if (names.length === 0) throw new InputError(`${path}: holds no .yaml, .yml or .json file`);
+  return names.sort().map((name) => join(path, name));
+}
+
+export async function readSources(paths: string[]): Promise<Source[]> {
+  const sources: Source[] = [];
+  for (const path of new Set(paths)) {
+    if (path === "-") sources.push(await read("<stdin>", process.stdin));
+    else {
+      for (const file of await filesAt(path).catch(unreadable(path))) {
+        sources.push(await read(file, createReadStream(file)).catch(unreadable(file)));
+      }
+    }
+  }
+  return sources;
+}

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { formerFields } from "../kinds/minicluster/api/former-fields.ts";
+import type { Problem } from "../schema/rules.ts";
+
+function unwrapped(schema: unknown): unknown {
+  const isWrapper =
+    schema instanceof z.ZodOptional ||
+    schema instanceof z.ZodNullable ||
+    schema instanceof z.ZodDefault ||
+    schema instanceof z.ZodPrefault ||
+    schema instanceof z.ZodLazy;
+  return isWrapper ? unwrapped(schema.unwrap()) : schema;
+}
+
+function fieldsAt(schema: unknown, [step, ...rest]: Problem["path"]): string[] {
+  const node = unwrapped(schema);
+  if (node instanceof z.ZodArray) return fieldsAt(node.element, rest);
+  if (node instanceof z.ZodRecord) return fieldsAt(node.valueType, rest);
+  if (!(node instanceof z.ZodObject)) return [];
+  return step === undefined ? Object.keys(node.shape) : fieldsAt(node.shape[step], rest);
+}
+
+function editDistance(from: string, to: string): number {
+  let row = Array.from({ length: to.length + 1 }, (_, column) => column);
+  for (const [index, letter] of [...from].entries()) {
+    const next = [index + 1];
+    for (const [column, other] of [...to].entries()) {
+      next.push(
+        Math.min(
+          (row[column] ?? 0) + Number(letter !== other),
+          (row[column + 1] ?? 0) + 1,
+          (next[column] ?? 0) + 1,
+        ),
+      );
+    }
+    row = next;
+  }
+  return row.at(-1) ?? 0;
+}
+
+/** Where the names that pods use have another spelling here. */
+const podFields: Record<string, string> = {
+  env: "environment",
+  args: "command",
+  replicas: "size",
+  volumeMounts: "volumes",
+};
+
+/** What to say of a field that the object at `path` does not have. */
+export function unknownField(schema: z.ZodType, path: Problem["path"], field: string): string {
+  const isMiniCluster = fieldsAt(schema, ["spec"]).includes("flux");
+  if (isMiniCluster && Object.hasOwn(formerFields, field)) return `unknown field; ${formerFields[field]}`;
+  const known = fieldsAt(schema, path);
+  const [nearest] = known
+    .map((name) => ({
+      name,
+      distance:
+        podFields[field] === name ? 0 : editDistance(field.slice(0, 64).toLowerCase(), name.toLowerCase()),
+    }))
+    .filter(({ distance }) => distance <= Math.max(2, field.length / 4))
+    .sort((a, b) => a.distance - b.distance);
+  return nearest ? `unknown field; did you mean ${nearest.name}?` : "unknown field";
+}

@@ -1,0 +1,98 @@
+import type { Client } from "../kube/client.ts";
+import { hasStatus, messageOf } from "../kube/errors.ts";
+import type { Resource } from "../kube/resources.ts";
+import { watch } from "../kube/watch.ts";
+import { paint, phaseStyle, printable, printStderr } from "./terminal.ts";
+import { type FollowOptions, hasFinished, type Stored } from "./view.ts";
+
+export interface Following<T> {
+  signal: AbortSignal;
+  onChange?: (object: T) => void;
+  /** When to stop. At a final phase if unset. */
+  isDone?: (object: T) => boolean;
+}
+
+/** Follows one object. Resolves with how it was last seen: when done, when deleted, or on abort. */
+export async function watchUntil<T extends Stored>(
+  client: Client,
+  kind: Resource<T>,
+  object: T,
+  { signal, onChange, isDone = hasFinished }: Following<T>,
+): Promise<T> {
+  const { namespace, name, uid } = object.metadata;
+  let last = object;
+  for await (const event of watch(client, kind, {
+    namespace,
+    fieldSelector: `metadata.name=${name}`,
+    signal,
+  })) {
+    if (event.type === "failed") {
+      if (hasStatus(event.error, 401, 403, 404)) throw event.error;
+      printStderr(`muster: ${messageOf(event.error)}; trying again`);
+      continue;
+    }
+    const seen = event.type === "listed" ? event.objects[0] : event.object;
+    if (seen?.metadata.uid !== uid || !seen) break;
+    last = seen;
+    onChange?.(seen);
+    if (event.type === "deleted" || isDone(seen)) break;
+  }
+  return last;
+}
+
+/** Prints a line for each change of phase or message, and each warning that the input did not draw already. */
+export function progressPrinter<T extends Stored>(
+  startedAt: number,
+  isTrouble: (object: T) => boolean = () => false,
+): (object: T) => void {
+  const warned = new Set<string>();
+  let shown = "";
+  return (object) => {
+    const { metadata, status } = object;
+    const warnings =
+      status?.conditions
+        ?.find(({ type }) => type === "Warning")
+        ?.message.split(/; (?=spec\b|the |in the )/) ?? [];
+    for (const warning of warnings.filter((text) => !/^spec\S*: /.test(text) && !warned.has(text))) {
+      warned.add(warning);
+      printStderr(`${metadata.name}: warning: ${warning}`);
+    }
+    if (!status?.phase || shown === `${status.phase} ${status.message}`) return;
+    shown = `${status.phase} ${status.message}`;
+    const elapsed = paint(
+      "dim",
+      `${((Date.now() - startedAt) / 1000).toFixed(1).padStart(5)}s`,
+      process.stderr,
+    );
+    const phase = paint(
+      isTrouble(object) ? "red" : phaseStyle(status.phase),
+      status.phase.padEnd(9),
+      process.stderr,
+    );
+    printStderr(`${elapsed}  ${metadata.name}  ${phase}  ${printable(status.message ?? "")}`);
+  };
+}
+
+/** Shows an object's progress until it is done, then its result if it has one, then how it stands. */
+export async function followProgress<T extends Stored>(
+  kind: Resource<T>,
+  object: T,
+  { client, signal, startedAt, onChange }: FollowOptions,
+  {
+    isDone = hasFinished,
+    showResult,
+  }: { isDone?: (object: T) => boolean; showResult?: (last: T) => Promise<void> },
+): Promise<T> {
+  const show = progressPrinter(startedAt);
+  const last = await watchUntil(client, kind, object, {
+    signal,
+    isDone,
+    onChange: (seen) => {
+      onChange(seen);
+      if (!isDone(seen)) show(seen);
+    },
+  });
+  await showResult?.(last);
+  show(last);
+  return last;
+}

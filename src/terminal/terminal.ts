@@ -1,0 +1,84 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import type { Logger } from "../controller/log.ts";
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Colours text, if the stream is a terminal that wants colour. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** A result. */
+export function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}
+
+/** Progress, a warning or an error. */
+export function printStderr(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+const ignore = (): void => undefined;
+const complain: Logger["warn"] = ({ error }, message) => printStderr(`muster: ${message}: ${String(error)}`);
+
+/** For a command whose own output says all but what goes wrong. */
+export const quietLog: Logger = { debug: ignore, info: ignore, warn: complain, error: complain };
+
+/** Text from a pod, on one line and with nothing that a terminal would obey. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\s/g, " ")
+    .replace(/\p{Cc}/gu, "\ufffd");
+}
+
+export function phaseStyle(phase: string | undefined): Style {
+  const styles: Record<string, Style> = {
+    Succeeded: "green",
+    Success: "green",
+    Failed: "red",
+    Running: "cyan",
+  };
+  return styles[phase ?? ""] ?? "yellow";
+}
+
+/** Pads every column but the last. The first row is the heading. */
+export function table(rows: string[][]): string {
+  const widths =
+    rows[0]?.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)) ??
+    [];
+  const lines = rows.map((row) =>
+    row
+      .map((cell, column) => (column < widths.length - 1 ? cell.padEnd(widths[column] ?? 0) : cell))
+      .join("   ")
+      .trimEnd(),
+  );
+  return lines.map((line, index) => (index === 0 ? paint("dim", line) : line)).join("\n");
+}
+
+export function duration(ms: number): string {
+  const seconds = Math.max(0, Math.round(ms / 1000));
+  if (seconds < 120) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)}h${Math.floor(seconds / 60) % 60}m`;
+  return `${Math.floor(seconds / 86_400)}d`;
+}
+
+const interrupted = new AbortController();
+let isInterruptible = false;
+
+/** Stops the command. One that has things to tidy does that first. */
+export function interrupt(exitCode: number): void {
+  if (!isInterruptible) process.exit(exitCode);
+  interrupted.abort(exitCode);
+}
+
+/** Aborts, with an exit code as its reason, on the first Ctrl-C or SIGTERM. A second one ends the process. */
+export function interruption(): AbortSignal {
+  const stop = (): void => {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+    interrupt(130);
+  };
+  isInterruptible = true;
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  return interrupted.signal;
+}
