@@ -42,6 +42,12 @@ export default defineConfig({
         fileParallelism: false,
         sequence: { groupOrder: 2 },
       }),
+      // Slow proofs, which `npm run test:long` runs and `npm test` does not.
+      onSandbox("long", {
+        include: ["test/long/*.test.ts"],
+        fileParallelism: false,
+        sequence: { groupOrder: 3 },
+      }),
     ],
   },
 });

@@ -1,6 +1,7 @@
 import { test as base } from "vitest";
 import { BatchSite } from "./batch-site.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
+import { skipNote } from "./optional.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, view } from "./specs.ts";
 
@@ -38,9 +39,10 @@ export const test = base.extend({
   },
 });
 
-function needing(image, what = "Flux") {
+/** Declares tests that are skipped without an image, or fail if MUSTER_TEST_REQUIRE names its software. */
+function needing(image, software = "Flux") {
   if (sandbox.images.includes(image)) return test.concurrent;
-  return (name) => base(name, ({ skip }) => skip(`no ${what} is installed`));
+  return (name) => base(name, ({ skip }) => skip(skipNote(software)));
 }
 
 export const clusterTest = test.concurrent;

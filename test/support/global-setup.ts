@@ -1,4 +1,6 @@
 import { muster } from "./cli.ts";
+// Importing this checks MUSTER_TEST_REQUIRE, so that a mistake in it is reported before the boot.
+import "./optional.ts";
 
 const kept = process.env.MUSTER_TEST_SANDBOX;
 const sandbox = (...args) => muster(["sandbox", ...args, "--name", kept ?? "test"]);
@@ -16,7 +18,7 @@ async function boot() {
     "--infinispan",
   );
   if (stderr.includes("no Infinispan is to be had"))
-    console.error(`The tests that need Infinispan are skipped.\n${stderr}`);
+    console.error(`The tests that need Infinispan cannot run.\n${stderr}`);
   else if (code !== 0) throw new Error(stderr);
   const status = JSON.parse((await sandbox("status", "-o", "json")).stdout);
   if (kept) await muster(["install", "--crds-only", "--kubeconfig", status.kubeconfig]);

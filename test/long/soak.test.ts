@@ -8,6 +8,7 @@ import { runRound } from "../soak/round.ts";
 import { createWork, kinds, targets } from "../soak/work.ts";
 import { test } from "../support/fixtures.ts";
 import { addTargets } from "../support/frisbee-site.ts";
+import { skipNote } from "../support/optional.ts";
 import { client, sandbox } from "../support/site.ts";
 import { images } from "../support/specs.ts";
 import { until } from "../support/until.ts";
@@ -23,7 +24,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   site.controllers = ["minicluster", "call", "batch"];
   const hasInfinispan = sandbox.images.includes(images.infinispan);
   if (hasInfinispan) await site.login();
-  else console.log("SKIPPED, no Infinispan is installed: the Batches of the soak");
+  else console.log(`SKIPPED, ${skipNote("Infinispan")}: the Batches of the soak`);
   await addTargets(site, targets);
   const random = seeded(seed);
   const fleet = new Fleet(site);
