@@ -4,7 +4,7 @@ COPY package.json package-lock.json .npmrc ./
 RUN npm ci --include=dev --ignore-scripts
 COPY scripts scripts
 COPY src src
-RUN node scripts/build.js
+RUN npm run build
 
 FROM node:24-bookworm-slim
 COPY --from=build /src/package.json /opt/muster/

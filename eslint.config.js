@@ -44,7 +44,7 @@ export default defineConfig(
     },
   },
   {
-    files: ["src/**/*.ts"],
+    files: ["{src,scripts,bench}/**/*.ts", "scripts/run.js"],
     ignores: ["**/*.test.ts"],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },

@@ -18,7 +18,7 @@ biome check
 tsc
 eslint
 knip
-node scripts/generate.js --check
+npm run --silent generate -- --check
 # A file without a #! line is checked with the scripts that source it.
 grep -rl '^#!/bin/' .ci scripts src --include='*.sh' --include=run | xargs shellcheck --check-sourced
 echo "Lint and type check passed."

@@ -5,4 +5,4 @@ if [[ ! -e node_modules/.package-lock.json || package-lock.json -nt node_modules
   echo "Installing dependencies" >&2
   npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error >&2
 fi
-node scripts/build.js
+npm run --silent build

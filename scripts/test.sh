@@ -1,16 +1,16 @@
 #!/bin/bash
-# Lint, type check, unit tests, and cluster tests on a sandbox of their own. Arguments go to vitest.
+# Runs lint, the type check, the unit tests, and the cluster tests on a sandbox of their own. Arguments go to vitest.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
-# Lint gets the time that the tests spend waiting, and says nothing until it is done.
+# Lint runs beside the tests at a low priority. Its output is held back, so that it does not mix with theirs.
 {
-  said=$(nice bash scripts/lint.sh 2>&1) || is_bad=1
-  echo "$said"
-  [[ ! ${is_bad-} ]]
+  output=$(nice bash scripts/lint.sh 2>&1) || has_failed=1
+  echo "$output"
+  [[ ! ${has_failed-} ]]
 } &
 lint=$!
 status=0
-npx vitest run "$@" || status=$?
+npx vitest run --project unit --project cluster --project alone "$@" || status=$?
 if ! wait "$lint"; then
   echo "Lint failed: see above, or run npm run lint." >&2
   status=1

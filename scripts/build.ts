@@ -1,6 +1,7 @@
+// Bundles the `muster` program into dist/.
 import { chmodSync, rmSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleOptions } from "./bundle.js";
+import { bundleOptions } from "./bundle-options.ts";
 
 rmSync("dist", { recursive: true, force: true });
 await build({

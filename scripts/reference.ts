@@ -1,3 +1,4 @@
+import type * as z from "zod";
 import { batchApi, reasons as batchReasons } from "../src/kinds/batch/api/batch.ts";
 import { callApi } from "../src/kinds/call/api/call.ts";
 import { reasons as callReasons, jobReasons } from "../src/kinds/call/api/status.ts";
@@ -5,24 +6,49 @@ import { miniClusterApi } from "../src/kinds/minicluster/api/minicluster.ts";
 import { mutableFields } from "../src/kinds/minicluster/api/spec-rules.ts";
 import { reasons } from "../src/kinds/minicluster/api/status.ts";
 import { serviceApi, serviceOwnSpec, serviceReasons } from "../src/kinds/service/api/service.ts";
+import type { OpenApi } from "../src/schema/core.ts";
+import type { CustomResource } from "../src/schema/custom-resource.ts";
 import { openApi } from "../src/schema/structural.ts";
 
-const code = (text) => `\`${text}\``;
+interface Schema extends OpenApi {
+  description?: string;
+  enum?: string[];
+  minimum?: number;
+  items?: Schema;
+  additionalProperties?: Schema;
+  properties?: Record<string, Schema>;
+  "x-kubernetes-validations"?: { message: string }[];
+}
+
+interface Field {
+  path: string;
+  schema: Schema;
+  isRequired?: boolean;
+}
+
+interface Page {
+  note: string;
+  spec?: z.ZodType;
+  groups?: Record<string, RegExp>;
+  reasonTables: string[];
+}
+
+const code = (text: unknown) => `\`${String(text)}\``;
 
 /** A titled schema is described elsewhere: by Kubernetes, or under the field that its title names. */
-function typeOf(schema) {
+function typeOf(schema: Schema): string | undefined {
   if (schema.title) return /^[A-Z]/.test(schema.title) ? schema.title : `as ${code(schema.title)}`;
   if (schema["x-kubernetes-int-or-string"]) return "quantity";
   if (schema.enum) return schema.enum.filter(Boolean).map(code).join(", ");
   if (schema.items) return `list of ${typeOf(schema.items)}`;
   if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
-  if (schema.type === "integer" && schema.maximum < 2 ** 31 - 1)
+  if (schema.type === "integer" && schema.maximum! < 2 ** 31 - 1)
     return `integer, ${schema.minimum} to ${schema.maximum}`;
   return schema.format === "date-time" ? "time" : schema.type;
 }
 
 /** Every described field under a schema, with its path. */
-function fieldsOf(schema, path) {
+function fieldsOf(schema: Schema, path: string): Field[] {
   if (schema.title) return [];
   if (schema.items) return fieldsOf(schema.items, `${path}[]`);
   if (schema.additionalProperties) return fieldsOf(schema.additionalProperties, `${path}.<key>`);
@@ -35,28 +61,28 @@ function fieldsOf(schema, path) {
   });
 }
 
-function table(heading, rows) {
+function table(heading: string[], rows: (string | undefined)[][]) {
   return [heading, heading.map(() => "---"), ...rows]
     .map((row) => `| ${row.map((cell = "") => cell.replaceAll("|", "\\|")).join(" | ")} |`)
     .join("\n");
 }
 
-function specRow({ path, schema, isRequired }) {
+function specRow({ path, schema, isRequired }: Field) {
   const fallback = schema.default === undefined || schema.type === "object" ? "" : code(schema.default);
   return [code(path), typeOf(schema), isRequired ? "required" : fallback, schema.description];
 }
 
 /** The messages of the rules under a schema, but for those of immutability. */
-function rulesOf(schema) {
+function rulesOf(schema: Schema): string[] {
   const children = [schema.items, schema.additionalProperties, ...Object.values(schema.properties ?? {})];
   const own = (schema["x-kubernetes-validations"] ?? []).map(({ message }) => message);
   return [
     ...own.filter((message) => !message.includes("cannot be changed")),
-    ...children.filter(Boolean).flatMap(rulesOf),
+    ...children.filter((child) => !!child).flatMap(rulesOf),
   ];
 }
 
-function reasonTable(field, meanings) {
+function reasonTable(field: string, meanings: Record<string, string>) {
   return table(
     [field, "Meaning"],
     Object.entries(meanings).map(([reason, meaning]) => [code(reason), meaning]),
@@ -64,14 +90,15 @@ function reasonTable(field, meanings) {
 }
 
 /** `groups` gives some fields a section of their own, by a pattern for their paths. */
-function page(kind, { note, spec, groups = {}, reasonTables }) {
-  const root = openApi(kind.schema);
+function page(kind: CustomResource, { note, spec, groups = {}, reasonTables }: Page) {
+  const root = openApi(kind.schema) as Schema;
   const { apiVersion, kind: name } = kind.resource;
-  const fields = fieldsOf(spec ? openApi(spec) : root.properties.spec, "");
-  const groupOf = ({ path }) => Object.keys(groups).find((group) => groups[group].test(path)) ?? "Spec";
-  const section = (group) =>
+  const fields = fieldsOf(spec ? (openApi(spec) as Schema) : root.properties!.spec!, "");
+  const groupOf = ({ path }: Field) =>
+    Object.keys(groups).find((group) => groups[group]!.test(path)) ?? "Spec";
+  const section = (group: string) =>
     `## ${group}\n\n${table(["Field", "Type", "Default", "Meaning"], fields.filter((field) => groupOf(field) === group).map(specRow))}`;
-  const status = fieldsOf(root.properties.status, "").map(({ path, schema }) => [
+  const status = fieldsOf(root.properties!.status!, "").map(({ path, schema }) => [
     code(path),
     typeOf(schema),
     schema.description,

@@ -1,9 +1,7 @@
 // Writes the files that are generated from the schemas. With --check, fails if any is out of date.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { importBundled } from "./bundle.js";
-
-const { files } = await importBundled("scripts/generated-files.js");
+import { files } from "./generated-files.ts";
 
 for (const [path, text] of Object.entries(files)) {
   if (!process.argv.includes("--check")) {

@@ -2,7 +2,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleOptions, importBundled } from "./bundle.js";
+import { bundleOptions } from "./bundle-options.ts";
+import { schemas } from "./editor-schemas.ts";
 
 await build({
   ...bundleOptions,
@@ -15,5 +16,5 @@ execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--project", 
   stdio: "inherit",
 });
 mkdirSync("dist/schemas", { recursive: true });
-for (const [name, schema] of Object.entries((await importBundled("scripts/editor-schemas.js")).schemas))
+for (const [name, schema] of Object.entries(schemas))
   writeFileSync(`dist/schemas/${name}.json`, JSON.stringify(schema));

@@ -2,7 +2,10 @@
 import { spawnSync } from "node:child_process";
 import { parseArgs } from "node:util";
 
-const options = { seed: { type: "string", default: "1" }, faults: { type: "string", default: "200" } };
+const options = {
+  seed: { type: "string", default: "1" },
+  faults: { type: "string", default: "200" },
+} as const;
 const { seed, faults } = parseArgs({ options }).values;
 if (!/^\d+ [1-9]\d*$/.test(`${seed} ${faults}`)) {
   console.error("--seed and --faults must be whole numbers");

@@ -1,16 +1,18 @@
 import { parts } from "../src/install/parts.ts";
+import type { OpenApi } from "../src/schema/core.ts";
+import type { CustomResource } from "../src/schema/custom-resource.ts";
 import { structuralSchema } from "../src/schema/structural.ts";
 
 /** An editor should point out the unknown fields that the API server would drop or refuse. */
-function closed(key, node) {
+function closed(key: string, node: OpenApi | null) {
   const isOpen = node?.additionalProperties || node?.["x-kubernetes-preserve-unknown-fields"];
   return node?.type === "object" && node.properties && !isOpen && key !== "metadata"
     ? { ...node, additionalProperties: false }
     : node;
 }
 
-function editorSchema({ resource: { apiVersion, kind }, schema }) {
-  const root = JSON.parse(JSON.stringify(structuralSchema(schema), closed));
+function editorSchema({ resource: { apiVersion, kind }, schema }: CustomResource) {
+  const root = JSON.parse(JSON.stringify(structuralSchema(schema), closed)) as OpenApi;
   return {
     $schema: "http://json-schema.org/draft-07/schema#",
     ...root,
@@ -20,5 +22,5 @@ function editorSchema({ resource: { apiVersion, kind }, schema }) {
 }
 
 export const schemas = Object.fromEntries(
-  Object.entries(parts).map(([name, { kinds }]) => [name, editorSchema(kinds[0])]),
+  Object.entries(parts).map(([name, { kinds }]) => [name, editorSchema(kinds[0]!)]),
 );

@@ -1,3 +1,0 @@
-import { importBundled } from "./bundle.js";
-
-await importBundled("bench/main.js");

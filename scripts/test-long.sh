@@ -1,0 +1,5 @@
+#!/bin/bash
+# Runs the slow tests in test/long/. Arguments go to vitest.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+npx vitest run --project long "$@"
