@@ -34,9 +34,9 @@ export default defineConfig({
           testTimeout: 30_000,
         },
       },
-      // A test mostly waits for the kubelet, so two cores carry more than two.
+      // A test mostly waits for the kubelet, so two cores can run more than two tests at once.
       onSandbox("cluster", { include: ["test/*.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } }),
-      // These change or disturb the whole cluster.
+      // These tests change the whole cluster, so they run one file at a time.
       onSandbox("alone", {
         include: ["test/alone/*.test.ts"],
         fileParallelism: false,

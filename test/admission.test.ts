@@ -11,7 +11,7 @@ const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 const submit = (spec, name = "c") =>
   client.create(miniClusters, { metadata: { name, namespace: "default" }, spec }, dryRun);
 
-describe("the API server refuses what muster validate refuses (difference 7)", () => {
+describe("the API server refuses what muster validate refuses", () => {
   it.each(invalidSpecs)("$title", async ({ spec, field, name }) => {
     await expect(submit(spec, name)).rejects.toThrow(field);
   });
@@ -21,7 +21,9 @@ it("the longest name, the largest size and the largest script are admitted, and 
   const spec = flux({ commands: { script: "#".repeat(900 * 1024) } }, { size: 10_000 });
   const name = "a".repeat(58);
   await submit(spec, name);
-  for (const { kind, object } of childrenOf(planOf(spec, name))) {
+  const children = childrenOf(planOf(spec, name));
+  expect(children.map(({ kind }) => kind.kind)).toEqual(expect.arrayContaining(["ConfigMap", "Job"]));
+  for (const { kind, object } of children) {
     expect((await client.create(kind, object, dryRun)).kind).toBe(kind.kind);
   }
 });
@@ -32,7 +34,7 @@ it("an explicit tasks: 0 survives, and no block is added that was not written", 
   expect(Object.keys(spec)).not.toContain("flux");
 });
 
-test("an edit that could have no effect is refused, naming the field (difference 12)", async ({ bare }) => {
+test("an edit that could have no effect is refused, naming the field", async ({ bare }) => {
   const spec = flux({ command: "true" }, { size: 2 });
   await bare.create(spec);
   await bare.create(mpich({ command: "true" }), "fixed");
@@ -60,7 +62,7 @@ test("an edit that could have no effect is refused, naming the field (difference
   expect((await bare.kubectl("apply", "-f", "-", manifest(spec))).code).toBe(0);
 });
 
-test("what has no effect is reported in status and in an Event (differences 7 and 18)", async ({ site }) => {
+test("what has no effect is reported in status and in an Event", async ({ site }) => {
   const spec = flux({ command: "curl db.flux-service.default" }, { interactive: true, suspend: true });
   await site.create(spec);
   const { message } = (await site.reaches({ phase: "Suspended" })).conditions.find(

@@ -6,7 +6,7 @@ import { infinispans } from "../src/kinds/batch/controller/infinispan.ts";
 import { definitions, jobs, serviceAccounts } from "../src/kube/resources.ts";
 import { infinispanDefinition, reasonOf, stable } from "./support/batch-site.ts";
 import { clusterTest, infinispanTest, test } from "./support/fixtures.ts";
-import { gridAddress, releaseShape } from "./support/grid.ts";
+import { helmStatefulSet, startServer } from "./support/infinispan-server.ts";
 import { client } from "./support/site.ts";
 import { corpus } from "./support/specs.ts";
 import { until } from "./support/until.ts";
@@ -14,8 +14,8 @@ import { until } from "./support/until.ts";
 const spec = { cluster: "db", config: "ls" };
 const absent = { image: "localhost/absent:1" };
 
-// The tests that need the Infinispan CRD are all in this file, after this one.
-test("the operator starts without the Infinispan CRD, and says what it waits for at each step (Infinispan 10, 11)", async ({
+// This test deletes the Infinispan CRD, so every test that needs the CRD must follow it in this file.
+test("the operator starts without the Infinispan CRD, and says what it waits for at each step", async ({
   bareBatch: site,
 }) => {
   await client.delete(definitions, infinispanDefinition);
@@ -40,7 +40,7 @@ test("the operator starts without the Infinispan CRD, and says what it waits for
 });
 
 clusterTest(
-  "the cluster is checked again just before the Job, and one that was replaced fails the Batch (Infinispan 10)",
+  "the cluster is checked again just before the Job, and one that was replaced fails the Batch",
   async ({ batch: site }) => {
     const { metadata } = await site.infinispan("db", { spec: absent });
     site.proxy.after = async ({ body }) => {
@@ -64,7 +64,7 @@ clusterTest(
 );
 
 clusterTest(
-  "the Job has upstream's names and mounts, and the cluster's labels, identity and placement (Infinispan 12)",
+  "the Job has upstream's names and mounts, and the cluster's labels, identity and placement",
   async ({ batch: site }) => {
     const tolerations = [{ key: "cache", operator: "Exists" }];
     const annotations = {
@@ -73,7 +73,7 @@ clusterTest(
       "infinispan.org/podTargetAnnotations": " note ",
       note: " hello ",
     };
-    const set = releaseShape("db", {});
+    const set = helmStatefulSet("db", {});
     Object.assign(set.spec, { replicas: 0 }).template.spec.imagePullSecrets = [{ name: "pull" }];
     await site.add(statefulSets, "db", set);
     await site.infinispan("db", {
@@ -116,7 +116,7 @@ clusterTest(
 );
 
 clusterTest("a release that is scaled down or not ready is waited for", async ({ batch: site }) => {
-  const set = releaseShape("db", { container: absent });
+  const set = helmStatefulSet("db", { container: absent });
   await site.add(statefulSets, "db", { ...set, spec: { ...set.spec, replicas: 0 } });
   await site.batch(spec);
   await site.says(/the Helm release db is not stable: it is scaled to 0/);
@@ -125,7 +125,7 @@ clusterTest("a release that is scaled down or not ready is waited for", async ({
 });
 
 infinispanTest("a script fills a cache of an Infinispan resource", async ({ batch: site }) => {
-  await gridAddress();
+  await startServer();
   await site.infinispan("db");
   const cache = site.namespace;
   const status = await site.finish({
@@ -137,7 +137,7 @@ infinispanTest("a script fills a cache of an Infinispan resource", async ({ batc
 
 infinispanTest("upstream's manifests run unchanged", async ({ batch: site, skip }) => {
   skip(!existsSync(corpus), "upstream's files are not at MUSTER_CORPUS");
-  await gridAddress();
+  await startServer();
   await site.infinispan("example-infinispan");
   await site.rest("caches/mycache", "DELETE");
   await site.rest("counters/batch-counter", "DELETE");

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
 import { batches } from "../src/kinds/batch/api/batch.ts";
 import { configMaps, jobs, namespaces, pods, secrets } from "../src/kube/resources.ts";
-import { batchManifest, onGrid, reasonOf, stuck } from "./support/batch-site.ts";
+import { batchManifest, onServer, reasonOf, stuck } from "./support/batch-site.ts";
 import { infinispanTest } from "./support/fixtures.ts";
-import { certificate, gridAddress, host, login } from "./support/grid.ts";
+import { certificate, host, login, startServer } from "./support/infinispan-server.ts";
 import { client } from "./support/site.ts";
 import { images } from "./support/specs.ts";
 import { until } from "./support/until.ts";
@@ -12,7 +12,7 @@ import { until } from "./support/until.ts";
 const create = ({ namespace }) => `create cache --template=text ${namespace}`;
 
 infinispanTest(
-  "a script fills a cache on a server, in a restricted namespace, and data is not taken for errors (B3; Infinispan 2, 8, 12)",
+  "a script fills a cache on a server, in a restricted namespace, and data is not taken for errors",
   async ({ batch: site }) => {
     const cache = site.namespace;
     await client.patch(
@@ -20,7 +20,7 @@ infinispanTest(
       { name: cache },
       { metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } } },
     );
-    await gridAddress();
+    await startServer();
     await site.login("login", {
       ...login,
       "ca.crt": Buffer.from(certificate("tls.crt")["tls.crt"], "base64").toString(),
@@ -35,7 +35,7 @@ infinispanTest(
       "ls /containers/default/caches",
       `echo ${login.password}`,
     ];
-    const spec = onGrid(script.join("\r\n"), { container: { cpu: "2:10m" } });
+    const spec = onServer(script.join("\r\n"), { container: { cpu: "2:10m" } });
     const status = await site.finish({ ...spec, server: { ...spec.server, url: `https://${host}:11222` } });
     expect(status).toMatchObject({ phase: "Succeeded", message: "6 of 6 commands succeeded" });
     expect(status.reason).toBeUndefined();
@@ -43,7 +43,9 @@ infinispanTest(
       new RegExp(`^Error: Not Found: é \\$\\(id\\)\n[^]*${cache}\n[^]*\\*\\*\\*\n$`),
     );
     expect(await site.rest(`caches/${cache}/k`)).toBe("Error: Not Found: é $(id)");
-    expect(await site.log()).not.toContain(login.password);
+    const log = await site.log();
+    expect(log).toContain("***");
+    expect(log).not.toContain(login.password);
     await until(async () => (await site.get(configMaps)).data[".muster-owner"] === "ended");
     expect((await site.pod()).spec.containers[0].resources).toEqual({
       limits: { cpu: "2" },
@@ -54,11 +56,11 @@ infinispanTest(
 );
 
 infinispanTest(
-  "a line that the server rejects fails the Batch and its Job, although the CLI exits 0 (B2; Infinispan 1)",
+  "a line that the server rejects fails the Batch and its Job, although the CLI exits 0",
   async ({ batch: site }) => {
     await site.login();
     const script = `put --cache=nosuch k v\n${create(site)}`;
-    const status = await site.finish(onGrid(script));
+    const status = await site.finish(onServer(script));
     expect(status).toMatchObject({
       phase: "Failed",
       reason: expect.stringMatching(/^line 1 \(put --cache=nosuch k v\): .*nosuch/),
@@ -70,8 +72,8 @@ infinispanTest(
     const raw = await site.kubectl(
       "exec",
       "-n",
-      "grid",
-      "grid-0",
+      "infinispan",
+      "server-0",
       "--",
       "bash",
       "-c",
@@ -85,7 +87,7 @@ infinispanTest(
 );
 
 infinispanTest(
-  "onError: continue runs the rest, from where the script was, and still fails (B1)",
+  "onError: continue runs the rest, from where the script was, and still fails",
   async ({ bareBatch: site }) => {
     await site.login();
     const cache = site.namespace;
@@ -97,7 +99,7 @@ infinispanTest(
       "put k v",
       "get k",
     ];
-    const input = JSON.stringify(batchManifest(onGrid(script.join("\n"), { onError: "continue" })));
+    const input = JSON.stringify(batchManifest(onServer(script.join("\n"), { onError: "continue" })));
     const { code, stdout, stderr } = await site.startMuster("run", ["-"], input).done;
     expect(stderr).toMatch(/Failed +2 of 6 commands failed, first line 3 \(NOT A COMMAND\)/);
     expect(stdout).toMatch(/line 3 failed[^]*Syntax error[^]*line 4 failed: schema.*\nv\n/);
@@ -111,7 +113,7 @@ infinispanTest(
 );
 
 infinispanTest(
-  "a 5 MB log ends in a readable failure, beside a sidecar that never exits (B5; Infinispan 3, 4)",
+  "a 5 MB log ends in a readable failure, beside a sidecar that never exits",
   async ({ batch: site }) => {
     await site.login();
     site.proxy.before = (request) => {
@@ -132,7 +134,7 @@ infinispanTest(
       "put --cache=nosuch k v",
     ].join("\n");
     await site.add(configMaps, "files", { data: { batch, big: `${"x".repeat(999)}\n`.repeat(500) } });
-    const status = await site.finish(onGrid(undefined, { configMap: "files" }));
+    const status = await site.finish(onServer(undefined, { configMap: "files" }));
     expect(status.reason).toMatch(/^line 14 \(put --cache=nosuch k v\): .*nosuch/);
     expect(status.output).toMatch(/^[x\n]+[ -~]*nosuch[ -~]*\n$/);
     expect(JSON.stringify(status).length).toBeLessThan(6000);
@@ -148,7 +150,7 @@ infinispanTest(
     await site.login("partial", { username: "x" });
     await site.login("weak", { username: "reader", password: "read-only" });
     const as = (secretName) =>
-      site.finish({ config: create(site), server: { ...onGrid().server, secretName } }, secretName);
+      site.finish({ config: create(site), server: { ...onServer().server, secretName } }, secretName);
     const statuses = await Promise.all(["wrong", "partial", "weak"].map(as));
     expect(statuses.map((status) => [reasonOf(status), status.message])).toEqual([
       ["ConnectionFailed", expect.stringMatching(/cannot connect to .*credentials/)],
@@ -160,9 +162,9 @@ infinispanTest(
 );
 
 infinispanTest(
-  "a Helm release with TLS takes a schema from a ConfigMap, and an entry (B4)",
+  "a Helm release with TLS takes a schema from a ConfigMap, and an entry",
   async ({ bareBatch: site }) => {
-    await gridAddress();
+    await startServer();
     const name = site.namespace;
     const proto = `syntax = "proto3"; package ${name.replace("-", "")}; message Book { string title = 1; }`;
     const batch = [
@@ -172,11 +174,11 @@ infinispanTest(
     ].join("\n");
     const objects = [
       { apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { batch, "book.proto": proto } },
-      batchManifest({ cluster: "grid-release", configMap: name }, name),
+      batchManifest({ cluster: "server-release", configMap: name }, name),
     ];
     const { code, stderr } = await site.startMuster(
       "run",
-      ["-", "-n", "grid", "--rm"],
+      ["-", "-n", "infinispan", "--rm"],
       JSON.stringify({ kind: "List", apiVersion: "v1", items: objects }),
     ).done;
     expect([code, stderr]).toEqual([0, expect.stringContaining("3 of 3 commands succeeded")]);
@@ -190,11 +192,11 @@ infinispanTest(
 infinispanTest(
   "a release is reached in plain HTTP or by its keystore, but not with another's certificate",
   async ({ batch: site }) => {
-    await gridAddress();
+    await startServer();
     const stranger = (await site.get(configMaps, "kube-root-ca.crt")).data["ca.crt"];
     const releases = {
       plain: undefined,
-      sealed: certificate("keystore.p12"),
+      keystore: certificate("keystore.p12"),
       other: { "tls.crt": btoa(stranger) },
     };
     const finish = async ([name, files]) => {
@@ -215,10 +217,10 @@ infinispanTest(
 );
 
 infinispanTest(
-  "a missing Secret is named until it arrives, and the script runs with the operator down (Infinispan 4)",
+  "a missing Secret is named until it arrives, and the script runs with the operator down",
   async ({ batch: site }) => {
-    await gridAddress();
-    await site.batch(onGrid(`${create(site)}\nput --cache=${site.namespace} k v`));
+    await startServer();
+    await site.batch(onServer(`${create(site)}\nput --cache=${site.namespace} k v`));
     await site.says(/secret "login" not found/);
     await site.killOperator();
     await site.login();

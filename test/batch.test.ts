@@ -20,7 +20,7 @@ it.each([
   ["a request above its limit", { ...plain, container: { memory: "1Gi:2Gi" } }, /the limit comes first/],
   ["a password in the URL", stuck({ server: { url: "http://a:b@c", image: "x" } }), /server.url/],
   ["another onError", { ...plain, onError: "ignore" }, /onError/],
-])("the API server and the CLI refuse a Batch with %s (Infinispan 9)", async (_, spec, message) => {
+])("the API server and the CLI refuse a Batch with %s", async (_, spec, message) => {
   const text = JSON.stringify(batchManifest(spec));
   expect(examine([{ name: "f", text }]).diagnostics[0].message).toMatch(message);
   await expect(
@@ -47,7 +47,7 @@ const setStatus = (site, kind, status, name = "c") =>
   client.patch(kind, { namespace: site.namespace, name, subresource: "status" }, { status });
 
 clusterTest(
-  "a missing ConfigMap, key and image are each named, edits are refused, and a deleted Job is not made again (Infinispan 4, 5)",
+  "a missing ConfigMap, key and image are each named, edits are refused, and a deleted Job is not made again",
   async ({ batch: site }) => {
     await site.batch(stuck({ config: undefined, configMap: "script" }));
     await site.says(/the ConfigMap script does not exist/);
@@ -70,7 +70,7 @@ clusterTest(
 );
 
 clusterTest(
-  "a ConfigMap or Job that holds the name is left alone, and waited for (Infinispan 6)",
+  "a ConfigMap or Job that holds the name is left alone, and waited for",
   async ({ batch: site }) => {
     const held = await site.add(configMaps, "c", { data: { mine: "x" } });
     await site.add(jobs, "c", upstreamJob(undefined, "true"));
@@ -88,7 +88,7 @@ clusterTest(
 );
 
 clusterTest(
-  "a Batch that is made again does not take the result of the last one's Job (Infinispan 7)",
+  "a Batch that is made again does not take the result of the last one's Job",
   async ({ bareBatch: site }) => {
     const job = upstreamJob(await site.batch(stuck()), "true");
     await site.add(jobs, "c", { ...job, metadata: { ...job.metadata, finalizers: ["example.com/hold"] } });
@@ -103,7 +103,7 @@ clusterTest(
 );
 
 clusterTest(
-  "a long name with dots gets a Job, a deadline says what was waited for, and a TTL deletes (Infinispan 11)",
+  "a long name with dots gets a Job, a deadline says what was waited for, and a TTL deletes",
   async ({ batch: site }) => {
     const name = `${"long.".repeat(20)}name`;
     await site.batch({ ...plain, deadlineSeconds: 3 }, "early");
@@ -118,20 +118,17 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "a Job fails by any true Failed condition, with no pod counted (Infinispan 13)",
-  async ({ bareBatch: site }) => {
-    const job = upstreamJob(await site.batch(stuck()), "true");
-    await site.add(jobs, "c", { ...job, spec: { ...job.spec, managedBy: "example.com/nobody" } });
-    const conditions = [
-      ...["FailureTarget", "Failed"].map((type) => ({ type, status: "True" })),
-      { type: "Suspended", status: "False" },
-    ];
-    await setStatus(site, jobs, { conditions, startTime: new Date().toISOString() });
-    await site.startOperator();
-    expect((await site.ended()).phase).toBe("Failed");
-  },
-);
+clusterTest("a Job fails by any true Failed condition, with no pod counted", async ({ bareBatch: site }) => {
+  const job = upstreamJob(await site.batch(stuck()), "true");
+  await site.add(jobs, "c", { ...job, spec: { ...job.spec, managedBy: "example.com/nobody" } });
+  const conditions = [
+    ...["FailureTarget", "Failed"].map((type) => ({ type, status: "True" })),
+    { type: "Suspended", status: "False" },
+  ];
+  await setStatus(site, jobs, { conditions, startTime: new Date().toISOString() });
+  await site.startOperator();
+  expect((await site.ended()).phase).toBe("Failed");
+});
 
 clusterTest(
   "beside the Infinispan operator the script runs once, its Job is unverified, and a verdict is put back",

@@ -5,11 +5,12 @@ import { examine } from "../src/manifests/load.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { frisbeeManifest, onDb, onWeb, selector } from "./support/frisbee-site.ts";
 import { client, rbac } from "./support/site.ts";
+import { until } from "./support/until.ts";
 
 const plain = { callable: "x", services: ["db"] };
 
 it.each([
-  ["no services (Frisbee 21)", { ...plain, services: [] }, /services/],
+  ["no services", { ...plain, services: [] }, /services/],
   [
     "two kinds of target",
     { ...onWeb("true"), services: ["db"] },
@@ -33,9 +34,9 @@ it.each([
     { ...plain, schedule: { sequential: true, cron: "@daily" } },
     /exactly one of sequential, cron/,
   ],
-  ["an empty event (Frisbee 14)", { ...plain, schedule: { event: {} } }, /event needs one of/],
+  ["an empty event", { ...plain, schedule: { event: {} } }, /event needs one of/],
   [
-    "the default distribution (Frisbee 14)",
+    "the default distribution",
     { ...plain, schedule: { timeline: { total: "1m", distribution: { name: "default" } } } },
     /no meaning/,
   ],
@@ -50,7 +51,7 @@ it.each([
 });
 
 clusterTest(
-  "a mistake that only a parser finds fails the Call before any command, and edits are refused (Frisbee 8)",
+  "a mistake that only a parser finds fails the Call before any command, and edits are refused",
   async ({ frisbee }) => {
     await frisbee.service();
     const mistakes = {
@@ -69,7 +70,7 @@ clusterTest(
       /services cannot be changed/,
     );
     await frisbee.patch(calls, { spec: { repeat: { cron: "@yearly" } } }, "c4");
-    await frisbee.kubectl("wait", "--for=jsonpath={.status.reason}=Repeating", "call/c4");
+    await until(async () => (await frisbee.get(calls, "c4")).status.reason === "Repeating");
     expect((await frisbee.get(calls, "c4")).status.conditions).toBeUndefined();
   },
 );

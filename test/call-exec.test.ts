@@ -11,7 +11,7 @@ import { until } from "./support/until.ts";
 const resultOf = async (site, spec, name) => (await site.finish(spec, name)).results[0];
 const busybox = (line) => ({ image: images.pause, command: ["/bin/busybox", "sh", "-c", line] });
 
-clusterTest("there is no terminal, and mergeStderr gives one stream (Frisbee 6)", async ({ frisbee }) => {
+clusterTest("there is no terminal, and mergeStderr gives one stream", async ({ frisbee }) => {
   await frisbee.targets();
   const line = "[ -t 1 ] || echo one; echo two >&2; cat; echo three";
   const apart = onWeb(line, { expect: [{ stdout: "(?m)^one$", stderr: "\\Atwo\\n\\z" }] });
@@ -45,37 +45,32 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "expect sees real output within its bound, and only storage is cut (Frisbee 7)",
-  async ({ frisbee }) => {
-    await frisbee.targets();
-    const euros = onWeb("echo first; yes € | head -n 20000 | tr -d '\\n'; exit 0", {
-      expect: [{ stdout: "^first\\n€{1000}" }],
-    });
-    expect(await resultOf(frisbee, euros, "a")).toMatchObject({
-      phase: "Success",
-      truncated: true,
-      stdout: "€".repeat(1365),
-    });
-    const whole = await resultOf(frisbee, onWeb("head -c 4096 /dev/zero | tr '\\0' x"), "b");
-    expect([whole.stdout.length, whole.truncated]).toEqual([4096, undefined]);
-    const flood = "head -c 200000000 /dev/zero | tr '\\0' x; echo end";
-    expect(await resultOf(frisbee, onWeb(flood, { expect: [{ stdout: "xend\\n$" }] }), "c")).toMatchObject({
-      phase: "Success",
-    });
-    const cut = onWeb("printf y; head -c 300000 /dev/zero | tr '\\0' x", { expect: [{ stdout: "^x" }] });
-    expect((await resultOf(frisbee, cut, "d")).message).toBe(
-      'the last 256 KiB of stdout does not match "^x"',
-    );
-    expect((await frisbee.get(virtualObjects, "d-1")).status).toMatchObject({
-      outcome: { truncated: true },
-      data: { stdout: "x".repeat(4096) },
-    });
-  },
-);
+clusterTest("expect sees real output within its bound, and only storage is cut", async ({ frisbee }) => {
+  await frisbee.targets();
+  const euros = onWeb("echo first; yes € | head -n 20000 | tr -d '\\n'; exit 0", {
+    expect: [{ stdout: "^first\\n€{1000}" }],
+  });
+  expect(await resultOf(frisbee, euros, "a")).toMatchObject({
+    phase: "Success",
+    truncated: true,
+    stdout: "€".repeat(1365),
+  });
+  const whole = await resultOf(frisbee, onWeb("head -c 4096 /dev/zero | tr '\\0' x"), "b");
+  expect([whole.stdout.length, whole.truncated]).toEqual([4096, undefined]);
+  const flood = "head -c 200000000 /dev/zero | tr '\\0' x; echo end";
+  expect(await resultOf(frisbee, onWeb(flood, { expect: [{ stdout: "xend\\n$" }] }), "c")).toMatchObject({
+    phase: "Success",
+  });
+  const cut = onWeb("printf y; head -c 300000 /dev/zero | tr '\\0' x", { expect: [{ stdout: "^x" }] });
+  expect((await resultOf(frisbee, cut, "d")).message).toBe('the last 256 KiB of stdout does not match "^x"');
+  expect((await frisbee.get(virtualObjects, "d-1")).status).toMatchObject({
+    outcome: { truncated: true },
+    data: { stdout: "x".repeat(4096) },
+  });
+});
 
 clusterTest(
-  "C5: a pattern that would backtrack is answered, and a costly one delays no other Call",
+  "a pattern that would backtrack is answered, and a costly one delays no other Call",
   async ({ frisbee }) => {
     await frisbee.targets();
     const letters = "head -c 50000 /dev/zero | tr '\\0' a; printf b";
@@ -100,11 +95,18 @@ for (const [shell, container] of [
   ["busybox", busybox("/bin/busybox --install -s /bin; echo >/shared/up; exec sleep inf")],
 ]) {
   clusterTest(
-    `C4: a timeout ends the process under ${shell}, even one that ignores SIGTERM`,
+    `a timeout ends the process under ${shell}, even one that ignores SIGTERM`,
     async ({ frisbee }) => {
       await frisbee.targets(1, container);
       if (container.command) await until(() => frisbee.has("up"));
-      // The kill comes three seconds later. That must be clear of the API server's pings: see "How a job ends".
+      // The pod records its own processes, since a look from outside could come after the timeout.
+      const listProcesses = "head /proc/[0-9]*/cmdline";
+      await frisbee.finish(
+        onWeb(`while :; do ${listProcesses}; sleep 0.3; done >/shared/before 2>&1 &`),
+        "record",
+      );
+      // SIGKILL follows the timeout by three seconds, and must not coincide with one of the API server's pings.
+      // "How a job ends" in docs/call.md says why.
       const timeout = "4s";
       await frisbee.call(onWeb("trap '' TERM; sleep 998; exit 0", { timeout }), "stubborn");
       await frisbee.call(onWeb("echo out; echo err >&2; exit 9"), "plain");
@@ -121,15 +123,18 @@ for (const [shell, container] of [
         stdout: "out\n",
         stderr: "err\n",
       });
-      expect(
-        (await resultOf(frisbee, onWeb("cat /proc/[0-9]*/cmdline | tr '\\0' ' '"), "look")).stdout,
-      ).not.toContain("sleep 99");
+      await frisbee.finish(onWeb(`${listProcesses} >/shared/after`), "look");
+      const [before, after] = ["before", "after"].map((file) => frisbee.read(file).replaceAll("\0", " "));
+      expect(before).toMatch(/^sleep 998 /m);
+      expect(before).toMatch(/^sleep 999 /m);
+      expect(after).toMatch(/^sleep inf /m);
+      expect(after).not.toContain("sleep 99");
     },
   );
 }
 
 clusterTest(
-  "C4: with no shell a command still runs, and a timeout says that it may go on",
+  "with no shell a command still runs, and a timeout says that it may go on",
   async ({ frisbee }) => {
     await frisbee.targets(1, busybox("exec /bin/busybox sleep inf"));
     expect(await resultOf(frisbee, { selector, command: ["/bin/busybox", "echo", "hi"] }, "a")).toMatchObject(
@@ -147,29 +152,26 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "C1: a cut connection is an unknown outcome, and so is a false Success (Frisbee 25)",
-  async ({ frisbee }) => {
-    await frisbee.targets();
-    const verdict = Buffer.from('\x03{"metadata":{},"status":"Success"}');
-    const faults = {
-      cut: (exec) => exec.cut(),
-      // What the API server sends when its own stream to the kubelet is cut.
-      lie: ({ socket }) => socket.end(Buffer.concat([Buffer.of(0x82, verdict.length), verdict])),
-    };
-    for (const [name, fault] of Object.entries(faults)) {
-      await frisbee.call(onWeb(`echo >>/shared/${name}; sleep 120`), name);
-      await until(() => frisbee.read(name));
-      frisbee.proxy.execs.forEach(fault);
-      expect(await frisbee.outcome(name)).toMatchObject({
-        phase: "Failed",
-        results: [{ reason: "OutcomeUnknown" }],
-      });
-      expect(frisbee.read(name)).toBe("\n");
-    }
-    expect(frisbee.proxy.requests.filter(({ isExec }) => isExec)).toHaveLength(2);
-  },
-);
+clusterTest("a cut connection is an unknown outcome, and so is a false Success", async ({ frisbee }) => {
+  await frisbee.targets();
+  const verdict = Buffer.from('\x03{"metadata":{},"status":"Success"}');
+  const faults = {
+    cut: (exec) => exec.cut(),
+    // What the API server sends when its own stream to the kubelet is cut.
+    lie: ({ socket }) => socket.end(Buffer.concat([Buffer.of(0x82, verdict.length), verdict])),
+  };
+  for (const [name, fault] of Object.entries(faults)) {
+    await frisbee.call(onWeb(`echo >>/shared/${name}; sleep 120`), name);
+    await until(() => frisbee.read(name));
+    frisbee.proxy.execs.forEach(fault);
+    expect(await frisbee.outcome(name)).toMatchObject({
+      phase: "Failed",
+      results: [{ reason: "OutcomeUnknown" }],
+    });
+    expect(frisbee.read(name)).toBe("\n");
+  }
+  expect(frisbee.proxy.requests.filter(({ isExec }) => isExec)).toHaveLength(2);
+});
 
 clusterTest("a timeout before the exec connects says that nothing ran", async ({ frisbee }) => {
   await frisbee.targets();

@@ -10,43 +10,65 @@ import { until } from "./support/until.ts";
 
 const isJobStatus = ({ url }) => /virtualobjects\/.*\/status/.test(url);
 
-clusterTest(
-  "C2: after a crash the job is unknown, is not run again, and the Call ends (Frisbee 2)",
-  async ({ frisbee }) => {
-    await frisbee.targets();
-    await frisbee.call(onWeb("echo line >>/shared/ran; sleep 999"));
-    await until(() => frisbee.read("ran"));
-    await frisbee.killOperator();
-    await frisbee.startOperator();
-    expect(await frisbee.outcome()).toMatchObject({
-      phase: "Failed",
-      results: [{ reason: "OutcomeUnknown" }],
-    });
-    expect(frisbee.lines("ran")).toEqual(["line"]);
-  },
-);
-
-clusterTest("two controllers at once run each command at most once (Frisbee 1)", async ({ frisbee }) => {
-  await frisbee.service();
-  await frisbee.call(onDb(1, "true"), "warm");
-  await frisbee.outcome("warm");
-  // Neither is shown the other's Lease.
-  frisbee.proxy.before = ({ url }, response) => url.includes("/leases?") && response.end('{"metadata":{}}');
-  frisbee.controllers = ["call"];
-  expect((await frisbee.startOperator()).output.stderr).toContain("controller started");
-  const names = Array.from({ length: 12 }, (_, index) => `c${index}`);
-  await Promise.all(names.map((name) => frisbee.call(onDb(1, `echo ${name} >>/shared/ran`), name)));
-  const outcomes = await Promise.all(names.map((name) => frisbee.outcome(name)));
-  const lines = frisbee.lines("ran");
-  expect(lines).toEqual([...new Set(lines)]);
-  expect(lines).toEqual(
-    expect.arrayContaining(names.filter((_, index) => outcomes[index].phase === "Success")),
-  );
-  expect(frisbee.proxy.requests.filter(({ status }) => status === 409).length).toBeGreaterThan(0);
+clusterTest("after a crash the job is unknown, is not run again, and the Call ends", async ({ frisbee }) => {
+  await frisbee.targets();
+  await frisbee.call(onWeb("echo line >>/shared/ran; sleep 999"));
+  await until(() => frisbee.read("ran"));
+  await frisbee.killOperator();
+  await frisbee.startOperator();
+  expect(await frisbee.outcome()).toMatchObject({
+    phase: "Failed",
+    results: [{ reason: "OutcomeUnknown" }],
+  });
+  expect(frisbee.lines("ran")).toEqual(["line"]);
 });
 
 clusterTest(
-  "a result is written until it is stored, and a lost answer to a claim loses no job (Frisbee 3 and 16)",
+  "of two controllers at once, exactly one runs a job that both claim, and none runs twice",
+  async ({ frisbee }) => {
+    await frisbee.service();
+    await frisbee.finish(onDb(1, "true"), "warm");
+    const claims = [];
+    frisbee.proxy.before = async (request, response) => {
+      // The proxy hides each operator's Lease from the other, so that both act.
+      if (request.url.includes("/leases?")) return response.end('{"metadata":{}}');
+      if (!isJobStatus(request) || !request.url.includes("/contested-1/")) return false;
+      // The loser takes the winner for a lost controller. That write is refused, so that the winner can finish.
+      if (request.body.includes("OutcomeUnknown")) return response.writeHead(409).end();
+      // The first claim is held until the second arrives.
+      if (request.body.includes("VExecBegin") && claims.push(request)) await until(() => claims.length >= 2);
+      return false;
+    };
+    frisbee.controllers = ["call"];
+    expect((await frisbee.startOperator()).output.stderr).toContain("controller started");
+    expect((await frisbee.finish(onDb(1, "echo contested >>/shared/ran"), "contested")).phase).toBe(
+      "Success",
+    );
+    expect(
+      claims
+        .slice(0, 2)
+        .map(({ status }) => status)
+        .sort(),
+    ).toEqual([200, 409]);
+    expect(frisbee.lines("ran")).toEqual(["contested"]);
+
+    // With no help from the proxy, each controller may record every job of the other as unknown.
+    const names = Array.from({ length: 12 }, (_, index) => `c${index}`);
+    frisbee.proxy.requests.length = 0;
+    await Promise.all(names.map((name) => frisbee.call(onDb(1, `echo ${name} >>/shared/ran`), name)));
+    const outcomes = await Promise.all(names.map((name) => frisbee.outcome(name)));
+    const lines = frisbee.lines("ran");
+    expect(lines).toEqual([...new Set(lines)]);
+    for (const [index, { phase, results }] of outcomes.entries()) {
+      if (phase === "Success") expect(lines).toContain(names[index]);
+      else expect(results).toMatchObject([{ reason: "OutcomeUnknown" }]);
+    }
+    expect(frisbee.proxy.requests.filter(({ status }) => status === 409).length).toBeGreaterThan(0);
+  },
+);
+
+clusterTest(
+  "a result is written until it is stored, and a lost answer to a claim loses no job",
   async ({ frisbee }) => {
     await frisbee.targets();
     const left = { list: 2, claim: 1, result: 3 };
@@ -74,6 +96,7 @@ clusterTest("a deleted VirtualObject is an unknown outcome, and is not made agai
   await frisbee.targets();
   await frisbee.call(onWeb("echo >>/shared/ran; sleep 999"));
   await until(() => frisbee.read("ran"));
+  await frisbee.waitForProcess("sleep 999");
   await frisbee.delete(virtualObjects, "c-1");
   expect((await frisbee.outcome()).results[0].message).toBe("outcome unknown: its VirtualObject was deleted");
   expect([frisbee.read("ran"), await frisbee.jobNames()]).toEqual(["\n", []]);
@@ -84,13 +107,16 @@ clusterTest(
   "on SIGTERM a short command ends, a long one is stopped, and the rest wait for the next operator",
   async ({ frisbee }) => {
     await frisbee.targets(3);
-    const line = `hostname >>/shared/ran; ${untilGo}; [ $(hostname) != web-2 ] || sleep 999`;
+    const line = `hostname >>/shared/ran; [ $(hostname) != web-2 ] || sleep 999; ${untilGo}`;
     await frisbee.call(onWeb(line, { concurrency: 2, tolerate: { failedJobs: 1 } }));
     await until(() => frisbee.lines("ran").length === 2);
+    await frisbee.waitForProcess("sleep 999", "web-2");
     frisbee.operator.child.kill("SIGTERM");
     await until(() => frisbee.proxy.watches.size === 0);
     frisbee.write("go");
     expect((await frisbee.operator.done).code).toBe(0);
+    expect(await frisbee.processes("web-2")).not.toContain("sleep 999");
+    expect(frisbee.lines("ran").sort()).toEqual(["web-1", "web-2"]);
     await frisbee.startOperator();
     expect((await frisbee.outcome()).results).toMatchObject([
       { phase: "Success" },
@@ -101,7 +127,7 @@ clusterTest(
 );
 
 clusterTest(
-  "a Call that Frisbee began is not run again, and odd stored values harm nothing else (Frisbee 14)",
+  "a Call that Frisbee began is not run again, and odd stored values harm nothing else",
   async ({ bareFrisbee: site }) => {
     await site.targets();
     const queuedJobs = [{ container: "main", command: ["true"] }];

@@ -18,33 +18,36 @@ function peak({ results }) {
   );
 }
 
-clusterTest(
-  "sequential, concurrency, cron and a timeline each pace the jobs (Frisbee 10 and 21)",
-  async ({ frisbee }) => {
-    await frisbee.service();
-    await frisbee.finish(onDb(1, "true"), "warm");
-    const timeline = { total: "4s", distribution: { name: "uniform" } };
-    const [sequential, limited, cron, timed] = await Promise.all([
-      frisbee.finish(onDb(3, "sleep 0.2", { schedule: { sequential: true } }), "a"),
-      frisbee.finish(onDb(5, "sleep 2", { concurrency: 2 }), "b"),
-      frisbee.finish(
-        onDb(2, "echo >>/shared/c; until [ $(wc -l </shared/c) = 2 ]; do sleep 0.2; done", {
-          schedule: { cron: "@every 2s", sequential: false },
-        }),
-        "c",
-      ),
-      frisbee.finish(onDb(2, "true", { schedule: { timeline } }), "d"),
-    ]);
-    expect([sequential, limited, cron].map(peak)).toEqual([1, 2, 2]);
-    const createdAt = async (name) => Date.parse((await frisbee.get(calls, name)).metadata.creationTimestamp);
-    expect(starts(cron)[0]).toBeGreaterThanOrEqual((await createdAt("c")) + 2000);
-    expect(starts(cron)[1]).toBeGreaterThanOrEqual((await createdAt("c")) + 4000);
-    const origin = await createdAt("d");
-    const points = timed.expectedTimeline.map((point) => Date.parse(point));
-    expect(points).toEqual([origin + 2000, origin + 4000]);
-    expect(starts(timed).every((start, index) => start >= points[index])).toBe(true);
-  },
-);
+clusterTest("sequential, concurrency, cron and a timeline each pace the jobs", async ({ frisbee }) => {
+  await frisbee.service();
+  await frisbee.finish(onDb(1, "true"), "warm");
+  const timeline = { total: "4s", distribution: { name: "uniform" } };
+  const [sequential, limited, cron, timed] = await Promise.all([
+    frisbee.finish(onDb(3, "sleep 0.2", { schedule: { sequential: true } }), "a"),
+    frisbee.finish(onDb(5, "sleep 2", { concurrency: 2 }), "b"),
+    frisbee.finish(
+      onDb(2, "echo >>/shared/c; until [ $(wc -l </shared/c) = 2 ]; do sleep 0.2; done", {
+        schedule: { cron: "@every 2s", sequential: false },
+      }),
+      "c",
+    ),
+    frisbee.finish(onDb(2, "true", { schedule: { timeline } }), "d"),
+  ]);
+  expect([sequential, limited, cron, timed].map(({ phase, results }) => [phase, results.length])).toEqual([
+    ["Success", 3],
+    ["Success", 5],
+    ["Success", 2],
+    ["Success", 2],
+  ]);
+  expect([sequential, limited, cron].map(peak)).toEqual([1, 2, 2]);
+  const createdAt = async (name) => Date.parse((await frisbee.get(calls, name)).metadata.creationTimestamp);
+  expect(starts(cron)[0]).toBeGreaterThanOrEqual((await createdAt("c")) + 2000);
+  expect(starts(cron)[1]).toBeGreaterThanOrEqual((await createdAt("c")) + 4000);
+  const origin = await createdAt("d");
+  const points = timed.expectedTimeline.map((point) => Date.parse(point));
+  expect(points).toEqual([origin + 2000, origin + 4000]);
+  expect(starts(timed).every((start, index) => start >= points[index])).toBe(true);
+});
 
 clusterTest("an event on the jobs' state gates each start", async ({ frisbee }) => {
   await frisbee.service();
@@ -56,32 +59,29 @@ clusterTest("an event on the jobs' state gates each start", async ({ frisbee }) 
   await frisbee.says(/'0\/2'.*no job runs that could change it/, "d");
 });
 
-clusterTest(
-  "suspendWhen ends the Call whether it holds at once, later or never (Frisbee 13)",
-  async ({ frisbee }) => {
-    await frisbee.service();
-    const stopping = (state, line = "true") =>
-      onDb(4, line, { schedule: { sequential: true }, suspendWhen: { state } });
-    const [atOnce, later, never, failing] = await Promise.all([
-      frisbee.finish(stopping("{{.NumFailedJobs}} == 0"), "a"),
-      frisbee.finish(stopping("{{.NumSuccessfulJobs}} >= 2"), "b"),
-      frisbee.finish(stopping("{{.NumSuccessfulJobs}} > 4"), "c"),
-      frisbee.finish(stopping("{{.NumSuccessfulJobs}} > 4", "false"), "d"),
-    ]);
-    expect(atOnce).toMatchObject({ phase: "Success", scheduledJobs: -1 });
-    expect(later).toMatchObject({
-      phase: "Success",
-      scheduledJobs: 1,
-      message: "suspendWhen has held; 2 of 4 jobs succeeded",
-    });
-    expect(later.conditions[0]).toMatchObject({ type: "AllJobsAreScheduled", reason: "UntilCondition" });
-    expect(never).toMatchObject({ phase: "Failed", reason: "MaxInstancesReached", scheduledJobs: 3 });
-    expect(failing).toMatchObject({ reason: "AtLeastOneJobHasFailed", scheduledJobs: 0 });
-  },
-);
+clusterTest("suspendWhen ends the Call whether it holds at once, later or never", async ({ frisbee }) => {
+  await frisbee.service();
+  const stopping = (state, line = "true") =>
+    onDb(4, line, { schedule: { sequential: true }, suspendWhen: { state } });
+  const [atOnce, later, never, failing] = await Promise.all([
+    frisbee.finish(stopping("{{.NumFailedJobs}} == 0"), "a"),
+    frisbee.finish(stopping("{{.NumSuccessfulJobs}} >= 2"), "b"),
+    frisbee.finish(stopping("{{.NumSuccessfulJobs}} > 4"), "c"),
+    frisbee.finish(stopping("{{.NumSuccessfulJobs}} > 4", "false"), "d"),
+  ]);
+  expect(atOnce).toMatchObject({ phase: "Success", scheduledJobs: -1 });
+  expect(later).toMatchObject({
+    phase: "Success",
+    scheduledJobs: 1,
+    message: "suspendWhen has held; 2 of 4 jobs succeeded",
+  });
+  expect(later.conditions[0]).toMatchObject({ type: "AllJobsAreScheduled", reason: "UntilCondition" });
+  expect(never).toMatchObject({ phase: "Failed", reason: "MaxInstancesReached", scheduledJobs: 3 });
+  expect(failing).toMatchObject({ reason: "AtLeastOneJobHasFailed", scheduledJobs: 0 });
+});
 
 clusterTest(
-  "a metrics condition holds while its alert fires, and says when nothing has answered (Frisbee 12 and 14)",
+  "a metrics condition holds while its alert fires, and says when nothing has answered",
   async ({ frisbee }) => {
     await frisbee.service();
     await frisbee.call(onDb(2, "true", { schedule: { event: { metrics } } }));
@@ -97,7 +97,7 @@ clusterTest(
   },
 );
 
-clusterTest("two metrics conditions each have their own annotations (Frisbee 23)", async ({ frisbee }) => {
+clusterTest("two metrics conditions each have their own annotations", async ({ frisbee }) => {
   await frisbee.service();
   await frisbee.call(
     onDb(3, untilGo, { concurrency: 1, schedule: { event: { metrics } }, suspendWhen: { metrics } }),
@@ -151,7 +151,7 @@ clusterTest(
 );
 
 clusterTest(
-  "C3: a recurring Call never overlaps, keeps each run's result, and bounds its history",
+  "a recurring Call never overlaps, keeps each run's result, and bounds its history",
   async ({ frisbee }) => {
     await frisbee.targets(2);
     await frisbee.finish(onWeb("true"), "warm");
@@ -160,6 +160,7 @@ clusterTest(
     );
     const { runs } = await frisbee.says(/the run for \S+ waits for c-\d+ to end/);
     expect(runs).toHaveLength(1);
+    await until(() => frisbee.get(calls, runs[0].name));
     frisbee.write("go");
     await until(async () => !(await frisbee.get(calls, runs[0].name)));
     await frisbee.patch(calls, { spec: { suspend: true } });

@@ -9,74 +9,73 @@ import { untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 const callables = (line) => ({ callables: { greet: { container: "main", command: ["sh", "-c", line] } } });
-const holding = ({ conditions }) =>
+const trueConditions = ({ conditions }) =>
   conditions.filter(({ status }) => status === "True").map(({ type }) => type);
 
-clusterTest(
-  "jobs are seen running, and results outlive the children (Frisbee 4, 19, 20 and 24)",
-  async ({ frisbee }) => {
-    const line = `${untilGo}; echo secret of $(hostname); echo aside >&2`;
-    await frisbee.service("db", callables(line));
-    await frisbee.service("cache", callables(line));
-    const spec = {
-      callable: "greet",
-      services: ["db", "cache", "db"],
-      expect: [{ stdout: "db" }, { stderr: "^aside\\n$" }, {}],
-    };
-    await frisbee.call(spec, "c", { labels: { team: "a", "scenario.frisbee.dev/name": "outer" } });
-    const running = await frisbee.when(({ results }) => results?.every(({ phase }) => phase === "Running"));
-    expect(running).toMatchObject({ phase: "Running", reason: "AtLeastOneJobIsRunning", scheduledJobs: 2 });
-    expect(running.queuedJobs).toEqual(Array(3).fill(callables(line).callables.greet));
-    expect(await frisbee.jobNames()).toEqual(["c-1", "c-2", "c-3"]);
-    expect(await frisbee.get(virtualObjects, "c-2")).toMatchObject({
-      metadata: {
-        labels: {
-          team: "a",
-          "scenario.frisbee.dev/name": "outer",
-          "scenario.frisbee.dev/component": "SUT",
-          "scenario.frisbee.dev/created-by": "c",
-        },
+clusterTest("jobs are seen running, and results outlive the children", async ({ frisbee }) => {
+  const line = `${untilGo}; echo secret of $(hostname); echo aside >&2`;
+  await frisbee.service("db", callables(line));
+  await frisbee.service("cache", callables(line));
+  const spec = {
+    callable: "greet",
+    services: ["db", "cache", "db"],
+    expect: [{ stdout: "db" }, { stderr: "^aside\\n$" }, {}],
+  };
+  await frisbee.call(spec, "c", { labels: { team: "a", "scenario.frisbee.dev/name": "outer" } });
+  const running = await frisbee.when(
+    ({ results }) => results?.filter(({ phase }) => phase === "Running").length === 3,
+  );
+  expect(running).toMatchObject({ phase: "Running", reason: "AtLeastOneJobIsRunning", scheduledJobs: 2 });
+  expect(running.queuedJobs).toEqual(Array(3).fill(callables(line).callables.greet));
+  expect(await frisbee.jobNames()).toEqual(["c-1", "c-2", "c-3"]);
+  expect(await frisbee.get(virtualObjects, "c-2")).toMatchObject({
+    metadata: {
+      labels: {
+        team: "a",
+        "scenario.frisbee.dev/name": "outer",
+        "scenario.frisbee.dev/component": "SUT",
+        "scenario.frisbee.dev/created-by": "c",
       },
-      status: { phase: "Running", data: { info: "Callable 'cache/main'" } },
-    });
-    frisbee.write("go");
-    const ended = await frisbee.outcome();
-    expect(ended).toMatchObject({ phase: "Success", reason: "AllJobsAreSuccessful" });
-    expect(holding(ended)).toEqual(["AllJobsAreScheduled", "Complete", "AllJobsAreCompleted"]);
-    await until(async () => (await frisbee.jobNames()).length === 0);
-    const { results } = (await frisbee.get(calls)).status;
-    expect(results[1]).toMatchObject({
-      target: "cache",
-      phase: "Success",
-      exitCode: 0,
-      stdout: "secret of cache\n",
-      stderr: "aside\n",
-    });
-    expect(results[1].completionTime > results[1].startTime).toBe(true);
-    const own = (await frisbee.list(events)).filter(({ involvedObject }) => involvedObject.kind === "Call");
-    expect(own.map(({ reason, message }) => `${reason} ${message}`).sort()).toEqual([
-      "Pending 3 jobs are queued",
-      ...["VExecBegin", "VExecSuccess"].flatMap((reason) => [1, 2, 3].map((job) => `${reason} c-${job}`)),
-    ]);
-    expect(frisbee.operator.output.stderr).not.toContain("secret of");
-  },
-);
+    },
+    status: { phase: "Running", data: { info: "Callable 'cache/main'" } },
+  });
+  frisbee.write("go");
+  const ended = await frisbee.outcome();
+  expect(ended).toMatchObject({ phase: "Success", reason: "AllJobsAreSuccessful" });
+  expect(trueConditions(ended)).toEqual(["AllJobsAreScheduled", "Complete", "AllJobsAreCompleted"]);
+  await until(async () => (await frisbee.jobNames()).length === 0);
+  const { results } = (await frisbee.get(calls)).status;
+  expect(results[1]).toMatchObject({
+    target: "cache",
+    phase: "Success",
+    exitCode: 0,
+    stdout: "secret of cache\n",
+    stderr: "aside\n",
+  });
+  expect(results[1].completionTime > results[1].startTime).toBe(true);
+  const own = (await frisbee.list(events)).filter(({ involvedObject }) => involvedObject.kind === "Call");
+  expect(own.map(({ reason, message }) => `${reason} ${message}`).sort()).toEqual([
+    "Pending 3 jobs are queued",
+    ...["VExecBegin", "VExecSuccess"].flatMap((reason) => [1, 2, 3].map((job) => `${reason} c-${job}`)),
+  ]);
+  expect(frisbee.operator.output.stderr).not.toContain("secret of");
+});
 
 clusterTest(
-  "a failure stops the other commands, keeps ended jobs, and leaves the spec alone (Frisbee 5 and 20)",
+  "a failure stops the other commands, keeps ended jobs, and leaves the spec alone",
   async ({ frisbee }) => {
     await frisbee.targets(3);
     const line = `case $(hostname) in *1) ;; *2) ${untilGo}; echo broke >&2; exit 3;; *3) touch /shared/up; sleep 999;; esac`;
     const created = await frisbee.call(onWeb(line));
     await frisbee.when(({ results }) => results?.[0].phase === "Success" && results[2].phase === "Running");
-    await until(async () => (await frisbee.processes("web-3")).includes("sleep 999"));
+    await frisbee.waitForProcess("sleep 999", "web-3");
     frisbee.write("go");
     const ended = await frisbee.outcome();
     expect(ended).toMatchObject({
       reason: "AtLeastOneJobHasFailed",
       message: "1 of 3 jobs failed: c-2, in web-2: exited with 3",
     });
-    expect(holding(ended)).toEqual(["AllJobsAreScheduled", "Failed", "UnexpectedTermination"]);
+    expect(trueConditions(ended)).toEqual(["AllJobsAreScheduled", "Failed", "UnexpectedTermination"]);
     expect(ended.results).toMatchObject([
       { phase: "Success" },
       { phase: "Failed", reason: "CommandFailed", exitCode: 3, stderr: "broke\n" },
@@ -112,7 +111,7 @@ clusterTest("tolerated failures are kept, and one more is too many", async ({ fr
 });
 
 clusterTest(
-  "a target that is missing or starting is waited for, and delays no other Call (Frisbee 15 and 16)",
+  "a target that is missing or starting is waited for, and delays no other Call",
   async ({ frisbee }) => {
     await Promise.all(
       Array.from({ length: 20 }, (_, index) =>
@@ -141,26 +140,23 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "macros become a job for each Service, judged by their own entry (Frisbee 22)",
-  async ({ frisbee }) => {
-    const member = { labels: { "scenario.frisbee.dev/created-by": "pool" } };
-    for (const name of ["pool-10", "pool-2"]) await frisbee.service(name, callables("hostname"), member);
-    const services = [".cluster.pool.all", ".cluster.pool.one", "pool-2"];
-    const { results, phase } = await frisbee.finish({
-      callable: "greet",
-      services,
-      expect: [{ stdout: "^pool" }, { stdout: "ool" }, { stdout: "-2" }],
-    });
-    expect(phase).toBe("Success");
-    expect(results.map(({ stdout }) => stdout.trim())).toEqual([
-      "pool-2",
-      "pool-10",
-      expect.stringMatching(/^pool-/),
-      "pool-2",
-    ]);
-  },
-);
+clusterTest("macros become a job for each Service, judged by their own entry", async ({ frisbee }) => {
+  const member = { labels: { "scenario.frisbee.dev/created-by": "pool" } };
+  for (const name of ["pool-10", "pool-2"]) await frisbee.service(name, callables("hostname"), member);
+  const services = [".cluster.pool.all", ".cluster.pool.one", "pool-2"];
+  const { results, phase } = await frisbee.finish({
+    callable: "greet",
+    services,
+    expect: [{ stdout: "^pool" }, { stdout: "ool" }, { stdout: "-2" }],
+  });
+  expect(phase).toBe("Success");
+  expect(results.map(({ stdout }) => stdout.trim())).toEqual([
+    "pool-2",
+    "pool-10",
+    expect.stringMatching(/^pool-/),
+    "pool-2",
+  ]);
+});
 
 clusterTest(
   "a selector takes running pods, waits for starting ones, and judges all by one entry",
@@ -225,52 +221,51 @@ clusterTest("a pod that was replaced, or is not the Service's own, gets no comma
   expect(frisbee.lines("ran")).toEqual(["web-1"]);
 });
 
-clusterTest("deletion stops what runs, and no finalizer holds it (Frisbee 5)", async ({ frisbee }) => {
+clusterTest("deletion stops what runs, and no finalizer holds it", async ({ frisbee }) => {
   await frisbee.targets();
   await frisbee.call(onWeb("sleep 999 | sleep 998"), "c", { finalizers: ["calls.frisbee.dev/finalizer"] });
   await frisbee.says(/1 running/);
-  await until(async () => (await frisbee.processes()).includes("sleep 998"));
+  for (const line of ["sleep 999", "sleep 998"]) await frisbee.waitForProcess(line);
+  expect(await frisbee.jobNames()).toEqual(["c-1"]);
   await frisbee.delete(calls);
   await until(async () => !(await frisbee.get(calls)));
   await until(async () => !(await frisbee.processes()).some((line) => line.includes("sleep 99")));
   await until(async () => (await frisbee.jobNames()).length === 0);
 });
 
-clusterTest(
-  "children are matched by UID, whatever the Call's name and labels (Frisbee 18)",
-  async ({ frisbee }) => {
-    await frisbee.targets();
-    await frisbee.add(virtualObjects, "c-1", {
-      metadata: { labels: { "muster/call": "c", "scenario.frisbee.dev/created-by": "c" } },
-    });
-    await frisbee.kubectl(
-      "patch",
-      "virtualobject",
-      "c-1",
-      "--subresource=status",
-      "--type=merge",
-      "-p",
-      '{"status":{"phase":"Success"}}',
-    );
-    await frisbee.call(onWeb("echo >>/shared/ran"), "c", {
-      labels: { "scenario.frisbee.dev/component": "SYS" },
-    });
-    await frisbee.says(/the VirtualObject c-1 belongs to something else/);
-    expect(frisbee.read("ran")).toBe("");
-    await frisbee.delete(virtualObjects, "c-1");
-    expect((await frisbee.outcome()).phase).toBe("Success");
-    expect((await frisbee.finish(onWeb("echo >>/shared/ran"), "n".repeat(248))).phase).toBe("Success");
-    expect(frisbee.read("ran")).toBe("\n\n");
-  },
-);
+clusterTest("children are matched by UID, whatever the Call's name and labels", async ({ frisbee }) => {
+  await frisbee.targets();
+  await frisbee.add(virtualObjects, "c-1", {
+    metadata: { labels: { "muster/call": "c", "scenario.frisbee.dev/created-by": "c" } },
+  });
+  await frisbee.kubectl(
+    "patch",
+    "virtualobject",
+    "c-1",
+    "--subresource=status",
+    "--type=merge",
+    "-p",
+    '{"status":{"phase":"Success"}}',
+  );
+  await frisbee.call(onWeb("echo >>/shared/ran"), "c", {
+    labels: { "scenario.frisbee.dev/component": "SYS" },
+  });
+  await frisbee.says(/the VirtualObject c-1 belongs to something else/);
+  expect(frisbee.read("ran")).toBe("");
+  await frisbee.delete(virtualObjects, "c-1");
+  expect((await frisbee.outcome()).phase).toBe("Success");
+  expect((await frisbee.finish(onWeb("echo >>/shared/ran"), "n".repeat(248))).phase).toBe("Success");
+  expect(frisbee.read("ran")).toBe("\n\n");
+});
 
-clusterTest("suspend holds starts and clean-up, from creation on (Frisbee 21)", async ({ frisbee }) => {
+clusterTest("suspend holds starts and clean-up, from creation on", async ({ frisbee }) => {
   await frisbee.service();
   await frisbee.call(
     onDb(2, `echo >>/shared/ran; ${untilGo}; rm /shared/go`, { suspend: true, concurrency: 1 }),
   );
   const suspend = (value) => frisbee.patch(calls, { spec: { suspend: value } });
   await frisbee.says(/spec.suspend is set/);
+  expect([await frisbee.jobNames(), frisbee.read("ran")]).toEqual([[], ""]);
   for (const job of [1, 2]) {
     await suspend(false);
     await until(() => frisbee.read("ran").length === job);

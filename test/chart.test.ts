@@ -8,7 +8,7 @@ const dryRun = async (flags) =>
     (await muster(["install", "--dry-run", "-o", "json", "--image", "x:1", ...flags])).stdout,
   ).items.filter(({ kind }) => kind !== "Namespace");
 
-/** By kind and name, without what tells the two tools apart. */
+/** The objects by kind and name, without the label and annotation that only one of the two tools sets. */
 function comparable(objects) {
   const marks = (key, value) =>
     key === "app.kubernetes.io/managed-by" || value?.["helm.sh/resource-policy"] ? undefined : value;
@@ -51,6 +51,7 @@ it.concurrent.each([
   const rendered = parseAllDocuments(text)
     .map((document) => document.toJS({ maxAliasCount: 0 }))
     .filter(Boolean);
+  expect(rendered.map(({ kind }) => kind)).toContain("Deployment");
   expect(comparable(rendered)).toEqual(
     comparable(await dryRun(["-n", namespace, ...flags.split(" ").filter(Boolean)])),
   );
@@ -71,6 +72,11 @@ it("no role has a wildcard, a node or a way to read Secrets, and only Calls brin
   expect(rightsOf(all).filter((right) => /\*|nodes|secrets|escalate|bind /.test(right))).toEqual([
     "create /secrets",
   ]);
-  expect(rightsOf(all, /-(view|edit)$/).filter((right) => right.includes("/status"))).toEqual([]);
-  expect(rightsOf(await dryRun(["--controllers", "minicluster,service,batch"])).join()).not.toContain("exec");
+  const ofUsers = rightsOf(all, /-(view|edit)$/);
+  expect(ofUsers.join()).toContain("miniclusters");
+  expect(ofUsers.filter((right) => right.includes("/status"))).toEqual([]);
+  expect(rightsOf(all).join()).toContain("pods/exec");
+  const withoutCalls = rightsOf(await dryRun(["--controllers", "minicluster,service,batch"])).join();
+  expect(withoutCalls).toContain("jobs");
+  expect(withoutCalls).not.toContain("exec");
 });

@@ -128,6 +128,8 @@ clusterTest(
       mpich({ commands: { script: "hostname >>/shared/runs" }, volumes: site.volumes }, { size: 2 }),
     );
     expect(result).toMatchObject({ phase: "Succeeded", attempts: 1 });
+    const createJob = `POST /apis/batch/v1/namespaces/${site.namespace}/jobs`;
+    expect([...failed]).toEqual(expect.arrayContaining([`500 ${createJob}`, `cut ${createJob}`]));
     expect(site.lines("runs").sort()).toEqual(["c-0", "c-1"]);
   },
 );

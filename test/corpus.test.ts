@@ -62,6 +62,7 @@ describe("upstream's", () => {
   const manifests = ["minicluster", "batch"]
     .flatMap((kind) => readdirSync(join(corpus, kind)).map((name) => join(kind, name)))
     .filter((name) => name.endsWith(".yaml"));
+  if (manifests.length === 0) throw new Error(`${corpus} has no manifests`);
   it.concurrent.each(manifests)("manifest %s and its children pass a strict dry run", (name) =>
     expectAdmitted(join(corpus, name)),
   );
@@ -74,7 +75,7 @@ describe("upstream's", () => {
         Object.fromEntries(typesIn(spec.versions[0].schema.openAPIV3Schema)),
       );
       expect(Object.keys(expected).length).toBeGreaterThan(10);
-      // In a Service's pod: a default that the pod gets anyway, and two fields that Kubernetes has dropped.
+      // A Service's pod spec may differ in a default that Kubernetes sets anyway, and two fields that it has dropped.
       const ofKubernetes =
         /ontainers\.\[\]\.ports\.\[\]\.protocol$|resourceClaims\.\[\]\.source|volumeClaimTemplate.*\.claims/;
       const isExcused = (path) => crd.spec.names.kind === "Service" && ofKubernetes.test(path);

@@ -38,23 +38,28 @@ clusterTest("a leader that is frozen past its lease writes nothing when it wakes
   expect([(await frozen.done).code, writes(bare), await bare.list(jobs)]).toEqual([1, [], []]);
 });
 
-clusterTest("an operator leaves to run the objects that it controls, until it exits", async ({ bare }) => {
-  const run = bare.startMuster("run", ["-"], JSON.stringify(manifest(waiting)));
-  await bare.reaches({ phase: "Starting" });
-  await bare.startOperator();
-  await bare.edit({ suspend: true });
-  await bare.reaches({ phase: "Suspended" });
-  await bare.create(waiting, "other");
-  await bare.reaches({ phase: "Starting" }, "other");
-  expect(writes(bare).filter(({ url }) => /\/c(\/|$)/.test(url))).toEqual([]);
-  run.child.kill("SIGINT");
-  await run.done;
-  expect((await bare.list(leases)).map(({ metadata }) => metadata.name)).toEqual([
-    "muster-local-minicluster",
-  ]);
-  await bare.edit({ suspend: false });
-  await bare.reaches({ phase: "Starting" });
-});
+clusterTest(
+  "an operator leaves alone the objects that muster run controls, until that exits",
+  async ({ bare }) => {
+    const run = bare.startMuster("run", ["-"], JSON.stringify(manifest(waiting)));
+    await bare.reaches({ phase: "Starting" });
+    await bare.startOperator();
+    await bare.edit({ suspend: true });
+    await bare.reaches({ phase: "Suspended" });
+    await bare.create(waiting, "other");
+    await bare.reaches({ phase: "Starting" }, "other");
+    const writesToFirst = () => writes(bare).filter(({ url }) => /\/c(\/|$)/.test(url));
+    expect(writesToFirst()).toEqual([]);
+    run.child.kill("SIGINT");
+    await run.done;
+    expect((await bare.list(leases)).map(({ metadata }) => metadata.name)).toEqual([
+      "muster-local-minicluster",
+    ]);
+    await bare.edit({ suspend: false });
+    await bare.reaches({ phase: "Starting" });
+    expect(writesToFirst()).not.toEqual([]);
+  },
+);
 
 clusterTest("of two operators with a controller in common, only the older runs it", async ({ bare }) => {
   bare.controllers = ["minicluster", "batch"];
@@ -66,6 +71,9 @@ clusterTest("of two operators with a controller in common, only the older runs i
   expect(writes(bare).filter(({ method, url }) => method === "POST" && url.endsWith("/jobs"))).toHaveLength(
     1,
   );
+  await bare.create({ ...waiting, suspend: true }, "suspended");
+  await until(() => older.output.stderr.includes('"reason":"Suspended"'));
+  expect(newer.output.stderr).not.toContain('"reason":"Suspended"');
   older.child.kill("SIGTERM");
   await older.done;
   await bare.patch(miniClusters, { spec: { suspend: true } });

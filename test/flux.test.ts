@@ -21,7 +21,9 @@ for (const [way, spec, test] of [
   ["a view", view, viewTest],
   ["the image's own Flux", flux, fluxTest],
 ]) {
-  test(`with ${way}, R rewritten at the older path declares GPUs (difference 2)`, async ({ site }) => {
+  test(`with ${way}, a hook can declare GPUs by rewriting Flux's resource file under the view`, async ({
+    site,
+  }) => {
     const pre =
       "flux R encode --hosts=${hosts} --cores=0-2 --gpus=0-1 >/tmp/R; mv /tmp/R ${viewroot}/etc/flux/system/R";
     const script =
@@ -31,9 +33,7 @@ for (const [way, spec, test] of [
     );
   });
 
-  test(`with ${way}, the helper files and variables work under any mountPath (differences 26 and 27)`, async ({
-    site,
-  }) => {
+  test(`with ${way}, the helper files and variables work under any mountPath`, async ({ site }) => {
     const pre =
       'echo "$viewbase $viewroot $configroot $viewbin $software $hosts $mainHost $cfg $curvepath $workdir $fluxuser $fluxuid $STATE_DIR $FLUX_OUTPUT_DIR" >/tmp/seen; "$fluxpath" version >/dev/null';
     const container = { mountPath: "/opt/f", name: "own", ...(spec === flux && { disable: true }) };
@@ -74,7 +74,7 @@ for (const [way, spec, test] of [
   });
 }
 
-viewTest("an image's own /opt/software is never hidden (difference 21)", async ({ site }) => {
+viewTest("an image's own /opt/software is never hidden", async ({ site }) => {
   // The init container of the view leaves a file out, which the application's image has.
   const podTemplate = {
     spec: {
@@ -100,7 +100,7 @@ viewTest("an image's own /opt/software is never hidden (difference 21)", async (
 });
 
 fluxTest(
-  "Flux's resources follow the CPU limit, and tasks are not bound to the same cores (difference 20)",
+  "Flux's resources follow the CPU limit, and tasks are not bound to the same cores",
   async ({ site }) => {
     const script =
       "flux resource list -s free -no '{nnodes} {ncores}'; [ \\$(flux run nproc) = \\$(nproc) ] && echo unbound";
@@ -129,10 +129,11 @@ fluxTest("topology, log level, timeout and ZeroMQ debugging reach the brokers", 
     "level=2",
   ])
     expect(log).toContain(`${line}\n`);
+  expect(log).toContain("-Stbon.topo");
   expect(log).not.toContain("-Slocal-uri");
 });
 
-fluxTest("minimalService is headless, and every worker still joins (difference 17)", async ({ site }) => {
+fluxTest("minimalService is headless, and every worker still joins", async ({ site }) => {
   const { log } = await site.complete(
     flux({ command: "mpi-hello" }, { size: 3, flux: { minimalService: true, topology: "kary:1" } }),
   );
@@ -141,7 +142,7 @@ fluxTest("minimalService is headless, and every worker still joins (difference 1
 });
 
 fluxTest(
-  "a custom brokerConfig is used as written, with the older paths, a given certificate and a munge key (differences 24 and 26)",
+  "a custom brokerConfig is used as written, with the older paths, a given certificate and a munge key",
   async ({ site }) => {
     const curveCert = await someCertificate(site);
     await site.add(secrets, "munge", { stringData: { "munge.key": "sesame\n" } });
@@ -168,7 +169,7 @@ hosts = [{ host = "c-[0-1]" }]
 );
 
 fluxTest(
-  "the private key is in a Secret, readable by its owner, and in no log or ConfigMap (difference 5)",
+  "the private key is in a Secret, readable by its owner, and in no log or ConfigMap",
   async ({ site }) => {
     const { log } = await site.complete(
       flux({ command: "stat -c mode=%a /mnt/flux/config/curve/curve.cert" }),
@@ -187,55 +188,49 @@ fluxTest(
   },
 );
 
-fluxTest(
-  "the archive is saved on deletion, and a larger cluster lists the old jobs (difference 25)",
-  async ({ site }) => {
-    const spec = (size) =>
-      flux(
-        { volumes: site.volumes },
-        { size, interactive: true, archive: { path: "/shared/my state/$a'.tar.gz" } },
-      );
-    await site.create(spec(2));
-    await site.reaches({ phase: "Running", ready: 2 });
-    await site.shell("flux run --job-name=first true && flux run -N2 --job-name=second true");
-    await site.delete(miniClusters);
-    await until(async () => (await site.list(pods)).length === 0);
-    expect(existsSync(site.path("my state/$a'.tar.gz"))).toBe(true);
-    await site.create(spec(3));
-    await site.reaches({ phase: "Running", ready: 3 });
-    expect(await site.shell("flux jobs -a -no {name} | sort")).toBe("first\nsecond");
-    expect(await site.shell("flux run -N3 hostname | wc -l")).toBe("3");
-  },
-);
+fluxTest("the archive is saved on deletion, and a larger cluster lists the old jobs", async ({ site }) => {
+  const spec = (size) =>
+    flux(
+      { volumes: site.volumes },
+      { size, interactive: true, archive: { path: "/shared/my state/$a'.tar.gz" } },
+    );
+  await site.create(spec(2));
+  await site.reaches({ phase: "Running", ready: 2 });
+  await site.shell("flux run --job-name=first true && flux run -N2 --job-name=second true");
+  await site.delete(miniClusters);
+  await until(async () => (await site.list(pods)).length === 0);
+  expect(existsSync(site.path("my state/$a'.tar.gz"))).toBe(true);
+  await site.create(spec(3));
+  await site.reaches({ phase: "Running", ready: 3 });
+  expect(await site.shell("flux jobs -a -no {name} | sort")).toBe("first\nsecond");
+  expect(await site.shell("flux run -N3 hostname | wc -l")).toBe("3");
+});
 
 for (const [way, bursting] of [
   ["clusters", { clusters: [{ size: 2 }] }],
   ["a hostlist", { hostlist: "c-[0],burst-0-[0-1]" }],
 ]) {
-  fluxTest(
-    `two MiniClusters form one instance, by ${way}, and end together (difference 24)`,
-    async ({ site }) => {
-      const curveCert = await someCertificate(site);
-      const door = await site.add(services, "door", {
-        spec: { selector: { "job-name": "c", "job-index": "0" }, ports: [{ port: 9050, targetPort: 8050 }] },
-      });
-      // Fluxion refuses a job for ranks that are down, where the simple scheduler queues it.
-      const allUp = "until flux resource list -s up -no {nnodes} | grep -qx 3; do sleep 1; done";
-      await site.create(
-        flux(launch(`${allUp}; flux run -N3 mpi-hello | sort`), { ...quiet, flux: { curveCert, bursting } }),
-      );
-      const leadBroker = { address: door.spec.clusterIP, port: 9050, name: "c", size: 1 };
-      await site.create(
-        flux({}, { size: 2, flux: { curveCert, bursting: { ...bursting, leadBroker } } }),
-        "burst-0",
-      );
-      expect((await site.ended()).phase).toBe("Succeeded");
-      expect(await site.log()).toBe(
-        "rank 0/3 on c-0 sum 3\nrank 1/3 on burst-0-0 sum 3\nrank 2/3 on burst-0-1 sum 3\n",
-      );
-      expect((await site.ended("burst-0")).phase).toBe("Succeeded");
-    },
-  );
+  fluxTest(`two MiniClusters form one instance, by ${way}, and end together`, async ({ site }) => {
+    const curveCert = await someCertificate(site);
+    const door = await site.add(services, "door", {
+      spec: { selector: { "job-name": "c", "job-index": "0" }, ports: [{ port: 9050, targetPort: 8050 }] },
+    });
+    // Fluxion refuses a job for ranks that are down, where the simple scheduler queues it.
+    const allUp = "until flux resource list -s up -no {nnodes} | grep -qx 3; do sleep 1; done";
+    await site.create(
+      flux(launch(`${allUp}; flux run -N3 mpi-hello | sort`), { ...quiet, flux: { curveCert, bursting } }),
+    );
+    const leadBroker = { address: door.spec.clusterIP, port: 9050, name: "c", size: 1 };
+    await site.create(
+      flux({}, { size: 2, flux: { curveCert, bursting: { ...bursting, leadBroker } } }),
+      "burst-0",
+    );
+    expect((await site.ended()).phase).toBe("Succeeded");
+    expect(await site.log()).toBe(
+      "rank 0/3 on c-0 sum 3\nrank 1/3 on burst-0-0 sum 3\nrank 2/3 on burst-0-1 sum 3\n",
+    );
+    expect((await site.ended("burst-0")).phase).toBe("Succeeded");
+  });
 }
 
 fluxTest("on the node's network a broker still finds its rank", async ({ site }) => {

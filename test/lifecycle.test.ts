@@ -7,10 +7,10 @@ import { client } from "./support/site.ts";
 import { mpich, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
-const holding = ({ conditions }) =>
+const trueConditions = ({ conditions }) =>
   conditions.filter(({ status }) => status === "True").map(({ type }) => type);
 
-clusterTest("status, conditions and Events follow the Job and its pods (difference 6)", async ({ site }) => {
+clusterTest("status, conditions and Events follow the Job and its pods", async ({ site }) => {
   const commands = { workerPre: "until [ -e /shared/join ]; do sleep 0.2; done", script: untilGo };
   await site.create(mpich({ commands, volumes: site.volumes }, { size: 2 }));
   const joining = await site.reaches({ reason: "Joining" });
@@ -22,9 +22,9 @@ clusterTest("status, conditions and Events follow the Job and its pods (differen
     jobid: "",
     maximumSize: 2,
   });
-  expect(holding(joining)).toEqual(["JobRequested", "JobWaitingForResources"]);
+  expect(trueConditions(joining)).toEqual(["JobRequested", "JobWaitingForResources"]);
   site.write("join");
-  expect(holding(await site.reaches({ phase: "Running", ready: 2 }))).toEqual([
+  expect(trueConditions(await site.reaches({ phase: "Running", ready: 2 }))).toEqual([
     "Ready",
     "JobRequested",
     "JobRunning",
@@ -34,7 +34,7 @@ clusterTest("status, conditions and Events follow the Job and its pods (differen
   site.write("go");
   expect((await site.kubectl("wait", "--for=condition=Complete", "mc/c", "--timeout=90s")).code).toBe(0);
   const ended = await site.status();
-  expect(holding(ended)).toEqual(["Complete", "JobRequested", "JobMiniClusterReady", "JobFinished"]);
+  expect(trueConditions(ended)).toEqual(["Complete", "JobRequested", "JobMiniClusterReady", "JobFinished"]);
   const times = ["startTime", "scheduledTime", "containersTime", "readyTime", "completionTime"].map((field) =>
     Date.parse(ended[field]),
   );
@@ -45,7 +45,7 @@ clusterTest("status, conditions and Events follow the Job and its pods (differen
 });
 
 clusterTest(
-  "a finished or steadily running MiniCluster costs no request, and a restart no write (difference 10)",
+  "a finished or steadily running MiniCluster costs no request, and a restart no write",
   async ({ site }) => {
     await site.create(mpich({ command: "sleep 600" }, { size: 2 }), "steady");
     await site.complete(mpich({ command: "true" }, { size: 2 }));
@@ -53,7 +53,7 @@ clusterTest(
     await site.jobCondition("Complete");
     await until(async () => (await site.eventReasons()).includes("Succeeded"));
     site.proxy.requests.length = 0;
-    // Silence can only be shown by waiting. This is twice the controller's longest first delay.
+    // Silence can only be shown by waiting. Ten seconds is twice the longest delay before a first retry.
     await setTimeout(10_000);
     expect(site.proxy.work()).toEqual([]);
     await site.killOperator();
@@ -68,28 +68,21 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "the operator's role is enough, and allows no more than it must (difference 31)",
-  async ({ site }) => {
-    await site.complete(
-      mpich({ command: "true" }, { size: 2, services: [{ name: "s", image: "localhost/none" }] }),
-    );
-    expect(site.proxy.requests.filter(({ status }) => status === 403)).toEqual([]);
-    const as = `--as=system:serviceaccount:${site.namespace}:operator`;
-    for (const right of [
-      "get secrets",
-      "list secrets",
-      "patch nodes",
-      "patch miniclusters",
-      "list pods -A",
-    ]) {
-      expect((await site.kubectl("auth", "can-i", as, ...right.split(" "))).stdout, right).toBe("no\n");
-    }
-  },
-);
+clusterTest("the operator's role is enough, and allows no more than it must", async ({ site }) => {
+  const { phase } = await site.complete(
+    mpich({ command: "true" }, { size: 2, services: [{ name: "s", image: "localhost/none" }] }),
+  );
+  expect(phase).toBe("Succeeded");
+  expect(site.proxy.requests.filter(({ status }) => status === 403)).toEqual([]);
+  const as = `--as=system:serviceaccount:${site.namespace}:operator`;
+  expect((await site.kubectl("auth", "can-i", as, "create", "secrets")).stdout).toBe("yes\n");
+  for (const right of ["get secrets", "list secrets", "patch nodes", "patch miniclusters", "list pods -A"]) {
+    expect((await site.kubectl("auth", "can-i", as, ...right.split(" "))).stdout, right).toBe("no\n");
+  }
+});
 
 clusterTest(
-  "cleanup waits for the Job's end, and not for a lost pod or a stranger (difference 13)",
+  "cleanup waits for the Job's end, and not for a lost pod or another cluster's end",
   async ({ site }) => {
     await site.create(
       mpich(
@@ -107,7 +100,7 @@ clusterTest(
   },
 );
 
-clusterTest("a deadline fails the MiniCluster, and triggers cleanup (difference 13)", async ({ bare }) => {
+clusterTest("a deadline fails the MiniCluster, and triggers cleanup", async ({ bare }) => {
   const { code, stderr } = await bare.run(
     mpich({ command: "sleep 600" }, { deadlineSeconds: 5, cleanup: true }),
   );

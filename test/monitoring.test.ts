@@ -51,6 +51,7 @@ clusterTest(
     expect(await promtool(["check", "metrics"], metrics)).toMatchObject({ code: 0 });
     const rules = parse(readFileSync(alerts, "utf8")).groups[0].rules.map(({ expr }) => expr);
     const asked = [...panels, ...rules].flatMap((expr) => expr.match(/\w+(?=\{job)/g));
+    expect(asked).toContain("muster_objects");
     expect(asked.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(metrics))).toEqual([]);
     const asRules = join(bare.folder, "panels.json");
     writeFileSync(

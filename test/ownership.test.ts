@@ -13,55 +13,46 @@ const foreignPod = {
 };
 const warning = ({ conditions }) => conditions?.find(({ type }) => type === "Warning")?.message;
 
-clusterTest(
-  "only a cluster's own pods get job-index, from their completion index (difference 8)",
-  async ({ site }) => {
-    const metadata = {
-      labels: { "muster/minicluster": "c" },
-      annotations: { "batch.kubernetes.io/job-completion-index": "0" },
-    };
-    const stranger = await site.add(pods, "c-0-other", { metadata, spec: foreignPod });
-    await site.create(mpich({ command: "sleep 600" }, { size: 2 }));
-    await site.reaches({ phase: "Running" });
-    for (const rank of [0, 1]) {
-      await until(async () => (await site.pod(rank)).metadata.labels["job-index"] === String(rank));
-    }
-    expect(await site.get(pods, "c-0-other")).toEqual(stranger);
-  },
-);
+clusterTest("only a cluster's own pods get job-index, from their completion index", async ({ site }) => {
+  const metadata = {
+    labels: { "muster/minicluster": "c" },
+    annotations: { "batch.kubernetes.io/job-completion-index": "0" },
+  };
+  const stranger = await site.add(pods, "c-0-other", { metadata, spec: foreignPod });
+  await site.create(mpich({ command: "sleep 600" }, { size: 2 }));
+  await site.reaches({ phase: "Running" });
+  for (const rank of [0, 1]) {
+    await until(async () => (await site.pod(rank)).metadata.labels["job-index"] === String(rank));
+  }
+  expect(await site.get(pods, "c-0-other")).toEqual(stranger);
+});
 
-clusterTest(
-  "a Job or ConfigMap of the same name is left untouched, and waited out (difference 12)",
-  async ({ site }) => {
-    const theirs = await site.add(configMaps, "c-entrypoint", { data: { mine: "yes" } });
-    await site.add(jobs, "c", { spec: { suspend: true, template: { spec: foreignPod } } });
-    await site.create(mpich({ command: "true" }));
-    await site.reaches({
-      phase: "Pending",
-      reason: "NameConflict",
-      message: "the ConfigMap c-entrypoint belongs to something else",
-    });
-    expect(await site.get(configMaps, "c-entrypoint")).toEqual(theirs);
-    await site.delete(configMaps, "c-entrypoint");
-    await site.reaches({ message: "the Job c belongs to something else" });
-    await site.delete(jobs);
-    expect((await site.ended()).phase).toBe("Succeeded");
-  },
-);
+clusterTest("a Job or ConfigMap of the same name is left untouched, and waited out", async ({ site }) => {
+  const theirs = await site.add(configMaps, "c-entrypoint", { data: { mine: "yes" } });
+  await site.add(jobs, "c", { spec: { suspend: true, template: { spec: foreignPod } } });
+  await site.create(mpich({ command: "true" }));
+  await site.reaches({
+    phase: "Pending",
+    reason: "NameConflict",
+    message: "the ConfigMap c-entrypoint belongs to something else",
+  });
+  expect(await site.get(configMaps, "c-entrypoint")).toEqual(theirs);
+  await site.delete(configMaps, "c-entrypoint");
+  await site.reaches({ message: "the Job c belongs to something else" });
+  await site.delete(jobs);
+  expect((await site.ended()).phase).toBe("Succeeded");
+});
 
-clusterTest(
-  "a deleted Job is never made again, whether or not it had finished (difference 12)",
-  async ({ site }) => {
-    await site.create(mpich({ command: "true" }, unscheduled), "waiting");
-    await site.complete(mpich({ command: "true" }));
-    await site.killOperator();
-    for (const name of ["c", "waiting"]) await site.delete(jobs, name);
-    await site.startOperator();
-    expect(await site.ended("waiting")).toMatchObject({ phase: "Failed", reason: "OutcomeUnknown" });
-    expect((await site.status()).phase).toBe("Succeeded");
-    expect(await site.list(jobs)).toEqual([]);
-  },
-);
+clusterTest("a deleted Job is never made again, whether or not it had finished", async ({ site }) => {
+  await site.create(mpich({ command: "true" }, unscheduled), "waiting");
+  await site.complete(mpich({ command: "true" }));
+  await site.killOperator();
+  for (const name of ["c", "waiting"]) await site.delete(jobs, name);
+  await site.startOperator();
+  expect(await site.ended("waiting")).toMatchObject({ phase: "Failed", reason: "OutcomeUnknown" });
+  expect((await site.status()).phase).toBe("Succeeded");
+  expect(await site.list(jobs)).toEqual([]);
+});
 
 clusterTest("a Job deleted before status could record it is not made again either", async ({ site }) => {
   site.proxy.after = ({ method, url }) => method === "POST" && url.includes("/jobs") && site.killOperator();
@@ -91,42 +82,43 @@ clusterTest(
       expect(after.metadata.uid).not.toBe(before.metadata.uid);
       expect([after.data, after.spec]).toEqual([before.data, before.spec]);
     }
+    const childKinds = [configMaps, services, secrets, jobs, pods];
+    const count = async (kind) => (await site.list(kind, "muster/minicluster")).length;
+    for (const kind of childKinds) await until(async () => (await count(kind)) > 0);
     await site.delete(miniClusters);
-    for (const kind of [configMaps, services, secrets, jobs, pods]) {
-      await until(async () => (await site.list(kind, "muster/minicluster")).length === 0);
-    }
+    for (const kind of childKinds) await until(async () => (await count(kind)) === 0);
   },
 );
 
 clusterTest("a certificate deleted while no pod runs is made again", async ({ site }) => {
   await site.create(flux({ image: images.mpi }, unscheduled));
   const { metadata } = await until(() => site.pod(0));
-  await site.kubectl("delete", "secrets", "--all");
+  const [deleted] = await site.list(secrets);
+  await site.delete(secrets, deleted.metadata.name);
   await site.add(resource("v1", "Binding"), metadata.name, { target: { name: "sandbox" } });
   // The image has no Flux, which the pod can only find out once the Secret is mounted.
   expect((await site.ended()).reason).toBe("StartFailed");
-  expect(await site.list(secrets)).toHaveLength(1);
+  const remaining = await site.list(secrets);
+  expect(remaining).toHaveLength(1);
+  expect(remaining[0].metadata.uid).not.toBe(deleted.metadata.uid);
+});
+
+clusterTest("clusters share a named Service, and the one that remains takes it on", async ({ site }) => {
+  const spec = mpich({ command: "true" }, { ...unscheduled, network: { headlessName: "shared" } });
+  await site.create(spec);
+  await site.reaches({ phase: "Starting" });
+  await site.create(spec, "second");
+  expect(warning(await site.reaches({ phase: "Starting" }, "second"))).toBeUndefined();
+  const { selector } = (await site.get(services, "shared")).spec;
+  expect((await until(() => site.pod(0, "second"))).metadata.labels).toMatchObject(selector);
+  await site.delete(miniClusters);
+  await until(
+    async () => (await site.get(services, "shared"))?.metadata.ownerReferences[0].name === "second",
+  );
 });
 
 clusterTest(
-  "clusters share a named Service, and the one that remains takes it on (difference 17)",
-  async ({ site }) => {
-    const spec = mpich({ command: "true" }, { ...unscheduled, network: { headlessName: "shared" } });
-    await site.create(spec);
-    await site.reaches({ phase: "Starting" });
-    await site.create(spec, "second");
-    expect(warning(await site.reaches({ phase: "Starting" }, "second"))).toBeUndefined();
-    const { selector } = (await site.get(services, "shared")).spec;
-    expect((await until(() => site.pod(0, "second"))).metadata.labels).toMatchObject(selector);
-    await site.delete(miniClusters);
-    await until(
-      async () => (await site.get(services, "shared"))?.metadata.ownerReferences[0].name === "second",
-    );
-  },
-);
-
-clusterTest(
-  "another's Service is verified, and one that is being deleted is not taken as present (difference 17)",
+  "another's Service is verified, and one that is being deleted is not taken as present",
   async ({ site }) => {
     await site.add(services, "c", { spec: { ports: [{ port: 80 }] } });
     await site.add(services, "going", {
@@ -145,7 +137,7 @@ clusterTest(
   },
 );
 
-clusterTest("a MiniCluster whose Job the server refuses fails alone (difference 11)", async ({ site }) => {
+clusterTest("a MiniCluster whose Job the server refuses fails alone", async ({ site }) => {
   await site.create(mpich({ command: "true" }, { pod: { tolerations: [{ operator: "Maybe" }] } }), "bad");
   expect((await site.complete(mpich({ command: "true" }))).phase).toBe("Succeeded");
   expect(await site.ended("bad")).toMatchObject({

@@ -34,6 +34,8 @@ async function queued(site, spec) {
   await site.create(spec);
   const status = await site.reaches({ phase: "Queued" });
   await until(async () => !(await site.get(jobs)).metadata.finalizers);
+  // Removing the finalizer is a write, which shows that `jobWrites` would see a later one.
+  expect(jobWrites(site)).not.toEqual([]);
   site.proxy.requests.length = 0;
   return status;
 }

@@ -5,41 +5,38 @@ import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { flux, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
-/** Its pods are never scheduled, so only the operator's part is in play. */
+/** A spec whose pods are never scheduled, for tests of what the operator alone does. */
 const unscheduled = (spec) => flux({}, { pod: { schedulerName: "nobody" }, ...spec });
 
-fluxTest(
-  "a cluster grows from 2 to 4 and back under a running job, draining first (difference 9)",
-  async ({ site }) => {
-    await site.create(
-      flux(
-        { commands: { script: `hostname >>/shared/starts; ${untilGo}` }, volumes: site.volumes },
-        { size: 2, maxSize: 4 },
-      ),
-    );
-    await site.reaches({ phase: "Running", ready: 2 });
-    await site.kubectl("scale", "minicluster/c", "--replicas=4");
-    await site.reaches({ ready: 4, size: 4 });
-    const script = "until [ -e /shared/release ]; do sleep 0.2; done";
-    const id = await site.shell(`flux submit --wait-event=start -N2 --requires=rank:2-3 bash -c '${script}'`);
-    await site.edit({ size: 2 });
-    expect((await site.reaches({ reason: "Resizing" })).message).toBe(
-      "draining ranks 2-3 before shrinking to 2",
-    );
-    await until(async () => (await site.shell("flux resource status -s draining -no {ranks}")) === "2-3");
-    expect((await site.get(jobs)).spec.parallelism).toBe(4);
-    site.write("release");
-    await site.reaches({ size: 2, ready: 2, reason: "Running" });
-    expect(await site.shell(`flux jobs -no {result} ${id}`)).toBe("COMPLETED");
-    await until(async () => (await site.list(pods)).length === 2);
-    await site.edit({ size: 3 });
-    await site.reaches({ ready: 3 });
-    expect(await site.shell("flux run --requires=rank:2 hostname")).toBe("c-2");
-    site.write("go");
-    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
-    expect(site.lines("starts")).toHaveLength(2);
-  },
-);
+fluxTest("a cluster grows from 2 to 4 and back under a running job, draining first", async ({ site }) => {
+  await site.create(
+    flux(
+      { commands: { script: `hostname >>/shared/starts; ${untilGo}` }, volumes: site.volumes },
+      { size: 2, maxSize: 4 },
+    ),
+  );
+  await site.reaches({ phase: "Running", ready: 2 });
+  await site.kubectl("scale", "minicluster/c", "--replicas=4");
+  await site.reaches({ ready: 4, size: 4 });
+  const script = "until [ -e /shared/release ]; do sleep 0.2; done";
+  const id = await site.shell(`flux submit --wait-event=start -N2 --requires=rank:2-3 bash -c '${script}'`);
+  await site.edit({ size: 2 });
+  expect((await site.reaches({ reason: "Resizing" })).message).toBe(
+    "draining ranks 2-3 before shrinking to 2",
+  );
+  await until(async () => (await site.shell("flux resource status -s draining -no {ranks}")) === "2-3");
+  expect((await site.get(jobs)).spec.parallelism).toBe(4);
+  site.write("release");
+  await site.reaches({ size: 2, ready: 2, reason: "Running" });
+  expect(await site.shell(`flux jobs -no {result} ${id}`)).toBe("COMPLETED");
+  await until(async () => (await site.list(pods)).length === 2);
+  await site.edit({ size: 3 });
+  await site.reaches({ ready: 3 });
+  expect(await site.shell("flux run --requires=rank:2 hostname")).toBe("c-2");
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
+  expect(site.lines("starts")).toHaveLength(2);
+});
 
 fluxTest("work that fails after a shrink is not taken for work that lost a worker", async ({ site }) => {
   await site.create(
@@ -69,27 +66,24 @@ fluxTest(
   },
 );
 
-clusterTest(
-  "a size out of bounds is clamped and reported, and the spec is left alone (difference 9)",
-  async ({ site }) => {
-    await site.create(unscheduled({ size: 3, minSize: 2, maxSize: 4 }));
-    await site.reaches({ size: 3, maximumSize: 4 });
-    for (const [asked, size] of [
-      [9, 4],
-      [1, 2],
-    ]) {
-      await site.edit({ size: asked });
-      const { conditions } = await site.reaches({ size });
-      expect(conditions.find(({ type }) => type === "SizeClamped").message).toContain(
-        `so the cluster has ${size} pods`,
-      );
-      expect((await site.get(jobs)).spec).toMatchObject({ parallelism: size, completions: size });
-      expect((await site.get(miniClusters)).spec.size).toBe(asked);
-    }
-    await site.edit({ size: 3 });
-    expect((await site.reaches({ size: 3 })).conditions.map(({ type }) => type)).not.toContain("SizeClamped");
-  },
-);
+clusterTest("a size out of bounds is clamped and reported, and the spec is left alone", async ({ site }) => {
+  await site.create(unscheduled({ size: 3, minSize: 2, maxSize: 4 }));
+  await site.reaches({ size: 3, maximumSize: 4 });
+  for (const [asked, size] of [
+    [9, 4],
+    [1, 2],
+  ]) {
+    await site.edit({ size: asked });
+    const { conditions } = await site.reaches({ size });
+    expect(conditions.find(({ type }) => type === "SizeClamped").message).toContain(
+      `so the cluster has ${size} pods`,
+    );
+    expect((await site.get(jobs)).spec).toMatchObject({ parallelism: size, completions: size });
+    expect((await site.get(miniClusters)).spec.size).toBe(asked);
+  }
+  await site.edit({ size: 3 });
+  expect((await site.reaches({ size: 3 })).conditions.map(({ type }) => type)).not.toContain("SizeClamped");
+});
 
 clusterTest("without maxSize a cluster regrows to its first size, and no further", async ({ site }) => {
   await site.create(unscheduled({ size: 3 }));

@@ -12,7 +12,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     );
   });
 
-  test("with the operator killed as it creates the Job, the work ends by DNS, and the next reports it (difference 17)", async ({
+  test("with the operator killed as it creates the Job, the pods find each other by DNS, and the next operator reports the result", async ({
     site,
   }) => {
     site.proxy.after = ({ method, url }) => method === "POST" && url.includes("/jobs") && site.killOperator();
@@ -32,7 +32,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 });
 
-// No connection attempt has begun when the lead comes up, so none can be waiting out a backoff.
+// A broker that tried to connect earlier would be in ZeroMQ's backoff when the lead came up, and join late.
 fluxTest(
   "a worker starts its broker only once a late lead listens, and joins on that first try",
   async ({ site }) => {
@@ -51,20 +51,17 @@ fluxTest(
   },
 );
 
-fluxTest(
-  "--cluster-domain gives full names, for pods with no search path (difference 17)",
-  async ({ bare }) => {
-    await bare.startOperator("--cluster-domain", "kube.local");
-    const { log } = await bare.complete(
-      flux(
-        { command: "cat /mnt/flux/config/etc/flux/config/broker.toml" },
-        { size: 2, network: { interface: "eth0" } },
-      ),
-    );
-    expect(log).toContain(`tcp://%h.c.${bare.namespace}.svc.kube.local:%p`);
-    expect(log).toContain("tcp://eth0:%p");
-  },
-);
+fluxTest("--cluster-domain gives full names, for pods with no search path", async ({ bare }) => {
+  await bare.startOperator("--cluster-domain", "kube.local");
+  const { log } = await bare.complete(
+    flux(
+      { command: "cat /mnt/flux/config/etc/flux/config/broker.toml" },
+      { size: 2, network: { interface: "eth0" } },
+    ),
+  );
+  expect(log).toContain(`tcp://%h.c.${bare.namespace}.svc.kube.local:%p`);
+  expect(log).toContain("tcp://eth0:%p");
+});
 
 describe("a start that cannot happen is named", () => {
   clusterTest("an image that cannot be pulled, in status and by muster run", async ({ bare }) => {
@@ -83,7 +80,7 @@ describe("a start that cannot happen is named", () => {
     await bare.jobCondition("Failed");
   });
 
-  clusterTest("a pod that no node fits, as when spreading is required (difference 20)", async ({ site }) => {
+  clusterTest("a pod that no node fits, as when spreading is required", async ({ site }) => {
     await site.create(mpich({ command: "true" }, { size: 2, spread: "required" }));
     expect((await site.reaches({ reason: "Unschedulable" })).message).toMatch(
       /^rank \d: no node fits: .*anti-affinity/,
@@ -113,7 +110,7 @@ describe("a start that cannot happen is named", () => {
     }
   });
 
-  viewTest("a view that the application's image cannot run (difference 29)", async ({ site }) => {
+  viewTest("a view that the application's image cannot run", async ({ site }) => {
     const result = await site.complete(view({ image: images.mpi, command: "true" }));
     expect(result).toMatchObject({
       reason: "StartFailed",

@@ -55,7 +55,7 @@ test("install serves every namespace, gives way to a narrower operator, and unin
   ];
   expect(await Promise.all(answers)).toEqual(["yes", "no", "yes", "no"]);
 
-  // The narrower one acts only once the wider has stopped, so each write is its own.
+  // A namespaced operator starts only after the cluster-wide one has given up that namespace.
   const local = await bare.startOperator();
   expect(local.output.stderr).toContain("waiting for wider operators to give way");
   local.child.kill("SIGSTOP");
@@ -67,11 +67,11 @@ test("install serves every namespace, gives way to a narrower operator, and unin
   await bare.reaches({ phase: "Starting" }, "local");
   await bare.kubectl("delete", "mc/wide", "-n", "default");
 
+  const lease = () => client.get(leases, { name: "muster-operator", namespace: "kube-system" });
+  expect(await installed()).toContain("Deployment muster-system");
+  expect(await lease()).toBeDefined();
   expect((await admin("uninstall")).stdout).toContain("deployment/muster-operator deleted");
-  expect([
-    await installed(),
-    await client.get(leases, { name: "muster-operator", namespace: "kube-system" }),
-  ]).toEqual([[], undefined]);
+  expect([await installed(), await lease()]).toEqual([[], undefined]);
   expect([(await bare.status()).phase, (await bare.list(jobs)).length, await bare.list(deployments)]).toEqual(
     ["Starting", 2, []],
   );
@@ -84,6 +84,7 @@ test("uninstalling the chart keeps the CRDs and users' objects", async ({ bare }
     controllers: ["minicluster"],
   });
   const { metadata } = await bare.create(waiting);
+  expect(await installed()).toContain(`Deployment ${bare.namespace}`);
   expect(await helm("uninstall", ...release)).toContain(
     "[CustomResourceDefinition] miniclusters.flux-framework.org",
   );

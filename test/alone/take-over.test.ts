@@ -24,7 +24,7 @@ const install = (...flags) =>
   ]);
 const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
 
-/** Upstream's CRD where it is to be had, and else a copy of ours, with one field that we do not know. */
+/** Installs the Flux Operator's CRD, or a copy of ours without the corpus, plus one field that Muster lacks. */
 async function installForeignCrd() {
   const file = join(corpus, "upstream-crds/flux-framework.org_miniclusters.yaml");
   const { metadata, spec } = existsSync(file) ? parse(readFileSync(file, "utf8")) : crds(["minicluster"])[0];

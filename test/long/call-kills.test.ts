@@ -18,7 +18,7 @@ clusterTest("killed 20 times during 50 jobs, the operator runs no command twice"
     tolerate: { failedJobs: 50 },
     schedule: { event: { metrics: "avg() of query(a/1/b, 1m, now) is above(1)" } },
   });
-  // Each job is given a line of its own, in the queue that the controller has frozen.
+  // The jobs must write different lines, so the test edits the commands that the controller has put in status.
   await frisbee.when(({ queuedJobs }) => queuedJobs);
   await frisbee.killOperator();
   const queuedJobs = Array.from({ length: 50 }, (_, index) => callables(index + 1).callables.append);
@@ -48,6 +48,8 @@ clusterTest("killed 20 times during 50 jobs, the operator runs no command twice"
   const lines = frisbee.lines("ran").map(Number);
   const failures = results.filter((result) => result.phase !== "Success");
   expect(phase).toBe("Success");
+  expect(results).toHaveLength(50);
+  expect(failures.length).toBeLessThan(50);
   expect(lines).toEqual([...new Set(lines)]);
   expect(lines).toEqual(
     expect.arrayContaining(

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { calls } from "../../src/kinds/call/api/call.ts";
 import { jobs, leases, namespaces, pods } from "../../src/kube/resources.ts";
-import { onGrid } from "../support/batch-site.ts";
+import { onServer } from "../support/batch-site.ts";
 import { infinispanTest } from "../support/fixtures.ts";
 import { chart, helm } from "../support/helm.ts";
 import { killContainer } from "../support/node.ts";
@@ -33,7 +33,7 @@ infinispanTest(
     const append = ["bash", "-c", "echo $0 >>/tmp/ran", "line"];
     await site.add(calls, "before", { spec: { miniCluster: { name: "m" }, command: append } });
     await site.kubectl("wait", "--for=condition=Complete", "call/before", "--timeout=150s");
-    await site.batch(onGrid(`create counter --type=strong ${namespace}\nadd ${namespace}`));
+    await site.batch(onServer(`create counter --type=strong ${namespace}\nadd ${namespace}`));
     const held = ["bash", "-c", "echo held >>/tmp/ran; sleep 600"];
     await site.add(calls, "during", { spec: { miniCluster: { name: "m" }, command: held } });
     const lead = (await site.list(pods, "job-name=m"))[0].metadata.name;

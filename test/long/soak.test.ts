@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { calls } from "../../src/kinds/call/api/call.ts";
 import { faults } from "../soak/faults.ts";
-import { Fleet } from "../soak/fleet.ts";
-import { checkOutcomes, watchUntil } from "../soak/promises.ts";
+import { Operators } from "../soak/operators.ts";
+import { checkOutcomes, waitForEnd } from "../soak/promises.ts";
 import { seeded } from "../soak/random.ts";
 import { runRound } from "../soak/round.ts";
 import { createWork, kinds, targets } from "../soak/work.ts";
@@ -27,8 +27,8 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   else console.log(`SKIPPED, ${skipNote("Infinispan")}: the Batches of the soak`);
   await addTargets(site, targets);
   const random = seeded(seed);
-  const fleet = new Fleet(site);
-  onTestFinished(() => fleet.stop());
+  const operators = new Operators(site);
+  onTestFinished(() => operators.stop());
   const mix = [
     kinds.miniCluster,
     kinds.miniCluster,
@@ -42,7 +42,14 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   for (let done = 0; done < total; done += perRound) {
     const chosen = plan.slice(done, done + perRound);
     const { broken, works } = await runRound(
-      { site, fleet, random, mix, isHurried: total <= names.length, isLast: done + perRound >= total },
+      {
+        site,
+        operators,
+        random,
+        mix,
+        skipsLongWaits: total <= names.length,
+        isLast: done + perRound >= total,
+      },
       chosen,
     );
     console.log(
@@ -50,13 +57,13 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
     );
     expect(broken).toEqual([]);
   }
-  await fleet.stop();
+  await operators.stop();
 });
 
 test("the checker notices a promise that is broken on purpose", async ({ frisbee: site }) => {
   await site.targets(targets);
   const work = await createWork(site, seeded(seed), kinds.call);
-  await watchUntil(site, [work]);
+  await waitForEnd(site, [work]);
   expect(await checkOutcomes(site, [work])).toEqual([]);
   await site.killOperator();
   // Without its status and its children, the Call is new to the operator.
@@ -66,9 +73,9 @@ test("the checker notices a promise that is broken on purpose", async ({ frisbee
   ]);
   await site.startOperator();
   await until(() => site.lines(work.id).length === 2 * targets);
-  await watchUntil(site, [work]);
+  await waitForEnd(site, [work]);
   expect(await checkOutcomes(site, [{ ...work, fails: !work.fails }])).toEqual([
-    expect.stringContaining("promise 2"),
-    ...Array(targets).fill(expect.stringContaining("promise 1")),
+    expect.stringContaining("no reruns: "),
+    ...Array(targets).fill(expect.stringContaining("true outcome: ")),
   ]);
 });

@@ -8,7 +8,7 @@ import { createWork } from "./work.ts";
 
 const isWrite = ({ method, url }) => method !== "GET" && !/\/(leases|events)/.test(url);
 
-/** Acts at one of the operator's next few writes, by the proxy's hook `before` or `after`. */
+/** Calls `act` at one of the operator's next few writes, from the proxy's hook `before` or `after`. */
 async function atWrite({ site, random, addWork }, hook, act) {
   let left = 1 + random.below(6);
   site.proxy[hook] = (request, response) => isWrite(request) && --left === 0 && act(response);
@@ -20,18 +20,18 @@ const refuse = (status) => (round) =>
   atWrite(round, "before", (response) => response.writeHead(status, { "retry-after": "1" }).end("injected"));
 
 async function signalLeader(round, signal) {
-  const leader = await round.fleet.leader();
+  const leader = await round.operators.leader();
   await atWrite(round, round.random.pick(["before", "after"]), () => void leader.child.kill(signal));
-  leader.isDoomed = true;
-  await round.fleet.leader(leader);
+  leader.wasSignalled = true;
+  await round.operators.leader(leader);
   return leader;
 }
 
 const connections = ({ site: { proxy }, random }) =>
   random.shuffled([...proxy.watches, ...proxy.execs]).slice(0, 6);
 
-/** These excuse no lost outcome, but for that of the work whose child is deleted. */
-export const harmless = [
+/** No outcome may become unknown through these faults, except that of work whose child is deleted. */
+export const faultsThatLoseNothing = [
   "answer 409",
   "answer 429",
   "answer 500",
@@ -41,7 +41,7 @@ export const harmless = [
   "delete and recreate under one name",
 ];
 
-/** Each resolves once the fault has happened. Most happen just as the operator writes. */
+/** Each function injects a fault, and resolves once it has happened. Most happen just as the operator writes. */
 export const faults = {
   "kill the leader": (round) => signalLeader(round, "SIGKILL"),
   "freeze the leader past its lease": async (round) =>
@@ -86,7 +86,7 @@ export const faults = {
     const { kind, object } =
       random.pick([...direct, ...(await ownedBy(direct.map((child) => child.object.metadata.uid)))]) ?? {};
     if (!object) return faults["delete a child"]({ site, random, works, addWork });
-    work.isDisturbed ||= kind !== services && kind !== configMaps;
+    work.mayBeUnknown ||= kind !== services && kind !== configMaps;
     await client.delete(kind, object);
   },
   "delete and recreate under one name": async ({ site, random, works, addWork }) => {

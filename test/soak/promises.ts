@@ -8,11 +8,11 @@ import {
   secrets,
   services,
 } from "../../src/kube/resources.ts";
-import { login } from "../support/grid.ts";
+import { login } from "../support/infinispan-server.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
 
-/* Each check resolves with the promises that it found broken, in words. */
+/* Each check resolves with a line for each broken promise: the promise's name, then what happened. */
 
 const holdsWithin = (seconds, test) =>
   until(test, seconds).then(
@@ -21,40 +21,41 @@ const holdsWithin = (seconds, test) =>
   );
 const nameOf = ({ kind, name, id }) => `${kind.resource.kind} ${name} (${id})`;
 
-function isTrue(claim, hasRun, work) {
-  if (claim === "succeeded" || claim === "failed") return hasRun && work.fails === (claim === "failed");
-  return work.isDisturbed && (claim === "unknown" || (claim === "not run" && !hasRun));
+function isTrue(outcome, hasRun, work) {
+  if (outcome === "succeeded" || outcome === "failed") return hasRun && work.fails === (outcome === "failed");
+  return work.mayBeUnknown && (outcome === "unknown" || (outcome === "not run" && !hasRun));
 }
 
 async function checkWork(site, work) {
   const marks = await work.kind.marks(site, work);
-  const broken = marks.length > new Set(marks).size ? [`2, no reruns: it ran as ${marks}`] : [];
+  const broken = marks.length > new Set(marks).size ? [`no reruns: it ran as ${marks}`] : [];
   if (!work.isDeleted) {
     const { metadata, status = {} } = await site.get(work.kind.resource, work.name);
     if (!status.completionTime) {
       const job = (await site.get(jobs, work.name))?.status;
       return [
         ...broken,
-        `1, true outcome: it is stuck at "${status.message}", with a Job at ${JSON.stringify(job)}`,
+        `true outcome: it is stuck at "${status.message}", with a Job at ${JSON.stringify(job)}`,
       ];
     }
     // One rank's failure may end the others before they leave a mark.
-    const hasRun = (part) => marks.includes(part) || (work.fails && !work.kind.isFragile && marks.length > 0);
-    const claims = work.kind.claims(status, work);
-    for (const [part, claim] of Object.entries(claims))
-      if (!isTrue(claim, hasRun(part), work))
+    const hasRun = (part) =>
+      marks.includes(part) || (work.fails && !work.kind.dependsOnOperator && marks.length > 0);
+    const reported = work.kind.reported(status, work);
+    for (const [part, outcome] of Object.entries(reported))
+      if (!isTrue(outcome, hasRun(part), work))
         broken.push(
-          `1, true outcome: ${part} is said to be "${claim}" (${status.message}), and ran as [${marks}]`,
+          `true outcome: ${part} is said to be "${outcome}" (${status.message}), and ran as [${marks}]`,
         );
-    if (metadata.generation !== 1) broken.push("4, only its own: its spec was edited");
-    const isWhole = Object.values(claims).every((claim) => claim === "succeeded");
-    if (isWhole && site.has(work.id) && site.read(`${work.id}.text`) !== work.text)
-      broken.push("6, text stays text: a value was changed");
+    if (metadata.generation !== 1) broken.push("only its own: its spec was edited");
+    const allSucceeded = Object.values(reported).every((outcome) => outcome === "succeeded");
+    if (allSucceeded && site.has(work.id) && site.read(`${work.id}.text`) !== work.text)
+      broken.push("text stays text: a value was changed");
   }
   return broken;
 }
 
-export function watchUntil(site, works) {
+export function waitForEnd(site, works) {
   const hasEnded = async (work) =>
     work.isDeleted || (await site.get(work.kind.resource, work.name)).status?.completionTime;
   return holdsWithin(150, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
@@ -64,27 +65,39 @@ export function watchUntil(site, works) {
 export async function checkOutcomes(site, works) {
   const broken = [];
   for (const work of works)
-    broken.push(...(await checkWork(site, work)).map((text) => `${nameOf(work)}: promise ${text}`));
+    broken.push(...(await checkWork(site, work)).map((text) => `${nameOf(work)}: ${text}`));
   return broken;
 }
 
-/** To be called with every operator stopped, for work that has its Job. */
+/** A fault may excuse an unknown outcome, but a round in which every outcome is unknown proves nothing. */
+export async function checkProgress(site, works) {
+  for (const work of works.filter(({ isDeleted }) => !isDeleted)) {
+    const { status = {} } = await site.get(work.kind.resource, work.name);
+    const outcomes = Object.values(work.kind.reported(status, work));
+    if (outcomes.includes("succeeded") || outcomes.includes("failed")) return [];
+  }
+  return ["true outcome: none of the work has a known outcome"];
+}
+
+/** Checks that Jobs end by themselves. Call it with every operator stopped, for work that has its Job. */
 export async function checkOutlives(site, works) {
   const hasEnded = async ({ name }) =>
     (await site.get(jobs, name)).status.conditions?.some(
       ({ type }) => type === "Complete" || type === "Failed",
     );
   const isDone = await holdsWithin(120, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
-  return isDone ? [] : ["promise 3, work outlives the operator: a Job did not end without it"];
+  return isDone ? [] : ["work outlives the operator: a Job did not end without it"];
 }
 
-export async function checkBystanders(site, bystanders) {
-  const essence = ({ metadata, spec } = {}) =>
+export async function checkForeignObjects(site, foreignObjects) {
+  const comparable = ({ metadata, spec } = {}) =>
     JSON.stringify([{ ...metadata, resourceVersion: "", managedFields: "" }, spec]);
-  const now = await Promise.all(bystanders.map(({ kind, object }) => site.get(kind, object.metadata.name)));
-  return bystanders
-    .filter(({ object }, index) => essence(object) !== essence(now[index]))
-    .map(({ kind }) => `promise 4, only its own: another's ${kind.kind} was changed`);
+  const now = await Promise.all(
+    foreignObjects.map(({ kind, object }) => site.get(kind, object.metadata.name)),
+  );
+  return foreignObjects
+    .filter(({ object }, index) => comparable(object) !== comparable(now[index]))
+    .map(({ kind }) => `only its own: another's ${kind.kind} was changed`);
 }
 
 export async function checkQuiet({ proxy }, seconds) {
@@ -92,7 +105,7 @@ export async function checkQuiet({ proxy }, seconds) {
     const before = proxy.work().length;
     return !(await holdsWithin(seconds, () => proxy.work().length > before));
   });
-  return isQuiet ? [] : [`promise 5, quiet: it still asks for ${proxy.work().at(-1).url}`];
+  return isQuiet ? [] : [`quiet: it still asks for ${proxy.work().at(-1).url}`];
 }
 
 export async function checkSecrecy(site, log) {
@@ -103,7 +116,7 @@ export async function checkSecrecy(site, log) {
     log +
     JSON.stringify(await Promise.all([configMaps, events, ...site.kinds()].map((kind) => site.list(kind))));
   return keys.some((key) => seen.includes(key))
-    ? ["promise 6, text stays text: a key or password is outside its Secret"]
+    ? ["text stays text: a key or password is outside its Secret"]
     : [];
 }
 
@@ -120,9 +133,10 @@ export async function inventory(site) {
 
 /** Deletes the work, after which nothing may remain but the `known` UIDs. */
 export async function checkLeaks(site, works, known) {
+  const left = async () => [...(await inventory(site))].filter(([uid]) => !known.includes(uid));
+  if ((await left()).length === 0) throw new Error("the work has no children that could be left behind");
   for (const { kind, name, uid } of works)
     await client.delete(kind.resource, { metadata: { namespace: site.namespace, name, uid } });
-  const left = async () => [...(await inventory(site))].filter(([uid]) => !known.includes(uid));
   await holdsWithin(120, async () => (await left()).length === 0);
-  return (await left()).map(([, name]) => `promise 4, only its own: the ${name} has outlived its owner`);
+  return (await left()).map(([, name]) => `only its own: the ${name} has outlived its owner`);
 }

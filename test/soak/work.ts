@@ -3,18 +3,19 @@ import { batches } from "../../src/kinds/batch/api/batch.ts";
 import { calls } from "../../src/kinds/call/api/call.ts";
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { awkwardText } from "../support/awkward-text.ts";
-import { onGrid, reasonOf } from "../support/batch-site.ts";
+import { onServer, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";
 import { mpich } from "../support/specs.ts";
 
 /*
  * Each kind of work leaves a mark outside Kubernetes whenever a part of it runs. `marks` reads those, and
- * `claims` says, part by part, what status holds: "succeeded", "failed", "not run", "unknown", or "odd" for anything else.
+ * `reported` gives the outcome that status has for each part: "succeeded", "failed", "not run", "unknown",
+ * or "unexpected" for anything else.
  */
 
 const failureCode = 3;
 
-/** The pods that a Call addresses. */
+/** How many pods each Call runs in. */
 export const targets = 3;
 
 const miniCluster = {
@@ -27,7 +28,7 @@ const miniCluster = {
     );
   },
   marks: (site, { id }) => site.lines(id),
-  claims: ({ reason, exitCode }, { name }) => {
+  reported: ({ reason, exitCode }, { name }) => {
     if (reason === "Completed") return { [`${name}-0`]: "succeeded", [`${name}-1`]: "succeeded" };
     return { [`${name}-0`]: reason === "WorkloadFailed" && exitCode === failureCode ? "failed" : "unknown" };
   },
@@ -35,8 +36,8 @@ const miniCluster = {
 
 const call = {
   resource: calls,
-  /** Its commands end with their operator. */
-  isFragile: true,
+  /** A Call's commands are lost when the operator that runs them is. */
+  dependsOnOperator: true,
   spec: (_, { id, text, fails }) => ({
     selector,
     concurrency: 2,
@@ -49,18 +50,21 @@ const call = {
     ],
   }),
   marks: (site, { id }) => site.lines(id),
-  claims: ({ phase, results = [] }) => {
+  reported: ({ phase, results = [] }) => {
     const words = {
       Success: "succeeded",
       CommandFailed: "failed",
       NotRun: "not run",
       OutcomeUnknown: "unknown",
     };
-    const claims = results.map((result) => [result.target, words[result.reason ?? result.phase] ?? "odd"]);
-    // It tolerates the failure of every job.
+    const reported = results.map((result) => [
+      result.target,
+      words[result.reason ?? result.phase] ?? "unexpected",
+    ]);
+    // The Call tolerates the failure of every job, so as a whole it must succeed.
     return {
-      ...Object.fromEntries(claims),
-      ...(phase === "Success" && results.length === targets ? {} : { "the whole": "odd" }),
+      ...Object.fromEntries(reported),
+      ...(phase === "Success" && results.length === targets ? {} : { "the whole": "unexpected" }),
     };
   },
 };
@@ -69,11 +73,11 @@ const batch = {
   resource: batches,
   // With `continue`, a second run would get past the counter that exists, and add to it.
   spec: (_, { id, fails }) =>
-    onGrid(`create counter --type=strong ${id}\nadd ${id}\n${fails ? "put --cache=nosuch k v" : ""}`, {
+    onServer(`create counter --type=strong ${id}\nadd ${id}\n${fails ? "put --cache=nosuch k v" : ""}`, {
       onError: "continue",
     }),
   marks: async (site, { id }) => Array(Number(await site.rest(`counters/${id}`)) || 0).fill("script"),
-  claims: (status) => ({
+  reported: (status) => ({
     script: { Completed: "succeeded", CommandFailed: "failed" }[reasonOf(status)] ?? "unknown",
   }),
 };
@@ -82,7 +86,7 @@ export const kinds = { miniCluster, call, batch };
 
 let count = 0;
 
-/** Creates a piece of work. Its id is its own even where its name is an earlier one's. */
+/** Creates a piece of work. Its id is unique, even if it reuses the name of deleted work. */
 export async function createWork(site, random, kind, name = `w${count}`) {
   const [text] = fc.sample(awkwardText, { seed: random.below(1e9), numRuns: 1 });
   const work = { kind, name, id: `${site.namespace}-${count++}`, text, fails: random.below(3) === 0 };

@@ -4,7 +4,7 @@ import { statefulSets } from "../../src/kinds/batch/controller/helm.ts";
 import { infinispans } from "../../src/kinds/batch/controller/infinispan.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import { definitions, jobs, pods, resource, secrets, services } from "../../src/kube/resources.ts";
-import { gridAddress, host, identities, login, releaseShape } from "./grid.ts";
+import { helmStatefulSet, host, identities, login, restRequest, startServer } from "./infinispan-server.ts";
 import { client, Site } from "./site.ts";
 import { images } from "./specs.ts";
 import { until } from "./until.ts";
@@ -12,7 +12,7 @@ import { until } from "./until.ts";
 const endpointSlices = resource("discovery.k8s.io/v1", "EndpointSlice");
 
 /** The fields of a Batch for the shared server, once `site.login()` has made its Secret. */
-export const onGrid = (config, fields) => ({
+export const onServer = (config, fields) => ({
   server: { url: `http://${host}:11223`, secretName: "login", image: images.infinispan },
   config,
   ...fields,
@@ -32,6 +32,7 @@ export const batchManifest = (spec, name = "c") => ({
   spec,
 });
 
+/** The conditions of an Infinispan that is ready for a Batch. */
 export const stable = ["PreliminaryChecksPassed", "wellFormed"].map((type) => ({ type, status: "True" }));
 
 /** Enough of a CRD for the API server to hold the Infinispan operator's resource. */
@@ -66,7 +67,7 @@ export class BatchSite extends Site {
     return (await this.get(batches, name))?.status ?? {};
   }
 
-  /** Waits for a message. Ending with another fails at once. */
+  /** Waits for a status message that matches. Throws at once if the Batch ends with another. */
   says(pattern, name = "c") {
     return until(async () => {
       const status = await this.status(name);
@@ -75,6 +76,7 @@ export class BatchSite extends Site {
     });
   }
 
+  /** Creates a Batch, and resolves with its final status. */
   async finish(spec, name = "c") {
     await this.batch(spec, name);
     return this.ended(name);
@@ -92,12 +94,13 @@ export class BatchSite extends Site {
     return text(await openLog(client, await this.pod(name), { container: "batch" }));
   }
 
+  /** Starts the shared server if need be, and creates a Secret with credentials for it. */
   async login(name = "login", stringData = login) {
-    await gridAddress();
+    await startServer();
     await this.add(secrets, name, { stringData });
   }
 
-  /** Acts out the Infinispan operator: its resource, and a Secret and admin Service for the shared server. */
+  /** Creates what the Infinispan operator would: an Infinispan, and a Secret and Service for the shared server. */
   async infinispan(name, fields = {}) {
     await client.apply(definitions, infinispanDefinition);
     const url = `http://${login.username}:${encodeURIComponent(login.password)}@${name}-admin:11223`;
@@ -109,9 +112,9 @@ export class BatchSite extends Site {
     return until(() => this.add(infinispans, name, { status, ...fields }).catch(() => undefined));
   }
 
-  /** A release whose Service and probe lead to the shared server, so that it costs no server of its own. */
+  /** Creates a Helm release's objects. Its Service and probe lead to the shared server, to save starting one. */
   async release(name, certificate) {
-    const address = await gridAddress();
+    const address = await startServer();
     await this.add(secrets, `${name}-generated-secret`, { stringData: { "identities-batch": identities } });
     if (certificate) await this.add(secrets, `${name}-tls`, { data: certificate });
     await this.add(services, name, { spec: { ports: [{ port: 11222 }] } });
@@ -124,17 +127,12 @@ export class BatchSite extends Site {
     await this.add(
       statefulSets,
       name,
-      releaseShape(name, { address, container: { command: ["sleep", "inf"] } }, !!certificate),
+      helmStatefulSet(name, { address, container: { command: ["sleep", "inf"] } }, !!certificate),
     );
   }
 
-  /** The body of a REST request to the shared server, made without the CLI. */
-  async rest(path, method = "GET") {
-    const authorization = Buffer.from(`${login.username}:${login.password}`).toString("base64");
-    const request = `${method} /rest/v2/${path} HTTP/1.1\r\nHost: grid\r\nConnection: close\r\nAuthorization: Basic ${authorization}\r\n\r\n`;
-    const line = 'exec 3<>/dev/tcp/127.0.0.1/11223; printf %s "$0" >&3; cat <&3';
-    const { stdout } = await this.kubectl("exec", "-n", "grid", "grid-0", "--", "bash", "-c", line, request);
-    return / 200 /.test(stdout) ? stdout.split("\r\n\r\n")[1] : stdout.split("\r\n")[0];
+  rest(path, method) {
+    return restRequest(path, method);
   }
 
   async close() {

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 
 /** Starts a program. `done` resolves with its exit code and all that it wrote. */
 export function start(program, args, { env = {}, input = "" } = {}) {
@@ -11,9 +12,9 @@ export function start(program, args, { env = {}, input = "" } = {}) {
   return { child, output, done: once(child, "close").then(([code]) => ({ code, ...output })) };
 }
 
-/** The built CLI. It sees no cluster unless it is given one. */
-export function startMuster(args, options) {
-  return start(process.execPath, ["dist/muster.js", ...args], options);
+/** Starts the built CLI of this checkout, or of the folder `build`. It sees no cluster unless it is given one. */
+export function startMuster(args, { build = ".", ...options } = {}) {
+  return start(process.execPath, [join(build, "dist/muster.js"), ...args], options);
 }
 
 export function muster(args, options) {

@@ -5,34 +5,37 @@ import { skipNote } from "./optional.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, view } from "./specs.ts";
 
-const opening =
+/** A fixture that opens a site of this class for one test, and closes it afterwards. */
+const siteFixture =
   (Kind) =>
   async ({ task }, use) => {
     const site = new Kind();
     await site.open();
     await use(site);
     const [error] = task.result?.errors ?? [];
-    // As part of the error, it is printed at the end of the run, where a long log is read.
+    // The site's state goes in the error, since errors are printed at the end of the run, where people look.
     if (error) error.message += `\n${await site.describe()}`;
     await site.close();
   };
 
 export const test = base.extend({
   /** A namespace with no operator. */
-  bare: opening(Site),
+  bare: siteFixture(Site),
   /** A namespace with an operator. */
   site: async ({ bare }, use) => {
     await bare.startOperator();
     await use(bare);
   },
-  /** The same two, for Calls and Services. */
-  bareFrisbee: opening(FrisbeeSite),
+  /** A namespace for Calls and Services, with no operator. */
+  bareFrisbee: siteFixture(FrisbeeSite),
+  /** A namespace for Calls and Services, with an operator. */
   frisbee: async ({ bareFrisbee }, use) => {
     await bareFrisbee.startOperator();
     await use(bareFrisbee);
   },
-  /** And for Batches. */
-  bareBatch: opening(BatchSite),
+  /** A namespace for Batches, with no operator. */
+  bareBatch: siteFixture(BatchSite),
+  /** A namespace for Batches, with an operator. */
   batch: async ({ bareBatch }, use) => {
     await bareBatch.startOperator();
     await use(bareBatch);
@@ -50,10 +53,11 @@ export const fluxTest = needing(images.flux);
 export const viewTest = needing(images.view);
 export const infinispanTest = needing(images.infinispan, "Infinispan");
 
-/** For a rule that holds under both runtimes: a name, a spec builder and the way to declare a test. */
+/** Rows for `describe.each`: a runtime's name, its spec builder, and the function that declares its tests. */
 export const runtimes = [
   ["MPICH", mpich, clusterTest],
   ["Flux", flux, fluxTest],
 ];
 
+/** The rows of `runtimes`, and one for Flux that an init container copies into an image without it. */
 export const allWays = [...runtimes, ["Flux from a view", view, viewTest]];

@@ -11,7 +11,7 @@ export const selector = { matchLabels: { app: "web" } };
 /** The fields of a Call that runs a shell line in the pods that `targets` makes. */
 export const onWeb = (line, fields) => ({ selector, command: ["sh", "-c", line], ...fields });
 
-/** The same, so many times in the Service `db`. */
+/** The fields of a Call that runs a shell line `times` times in the Service `db`. */
 export const onDb = (times, line, fields) => ({
   services: Array(times).fill("db"),
   command: ["sh", "-c", line],
@@ -70,7 +70,7 @@ export class FrisbeeSite extends Site {
     return this.add(calls, name, { metadata, spec });
   }
 
-  /** Waits for a status that satisfies a test. Ending in another way fails at once. */
+  /** Waits for a status that satisfies `test`. Throws at once if the object ends without doing so. */
   when(test, name = "c", kind = calls) {
     return until(async () => {
       const { status } = await this.get(kind, name);
@@ -88,12 +88,13 @@ export class FrisbeeSite extends Site {
     return this.when(({ phase }) => ["Success", "Failed"].includes(phase), name, kind);
   }
 
+  /** Creates a Call, and resolves with its final status. */
   async finish(spec, name = "c") {
     await this.call(spec, name);
     return this.outcome(name);
   }
 
-  /** Does what an alert source does. */
+  /** Annotates the Call `c` with an alert's state, as Frisbee's Grafana webhook would. */
   alert(state, fields = {}, prefix = "") {
     const values = {
       name: `${this.namespace}/Call/c`,
@@ -115,9 +116,16 @@ export class FrisbeeSite extends Site {
 
   /** The command lines of a pod's processes. */
   async processes(pod = "web-1") {
-    return (await this.kubectl("exec", pod, "--", "ps", "-eo", "args=")).stdout
+    const { code, stdout, stderr } = await this.kubectl("exec", pod, "--", "ps", "-eo", "args=");
+    if (code !== 0) throw new Error(`cannot list the processes of ${pod}: ${stderr}`);
+    return stdout
       .trim()
       .split("\n")
       .filter((line) => !line.startsWith("ps "));
+  }
+
+  /** Waits until a pod has a process with exactly this command line. */
+  waitForProcess(commandLine, pod) {
+    return until(async () => (await this.processes(pod)).includes(commandLine));
   }
 }

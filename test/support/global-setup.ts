@@ -5,7 +5,7 @@ import "./optional.ts";
 const kept = process.env.MUSTER_TEST_SANDBOX;
 const sandbox = (...args) => muster(["sandbox", ...args, "--name", kept ?? "test"]);
 
-/** The tests' sandbox has the DNS settings that are hardest on start-up, and a domain that nothing can assume. */
+/** The sandbox caches DNS misses, which can slow a start, and has an unusual domain, to catch code that assumes one. */
 async function boot() {
   if (!kept) await sandbox("down");
   const { code, stderr } = await sandbox(
@@ -26,8 +26,8 @@ async function boot() {
 }
 
 /**
- * Each project calls this, and all share one sandbox.
- * MUSTER_TEST_SANDBOX names one to use and leave up, which spares a boot for each run.
+ * Every vitest project that needs a cluster calls this, and they share one sandbox.
+ * MUSTER_TEST_SANDBOX names a sandbox to use and leave up, which saves a boot on each run.
  */
 export default async function setup({ provide }) {
   provide("sandbox", await (globalThis.testSandbox ??= boot()));

@@ -2,7 +2,7 @@ const app = { image: "app", command: "true" };
 const main = { ...app, runFlux: true };
 const mpich = { runtime: "mpich" };
 
-/** What is wrong; the spec, over one valid container; the field that the error must name; and the name. */
+/** Each row has what is wrong, the fields to set on a valid spec, the field that the error must name, and a name. */
 export const invalidSpecs = [
   ["no pods", { size: 0 }, "spec.size"],
   ["too many pods", { size: 10_001 }, "spec.size"],

@@ -5,7 +5,7 @@ import { sandbox } from "./site.ts";
 
 const read = (name) => readFileSync(join(dirname(sandbox.kubeconfig), name), "utf8");
 
-/** Runs a program among the sandbox's own processes. */
+/** Runs a program in the sandbox's process, network and mount namespaces. */
 function onNode(...command) {
   const { keeper, settings } = JSON.parse(read("state.json"));
   const spaces = Object.entries({ pid: "pid_for_children", net: "net", mount: "mnt" }).map(
@@ -28,15 +28,16 @@ export function killContainer({ status }) {
   );
 }
 
-/** Silences a pod, as the loss of its node would. Takes the index of its link on the node's side. */
+/** Cuts a pod off the network, as the loss of its node would. `index` is the ifindex of its link on the node. */
 export async function unplug(index) {
   const links = JSON.parse(await onNode("ip", "-json", "link"));
   await onNode("ip", "link", "set", links.find(({ ifindex }) => ifindex === Number(index)).ifname, "down");
 }
 
 /**
- * The sandbox starts both again. A controller manager that outlives the API server can act on caches that are
- * behind, and then itself repeats or stalls a Job's pods: see the limits in docs/operations.md.
+ * Kills the API server and the controller manager, which the sandbox then restarts. They go together because a
+ * controller manager that outlives the API server can act on stale caches, and so repeat or stall a Job's pods.
+ * docs/operations.md lists that among the limits.
  */
 export function killControlPlane() {
   const pids = ["kube-controller-manager", "kube-apiserver"].map((name) => read(`logs/${name}.pid`));

@@ -104,7 +104,7 @@ export async function startProxy(client, kubeconfig) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return Object.assign(proxy, {
     kubeconfig: writeKubeconfig(kubeconfig, { server: `http://127.0.0.1:${server.address().port}` }),
-    /** The requests that a settled operator does not make. */
+    /** Every request but watches and those for Leases. An operator with nothing to do makes none of these. */
     work: () => proxy.requests.filter(({ isWatch, url }) => !isWatch && !url.includes("/leases")),
     close: () => server.close().closeAllConnections(),
   });

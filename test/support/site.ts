@@ -29,6 +29,16 @@ export const client = Client.connect({ kubeconfig: sandbox.kubeconfig, env: {} }
 export const rbac = (kind) => resource("rbac.authorization.k8s.io/v1", kind);
 let roles;
 
+/** Runs kubectl as the administrator. An object, if it comes last, is its standard input. */
+export function kubectl(namespace, ...args) {
+  const input = typeof args.at(-1) === "object" ? JSON.stringify(args.pop()) : "";
+  const flags = ["-n", namespace, "--cache-dir", join(sandbox.kubeconfig, "../kubectl-cache"), ...args];
+  return start(join(sandbox.kubectlFolder, "kubectl"), flags, {
+    env: { KUBECONFIG: sandbox.kubeconfig },
+    input,
+  }).done;
+}
+
 /** One test's namespace, folder and operator. The operator has only its own role, and only there. */
 export class Site {
   namespace = `t-${randomBytes(4).toString("hex")}`;
@@ -36,6 +46,8 @@ export class Site {
   /** A volume at /shared, through which pods and the test see the same files. */
   volumes = { shared: { path: "/shared", hostPath: join(this.folder, "shared") } };
   controllers = ["minicluster"];
+  /** The folder whose dist/ has the operator to start. */
+  operatorBuild = ".";
   #processes = [];
 
   async open() {
@@ -95,7 +107,7 @@ export class Site {
       this.controllers.join(),
       ...flags,
     ];
-    this.operator = this.#track(startMuster(args));
+    this.operator = this.#track(startMuster(args, { build: this.operatorBuild }));
     return this.operator;
   }
 
@@ -111,7 +123,7 @@ export class Site {
     return operator;
   }
 
-  /** Kills the operator, and spares the next the wait for its Lease. */
+  /** Kills the operator and deletes its Lease, so that the next operator need not wait for that to expire. */
   async killOperator() {
     this.operator.child.kill("SIGKILL");
     await this.operator.done;
@@ -150,18 +162,7 @@ export class Site {
   }
 
   kubectl(...args) {
-    const input = typeof args.at(-1) === "object" ? JSON.stringify(args.pop()) : "";
-    const flags = [
-      "-n",
-      this.namespace,
-      "--cache-dir",
-      join(sandbox.kubeconfig, "../kubectl-cache"),
-      ...args,
-    ];
-    return start(join(sandbox.kubectlFolder, "kubectl"), flags, {
-      env: { KUBECONFIG: sandbox.kubeconfig },
-      input,
-    }).done;
+    return kubectl(this.namespace, ...args);
   }
 
   /** Runs a shell line on a rank, connected to Flux, and resolves with its output. */
@@ -215,7 +216,7 @@ export class Site {
     return (await this.get(miniClusters, name))?.status ?? {};
   }
 
-  /** Waits for a status with these fields. Ending in another way fails at once. */
+  /** Waits for a status with these fields. Throws at once if the object ends without them. */
   reaches(fields, name = "c") {
     return until(async () => {
       const status = await this.status(name);
@@ -256,12 +257,14 @@ export class Site {
       : "(no pod)";
   }
 
+  /** The reasons of the Events that Muster has recorded in this namespace. */
   async eventReasons() {
     return (await this.list(events))
       .filter(({ source }) => source.component === "muster")
       .map(({ reason }) => reason);
   }
 
+  /** Where the test finds a file that pods see in /shared. The four methods below take the same names. */
   path(name) {
     return join(this.folder, "shared", name);
   }
@@ -282,7 +285,7 @@ export class Site {
     writeFileSync(this.path(name), text);
   }
 
-  /** What a reader of a failed test wants to know. */
+  /** The namespace's objects, its pods' logs and the operator's log, for the report of a failed test. */
   async describe() {
     const logs = [];
     for (const { metadata } of await this.list(pods)) {
@@ -300,7 +303,7 @@ export class Site {
   async close() {
     for (const { child } of this.#processes) child.kill("SIGKILL");
     this.proxy.close();
-    // Deleting a namespace costs a request for every kind, more than many a test does.
+    // Deleting a namespace costs more requests than most tests make, so only a sandbox that stays up pays for it.
     if (process.env.MUSTER_TEST_SANDBOX)
       await client.delete(namespaces, { metadata: { name: this.namespace } });
     for (const kind of [...this.kinds(), jobs, pods, leases]) await this.#deleteAll(kind);

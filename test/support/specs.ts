@@ -2,14 +2,14 @@ import { images } from "../../src/sandbox/layout.ts";
 
 export { images };
 
-/** Upstream's example manifests and CRDs. They are their authors', and not part of this project. */
+/** A folder of the upstream operators' example manifests and CRDs, which are not part of this project. */
 export const corpus = process.env.MUSTER_CORPUS ?? "../shared/corpus";
 
 export function manifest(spec, name = "c") {
   return { apiVersion: "flux-framework.org/v1alpha2", kind: "MiniCluster", metadata: { name }, spec };
 }
 
-/** Each builder takes the fields of the main container, then those of the spec. */
+/** `mpich`, `flux` and `view` build a MiniCluster's spec from the main container's fields and the spec's own. */
 export function mpich(main, { sidecars = [], ...spec } = {}) {
   return {
     runtime: "mpich",

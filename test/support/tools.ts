@@ -11,7 +11,7 @@ export async function tool(program, name = program) {
   return join(await cached(host, name, [], (folder) => installConda(host, folder, [name])), "bin", program);
 }
 
-/** The same for a program that only Debian has. */
+/** The path of a program that only Debian has, which is unpacked in the sandbox's cache on first use. */
 export async function debianTool(program, name) {
   // Later releases of Debian give the program a package of its own.
   const install = async (folder) =>

@@ -4,17 +4,17 @@ import { statefulSets } from "../../src/kinds/batch/controller/helm.ts";
 import { configMaps, namespaces, pods, secrets, services } from "../../src/kube/resources.ts";
 import { run } from "../../src/sandbox/commands.ts";
 import { exclusively } from "../../src/sandbox/store.ts";
-import { client, sandbox } from "./site.ts";
+import { client, kubectl, sandbox } from "./site.ts";
 import { images } from "./specs.ts";
 import { until } from "./until.ts";
 
-/** The one real Infinispan server that the tests share: the release `grid`, in the namespace `grid`. */
-const metadata = { name: "grid", namespace: "grid" };
+/** The StatefulSet of the one real Infinispan server that all tests share. It looks like a Helm release. */
+const metadata = { name: "server", namespace: "infinispan" };
 const folder = dirname(sandbox.kubeconfig);
 
-/** It has each character that a URL, a form, a properties file or a shell could misread. */
+/** The password has each character that a URL, a form, a properties file or a shell could misread. */
 export const login = { username: "developer", password: "p@ss+w:rd%2F&/=?;*x" };
-export const host = "grid.grid.svc.kube.local";
+export const host = "server.infinispan.svc.kube.local";
 export const identities = [
   "user create monitor -p metrics-only --users-file metrics-users.properties --groups-file metrics-groups.properties",
   "user create reader -p read-only -g observer",
@@ -24,13 +24,13 @@ export const identities = [
 
 const storePassword = "store-secret";
 
-/** TLS on 11222, as in a release, and plain HTTP on 11223, as the Infinispan operator's admin port has. */
+/** The server has TLS on 11222, like a Helm release, and plain HTTP on 11223, like an operator's admin port. */
 const infinispan = `<infinispan>
   <jgroups>
     <stack name="alone" extends="tcp"><LOCAL_PING stack.combine="REPLACE" stack.position="MPING"/></stack>
   </jgroups>
   <cache-container name="default">
-    <transport cluster="grid" stack="alone"/><security><authorization/></security>
+    <transport cluster="server" stack="alone"/><security><authorization/></security>
     <local-cache-configuration name="text"><encoding media-type="text/plain"/></local-cache-configuration>
   </cache-container>
   <server xmlns="urn:infinispan:server:15.2">
@@ -62,7 +62,7 @@ const log4j =
 /** The files of the server's certificate, in base64. */
 export function certificate(...names) {
   return Object.fromEntries(
-    names.map((name) => [name, readFileSync(join(folder, `grid-${name}`), "base64")]),
+    names.map((name) => [name, readFileSync(join(folder, `server-${name}`), "base64")]),
   );
 }
 
@@ -70,15 +70,15 @@ async function makeCertificate() {
   const openssl = (line) =>
     run(join(sandbox.kubectlFolder, "../bin/openssl"), line.split(" "), { cwd: folder });
   await openssl(
-    `req -x509 -newkey rsa:2048 -nodes -subj /CN=grid -addext subjectAltName=DNS:${host} -keyout grid-tls.key -out grid-tls.crt`,
+    `req -x509 -newkey rsa:2048 -nodes -subj /CN=server -addext subjectAltName=DNS:${host} -keyout server-tls.key -out server-tls.crt`,
   );
   await openssl(
-    `pkcs12 -export -inkey grid-tls.key -in grid-tls.crt -out grid-keystore.p12 -passout pass:${storePassword}`,
+    `pkcs12 -export -inkey server-tls.key -in server-tls.crt -out server-keystore.p12 -passout pass:${storePassword}`,
   );
 }
 
 /** A StatefulSet with the labels, names and volumes that Infinispan's Helm chart gives one. */
-export function releaseShape(name, server, isSecure) {
+export function helmStatefulSet(name, server, isSecure) {
   const labels = { clusterName: name, app: "infinispan-pod" };
   const volumes = [
     { name: "identities-volume", secret: { secretName: `${name}-generated-secret` } },
@@ -125,15 +125,17 @@ async function create() {
   const add = (kind, name, fields) =>
     client.apply(kind, { ...fields, metadata: { ...fields.metadata, ...metadata, name } });
   await client.apply(namespaces, { metadata: { name: metadata.namespace } });
-  await add(secrets, "grid-tls", { data: certificate("tls.crt", "tls.key", "keystore.p12") });
-  await add(secrets, "grid-generated-secret", {
+  await add(secrets, "server-tls", { data: certificate("tls.crt", "tls.key", "keystore.p12") });
+  await add(secrets, "server-generated-secret", {
     stringData: { username: "monitor", password: "metrics-only", "identities-batch": identities },
   });
-  await add(configMaps, "grid", {
+  await add(configMaps, "server", {
     data: { "infinispan.xml": infinispan, "log4j2.xml": log4j },
   });
   const ports = [11222, 11223].map((port) => ({ port, name: `port-${port}` }));
-  await add(services, "grid", { spec: { ports, selector: { clusterName: "grid", app: "infinispan-pod" } } });
+  await add(services, "server", {
+    spec: { ports, selector: { clusterName: "server", app: "infinispan-pod" } },
+  });
   const mounts = {
     "config-volume": "/etc/config",
     "identities-volume": "/etc/security",
@@ -146,21 +148,30 @@ async function create() {
   };
   await add(
     statefulSets,
-    "grid",
-    releaseShape(
-      "grid",
-      { container, volumes: [{ name: "config-volume", configMap: { name: "grid" } }] },
+    "server",
+    helmStatefulSet(
+      "server",
+      { container, volumes: [{ name: "config-volume", configMap: { name: "server" } }] },
       true,
     ),
   );
 }
 
-/** Starts the server, unless a test has. Resolves with its pod's address once it is ready. */
-export async function gridAddress() {
+/** Starts the shared server unless it exists. Resolves with its pod's address once it is ready. */
+export async function startServer() {
   await exclusively(
-    join(folder, "grid.lock"),
+    join(folder, "server.lock"),
     async () => (await client.get(statefulSets, metadata)) ?? create(),
   );
   await until(async () => (await client.get(statefulSets, metadata)).status.readyReplicas, 170);
-  return (await client.get(pods, { ...metadata, name: "grid-0" })).status.podIP;
+  return (await client.get(pods, { ...metadata, name: "server-0" })).status.podIP;
+}
+
+/** Asks the shared server by REST, without the CLI. Resolves with the body, or with the status line of a failure. */
+export async function restRequest(path, method = "GET") {
+  const authorization = Buffer.from(`${login.username}:${login.password}`).toString("base64");
+  const request = `${method} /rest/v2/${path} HTTP/1.1\r\nHost: server\r\nConnection: close\r\nAuthorization: Basic ${authorization}\r\n\r\n`;
+  const line = 'exec 3<>/dev/tcp/127.0.0.1/11223; printf %s "$0" >&3; cat <&3';
+  const { stdout } = await kubectl(metadata.namespace, "exec", "server-0", "--", "bash", "-c", line, request);
+  return / 200 /.test(stdout) ? stdout.split("\r\n\r\n")[1] : stdout.split("\r\n")[0];
 }

@@ -3,10 +3,10 @@ import { until } from "../support/until.ts";
 const leaseSeconds = 5;
 
 /** Two copies of the operator, each started again when it ends, as a Deployment's would be. */
-export class Fleet {
+export class Operators {
   #copies = new Set();
   #isWanted = false;
-  /** All that the copies that have ended wrote. */
+  /** The logs of the copies that have exited. */
   #history = "";
 
   constructor(site) {
@@ -36,10 +36,10 @@ export class Fleet {
     await until(() => this.#copies.size === 0);
   }
 
-  /** Waits for a copy that acts. */
+  /** Waits for a copy, other than `except`, that has started its controllers. */
   leader(except) {
     const acts = (copy) =>
-      copy !== except && !copy.isDoomed && copy.output.stderr.includes("controller started");
+      copy !== except && !copy.wasSignalled && copy.output.stderr.includes("controller started");
     return until(() => [...this.#copies].find(acts));
   }
 }
