@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { run } from "../../src/sandbox/commands.ts";
+import { hostFrom } from "../../src/sandbox/layout.ts";
+import { cached } from "../../src/sandbox/store.ts";
+
+/** The commit of the last release, which this build must stay compatible with. */
+const commit = "9e164e2bec272ea59135aea762655e6b810ca33e";
+
+/**
+ * A folder with the release's files, built by its own scripts from its own lockfile. It is made from git's
+ * history on first use, so a shallow clone will not do, and is then kept in the sandbox's cache.
+ */
+export function buildRelease() {
+  return cached(hostFrom(process.env, console.error), "release", commit, async (folder) => {
+    const archive = join(folder, "source.tar");
+    await run("git", ["archive", "--output", archive, commit]);
+    await run("tar", ["-xf", archive], { cwd: folder });
+    await run("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder });
+    await run("npm", ["run", "prepare"], { cwd: folder });
+  });
+}
