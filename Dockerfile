@@ -7,7 +7,7 @@ COPY src src
 RUN npm run build
 
 FROM node:24-bookworm-slim
-COPY --from=build /src/package.json /opt/muster/
+COPY package.json LICENSE /opt/muster/
 COPY --from=build /src/dist /opt/muster/dist
 USER 65532:65532
 ENTRYPOINT ["/usr/local/bin/node", "/opt/muster/dist/muster.js"]

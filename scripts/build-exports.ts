@@ -2,16 +2,10 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleOptions } from "./bundle-options.ts";
+import { libraryOptions } from "./bundle-options.ts";
 import { schemas } from "./editor-schemas.ts";
 
-await build({
-  ...bundleOptions,
-  entryPoints: ["src/index.ts"],
-  outdir: "dist",
-  external: ["zod"],
-  banner: {},
-});
+await build(libraryOptions);
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--project", "tsconfig.exports.json"], {
   stdio: "inherit",
 });

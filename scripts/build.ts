@@ -1,20 +1,10 @@
-// Bundles the `muster` program into dist/.
-import { chmodSync, rmSync } from "node:fs";
+// Bundles the `muster` program into dist/, with the licences of the libraries that it includes.
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleOptions } from "./bundle-options.ts";
+import { programOptions } from "./bundle-options.ts";
+import { thirdPartyLicenses } from "./third-party-licenses.ts";
 
 rmSync("dist", { recursive: true, force: true });
-await build({
-  ...bundleOptions,
-  entryPoints: {
-    muster: "src/cli/main.ts",
-    "sandbox-node": "src/sandbox/supervisor.ts",
-    "search-thread": "src/kinds/call/controller/execution/search-thread.ts",
-  },
-  outdir: "dist",
-  // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
-  splitting: true,
-  minifySyntax: true,
-  minifyWhitespace: true,
-});
+const { metafile } = await build({ ...programOptions, metafile: true });
 chmodSync("dist/muster.js", 0o755);
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", thirdPartyLicenses(metafile));

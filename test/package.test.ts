@@ -1,8 +1,20 @@
 import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { expect } from "vitest";
+import { build } from "esbuild";
+import { beforeAll, expect, test } from "vitest";
+import { programOptions } from "../scripts/bundle-options.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { sandbox } from "./support/site.ts";
 
@@ -13,18 +25,76 @@ export const wrong: MiniCluster["spec"] = { size: "2", containers: [] };
 export const message: string | undefined = callSpec.safeParse({ services: ["db"] }).error?.issues[0]?.message;
 `;
 
+const env = { ...process.env, KUBECONFIG: sandbox.kubeconfig };
+const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
+const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
+
+const folder = mkdtempSync(join(tmpdir(), "muster-package-"));
+let archive;
+
+// Packing builds, so it is done in a copy of the checkout, away from the dist/ that the other tests use.
+beforeAll(async () => {
+  for (const name of [
+    "src",
+    "scripts",
+    "deploy",
+    "LICENSE",
+    "package.json",
+    "tsconfig.json",
+    "tsconfig.exports.json",
+  ])
+    cpSync(name, join(folder, name), { recursive: true });
+  symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
+  archive = join(folder, (await run(folder, "npm", "pack", "--silent")).trim());
+  return () => rmSync(folder, { recursive: true });
+});
+
+/** The files that go into the program's bundle, each with its imports. */
+const { inputs } = (await build({ ...programOptions, metafile: true, write: false })).metafile;
+
+/** The folders of the packages that hold these files. */
+const packagesOf = (files) => [
+  ...new Set(files.flatMap((file) => file.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? [])),
+];
+const bundled = packagesOf(Object.keys(inputs));
+
+test("every bundled package is a production dependency, directly or through another", async () => {
+  const production = (await run(".", "npm", "ls", "--omit=dev", "--all", "--parseable")).split("\n");
+  expect(bundled).toEqual(expect.arrayContaining(["node_modules/pino", "node_modules/sonic-boom"]));
+  expect(bundled.filter((path) => !production.includes(resolve(path)))).toEqual([]);
+});
+
+test("every package that the source imports is a direct production dependency", () => {
+  const imported = Object.entries(inputs).flatMap(([file, { imports }]) =>
+    file.startsWith("src/") ? imports.map(({ path }) => path) : [],
+  );
+  const names = packagesOf(imported).map((path) => readJson(join(path, "package.json")).name);
+  expect(names).toContain("ws");
+  expect(names.filter((name) => !readJson("package.json").dependencies[name])).toEqual([]);
+});
+
+test("the packed package carries the licence of every bundled package", async () => {
+  const text = await run(".", "tar", "-xzOf", archive, "package/dist/THIRD-PARTY-LICENSES.txt");
+  const sections = text.split(/^={80}\n/m);
+  // jsonpath-plus is published with jsep inside it, where esbuild cannot see it.
+  for (const path of [...bundled, "node_modules/jsep"]) {
+    const { name, version } = readJson(join(path, "package.json"));
+    const own = readdirSync(path).find((file) => /^licen[sc]e/i.test(file));
+    const license = readFileSync(own ? join(path, own) : `scripts/licenses/${name}.txt`, "utf8");
+    const section = sections.find((section) => section.startsWith(`${name} ${version} `)) ?? "";
+    expect(section, name).toContain(license.trim());
+  }
+});
+
+test("the lockfile records no download addresses", () => {
+  const { packages } = readJson("package-lock.json");
+  expect(Object.keys(packages).filter((path) => packages[path].resolved)).toEqual([]);
+});
+
 clusterTest(
   "the packed package, outside the checkout, runs the main job and exports types and schemas",
   async ({ bare }) => {
-    const [source, home] = ["source", "home"].map((name) => join(bare.folder, name));
-    const env = { ...process.env, KUBECONFIG: sandbox.kubeconfig };
-    const run = async (cwd, program, ...args) =>
-      (await promisify(execFile)(program, args, { cwd, env })).stdout;
-    // Packing builds, which must not disturb the dist/ of the other tests.
-    for (const name of ["src", "scripts", "deploy", "package.json", "tsconfig.json", "tsconfig.exports.json"])
-      cpSync(name, join(source, name), { recursive: true });
-    symlinkSync(resolve("node_modules"), join(source, "node_modules"));
-    const archive = join(source, (await run(source, "npm", "pack", "--silent")).trim());
+    const home = join(bare.folder, "home");
     mkdirSync(home);
     writeFileSync(join(home, "package.json"), '{"type":"module"}');
     await run(home, "npm", "install", "--prefer-offline", "--no-audit", archive);
@@ -52,7 +122,7 @@ clusterTest(
       await run(home, "node", "-e", 'import("./usage.js").then(({ message }) => console.log(message))'),
     ).toContain("exactly one of callable and command");
     const file = await run(home, "node", "-p", 'require.resolve("muster/schemas/batch.json")');
-    expect(JSON.parse(readFileSync(file.trim(), "utf8")).properties).toMatchObject({
+    expect(readJson(file.trim()).properties).toMatchObject({
       kind: { const: "Batch" },
       spec: { additionalProperties: false },
     });

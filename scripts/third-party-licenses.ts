@@ -1,0 +1,50 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Metafile } from "esbuild";
+
+interface PackageJson {
+  name: string;
+  version: string;
+  license: string;
+  dependencies?: Record<string, string>;
+}
+
+/** These packages are published with their dependencies inside them, so the metafile does not list those. */
+const prebundled = ["jsonpath-plus"];
+
+function readPackageJson(folder: string): PackageJson {
+  return JSON.parse(readFileSync(join(folder, "package.json"), "utf8")) as PackageJson;
+}
+
+function bundledFolders({ inputs }: Metafile): string[] {
+  const folders = Object.keys(inputs).flatMap(
+    (file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? [],
+  );
+  return [...new Set(folders)].flatMap((folder) => {
+    const { name, dependencies = {} } = readPackageJson(folder);
+    const inside = prebundled.includes(name) ? Object.keys(dependencies) : [];
+    return [folder, ...inside.map((dependency) => join(folder, "..", dependency))];
+  });
+}
+
+/** A package that is published without its licence has a copy in scripts/licenses/. */
+function licenseFiles(folder: string, name: string): string[] {
+  const own = readdirSync(folder).filter((file) => /^(licen[sc]e|notice|copying)/i.test(file));
+  if (own.length > 0) return own.map((file) => join(folder, file));
+  const copy = `scripts/licenses/${name}.txt`;
+  if (!existsSync(copy))
+    throw new Error(`${name} is bundled but has no licence file; put its licence in ${copy}`);
+  return [copy];
+}
+
+function section(folder: string): string {
+  const { name, version, license } = readPackageJson(folder);
+  const texts = licenseFiles(folder, name).map((file) => readFileSync(file, "utf8").trim());
+  return [`${"=".repeat(80)}\n${name} ${version} (${license})`, ...texts].join("\n\n");
+}
+
+/** The name, version and licence text of every package in a bundle. Throws if a licence cannot be found. */
+export function thirdPartyLicenses(metafile: Metafile): string {
+  const sections = new Set(bundledFolders(metafile).map(section).sort());
+  return `${["The muster program includes these packages.", ...sections].join("\n\n")}\n`;
+}
