@@ -1,6 +1,7 @@
-import { figure, median } from "./report.js";
+import type { Samples } from "./benchmark.ts";
+import { median, rounded } from "./report.ts";
 
-const shown = [
+const chartedMeasures = [
   "first task, 4 pods, DNS cached",
   "first task, 16 pods, DNS cached",
   "first task, 4 pods",
@@ -12,11 +13,13 @@ const shown = [
 const [left, barWidth, lineHeight] = [130, 420, 20];
 
 /** An SVG with a group of bars for each measure of time. Each group has its own scale. */
-export function chart(samples) {
-  const parts = [];
+export function chart(samples: Samples): string {
+  const parts: string[] = [];
   let y = 0;
-  for (const measure of shown.filter((name) => samples[name])) {
-    const bars = Object.entries(samples[measure]).map(([name, values]) => [name, median(values)]);
+  for (const measure of chartedMeasures.filter((name) => samples[name])) {
+    const bars = Object.entries(samples[measure] ?? {}).map(
+      ([name, values]) => [name, median(values)] as const,
+    );
     const longest = Math.max(...bars.map(([, seconds]) => seconds));
     parts.push(`<text x="10" y="${(y += lineHeight * 1.5)}" font-weight="bold">${measure}</text>`);
     for (const [name, seconds] of bars) {
@@ -24,7 +27,7 @@ export function chart(samples) {
       parts.push(
         `<text x="${left - 8}" y="${(y += lineHeight)}" text-anchor="end">${name}</text>`,
         `<rect x="${left}" y="${y - 12}" width="${width}" height="15" fill="${name === "Muster" ? "#1f6feb" : "#afb8c1"}"/>`,
-        `<text x="${left + width + 6}" y="${y}">${figure(seconds)} s</text>`,
+        `<text x="${left + width + 6}" y="${y}">${rounded(seconds)} s</text>`,
       );
     }
   }

@@ -1,0 +1,96 @@
+import type { Samples } from "./benchmark.ts";
+
+interface Row {
+  measure: string;
+  unit?: string;
+  /** The subjects whose median is shown divided by Muster's. */
+  versus?: string[];
+  /** The measure and subject whose median Muster's is shown as a multiple of. */
+  multipleOf?: [measure: string, subject: string];
+}
+
+const peers = ["peer", "peer unlimited"];
+
+const rows: Row[] = [
+  { measure: "first task, 4 pods, DNS cached", unit: "s", versus: peers },
+  { measure: "first task, 16 pods, DNS cached", unit: "s", versus: peers },
+  { measure: "first task, 4 pods", unit: "s", versus: peers, multipleOf: ["bare Job, 4 pods", "floor"] },
+  { measure: "first task, 16 pods", unit: "s", versus: peers, multipleOf: ["bare Job, 16 pods", "floor"] },
+  { measure: "complete under Flux", unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] },
+  { measure: "complete under MPICH", unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] },
+  { measure: "bare Job, 4 pods", unit: "s" },
+  { measure: "bare Job, 16 pods", unit: "s" },
+  { measure: "children of 1,000", unit: "s", versus: [...peers, "floor"] },
+  { measure: "requests for a MiniCluster", versus: ["peer"] },
+  { measure: "requests while settled" },
+  { measure: "CPU while settled", unit: "% of a core" },
+  { measure: "memory when idle", unit: "peak MiB" },
+  { measure: "memory beside 10,000 pods", unit: "peak MiB", multipleOf: ["memory when idle", "Muster"] },
+  { measure: "memory at 1,000", unit: "peak MiB" },
+  { measure: "memory at 10,000", unit: "peak MiB" },
+  { measure: "CPU for each of 1,000", unit: "ms" },
+  { measure: "CPU for each of 10,000", unit: "ms", multipleOf: ["CPU for each of 1,000", "Muster"] },
+  { measure: "writes after a restart" },
+  { measure: "CPU for each of 500 pods", unit: "ms" },
+  { measure: "CPU for each of 2,000 pods", unit: "ms", multipleOf: ["CPU for each of 500 pods", "Muster"] },
+  { measure: "status writes for 2,000 pods" },
+  { measure: "300 commands", unit: "s", versus: ["kubectl"] },
+  { measure: "CPU for 300 commands", unit: "s", versus: ["kubectl"] },
+  { measure: "validate", unit: "ms", multipleOf: ["validate", "floor"] },
+];
+
+/** The median of no values is NaN. */
+export function median(values: number[] = []): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
+}
+
+/** Rounds to three significant digits, or to four from 1,000 up. */
+export function rounded(value: number): string {
+  return String(Number(value.toPrecision(value >= 1000 ? 4 : 3)));
+}
+
+function medianAndRange(values: number[]): string {
+  const least = rounded(Math.min(...values));
+  const most = rounded(Math.max(...values));
+  return least === most ? least : `${rounded(median(values))} (${least}–${most})`;
+}
+
+/** A ratio is left out if one of its sides was not measured, or if its divisor is zero. */
+function ratios(samples: Samples, { measure, versus = [], multipleOf }: Row): string[] {
+  const own = median(samples[measure]?.Muster);
+  const dividedByOwn = (subject: string) => {
+    const ratio = median(samples[measure]?.[subject]) / own;
+    return Number.isFinite(ratio) ? [`${subject} ÷ Muster = ${ratio.toFixed(2)}`] : [];
+  };
+  const asMultipleOf = (otherMeasure: string, subject: string) => {
+    const ratio = own / median(samples[otherMeasure]?.[subject]);
+    return Number.isFinite(ratio)
+      ? [`${ratio.toFixed(2)} × ${subject === "Muster" ? otherMeasure : subject}`]
+      : [];
+  };
+  return [
+    ...versus.flatMap(dividedByOwn),
+    ...(multipleOf ? asMultipleOf(...multipleOf) : []),
+    ...asMultipleOf(measure, "baseline"),
+  ];
+}
+
+function cells(samples: Samples, row: Row): string[] {
+  const { Muster: own, ...others } = samples[row.measure] ?? {};
+  return [
+    row.measure.replace(/^./, (letter) => letter.toUpperCase()) + (row.unit ? ` (${row.unit})` : ""),
+    own ? medianAndRange(own) : "",
+    Object.entries(others)
+      .map(([subject, values]) => `${subject} ${medianAndRange(values)}`)
+      .join("<br>"),
+    ratios(samples, row).join("<br>"),
+  ];
+}
+
+/** A Markdown table of medians, with their ranges in brackets, and of the ratios between medians. */
+export function report(samples: Samples): string {
+  const heading = ["Measure", "Muster", "Others", "Ratios"];
+  const body = rows.filter(({ measure }) => samples[measure]).map((row) => cells(samples, row));
+  return [heading, heading.map(() => "---"), ...body].map((line) => `| ${line.join(" | ")} |`).join("\n");
+}

@@ -1,0 +1,102 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Client } from "../src/kube/client.ts";
+import type { KubeObject } from "../src/kube/objects.ts";
+import { pathOf, type Resource } from "../src/kube/resources.ts";
+import { watch } from "../src/kube/watch.ts";
+import { run } from "../src/sandbox/commands.ts";
+import type { SandboxStatus } from "../src/sandbox/sandbox.ts";
+import { readState } from "../src/sandbox/state.ts";
+import { createCountedAccount } from "./api-requests.ts";
+
+export const namespace = "default";
+
+function sandboxCommand(...args: string[]): Promise<string> {
+  return run(process.execPath, ["dist/muster.js", "sandbox", ...args, "--name", "bench"]);
+}
+
+export async function takeDownSandbox(): Promise<void> {
+  await sandboxCommand("down");
+}
+
+/** The sandbox that the benchmarks run in. Its methods work on objects in the default namespace. */
+export class BenchSandbox {
+  readonly folder: string;
+  /** The benchmark's own client. Its requests are not counted. */
+  readonly client: Client;
+  /** The kubeconfig for the programs that are measured. Their requests are counted. */
+  readonly accountKubeconfig: string;
+
+  /** Takes down the previous sandbox, and starts an empty one. */
+  static async boot(dnsCacheSeconds = 0): Promise<BenchSandbox> {
+    await takeDownSandbox();
+    await sandboxCommand("up", "--dns-cache", String(dnsCacheSeconds));
+    const status = JSON.parse(await sandboxCommand("status", "-o", "json")) as SandboxStatus;
+    const sandbox = new BenchSandbox(status);
+    const token = await createCountedAccount(sandbox.client, namespace);
+    const config = JSON.parse(readFileSync(status.kubeconfig, "utf8")) as { users: object[] };
+    const users = config.users.map((entry) => ({ ...entry, user: { token } }));
+    writeFileSync(sandbox.accountKubeconfig, JSON.stringify({ ...config, users }));
+    return sandbox;
+  }
+
+  private constructor(readonly status: SandboxStatus) {
+    this.folder = dirname(status.kubeconfig);
+    this.client = Client.connect({ kubeconfig: status.kubeconfig, env: {} });
+    this.accountKubeconfig = join(this.folder, "account.kubeconfig");
+  }
+
+  /** Suspends kube-controller-manager for the rest of this sandbox's life, so that Jobs get no more pods. */
+  async stopControllerManager(): Promise<void> {
+    const pidNamespace = `/proc/${readState(this.folder)?.keeper?.pid}/ns/pid_for_children`;
+    const pid = readFileSync(join(this.status.logs, "kube-controller-manager.pid"), "utf8");
+    await run("nsenter", [`--pid=${pidNamespace}`, "bash", "-c", `kill -STOP ${pid}`]);
+  }
+
+  create(kind: Resource, name: string, spec: object): Promise<KubeObject> {
+    const object = { metadata: { name, namespace }, spec };
+    return this.client.create(kind, object);
+  }
+
+  /** Watches an object until it meets the condition, and returns it. */
+  async waitFor<T extends KubeObject>(
+    kind: Resource<T>,
+    name: string,
+    condition: (object: T) => unknown,
+  ): Promise<T> {
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, AbortSignal.timeout(300_000)]);
+    for await (const event of watch(this.client, kind, {
+      namespace,
+      fieldSelector: `metadata.name=${name}`,
+      signal,
+    })) {
+      if (event.type === "failed") continue;
+      const object = event.type === "listed" ? event.objects[0] : event.object;
+      if (!object || !condition(object)) continue;
+      stop.abort();
+      return object;
+    }
+    throw new Error(`the ${kind.kind} ${name} is not done after five minutes`);
+  }
+
+  /** Counts objects by listing only the first, so that polling does not load the API server. */
+  async count(kind: Resource): Promise<number> {
+    const { items, metadata } = await this.client.transport.json<{
+      items: unknown[];
+      metadata: { remainingItemCount?: number };
+    }>({ path: pathOf(kind, { namespace }), query: { limit: 1 } });
+    return items.length + (metadata.remainingItemCount ?? 0);
+  }
+
+  async deleteAll(...kinds: Resource[]): Promise<void> {
+    const body = { propagationPolicy: "Background", gracePeriodSeconds: 0 };
+    for (const kind of kinds)
+      await this.client.transport.json({
+        method: "DELETE",
+        path: pathOf(kind, { namespace }),
+        body,
+        timeoutMs: 0,
+      });
+  }
+}
