@@ -8,7 +8,17 @@ export function findProgram(env: NodeJS.ProcessEnv, ...names: string[]): string 
   return names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
 }
 
-/** Runs a program to its end and resolves with its output. A failure quotes the last that it said. */
+/** A program exited with an error. The message quotes the last lines of `output`. */
+export class ProgramError extends SandboxError {
+  constructor(
+    program: string,
+    readonly output: string,
+  ) {
+    super(`${program} failed:\n${output.split("\n").slice(-8).join("\n")}`);
+  }
+}
+
+/** Runs a program to its end and resolves with its standard output. */
 export function run(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"], ...options });
@@ -20,9 +30,8 @@ export function run(program: string, args: string[], options: SpawnOptions = {})
       reject(new SandboxError(`cannot run ${program}: ${cause.message}`, { cause })),
     );
     child.on("close", (code) => {
-      const said = (stderr.trim() || stdout.trim()).split("\n").slice(-8).join("\n");
       if (code === 0) resolve(stdout);
-      else reject(new SandboxError(`${program} failed:\n${said}`));
+      else reject(new ProgramError(program, stderr.trim() || stdout.trim()));
     });
   });
 }

@@ -1,40 +1,68 @@
+import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { messageOf } from "../kube/errors.ts";
 import { run } from "./commands.ts";
 import type { Host } from "./layout.ts";
-import { cached } from "./store.ts";
+import { cached, exclusively } from "./store.ts";
 
-/** apt with the host's sources but a state of its own, in which nothing is installed. */
-async function aptOptions(host: Host): Promise<string[]> {
-  const optionsFor = (folder: string): string[] =>
-    [
-      `Dir::State::Lists=${folder}/lists`,
-      `Dir::State::status=${folder}/status`,
-      `Dir::State::extended_states=${folder}/extended_states`,
-      `Dir::Cache=${folder}/cache`,
-      `Dir::Cache::pkgcache=${folder}/packages.bin`,
-      "APT::Sandbox::User=root",
-      "APT::Install-Recommends=false",
-      "Acquire::Languages=none",
-      "Acquire::Retries=3",
-    ].flatMap((option) => ["-o", option]);
-  // Mirrors drop old versions, so the lists are good for the day.
-  const today = new Date().toDateString();
-  const folder = await cached(host, "apt", today, async (folder) => {
+/** Runs apt-get with the host's sources, but with its state in `folder`, where nothing counts as installed. */
+function runApt(host: Host, folder: string, args: string[], cwd?: string): Promise<string> {
+  const options = [
+    `Dir::State::Lists=${folder}/lists`,
+    `Dir::State::status=${folder}/status`,
+    `Dir::State::extended_states=${folder}/extended_states`,
+    `Dir::Cache=${folder}/cache`,
+    `Dir::Cache::pkgcache=${folder}/packages.bin`,
+    "APT::Sandbox::User=root",
+    "APT::Install-Recommends=false",
+    // By default, `update` exits with 0 when a source cannot be reached.
+    "APT::Update::Error-Mode=any",
+    "Acquire::Languages=none",
+    "Acquire::Retries=3",
+  ].flatMap((option) => ["-o", option]);
+  return run("apt-get", [...options, ...args], { env: host.env, cwd });
+}
+
+/** Fetches the package lists, unless all of them were fetched today. Resolves with apt's state folder. */
+async function updateLists(host: Host): Promise<string> {
+  // Mirrors drop old versions, so the lists are good for one day only.
+  const folder = await cached(host, "apt", new Date().toDateString(), async (folder) => {
     await mkdir(join(folder, "lists/partial"), { recursive: true });
     await mkdir(join(folder, "cache/archives/partial"), { recursive: true });
     await writeFile(join(folder, "status"), "");
-    const options = optionsFor(folder);
-    await run("apt-get", [...options, "update"]).catch(() => undefined);
-    // An unreachable third-party source is harmless, so long as the distribution's own answered.
-    await run("apt-get", [...options, "--simulate", "install", "bash"]);
   });
-  return optionsFor(folder);
+  const complete = join(folder, "complete");
+  await exclusively(`${folder}.lock`, async () => {
+    if (existsSync(complete)) return;
+    try {
+      await runApt(host, folder, ["update"]);
+      await writeFile(complete, "");
+    } catch (error) {
+      // The boot can go on without a third-party source, but not without the distribution's own.
+      await runApt(host, folder, ["--simulate", "install", "bash"]).catch(() => {
+        throw error;
+      });
+      host.progress(
+        `Could not fetch all of apt's package lists; they will be fetched again when next needed. ${messageOf(error)}`,
+      );
+    }
+  });
+  return folder;
+}
+
+/** Each boot updates the lists at most once, so that a source that is down delays it only once. */
+const updates = new WeakMap<Host, Promise<string>>();
+
+async function apt(host: Host, args: string[], cwd?: string): Promise<string> {
+  const folder = updates.get(host) ?? updateLists(host);
+  updates.set(host, folder);
+  return runApt(host, await folder, args, cwd);
 }
 
 /** The packages with all that they depend on. */
 export async function closure(host: Host, packages: string[]): Promise<string[]> {
-  const plan = await run("apt-get", [...(await aptOptions(host)), "--simulate", "install", ...packages]);
+  const plan = await apt(host, ["--simulate", "install", ...packages]);
   return [...plan.matchAll(/^Inst (\S+)/gm)].flatMap(([, name]) => name ?? []);
 }
 
@@ -48,7 +76,7 @@ export async function unpack(host: Host, root: string, packages: string[]): Prom
   const excluded = ["doc", "man", "info", "locale"].map((name) => `--exclude=./usr/share/${name}`).join(" ");
   const extract = `dpkg-deb --fsys-tarfile "$1" | tar -x --keep-directory-symlink ${excluded} -C "$2"`;
   try {
-    await run("apt-get", [...(await aptOptions(host)), "download", ...packages], { cwd: downloads });
+    await apt(host, ["download", ...packages], downloads);
     for (const file of await readdir(downloads)) {
       await run("bash", ["-o", "pipefail", "-c", extract, "extract", join(downloads, file), root]);
     }

@@ -22,8 +22,8 @@ export async function exclusively<T>(lockFile: string, work: () => Promise<T>): 
 }
 
 /**
- * A folder in the cache, built on first use. It is named after what it is made from, and counts as there
- * only once it is whole, so an interrupted build starts again.
+ * Returns a folder in the cache, and builds it on first use. Its name has a hash of `inputs`. A build that throws
+ * or is interrupted starts again at the next use, so `build` must not swallow a failure: it would be kept.
  */
 export async function cached(
   host: Host,

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { messageOf } from "../../kube/errors.ts";
 import { run } from "../commands.ts";
-import { installConda } from "../conda.ts";
+import { canRelocate, installIfPublished } from "../conda.ts";
 import { closure, unpack } from "../debian.ts";
 import type { Host } from "../layout.ts";
 import { cached } from "../store.ts";
@@ -20,22 +21,29 @@ export interface FluxInstall {
 const defaultPrefix = "/opt/software/flux";
 const interpreters = ["python3", "python3-cffi", "python3-yaml", "python3-ply", "lua5.1", "lua-posix"];
 
-/** The channel is asked once a week, so that a refusal does not slow every start. */
-function fromConda(host: Host): Promise<string> {
+/**
+ * The folder of conda-forge's Flux, which is empty if the channel has none. Either answer is kept for a week,
+ * so that asking does not slow every boot. A failure is not an answer: it is reported and is not kept.
+ */
+async function fromConda(host: Host): Promise<string | undefined> {
+  if (!canRelocate(host)) return undefined;
+  const name = "flux-core";
   const week = Math.floor(Date.now() / (7 * 86_400_000));
-  return cached(host, "flux", week, (folder) =>
-    installConda(host, folder, ["flux-core"], defaultPrefix).catch(async () => {
-      await rm(folder, { recursive: true, force: true });
-      await mkdir(folder);
-    }),
-  );
+  try {
+    return await cached(host, "flux", [name, week], (folder) =>
+      installIfPublished(host, folder, name, defaultPrefix),
+    );
+  } catch (error) {
+    host.progress(`Could not get Flux from conda-forge; the next boot will try again. ${messageOf(error)}`);
+    return undefined;
+  }
 }
 
 /** `MUSTER_FLUX_PREFIX` if it is set, else conda-forge's build, else the default prefix. */
 export async function findFlux(host: Host): Promise<FluxInstall | undefined> {
   const prefix = resolve(host.fluxPrefix ?? defaultPrefix);
   const folders = host.fluxPrefix === undefined ? [await fromConda(host), prefix] : [prefix];
-  const folder = folders.find((candidate) => existsSync(join(candidate, "bin/flux")));
+  const folder = folders.find((candidate) => candidate && existsSync(join(candidate, "bin/flux")));
   if (!folder) return undefined;
   return {
     folder,
@@ -52,7 +60,9 @@ async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
   const outside = new Set(paths.filter((path) => !path.startsWith(folder)));
   // dpkg knows a library by its path either before or after the /usr merge.
   const patterns = [...outside].map((path) => `*${path.replace(/^\/usr/, "")}`);
-  const owners = await run("sh", ["-c", 'dpkg-query --search "$@" || true', "sh", ...patterns]);
+  if (patterns.length === 0) return [];
+  // Exit code 1 means that some library belongs to no package. Any other failure must not end up in a layer.
+  const owners = await run("sh", ["-c", 'dpkg-query --search "$@" || [ $? = 1 ]', "sh", ...patterns]);
   return [
     ...new Set([...owners.matchAll(/^([a-z0-9][^:\s]+)(?::\w+)?: /gm)].flatMap(([, name]) => name ?? [])),
   ];

@@ -33,7 +33,7 @@ async function findMaven(host: Host): Promise<{ program: string; env: NodeJS.Pro
 }
 
 /** A folder with the jars of the server and the CLI in `lib`. */
-async function findJars(host: Host): Promise<string> {
+export async function findJars(host: Host): Promise<string> {
   const given = host.env.MUSTER_INFINISPAN_HOME;
   if (given && !existsSync(join(given, "lib")))
     throw new SandboxError(`MUSTER_INFINISPAN_HOME: ${given} has no folder lib`);
@@ -50,6 +50,8 @@ async function findJars(host: Host): Promise<string> {
     const args = [
       "--batch-mode",
       "--quiet",
+      // Without this, Maven remembers for a day that its mirror lacked a file, and does not ask again.
+      "--update-snapshots",
       "dependency:copy-dependencies",
       ...settings.map((each) => `-D${each}`),
     ];
