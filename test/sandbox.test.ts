@@ -10,7 +10,8 @@ import { muster, start } from "./support/cli.ts";
 import { manifest, mpich } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
-// A second sandbox, beside that of the other tests. The steps depend on each other, since a boot is slow.
+// These tests use a second sandbox, beside that of the other tests. Each builds on the one before, because a
+// boot is slow.
 const sandbox = (command, ...args) => muster(["sandbox", command, "--name", "test-second", ...args]);
 const scratch = mkdtempSync(join(tmpdir(), "muster-test-"));
 const hostView = () =>
@@ -28,7 +29,7 @@ async function inspect() {
   return { ...status, folder, keeper, cgroups, pids, client, processes: () => processesUnder(cgroups[0]) };
 }
 
-/** Pods have process namespaces of their own, so they are told by their cgroup. */
+/** Finds the sandbox's processes by their cgroup, because pods have PID namespaces of their own. */
 function processesUnder(cgroup) {
   const marker = cgroup.split("/").at(-1);
   return readdirSync("/proc").filter((pid) => {
@@ -149,9 +150,12 @@ describe("a sandbox", () => {
   it("leaves no process, mount, cgroup or file after down", async () => {
     const second = await inspect();
     await startWork(second);
+    const paths = [second.folder, ...second.cgroups];
+    expect(second.processes()).not.toEqual([]);
+    expect(paths.filter(existsSync)).toEqual(paths);
     expect((await sandbox("down")).code).toBe(0);
     expect(second.processes()).toEqual([]);
-    expect([second.folder, ...second.cgroups].filter(existsSync)).toEqual([]);
+    expect(paths.filter(existsSync)).toEqual([]);
     expect(hostView()).toEqual(before);
   });
 

@@ -3,7 +3,10 @@ import { text } from "../schema/fields.ts";
 
 export type Phase = "Pending" | "Running" | "Success" | "Failed";
 
-/** The status fields that all of Frisbee's kinds have. The phase is open text, as it is in stored objects. */
+/**
+ * The status fields that all of Frisbee's kinds have. `phase` is a string and not an enum, as in stored
+ * objects.
+ */
 export const lifecycle = {
   phase: text("`Pending`, `Running`, `Success` or `Failed`. The last two are final."),
   reason: text("Why it is in that phase, in one word."),

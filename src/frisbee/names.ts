@@ -6,27 +6,33 @@ export const labels = {
   scenario: "scenario.frisbee.dev/name",
   component: "scenario.frisbee.dev/component",
   createdBy: "scenario.frisbee.dev/created-by",
-  /** On a Call's VirtualObjects and runs, with its name. */
+  /** The name of the Call that owns this VirtualObject or run. */
   call: "muster/call",
 } as const;
 
 export const annotations = {
-  /** On a run of a recurring Call: the tick that it is for. */
+  /** The scheduled time of this run of a repeating Call. */
   tick: "muster/tick",
-  /** On a run: the next one is due, so it must stop. */
+  /** Tells a run of a repeating Call to stop, because the next run is due. */
   replaced: "muster/replaced",
 } as const;
 
-/** Frisbee's. Muster adds neither, and removes them from an object that is being deleted. */
+/**
+ * The finalizers that Frisbee's own controller adds. Muster never adds them, but removes them from an object
+ * that is being deleted.
+ */
 export const finalizers = {
   call: "calls.frisbee.dev/finalizer",
   service: "services.frisbee.dev/finalizer",
 } as const;
 
-/** The ValidatingAdmissionPolicy, and its binding, that keeps Calls from granting `pods/exec`. */
+/**
+ * The name of the ValidatingAdmissionPolicy, and of its binding, that stops users from gaining `pods/exec`
+ * through a Call.
+ */
 export const execPolicyName = "muster-call-exec";
 
-/** How long the API server is given to put that policy in force. */
+/** How long the API server is given to start enforcing the exec policy after it is created. */
 export const policyDelayMs = 2_000;
 
 export const maximumJobs = 2_000;

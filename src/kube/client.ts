@@ -22,12 +22,14 @@ type Target = Address & { name: string };
 
 const pageSize = 500;
 
-/** The header that asks for what a selection wants of each object. */
+/** The `Accept` header for a selection that wants metadata only. Other selections need no header. */
 export function accepting({ metadataOnly }: Selection, as = "PartialObjectMetadata"): Record<string, string> {
   return metadataOnly ? { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` } : {};
 }
 
-/** Typed requests for any kind, as plain JSON, so that no field is lost. */
+/**
+ * A Kubernetes client for any kind. Objects stay plain JSON, so fields that Muster does not know are kept.
+ */
 export class Client {
   constructor(readonly transport: Transport) {}
 
@@ -40,7 +42,7 @@ export class Client {
     return this.transport.credentials.namespace;
   }
 
-  /** A client with more hooks, on the same connections. */
+  /** Returns a client that shares this one's connections, and has these hooks too. */
   with(hooks: Hooks): Client {
     return new Client(new Transport(this.transport.credentials, { ...this.transport.hooks, ...hooks }));
   }
@@ -53,13 +55,13 @@ export class Client {
   get<T extends KubeObject>(
     kind: Resource<T>,
     target: Target,
-    answer: Selection = {},
+    returned: Selection = {},
   ): Promise<T | undefined> {
-    const headers = accepting(answer);
+    const headers = accepting(returned);
     return this.transport.json<T>({ path: pathOf(kind, target), headers }).catch(ignoring(404));
   }
 
-  /** One consistent snapshot, a page at a time. */
+  /** Lists objects a page at a time. All pages come from one consistent snapshot. */
   async *pages<T extends KubeObject>(
     kind: Resource<T>,
     { namespace, labelSelector, fieldSelector, metadataOnly }: Selection,
@@ -88,48 +90,51 @@ export class Client {
     kind: Resource<T>,
     object: T,
     query?: Query,
-    answer: Selection = {},
+    returned: Selection = {},
   ): Promise<T> {
     const path = pathOf(kind, { namespace: object.metadata.namespace });
     return this.transport.json({
       method: "POST",
       path,
       query,
-      headers: accepting(answer),
-      body: typed(kind, object),
+      headers: accepting(returned),
+      body: withTypeMeta(kind, object),
     });
   }
 
   /** Fails with 409 unless the object's `resourceVersion` is still current. */
   replace<T extends KubeObject>(kind: Resource<T>, object: T): Promise<T> {
     const path = pathOf(kind, object.metadata);
-    return this.transport.json({ method: "PUT", path, body: typed(kind, object) });
+    return this.transport.json({ method: "PUT", path, body: withTypeMeta(kind, object) });
   }
 
-  /** An object is a merge patch, and an array a JSON patch. */
+  /** Sends `patch` as a JSON patch if it is an array, and as a merge patch if it is an object. */
   patch<T extends KubeObject>(
     kind: Resource<T>,
     target: Target,
     patch: object,
-    answer: Selection = {},
+    returned: Selection = {},
   ): Promise<T> {
     const type = Array.isArray(patch) ? "json-patch" : "merge-patch";
-    const headers = { "Content-Type": `application/${type}+json`, ...accepting(answer) };
+    const headers = { "Content-Type": `application/${type}+json`, ...accepting(returned) };
     return this.transport.json({ method: "PATCH", path: pathOf(kind, target), headers, body: patch });
   }
 
-  /** Server-side apply, which refuses unknown fields. */
+  /** Applies an object with server-side apply. The server refuses unknown fields. */
   apply<T extends KubeObject>(kind: Resource<T>, object: T, query?: Query): Promise<T> {
     return this.transport.json({
       method: "PATCH",
       path: pathOf(kind, object.metadata),
       query: { fieldManager: "muster", force: true, fieldValidation: "Strict", ...query },
       headers: { "Content-Type": "application/apply-patch+yaml" },
-      body: typed(kind, object),
+      body: withTypeMeta(kind, object),
     });
   }
 
-  /** Deletes this very object, never a later one of the same name. One that is gone is no error. */
+  /**
+   * Deletes the object with this UID, never a later one of the same name. It is no error if the object is
+   * gone.
+   */
   async delete(kind: Resource, { metadata }: KubeObject): Promise<void> {
     const body = { propagationPolicy: "Background", preconditions: { uid: metadata.uid } };
     await this.transport
@@ -138,6 +143,6 @@ export class Client {
   }
 }
 
-function typed({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
+function withTypeMeta({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
   return { ...object, apiVersion, kind };
 }

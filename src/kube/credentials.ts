@@ -5,19 +5,22 @@ import { createSecureContext } from "node:tls";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { CredentialsError, messageOf } from "./errors.ts";
 
-/** What one request needs in order to reach the server and be recognised. */
-export interface Access {
+/** The connection pool and the authentication headers for a request to the API server. */
+export interface RequestAuth {
   agent: http.Agent;
   headers: Record<string, string>;
 }
 
 const refreshMs = 30_000;
 
-/** Keeps tokens and certificates fresh, and one pool of kept-alive connections for each certificate. */
+/**
+ * Reloads tokens and certificates regularly, and keeps a pool of keep-alive connections for the current
+ * certificate.
+ */
 export class Credentials {
   readonly server: URL;
   readonly namespace: string;
-  #access?: Promise<Access>;
+  #access?: Promise<RequestAuth>;
   #expiresAt = 0;
   #pool?: { identity: string; agent: http.Agent };
 
@@ -28,7 +31,7 @@ export class Credentials {
     this.namespace = config.getContextObject(config.getCurrentContext())?.namespace ?? "default";
   }
 
-  access(): Promise<Access> {
+  access(): Promise<RequestAuth> {
     if (!this.#access || Date.now() >= this.#expiresAt) {
       this.#expiresAt = Date.now() + refreshMs;
       this.#access = this.#load();
@@ -45,7 +48,7 @@ export class Credentials {
     this.#pool?.agent.destroy();
   }
 
-  async #load(): Promise<Access> {
+  async #load(): Promise<RequestAuth> {
     const headers: Record<string, string> = {};
     const options: https.RequestOptions = { headers };
     const provider = this.config.getCurrentUser()?.authProvider as
@@ -54,7 +57,8 @@ export class Credentials {
     try {
       await this.config.applyToHTTPSOptions(options);
       Object.assign(headers, options.headers);
-      // KubeConfig keeps a file's token for a minute, even one that the server has just refused.
+      // The token file is read here because KubeConfig caches it for a minute, even after the server refuses
+      // it.
       if (provider?.config?.tokenFile)
         headers.Authorization = `Bearer ${(await readFile(provider.config.tokenFile, "utf8")).trim()}`;
       if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
@@ -69,7 +73,8 @@ export class Credentials {
     const identity = JSON.stringify([ca, cert]);
     if (this.#pool?.identity === identity) return this.#pool.agent;
     const keepAlive = { keepAlive: true, keepAliveMsecs: 10_000, timeout: 60_000 };
-    // Given the certificates themselves, an agent parses them for each connection and hashes them for each request.
+    // The TLS context is built once. An agent that is given raw certificates parses them for each connection
+    // and hashes them for each request.
     const secureContext = createSecureContext({ ca, cert, key });
     const tls = { secureContext, servername, rejectUnauthorized: rejectUnauthorized !== false };
     let fresh = new http.Agent(keepAlive);

@@ -7,7 +7,7 @@ interface ResourceList {
   resources: { name: string; kind: string; namespaced: boolean }[];
 }
 
-/** Asks the server where it serves a kind. Resolves with `undefined` if it does not. */
+/** Looks a kind up with API discovery. Resolves with `undefined` if the server does not serve it. */
 export async function discover(
   client: Client,
   apiVersion: string,

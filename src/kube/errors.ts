@@ -1,6 +1,6 @@
-/** The API server answered, and refused. */
+/** The API server responded with an error status. */
 export class ApiError extends Error {
-  /** What was asked for, where that is known. */
+  /** The path of the request, or empty if it is not known. */
   path = "";
 
   constructor(
@@ -12,7 +12,7 @@ export class ApiError extends Error {
     super(message);
   }
 
-  /** Reads a `Status` body, or the plain text that a proxy on the way may send instead. */
+  /** Builds the error from a `Status` body, or from the plain text that a proxy may send instead. */
   static fromResponse(status: number, body: string, retryAfter?: string): ApiError {
     let parsed: { reason?: string; message?: string } | null;
     try {
@@ -25,7 +25,7 @@ export class ApiError extends Error {
   }
 }
 
-/** No answer came, so a write may or may not have taken effect. */
+/** No response arrived, so a write may or may not have taken effect. */
 export class ConnectionError extends Error {
   constructor(
     readonly server: string,
@@ -35,7 +35,7 @@ export class ConnectionError extends Error {
   }
 }
 
-/** There is no cluster to talk to, or no way to prove who we are. */
+/** No cluster is configured, or its credentials cannot be loaded. */
 export class CredentialsError extends Error {}
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {

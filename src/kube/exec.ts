@@ -12,54 +12,64 @@ export interface ExecOptions {
   stdin?: Readable;
   onStdout: (data: Buffer) => void;
   onStderr: (data: Buffer) => void;
-  /** Asks for a terminal. It is called once, with the function that sets the terminal's size. */
+  /** Set this to allocate a TTY. It is called once, with a function that resizes the TTY. */
   terminal?: (resize: (columns: number, rows: number) => void) => void;
-  /** Drops the connection, which does not end the process. */
+  /** Aborting closes the connection. That does not end the process in the container. */
   signal?: AbortSignal;
-  /** Pings this often, and drops a connection that is silent for three pings. Unread input delays the answers. */
+  /**
+   * The interval between pings. The connection is closed after three pings with no response. Input that the
+   * command has not read delays the responses.
+   */
   pingMs?: number;
 }
 
 export type ExecResult =
   { outcome: "exited"; exitCode: number } | { outcome: "not-run" | "unknown"; message: string };
 
-interface Verdict {
+/** The `Status` object that the server sends when an exec ends. */
+interface ExecStatus {
   status: string;
   message?: string;
   details?: { causes?: { reason?: string; message?: string }[] };
 }
 
-const channel = { stdin: 0, stdout: 1, stderr: 2, verdict: 3, resize: 4, close: 255 };
+const channel = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
 
-/** Any other error may have come while the command ran. */
+/**
+ * The container runtime's errors that prove that a command never started. Any other may have come while it
+ * ran.
+ */
 const startFailure =
   /failed to (start|create) exec|OCI runtime exec failed|container not found|container is (in \w+ state|not created or running)/i;
 
-function resultOf(verdictText: string): ExecResult {
-  let verdict: Verdict;
+function resultOf(statusText: string): ExecResult {
+  let status: ExecStatus;
   try {
-    verdict = JSON.parse(verdictText) as Verdict;
+    status = JSON.parse(statusText) as ExecStatus;
   } catch {
     return { outcome: "unknown", message: "the connection closed before the command's result arrived" };
   }
-  if (verdict.status === "Success") return { outcome: "exited", exitCode: 0 };
-  const code = verdict.details?.causes?.find((cause) => cause.reason === "ExitCode")?.message;
+  if (status.status === "Success") return { outcome: "exited", exitCode: 0 };
+  const code = status.details?.causes?.find((cause) => cause.reason === "ExitCode")?.message;
   if (code) return { outcome: "exited", exitCode: Number(code) };
-  const message = verdict.message ?? "the command gave no result";
+  const message = status.message ?? "the command gave no result";
   return { outcome: startFailure.test(message) ? "not-run" : "unknown", message };
 }
 
-function dropWhenSilent(socket: WebSocket, pingMs: number): void {
+function closeWhenUnresponsive(socket: WebSocket, pingMs: number): void {
   let unanswered = 0;
-  const heard = (): void => void (unanswered = 0);
+  const resetCount = (): void => void (unanswered = 0);
   const timer = setInterval(() => (unanswered++ < 3 ? socket.ping() : socket.terminate()), pingMs);
   socket
-    .on("pong", heard)
-    .on("message", heard)
+    .on("pong", resetCount)
+    .on("message", resetCount)
     .on("close", () => clearInterval(timer));
 }
 
-/** Runs a command in a container. The socket is never paused: a slow reader loses the end of the output. */
+/**
+ * Runs a command in a container. Output has no backpressure, because Kubernetes drops the end of the output
+ * if the socket is read slowly.
+ */
 export async function exec(client: Client, pod: KubeObject, options: ExecOptions): Promise<ExecResult> {
   const { container, command, stdin, terminal, signal, pingMs } = options;
   const query = { container, command, stdin: !!stdin, stdout: true, stderr: !terminal, tty: !!terminal };
@@ -73,14 +83,14 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
     socket.send(Buffer.concat([Buffer.of(id), data]), sent);
 
   return new Promise((resolve, reject) => {
-    let verdict = "";
+    let statusText = "";
     let opened = false;
-    const drop = (): void => socket.terminate();
-    signal?.addEventListener("abort", drop);
+    const disconnect = (): void => socket.terminate();
+    signal?.addEventListener("abort", disconnect);
     socket.on("open", () => {
       opened = true;
-      if (signal?.aborted) return drop();
-      if (pingMs) dropWhenSilent(socket, pingMs);
+      if (signal?.aborted) return disconnect();
+      if (pingMs) closeWhenUnresponsive(socket, pingMs);
       terminal?.((Width, Height) => send(channel.resize, Buffer.from(JSON.stringify({ Width, Height }))));
       stdin?.on("data", (data: Buffer) => {
         stdin.pause();
@@ -92,19 +102,19 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
       const data = frame.subarray(1);
       if (frame[0] === channel.stdout) options.onStdout(data);
       if (frame[0] === channel.stderr) options.onStderr(data);
-      if (frame[0] === channel.verdict) verdict += data.toString();
+      if (frame[0] === channel.status) statusText += data.toString();
     });
     socket.on("unexpected-response", (_request, response) => {
       void text(response)
         .then((body) => reject(ApiError.fromResponse(response.statusCode ?? 0, body)), reject)
-        .finally(drop);
+        .finally(disconnect);
     });
     socket.on("error", (error) => {
       if (!opened) reject(new ConnectionError(url.origin, error));
     });
     socket.on("close", () => {
-      signal?.removeEventListener("abort", drop);
-      resolve(resultOf(verdict));
+      signal?.removeEventListener("abort", disconnect);
+      resolve(resultOf(statusText));
     });
   });
 }

@@ -24,7 +24,7 @@ const env = {
   KUBECONFIG: [file("first", ["a"]), join(folder, "absent"), file("second", ["b", "a"])].join(delimiter),
 };
 
-it("the first file of KUBECONFIG to name something wins, and paths are relative to it", () => {
+it("the first file of KUBECONFIG to define a name wins, and paths are relative to it", () => {
   expect(loadKubeconfig({ env }).getCurrentCluster()).toMatchObject({
     server: "https://first.invalid",
     caFile: join(folder, "ca.crt"),
@@ -37,7 +37,7 @@ it("a pod with no kubeconfig uses its service account", () => {
   expect(config.getCurrentUser().authProvider.config.tokenFile).toMatch(/serviceaccount\/token$/);
 });
 
-it("a missing file, context or cluster is named", () => {
+it("the error names a missing file, context or cluster", () => {
   expect(() => loadKubeconfig({ env, kubeconfig: join(folder, "absent") })).toThrow(
     /cannot read the kubeconfig .*absent/,
   );

@@ -35,17 +35,20 @@ function readFile(path: string): File {
     }
     const exec = fields.exec as { command?: string } | undefined;
     if (exec?.command?.includes("/")) exec.command = resolve(dirname(path), exec.command);
-    // KubeConfig ignores tokenFile, but has a provider that rereads one.
+    // KubeConfig ignores `tokenFile`, but it has an auth provider that rereads a token from a file.
     if (fields.tokenFile) {
       fields["auth-provider"] = { name: "tokenFile", config: { tokenFile: fields.tokenFile } };
     }
-    // It also refuses plain HTTP, as `kubectl proxy` serves it, unless verification is off.
+    // KubeConfig refuses plain HTTP, which `kubectl proxy` serves, unless TLS verification is off.
     if (String(fields.server).startsWith("http:")) fields["insecure-skip-tls-verify"] = true;
   }
   return file;
 }
 
-/** As in kubectl, the first file to name something wins. KubeConfig's own merge throws instead. */
+/**
+ * Merges kubeconfig files as kubectl does: the first to define a name wins. KubeConfig's own merge throws on
+ * a duplicate name.
+ */
 function merge(files: File[]): File {
   const entries = (list: "clusters" | "users" | "contexts"): Entry[] =>
     files
@@ -59,16 +62,19 @@ function merge(files: File[]): File {
   };
 }
 
-function candidates({ kubeconfig, env }: KubeconfigSource): string[] {
+function kubeconfigPaths({ kubeconfig, env }: KubeconfigSource): string[] {
   if (kubeconfig) return [kubeconfig];
   const paths = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : [join(env.HOME ?? "/", ".kube/config")];
   return paths.filter((path) => path && existsSync(path));
 }
 
-/** Finds the cluster as kubectl does: the flag, `KUBECONFIG`, the home folder, then the pod's token. */
+/**
+ * Loads the kubeconfig in kubectl's order: `--kubeconfig`, `KUBECONFIG`, `~/.kube/config`, then the pod's
+ * service account.
+ */
 export function loadKubeconfig(source: KubeconfigSource): KubeConfig {
   const config = new KubeConfig();
-  const paths = candidates(source);
+  const paths = kubeconfigPaths(source);
   try {
     if (paths.length > 0) config.loadFromString(JSON.stringify(merge(paths.map(readFile))));
     else if (source.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();

@@ -23,8 +23,9 @@ export function openLog(
 }
 
 /**
- * A place in a container's log, from which reading resumes with no line lost or repeated. It goes by time,
- * since a log that is rotated starts again, and counts the lines that share the latest time.
+ * A position in a container's log, from which reading resumes with no line lost or repeated. The position is
+ * a timestamp and the number of lines read with that timestamp. An offset would not do, because a rotated log
+ * starts again from zero.
  */
 export class LogCursor {
   #time = "";
@@ -36,7 +37,10 @@ export class LogCursor {
     private readonly options: Pick<LogOptions, "container" | "signal">,
   ) {}
 
-  /** The new lines, byte for byte. While following, one that is cut short is left for the next read. */
+  /**
+   * Yields the lines after the cursor, byte for byte. With `follow`, an incomplete line is left for the next
+   * read.
+   */
   async *read(follow: boolean): AsyncGenerator<Buffer> {
     const sinceTime = this.#time.replace(/\.\d+/, "") || undefined;
     const stream = await openLog(this.client, this.pod, {

@@ -1,6 +1,6 @@
 import type * as k8s from "@kubernetes/client-node";
 
-/** A client-node model as it travels: times are strings. */
+/** A client-node model as it appears in JSON, where times are strings. */
 export type Wire<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Wire<T[K]> } : T;
 
 export type Metadata = Wire<k8s.V1ObjectMeta> & { name: string };
@@ -37,10 +37,10 @@ export interface Definition extends KubeObject {
   };
 }
 
-/** An object of a kind that has no model here. */
+/** An object of a kind for which Muster has no type. */
 export type Unstructured = KubeObject & Record<string, unknown>;
 
-/** Names an object within its kind, as `namespace/name`. */
+/** The key of an object among those of its kind: `namespace/name`. */
 export function keyOf({ metadata }: KubeObject): string {
   return `${metadata.namespace ?? ""}/${metadata.name}`;
 }

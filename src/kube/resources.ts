@@ -13,12 +13,12 @@ import type {
   Unstructured,
 } from "./objects.ts";
 
-/** Where the API serves a kind. */
+/** A kind, with the group, version and plural that make up its REST path. */
 export interface Resource<T extends KubeObject = KubeObject> {
   apiVersion: string;
   kind: string;
   plural: string;
-  /** Never set: it carries the type of the objects. */
+  /** This field is never set. It only tells the compiler the type of the objects. */
   readonly type?: T;
 }
 
@@ -54,7 +54,7 @@ export const admissionPolicies = resource(
 export const admissionBindings = resource(admission, "ValidatingAdmissionPolicyBinding");
 
 export interface Address {
-  /** Left out for a cluster-scoped kind, or to span all namespaces. */
+  /** The namespace is left out for a cluster-scoped kind, or to span all namespaces. */
   namespace?: string;
   name?: string;
   subresource?: string;

@@ -14,14 +14,14 @@ export interface Request {
   body?: unknown;
   headers?: Record<string, string>;
   signal?: AbortSignal;
-  /** For the whole exchange. 0 leaves a stream open for as long as it lasts. */
+  /** The time limit for the request and its whole response. 0 means no limit, for streams. */
   timeoutMs?: number;
 }
 
 export interface Hooks {
-  /** Throws to stop a request that would change something. */
+  /** Is called before each write or exec, and throws to prevent it. */
   beforeWrite?: () => void;
-  /** The status is `undefined` when no answer came. */
+  /** Is called after each request with the HTTP status, or with `undefined` if no response arrived. */
   onAnswer?: (method: string, status: number | undefined) => void;
 }
 
@@ -32,7 +32,10 @@ function isStaleSocket(error: unknown, request: http.ClientRequest): boolean {
   return request.reusedSocket && (error as NodeJS.ErrnoException).code === "ECONNRESET";
 }
 
-/** HTTP to the API server: deadlines, refreshed credentials, and waiting when told to. */
+/**
+ * Sends HTTP requests to the API server. It sets timeouts, reloads credentials after a 401, and waits after a
+ * 429.
+ */
 export class Transport {
   constructor(
     readonly credentials: Credentials,
@@ -63,7 +66,7 @@ export class Transport {
       try {
         return await this.#exchange(request);
       } catch (error) {
-        // The server acted on neither of these, so even a write is safe to send again.
+        // The server does not act on a request that gets 401 or 429, so even a write is safe to send again.
         if (hasStatus(error, 401) && attempt === 0) this.credentials.expire();
         else if (hasStatus(error, 429) && attempt < throttledRetries) {
           await pause(Math.min(error.retryAfterMs ?? 1000, 10_000), request.signal);
@@ -119,7 +122,7 @@ export class Transport {
         else reject(new ConnectionError(url.origin, error));
       });
       const body = request.body === undefined ? undefined : JSON.stringify(request.body);
-      // Node frames a DELETE's body only when it is told the length.
+      // Node sends a DELETE's body with no framing unless Content-Length is set.
       if (body) outgoing.setHeader("Content-Length", Buffer.byteLength(body));
       outgoing.end(body);
     });

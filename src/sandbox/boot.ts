@@ -8,21 +8,22 @@ import { fileURLToPath } from "node:url";
 import { makeCertificates, writeKubeconfig } from "./certificates.ts";
 import { createCgroups, planCgroups } from "./cgroups.ts";
 import { components } from "./components.ts";
+import { configFiles, type NodeSettings } from "./config-files.ts";
 import { network, SandboxError } from "./layout.ts";
 import nodeScript from "./node.sh";
-import { type NodeSettings, settingsFiles } from "./settings.ts";
-import { identify, type State, writeState } from "./state.ts";
+import { identifyProcess, type State, writeState } from "./state.ts";
 
 const namespaces = ["--pid", "--net", "--mount", "--uts", "--ipc", "--mount-proc", "--fork", "--kill-child"];
+/** A script that joins each cgroup named before `--`, and then runs the command after it. */
 const joinCgroups = 'while [ "$1" != -- ]; do echo $$ >"$1" || exit; shift; done; shift; exec "$@"';
 
-/** Starts the components, detached from this process. They are not ready yet when it returns. */
+/** Starts the sandbox's components, detached from this process. They are not ready yet when this resolves. */
 export async function boot(settings: NodeSettings): Promise<State> {
   const { folder, programs } = settings;
   mkdirSync(join(folder, "logs"), { recursive: true, mode: 0o700 });
   const cgroups = planCgroups(createHash("sha256").update(folder).digest("hex").slice(0, 12));
   writeState({ settings, cgroups });
-  for (const [name, text] of Object.entries({ ...settingsFiles(settings), "node.sh": nodeScript })) {
+  for (const [name, text] of Object.entries({ ...configFiles(settings), "node.sh": nodeScript })) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);
   }
@@ -53,9 +54,10 @@ export async function boot(settings: NodeSettings): Promise<State> {
     stdio: ["ignore", log, log, "ipc"],
   });
   closeSync(log);
-  const state = { settings, cgroups, keeper: identify(keeper.pid ?? 0) };
+  const state = { settings, cgroups, keeper: identifyProcess(keeper.pid ?? 0) };
   writeState(state);
   await new Promise<void>((resolve, reject) => {
+    // The supervisor first says that it is listening. It is then sent the components and the host's socket.
     keeper.on("message", (step) =>
       step === "started" ? resolve() : keeper.send(components(settings), listener),
     );

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { run } from "./commands.ts";
 import { network } from "./layout.ts";
 
-/** Makes an authority, one certificate for the servers and one for their clients, in `folder`. */
+/** Writes a CA, one certificate for all servers and one for all clients to `folder`. */
 export async function makeCertificates(bin: string, folder: string): Promise<void> {
   const issue = (name: string, subject: string, extensions: string[]): Promise<string> => {
     const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", `${name}.key`];

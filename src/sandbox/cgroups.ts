@@ -40,7 +40,7 @@ function make(cgroup: string): void {
 /** Makes the cgroups, and returns the files to which a process writes its id in order to join them. */
 export function createCgroups(cgroups: string[]): string[] {
   return cgroups.map((cgroup) => {
-    // One level down, since on cgroup v2 runc puts containers beside itself.
+    // Processes join a child cgroup, because on cgroup v2 runc creates containers' cgroups beside its own.
     const leaf = join(cgroup, "node");
     make(cgroup);
     make(leaf);

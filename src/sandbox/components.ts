@@ -1,12 +1,15 @@
 import { join } from "node:path";
+import type { NodeSettings } from "./config-files.ts";
 import { network } from "./layout.ts";
-import type { NodeSettings } from "./settings.ts";
 
 export interface Component {
   name: string;
   program: string;
   args: string[];
-  /** Started only once the API server is ready, to spare it a long retry delay. */
+  /**
+   * Whether to start it only when the API server is ready. Started earlier, it would back off for a long
+   * time.
+   */
   needsApi: boolean;
 }
 
@@ -20,7 +23,7 @@ export function components({ programs, clusterDomain }: NodeSettings): Component
     needsApi,
   });
   const kubeconfig = "internal.kubeconfig";
-  const controlLoop = {
+  const controllerFlags = {
     kubeconfig,
     "leader-elect": false,
     "secure-port": 0,
@@ -49,8 +52,8 @@ export function components({ programs, clusterDomain }: NodeSettings): Component
       "kubelet-preferred-address-types": "InternalIP",
     }),
     component("kubelet", true, { kubeconfig, config: "kubelet.json", "node-ip": network.node }),
-    component("kube-controller-manager", true, { ...controlLoop, "root-ca-file": "ca.crt" }),
-    component("kube-scheduler", true, controlLoop),
+    component("kube-controller-manager", true, { ...controllerFlags, "root-ca-file": "ca.crt" }),
+    component("kube-scheduler", true, controllerFlags),
     component("kube-proxy", true, { config: "kube-proxy.json" }),
     component("coredns", true, { conf: "Corefile" }),
   ];

@@ -17,20 +17,24 @@ export async function importArchive(state: State, file: string): Promise<string[
   return [...output.matchAll(/^unpacking (\S+)/gm)].flatMap(([, name]) => name ?? []);
 }
 
-/** A blob that is in the store already is only registered: `ingest` seeks past all of it. */
+/**
+ * A script that hard-links each layer into containerd's content store, and then registers it. `ctr content
+ * ingest` copies nothing when the blob is already there.
+ */
 const linkLayers = `mkdir -p "$2" && for layer in layers/*; do
   ln -f "$layer" "$2" && digest=\${layer##*/} &&
     ctr content ingest --expected-digest "sha256:$digest" --expected-size "$(stat -c %s "$layer")" "$digest" <"$layer" || exit
 done`;
 
-/** Imports the images that `imageFolder` laid out. */
-export async function importFolder(state: State, folder: string): Promise<void> {
+/** Imports the images in a folder that `writeOciLayout` made. */
+export async function importOciLayout(state: State, folder: string): Promise<void> {
   await waitFor(state, "containerd", () =>
     withCtr(state, `test -S /proc/${state.keeper?.pid}/root${containerdSocket} && ctr version`),
   );
   const store = join(state.settings.folder, "lib/containerd/io.containerd.content.v1.content/blobs/sha256");
   const pipeline = `cd "$1" && ${linkLayers} && cd archive && tar -c -- * | ctr images import -`;
   const attempt = (): Promise<string> => withCtr(state, pipeline, folder, store);
-  // Until an image refers to a layer, containerd may collect it, as it does once soon after it starts.
+  // The import is retried because containerd may garbage-collect a layer that no image refers to yet. It runs
+  // one collection soon after it starts.
   await attempt().catch(attempt).catch(attempt);
 }

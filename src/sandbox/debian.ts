@@ -60,7 +60,7 @@ async function apt(host: Host, args: string[], cwd?: string): Promise<string> {
   return runApt(host, await folder, args, cwd);
 }
 
-/** The packages with all that they depend on. */
+/** Lists these packages and everything that they depend on. */
 export async function closure(host: Host, packages: string[]): Promise<string[]> {
   const plan = await apt(host, ["--simulate", "install", ...packages]);
   return [...plan.matchAll(/^Inst (\S+)/gm)].flatMap(([, name]) => name ?? []);

@@ -6,11 +6,14 @@ export class SandboxError extends Error {}
 
 /** What the sandbox takes from its caller's environment. */
 export interface Host {
-  /** Holds programs and images, shared by all sandboxes, and a folder for each one that is up. */
+  /**
+   * The folder that holds the programs and images that all sandboxes share, and the state of each sandbox.
+   */
   cache: string;
   kubernetesVersion: string;
   fluxPrefix?: string;
   env: NodeJS.ProcessEnv;
+  /** Shows the user a line of progress, or a warning. */
   progress: (message: string) => void;
 }
 

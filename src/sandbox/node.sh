@@ -1,5 +1,5 @@
 #!/bin/bash
-# Process 1 of a sandbox, in fresh namespaces: nothing done here is seen by the host.
+# This script is process 1 of a sandbox. It runs in new namespaces, so the host sees none of its changes.
 # Usage: node.sh BRIDGE ADDRESS SERVICE_RANGE SUPERVISOR...
 set -euo pipefail
 bridge=$1 address=$2 services=$3
@@ -10,10 +10,12 @@ mkdir -p lib logs/node sysctl
 mount -t tmpfs -o mode=755 tmpfs /run
 mount --bind lib /var/lib
 mount --bind logs/node /var/log
-# Volumes reach containers by mount propagation, which the private root has just cut off from the host.
+# Volumes reach containers by mount propagation, which `unshare` turned off. Turning it on again here does not
+# reconnect these mounts to the host's.
 mount --make-rshared /
 
-# kubelet insists on these values, which are global to the kernel. It is shown plain files instead.
+# The kubelet requires these sysctl values, but setting them would change the host. So plain files with the
+# values are mounted over the real ones.
 for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
   kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
   name=${setting%=*}
@@ -22,13 +24,13 @@ for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/p
 done
 
 ip link set lo up
-# A fixed hardware address: a bridge otherwise takes that of a pod, and changes it as pods come and go.
+# The bridge gets a fixed MAC address. Otherwise it takes a pod's, and changes it as pods come and go.
 ip link add "$bridge" address 02:00:0a:58:00:01 type bridge
 ip address add "$address" dev "$bridge"
 ip link set "$bridge" up
 ip route add "$services" dev "$bridge"
 echo 1 >/proc/sys/net/ipv4/ip_forward
 
-# Staying as process 1, bash reaps the container shims that their parents leave behind.
+# bash stays as process 1, and does not exec, so that it reaps orphaned containerd shims.
 "$@" &
 wait $!

@@ -9,7 +9,7 @@ import { cached } from "./store.ts";
 
 /** Where the cluster's programs are. */
 export interface Programs {
-  /** Kubernetes, etcd, CoreDNS and OpenSSL. */
+  /** The folder of the Kubernetes, etcd, CoreDNS and OpenSSL binaries. */
   bin: string;
   /** A folder that holds kubectl and nothing else, for users' `PATH`. */
   kubectlFolder: string;
@@ -33,7 +33,7 @@ export async function installPrograms(host: Host): Promise<Programs> {
     }),
     cached(host, "node", nodePackages, async (folder) => {
       host.progress("Unpacking containerd, runc and the network plugins");
-      // These run against the host's own C library and base tools.
+      // The node's programs use the host's own C library and base tools, so those are not unpacked.
       const present = await closure(host, ["libc6", "dpkg"]);
       const needed = (await closure(host, nodePackages)).filter((name) => !present.includes(name));
       await unpack(host, folder, needed);

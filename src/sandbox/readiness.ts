@@ -6,7 +6,7 @@ import { configMaps, nodes, serviceAccounts } from "../kube/resources.ts";
 import { SandboxError } from "./layout.ts";
 import { isRunning, type State } from "./state.ts";
 
-const patienceMs = 120_000;
+const timeoutMs = 120_000;
 
 function readLog({ settings }: State, name: string): string {
   const file = join(settings.folder, "logs", `${name}.log`);
@@ -14,19 +14,22 @@ function readLog({ settings }: State, name: string): string {
 }
 
 /** The first component that the supervisor has had to restart five times. */
-function crashing(state: State): string | undefined {
+function crashLooping(state: State): string | undefined {
   const ended = [...readLog(state, "sandbox").matchAll(/^(\S+) ended with/gm)].map(([, name]) => name);
   return ended.find((name) => ended.filter((other) => other === name).length >= 5);
 }
 
-/** Waits for a component to pass a check. Giving up, it quotes the log of whatever is to blame. */
+/**
+ * Waits until `check` passes for a component. If it never does, the error quotes the log of the component
+ * that failed.
+ */
 export async function waitFor(state: State, component: string, check: () => Promise<unknown>): Promise<void> {
-  const deadline = Date.now() + patienceMs;
-  while (Date.now() < deadline && isRunning(state) && !crashing(state)) {
+  const deadline = Date.now() + timeoutMs;
+  while (Date.now() < deadline && isRunning(state) && !crashLooping(state)) {
     if (await check().catch(() => false)) return;
     await pause(100);
   }
-  const culprit = isRunning(state) ? (crashing(state) ?? component) : "sandbox";
+  const culprit = isRunning(state) ? (crashLooping(state) ?? component) : "sandbox";
   const tail = readLog(state, culprit).split("\n").slice(-10).join("\n");
   throw new SandboxError(`${culprit} did not become ready; its log ends:\n${tail}`);
 }

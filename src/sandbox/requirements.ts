@@ -3,7 +3,7 @@ import { type Host, SandboxError } from "./layout.ts";
 
 export const condaPrograms = ["micromamba", "mamba", "conda"];
 
-/** Fails, naming all that this machine lacks, if it cannot run a sandbox. */
+/** Throws if this machine cannot run a sandbox. The error names everything that is missing. */
 export function checkRequirements({ env, cache }: Host): void {
   const has = (...names: string[]): boolean => findProgram(env, ...names) !== undefined;
   const needs: [string, boolean][] = [

@@ -8,8 +8,8 @@ import { Client } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { boot } from "./boot.ts";
 import { removeCgroup } from "./cgroups.ts";
-import { importArchive, importFolder } from "./containerd.ts";
-import { type Image, imageFolder } from "./images/archive.ts";
+import { importArchive, importOciLayout } from "./containerd.ts";
+import { type Image, writeOciLayout } from "./images/archive.ts";
 import { buildImages } from "./images/catalog.ts";
 import { type Host, SandboxError, stateFolder } from "./layout.ts";
 import { installPrograms } from "./programs.ts";
@@ -46,7 +46,7 @@ export class Sandbox {
     this.#folder = stateFolder(host, name);
   }
 
-  /** `undefined` unless the sandbox is up and ready. */
+  /** Returns `undefined` unless the sandbox is up and ready. */
   status(): SandboxStatus | undefined {
     const state = readState(this.#folder);
     return isRunning(state) && state.images ? this.#describe(state) : undefined;
@@ -57,7 +57,7 @@ export class Sandbox {
     checkRequirements(this.host);
     return exclusively(`${this.#folder}.lock`, async () => {
       const running = this.status();
-      if (running) return this.#matching(running, options);
+      if (running) return this.#requireSameOptions(running, options);
       await this.#remove();
       try {
         return this.#describe(await this.#start(options));
@@ -68,7 +68,9 @@ export class Sandbox {
     });
   }
 
-  /** Removes every trace of the sandbox. Resolves with whether there was any. */
+  /**
+   * Stops the sandbox and removes its files and cgroups. Resolves with false if there was nothing to remove.
+   */
   async down(): Promise<boolean> {
     if (!existsSync(this.#folder)) return false;
     await exclusively(`${this.#folder}.lock`, () => this.#remove());
@@ -90,14 +92,14 @@ export class Sandbox {
     return names;
   }
 
-  /** Adds an image that only some uses need. */
+  /** Builds an optional image, such as Infinispan's, and imports it into the running sandbox. */
   async add(build: (host: Host) => Promise<Image>): Promise<void> {
     const image = await build(this.host);
-    const folder = await imageFolder(this.host, [image]);
+    const folder = await writeOciLayout(this.host, [image]);
     await exclusively(`${this.#folder}.lock`, async () => {
       const state = readState(this.#folder);
       if (!isRunning(state)) throw this.notUp();
-      await importFolder(state, folder);
+      await importOciLayout(state, folder);
       writeState({ ...state, images: [...new Set([...(state.images ?? []), image.name])] });
     });
   }
@@ -109,7 +111,7 @@ export class Sandbox {
     );
   }
 
-  #matching(running: SandboxStatus, options: UpOptions): SandboxStatus {
+  #requireSameOptions(running: SandboxStatus, options: UpOptions): SandboxStatus {
     const { dnsCacheSeconds = running.dnsCacheSeconds, clusterDomain = running.clusterDomain } = options;
     if (dnsCacheSeconds === running.dnsCacheSeconds && clusterDomain === running.clusterDomain)
       return running;
@@ -119,7 +121,8 @@ export class Sandbox {
   async #start({ dnsCacheSeconds = 0, clusterDomain = "cluster.local" }: UpOptions): Promise<State> {
     const [programs, images] = await awaitAll([installPrograms(this.host), buildImages(this.host)]);
     this.host.progress("Booting the sandbox");
-    // Overlay filesystems do not stack, as when the cache is itself inside a container.
+    // overlayfs cannot be used on top of overlayfs, which is where the cache is when Muster runs in a
+    // container.
     const snapshotter = statfsSync(this.host.cache).type === overlayMagic ? "native" : "overlayfs";
     const state = await boot({ folder: this.#folder, programs, clusterDomain, dnsCacheSeconds, snapshotter });
     const client = Client.connect({ kubeconfig: join(this.#folder, "kubeconfig"), env: {} });
@@ -127,7 +130,7 @@ export class Sandbox {
       await apiServerReady(state, client);
       await awaitAll([installCrds(client, {}), nodeReady(state, client)]);
     };
-    await awaitAll([startCluster(), importFolder(state, images.folder)]).finally(() => client.close());
+    await awaitAll([startCluster(), importOciLayout(state, images.folder)]).finally(() => client.close());
     const ready = { ...state, images: images.names };
     writeState(ready);
     return ready;
@@ -136,7 +139,7 @@ export class Sandbox {
   async #remove(): Promise<void> {
     const state = readState(this.#folder);
     if (isRunning(state)) process.kill(state.keeper.pid, "SIGKILL");
-    // The cgroups empty as the kernel ends the sandbox's processes, and their mounts go with them.
+    // A cgroup can be removed only when the kernel has ended all its processes. Their mounts go with them.
     for (const deadline = Date.now() + 60_000; ; await pause(50)) {
       try {
         state?.cgroups.forEach(removeCgroup);

@@ -1,20 +1,23 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { NodeSettings } from "./settings.ts";
+import type { NodeSettings } from "./config-files.ts";
 
-/** Identifies a process for good: its id alone may be reused, or survive a reboot. */
+/** Identifies a process by its PID and start time. A PID alone may be reused, also after a reboot. */
 export interface ProcessIdentity {
   pid: number;
   started: string;
 }
 
-/** What is recorded of a sandbox, each part before it is made, so that `down` can always undo it. */
+/**
+ * The contents of a sandbox's state.json. Each resource is recorded before it is created, so that `down` can
+ * always remove it.
+ */
 export interface State {
   settings: NodeSettings;
   cgroups: string[];
   /** The `unshare` process. When it dies, the kernel ends everything in the sandbox. */
   keeper?: ProcessIdentity;
-  /** Set once the cluster is ready for use. */
+  /** The names of the sandbox's images. This is unset until the cluster is ready for use. */
   images?: string[];
 }
 
@@ -27,14 +30,14 @@ function readIfPresent(path: string): string | undefined {
   }
 }
 
-export function identify(pid: number): ProcessIdentity | undefined {
+export function identifyProcess(pid: number): ProcessIdentity | undefined {
   const fields = readIfPresent(`/proc/${pid}/stat`)?.split(") ").at(-1)?.split(" ");
   if (!fields || fields[0] === "Z") return undefined;
   return { pid, started: `${readIfPresent("/proc/sys/kernel/random/boot_id")?.trim()} ${fields[19]}` };
 }
 
 export function isRunning(state: State | undefined): state is State & { keeper: ProcessIdentity } {
-  return state?.keeper !== undefined && identify(state.keeper.pid)?.started === state.keeper.started;
+  return state?.keeper !== undefined && identifyProcess(state.keeper.pid)?.started === state.keeper.started;
 }
 
 export function readState(folder: string): State | undefined {

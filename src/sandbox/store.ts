@@ -6,7 +6,10 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Host } from "./layout.ts";
 
-/** Runs `work` alone among processes. The kernel drops the lock if this process dies. */
+/**
+ * Runs `work` while holding a file lock against other processes. The kernel drops the lock if this process
+ * dies.
+ */
 export async function exclusively<T>(lockFile: string, work: () => Promise<T>): Promise<T> {
   await mkdir(dirname(lockFile), { recursive: true });
   const holder = spawn("flock", [lockFile, "sh", "-c", "echo && exec cat"], {
@@ -33,10 +36,10 @@ export async function cached(
 ): Promise<string> {
   const digest = createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 12);
   const folder = join(host.cache, "store", `${name}-${digest}`);
-  const isWhole = (): boolean => existsSync(`${folder}.done`) && existsSync(folder);
-  if (isWhole()) return folder;
+  const isBuilt = (): boolean => existsSync(`${folder}.done`) && existsSync(folder);
+  if (isBuilt()) return folder;
   await exclusively(`${folder}.lock`, async () => {
-    if (isWhole()) return;
+    if (isBuilt()) return;
     await rm(`${folder}.done`, { force: true });
     await rm(folder, { recursive: true, force: true });
     await mkdir(folder);

@@ -1,4 +1,7 @@
-/** Runs inside a sandbox's namespaces: keeps its components running, and relays its API to the host. */
+/**
+ * The supervisor runs inside a sandbox's namespaces. It restarts components that exit, and forwards a port on
+ * the host to the API server.
+ */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, writeFileSync } from "node:fs";
@@ -8,7 +11,8 @@ import { Client } from "../kube/client.ts";
 import type { Component } from "./components.ts";
 import { network } from "./layout.ts";
 
-// Go collects garbage less often: a sandbox is shorter of cores than of memory.
+// A high GOGC makes the components collect garbage less often, since a sandbox is shorter of CPU than of
+// memory.
 const env = { ...process.env, GOGC: "400" };
 
 async function keepRunning({ name, program, args }: Component): Promise<never> {
@@ -23,7 +27,10 @@ async function keepRunning({ name, program, args }: Component): Promise<never> {
   }
 }
 
-/** The listener belongs to the host's loopback; the connections that we make are in the sandbox's. */
+/**
+ * Forwards connections to the API server. `listener` was opened in the host's network namespace, while the
+ * connections that this process opens are in the sandbox's.
+ */
 function relay(listener: Server): void {
   listener.on("connection", (outside) => {
     const inside = connect({ host: "127.0.0.1", port: network.apiPort, noDelay: true });

@@ -5,72 +5,87 @@ import { ignoring, isTransient, messageOf } from "../../kube/errors.ts";
 import type { Lease, Metadata } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
 import type { Environment } from "../controller.ts";
-import { OtherLeases, termMs, visibleLeases } from "./other-leases.ts";
-import { freshMs, LeaseLostError, LeaseRenewal, microTime } from "./renewal.ts";
-import { type LeaseScope, marksOf } from "./scope.ts";
+import { leaseDurationMs, listOperatorLeases, OtherLeases } from "./other-leases.ts";
+import { LeaseLostError, LeaseRenewal, maxListAgeMs, microTime } from "./renewal.ts";
+import { type LeaseScope, scopeMetadata } from "./scope.ts";
 import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
+/** The settings of one process's leader election. */
 export interface Candidacy {
-  /** Those who share a Lease take turns. */
+  /** Processes that name the same Lease lead one at a time. */
   lease: Metadata;
   leaseSeconds: number;
   claim: LeaseScope;
 }
 
-/** By then, a rival that must give way has either seen our Lease or stopped writing. */
-const handoverMs = freshMs + 5_000;
+/**
+ * How long a new leader waits for operators of lower priority. After this time, each of them has either seen
+ * the new Lease or stopped writing.
+ */
+const handoverMs = maxListAgeMs + 5_000;
 
-function held(lease: Lease, { claim, leaseSeconds }: Candidacy, identity: string): Lease {
+function withHolder(lease: Lease, { claim, leaseSeconds }: Candidacy, identity: string): Lease {
   const spec = {
     holderIdentity: identity,
     leaseDurationSeconds: leaseSeconds,
     renewTime: microTime(Date.now()),
   };
-  return { metadata: { ...lease.metadata, ...marksOf(claim) }, spec };
+  return { metadata: { ...lease.metadata, ...scopeMetadata(claim) }, spec };
 }
 
-interface Victory {
+interface Acquired {
   lease: Lease;
+  /** The time since the request that acquired the Lease was sent. */
   sinceSent: Stopwatch;
   otherLeases: OtherLeases;
+  /** Whether another operator may still be acting on objects in our scope. */
   mustWait: boolean;
 }
 
-/** Expiry is judged by how long we have seen the Lease unchanged, never by the holder's clock. */
+/**
+ * Waits until this process holds the Lease, or resolves with `undefined` on shutdown. Another holder's Lease
+ * expires when we have seen it unchanged for its whole duration. The holder's clock is never trusted.
+ */
 async function acquire(
   { client, log, signal }: Environment,
   candidacy: Candidacy,
-): Promise<Victory | undefined> {
+): Promise<Acquired | undefined> {
   const identity = `${hostname()}_${randomBytes(4).toString("hex")}`;
-  let seen: { version?: string; heldUntil: number } | undefined;
-  const take = async (): Promise<Lease | undefined> => {
+  let observed: { version?: string; heldUntil: number } | undefined;
+  const tryAcquire = async (): Promise<Lease | undefined> => {
     const lease = await client.get(leases, candidacy.lease);
     const holder = lease?.spec?.holderIdentity;
     const version = lease?.metadata.resourceVersion;
-    if (!seen && holder) log.info({ holder }, "waiting for the lease");
-    // The holder of a Lease that was deleted does not know that yet.
-    if (lease && seen?.version !== version)
-      seen = { version, heldUntil: holder && holder !== identity ? performance.now() + termMs(lease) : 0 };
-    if (seen && performance.now() < seen.heldUntil) return undefined;
-    const wanted = held(lease ?? { metadata: candidacy.lease }, candidacy, identity);
+    if (!observed && holder) log.info({ holder }, "waiting for the lease");
+    // A deleted Lease is waited out too, because its holder does not yet know that it is gone.
+    if (lease && observed?.version !== version)
+      observed = {
+        version,
+        heldUntil: holder && holder !== identity ? performance.now() + leaseDurationMs(lease) : 0,
+      };
+    if (observed && performance.now() < observed.heldUntil) return undefined;
+    const wanted = withHolder(lease ?? { metadata: candidacy.lease }, candidacy, identity);
     return lease ? client.replace(leases, wanted) : client.create(leases, wanted);
   };
   while (!signal.aborted) {
     const [sentAt, sinceSent] = [performance.now(), startStopwatch()];
     try {
-      const lease = await take().catch(ignoring(409));
+      const lease = await tryAcquire().catch(ignoring(409));
       if (lease) {
-        // Each writes its own Lease before it looks at the others, so of any two, one sees the other.
-        const look = (): ReturnType<typeof visibleLeases> => visibleLeases(client, candidacy.claim.namespace);
-        const { found, isAll } = await look().catch(look);
+        // Every process writes its own Lease before it lists the others. So of any two processes, at least
+        // one sees the other.
+        const listLeases = (): ReturnType<typeof listOperatorLeases> =>
+          listOperatorLeases(client, candidacy.claim.namespace);
+        const { found, isClusterWide } = await listLeases().catch(listLeases);
         const otherLeases = new OtherLeases(lease);
-        otherLeases.see(found, sentAt);
+        otherLeases.update(found, sentAt);
 
-        return { lease, sinceSent, otherLeases, mustWait: otherLeases.mayAnyAct || !isAll };
+        return { lease, sinceSent, otherLeases, mustWait: otherLeases.mustWaitForHandover || !isClusterWide };
       }
     } catch (error) {
-      // A standby rides out anything. A first attempt that is refused is a mistake in the setup.
-      if (!seen && !isTransient(error)) throw error;
+      // Once it has read the Lease, a standby retries after any error. A refusal before that means that the
+      // setup is wrong.
+      if (!observed && !isTransient(error)) throw error;
       log.warn({ error: messageOf(error) }, "lease not read");
     }
     await pause(Math.min(candidacy.leaseSeconds * 125, 1_000), signal);
@@ -79,21 +94,22 @@ async function acquire(
 }
 
 /**
- * Runs `lead` while this process holds the Lease, and frees it at once on shutdown. The environment that `lead`
- * gets has a client that cannot write once the Lease is in doubt, and knows which objects are another's.
+ * Runs `lead` while this process holds the Lease, and releases the Lease at once on shutdown. `lead` gets a
+ * client that refuses to write when the Lease may be lost, and an `isTaken` that says which objects another
+ * operator handles.
  */
 export async function whileLeading(
   environment: Environment,
   candidacy: Candidacy,
   lead: (environment: Environment) => Promise<void>,
 ): Promise<void> {
-  const victory = await acquire(environment, candidacy);
-  if (!victory) return;
+  const acquired = await acquire(environment, candidacy);
+  if (!acquired) return;
   const { client, log } = environment;
-  const { lease, sinceSent, otherLeases, mustWait } = victory;
+  const { lease, sinceSent, otherLeases, mustWait } = acquired;
   log.info({ identity: lease.spec?.holderIdentity }, "lease acquired");
-  for (const rival of otherLeases.equals)
-    log.warn({ rival }, "another operator serves every namespace, with another --lease-namespace");
+  for (const key of otherLeases.tiedKeys)
+    log.warn({ rival: key }, "another operator serves every namespace, with another --lease-namespace");
   const renewal = new LeaseRenewal(environment, lease, otherLeases, sinceSent);
   const signal = AbortSignal.any([environment.signal, renewal.lost]);
   try {
@@ -101,9 +117,15 @@ export async function whileLeading(
       log.info({ seconds: handoverMs / 1000 }, "waiting for wider operators to give way");
       await pause(handoverMs, signal);
     }
-    const isTaken = (controller: string, key: string): boolean => otherLeases.hold(controller, key);
+    const isTaken = (controller: string, key: string): boolean =>
+      otherLeases.isHandledElsewhere(controller, key);
     if (!signal.aborted)
-      await lead({ ...environment, signal, isTaken, client: client.with({ beforeWrite: renewal.check }) });
+      await lead({
+        ...environment,
+        signal,
+        isTaken,
+        client: client.with({ beforeWrite: renewal.assertLeading }),
+      });
   } finally {
     await renewal.release();
     if (candidacy.claim.names) await client.delete(leases, lease).catch(() => undefined);

@@ -2,81 +2,100 @@ import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { keyOf, type Lease } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
-import { claimIn, covers, type LeaseScope, outranks, overlap, scopeLabel } from "./scope.ts";
+import { covers, hasPriority, type LeaseScope, scopeLabel, scopeOf, scopesOverlap } from "./scope.ts";
 
-/** How far another machine's clock is trusted, for a Lease that is seen for the first time. */
-const skewMs = 30_000;
+/**
+ * The clock difference that is allowed for when a Lease is first seen, and only its `renewTime` can show
+ * whether it is live.
+ */
+const maxClockSkewMs = 30_000;
 
-export function termMs({ spec }: Lease): number {
+export function leaseDurationMs({ spec }: Lease): number {
   return (spec?.leaseDurationSeconds ?? 0) * 1000;
 }
 
 function expiryOf(lease: Lease): number {
-  return lease.spec?.holderIdentity ? Date.parse(lease.spec.renewTime ?? "") + termMs(lease) : 0;
+  return lease.spec?.holderIdentity ? Date.parse(lease.spec.renewTime ?? "") + leaseDurationMs(lease) : 0;
 }
 
-/** Our Leases in every namespace or, for one who may not see those, in one. */
-export async function visibleLeases(
+/** Lists Muster's Leases in all namespaces. If RBAC forbids that, lists those in `namespace`. */
+export async function listOperatorLeases(
   client: Client,
   namespace: string | undefined,
-): Promise<{ found: Lease[]; isAll: boolean }> {
+): Promise<{ found: Lease[]; isClusterWide: boolean }> {
   const listing = client.list(leases, { labelSelector: scopeLabel });
   const all = await (namespace ? listing.catch(ignoring(403)) : listing);
   return {
     found: all ?? (await client.list(leases, { namespace, labelSelector: scopeLabel })),
-    isAll: !!all,
+    isClusterWide: !!all,
   };
 }
 
-/** Whether an operator runs a controller for a namespace now; `undefined` if we may not see enough Leases to tell. */
+/**
+ * Whether an operator now runs this controller for this namespace. The answer is `undefined` if none was
+ * found but RBAC hides some Leases.
+ */
 export async function isOperatorActive(
   client: Client,
   namespace: string,
   controller: string,
 ): Promise<boolean | undefined> {
-  const { found = [], isAll } = { ...(await visibleLeases(client, namespace).catch(ignoring(403))) };
+  const { found = [], isClusterWide } = {
+    ...(await listOperatorLeases(client, namespace).catch(ignoring(403))),
+  };
   const isActive = found.some((lease) => {
-    const claim = claimIn(lease);
+    const scope = scopeOf(lease);
     return (
-      !claim.names && overlap(claim, { namespace, controllers: [controller] }) && expiryOf(lease) > Date.now()
+      !scope.names &&
+      scopesOverlap(scope, { namespace, controllers: [controller] }) &&
+      expiryOf(lease) > Date.now()
     );
   });
-  return isActive || (isAll ? false : undefined);
+  return isActive || (isClusterWide ? false : undefined);
 }
 
-/** The other live Leases whose claims overlap ours. One lives for a term after it was last seen to change. */
+/**
+ * Tracks the live Leases of other processes whose scopes overlap ours. A Lease counts as live for its
+ * duration after it was last seen to change.
+ */
 export class OtherLeases {
-  #seen = new Map<string, { version?: string; until: number }>();
-  #better: LeaseScope[] = [];
-  /** Whether a rival that we do not give way to may not have noticed us yet. */
-  mayAnyAct = false;
-  /** The keys of those that neither give way nor are given way to. */
-  equals: string[] = [];
+  #observed = new Map<string, { version?: string; expiresAt: number }>();
+  #priorityScopes: LeaseScope[] = [];
+  /**
+   * Whether a live Lease has no priority over ours. Its holder may not have noticed us yet, and may still
+   * act.
+   */
+  mustWaitForHandover = false;
+  /** The keys of the live Leases that tie with ours, so that neither holder gives way. */
+  tiedKeys: string[] = [];
 
   constructor(private readonly own: Lease) {}
 
-  /** `askedAt` is when the list was asked for, by the monotonic clock. */
-  see(found: Lease[], askedAt: number): void {
-    const claim = claimIn(this.own);
+  /** Takes in a new list of Leases. `requestedAt` is when the list was requested, by the monotonic clock. */
+  update(found: Lease[], requestedAt: number): void {
+    const scope = scopeOf(this.own);
     const others = found.filter(
-      (lease) => keyOf(lease) !== keyOf(this.own) && overlap(claimIn(lease), claim),
+      (lease) => keyOf(lease) !== keyOf(this.own) && scopesOverlap(scopeOf(lease), scope),
     );
-    this.#seen = new Map(others.map((lease) => [keyOf(lease), this.#sighting(lease)]));
-    const live = others.filter((lease) => (this.#seen.get(keyOf(lease))?.until ?? 0) > askedAt);
-    this.#better = live.filter((lease) => outranks(lease, this.own)).map(claimIn);
-    this.mayAnyAct = this.#better.length < live.length;
-    this.equals = live.filter((lease) => !outranks(lease, this.own) && !outranks(this.own, lease)).map(keyOf);
+    this.#observed = new Map(others.map((lease) => [keyOf(lease), this.#observe(lease)]));
+    const live = others.filter((lease) => (this.#observed.get(keyOf(lease))?.expiresAt ?? 0) > requestedAt);
+    this.#priorityScopes = live.filter((lease) => hasPriority(lease, this.own)).map(scopeOf);
+    this.mustWaitForHandover = this.#priorityScopes.length < live.length;
+    this.tiedKeys = live
+      .filter((lease) => !hasPriority(lease, this.own) && !hasPriority(this.own, lease))
+      .map(keyOf);
   }
 
-  hold(controller: string, key: string): boolean {
-    return this.#better.some((claim) => covers(claim, controller, key));
+  /** Whether a Lease with priority over ours covers the object with this key. */
+  isHandledElsewhere(controller: string, key: string): boolean {
+    return this.#priorityScopes.some((scope) => covers(scope, controller, key));
   }
 
-  #sighting(lease: Lease): { version?: string; until: number } {
-    const known = this.#seen.get(keyOf(lease));
+  #observe(lease: Lease): { version?: string; expiresAt: number } {
+    const known = this.#observed.get(keyOf(lease));
     const version = lease.metadata.resourceVersion;
     if (known && known.version === version) return known;
-    const isLive = known ? !!lease.spec?.holderIdentity : expiryOf(lease) + skewMs > Date.now();
-    return { version, until: isLive ? performance.now() + termMs(lease) : 0 };
+    const isLive = known ? !!lease.spec?.holderIdentity : expiryOf(lease) + maxClockSkewMs > Date.now();
+    return { version, expiresAt: isLive ? performance.now() + leaseDurationMs(lease) : 0 };
   }
 }

@@ -2,69 +2,81 @@ import { hasStatus, messageOf } from "../../kube/errors.ts";
 import type { Lease } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
 import type { Environment } from "../controller.ts";
-import { type OtherLeases, termMs } from "./other-leases.ts";
-import { claimIn, scopeLabel } from "./scope.ts";
+import { leaseDurationMs, type OtherLeases } from "./other-leases.ts";
+import { scopeLabel, scopeOf } from "./scope.ts";
 import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
-/** A leader writes only if it has looked at the other Leases this recently, however long its term. */
-export const freshMs = 10_000;
+/**
+ * A leader stops writing if it has not listed the other Leases for this long, whatever its Lease's duration.
+ */
+export const maxListAgeMs = 10_000;
 
-/** The leader could not renew in time, and has stopped acting. */
+/** The leader could not renew its Lease in time, and has stopped acting. */
 export class LeaseLostError extends Error {
   constructor() {
     super("the lease could not be renewed in time");
   }
 }
 
+/** Formats a time as Kubernetes' `MicroTime`, which has six decimals. */
 export function microTime(epochMs: number): string {
   return new Date(epochMs).toISOString().replace("Z", "000Z");
 }
 
-/** Keeps a Lease. It counts as lost two thirds of the way through a term, before a rival may take it. */
+/**
+ * Renews a Lease in the background. The Lease counts as lost when two thirds of its duration pass with no
+ * renewal, which is before another process may take it.
+ */
 export class LeaseRenewal {
   readonly #lost = new AbortController();
   readonly lost = this.#lost.signal;
-  readonly #graceMs: number;
+  readonly #renewDeadlineMs: number;
   readonly #renewals: NodeJS.Timeout;
   #deadline?: NodeJS.Timeout;
-  #isOver = false;
+  #isReleased = false;
 
-  /** `sinceConfirmed` runs from when the write that won the Lease was sent. */
+  /** `sinceConfirmed` must have started when the request that acquired the Lease was sent. */
   constructor(
     private readonly environment: Environment,
     private readonly lease: Lease,
     private readonly otherLeases: OtherLeases,
     private sinceConfirmed: Stopwatch,
   ) {
-    this.#graceMs = (termMs(lease) * 2) / 3;
-    this.#renewals = setInterval(() => void this.#renew(), Math.min(termMs(lease) / 5, 3_000));
-    this.#arm();
+    this.#renewDeadlineMs = (leaseDurationMs(lease) * 2) / 3;
+    this.#renewals = setInterval(() => void this.#renew(), Math.min(leaseDurationMs(lease) / 5, 3_000));
+    this.#resetDeadline();
   }
 
-  /** Throws unless it is safe to write. It reads the clock, since a process that was frozen has late timers. */
-  readonly check = (): void => {
-    if (this.#isLost() || this.sinceConfirmed() > freshMs) throw new LeaseLostError();
+  /**
+   * Throws unless it is safe to write. This reads the clock, because timers fire late in a process that was
+   * frozen.
+   */
+  readonly assertLeading = (): void => {
+    if (this.#isLost() || this.sinceConfirmed() > maxListAgeMs) throw new LeaseLostError();
   };
 
-  /** Stops renewing, and frees the Lease for the next. */
+  /** Stops renewing, and releases the Lease so that a standby can take it at once. */
   async release(): Promise<void> {
-    this.#isOver = true;
+    this.#isReleased = true;
     clearInterval(this.#renewals);
     clearTimeout(this.#deadline);
     if (!this.#isLost()) await this.#update("/spec/holderIdentity", "").catch(() => undefined);
   }
 
   #isLost(): boolean {
-    if (!this.#isOver && this.sinceConfirmed() > this.#graceMs) this.#lost.abort();
+    if (!this.#isReleased && this.sinceConfirmed() > this.#renewDeadlineMs) this.#lost.abort();
     return this.lost.aborted;
   }
 
-  #arm(): void {
+  #resetDeadline(): void {
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#lost.abort(), this.#graceMs - this.sinceConfirmed());
+    this.#deadline = setTimeout(() => this.#lost.abort(), this.#renewDeadlineMs - this.sinceConfirmed());
   }
 
-  /** Conditional on the holder, not the version: a renewal whose answer was lost still changed that. */
+  /**
+   * Patches the Lease if we still hold it. The patch tests the holder and not the resourceVersion, because a
+   * renewal whose response was lost has changed the resourceVersion without our knowing.
+   */
   #update(path: string, value: string): Promise<Lease> {
     return this.environment.client.patch(leases, this.lease.metadata, [
       { op: "test", path: "/spec/holderIdentity", value: this.lease.spec?.holderIdentity },
@@ -79,15 +91,16 @@ export class LeaseRenewal {
     try {
       await this.#update("/spec/renewTime", microTime(Date.now()));
       const found = await client.list(leases, {
-        namespace: claimIn(this.lease).namespace,
+        namespace: scopeOf(this.lease).namespace,
         labelSelector: scopeLabel,
       });
-      if (this.#isOver || this.#isLost() || sinceSent() > this.sinceConfirmed()) return;
-      this.otherLeases.see(found, sentAt);
+      // The last test drops this renewal if a later one has already been confirmed.
+      if (this.#isReleased || this.#isLost() || sinceSent() > this.sinceConfirmed()) return;
+      this.otherLeases.update(found, sentAt);
       this.sinceConfirmed = sinceSent;
-      this.#arm();
+      this.#resetDeadline();
     } catch (error) {
-      if (this.#isOver) return;
+      if (this.#isReleased) return;
       log.warn({ error: messageOf(error) }, "lease not renewed");
       if (hasStatus(error, 404, 422)) this.#lost.abort();
     }

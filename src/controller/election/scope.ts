@@ -1,7 +1,7 @@
 import type { Lease, Metadata } from "../../kube/objects.ts";
 import { parseKey } from "../../kube/objects.ts";
 
-/** What the holder of a Lease acts on. Where two claims overlap, the narrower wins. */
+/** The objects that the holder of a Lease acts on. Where two scopes overlap, the narrower has priority. */
 export interface LeaseScope {
   controllers: string[];
   /** All namespaces if unset. */
@@ -10,12 +10,13 @@ export interface LeaseScope {
   names?: string[];
 }
 
-/** Marks a Lease of ours. The value is the namespace that it claims, or empty for all. */
+/** The label on each of Muster's Leases. Its value is the namespace in scope, or empty for all namespaces. */
 export const scopeLabel = "muster/operator-scope";
 
 const annotations = { controllers: "muster/controllers", names: "muster/names" };
 
-export function marksOf({
+/** The labels and annotations that record a scope on a Lease. */
+export function scopeMetadata({
   controllers,
   namespace = "",
   names,
@@ -29,8 +30,8 @@ export function marksOf({
   };
 }
 
-/** A Lease claims no single namespace but its own, whatever its label says. */
-export function claimIn({ metadata }: Lease): LeaseScope {
+/** Reads a Lease's scope. A namespaced scope is always the Lease's own namespace, whatever the label says. */
+export function scopeOf({ metadata }: Lease): LeaseScope {
   return {
     controllers: metadata.annotations?.[annotations.controllers]?.split(",") ?? [],
     namespace: metadata.labels?.[scopeLabel] ? metadata.namespace : undefined,
@@ -51,20 +52,21 @@ export function covers(
   );
 }
 
-export function overlap(a: LeaseScope, b: LeaseScope): boolean {
-  const meet = (ours: string[] | undefined, theirs: string[] | undefined): boolean =>
+export function scopesOverlap(a: LeaseScope, b: LeaseScope): boolean {
+  const intersect = (ours: string[] | undefined, theirs: string[] | undefined): boolean =>
     !ours || !theirs || ours.some((each) => theirs.includes(each));
-  const isNear = !a.namespace || !b.namespace || a.namespace === b.namespace;
-  return isNear && meet(a.controllers, b.controllers) && meet(a.names, b.names);
+  const shareNamespace = !a.namespace || !b.namespace || a.namespace === b.namespace;
+  return shareNamespace && intersect(a.controllers, b.controllers) && intersect(a.names, b.names);
 }
 
 /**
- * Whether `a` has the better claim: the narrower, or else the older. Claims on the whole cluster compete only
- * within one namespace, or anyone who may create a Lease somewhere could stop the operator everywhere.
+ * Whether Lease `a` has priority over `b`. The narrower scope wins, and then the older Lease. Age decides
+ * only between Leases in the same namespace. Otherwise anyone who may create a Lease in one namespace could
+ * stop a cluster-wide operator everywhere.
  */
-export function outranks(a: Lease, b: Lease): boolean {
-  const narrowness = (lease: Lease): number => Object.values(claimIn(lease)).filter(Boolean).length;
-  const seniority = ({ metadata }: Lease): string => `${metadata.creationTimestamp} ${metadata.name}`;
+export function hasPriority(a: Lease, b: Lease): boolean {
+  const narrowness = (lease: Lease): number => Object.values(scopeOf(lease)).filter(Boolean).length;
+  const creationOrder = ({ metadata }: Lease): string => `${metadata.creationTimestamp} ${metadata.name}`;
   if (narrowness(a) !== narrowness(b)) return narrowness(a) > narrowness(b);
-  return a.metadata.namespace === b.metadata.namespace && seniority(a) < seniority(b);
+  return a.metadata.namespace === b.metadata.namespace && creationOrder(a) < creationOrder(b);
 }

@@ -1,10 +1,13 @@
-/** A user's pattern, expression or cron line is wrong. The message follows the name of its field. */
+/**
+ * A user's pattern, expression or cron line is wrong. The message is written to be shown after the field's
+ * name.
+ */
 export class ExpressionError extends Error {}
 
 /** How deeply an expression may nest, which bounds the parsers' recursion. */
 const maximumDepth = 32;
 
-export function deeper(depth: number): number {
+export function nextDepth(depth: number): number {
   if (depth >= maximumDepth) throw new ExpressionError(`it nests deeper than ${maximumDepth} levels`);
   return depth + 1;
 }

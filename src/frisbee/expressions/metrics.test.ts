@@ -9,7 +9,7 @@ it.each([
   "novalue()",
   "within_range(10,50) for (1m)",
   "withinrange(4, 88) for (1m) every(30s)",
-])("%s is accepted (Frisbee 21)", (rest) => expect(() => checkMetrics(`${query} ${rest}`)).not.toThrow());
+])("%s is accepted", (rest) => expect(() => checkMetrics(`${query} ${rest}`)).not.toThrow());
 
 it.each([
   ["cpu > 5", "must have the form"],

@@ -6,7 +6,10 @@ import { compilePattern } from "./pattern.ts";
 const query = String.raw`\w+\(\)\s+of\s+query\(\w+/\d+/.+,\s+\w+,\s+\w+\)`;
 const form = String.raw`^\s*${query}\s+is\s+\w+\(([^()]*)\)\s*(?:for\s+\((\w+)\))?\s*(?:every\((\w+)\))?\s*$`;
 
-/** Checks Frisbee's syntax for a Grafana alert. Whoever writes the annotations evaluates it. */
+/**
+ * Checks that a Grafana alert has Frisbee's syntax. Muster does not evaluate the alert: an outside source
+ * does, and reports it in annotations.
+ */
 export function checkMetrics(source: string): void {
   const found = compilePattern(form).exec(source) as (string | undefined)[] | null;
   if (!found)
@@ -25,26 +28,29 @@ export function checkMetrics(source: string): void {
 
 export interface Alert {
   isFiring: boolean;
-  /** Why it is not. */
+  /** Why the alert is not firing. It is empty if the alert is firing. */
   note: string;
 }
 
 const keys = ["name", "state", "details", "timestamp"];
 const rfc3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 
-/** Reads the first of the sets of annotations that is there. One that is malformed counts as not firing. */
+/**
+ * Reads an alert from the annotations under the first of `prefixes` that has any. A malformed alert counts as
+ * not firing.
+ */
 export function readAlert(annotations: Record<string, string> | undefined, prefixes: string[]): Alert {
-  const quiet = (note: string): Alert => ({ isFiring: false, note });
+  const notFiring = (note: string): Alert => ({ isFiring: false, note });
   const prefix = prefixes.find((each) => keys.some((key) => annotations?.[`${each}/${key}`] !== undefined));
   if (!prefix)
-    return quiet(`nothing has answered it: no alert source has set the annotations ${prefixes.at(-1)}/*`);
+    return notFiring(`nothing has answered it: no alert source has set the annotations ${prefixes.at(-1)}/*`);
   const missing = keys.find((key) => annotations?.[`${prefix}/${key}`] === undefined);
-  if (missing) return quiet(`the annotation ${prefix}/${missing} is missing`);
+  if (missing) return notFiring(`the annotation ${prefix}/${missing} is missing`);
   const { [`${prefix}/state`]: state = "", [`${prefix}/timestamp`]: time = "" } = annotations ?? {};
   if (!rfc3339.test(time) || Number.isNaN(Date.parse(time)))
-    return quiet(`the annotation ${prefix}/timestamp is ${quoted(time)}, not an RFC 3339 time`);
-  if (state === "ok") return quiet(`its alert is ok, as of ${time}`);
+    return notFiring(`the annotation ${prefix}/timestamp is ${quoted(time)}, not an RFC 3339 time`);
+  if (state === "ok") return notFiring(`its alert is ok, as of ${time}`);
   if (state !== "alerting")
-    return quiet(`the annotation ${prefix}/state is ${quoted(state)}, not alerting or ok`);
+    return notFiring(`the annotation ${prefix}/state is ${quoted(state)}, not alerting or ok`);
   return { isFiring: true, note: "" };
 }

@@ -6,23 +6,24 @@ export type Value = number | string | boolean | null | Value[];
 
 type Binary = (left: Value, right: () => Value) => Value;
 
-export function shown(value: Value): string {
+export function describeValue(value: Value): string {
   if (Array.isArray(value)) return "a list";
   return typeof value === "string" ? `the text ${quoted(value)}` : String(value);
 }
 
 function number(value: Value): number {
-  if (typeof value !== "number") throw new ExpressionError(`${shown(value)} is not a number`);
+  if (typeof value !== "number") throw new ExpressionError(`${describeValue(value)} is not a number`);
   return value;
 }
 
-function truth(value: Value): boolean {
-  if (typeof value !== "boolean") throw new ExpressionError(`${shown(value)} is neither true nor false`);
+function asBoolean(value: Value): boolean {
+  if (typeof value !== "boolean")
+    throw new ExpressionError(`${describeValue(value)} is neither true nor false`);
   return value;
 }
 
-function bits(value: Value): bigint {
-  if (!Number.isFinite(number(value))) throw new ExpressionError(`${shown(value)} has no bits`);
+function asInt64(value: Value): bigint {
+  if (!Number.isFinite(number(value))) throw new ExpressionError(`${describeValue(value)} has no bits`);
   return BigInt.asIntN(64, BigInt(Math.trunc(number(value))));
 }
 
@@ -48,7 +49,7 @@ const arithmetic =
 const bitwise =
   (apply: (a: bigint, b: bigint) => bigint): Binary =>
   (left, right) =>
-    Number(apply(bits(left), bits(right())));
+    Number(apply(asInt64(left), asInt64(right())));
 
 const shift = (apply: (a: bigint, b: bigint) => bigint): Binary =>
   bitwise((a, b) => (b < 0n || b > 63n ? 0n : BigInt.asUintN(64, apply(BigInt.asUintN(64, a), b))));
@@ -67,23 +68,23 @@ const add: Binary = (left, readRight) => {
   return number(left) + number(right);
 };
 
-const within: Binary = (left, right) => [right()].flat().some((item) => equal(left, item));
+const isIn: Binary = (left, right) => [right()].flat().some((item) => equal(left, item));
 
-export const prefixes: Record<string, (value: Value) => Value> = {
-  "!": (value) => !truth(value),
+export const prefixOperators: Record<string, (value: Value) => Value> = {
+  "!": (value) => !asBoolean(value),
   "-": (value) => -number(value),
-  "~": (value) => Number(~bits(value)),
+  "~": (value) => Number(~asInt64(value)),
 };
 
-/** The binary operators of govaluate, loosest first. All of them group from the left. */
-export const levels: Record<string, Binary>[] = [
+/** govaluate's binary operators, from the lowest precedence to the highest. All are left-associative. */
+export const precedenceLevels: Record<string, Binary>[] = [
   {
-    "?": (left, right) => (truth(left) ? right() : null),
+    "?": (left, right) => (asBoolean(left) ? right() : null),
     ":": (left, right) => left ?? right(),
     "??": (left, right) => left ?? right(),
   },
-  { "||": (left, right) => truth(left) || truth(right()) },
-  { "&&": (left, right) => truth(left) && truth(right()) },
+  { "||": (left, right) => asBoolean(left) || asBoolean(right()) },
+  { "&&": (left, right) => asBoolean(left) && asBoolean(right()) },
   {
     "==": (left, right) => equal(left, right()),
     "!=": (left, right) => !equal(left, right()),
@@ -93,8 +94,8 @@ export const levels: Record<string, Binary>[] = [
     ">=": ordering((a, b) => a >= b),
     "=~": (left, right) => matches(left, right()),
     "!~": (left, right) => !matches(left, right()),
-    in: within,
-    IN: within,
+    in: isIn,
+    IN: isIn,
   },
   { "&": bitwise((a, b) => a & b), "|": bitwise((a, b) => a | b), "^": bitwise((a, b) => a ^ b) },
   { "<<": shift((a, b) => a << b), ">>": shift((a, b) => a >> b) },

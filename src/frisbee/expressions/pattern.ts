@@ -3,7 +3,7 @@ import { ExpressionError } from "./error.ts";
 
 export type Pattern = RE2JS;
 
-/** Counted repeats are written out, so a short pattern can be a long program. */
+/** RE2 expands repeats such as `a{1000}`, so a short pattern can compile to a large program. */
 const maximumProgramSize = 20_000;
 
 export function compilePattern(source: string): Pattern {
@@ -20,12 +20,18 @@ export function compilePattern(source: string): Pattern {
   );
 }
 
-/** RE2 takes time in proportion to this, at worst. A million is some tens of milliseconds. */
+/**
+ * The worst-case cost of a search. RE2's time is proportional to it, and a million takes some tens of
+ * milliseconds.
+ */
 export function searchCost(pattern: Pattern, text: string): number {
   return pattern.programSize() * text.length;
 }
 
-/** In text whose beginning was cut off, the first character is only context, so that `^` cannot match there. */
+/**
+ * Whether the pattern matches anywhere in `text`. If the start of the text was cut off, the search begins at
+ * the second character, so that `^` cannot match at the cut.
+ */
 export function isFound(pattern: Pattern, text: string, isCut = false): boolean {
   return isCut ? pattern.matcher(text).find(1) : pattern.test(text);
 }

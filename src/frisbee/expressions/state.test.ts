@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { ExpressionError } from "./error.ts";
-import { evaluateFormula } from "./formula.ts";
+import { evaluateFormula } from "./govaluate.ts";
 import { compileState } from "./state.ts";
 
 const jobs = { Pending: [], Running: ["c-3", "c-4"], Success: ["c-1", "c-10", "c-2"], Failed: ["c-5"] };
@@ -61,15 +61,17 @@ it.each([
   [`${"!".repeat(4000)}true`, "nests deeper than 32"],
   [`{{${"(".repeat(2000)}}}`, "nests deeper than 32"],
   ["{{if 1}}".repeat(500), "nests deeper than 32"],
-])("mistake %# is refused by name", (source, message) => expect(() => compileState(source)).toThrow(message));
+])("the invalid expression $0 is refused with its cause", (source, message) =>
+  expect(() => compileState(source)).toThrow(message),
+);
 
 it("an expression cannot grow without bound", () => {
   const many = { ...jobs, Success: Array(2000).fill("n".repeat(200)) };
   expect(() => compileState("{{.ListSuccessfulJobs}} == ''")(many)).toThrow("expands to more than");
 });
 
-describe("for any", () => {
-  /** Each operator's level, from the contract, and its meaning. */
+describe("on generated input", () => {
+  /** Each operator's precedence in govaluate, and what it computes. */
   const operators = {
     "*": [3, (a, b) => a * b],
     "%": [3, (a, b) => a % b],
@@ -94,14 +96,14 @@ describe("for any", () => {
     return own < level ? `(${text})` : text;
   }
 
-  it("arithmetic, written with the fewest parentheses, the value is the tree's", () => {
+  it("arithmetic follows govaluate's precedence and groups from the left", () => {
     fc.assert(
       fc.property(tree, (node) => Object.is(evaluateFormula(written(node)), value(node))),
       seeded,
     );
   });
 
-  it("text in quotes, the value is that text", () => {
+  it("a quoted string evaluates to its text", () => {
     const quote = (text) => `'${text.replace(/['\\]/g, "\\$&")}'`;
     fc.assert(
       fc.property(fc.string({ unit: "binary" }), (text) => evaluateFormula(quote(text)) === text),
@@ -109,7 +111,7 @@ describe("for any", () => {
     );
   });
 
-  it("jumble of tokens, the answer is true, false or a refusal", () => {
+  it("any sequence of tokens gives true, false or an ExpressionError", () => {
     const words =
       '{{ }} {{- -}} ( ) | , if else end len index eq and not .NumFailedJobs .ListRunningJobs .IsRunning "c-3" 1 0.5 true x [ ] \' " + - ** << & ~ ! == < =~ in && || ? : ?? /* */';
     const jumble = fc.array(
@@ -118,13 +120,16 @@ describe("for any", () => {
         fc.string({ unit: "binary", maxLength: 2 }),
       ),
     );
+    const outcomes = new Set();
     const property = fc.property(jumble, fc.constantFrom("", " "), (tokens, gap) => {
       try {
-        return typeof compileState(tokens.join(gap))(jobs) === "boolean";
+        outcomes.add(compileState(tokens.join(gap))(jobs));
       } catch (error) {
-        return error instanceof ExpressionError;
+        if (!(error instanceof ExpressionError)) throw error;
+        outcomes.add("refused");
       }
     });
     fc.assert(property, { ...seeded, numRuns: 20_000 });
+    expect(outcomes).toEqual(new Set([true, false, "refused"]));
   });
 });

@@ -1,15 +1,15 @@
-import { deeper, ExpressionError, quoted } from "./error.ts";
-import { type Datum, functions, isTrue, type Jobs, print } from "./functions.ts";
+import { ExpressionError, nextDepth, quoted } from "./error.ts";
+import { functions, isTrue, type Jobs, print, type TemplateValue } from "./functions.ts";
 import { readToken, type Token, Tokens } from "./tokens.ts";
 
-type Term = (jobs: Jobs) => Datum;
+type Term = (jobs: Jobs) => TemplateValue;
 export type Template = (jobs: Jobs) => string;
 
-const maximumRendering = 256 * 1024;
+const maximumOutputLength = 256 * 1024;
 
-const outside =
+const textTokens =
   /(?<comment>\{\{(?:- )?\/\*.*?\*\/(?: -)?\}\})|(?<open>\{\{(?:-\s)?)|(?<text>.+?(?=\{\{|$))/sy;
-const inside = new RegExp(
+const actionTokens = new RegExp(
   [
     String.raw`(?<close>(?:\s-)?\}\})`,
     String.raw`(?<space>\s)`,
@@ -21,12 +21,15 @@ const inside = new RegExp(
   "y",
 );
 
-/** An action is its tokens and a closing `}}`. A dash beside the braces trims the text next to them. */
+/**
+ * Splits a template into text and actions. An action becomes its tokens followed by `}}`. As in Go, `{{-` and
+ * `-}}` trim the white space beside them.
+ */
 function tokenize(source: string): Tokens {
   const tokens: Token[] = [];
   let isInside = false;
   for (let position = 0; position < source.length; ) {
-    const { type, text } = readToken(isInside ? inside : outside, source, position);
+    const { type, text } = readToken(isInside ? actionTokens : textTokens, source, position);
     const isAfterDash = source.endsWith("-}}", position);
     position += text.length;
     if (type === "open" || type === "close") isInside = type === "open";
@@ -48,23 +51,23 @@ function unquote(text: string): string {
   }
 }
 
-/** `and` and `or` stop at the argument that decides. */
-function logic(stopsAt: boolean, args: Term[]): Term {
+/** Builds `and` or `or`, which stop at the first argument that decides the result. */
+function shortCircuit(stopsAt: boolean, args: Term[]): Term {
   return (jobs) => {
-    let last: Datum = false;
+    let last: TemplateValue = false;
     for (const arg of args) if (isTrue((last = arg(jobs))) === stopsAt) break;
     return last;
   };
 }
 
 function call(name: string, args: Term[]): Term {
-  if ((name === "and" || name === "or") && args.length > 0) return logic(name === "or", args);
+  if ((name === "and" || name === "or") && args.length > 0) return shortCircuit(name === "or", args);
   const known = functions.get(name);
   if (!known) throw new ExpressionError(`the function ${quoted(name)} is unknown`);
-  const [least, most] = known.arity;
-  if (args.length < least || args.length > most)
+  const [min, max] = known.arity;
+  if (args.length < min || args.length > max)
     throw new ExpressionError(
-      `${name} takes ${least}${most > least ? " or more" : ""} arguments, not ${args.length}`,
+      `${name} takes ${min}${max > min ? " or more" : ""} arguments, not ${args.length}`,
     );
   return (jobs) =>
     known.apply(
@@ -77,12 +80,12 @@ function isFunction(token: Token | undefined): boolean {
   return token?.type === "name" && token.text !== "true" && token.text !== "false";
 }
 
-function operand(tokens: Tokens, depth: number): Term {
+function parseOperand(tokens: Tokens, depth: number): Term {
   const token = tokens.next();
   const { type, text } = token;
   if (isFunction(token)) return call(text, []);
   if (text === "(") {
-    const inner = pipeline(tokens, deeper(depth));
+    const inner = parsePipeline(tokens, nextDepth(depth));
     tokens.expect(")");
     return inner;
   }
@@ -91,36 +94,36 @@ function operand(tokens: Tokens, depth: number): Term {
   return () => value;
 }
 
-function command(tokens: Tokens, depth: number, piped: Term[]): Term {
+function parseCommand(tokens: Tokens, depth: number, piped: Term[]): Term {
   if (!isFunction(tokens.peek())) {
     if (piped.length > 0) throw new ExpressionError("a function is missing after |");
-    return operand(tokens, depth);
+    return parseOperand(tokens, depth);
   }
   const name = tokens.next().text;
   if (!functions.has(name) && name !== "and" && name !== "or") return call(name, []);
   const args: Term[] = [];
-  while (!["|", ")", "}}"].includes(tokens.peek()?.text ?? "}}")) args.push(operand(tokens, depth));
+  while (!["|", ")", "}}"].includes(tokens.peek()?.text ?? "}}")) args.push(parseOperand(tokens, depth));
   return call(name, [...args, ...piped]);
 }
 
-function pipeline(tokens: Tokens, depth: number): Term {
-  let term = command(tokens, depth, []);
-  for (let level = depth; tokens.take("|"); ) term = command(tokens, (level = deeper(level)), [term]);
+function parsePipeline(tokens: Tokens, depth: number): Term {
+  let term = parseCommand(tokens, depth, []);
+  for (let level = depth; tokens.take("|"); ) term = parseCommand(tokens, (level = nextDepth(level)), [term]);
   return term;
 }
 
-/** What follows an `if`, up to and including its `end`. */
-function conditional(tokens: Tokens, depth: number): Template {
-  const test = pipeline(tokens, depth);
+/** Parses what follows an `if`, up to and including its `end`. */
+function parseIf(tokens: Tokens, depth: number): Template {
+  const test = parsePipeline(tokens, depth);
   tokens.expect("}}");
-  const then = sequence(tokens, depth);
+  const then = parseList(tokens, depth);
   let otherwise: Template = () => "";
   const hasElse = tokens.take("else");
-  if (hasElse && tokens.take("if")) otherwise = conditional(tokens, deeper(depth));
+  if (hasElse && tokens.take("if")) otherwise = parseIf(tokens, nextDepth(depth));
   else {
     if (hasElse) {
       tokens.expect("}}");
-      otherwise = sequence(tokens, depth);
+      otherwise = parseList(tokens, depth);
     }
     tokens.expect("end");
     tokens.expect("}}");
@@ -128,35 +131,35 @@ function conditional(tokens: Tokens, depth: number): Template {
   return (jobs) => (isTrue(test(jobs)) ? then(jobs) : otherwise(jobs));
 }
 
-function piece(tokens: Tokens, depth: number): Template {
+function parseNode(tokens: Tokens, depth: number): Template {
   if (tokens.peek()?.type === "text") {
     const { text } = tokens.next();
     return () => text;
   }
-  if (tokens.take("if")) return conditional(tokens, deeper(depth));
-  const term = pipeline(tokens, depth);
+  if (tokens.take("if")) return parseIf(tokens, nextDepth(depth));
+  const term = parsePipeline(tokens, depth);
   tokens.expect("}}");
   return (jobs) => print(term(jobs));
 }
 
-function sequence(tokens: Tokens, depth: number): Template {
-  const pieces: Template[] = [];
+function parseList(tokens: Tokens, depth: number): Template {
+  const nodes: Template[] = [];
   for (let token = tokens.peek(); token; token = tokens.peek()) {
     if (token.type === "name" && (token.text === "else" || token.text === "end")) break;
-    pieces.push(piece(tokens, depth));
+    nodes.push(parseNode(tokens, depth));
   }
   return (jobs) =>
-    pieces.reduce((text, next) => {
+    nodes.reduce((text, next) => {
       const longer = text + next(jobs);
-      if (longer.length > maximumRendering) throw new ExpressionError("it expands to more than 256 KiB");
+      if (longer.length > maximumOutputLength) throw new ExpressionError("it expands to more than 256 KiB");
       return longer;
     }, "");
 }
 
-/** Parses the first stage of a state expression: Go's templates, without loops, variables or Sprig. */
+/** Parses a state expression as a Go template, without loops, variables or Sprig's functions. */
 export function parseTemplate(source: string): Template {
   const tokens = tokenize(source);
-  const template = sequence(tokens, 0);
+  const template = parseList(tokens, 0);
   tokens.expectEnd();
   return template;
 }

@@ -29,23 +29,27 @@ export class Tokens {
   }
 
   expect(text: string): void {
-    if (!this.take(text)) throw new ExpressionError(`${text} is missing before ${this.#shown()}`);
+    if (!this.take(text)) throw new ExpressionError(`${text} is missing before ${this.#describeNext()}`);
   }
 
   expectEnd(): void {
-    if (this.peek()) throw new ExpressionError(`${this.#shown()} is unexpected`);
+    if (this.peek()) throw new ExpressionError(`${this.#describeNext()} is unexpected`);
   }
 
-  #shown(): string {
+  #describeNext(): string {
     const token = this.peek();
     return token ? quoted(token.text) : "the end";
   }
 }
 
-/** Reads one token with a sticky expression, whose named groups are the types of token. */
-export function readToken(lexicon: RegExp, source: string, position: number): Token {
-  lexicon.lastIndex = position;
-  const found = Object.entries(lexicon.exec(source)?.groups ?? {}).find(([, text]) => text !== undefined);
+/**
+ * Reads one token with a sticky regular expression. The name of the group that matches is the token's type.
+ */
+export function readToken(tokenPattern: RegExp, source: string, position: number): Token {
+  tokenPattern.lastIndex = position;
+  const found = Object.entries(tokenPattern.exec(source)?.groups ?? {}).find(
+    ([, text]) => text !== undefined,
+  );
   if (!found) throw new ExpressionError(`${quoted(source.slice(position))} cannot be read`);
   return { type: found[0], text: found[1] };
 }

@@ -2,25 +2,28 @@ import { Cron } from "croner";
 import { durationForm, durationMs } from "../../schema/duration.ts";
 import { ExpressionError, quoted } from "../expressions/error.ts";
 
-/** The first tick after a time. `@every` counts its ticks from the origin. */
+/**
+ * A cron schedule: it returns the first scheduled time, or tick, after `after`. `@every` counts from
+ * `origin`.
+ */
 export type Ticks = (after: number, origin: number) => number;
 
 interface Field {
   name: string;
-  least: number;
-  most: number;
+  min: number;
+  max: number;
   words?: string;
 }
 
 const fields: Field[] = [
-  { name: "minute", least: 0, most: 59 },
-  { name: "hour", least: 0, most: 23 },
-  { name: "day of the month", least: 1, most: 31 },
-  { name: "month", least: 1, most: 12, words: "jan feb mar apr may jun jul aug sep oct nov dec" },
-  { name: "day of the week", least: 0, most: 6, words: "sun mon tue wed thu fri sat" },
+  { name: "minute", min: 0, max: 59 },
+  { name: "hour", min: 0, max: 23 },
+  { name: "day of the month", min: 1, max: 31 },
+  { name: "month", min: 1, max: 12, words: "jan feb mar apr may jun jul aug sep oct nov dec" },
+  { name: "day of the week", min: 0, max: 6, words: "sun mon tue wed thu fri sat" },
 ];
 
-const nicknames = new Map([
+const descriptors = new Map([
   ["@yearly", "0 0 1 1 *"],
   ["@annually", "0 0 1 1 *"],
   ["@monthly", "0 0 1 * *"],
@@ -30,22 +33,22 @@ const nicknames = new Map([
   ["@hourly", "0 * * * *"],
 ]);
 
-function valueOf(text: string, { name, least, most, words }: Field): number {
+function valueOf(text: string, { name, min, max, words }: Field): number {
   const value = /^\d+$/.test(text)
     ? Number(text)
-    : least + (words?.split(" ").indexOf(text.toLowerCase()) ?? -1);
-  if (value >= least && value <= most) return value;
-  throw new ExpressionError(`the ${name} must be from ${least} to ${most}, not ${quoted(text)}`);
+    : min + (words?.split(" ").indexOf(text.toLowerCase()) ?? -1);
+  if (value >= min && value <= max) return value;
+  throw new ExpressionError(`the ${name} must be from ${min} to ${max}, not ${quoted(text)}`);
 }
 
-/** One item of a list, as its values, or as `*` where it restricts nothing. */
+/** Expands one item of a comma-separated field to its values, or to `*` if it allows every value. */
 function expand(item: string, field: Field): (number | "*")[] {
   const [, star, from, to, step] = /^(?:([*?])|(\w+)(?:-(\w+))?)(?:\/(0*[1-9]\d*))?$/.exec(item) ?? [];
   if (!star && !from) throw new ExpressionError(`the ${field.name} ${quoted(item)} cannot be read`);
   const stride = Number(step ?? 1);
   if (star && stride === 1) return ["*"];
-  const first = from ? valueOf(from, field) : field.least;
-  const last = to ? valueOf(to, field) : step ? field.most : first;
+  const first = from ? valueOf(from, field) : field.min;
+  const last = to ? valueOf(to, field) : step ? field.max : first;
   if (last < first) throw new ExpressionError(`the ${field.name} range ${quoted(item)} runs backwards`);
   return Array.from(
     { length: Math.floor((last - first) / stride) + 1 },
@@ -53,9 +56,12 @@ function expand(item: string, field: Field): (number | "*")[] {
   );
 }
 
-/** The library's grammar is wider than robfig/cron's and reads steps otherwise, so it is given plain lists. */
-function plainLists(line: string): string {
-  const parts = (nicknames.get(line) ?? line).split(/\s+/);
+/**
+ * Rewrites each field of a cron line as a plain list of values. croner accepts more syntax than robfig/cron
+ * and reads steps differently, so it is given only such lists.
+ */
+function expandToLists(line: string): string {
+  const parts = (descriptors.get(line) ?? line).split(/\s+/);
   if (parts.length !== fields.length)
     throw new ExpressionError(`must be five fields, a name such as @daily, or @every, not ${quoted(line)}`);
   const lists = fields.map((field, index) =>
@@ -85,13 +91,13 @@ export function parseCron(source: string): Ticks {
   const [, zone, line = ""] = /^(?:(?:CRON_)?TZ=(\S*)\s+)?(.*)$/s.exec(source.trim()) ?? [];
   const timezone = checkedZone(zone);
   if (line.startsWith("@every ")) return every(line.slice("@every ".length).trim());
-  const calendar = new Cron(plainLists(line), { timezone });
+  const calendar = new Cron(expandToLists(line), { timezone });
   if (!calendar.nextRun(new Date(0)))
     throw new ExpressionError(`${quoted(line)} names a day that never comes`);
   return (after) => calendar.nextRun(new Date(after))?.getTime() ?? Infinity;
 }
 
-/** The last tick in `(after, now]`. It looks back from now, so that a long outage is no long search. */
+/** The last tick in `(after, now]`. The search goes back from now, so it stays short after a long outage. */
 export function latestTick(ticks: Ticks, after: number, now: number, origin: number): number | undefined {
   if (ticks(after, origin) > now) return undefined;
   let span = 1000;

@@ -15,7 +15,9 @@ function ticks(line, from, count = 3) {
   return Array.from({ length: count }, () => shown((time = next(time, at(from))))).join(" ");
 }
 
-/** Moves a fake clock from wake-up to wake-up, and gives the second at which each job starts. */
+/**
+ * Advances a fake clock to each time that `pace` asks for, and returns the second at which each job starts.
+ */
 function starts(
   schedule,
   jobs,
@@ -48,7 +50,9 @@ describe("cron", () => {
     ["0 0 1-31 * 1", "01-02T00:00 01-03T00:00 01-04T00:00"],
     ["@weekly", "01-03T00:00 01-10T00:00 01-17T00:00"],
     ["@every 1h30m", "01-01T01:30 01-01T03:00 01-01T04:30"],
-  ])("%s", (line, expected) => expect(ticks(`TZ=UTC ${line}`, "2027-01-01T00:00")).toBe(expected));
+  ])("%s has robfig/cron's ticks", (line, expected) =>
+    expect(ticks(`TZ=UTC ${line}`, "2027-01-01T00:00")).toBe(expected),
+  );
 
   it.each([
     [
@@ -100,7 +104,7 @@ describe("cron", () => {
     expect(starts({ cron: "@every 10ms" }, 3)).toEqual([1, 2, 3]);
   });
 
-  it("fires @every that is longer than the deadline (Frisbee 9)", () => {
+  it("fires an @every whose interval is longer than the starting deadline", () => {
     expect(starts({ cron: "@every 2m" }, 3)).toEqual([120, 240, 360]);
     expect(starts({ cron: "@every 2m", startingDeadlineSeconds: 0 }, 2)).toEqual([120, 240]);
   });
@@ -130,13 +134,16 @@ describe("a timeline", () => {
     expect(offsets(name, 5, "5m")).toEqual(expected),
   );
 
-  it("spans its total for any number of jobs (Frisbee 11)", () => {
+  it("has a point for each job and spans its total, for any number of jobs", () => {
     for (const name of ["uniform", "normal", "pareto"])
-      for (const jobs of [1, 2, 7, 150, 201, 2000])
-        expect(Math.abs(offsets(name, jobs, "10m").at(-1) - 600)).toBeLessThanOrEqual(12);
+      for (const jobs of [1, 2, 7, 150, 201, 2000]) {
+        const points = offsets(name, jobs, "10m");
+        expect(points).toHaveLength(jobs);
+        expect(Math.abs(points.at(-1) - 600)).toBeLessThanOrEqual(12);
+      }
   });
 
-  it("starts a job for each point, be it at zero, shared or past (Frisbee 11)", () => {
+  it("starts a job for each point, even one that is at zero, is shared or has passed", () => {
     const createdAt = at("2027-01-01T00:00:00");
     const points = offsets("pareto", 4, "100s", { scale: 3, shape: 1 });
     const expectedTimeline = points.map((seconds) => timestamp(createdAt + seconds * 1000));
@@ -144,7 +151,7 @@ describe("a timeline", () => {
     expect(starts({}, 4, { createdAt, expectedTimeline, firstPass: 5000 })).toEqual([5000, 5000, 5000, 5000]);
   });
 
-  it("with no point, or no length, is refused (Frisbee 14)", () => {
+  it("with no point, or no length, is refused", () => {
     expect(() => offsets("pareto", 2, "1m", { scale: 3, shape: 1 })).toThrow("at most the 2 jobs");
     expect(() => offsets("uniform", 2, "0s")).toThrow("more than 0s");
   });

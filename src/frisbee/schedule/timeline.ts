@@ -17,8 +17,9 @@ function runningSums(values: number[]): number[] {
 }
 
 /**
- * The seconds after creation at which each job is due. Frisbee rounds each share to a hundredth and each
- * gap to a second. Its offsets are kept where they end within 2% of the total; elsewhere they are exact.
+ * The seconds after the Call's creation at which each job is due. Frisbee rounds each job's share to a
+ * hundredth and each gap to a second. Those rounded offsets are used if the last is within 2% of the total.
+ * Otherwise the shares are not rounded.
  */
 export function timelineOffsets({ total, distribution }: Timeline, jobs: number): number[] {
   const seconds = (durationMs(total) ?? 0) / 1000;

@@ -7,7 +7,7 @@ import { run } from "../commands.ts";
 import type { Host } from "../layout.ts";
 import { cached } from "../store.ts";
 
-/** An uncompressed tar of files: compressing would only slow the import. */
+/** An image layer. Its tar file is not compressed, because that would only slow the import. */
 export interface Layer {
   file: string;
   digest: string;
@@ -19,12 +19,14 @@ export interface Image {
   command: string[];
   env?: string[];
   user?: string;
-  /** Whether a pod's `args` follow `command`, and do not replace it. */
+  /**
+   * Whether `command` is the image's ENTRYPOINT, to which a pod's `args` are added. Otherwise it is the CMD.
+   */
   isEntrypoint?: boolean;
 }
 
-/** A layer of whatever `fill` puts under an empty root. */
-export async function layer(
+/** Builds a layer from the files that `fill` puts in an empty root folder, or finds it in the cache. */
+export async function buildLayer(
   host: Host,
   name: string,
   inputs: unknown,
@@ -46,10 +48,10 @@ export async function layer(
 const oci = "application/vnd.oci.image";
 
 /**
- * Lays images out as an OCI archive in `archive/`, but with their layers apart, in `layers/`, by digest.
- * Linking those into containerd's store is much faster than sending them.
+ * Writes an OCI image layout to `archive/`, but puts the layers in `layers/`, named by digest. Hard-linking
+ * layers into containerd's store is much faster than streaming them in the archive.
  */
-export function imageFolder(host: Host, images: Image[]): Promise<string> {
+export function writeOciLayout(host: Host, images: Image[]): Promise<string> {
   return cached(host, "oci", images, async (folder) => {
     const blobs = join(folder, "archive/blobs/sha256");
     for (const path of [blobs, join(folder, "layers")]) await mkdir(path, { recursive: true });

@@ -4,7 +4,7 @@ import { run } from "../commands.ts";
 import { installConda } from "../conda.ts";
 import { closure, unpack } from "../debian.ts";
 import type { Host } from "../layout.ts";
-import { type Layer, layer } from "./archive.ts";
+import { buildLayer, type Layer } from "./archive.ts";
 import mpiHello from "./mpi-hello.c";
 
 export const basePackages = [
@@ -28,11 +28,11 @@ const etc = {
 };
 
 export function pauseLayer(host: Host): Promise<Layer> {
-  return layer(host, "pause", [], (root) => unpack(host, root, ["busybox-static"]));
+  return buildLayer(host, "pause", [], (root) => unpack(host, root, ["busybox-static"]));
 }
 
 export function baseLayer(host: Host): Promise<Layer> {
-  return layer(host, "base", [basePackages, etc], async (root) => {
+  return buildLayer(host, "base", [basePackages, etc], async (root) => {
     host.progress("Building the base image");
     await unpack(host, root, await closure(host, basePackages));
     for (const folder of ["etc", "root", "tmp"]) await mkdir(join(root, folder), { recursive: true });
@@ -42,7 +42,7 @@ export function baseLayer(host: Host): Promise<Layer> {
   });
 }
 
-/** Compiles in a throw-away root, so that the host needs no compiler. */
+/** Compiles mpi-hello in a temporary chroot, so that the host needs no compiler. */
 async function compileHello(host: Host, root: string): Promise<void> {
   const builder = `${root}.builder`;
   await unpack(host, builder, await closure(host, ["gcc", "libc6-dev"]));
@@ -58,9 +58,9 @@ async function compileHello(host: Host, root: string): Promise<void> {
 }
 
 export function mpiLayer(host: Host): Promise<Layer> {
-  // Debian's MPICH 4.0 can spin for ever over UCX on TCP.
+  // MPICH comes from conda-forge, because Debian's 4.0 can spin for ever when it uses UCX over TCP.
   const packages = ["mpich=5"];
-  return layer(host, "mpi", [packages, mpiHello], async (root) => {
+  return buildLayer(host, "mpi", [packages, mpiHello], async (root) => {
     host.progress("Building the MPICH image");
     const prefix = join(root, mpichPrefix);
     await mkdir(prefix, { recursive: true });

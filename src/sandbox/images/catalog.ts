@@ -1,21 +1,24 @@
 import { awaitAll } from "../../controller/await-all.ts";
 import { type Host, images } from "../layout.ts";
-import { type Image, imageFolder } from "./archive.ts";
+import { type Image, writeOciLayout } from "./archive.ts";
 import { baseLayer, mpichPrefix, mpiLayer, pauseLayer } from "./base.ts";
 import { findFlux, fluxDependenciesLayer, fluxLayer, viewLayer } from "./flux.ts";
 
 function shellImage(name: string, layers: Image["layers"], ...bin: string[]): Image {
   const path = [...bin, "/usr/local/bin", "/usr/sbin", "/usr/bin", `${mpichPrefix}/bin`].join(":");
-  // All ranks share this machine's few cores and have only TCP between them.
+  // MPICH is told to use TCP, the only network between pods, whose tasks all share this machine's few cores.
   const env = [`PATH=${path}`, "LANG=C.UTF-8", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"];
   return { name, layers, command: ["bash"], env };
 }
 
-/** Builds the sandbox's images, or finds them in the cache. Those with Flux need a Flux to be had. */
+/**
+ * Builds the sandbox's images, or finds them in the cache. The Flux images are left out if no Flux is found.
+ */
 export async function buildImages(host: Host): Promise<{ folder: string; names: string[] }> {
   const [pause, base, mpi] = await awaitAll([pauseLayer(host), baseLayer(host), mpiLayer(host)]);
   const all: Image[] = [
-    // As process 1, a shell both reaps orphans and can be told to stop.
+    // The pause container runs a shell, because a shell as process 1 both reaps orphans and can be told to
+    // stop.
     {
       name: images.pause,
       layers: [pause],
@@ -28,7 +31,7 @@ export async function buildImages(host: Host): Promise<{ folder: string; names: 
     const app = [base, mpi, await fluxDependenciesLayer(host, flux)];
     const withFlux = [...app, await fluxLayer(host, flux)];
     all.push(shellImage(images.flux, withFlux, `${flux.prefix}/bin`));
-    // Only /opt/software travels from a view image into the application's container.
+    // Only /opt/software is copied from a view image into the application's container, so Flux must be there.
     if (flux.prefix.startsWith("/opt/software/")) {
       all.push(
         shellImage(images.view, [...withFlux, await viewLayer(host, flux)]),
@@ -36,5 +39,5 @@ export async function buildImages(host: Host): Promise<{ folder: string; names: 
       );
     }
   }
-  return { folder: await imageFolder(host, all), names: all.map(({ name }) => name) };
+  return { folder: await writeOciLayout(host, all), names: all.map(({ name }) => name) };
 }

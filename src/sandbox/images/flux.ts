@@ -7,14 +7,14 @@ import { canRelocate, installIfPublished } from "../conda.ts";
 import { closure, unpack } from "../debian.ts";
 import type { Host } from "../layout.ts";
 import { cached } from "../store.ts";
-import { type Layer, layer } from "./archive.ts";
+import { buildLayer, type Layer } from "./archive.ts";
 import { basePackages } from "./base.ts";
 
 /** A flux-core install. Its paths are compiled in, so images hold it at `prefix`. */
 export interface FluxInstall {
   folder: string;
   prefix: string;
-  /** Changes when any of its files does. */
+  /** A text that changes when any file of the install changes. */
   fingerprint: string;
 }
 
@@ -39,7 +39,9 @@ async function fromConda(host: Host): Promise<string | undefined> {
   }
 }
 
-/** `MUSTER_FLUX_PREFIX` if it is set, else conda-forge's build, else the default prefix. */
+/**
+ * Finds Flux at `MUSTER_FLUX_PREFIX` if that is set. Otherwise it tries conda-forge, then the default prefix.
+ */
 export async function findFlux(host: Host): Promise<FluxInstall | undefined> {
   const prefix = resolve(host.fluxPrefix ?? defaultPrefix);
   const folders = host.fluxPrefix === undefined ? [await fromConda(host), prefix] : [prefix];
@@ -58,7 +60,7 @@ async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
   const linked = await run("sh", ["-c", script, "sh", folder]);
   const paths = [...linked.matchAll(/=> (\/\S+)/g)].flatMap(([, path]) => path ?? []);
   const outside = new Set(paths.filter((path) => !path.startsWith(folder)));
-  // dpkg knows a library by its path either before or after the /usr merge.
+  // dpkg may have recorded a library under /lib or under /usr/lib, so the pattern matches both.
   const patterns = [...outside].map((path) => `*${path.replace(/^\/usr/, "")}`);
   if (patterns.length === 0) return [];
   // Exit code 1 means that some library belongs to no package. Any other failure must not end up in a layer.
@@ -68,16 +70,17 @@ async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
   ];
 }
 
-/** What Flux needs from an application's image: its libraries, Python and Lua. */
+/** The layer of what Flux needs in an application's image: its shared libraries, Python and Lua. */
 export function fluxDependenciesLayer(host: Host, flux: FluxInstall): Promise<Layer> {
-  return layer(host, "flux-dependencies", [flux, interpreters, basePackages], async (root) => {
+  return buildLayer(host, "flux-dependencies", [flux, interpreters, basePackages], async (root) => {
     host.progress(`Building the Flux images from ${flux.folder}`);
     const present = await closure(host, basePackages);
     const wanted = await closure(host, [...interpreters, ...(await libraryPackages(flux))]);
     const missing = wanted.filter((name) => !present.includes(name));
     await unpack(host, root, missing);
     await symlink("lua5.1", join(root, "usr/bin/lua"));
-    // Without bytecode, every Flux command would compile the standard library again in every pod.
+    // Without bytecode, every Flux command would compile Python's standard library again in every pod. Flux
+    // still works then, so a failure here is ignored.
     await run("/usr/bin/python3", [
       "-m",
       "compileall",
@@ -92,15 +95,18 @@ export function fluxDependenciesLayer(host: Host, flux: FluxInstall): Promise<La
 }
 
 export function fluxLayer(host: Host, flux: FluxInstall): Promise<Layer> {
-  return layer(host, "flux", flux, async (root) => {
+  return buildLayer(host, "flux", flux, async (root) => {
     await mkdir(dirname(join(root, flux.prefix)), { recursive: true });
     await run("cp", ["-a", `${flux.folder}/.`, join(root, flux.prefix)]);
   });
 }
 
-/** A Spack view, as upstream's images have it: real folders of links into /opt/software. */
+/**
+ * The layer of a Spack view, laid out as in the Flux Operator's images: real folders that hold symbolic links
+ * into /opt/software.
+ */
 export function viewLayer(host: Host, flux: FluxInstall): Promise<Layer> {
-  return layer(host, "view", flux, async (root) => {
+  return buildLayer(host, "view", flux, async (root) => {
     const view = "/opt/views/._view/sandbox";
     await mkdir(join(root, view), { recursive: true });
     for (const entry of await readdir(flux.folder, { recursive: true, withFileTypes: true })) {

@@ -1,7 +1,8 @@
 #!/bin/bash
-# As cli.sh, runs Infinispan's CLI. As launch.sh, creates the users of IDENTITIES_BATCH, then runs the server.
+# When called as cli.sh, this script runs Infinispan's CLI. When called as launch.sh, it creates the users in
+# the file IDENTITIES_BATCH and then runs the server.
 home=/opt/infinispan
-# The sandbox has few cores, and nothing in it runs for long.
+# The JVM is tuned for a quick start, since the sandbox has few cores and nothing in it runs for long.
 java=(java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx512m "-Dinfinispan.server.home.path=$home" -cp "$home/lib/*")
 
 [[ $0 == */cli.sh ]] && exec "${java[@]}" org.infinispan.cli.commands.CLI "$@"

@@ -8,7 +8,7 @@ import { installConda } from "../conda.ts";
 import { closure, unpack } from "../debian.ts";
 import { type Host, images, SandboxError } from "../layout.ts";
 import { cached } from "../store.ts";
-import { type Image, type Layer, layer } from "./archive.ts";
+import { buildLayer, type Image, type Layer } from "./archive.ts";
 import { baseLayer, basePackages } from "./base.ts";
 import launcher from "./infinispan.sh";
 
@@ -17,7 +17,7 @@ const version = "15.2.6.Final";
 
 const server = `<groupId>org.infinispan</groupId><artifactId>infinispan-server-runtime</artifactId><version>${version}</version>`;
 
-// The server's log manager is in the jar of its loader alone.
+// The `loader` jar is fetched too, because only that jar has the server's log manager.
 const project = `<project><modelVersion>4.0.0</modelVersion>
 <groupId>localhost</groupId><artifactId>image</artifactId><version>1</version>
 <dependencies><dependency>${server}</dependency><dependency>${server}<classifier>loader</classifier></dependency>
@@ -32,7 +32,7 @@ async function findMaven(host: Host): Promise<{ program: string; env: NodeJS.Pro
   return { program: join(prefix, "bin/mvn"), env: { ...host.env, JAVA_HOME: join(prefix, "lib/jvm") } };
 }
 
-/** A folder with the jars of the server and the CLI in `lib`. */
+/** Returns a folder that has the jars of Infinispan's server and CLI in `lib`. */
 export async function findJars(host: Host): Promise<string> {
   const given = host.env.MUSTER_INFINISPAN_HOME;
   if (given && !existsSync(join(given, "lib")))
@@ -65,7 +65,7 @@ export async function findJars(host: Host): Promise<string> {
 
 function javaLayer(host: Host): Promise<Layer> {
   const packages = ["default-jre-headless"];
-  return layer(host, "java", [packages, basePackages], async (root) => {
+  return buildLayer(host, "java", [packages, basePackages], async (root) => {
     const present = await closure(host, basePackages);
     await unpack(
       host,
@@ -77,7 +77,7 @@ function javaLayer(host: Host): Promise<Layer> {
 
 async function serverLayer(host: Host): Promise<Layer> {
   const jars = join(await findJars(host), "lib");
-  return layer(host, "infinispan", [jars, await readdir(jars), launcher], async (root) => {
+  return buildLayer(host, "infinispan", [jars, await readdir(jars), launcher], async (root) => {
     const bin = join(root, home, "bin");
     await mkdir(bin, { recursive: true });
     await run("cp", ["-RL", jars, join(root, home)]);
@@ -92,7 +92,10 @@ async function serverLayer(host: Host): Promise<Layer> {
   });
 }
 
-/** Infinispan's own jars, at the paths of its published image, and like it not run as root. */
+/**
+ * An image of Infinispan's own jars. Like the published image, it keeps them in /opt/infinispan and does not
+ * run as root.
+ */
 export async function infinispanImage(host: Host): Promise<Image> {
   return {
     name: images.infinispan,

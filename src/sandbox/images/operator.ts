@@ -4,16 +4,16 @@ import { fileURLToPath } from "node:url";
 import { awaitAll } from "../../controller/await-all.ts";
 import { run } from "../commands.ts";
 import { type Host, images } from "../layout.ts";
-import { type Image, type Layer, layer } from "./archive.ts";
+import { buildLayer, type Image, type Layer } from "./archive.ts";
 
 const node = "/usr/local/bin/node";
 const home = "/opt/muster";
 
-/** The Node that runs us, with the libraries that it is linked to. */
+/** The layer of the Node binary that runs this process, with its shared libraries. */
 function nodeLayer(host: Host): Promise<Layer> {
-  return layer(host, "node", [process.execPath, process.version], async (root) => {
+  return buildLayer(host, "node", [process.execPath, process.version], async (root) => {
     const libraries = (await run("ldd", [process.execPath])).match(/\/\S+/g) ?? [];
-    // It stays at its own path, since it may look for its libraries from there.
+    // The binary keeps its host path, because it may find its libraries relative to that path.
     for (const file of [process.execPath, ...libraries]) await run("install", ["-D", file, join(root, file)]);
     await mkdir(dirname(join(root, node)), { recursive: true });
     if (process.execPath !== node) await symlink(process.execPath, join(root, node));
@@ -24,13 +24,13 @@ async function programLayer(host: Host): Promise<Layer> {
   const folder = fileURLToPath(new URL(".", import.meta.url));
   const names = (await readdir(folder)).filter((name) => name.endsWith(".js"));
   const texts = await awaitAll(names.map((name) => readFile(join(folder, name), "utf8")));
-  return layer(host, "operator", texts, async (root) => {
+  return buildLayer(host, "operator", texts, async (root) => {
     for (const name of names) await cp(join(folder, name), join(root, home, "dist", name));
     await writeFile(join(root, home, "package.json"), JSON.stringify({ type: "module" }));
   });
 }
 
-/** What the Dockerfile makes, without Docker: the same paths, user and entrypoint. */
+/** Builds the operator's image without Docker. It has the Dockerfile's paths, user and entrypoint. */
 export async function operatorImage(host: Host): Promise<Image> {
   return {
     name: images.operator,

@@ -1,20 +1,20 @@
 # shellcheck shell=bash
-# Turns the mounted Secrets into the CLI's properties. No text of theirs reaches a command line, where
-# cli.sh would evaluate it.
+# Writes the CLI's properties file from the mounted Secrets. Nothing from a Secret goes on a command line,
+# where cli.sh would evaluate it.
 
 credentials=/etc/security/admin
 certificates=/etc/security/tls
 properties=/muster/cli.properties
 cli_options=()
-# The lines of properties to try in turn, for trusting the server.
-trusts=("")
+# The truststore properties to try, in order, until the CLI connects.
+truststores=("")
 
-need_key() {
+require_key() {
   [[ -e $credentials/$1 ]] || finish 1 StartFailed "the Secret $MUSTER_SECRET has no key $1"
 }
 
-# Sets `encoded`, as a form would.
-encode() {
+# Sets `encoded` to the percent-encoded form of $1.
+url_encode() {
   local index byte
   encoded=
   for ((index = 0; index < ${#1}; index++)); do
@@ -26,18 +26,19 @@ encode() {
 
 log_in_as() {
   local user
-  encode "$1"
+  url_encode "$1"
   user=$encoded
-  encode "$2"
-  keep_secret "$2" "$encoded"
+  url_encode "$2"
+  add_secret "$2" "$encoded"
   connection="autoconnect-url=${MUSTER_URL%%://*}://${1:+$user:$encoded@}${MUSTER_URL#*://}"
 }
 
-from_operator() {
-  need_key cli.properties
+# Logs in with the properties that the Infinispan operator keeps in its admin Secret.
+use_operator_login() {
+  require_key cli.properties
   connection=$(<"$credentials/cli.properties")
-  learn_secrets "$connection"
-  [[ ! -e $credentials/password ]] || keep_secret "$(<"$credentials/password")"
+  collect_secrets "$connection"
+  [[ ! -e $credentials/password ]] || add_secret "$(<"$credentials/password")"
 }
 
 # Sets `name`, `password`, `groups` and `file` from the words of a command that creates a user or a credential.
@@ -57,17 +58,18 @@ read_identity() {
   done
 }
 
-# The release's own certificate is pinned. Nothing else can match it, so the name on it does not matter.
+# Trusts only the Helm release's own certificate. No other certificate can match it, so the host name is not
+# checked. The arguments are the passwords to try on a keystore.
 pin_certificate() {
   local pem password end='-----END CERTIFICATE-----'
   if [[ -e $certificates/tls.crt ]]; then
     pem=$(<"$certificates/tls.crt")
     printf '%s\n' "${pem%%"$end"*}$end" >/muster/pinned.pem
-    trusts=("truststore=/muster/pinned.pem")
+    truststores=("truststore=/muster/pinned.pem")
   elif [[ -e $certificates/keystore.p12 ]]; then
-    trusts=()
+    truststores=()
     for password in "$@" ""; do
-      trusts+=("truststore=$certificates/keystore.p12"$'\n'"truststore-password=${password//\\/\\\\}")
+      truststores+=("truststore=$certificates/keystore.p12"$'\n'"truststore-password=${password//\\/\\\\}")
     done
   else
     finish 1 StartFailed "the release uses TLS, but its endpoint Secret has neither tls.crt nor keystore.p12; use spec.server"
@@ -76,10 +78,11 @@ pin_certificate() {
   JAVA_TOOL_OPTIONS+=" -Djdk.internal.httpclient.disableHostnameVerification=true"
 }
 
-# The key `username` is for metrics alone. The real users are in the commands that create them.
-from_release() {
+# Logs in to a Helm release. The Secret's key `username` is a user for metrics only, so the real users are
+# read from the commands in `identities-batch` that create them.
+use_helm_login() {
   local line name password groups file admin=() other=() stored=()
-  need_key identities-batch
+  require_key identities-batch
   while IFS= read -r line || [[ $line ]]; do
     split_words "$line"
     read_identity
@@ -91,32 +94,34 @@ from_release() {
       ;;
     esac
   done <"$credentials/identities-batch"
-  keep_secret "${stored[@]}"
+  add_secret "${stored[@]}"
   [[ ${admin[0]} ]] || admin=("${other[@]}")
   log_in_as "${admin[0]}" "${admin[1]}"
   [[ $MUSTER_URL != https:* ]] || pin_certificate "${stored[@]}"
 }
 
-from_keys() {
+# Logs in to a `spec.server` with the keys `username` and `password`. A Secret with only `ca.crt` means no
+# login.
+use_secret_login() {
   if [[ $MUSTER_SECRET && (-e $credentials/username || ! -e $certificates/ca.crt) ]]; then
-    need_key username
-    need_key password
+    require_key username
+    require_key password
     log_in_as "$(<"$credentials/username")" "$(<"$credentials/password")"
   else
     log_in_as "" ""
   fi
-  [[ ! -e $certificates/ca.crt ]] || trusts=("truststore=$certificates/ca.crt")
+  [[ ! -e $certificates/ca.crt ]] || truststores=("truststore=$certificates/ca.crt")
 }
 
 prepare_connection() {
   case $MUSTER_STYLE in
-  operator) from_operator ;;
-  helm) from_release ;;
-  *) from_keys ;;
+  operator) use_operator_login ;;
+  helm) use_helm_login ;;
+  *) use_secret_login ;;
   esac
 }
 
-# Usage: write_properties TRUST
+# Usage: write_properties TRUSTSTORE_PROPERTIES
 write_properties() {
   printf '%s\n' "$connection" "$1" >"$properties"
 }

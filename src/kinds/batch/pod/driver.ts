@@ -5,7 +5,10 @@ import session from "./session.sh";
 
 const files: Record<string, string> = { connection, output, session };
 
-/** The scripts as one argument of a container's command, in which Kubernetes turns `$$` into `$`. */
+/**
+ * The Batch container's script: main.sh with the files that it sources inlined, and without comments. Each
+ * `$` is doubled, because Kubernetes turns `$$` into `$` in a container's command.
+ */
 export const driver = main
   .replace(/^source (\w+)\.sh$/gm, (_line, name: string) => files[name] ?? "")
   .replace(/^ *#.*\n/gm, "")

@@ -1,57 +1,58 @@
 #!/bin/bash
-# The command of a Batch's container, with each file that it sources written in. It runs the script line by
-# line, and exits with 0 only if every line succeeded.
+# The command of a Batch's container. It runs the user's script line by line, and exits with 0 only if every
+# line succeeded. driver.ts replaces each `source` line with the file that it names.
 source output.sh
 source connection.sh
 source session.sh
 
-# Bytes for us, and UTF-8 for the CLI, whatever the image's locale.
+# This script works on bytes and the CLI on UTF-8, whatever the image's locale.
 export -n LC_ALL
 LC_ALL=C
 export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Dfile.encoding=UTF-8 -Dstdout.encoding=UTF-8 -Dstderr.encoding=UTF-8"
 number=0
 commands=0
 failures=0
-# What a new CLI must repeat to be where the last one was.
-context=()
+# The commands, such as `cd` and `connect`, that a restarted CLI must repeat to return to the same context.
+context_commands=()
 
-# shellcheck disable=SC2329 # A trap calls it.
+# shellcheck disable=SC2329 # A trap calls this function.
 interrupted() {
   ((number > 0)) || finish 143 OutcomeUnknown "no line had run"
   finish 143 OutcomeUnknown "it was stopped at line $number"
 }
 
-# The CLI exits on a line that it cannot parse.
-resume() {
+# Starts the CLI again and restores its context. The CLI exits on a line that it cannot parse.
+restart_cli() {
   local step
   open_session || finish 1 CommandFailed "$first_failure; then the CLI could not connect again: $error"
-  for step in "${context[@]}"; do
-    ask "$step" : || finish 1 CommandFailed "$first_failure; then the CLI could not return to where it was: $error"
+  for step in "${context_commands[@]}"; do
+    send_line "$step" : || finish 1 CommandFailed "$first_failure; then the CLI could not return to where it was: $error"
   done
 }
 
-# The server keeps a broken schema, and tells of it as data. A missing import may come with a later line.
-is_schema_sound() {
-  [[ $answer =~ \"cause\"\ *:\ *\"(.*)\" && ${BASH_REMATCH[1]} != Import* ]] || return 0
+# The server accepts a broken schema, and reports the error in an ordinary reply. A missing import is allowed,
+# because a later line may upload it.
+is_schema_valid() {
+  [[ $reply =~ \"cause\"\ *:\ *\"(.*)\" && ${BASH_REMATCH[1]} != Import* ]] || return 0
   error=${BASH_REMATCH[1]}
   return 1
 }
 
 run_line() {
-  [[ $is_running ]] || resume
-  ask "$1" say || return
-  [[ ! $1 =~ ^\ *schema\ +(upload|--upload|-u) ]] || is_schema_sound || return
+  [[ $is_running ]] || restart_cli
+  send_line "$1" log_line || return
+  [[ ! $1 =~ ^\ *schema\ +(upload|--upload|-u) ]] || is_schema_valid || return
   [[ ! $1 =~ ^\ *connect( |$) ]] || is_connected || return
-  [[ ! $1 =~ ^\ *(cd|cache|counter|container|encoding|connect|disconnect)( |$) ]] || context+=("$1")
+  [[ ! $1 =~ ^\ *(cd|cache|counter|container|encoding|connect|disconnect)( |$) ]] || context_commands+=("$1")
 }
 
-note_failure() {
+record_failure() {
   mask "$1"
   local shown=${masked:0:200}
   mask "$error"
   ((failures++ > 0)) || first_failure="line $number ($shown): ${masked:0:700}"
   [[ $MUSTER_ON_ERROR == continue ]] || finish 1 CommandFailed "$first_failure"
-  say "muster: line $number failed: $shown"
+  log_line "muster: line $number failed: $shown"
 }
 
 trap interrupted TERM INT
@@ -60,12 +61,12 @@ umask 077
 [[ -x $cli ]] || finish 1 StartFailed "the image has no $cli; use an Infinispan server image"
 [[ -e /etc/batch/batch ]] || finish 1 StartFailed "the ConfigMap has no key batch"
 mapfile -t script </etc/batch/batch
-# The pod of a deleted Batch may start late, and find the ConfigMap of the next Batch with its name.
+# The pod of a deleted Batch may start late, and mount the ConfigMap of a new Batch with the same name.
 if [[ $MUSTER_OWNER && -s /etc/batch/.muster-owner && $(</etc/batch/.muster-owner) != "$MUSTER_OWNER" ]]; then
   finish 1 StartFailed "the script has run, or belongs to a later Batch of this name"
 fi
 script[0]=${script[0]#$'\xef\xbb\xbf'}
-for text in "${script[@]}"; do learn_secrets "$text"; done
+for text in "${script[@]}"; do collect_secrets "$text"; done
 prepare_connection
 open_session || finish 1 ConnectionFailed "cannot connect${MUSTER_URL:+ to $MUSTER_URL}: $error"
 for text in "${script[@]}"; do
@@ -73,7 +74,7 @@ for text in "${script[@]}"; do
   [[ ${text: -1} == $'\r' ]] && text=${text:0:-1}
   [[ $text == \#* || $text != *[![:space:]]* ]] && continue
   ((++commands))
-  run_line "$text" || note_failure "$text"
+  run_line "$text" || record_failure "$text"
 done
 ((failures == 0)) || finish 1 CommandFailed "$failures of $commands commands failed, first $first_failure"
 finish 0 Completed "$commands of $commands commands succeeded"

@@ -1,12 +1,13 @@
 # shellcheck shell=bash
-# What leaves the pod: its log and its termination message, both without passwords.
+# Writes the pod's log and its termination message, and masks passwords in both.
 
 secrets=()
 tail=
 
-# The longest come first, since one may contain another. A very short password is left, since masking it
-# would garble all else and give it away.
-keep_secret() {
+# Adds passwords to the list to mask. The list is kept longest first, because one password may contain
+# another. A password under three characters is not masked: that would garble the output and so reveal the
+# password.
+add_secret() {
   local secret index
   for secret; do
     ((${#secret} >= 3)) || continue
@@ -15,7 +16,7 @@ keep_secret() {
   done
 }
 
-# Sets `masked`.
+# Sets `masked` to $1 with each known password replaced by ***.
 mask() {
   local secret
   masked=$1
@@ -24,14 +25,16 @@ mask() {
   done
 }
 
-say() {
+# Prints a masked line, and keeps the end of the output in `tail` for the termination message.
+log_line() {
   mask "$1"
   printf '%s\n' "$masked"
   tail+=$masked$'\n'
   ((${#tail} <= 6000)) || tail=${tail: -3000}
 }
 
-# Usage: finish CODE REASON MESSAGE. A termination message holds 4096 bytes.
+# Usage: finish CODE REASON MESSAGE
+# Writes the termination message, which Kubernetes limits to 4096 bytes, and exits.
 finish() {
   ((${#tail} <= 3000)) || tail=${tail: -3000}
   mask "${3//$'\n'/ }"
@@ -40,7 +43,7 @@ finish() {
   exit "$1"
 }
 
-# Sets `words` to those of a CLI line, without their quotes.
+# Sets the array `words` to the words of a CLI line, without their quotes.
 split_words() {
   local rest=$1 word="^ *\"([^\"]*)\"|^ *'([^']*)'|^ *([^ ]+)"
   words=()
@@ -51,21 +54,21 @@ split_words() {
   done
 }
 
-# Notes the passwords that a line of the script has in its options or in URLs.
-learn_secrets() {
+# Finds the passwords in the options and URLs of a CLI line, and adds them to the list to mask.
+collect_secrets() {
   local index option line=${1:0:4096} login='://[^/:@ ]+:([^/ ]+)@(.*)'
   local rest=$line
   while [[ $rest =~ $login ]]; do
     rest=${BASH_REMATCH[2]}
-    keep_secret "${BASH_REMATCH[1]}"
+    add_secret "${BASH_REMATCH[1]}"
   done
   [[ $line == *password* || $line =~ ^[[:space:]]*(user|connect|credentials|migrate)[[:space:]] ]] || return 0
   split_words "$line"
   for index in "${!words[@]}"; do
     option=${words[index]}
     case ${words[0]}:$option in
-    *:--*password | user:-p | connect:-[psw] | credentials:-[pc] | credentials:--credential) keep_secret "${words[index + 1]}" ;;
-    user:-p?* | connect:-[psw]?* | credentials:-[pc]?*) option=${option:2} && keep_secret "${option#=}" ;;
+    *:--*password | user:-p | connect:-[psw] | credentials:-[pc] | credentials:--credential) add_secret "${words[index + 1]}" ;;
+    user:-p?* | connect:-[psw]?* | credentials:-[pc]?*) option=${option:2} && add_secret "${option#=}" ;;
     esac
   done
 }

@@ -11,6 +11,6 @@ it.each([
   ["migrate http://a:p@ssw0rd@one http://b:second@two", "migrate http://a:***@one http://b:***@two"],
   ["put -p plain value", "put -p plain value"],
 ])("the passwords of %j are masked", (line, masked) => {
-  const script = `${output}\nlearn_secrets "$0"; say "$0"`;
+  const script = `${output}\ncollect_secrets "$0"; log_line "$0"`;
   expect(execFileSync("bash", ["-c", script, line], { encoding: "utf8" })).toBe(`${masked}\n`);
 });

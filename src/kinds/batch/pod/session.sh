@@ -1,19 +1,23 @@
 # shellcheck shell=bash
-# One CLI process, given a line at a time. It exits 0 when the server rejects a command, so each line is
-# followed by an echo, and judged by what comes before that: errors are red, and data is not.
+# Runs one CLI process, and sends it one line at a time. The CLI exits with 0 even when the server rejects a
+# command. So each line is followed by an `echo` of a marker, and is judged by the output before the marker:
+# the CLI prints errors in red, and data without colour.
 
 cli=/opt/infinispan/bin/cli.sh
 marker=muster-$RANDOM$RANDOM$RANDOM
 red=$'^\e\\[[0-9;]*(31|91)[0-9;]*m'
 colour=$'\e\\[[0-9;]*m'
-# From 16.0.9, only the server's replies are red where there is no terminal.
+# From Infinispan 16.0.9, a CLI with no terminal prints only the server's errors in red. This matches its own.
 plain_error='^([A-Za-z]+(Exception|Error): |Batch error: )'
+# Connection errors that waiting cannot cure. The last is how the CLI of 15.2 reports a refused login.
+permanent_error='[Cc]redentials|[Cc]ertif|not allowed|PKIX|[Kk]ey[Ss]tore|^Cannot read the array length because .* is null'
 is_running=
 has_plain_errors=
 
 start_cli() {
   [[ $to_cli ]] && exec {to_cli}>&- {from_cli}<&-
-  # It waits for a line, since bash closes the descriptors of a coprocess that has ended.
+  # The coprocess waits for a line before it starts the CLI. bash closes the descriptors of a coprocess that
+  # has ended, so they must be copied first.
   coproc session {
     read -r _
     exec "$cli" --properties "$properties" "${cli_options[@]}" --file /dev/fd/3 3<&0 </dev/null 2>&1
@@ -24,19 +28,21 @@ start_cli() {
   is_running=1
 }
 
-# Whether a line of output, that is not red, still tells of a failure of the command in `verb`.
+# Whether a line of output that is not red still reports a failure of the command in `verb`.
 is_plain_error() {
   [[ $verb =~ ^(get|query|echo|task)$ ]] && return 1
   [[ $1 == "The command is not available in the current context." ]] && return
-  [[ ! $answer && $1 =~ ^Usage:\ (batch\ )?"$verb " && ! $command =~ \ (-h|--help)( |$) ]] && return
+  [[ ! $reply && $1 =~ ^Usage:\ (batch\ )?"$verb " && ! $command =~ \ (-h|--help)( |$) ]] && return
   [[ $has_plain_errors && ($verb =~ ^(cd|cache|counter|container)$ || $1 =~ $plain_error) ]]
 }
 
-# Usage: ask LINE PRINTER. Sets `answer` to the start of the output, and `error` to the part that is one.
-ask() {
+# Usage: send_line LINE PRINTER
+# Runs LINE in the CLI, and calls PRINTER with each line of its output. Sets `reply` to the start of that output,
+# and `error` to the part of it that reports an error. Fails if there is such a part.
+send_line() {
   local command=$1 line verb is_last='' is_red count=0
   read -r verb _ <<<"${command:0:100}"
-  answer='' error=''
+  reply='' error=''
   printf '%s\necho %s\n' "$command" "$marker" 2>/dev/null 1>&"$to_cli"
   until [[ $is_last ]]; do
     IFS= read -r -u "$from_cli" line || is_running='' is_last=1
@@ -50,54 +56,60 @@ ask() {
       line=${line//"${BASH_REMATCH[0]}"/}
     done
     [[ $verb == ls && $line =~ ^(.*[^ ])\ +$ ]] && line=${BASH_REMATCH[1]}
-    # The CLI counts our echoes as lines, and knows the script by another name.
+    # The CLI's own message would mislead: its line number counts our `echo` lines, and its file is /dev/fd/3.
     [[ $line == *"/dev/fd/3, line "* ]] && line="the CLI cannot run this line." is_red=1
     if [[ $is_red || $error ]] || { [[ $line ]] && is_plain_error "${line:0:200}"; }; then
       ((${#error} > 2000)) || error+="${error:+ }${line:0:2000}"
       error=${error:-an error without words}
     fi
-    ((${#answer} > 2000)) || answer+="${answer:+ }${line:0:2000}"
+    ((${#reply} > 2000)) || reply+="${reply:+ }${line:0:2000}"
     "$2" "$line"
   done
-  [[ $is_running ]] || error=${error:-the CLI ended: ${answer:-it gave no reason}}
+  [[ $is_running ]] || error=${error:-the CLI ended: ${reply:-it gave no reason}}
   [[ ! $error ]]
 }
 
-# A connection that fails is reported in plain text, and the CLI goes on. So it is asked something.
+# Checks the connection by running the command `encoding`, because the CLI reports a failed connection in
+# plain text and carries on. On failure, sets `error`, and sets `is_permanent` if a retry cannot help.
 is_connected() {
-  local said=$answer
-  [[ $is_running ]] && ask encoding : && [[ $answer =~ ^[a-z]+/[a-z] ]] && return
-  error=${said:-${error:-the CLI is not connected}}
-  # What the CLI of 15.2 says for these.
+  local connect_reply=$reply
+  [[ $is_running ]] && send_line encoding : && [[ $reply =~ ^[a-z]+/[a-z] ]] && return
+  error=${connect_reply:-${error:-the CLI is not connected}}
+  is_permanent=
+  [[ $error =~ $permanent_error ]] && is_permanent=1
+  # These two messages of the 15.2 CLI do not name their cause, so they are replaced.
   error=${error/#ClosedChannelException: null/the connection is refused, or the host is unknown}
   error=${error/#Cannot read the array length because * is null/the server refuses the credentials}
   return 1
 }
 
+# Starts the CLI with each truststore in turn until one connects. If none does, the first failure is reported.
 connect() {
-  local trust first_error=
-  for trust in "${trusts[@]}"; do
+  local trust first_error='' first_is_permanent=''
+  for trust in "${truststores[@]}"; do
     write_properties "$trust"
     start_cli
-    ask "" :
-    is_connected && trusts=("$trust") && return
-    first_error=${first_error:-$error}
+    send_line "" :
+    is_connected && truststores=("$trust") && return
+    [[ $first_error ]] || first_error=$error first_is_permanent=$is_permanent
   done
-  error=$first_error
+  error=$first_error is_permanent=$first_is_permanent
   return 1
 }
 
-# The server, its DNS record or a proxy beside us may still be starting.
+# Connects, and retries for a minute, because the server, its DNS record or a sidecar proxy may still be
+# starting.
 open_session() {
   local pause=1 deadline=$((SECONDS + 60))
   until connect; do
-    [[ $SECONDS -lt $deadline && ! $error =~ [Cc]redentials|[Cc]ertif|not\ allowed|PKIX|[Kk]ey[Ss]tore ]] || return 1
+    [[ $SECONDS -lt $deadline && ! $is_permanent ]] || return 1
     mask "$error"
     echo "muster: not connected yet: $masked"
     sleep "$pause" &
     wait $!
     ((pause >= 8 || (pause *= 2)))
   done
-  ask "cd /$marker" : || return 0
+  # This `cd` must fail. If its error is not red, this CLI prints some errors without colour.
+  send_line "cd /$marker" : || return 0
   has_plain_errors=1
 }

@@ -16,7 +16,7 @@ export type Streams = Record<"stdout" | "stderr", Tail>;
 /** How much of each stream `expect` searches. */
 export const searchedBytes = 256 * 1024;
 
-async function mismatch(
+async function describeMismatch(
   expectation: Expectation,
   streams: Streams,
   stop: AbortSignal,
@@ -38,7 +38,10 @@ async function mismatch(
   return undefined;
 }
 
-/** What is wrong with how a command ended, if anything is. `stop` holds the reason for which it was stopped. */
+/**
+ * Returns why a job failed, or `undefined` if it succeeded. If the command was stopped, `stop.reason` is the
+ * `Failure` to report.
+ */
 export async function judge(
   ending: Ending,
   stop: AbortSignal,
@@ -48,7 +51,7 @@ export async function judge(
   switch (ending.outcome) {
     case "stopped": {
       const { reason, message } = stop.reason as Failure;
-      return { reason, message: `${message}; ${ending.fate}` };
+      return { reason, message: `${message}; ${ending.processState}` };
     }
     case "not-run":
       return {
@@ -60,7 +63,7 @@ export async function judge(
     case "exited": {
       if (ending.exitCode !== 0)
         return { reason: "CommandFailed", message: `exited with ${ending.exitCode}` };
-      const message = await mismatch(expectation, streams, stop);
+      const message = await describeMismatch(expectation, streams, stop);
       if (message && stop.aborted) return stop.reason as Failure;
       return message ? { reason: "OutputMismatch", message } : undefined;
     }

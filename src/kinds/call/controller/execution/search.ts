@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { isFound, type Pattern, searchCost } from "../../../../frisbee/expressions/pattern.ts";
 
-const inlineCost = 1_000_000;
+const maxInlineCost = 1_000_000;
 export const searchSeconds = 30;
 
 let lastSearch: Promise<unknown> = Promise.resolve();
@@ -21,8 +21,9 @@ async function searchInThread(workerData: object): Promise<boolean | undefined> 
 }
 
 /**
- * Resolves with `undefined` if the search takes too long, or is stopped before its turn. Costly searches take turns in a thread, so that
- * they delay only each other.
+ * Searches `text` for a pattern. Costly searches run one at a time in a worker thread, so that they delay
+ * only each other. Resolves with `undefined` if the search takes too long, or if `stop` aborts while it is
+ * queued.
  */
 export async function search(
   pattern: Pattern,
@@ -30,10 +31,10 @@ export async function search(
   isCut: boolean,
   stop: AbortSignal,
 ): Promise<boolean | undefined> {
-  if (searchCost(pattern, text) <= inlineCost) return isFound(pattern, text, isCut);
-  const turn = lastSearch.then(() =>
+  if (searchCost(pattern, text) <= maxInlineCost) return isFound(pattern, text, isCut);
+  const queued = lastSearch.then(() =>
     stop.aborted ? undefined : searchInThread({ source: pattern.pattern(), text, isCut }),
   );
-  lastSearch = turn.catch(() => undefined);
-  return turn;
+  lastSearch = queued.catch(() => undefined);
+  return queued;
 }

@@ -15,7 +15,7 @@ function feed(sink, whole, sizes) {
 
 const sizes = fc.array(fc.integer({ min: 1, max: 50 }), { minLength: 1 });
 
-it("a tail is the longest ending that fits, in whole characters, however it arrives", () => {
+it("a Tail keeps as many whole characters as fit from the end of a stream, however it is chunked", () => {
   const property = fc.property(text, sizes, (whole, cuts) => {
     const tail = new Tail(24);
     feed(tail, whole, cuts);

@@ -1,4 +1,4 @@
-/** The end of a stream of any length, in at most twice the memory that it keeps. */
+/** Keeps the last `limit` bytes of a stream of any length, in at most twice that much memory. */
 export class Tail {
   #buffer = Buffer.alloc(0);
   #length = 0;
@@ -23,7 +23,7 @@ export class Tail {
   }
 
   text(): string {
-    return this.isCut ? fromBoundary(this.#bytes()) : this.#bytes().toString();
+    return this.isCut ? decodeFromCharacterStart(this.#bytes()) : this.#bytes().toString();
   }
 
   #bytes(): Buffer {
@@ -31,8 +31,8 @@ export class Tail {
   }
 }
 
-/** Drops what is left of a character that a cut has split. */
-function fromBoundary(bytes: Buffer): string {
+/** Decodes UTF-8 whose start was cut off, and skips the rest of a character that the cut has split. */
+function decodeFromCharacterStart(bytes: Buffer): string {
   let start = 0;
   while (start < 3 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
   return bytes.toString("utf8", start);
@@ -40,5 +40,5 @@ function fromBoundary(bytes: Buffer): string {
 
 export function lastBytes(text: string, limit: number): string {
   const bytes = Buffer.from(text);
-  return bytes.length <= limit ? text : fromBoundary(bytes.subarray(bytes.length - limit));
+  return bytes.length <= limit ? text : decodeFromCharacterStart(bytes.subarray(bytes.length - limit));
 }

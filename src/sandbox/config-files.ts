@@ -43,7 +43,7 @@ function kubelet({ folder, clusterDomain }: NodeSettings): object {
     resolvConf: "",
     maxPods: 250,
     volumePluginDir: "/var/lib/kubelet/volume-plugins",
-    // The rest keeps kubelet's hands off the host's cgroups, sysctls, firewall and disk.
+    // The settings below stop the kubelet from changing the host's cgroups, sysctls, firewall and disk.
     featureGates: { KubeletInUserNamespace: true },
     cgroupsPerQOS: false,
     enforceNodeAllocatable: [],
@@ -64,9 +64,9 @@ function kubeProxy({ folder }: NodeSettings): object {
     kind: "KubeProxyConfiguration",
     clientConnection: { kubeconfig: `${folder}/internal.kubeconfig` },
     mode: "iptables",
-    // Replies between pods on one bridge would bypass the rules, unless the source is rewritten too.
+    // Without masquerading, a reply from a pod on the same bridge would bypass the Service's iptables rules.
     iptables: { masqueradeAll: true, localhostNodePorts: false },
-    // Zero leaves the host's own settings alone.
+    // Zeros stop kube-proxy from changing the host's conntrack settings.
     conntrack: { maxPerCore: 0, min: 0, tcpEstablishedTimeout: "0s", tcpCloseWaitTimeout: "0s" },
     oomScoreAdj: 0,
   };
@@ -106,7 +106,7 @@ const podNetwork = {
 };
 
 /** The components' configuration files, by path within the sandbox's folder. */
-export function settingsFiles(settings: NodeSettings): Record<string, string> {
+export function configFiles(settings: NodeSettings): Record<string, string> {
   return {
     "containerd.toml": containerd(settings),
     "kubelet.json": JSON.stringify(kubelet(settings)),
