@@ -1,32 +1,65 @@
+import { readdirSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-/** Imports point one way, down this list, and never sideways. */
+/** Imports point one way, down this list. */
 const layers = [
-  ["cli"],
-  ["sandbox"],
-  ["install"],
-  ["minicluster", "call", "service", "batch"],
-  ["api"],
-  ["runtime"],
-  ["kube"],
+  "cli",
+  "sandbox",
+  "install",
+  "kinds",
+  "frisbee",
+  "manifests",
+  "terminal",
+  "schema",
+  "controller",
+  "kube",
 ];
 
-const layering = layers.slice(1).flatMap((folders, index) =>
-  folders.map((folder) => {
-    const barred = layers
-      .slice(0, index + 2)
-      .flat()
-      .filter((other) => other !== folder);
-    const regex = `^(\\.\\./)+(${barred.join("|")})/`;
-    return {
-      files: [`src/${folder}/**/*.ts`],
-      ignores: ["**/*.test.ts"],
-      rules: { "no-restricted-imports": ["error", { patterns: [{ regex }] }] },
+const runtimes = "src/kinds/minicluster/runtimes";
+
+const foldersIn = (path) =>
+  readdirSync(path, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+
+/** Patterns for the paths of some files, and for the paths that those files may not import. */
+const zones = [
+  ...layers.slice(1).map((layer, index) => ({
+    target: `src/${layer}/`,
+    barred: layers.slice(0, index + 1).map((above) => `src/${above}/`),
+  })),
+  // A kind may import the `api` folder of another kind, and nothing else of it.
+  ...foldersIn("src/kinds").map((kind) => ({
+    target: `src/kinds/${kind}/`,
+    barred: foldersIn("src/kinds").flatMap((other) =>
+      other === kind ? [] : [`src/kinds/${other}/(?!api/)`],
+    ),
+  })),
+  // Only the list of runtimes imports from a runtime's folder.
+  ...foldersIn(runtimes).map((runtime) => ({
+    target: `src/(?!kinds/minicluster/runtimes/(index\\.ts|${runtime}/))`,
+    barred: [`${runtimes}/${runtime}/`],
+  })),
+];
+
+/** Unlike `no-restricted-imports`, this rule goes by the file that an import resolves to, and not by its text. */
+const layering = {
+  create(context) {
+    const file = relative(import.meta.dirname, context.filename);
+    const barred = zones.filter(({ target }) => file.match(`^${target}`)).flatMap((zone) => zone.barred);
+    const check = ({ source }) => {
+      if (!source?.value?.startsWith(".")) return;
+      const imported = join(dirname(file), source.value);
+      if (barred.some((folder) => imported.match(`^${folder}`)))
+        context.report({
+          node: source,
+          message: `${imported} may not be imported from here; see docs/architecture.md`,
+        });
     };
-  }),
-);
+    return { ImportDeclaration: check, ImportExpression: check, ExportNamedDeclaration: check };
+  },
+};
 
 export default defineConfig(
   { ignores: ["dist"] },
@@ -60,5 +93,10 @@ export default defineConfig(
       ],
     },
   },
-  layering,
+  {
+    files: ["src/**/*.ts"],
+    ignores: ["**/*.test.ts"],
+    plugins: { muster: { rules: { layering } } },
+    rules: { "muster/layering": "error" },
+  },
 );

@@ -1,4 +1,4 @@
-import { parts } from "../src/install/parts.ts";
+import { kinds } from "../src/kinds/index.ts";
 import type { OpenApi } from "../src/schema/core.ts";
 import type { CustomResource } from "../src/schema/custom-resource.ts";
 import { structuralSchema } from "../src/schema/structural.ts";
@@ -21,6 +21,4 @@ function editorSchema({ resource: { apiVersion, kind }, schema }: CustomResource
   };
 }
 
-export const schemas = Object.fromEntries(
-  Object.entries(parts).map(([name, { kinds }]) => [name, editorSchema(kinds[0]!)]),
-);
+export const schemas = Object.fromEntries(kinds.map(({ name, api }) => [name, editorSchema(api)]));

@@ -20,5 +20,17 @@ eslint
 knip
 npm run --silent generate -- --check
 # A file without a #! line is checked with the scripts that source it.
-grep -rl '^#!/bin/' .ci scripts src --include='*.sh' --include=run | xargs shellcheck --check-sourced
+programs() {
+  grep -rl '^#!/bin/' "$@" --include='*.sh' --include=run
+}
+minicluster=src/kinds/minicluster
+programs .ci scripts src --exclude-dir=minicluster | xargs shellcheck --check-sourced
+# In a pod, a runtime's scripts are in one folder with the shared ones.
+for runtime in "$minicluster"/runtimes/*/pod; do
+  programs "$minicluster/pod" "$runtime" | xargs shellcheck --check-sourced --source-path="$minicluster/pod:$runtime"
+done
+# The fake launcher of the tests is checked as a runtime's would be.
+shellcheck --exclude=SC2154 test/support/fake-launcher.sh
+# These are sourced only where a runtime has one, so no script names them.
+find "$minicluster/runtimes" -name variables.sh -print0 | xargs -0 shellcheck --exclude=SC2154
 echo "Lint and type check passed."

@@ -1,14 +1,7 @@
-import type * as z from "zod";
-import { batchApi, reasons as batchReasons } from "../src/kinds/batch/api/batch.ts";
-import { callApi } from "../src/kinds/call/api/call.ts";
-import { reasons as callReasons, jobReasons } from "../src/kinds/call/api/status.ts";
-import { miniClusterApi } from "../src/kinds/minicluster/api/minicluster.ts";
-import { mutableFields } from "../src/kinds/minicluster/api/spec-rules.ts";
-import { reasons } from "../src/kinds/minicluster/api/status.ts";
-import { serviceApi, serviceOwnSpec, serviceReasons } from "../src/kinds/service/api/service.ts";
+import type { Kind } from "../src/kinds/kind.ts";
 import type { OpenApi } from "../src/schema/core.ts";
-import type { CustomResource } from "../src/schema/custom-resource.ts";
 import { openApi } from "../src/schema/structural.ts";
+import { code, table } from "./markdown.ts";
 
 interface Schema extends OpenApi {
   description?: string;
@@ -17,7 +10,7 @@ interface Schema extends OpenApi {
   items?: Schema;
   additionalProperties?: Schema;
   properties?: Record<string, Schema>;
-  "x-kubernetes-validations"?: { message: string }[];
+  "x-kubernetes-validations"?: { rule: string; message: string; optionalOldSelf?: boolean }[];
 }
 
 interface Field {
@@ -25,15 +18,6 @@ interface Field {
   schema: Schema;
   isRequired?: boolean;
 }
-
-interface Page {
-  note: string;
-  spec?: z.ZodType;
-  groups?: Record<string, RegExp>;
-  reasonTables: string[];
-}
-
-const code = (text: unknown) => `\`${String(text)}\``;
 
 /** A titled schema is described elsewhere: by Kubernetes, or under the field that its title names. */
 function typeOf(schema: Schema): string | undefined {
@@ -61,23 +45,19 @@ function fieldsOf(schema: Schema, path: string): Field[] {
   });
 }
 
-function table(heading: string[], rows: (string | undefined)[][]) {
-  return [heading, heading.map(() => "---"), ...rows]
-    .map((row) => `| ${row.map((cell = "") => cell.replaceAll("|", "\\|")).join(" | ")} |`)
-    .join("\n");
-}
-
 function specRow({ path, schema, isRequired }: Field) {
   const fallback = schema.default === undefined || schema.type === "object" ? "" : code(schema.default);
   return [code(path), typeOf(schema), isRequired ? "required" : fallback, schema.description];
 }
 
-/** The messages of the rules under a schema, but for those of immutability. */
+/** The messages of the rules under a schema. The rules about edits, which compare with the old object, are left out. */
 function rulesOf(schema: Schema): string[] {
   const children = [schema.items, schema.additionalProperties, ...Object.values(schema.properties ?? {})];
-  const own = (schema["x-kubernetes-validations"] ?? []).map(({ message }) => message);
+  const own = schema["x-kubernetes-validations"] ?? [];
   return [
-    ...own.filter((message) => !message.includes("cannot be changed")),
+    ...own
+      .filter(({ rule, optionalOldSelf }) => optionalOldSelf || !rule.includes("oldSelf"))
+      .map(({ message }) => message),
     ...children.filter((child) => !!child).flatMap(rulesOf),
   ];
 }
@@ -89,8 +69,9 @@ function reasonTable(field: string, meanings: Record<string, string>) {
   );
 }
 
-/** `groups` gives some fields a section of their own, by a pattern for their paths. */
-function page(kind: CustomResource, { note, spec, groups = {}, reasonTables }: Page) {
+/** The page of `docs/reference` for one kind. */
+export function referencePage({ api: kind, reference }: Kind): string {
+  const { note, spec, sections: groups = {}, reasons } = reference;
   const root = openApi(kind.schema) as Schema;
   const { apiVersion, kind: name } = kind.resource;
   const fields = fieldsOf(spec ? (openApi(spec) as Schema) : root.properties!.spec!, "");
@@ -125,30 +106,8 @@ ${table(["Field", "Type", "Meaning"], status)}
 
 ## Reasons
 
-${reasonTables.join("\n\n")}
+${Object.entries(reasons)
+  .map(([field, meanings]) => reasonTable(field, meanings))
+  .join("\n\n")}
 `;
 }
-
-const statusReason = code("status.reason");
-
-export const references = {
-  "docs/reference/minicluster.md": page(miniClusterApi, {
-    note: `Only ${mutableFields.map(code).join(", ")} can be changed.`,
-    groups: { Containers: /^containers\[/, Flux: /^flux\./, Pods: /^pod(Template)?\./ },
-    reasonTables: [reasonTable(statusReason, reasons)],
-  }),
-  "docs/reference/call.md": page(callApi, {
-    note: "The [guide](../call.md) says what can be changed.",
-    groups: { Schedules: /^(schedule|repeat)\./ },
-    reasonTables: [reasonTable(statusReason, callReasons), reasonTable(code("results[].reason"), jobReasons)],
-  }),
-  "docs/reference/service.md": page(serviceApi, {
-    note: "The spec is a PodSpec, with these fields besides.",
-    spec: serviceOwnSpec,
-    reasonTables: [reasonTable(statusReason, serviceReasons)],
-  }),
-  "docs/reference/batch.md": page(batchApi, {
-    note: "The spec cannot be changed.",
-    reasonTables: [reasonTable("Reason of the conditions", batchReasons)],
-  }),
-};

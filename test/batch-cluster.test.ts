@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { statefulSets } from "../src/kinds/batch/controller/helm.ts";
-import { infinispans } from "../src/kinds/batch/controller/infinispan.ts";
+import { infinispans, statefulSets } from "../src/kinds/batch/api/clusters.ts";
 import { definitions, jobs, serviceAccounts } from "../src/kube/resources.ts";
 import { infinispanDefinition, reasonOf, stable } from "./support/batch-site.ts";
 import { clusterTest, infinispanTest, test } from "./support/fixtures.ts";

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { ownerReferences } from "../src/controller/ownership.ts";
 import { batches } from "../src/kinds/batch/api/batch.ts";
+import { checkers } from "../src/kinds/index.ts";
 import { configMaps, jobs, pods } from "../src/kube/resources.ts";
 import { examine } from "../src/manifests/load.ts";
 import { batchManifest, reasonOf, stuck } from "./support/batch-site.ts";
@@ -22,7 +23,7 @@ it.each([
   ["another onError", { ...plain, onError: "ignore" }, /onError/],
 ])("the API server and the CLI refuse a Batch with %s", async (_, spec, message) => {
   const text = JSON.stringify(batchManifest(spec));
-  expect(examine([{ name: "f", text }]).diagnostics[0].message).toMatch(message);
+  expect(examine(checkers, [{ name: "f", text }]).diagnostics[0].message).toMatch(message);
   await expect(
     client.create(batches, { metadata: { name: "c", namespace: "default" }, spec }, { dryRun: "All" }),
   ).rejects.toThrow(message);

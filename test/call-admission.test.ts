@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { calls } from "../src/kinds/call/api/call.ts";
+import { checkers } from "../src/kinds/index.ts";
 import { Client } from "../src/kube/client.ts";
 import { examine } from "../src/manifests/load.ts";
 import { clusterTest } from "./support/fixtures.ts";
@@ -44,7 +45,7 @@ it.each([
   ["no tolerance", { ...plain, tolerate: { failedJobs: 0 } }, /failedJobs/],
 ])("the API server and the CLI refuse a Call with %s", async (_, spec, message) => {
   const text = JSON.stringify(frisbeeManifest("Call", "c", spec));
-  expect(examine([{ name: "f", text }]).diagnostics[0].message).toMatch(message);
+  expect(examine(checkers, [{ name: "f", text }]).diagnostics[0].message).toMatch(message);
   await expect(
     client.create(calls, { metadata: { name: "c", namespace: "default" }, spec }, { dryRun: "All" }),
   ).rejects.toThrow(message);

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { childrenFor } from "../src/cli/render.ts";
 import { crds } from "../src/install/crds.ts";
+import { checkers } from "../src/kinds/index.ts";
 import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { examine } from "../src/manifests/load.ts";
 import { client } from "./support/site.ts";
@@ -12,7 +13,7 @@ import { corpus } from "./support/specs.ts";
 const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 
 async function expectAdmitted(file) {
-  const { objects, diagnostics } = examine([{ name: file, text: readFileSync(file, "utf8") }]);
+  const { objects, diagnostics } = examine(checkers, [{ name: file, text: readFileSync(file, "utf8") }]);
   expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
   expect(objects.some(({ ours }) => ours)).toBe(true);
   for (const { ours, object } of objects) {
@@ -24,7 +25,7 @@ async function expectAdmitted(file) {
       );
   }
   for (const loaded of objects) {
-    const children = childrenFor(loaded, {}) ?? [];
+    const children = (await childrenFor(loaded, {})) ?? [];
     if (loaded.ours?.resource === miniClusters)
       expect(children.map(({ kind }) => kind.kind)).toContain("Job");
     for (const { kind, object } of children)

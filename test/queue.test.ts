@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { podGroups } from "../src/kinds/minicluster/controller/children/gang.ts";
+import { podGroups } from "../src/kinds/minicluster/api/pod-groups.ts";
 import { definitions, jobs, pods } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";

@@ -1,9 +1,9 @@
+import { admissionObjects } from "../install/admission.ts";
 import { crds, installCrds } from "../install/crds.ts";
 import { operatorObjects } from "../install/objects.ts";
 import { checkNotHelms, installOperator, rolledOut, uninstallOperator } from "../install/operator.ts";
 import { rbac, userRoles } from "../install/role.ts";
 import { defaults, type Installation } from "../install/settings.ts";
-import { execPolicy } from "../kinds/call/api/exec-policy.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { InputError } from "../terminal/errors.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
@@ -38,7 +38,7 @@ function installationFrom(flags: Flags): Installation | undefined {
 export async function install(flags: Flags): Promise<void> {
   const { controllers } = flags;
   const installation = installationFrom(flags);
-  const guards = controllers.includes("call") ? execPolicy : [];
+  const guards = controllers.flatMap(admissionObjects);
   const roles = controllers.flatMap(userRoles);
   if (flags.dryRun) {
     const home = { apiVersion: "v1", kind: "Namespace", metadata: { name: installation?.namespace } };

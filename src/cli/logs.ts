@@ -6,7 +6,7 @@ import { findTarget } from "./target.ts";
 export async function logs(target: string, flags: ConnectionFlags & LogFlags): Promise<void> {
   const { client, namespace } = connect(flags);
   const { view, object } = await findTarget(client, namespace, target);
-  if (flags.rank !== undefined && view.controller !== "minicluster")
+  if (flags.rank !== undefined && !view.hasRanks)
     throw new InputError(`a ${view.resource.kind} has no ranks`);
   await view.logs(client, object, flags);
 }

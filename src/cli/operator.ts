@@ -2,18 +2,19 @@ import { setFlagsFromString } from "node:v8";
 import { pino } from "pino";
 import { awaitAll } from "../controller/await-all.ts";
 import { whileLeading } from "../controller/election/election.ts";
-import { type ControllerName, leaseNameOf } from "../controller/election/lease-name.ts";
+import { leaseNameOf } from "../controller/election/lease-name.ts";
 import { type ListenAddress, serveEndpoints } from "../controller/endpoints.ts";
 import type { Logger } from "../controller/log.ts";
 import { Metrics } from "../controller/metrics.ts";
 import { checkCrds } from "../install/ownership.ts";
+import type { Kind } from "../kinds/kind.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruption } from "../terminal/terminal.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { type ControllerFlags, controllers, settingsFrom } from "./controllers.ts";
+import { type ControllerFlags, runKind, settingsFrom } from "./controllers.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
-  controllers: ControllerName[];
+  controllers: Kind[];
   leaseNamespace: string;
   leaseSeconds: number;
   logLevel: string;
@@ -28,7 +29,8 @@ function jsonLog(level: string): Logger {
 export async function operator(flags: Flags): Promise<void> {
   const { namespace, controllers: chosen, leaseSeconds } = flags;
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
-  const lease = { name: leaseNameOf(chosen, !!namespace), namespace: namespace ?? flags.leaseNamespace };
+  const names = chosen.map(({ name }) => name);
+  const lease = { name: leaseNameOf(names, !!namespace), namespace: namespace ?? flags.leaseNamespace };
   // On a large machine V8 lets garbage reach three times the live heap, and a burst leaves the process that size.
   setFlagsFromString("--heap-growing-percent=30");
   const metrics = new Metrics();
@@ -47,12 +49,16 @@ export async function operator(flags: Flags): Promise<void> {
   if (flags.listen) {
     const server = await serveEndpoints(flags.listen, metrics, () => {
       if (performance.now() - heardAt > leaseSeconds * 1000) return "the API server does not answer";
-      return isLeader && metrics.started < chosen.length ? "the caches are not filled yet" : undefined;
+      if (isLeader && metrics.started.length < chosen.length) return "the caches are not filled yet";
+      const stale = metrics.started
+        .flatMap(({ caches }) => caches)
+        .find(({ staleMs }) => staleMs > leaseSeconds * 1000);
+      return stale && `the watch of ${stale.kind.kind} objects keeps failing`;
     });
     log.info({ address: server.address() }, "listening");
   }
   const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
-  const candidacy = { lease, leaseSeconds, claim: { namespace, controllers: chosen } };
+  const candidacy = { lease, leaseSeconds, claim: { namespace, controllers: names } };
   await whileLeading(
     { client, log, metrics, signal: interruption(), now: Date.now },
     candidacy,
@@ -63,9 +69,7 @@ export async function operator(flags: Flags): Promise<void> {
       const failed = new AbortController();
       const signal = AbortSignal.any([leading.signal, failed.signal]);
       await awaitAll(
-        chosen.map((name) =>
-          controllers[name]({ ...leading, signal }, options).finally(() => failed.abort()),
-        ),
+        chosen.map((kind) => runKind(kind, { ...leading, signal }, options).finally(() => failed.abort())),
       );
     },
   );

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
+import { kinds } from "../kinds/index.ts";
+import type { Kind } from "../kinds/kind.ts";
 
 export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
   return (text) => {
@@ -22,10 +23,12 @@ export function clusterDomain(
   return new Option("--cluster-domain <domain>", description).argParser(domainName);
 }
 
-function controllerList(text: string): ControllerName[] {
+const controllerNames = kinds.map(({ name }) => name);
+
+function controllerList(text: string): Kind[] {
   const names = text.split(",");
   const unknown = names.find((name) => !controllerNames.some((known) => known === name));
-  if (unknown === undefined) return controllerNames.filter((name) => names.includes(name));
+  if (unknown === undefined) return kinds.filter(({ name }) => names.includes(name));
   throw new InvalidArgumentError(
     `There is no controller "${unknown}"; there are ${controllerNames.join(", ")}.`,
   );
@@ -34,7 +37,7 @@ function controllerList(text: string): ControllerName[] {
 export function controllers(description: string): Option {
   return new Option("--controllers <names>", `${description}, with commas between`)
     .argParser(controllerList)
-    .default(controllerNames, controllerNames.join());
+    .default(kinds, controllerNames.join());
 }
 
 function webAddress(text: string): string {

@@ -1,10 +1,7 @@
-import { type MiniCluster, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
-import { type Child, childrenOf } from "../kinds/minicluster/controller/children/all.ts";
-import { planFor } from "../kinds/minicluster/controller/plan.ts";
-import { frisbeeServices, type ServiceSpec } from "../kinds/service/api/service.ts";
-import { childrenOf as serviceChildrenOf } from "../kinds/service/controller/children.ts";
+import type { Child } from "../controller/children.ts";
+import { checkers, kinds } from "../kinds/index.ts";
 import type { Secret } from "../kube/objects.ts";
-import { pods, secrets, services } from "../kube/resources.ts";
+import { secrets } from "../kube/resources.ts";
 import { type Loaded, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
@@ -24,36 +21,27 @@ function masked({ kind: { apiVersion, kind }, object }: Child): object {
   return { apiVersion, kind, ...object, stringData };
 }
 
-/** `undefined` for a kind whose children depend on what is in the cluster. */
-export function childrenFor(
+/** The children of a manifest. It is `undefined` for a kind whose children depend on what is in the cluster. */
+export async function childrenFor(
   { ours }: Loaded,
   { namespace, clusterDomain }: Omit<Flags, "output">,
-): Child[] | undefined {
+): Promise<Child[] | undefined> {
   if (!ours) return [];
   const { resource, parsed } = ours;
-  const object = {
-    ...parsed,
-    metadata: { ...parsed.metadata, namespace: parsed.metadata.namespace || namespace || "default" },
-  };
-  if (resource === miniClusters) return childrenOf(planFor(object as MiniCluster, { clusterDomain }));
-  if (resource === frisbeeServices) {
-    const { address, pod } = serviceChildrenOf(object, object.spec as ServiceSpec);
-    return [
-      { kind: services, object: address },
-      { kind: pods, object: pod },
-    ];
-  }
-  return undefined;
+  const metadata = { ...parsed.metadata, namespace: parsed.metadata.namespace || namespace || "default" };
+  const renderer = await kinds.find(({ api }) => api.resource === resource)?.loadRenderer?.();
+  return renderer?.({ ...parsed, metadata }, { clusterDomain });
 }
 
 export async function render(paths: string[], flags: Flags): Promise<void> {
-  const children = load(await readSources(paths), printStderr, flags.namespace).flatMap((loaded) => {
-    const found = childrenFor(loaded, flags);
-    if (!found)
+  const children: Child[] = [];
+  for (const loaded of load(checkers, await readSources(paths), flags.namespace)) {
+    const found = await childrenFor(loaded, flags);
+    if (found) children.push(...found);
+    else
       printStderr(
         `${loaded.place}: passed over a ${loaded.object.kind}, whose children depend on what is in the cluster`,
       );
-    return found ?? [];
-  });
+  }
   print(serializeAll(children.map(masked), flags.output));
 }

@@ -1,3 +1,4 @@
+import { checkers, kinds } from "../kinds/index.ts";
 import type { Client } from "../kube/client.ts";
 import { load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
@@ -8,37 +9,39 @@ import { type ConnectionFlags, connect, openSandbox } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
 import { type Applied, applyAll } from "./run/apply.ts";
 import { followAll, type Outcome, type Work } from "./run/follow-all.ts";
-import { workloads } from "./target.ts";
+import { anyOf, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
   rm?: boolean;
   timeout?: number;
 }
 
-function worksIn(applied: Applied[]): Work[] {
+async function worksIn(applied: Applied[]): Promise<Work[]> {
+  const viewed = await loadViews(
+    kinds.filter(({ api }) => applied.some(({ kind }) => kind === api.resource)),
+  );
   return applied.flatMap(({ kind, object }) =>
-    workloads.filter(({ resource }) => resource === kind).map((view) => ({ view, object })),
+    viewed.filter(({ view }) => view.resource === kind).map((each) => ({ ...each, object })),
   );
 }
 
 /** Of the objects that were there before, only those of our kinds are deleted. */
 async function remove(client: Client, applied: Applied[]): Promise<void> {
   for (const step of applied.toReversed()) {
-    if (!step.isNew && worksIn([step]).length === 0) continue;
+    if (!step.isNew && !kinds.some(({ api }) => api.resource === step.kind)) continue;
     await client.delete(step.kind, step.object);
     printStderr(`${addressOf(step.kind, step.object)} deleted`);
   }
 }
 
-function hintsFor({ view: { resource, controller }, object }: Work, where: string, sandbox: string): string {
-  const { name } = object.metadata;
-  const commands =
-    controller === "minicluster"
-      ? [`muster status ${name}${where}${sandbox}`, `muster shell ${name}${where}${sandbox}`]
-      : [`muster status ${addressOf(resource, object)}${where}${sandbox}`];
-  // To kubectl, a plain "service" is the core kind.
-  const kind = controller === "service" ? "service.frisbee.dev" : controller;
-  return [...commands, `kubectl delete ${kind} ${name}${where}`]
+/** The commands with which a user can go on with work that is left running. */
+function hintsFor({ view, object }: Work, where: string, sandbox: string): string {
+  const { resource, kubectlName = resource.kind.toLowerCase() } = view;
+  const own = view.nextCommands?.(object) ?? [`status ${addressOf(resource, object)}`];
+  return [
+    ...own.map((command) => `muster ${command}${where}${sandbox}`),
+    `kubectl delete ${kubectlName} ${object.metadata.name}${where}`,
+  ]
     .map((command) => `\`${command}\``)
     .join(", ");
 }
@@ -75,9 +78,9 @@ function exitCodeOf({ works }: Outcome): number {
 }
 
 export async function run(paths: string[], flags: Flags): Promise<void> {
-  const objects = load(await readSources(paths), printStderr, flags.namespace);
+  const objects = load(checkers, await readSources(paths), flags.namespace);
   if (!objects.some(({ ours }) => ours))
-    throw new InputError("the input holds no MiniCluster, Call or Batch");
+    throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   if (flags.sandbox && !openSandbox().status()) {
     await openSandbox().up();
     printStderr("The sandbox is up, until `muster sandbox down`.");
@@ -93,7 +96,7 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
     });
     const outcome = await followAll(
       client,
-      worksIn(applied),
+      await worksIn(applied),
       flags,
       AbortSignal.any([interrupted, ...timeout]),
     );

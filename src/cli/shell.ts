@@ -1,9 +1,8 @@
-import { inFlux } from "../kinds/minicluster/api/exec.ts";
-import { type StoredMiniCluster, spec } from "../kinds/minicluster/api/minicluster.ts";
+import { execPrefixOf } from "../kinds/minicluster/api/exec.ts";
+import { type StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
 import { findRank } from "../kinds/minicluster/cli/ranks.ts";
-import { miniClusterWorkload } from "../kinds/minicluster/cli/view.ts";
-import { planFor } from "../kinds/minicluster/controller/plan.ts";
 import { mainStatus } from "../kinds/minicluster/controller/status/ranks.ts";
+import { miniCluster } from "../kinds/minicluster/index.ts";
 import { exec } from "../kube/exec.ts";
 import { describeStatus } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
@@ -22,16 +21,15 @@ export async function shell(
   flags: ConnectionFlags & { rank?: number },
 ): Promise<void> {
   const { client, namespace } = connect(flags);
-  const cluster = (await findTarget(client, namespace, target, [miniClusterWorkload]))
-    .object as StoredMiniCluster;
+  const cluster = (await findTarget(client, namespace, target, [miniCluster])).object as StoredMiniCluster;
   const { pod, index } = await findRank(client, cluster, flags.rank ?? 0);
   if (!mainStatus(pod)?.state?.running)
     throw new Error(`rank ${index} is not running (${describeStatus(cluster)})`);
-  const { base, name } = planFor({ ...cluster, spec: spec.parse(cluster.spec) });
+
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const result = await exec(client, pod, {
-    container: name,
-    command: inFlux(base, command.length > 0 ? command : ["/bin/bash"]),
+    container: cluster.metadata.name,
+    command: [...execPrefixOf(cluster), ...(command.length > 0 ? command : ["/bin/bash"])],
     stdin: process.stdin,
     onStdout: (data) => process.stdout.write(data),
     onStderr: (data) => process.stderr.write(data),

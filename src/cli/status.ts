@@ -2,6 +2,7 @@ import { Cache } from "../controller/cache.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import { keyOf } from "../kube/objects.ts";
+import type { Resource } from "../kube/resources.ts";
 import { pods } from "../kube/resources.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
 import {
@@ -17,7 +18,7 @@ import {
 } from "../terminal/terminal.ts";
 import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
-import { findTarget, forEachServed, workloads } from "./target.ts";
+import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
   allNamespaces?: boolean;
@@ -72,7 +73,7 @@ function rowOf(view: View, object: Stored): string[] {
 }
 
 async function openList({ client, namespace, output, signal }: Viewer): Promise<Draw> {
-  const served = await forEachServed(workloads, async (view) => {
+  const served = await forEachServed(await loadViews(), async ({ view }) => {
     const cache = new Cache(view.resource, { ...unindexed, namespace });
     await cache.start(client, quietLog, signal);
     return { view, cache };
@@ -113,6 +114,11 @@ async function keepDrawing(draw: Draw, { output, signal }: Viewer): Promise<void
   }
 }
 
+/** The plural of a kind's name, with its capitals, such as "MiniClusters". */
+function pluralOf({ kind, plural }: Resource): string {
+  return plural.replace(kind.toLowerCase(), kind);
+}
+
 export async function status(target: string | undefined, flags: Flags): Promise<void> {
   const { client, namespace } = connect(flags);
   const signal = interruption();
@@ -129,6 +135,6 @@ export async function status(target: string | undefined, flags: Flags): Promise<
   if (text) print(text);
   else
     printStderr(
-      `No MiniClusters, Calls or Batches${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`,
+      `No ${anyOf(workResources.map(pluralOf))}${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`,
     );
 }

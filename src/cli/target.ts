@@ -1,22 +1,42 @@
-import { batchWorkload } from "../kinds/batch/cli/view.ts";
-import { callWorkload } from "../kinds/call/cli/view.ts";
-import { miniClusterWorkload } from "../kinds/minicluster/cli/view.ts";
-import { serviceWorkload } from "../kinds/service/cli/view.ts";
-import type { Client } from "../kube/client.ts";
+import { kinds } from "../kinds/index.ts";
+import type { Kind } from "../kinds/kind.ts";
+import { Client } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
+import { groupOf } from "../kube/rbac.ts";
+import type { CustomResource } from "../schema/custom-resource.ts";
 import { InputError } from "../terminal/errors.ts";
 import type { Stored, View } from "../terminal/view.ts";
 
-/** In the order in which a bare name is looked up. */
-export const workloads: View[] = [miniClusterWorkload, callWorkload, batchWorkload, serviceWorkload];
-
-function answersTo({ resource: { kind, plural, apiVersion }, shortName }: View, word: string): boolean {
-  const names = [kind.toLowerCase(), plural, shortName ?? plural];
-  return names.some((name) => [name, `${name}.${apiVersion.split("/")[0]}`].includes(word.toLowerCase()));
+/** A kind, with its view loaded. */
+export interface ViewedKind {
+  kind: Kind;
+  view: View;
 }
 
-/** Tries each kind, and passes over those that the cluster does not serve or we may not see, unless all are such. */
-export async function forEachServed<T>(candidates: View[], read: (view: View) => Promise<T>): Promise<T[]> {
+/** Loads the views of some kinds, in the order in which a bare name is looked up. */
+export function loadViews(chosen: Kind[] = kinds): Promise<ViewedKind[]> {
+  const ordered = chosen.toSorted((a, b) => Number(!!a.isSupporting) - Number(!!b.isSupporting));
+  return Promise.all(ordered.map(async (kind) => ({ kind, view: await kind.loadView() })));
+}
+
+/** The resources of the kinds that users think of as work, for messages that list them. */
+export const workResources = kinds.filter(({ isSupporting }) => !isSupporting).map(({ api }) => api.resource);
+
+/** Such as "a, b or c". */
+export function anyOf(words: string[]): string {
+  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
+}
+
+function answersTo({ resource, shortNames = [] }: CustomResource, word: string): boolean {
+  const names = [resource.kind.toLowerCase(), resource.plural, ...shortNames];
+  return names.some((name) => [name, `${name}.${groupOf(resource)}`].includes(word.toLowerCase()));
+}
+
+/** Reads each kind. It passes over those that the cluster does not serve or the user may not see, unless all are such. */
+export async function forEachServed<T>(
+  candidates: ViewedKind[],
+  read: (candidate: ViewedKind) => Promise<T>,
+): Promise<T[]> {
   const outcomes = await Promise.allSettled(candidates.map(read));
   const errors = outcomes.flatMap((outcome) =>
     outcome.status === "rejected" ? [outcome.reason as Error] : [],
@@ -32,22 +52,19 @@ export async function findTarget(
   client: Client,
   namespace: string,
   target: string,
-  among = workloads,
+  chosen?: Kind[],
 ): Promise<{ view: View; object: Stored }> {
-  const [name = "", kind, ...rest] = target.split("/").reverse();
+  const [name = "", word, ...rest] = target.split("/").reverse();
   if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
-  const candidates = among.filter((view) => kind === undefined || answersTo(view, kind));
-  const kindsOf = (some: View[]): string =>
-    new Intl.ListFormat("en-GB", { type: "disjunction" }).format(some.map(({ resource }) => resource.kind));
+  const among = await loadViews(chosen);
+  const candidates = among.filter(({ kind }) => word === undefined || answersTo(kind.api, word));
+  const kindsOf = (some: ViewedKind[]): string => anyOf(some.map(({ view }) => view.resource.kind));
   if (candidates.length === 0)
-    throw new InputError(`unknown kind "${kind}"; use ${kindsOf(among).toLowerCase()}`);
+    throw new InputError(`unknown kind "${word}"; use ${kindsOf(among).toLowerCase()}`);
   const [found] = (
-    await forEachServed(candidates, async (view) => {
-      // A list, since it tells a missing CRD from a missing object.
-      const objects = await client.list(view.resource, {
-        namespace,
-        fieldSelector: `metadata.name=${name}`,
-      });
+    await forEachServed(candidates, async ({ view }) => {
+      // Unlike a get, a list tells a missing CRD from a missing object.
+      const objects = await client.list(view.resource, { namespace, fieldSelector: `metadata.name=${name}` });
       return objects.map((object) => ({ view, object }));
     })
   ).flat();

@@ -1,10 +1,11 @@
+import { checkers } from "../kinds/index.ts";
 import { load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
 import { addressOf } from "../terminal/view.ts";
 
 export async function validate(paths: string[]): Promise<void> {
-  for (const { ours, object, place } of load(await readSources(paths), printStderr)) {
+  for (const { ours, object, place } of load(checkers, await readSources(paths))) {
     if (ours) print(`${addressOf(ours.resource, object)} is valid`);
     else printStderr(`${place}: passed over a ${object.kind}`);
   }

@@ -46,7 +46,7 @@ it("a late answer does not bring back what the watch has seen deleted", () => {
   expect(version("a")).toBeUndefined();
 });
 
-it("version 1000 follows version 999 (Frisbee 17)", () => {
+it("version 1000 follows version 999", () => {
   const { cache, see, version } = filled();
   see("changed", object("a", 999));
   see("changed", object("a", 1000));

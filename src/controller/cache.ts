@@ -1,3 +1,4 @@
+import { backoffMs, pause } from "../kube/backoff.ts";
 import type { Client, Selection } from "../kube/client.ts";
 import { isTransient, messageOf } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
@@ -7,14 +8,15 @@ import type { Logger } from "./log.ts";
 
 export interface CacheOptions<T> extends Selection {
   /** The key of the object that this one belongs to. */
-  ownerKey: (object: T) => string;
-  /** Called with the owner's key whenever the watch brings news of an object. */
+  ownerKey(this: void, object: T): string;
+  /** Called with the owner's key whenever an object is added, changed or deleted. */
   onChange: (ownerKey: string) => void;
-  /** Called, besides, with each object that the news is about. */
-  onSeen?: (object: T) => void;
-  /** Called, besides, with each object that has gone. */
-  onDelete?: (object: T) => void;
-  trim?: (object: T) => T;
+  /** Called with each object that was added, changed or deleted. */
+  onSeen?(this: void, object: T): void;
+  /** Called with each object that was deleted. */
+  onDelete?(this: void, object: T): void;
+  /** Drops the parts of an object that need not stay in memory. */
+  trim?(this: void, object: T): T;
 }
 
 function versionOf(object: KubeObject | undefined): bigint {
@@ -30,6 +32,7 @@ export class Cache<T extends KubeObject> {
   readonly #objects = new Map<string, T>();
   readonly #byOwner = new Map<string, Map<string, T>>();
   #version = 0n;
+  #failingSince?: number;
 
   constructor(
     readonly kind: Resource<T>,
@@ -39,6 +42,11 @@ export class Cache<T extends KubeObject> {
   /** Whether it holds only metadata, so that a write need ask for no more. */
   get metadataOnly(): boolean {
     return !!this.options.metadataOnly;
+  }
+
+  /** For how long the watch has been failing, during which the cache may be out of date. 0 while it works. */
+  get staleMs(): number {
+    return this.#failingSince === undefined ? 0 : performance.now() - this.#failingSince;
   }
 
   get(key: string): T | undefined {
@@ -54,24 +62,35 @@ export class Cache<T extends KubeObject> {
   }
 
   /**
-   * Resolves once the first snapshot is in, and follows changes until the signal aborts. Only a refusal
-   * before that snapshot rejects: other failures are logged and retried.
+   * Resolves once the first snapshot is in, and follows changes until the signal aborts. It rejects only if the
+   * API server refuses that first list. Any other failure is logged and retried, and shows in `staleMs`.
    */
   start(client: Client, log: Logger, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
-      let synced = false;
+      let isFilled = false;
+      const onFailure = (error: unknown): void => {
+        if (!isFilled && !isTransient(error)) throw error;
+        this.#failingSince ??= performance.now();
+        log.warn({ kind: this.kind.kind, error: messageOf(error) }, "watch failed");
+      };
+      const onOpen = (): void => void (this.#failingSince = undefined);
       const follow = async (): Promise<void> => {
-        for await (const event of watch(client, this.kind, { ...this.options, signal, trim: this.#trim })) {
-          if (event.type !== "failed") {
+        const options = { ...this.options, signal, onOpen, trim: (object: T) => this.#trim(object) };
+        for await (const event of watch(client, this.kind, options)) {
+          if (event.type === "failed") onFailure(event.error);
+          else {
             this.accept(event);
-            synced = true;
+            isFilled = true;
             resolve();
-          } else if (synced || isTransient(event.error))
-            log.warn({ kind: this.kind.kind, error: messageOf(event.error) }, "watch failed");
-          else throw event.error;
+          }
         }
       };
-      follow().then(resolve, reject);
+      // An exception while an event is taken in ends the watch, so a new one starts from a whole list.
+      const keepFollowing = async (): Promise<void> => {
+        for (let crashes = 1; !signal.aborted; await pause(backoffMs(crashes++, 100, 10_000), signal))
+          await follow().catch(onFailure);
+      };
+      keepFollowing().then(resolve, reject);
     });
   }
 
@@ -109,11 +128,11 @@ export class Cache<T extends KubeObject> {
     if (onSeen) objects.forEach(onSeen);
   }
 
-  readonly #trim = (object: T): T => {
+  #trim(object: T): T {
     const lean = this.options.metadataOnly ? ({ metadata: object.metadata } as T) : object;
     const metadata = { ...lean.metadata, managedFields: undefined };
     return this.options.trim?.({ ...lean, metadata }) ?? { ...lean, metadata };
-  };
+  }
 
   #put(object: T): void {
     const key = keyOf(object);

@@ -2,70 +2,74 @@ import type { Client, Selection } from "../kube/client.ts";
 import { ApiError, hasStatus, ignoring } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
 import { configMaps, type Resource, secrets } from "../kube/resources.ts";
+import { BlockedError } from "./blocked.ts";
 import type { Cache } from "./cache.ts";
+import { dependencyOn } from "./dependency-watch.ts";
 import { isOwnedBy } from "./ownership.ts";
 
 /**
- * Holds a child that must run only once until its owner's status records it, so that there is no moment
- * at which it could run, be deleted, and leave no trace.
+ * A finalizer for a child that must run only once. It stays until the owner's status has recorded the child,
+ * so the child cannot run, be deleted and then be created again as if it had never existed.
  */
 export const recordFinalizer = "muster/unrecorded";
 
-/** A child cannot be made, for a reason that belongs in status. */
-export class BlockedError extends Error {
-  constructor(
-    readonly reason: "NameConflict" | "CreateRefused" | "InvalidSpec",
-    message: string,
-    readonly holder?: KubeObject,
-  ) {
-    super(message);
-  }
+/** An object to create for an owner. */
+export interface Child<T extends KubeObject = KubeObject> {
+  kind: Resource<T>;
+  object: T;
+  /** Set if the operator has no right to watch this kind, so that a conflict over the name is polled instead. */
+  isUnwatchable?: boolean;
+  /** What the user should do if the cluster does not serve this kind. */
+  installHint?: string;
 }
 
-function refusal(kind: Resource, { metadata }: KubeObject, error: unknown): unknown {
+function explainRefusal({ kind, object: { metadata }, installHint }: Child, error: unknown): unknown {
   if (!(error instanceof ApiError)) return error;
   if (error.status === 422 || error.status === 413)
     return new BlockedError("InvalidSpec", error.message.slice(0, 2000));
   if (error.status >= 500 && !/webhook/.test(error.message)) return error;
-  const isUnserved = error.status === 404 && kind.kind === "PodGroup";
-  const cause = isUnserved
-    ? `the cluster does not serve ${kind.apiVersion}; install that scheduler`
-    : error.message;
+  const cause =
+    error.status === 404 && installHint
+      ? `the cluster does not serve ${kind.apiVersion}; ${installHint}`
+      : error.message;
   return new BlockedError(
     "CreateRefused",
     `the ${kind.kind} ${metadata.name} was refused: ${cause.slice(0, 2000)}`,
   );
 }
 
-function nameConflict(kind: Resource, holder: KubeObject): BlockedError {
+function nameConflict({ kind, isUnwatchable }: Child, holder: KubeObject): BlockedError {
   const state = holder.metadata.deletionTimestamp ? "is still being deleted" : "belongs to something else";
-  return new BlockedError("NameConflict", `the ${kind.kind} ${holder.metadata.name} ${state}`, holder);
+  const { namespace, name } = holder.metadata;
+  const dependency = isUnwatchable ? undefined : dependencyOn(kind, namespace, name);
+  return new BlockedError("NameConflict", `the ${kind.kind} ${name} ${state}`, { holder, dependency });
 }
 
-/** Creates a child, or finds that an earlier pass did. */
+/** Creates a child, or finds that an earlier pass did. It throws a `BlockedError` if the child cannot be made. */
 export async function createChild<T extends KubeObject>(
   client: Client,
   owner: KubeObject,
-  { kind, object }: { kind: Resource<T>; object: T },
+  child: Child<T>,
   answer?: Selection,
 ): Promise<T> {
+  const { kind, object } = child;
   try {
     return await client.create(kind, object, {}, answer);
   } catch (error) {
-    if (!hasStatus(error, 409)) throw refusal(kind, object, error);
-    // A Secret is never read. Its name holds its owner's UID instead.
+    if (!hasStatus(error, 409)) throw explainRefusal(child, error);
+    // The operator may not read Secrets. A Secret's name includes its owner's UID, so one that exists is ours.
     if (kind.kind === secrets.kind) return object;
     const holder = await client.get(kind, object.metadata);
     if (!holder) throw error;
     if (isOwnedBy(holder, owner)) return holder;
-    throw nameConflict(kind, holder);
+    throw nameConflict(child, holder);
   }
 }
 
 /**
- * A pod runs its work only if a key of its ConfigMap holds its owner's UID. This takes that away, since a Job
- * controller whose cache is behind, as after a restart of the API server, can make pods for work that has ended.
- * It narrows a window that it cannot close, so a failure is let pass.
+ * Keeps any later pod from running an owner's work again. A pod runs only if `key` in its ConfigMap holds its
+ * owner's UID, and this overwrites that key. A Job controller whose cache is behind, as after a restart of the API
+ * server, can create pods for work that has ended. This only narrows that window, so a failure is ignored.
  */
 export async function revokeScripts(
   client: Client,
@@ -82,6 +86,7 @@ export async function revokeScripts(
     .catch(() => undefined);
 }
 
+/** The cached child with this name, if it belongs to this owner. */
 export function ownChild<T extends KubeObject>(
   cache: Cache<T>,
   owner: KubeObject,
@@ -91,7 +96,7 @@ export function ownChild<T extends KubeObject>(
   return child && isOwnedBy(child, owner) ? child : undefined;
 }
 
-/** The same, but asked of the server when the cache lacks it, for a child whose loss is final. */
+/** As `ownChild`, but asks the API server if the cache lacks the child. Use it where a missing child is a final failure. */
 export async function findChild<T extends KubeObject>(
   client: Client,
   cache: Cache<T>,
@@ -120,13 +125,13 @@ export async function removeFinalizer<T extends KubeObject>(
   if (released) cache.remember(released);
 }
 
-/** Removes `recordFinalizer`, unless the child's owner is there and has yet to record it. */
+/** Removes `recordFinalizer` from a child, unless it belongs to `unrecordedBy`, an owner that has yet to record it. */
 export async function releaseChild<T extends KubeObject>(
   client: Client,
   cache: Cache<T>,
-  child: T | undefined,
-  unaware: KubeObject | undefined,
+  child: T,
+  unrecordedBy: KubeObject | undefined,
 ): Promise<void> {
-  if (!child || (unaware && isOwnedBy(child, unaware) && !unaware.metadata.deletionTimestamp)) return;
+  if (unrecordedBy && isOwnedBy(child, unrecordedBy) && !unrecordedBy.metadata.deletionTimestamp) return;
   await removeFinalizer(client, cache, child, recordFinalizer);
 }

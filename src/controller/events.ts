@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { messageOf } from "../kube/errors.ts";
 import { type KubeObject, keyOf, timestamp } from "../kube/objects.ts";
 import { events, type Resource } from "../kube/resources.ts";
-import type { Environment } from "./controller.ts";
+import type { Environment } from "./environment.ts";
 
 export interface NewEvent {
   type: "Normal" | "Warning";

@@ -2,15 +2,17 @@ import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { hasStatus } from "../kube/errors.ts";
 import type { Handler } from "./queue.ts";
 
-export interface Subjects {
-  kind: { kind: string };
-  all(): Iterable<{ status?: { phase?: string } }>;
+/** The parts of a started controller that the metrics and the readiness probe read. */
+export interface Started {
+  queue: { depth: number };
+  objects: { kind: { kind: string }; all(): Iterable<{ status?: { phase?: string } }> };
+  caches: { kind: { kind: string }; staleMs: number }[];
 }
 
 /** The operator's metrics. Those that controller-runtime has too bear its names, so that dashboards carry over. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly #followed = new Map<string, { queue: { depth: number }; subjects: Subjects }>();
+  readonly #followed = new Map<string, Started>();
 
   readonly #passes = this.#counter(
     "controller_runtime_reconcile_total",
@@ -52,16 +54,16 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  /** How many controllers have filled their caches. */
-  get started(): number {
-    return this.#followed.size;
+  /** The controllers that have filled their caches. */
+  get started(): Started[] {
+    return [...this.#followed.values()];
   }
 
-  follow(controller: string, queue: { depth: number }, subjects: Subjects): void {
-    this.#followed.set(controller, { queue, subjects });
+  follow(controller: string, started: Started): void {
+    this.#followed.set(controller, started);
   }
 
-  /** A conflict only means that the cache was a moment behind, and counts as no error. */
+  /** Wraps a pass so that it is counted and timed. A conflict only means that the cache was behind, so it is no error. */
   timed(controller: string, pass: Handler): Handler {
     this.#errors.inc({ controller }, 0);
     return async (key) => {
@@ -94,17 +96,17 @@ export class Metrics {
     this.#firstTask.observe(Math.max(0, ms) / 1000);
   }
 
-  /** In Prometheus's text format. What can be read at any time is read only now. */
+  /** All metrics, in Prometheus's text format. The gauges are read at this moment, and cost nothing between scrapes. */
   text(): Promise<string> {
     const { user, system } = process.cpuUsage();
     this.#cpu.reset();
     this.#cpu.inc((user + system) / 1e6);
     this.#memory.set(process.memoryUsage.rss());
     this.#objects.reset();
-    for (const [controller, { queue, subjects }] of this.#followed) {
+    for (const [controller, { queue, objects }] of this.#followed) {
       this.#depth.set({ name: controller, controller }, queue.depth);
-      for (const { status } of subjects.all())
-        this.#objects.inc({ kind: subjects.kind.kind, phase: status?.phase ?? "None" });
+      for (const { status } of objects.all())
+        this.#objects.inc({ kind: objects.kind.kind, phase: status?.phase ?? "None" });
     }
     return this.registry.metrics();
   }

@@ -3,38 +3,6 @@ import type { Client } from "../kube/client.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Cache } from "./cache.ts";
 
-export interface Condition {
-  type: string;
-  status: "True" | "False" | "Unknown";
-  reason: string;
-  message: string;
-  lastTransitionTime: string;
-  observedGeneration?: number;
-}
-
-/** Stamps each condition with the time at which its status last changed. */
-export function stampConditions(
-  previous: Condition[] | undefined,
-  next: Omit<Condition, "lastTransitionTime">[],
-  now: string,
-): Condition[] {
-  return next.map((condition) => {
-    const same = previous?.find(({ type, status }) => type === condition.type && status === condition.status);
-    return { ...condition, lastTransitionTime: same?.lastTransitionTime ?? now };
-  });
-}
-
-/** Sets conditions, and keeps those of other types. */
-export function mergeConditions(
-  previous: Condition[] | undefined,
-  next: Omit<Condition, "lastTransitionTime">[],
-  now: string,
-): Condition[] | undefined {
-  const stamped = stampConditions(previous, next, now);
-  const merged = new Map([...(previous ?? []), ...stamped].map((condition) => [condition.type, condition]));
-  return merged.size > 0 ? [...merged.values()] : undefined;
-}
-
 /**
  * Replaces the status, if it differs. The write fails with 409 when `object` is out of date, so a status
  * worked out from a stale view never overwrites a newer one.

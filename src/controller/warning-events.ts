@@ -1,16 +1,19 @@
 import type { KubeObject } from "../kube/objects.ts";
 import { events } from "../kube/resources.ts";
-import type { Environment } from "./controller.ts";
+import type { Environment } from "./environment.ts";
 
+/** The state of reading the Events of one object that is slow to start. */
 export interface EventPoll {
-  subject?: string;
-  /** When the caller should ask again. */
+  /** The UID of that object. */
+  uid?: string;
+  /** When the Events are next due to be read. The caller should run a pass then. */
   nextAt: number;
-  warningEvent?: string;
+  message?: string;
 }
 
-const patienceMs = 5_000;
-const telling = [
+const firstPollMs = 5_000;
+const longestPollMs = 120_000;
+const blockingReasons = [
   "FailedCreate",
   "FailedMount",
   "FailedAttachVolume",
@@ -19,31 +22,32 @@ const telling = [
 ];
 
 /**
- * A quota that refuses pods, or a volume that will not mount, shows only in Events. Watching those would
- * cost every object, so they are read only during a long wait, and less often as it goes on.
+ * The message of the latest Warning Event that explains why a Job or a pod is slow to start. A quota that refuses
+ * pods, or a volume that will not mount, shows only in Events. Watching them would cost something for every object,
+ * so they are read only during a long wait, and less often as it goes on. Pass no object to end the polling.
  */
 export async function latestWarningEvent(
   { client, now }: Environment,
   state: { eventPoll?: EventPoll },
-  suspect: KubeObject | undefined,
+  slow: KubeObject | undefined,
 ): Promise<string | undefined> {
-  const { namespace, uid: subject, creationTimestamp = "" } = suspect?.metadata ?? {};
-  if (state.eventPoll?.subject !== subject)
-    state.eventPoll = suspect && { subject, nextAt: now() + patienceMs };
-  if (!state.eventPoll || now() < state.eventPoll.nextAt) return state.eventPoll?.warningEvent;
+  const { namespace, uid, creationTimestamp = "" } = slow?.metadata ?? {};
+  if (state.eventPoll?.uid !== uid) state.eventPoll = slow && { uid, nextAt: now() + firstPollMs };
+  const poll = state.eventPoll;
+  if (!poll || now() < poll.nextAt) return poll?.message;
   const waitedMs = now() - Date.parse(creationTimestamp);
-  state.eventPoll.nextAt = now() + Math.min(Math.max(patienceMs, waitedMs / 2), 120_000);
+  poll.nextAt = now() + Math.min(Math.max(firstPollMs, waitedMs / 2), longestPollMs);
   const warnings = await client.list(events, {
     namespace,
-    fieldSelector: `involvedObject.uid=${subject},type=Warning`,
+    fieldSelector: `involvedObject.uid=${uid},type=Warning`,
   });
   const latest = warnings
-    .filter(({ reason = "" }) => telling.includes(reason))
+    .filter(({ reason = "" }) => blockingReasons.includes(reason))
     .sort((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? ""))
     .at(-1);
-  // Each refused pod has another name, which would make every reading news.
-  state.eventPoll.warningEvent = latest?.message
+  // Each refused pod has a new name. The name is dropped, so that status does not change with every reading.
+  poll.message = latest?.message
     ?.replace(/^(\(combined from similar events\): )?Error creating: pods "[^"]*" is /, "")
     .slice(0, 1000);
-  return state.eventPoll.warningEvent;
+  return poll.message;
 }

@@ -32,9 +32,6 @@ export const finalizers = {
  */
 export const execPolicyName = "muster-call-exec";
 
-/** How long the API server is given to start enforcing the exec policy after it is created. */
-export const policyDelayMs = 2_000;
-
 export const maximumJobs = 2_000;
 
 export function jobName(call: string, index: number): string {

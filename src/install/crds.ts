@@ -1,15 +1,14 @@
 import { awaitAll } from "../controller/await-all.ts";
-import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
-import { calls } from "../kinds/call/api/call.ts";
-import { installPolicy } from "../kinds/call/api/exec-policy.ts";
+import { kinds } from "../kinds/index.ts";
+import type { Kind } from "../kinds/kind.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { Definition, KubeObject } from "../kube/objects.ts";
 import { definitions } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
-import { InstallError, isOurs, ourLabels } from "./ownership.ts";
-import { parts } from "./parts.ts";
+import { installAdmission } from "./admission.ts";
+import { apisOf, InstallError, isOurs, ourLabels } from "./ownership.ts";
 import { checkTakeOver } from "./take-over.ts";
 
 function definitionOf({
@@ -41,8 +40,8 @@ function definitionOf({
   };
 }
 
-export function crds(controllers: readonly ControllerName[] = controllerNames): Definition[] {
-  return controllers.flatMap((name) => parts[name].kinds).map(definitionOf);
+export function crds(chosen: readonly Kind[] = kinds): Definition[] {
+  return chosen.flatMap(apisOf).map(definitionOf);
 }
 
 async function established(client: Client, { metadata }: KubeObject): Promise<void> {
@@ -70,7 +69,7 @@ function keepingStored(wanted: Definition, found: Definition | undefined): Defin
   };
 }
 
-/** Another's CRD is replaced, since applying would keep its conversion webhook. */
+/** A CRD that another operator installed is replaced, because applying ours would keep its conversion webhook. */
 function write(client: Client, wanted: Definition, found: Definition | undefined): Promise<Definition> {
   const crd = keepingStored(wanted, found);
   if (!found || isOurs(found)) return client.apply(definitions, crd);
@@ -83,31 +82,28 @@ function write(client: Client, wanted: Definition, found: Definition | undefined
 /** Creates or updates the CRDs, and resolves with their names once they are served. */
 export async function installCrds(
   client: Client,
-  {
-    takeOver = false,
-    controllers = controllerNames,
-  }: { takeOver?: boolean; controllers?: readonly ControllerName[] },
+  { takeOver = false, controllers = kinds }: { takeOver?: boolean; controllers?: readonly Kind[] },
 ): Promise<string[]> {
   const steps = await awaitAll(
-    controllers.flatMap((controller) =>
-      parts[controller].kinds.map(async (kind) => {
-        const wanted = definitionOf(kind);
-        return { controller, kind, wanted, found: await client.get(definitions, wanted.metadata) };
+    controllers.flatMap((kind) =>
+      apisOf(kind).map(async (api) => {
+        const wanted = definitionOf(api);
+        return { kind, api, wanted, found: await client.get(definitions, wanted.metadata) };
       }),
     ),
   );
-  for (const { controller, kind, found } of steps) {
+  for (const { kind, api, found } of steps) {
     if (!found || isOurs(found)) continue;
     if (!takeOver)
       throw new InstallError(
         `the CRD ${found.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over, or leave it out with --controllers`,
       );
-    await checkTakeOver(client, controller, kind, found);
+    await checkTakeOver(client, kind.upstream, api, found);
   }
   await awaitAll(
-    steps.map(async ({ kind, wanted, found }) => {
-      // No Call may be stored that the policy has not seen.
-      if (kind.resource === calls) await installPolicy(client);
+    steps.map(async ({ kind, api, wanted, found }) => {
+      // No object may be stored that the policies have not seen.
+      if (api === kind.api) await installAdmission(client, kind);
       await established(client, await write(client, wanted, found));
     }),
   );

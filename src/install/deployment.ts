@@ -11,7 +11,7 @@ function argumentsOf(installation: Installation): string[] {
   const { namespace, namespaced, prometheusTokenSecret } = installation;
   const flags = {
     listen: `:${httpPort}`,
-    controllers: installation.controllers.join(),
+    controllers: installation.controllers.map(({ name }) => name).join(),
     "lease-seconds": installation.leaseSeconds,
     ...(namespaced ? { namespace } : { "lease-namespace": installation.leaseNamespace }),
     "cluster-domain": installation.clusterDomain,

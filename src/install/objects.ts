@@ -1,10 +1,9 @@
-import type * as k8s from "@kubernetes/client-node";
 import { leaseNameOf } from "../controller/election/lease-name.ts";
 import type { Unstructured } from "../kube/objects.ts";
+import type { PolicyRule } from "../kube/rbac.ts";
 import { deployments, type Resource, resource, serviceAccounts, services } from "../kube/resources.ts";
 import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";
 import { ourLabels } from "./ownership.ts";
-import { parts } from "./parts.ts";
 import { clusterRules, leaseRules, listLeases, rbac } from "./role.ts";
 import type { Installation } from "./settings.ts";
 
@@ -37,7 +36,7 @@ export function operatorObjects(installation: Installation): Unstructured[] {
     ...fields,
   });
   const own = { name: operatorName, namespace };
-  const grant = (within: string | undefined, rules: k8s.V1PolicyRule[]): Unstructured[] => {
+  const grant = (within: string | undefined, rules: PolicyRule[]): Unstructured[] => {
     const [role, binding] = within
       ? [rbac.roles, rbac.roleBindings]
       : [rbac.clusterRoles, rbac.clusterRoleBindings];
@@ -48,12 +47,17 @@ export function operatorObjects(installation: Installation): Unstructured[] {
       object(binding, place, { roleRef, subjects: [{ kind: "ServiceAccount", ...own }] }),
     ];
   };
-  const work = controllers.flatMap((name) => parts[name].rules);
+  const work = controllers.flatMap(({ rights }) => rights);
   return [
     object(serviceAccounts, own, {}),
     ...grant(undefined, [listLeases, ...controllers.flatMap(clusterRules), ...(namespaced ? [] : work)]),
     ...grant(namespaced ? namespace : leaseNamespace, [
-      ...leaseRules(leaseNameOf(controllers, namespaced)),
+      ...leaseRules(
+        leaseNameOf(
+          controllers.map(({ name }) => name),
+          namespaced,
+        ),
+      ),
       ...(namespaced ? work : []),
     ]),
     object(services, own, {

@@ -1,9 +1,11 @@
-import type { ControllerName } from "../controller/election/lease-name.ts";
+import type { Kind } from "../kinds/kind.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import type { KubeObject } from "../kube/objects.ts";
+import { groupOf } from "../kube/rbac.ts";
+import type { Resource } from "../kube/resources.ts";
 import { definitions } from "../kube/resources.ts";
-import { definitionName, parts } from "./parts.ts";
+import type { CustomResource } from "../schema/custom-resource.ts";
 
 /** The cluster's state rules the installation out. The message names the remedy. */
 export class InstallError extends Error {}
@@ -19,13 +21,22 @@ export function isOurs({ metadata }: KubeObject): boolean {
   return metadata.labels?.[partOf] === "muster";
 }
 
+/** The custom resources of a kind, each of which has a CRD. */
+export function apisOf({ api, childApis }: Kind): CustomResource[] {
+  return [api, ...childApis];
+}
+
+export function definitionName(resource: Resource): string {
+  return `${resource.plural}.${groupOf(resource)}`;
+}
+
 /** Fails unless the kinds are served, and by our CRDs: upstream's would drop the part of status that prevents reruns. */
 export async function checkCrds(
   client: Client,
-  controllers: ControllerName[],
+  chosen: readonly Kind[],
   namespace: string | undefined,
 ): Promise<void> {
-  for (const { resource } of controllers.flatMap((name) => parts[name].kinds)) {
+  for (const { resource } of chosen.flatMap(apisOf)) {
     await client.pages(resource, { namespace, fieldSelector: "metadata.name=-", metadataOnly: true }).next();
     const name = definitionName(resource);
     const crd = await client.get(definitions, { name }, { metadataOnly: true }).catch(ignoring(403));

@@ -1,4 +1,4 @@
-import { type ControllerName, controllerNames } from "../controller/election/lease-name.ts";
+import type { Kind } from "../kinds/kind.ts";
 
 /** One installation of the operator. The chart's values have the same names and defaults. */
 export interface Installation {
@@ -7,7 +7,7 @@ export interface Installation {
   namespace: string;
   /** Whether it serves that namespace alone. */
   namespaced?: boolean;
-  controllers: readonly ControllerName[];
+  controllers: readonly Kind[];
   replicas: number;
   resources: Record<"requests" | "limits", Record<string, string>>;
   leaseNamespace: string;
@@ -21,7 +21,7 @@ export interface Installation {
 
 export const defaults = {
   namespace: "muster-system",
-  controllers: controllerNames,
+
   replicas: 2,
   resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "1Gi" } },
   leaseNamespace: "kube-system",

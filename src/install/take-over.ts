@@ -1,5 +1,5 @@
-import type { ControllerName } from "../controller/election/lease-name.ts";
 import { hasEnded } from "../controller/pods.ts";
+import type { Upstream } from "../kinds/kind.ts";
 import type { Client } from "../kube/client.ts";
 import { type Definition, keyOf, type PodSpec } from "../kube/objects.ts";
 import { deployments, leases, pods } from "../kube/resources.ts";
@@ -7,28 +7,6 @@ import type { OpenApi } from "../schema/core.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
 import { InstallError } from "./ownership.ts";
-
-interface Upstream {
-  name: string;
-  image: RegExp;
-  /** Finds a copy that runs outside the cluster, or from an image of another name. */
-  lease?: string;
-}
-
-// ControlPlane's flux-operator is for Flux CD, another Flux altogether.
-const flux = {
-  name: "the Flux Operator",
-  image: /(?<!controlplane[^/]*)\/flux-operator([:@]|$)/,
-  lease: "14dde902.flux-framework.org",
-};
-const frisbee = { name: "Frisbee's controller", image: /(^|\/)frisbee-operator([:@]|$)/ };
-
-/** The Infinispan operator may stay: it runs the clusters, and a Batch has one Job whoever makes it. */
-const upstreams: Partial<Record<ControllerName, Upstream>> = {
-  minicluster: flux,
-  call: frisbee,
-  service: frisbee,
-};
 
 async function findRunning(client: Client, { image, lease }: Upstream): Promise<string | undefined> {
   const runsIt = (spec: PodSpec | undefined): boolean =>
@@ -64,11 +42,10 @@ function prunedPaths(value: unknown, schema: OpenApi | undefined, path: string):
 /** Fails if replacing upstream's CRD could run something twice, or would drop a field of a stored object. */
 export async function checkTakeOver(
   client: Client,
-  controller: ControllerName,
+  upstream: Upstream | undefined,
   { resource, schema }: CustomResource,
   found: Definition,
 ): Promise<void> {
-  const upstream = upstreams[controller];
   const running = upstream && (await findRunning(client, upstream));
   if (running)
     throw new InstallError(

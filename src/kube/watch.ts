@@ -9,15 +9,17 @@ export type WatchEvent<T> =
   /** A whole snapshot, which replaces everything seen before. */
   | { type: "listed"; objects: T[]; version: string }
   | { type: "changed" | "deleted"; object: T; version: string }
-  /** The watch carries on after a pause. */
+  /** A request failed. The watch tries again after a pause. */
   | { type: "failed"; error: unknown };
 
 export interface WatchOptions<T> extends Selection {
   signal: AbortSignal;
   /** Applied to each object as it arrives, to drop what need not stay in memory. */
   trim?: (object: T) => T;
-  /** How long one watch request lasts. A silent stall is noticed a fifth of that later. */
+  /** How long one watch request lasts. A connection that stalls is given up a fifth of this time later. */
   seconds?: number;
+  /** Called whenever the server accepts a watch request, which shows that any earlier failure is over. */
+  onOpen?: () => void;
 }
 
 type Frame<T> =
@@ -41,7 +43,7 @@ async function snapshot<T extends KubeObject>(
 async function* frames<T extends KubeObject>(
   client: Client,
   kind: Resource<T>,
-  { namespace, labelSelector, fieldSelector, metadataOnly, signal, seconds = 45 }: WatchOptions<T>,
+  { namespace, labelSelector, fieldSelector, metadataOnly, signal, onOpen, seconds = 45 }: WatchOptions<T>,
   resourceVersion: string,
 ): AsyncGenerator<Exclude<Frame<T>, { type: "ERROR" }>> {
   const response = await client.transport.open({
@@ -58,6 +60,7 @@ async function* frames<T extends KubeObject>(
     timeoutMs: seconds * 1200,
     signal,
   });
+  onOpen?.();
   for await (const line of lines(response)) {
     const frame = JSON.parse(line) as Frame<T>;
     if (frame.type === "ERROR") {
@@ -98,15 +101,18 @@ export async function* watch<T extends KubeObject>(
       }
       for await (const frame of frames(client, kind, options, version)) {
         failures = 0;
-        version = frame.object.metadata.resourceVersion ?? "";
-        yield* eventsOf(frame, version, trim);
+        const reached = frame.object.metadata.resourceVersion ?? "";
+        // If `trim` throws, this change is lost, and only a new list can bring it back.
+        version = undefined;
+        yield* eventsOf(frame, reached, trim);
+        version = reached;
       }
-      // A server that ends every watch at once is backed off from, as one that fails is.
+      // A watch that the server ends at once counts as a failure, so that the next one backs off.
       failures = Date.now() - startedAt < 500 ? failures + 1 : 0;
     } catch (error) {
       if (signal.aborted) return;
       failures++;
-      // 504 is how a server that is behind our version, as after a restore, says so.
+      // The server answers 504 when our version is ahead of its own, as after a restore.
       if (hasStatus(error, 410, 504)) version = undefined;
       if (!hasStatus(error, 410)) yield { type: "failed", error };
     }

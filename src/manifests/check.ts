@@ -3,8 +3,8 @@ import type { KubeObject } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { dnsLabel, emptyOr, labelMap, textMap } from "../schema/fields.ts";
 import type { Problem } from "../schema/rules.ts";
+import type { Checker } from "./checker.ts";
 import type { Manifest } from "./documents.ts";
-import type { Checker } from "./kinds.ts";
 import { unknownField } from "./suggest.ts";
 
 type Fields = Record<string | number, unknown>;
@@ -80,12 +80,14 @@ function coerce(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest):
   return changed;
 }
 
-function problemsOf(schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
+function problemsOf({ formerFields = {} }: Checker, schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path as Problem["path"];
   if (issue.code !== "unrecognized_keys") return [{ path, message: issue.message }];
   return issue.keys.map((key) => ({
     path: [...path, key],
-    message: unknownField(schema, path, key),
+    message: Object.hasOwn(formerFields, key)
+      ? `unknown field; ${formerFields[key]}`
+      : unknownField(schema, path, key),
   }));
 }
 
@@ -101,7 +103,8 @@ export function checkObject(
   let result = schema.safeParse(object, { error: wording });
   if (result.error && coerce(object, result.error.issues, manifest))
     result = schema.safeParse(object, { error: wording });
-  if (!result.success) return { errors: result.error.issues.flatMap((issue) => problemsOf(schema, issue)) };
+  if (!result.success)
+    return { errors: result.error.issues.flatMap((issue) => problemsOf(checker, schema, issue)) };
   const { metadata } = result.data;
   // The server adds five characters to a generated name.
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;

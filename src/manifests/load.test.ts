@@ -5,12 +5,13 @@ import { afterAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { invalidSpecs } from "../../test/support/invalid-specs.ts";
 import { manifest } from "../../test/support/specs.ts";
+import { checkers } from "../kinds/index.ts";
 import { examine } from "./load.ts";
 import { readSources } from "./sources.ts";
 
 const head = "apiVersion: flux-framework.org/v1alpha2\nkind: MiniCluster\nmetadata:\n  name: c\n";
 const clean = `${head}spec:\n  size: 2\n  containers:\n    - image: app\n      command: echo é\n`;
-const read = (text) => examine([{ name: "f.yaml", text }]);
+const read = (text) => examine(checkers, [{ name: "f.yaml", text }]);
 const said = (text) =>
   read(text).diagnostics.map(({ place, severity, message }) => `${place}: ${severity}: ${message}`);
 
@@ -82,7 +83,7 @@ describe("a variant reads as the clean form does", () => {
     ["an empty block", `${clean}  flux:\n`],
   ])("%s", async (name, bytes) => {
     writeFileSync(join(folder, name), bytes);
-    const { objects, diagnostics } = examine(await readSources([join(folder, name)]));
+    const { objects, diagnostics } = examine(checkers, await readSources([join(folder, name)]));
     expect([diagnostics, objects.map(({ object }) => object)]).toEqual([[], [parse(clean)]]);
   });
 

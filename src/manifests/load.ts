@@ -1,9 +1,11 @@
 import type { Metadata, Unstructured } from "../kube/objects.ts";
 import { describeProblem, type Problem } from "../schema/rules.ts";
 import { InputError } from "../terminal/errors.ts";
+import { printStderr } from "../terminal/terminal.ts";
 import { checkObject, type Ours } from "./check.ts";
+import type { Checker } from "./checker.ts";
+import { checkerFor, groupIn } from "./checker.ts";
 import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
-import { checkerFor } from "./kinds.ts";
 import type { Source } from "./sources.ts";
 
 export interface Loaded {
@@ -39,16 +41,12 @@ function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-function groupOf(apiVersion: string): string | undefined {
-  return apiVersion.split("/")[0];
-}
-
 /** What is wrong with an object only in view of the command line and the objects before it. */
 function clashes({ object }: Loaded, seen: Set<string>, namespace: string | undefined): Problem[] {
   const { name, namespace: own }: Partial<Metadata> = isMap(object.metadata) ? object.metadata : {};
   if (namespace && own && own !== namespace)
     return [{ path: ["metadata", "namespace"], message: `is ${own}, but --namespace is ${namespace}` }];
-  const key = [groupOf(object.apiVersion), object.kind, own || namespace, name].join("/");
+  const key = [groupIn(object.apiVersion), object.kind, own || namespace, name].join("/");
   const isRepeat = !!name && seen.has(key);
   seen.add(key);
   return isRepeat
@@ -56,7 +54,10 @@ function clashes({ object }: Loaded, seen: Set<string>, namespace: string | unde
     : [];
 }
 
-function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnings?: Problem[] } {
+function check(
+  checkers: Checker[],
+  manifest: Manifest,
+): { loaded?: Loaded; errors: Problem[]; warnings?: Problem[] } {
   const object = plain(manifest.value);
   if (!isMap(object)) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
   const missing = ["apiVersion", "kind"].filter((field) => typeof object[field] !== "string");
@@ -65,13 +66,15 @@ function check(manifest: Manifest): { loaded?: Loaded; errors: Problem[]; warnin
   delete object.status;
   if (isMap(object.metadata)) for (const field of serverFields) delete object.metadata[field];
   const loaded = { object: object as Loaded["object"], place: manifest.placeOf([]) };
-  const checker = checkerFor(loaded.object.apiVersion, loaded.object.kind);
+  const checker = checkerFor(checkers, loaded.object.apiVersion, loaded.object.kind);
   if (!checker) return { loaded, errors: [] };
   const { ours, ...problems } = checkObject(checker, object, manifest);
   return { loaded: { ...loaded, ours }, ...problems };
 }
 
+/** Parses and checks the sources. It gives the objects that have no error, and everything that was found. */
 export function examine(
+  checkers: Checker[],
   sources: Source[],
   namespace?: string,
 ): { objects: Loaded[]; diagnostics: Diagnostic[] } {
@@ -83,7 +86,7 @@ export function examine(
     const seen = new Set<string>();
     diagnostics.push(...parsed.diagnostics);
     for (const manifest of parsed.manifests) {
-      const { loaded, errors, warnings = [] } = check(manifest);
+      const { loaded, errors, warnings = [] } = check(checkers, manifest);
       if (loaded) errors.push(...clashes(loaded, seen, namespace));
       const add = (severity: Diagnostic["severity"], problem: Problem): number =>
         diagnostics.push({
@@ -99,10 +102,10 @@ export function examine(
   return { objects, diagnostics };
 }
 
-/** The objects of the sources. Every diagnostic is passed on, and any error then fails the whole. */
-export function load(sources: Source[], tell: (line: string) => void, namespace?: string): Loaded[] {
-  const { objects, diagnostics } = examine(sources, namespace);
-  for (const { place, severity, message } of diagnostics) tell(`${place}: ${severity}: ${message}`);
+/** The objects in the sources. It prints every warning and error, and then throws if there was an error. */
+export function load(checkers: Checker[], sources: Source[], namespace?: string): Loaded[] {
+  const { objects, diagnostics } = examine(checkers, sources, namespace);
+  for (const { place, severity, message } of diagnostics) printStderr(`${place}: ${severity}: ${message}`);
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
   if (errors > 0) throw new InputError(`${errors} ${errors === 1 ? "error" : "errors"} in the input`);
   if (objects.length === 0)

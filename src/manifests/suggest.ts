@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { formerFields } from "../kinds/minicluster/api/former-fields.ts";
 import type { Problem } from "../schema/rules.ts";
 
 function unwrapped(schema: unknown): unknown {
@@ -46,10 +45,8 @@ const podFields: Record<string, string> = {
   volumeMounts: "volumes",
 };
 
-/** What to say of a field that the object at `path` does not have. */
+/** What to say about a field that the object at `path` does not have. */
 export function unknownField(schema: z.ZodType, path: Problem["path"], field: string): string {
-  const isMiniCluster = fieldsAt(schema, ["spec"]).includes("flux");
-  if (isMiniCluster && Object.hasOwn(formerFields, field)) return `unknown field; ${formerFields[field]}`;
   const known = fieldsAt(schema, path);
   const [nearest] = known
     .map((name) => ({

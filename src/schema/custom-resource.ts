@@ -2,7 +2,7 @@ import type * as k8s from "@kubernetes/client-node";
 import type * as z from "zod";
 import type { Resource } from "../kube/resources.ts";
 
-/** All that a kind's CRD and reference page are generated from. */
+/** All that one CRD is generated from. */
 export interface CustomResource {
   resource: Resource;
   shortNames?: string[];

@@ -1,3 +1,4 @@
+import { outdatedCondition } from "../controller/conditions.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, messageOf } from "../kube/errors.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -40,20 +41,29 @@ export async function watchUntil<T extends Stored>(
   return last;
 }
 
-/** Prints a line for each change of phase or message, and each warning that the input did not draw already. */
+function conditionWarnings({ status }: Stored): string[] {
+  return status?.conditions?.filter(({ type }) => type === "Warning").map(({ message }) => message) ?? [];
+}
+
+export interface ProgressStyle<T> {
+  /** Whether the object is in trouble, so that its phase is shown in red. */
+  isTrouble?: (object: T) => boolean;
+  /** The warnings that arose in the cluster. Those about the manifest were printed when it was read. */
+  warningsOf?: (object: T) => string[];
+}
+
+/** Makes a function that prints a line for each change of phase or message, and each warning once. */
 export function progressPrinter<T extends Stored>(
   startedAt: number,
-  isTrouble: (object: T) => boolean = () => false,
+  { isTrouble = () => false, warningsOf = conditionWarnings }: ProgressStyle<T> = {},
 ): (object: T) => void {
   const warned = new Set<string>();
   let shown = "";
   return (object) => {
     const { metadata, status } = object;
-    const warnings =
-      status?.conditions
-        ?.find(({ type }) => type === "Warning")
-        ?.message.split(/; (?=spec\b|the |in the )/) ?? [];
-    for (const warning of warnings.filter((text) => !/^spec\S*: /.test(text) && !warned.has(text))) {
+    const outdated = status?.conditions?.find(({ type }) => type === outdatedCondition)?.message;
+    const warnings = [...warningsOf(object), ...(outdated && outdated !== status?.message ? [outdated] : [])];
+    for (const warning of warnings.filter((text) => !warned.has(text))) {
       warned.add(warning);
       printStderr(`${metadata.name}: warning: ${warning}`);
     }

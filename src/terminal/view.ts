@@ -1,5 +1,4 @@
-import type { ControllerName } from "../controller/election/lease-name.ts";
-import type { Condition } from "../controller/status.ts";
+import type { Condition } from "../controller/conditions.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject, Pod } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -28,8 +27,10 @@ export interface LogFlags {
 /** How `run`, `status` and `logs` treat one kind. */
 export interface View<T extends Stored = Stored> {
   resource: Resource<T>;
-  controller: ControllerName;
-  shortName?: string;
+  /** What kubectl calls the kind, if not its name in lower case. */
+  kubectlName?: string;
+  /** Whether `logs` takes `--rank`. */
+  hasRanks?: boolean;
   /** Shows progress and output until the object ends or, if it is one that stays, until it is up. */
   follow(object: T, options: FollowOptions): Promise<T>;
   /** For an object that has ended. */
@@ -42,6 +43,8 @@ export interface View<T extends Stored = Stored> {
   podLabel?: string;
   /** The lines below its phase and message. */
   describe(object: T, pods: Pod[], now: number): string[];
+  /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
+  nextCommands?(object: T): string[];
   logs(client: Client, object: T, flags: LogFlags): Promise<void>;
 }
 

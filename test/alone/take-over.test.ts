@@ -5,6 +5,7 @@ import { parse } from "yaml";
 import { ownerReferences } from "../../src/controller/ownership.ts";
 import { crds } from "../../src/install/crds.ts";
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniCluster } from "../../src/kinds/minicluster/index.ts";
 import { definitions, deployments, jobs, leases } from "../../src/kube/resources.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";
@@ -27,7 +28,7 @@ const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
 /** Installs the Flux Operator's CRD, or a copy of ours without the corpus, plus one field that Muster lacks. */
 async function installForeignCrd() {
   const file = join(corpus, "upstream-crds/flux-framework.org_miniclusters.yaml");
-  const { metadata, spec } = existsSync(file) ? parse(readFileSync(file, "utf8")) : crds(["minicluster"])[0];
+  const { metadata, spec } = existsSync(file) ? parse(readFileSync(file, "utf8")) : crds([miniCluster])[0];
   spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.future = { type: "string" };
   const { name, resourceVersion } = (await client.get(definitions, metadata)).metadata;
   await client.replace(definitions, { metadata: { name, resourceVersion }, spec });

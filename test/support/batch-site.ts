@@ -1,7 +1,6 @@
 import { text } from "node:stream/consumers";
 import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { statefulSets } from "../../src/kinds/batch/controller/helm.ts";
-import { infinispans } from "../../src/kinds/batch/controller/infinispan.ts";
+import { infinispans, statefulSets } from "../../src/kinds/batch/api/clusters.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import { definitions, jobs, pods, resource, secrets, services } from "../../src/kube/resources.ts";
 import { helmStatefulSet, host, identities, login, restRequest, startServer } from "./infinispan-server.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { statefulSets } from "../../src/kinds/batch/controller/helm.ts";
+import { statefulSets } from "../../src/kinds/batch/api/clusters.ts";
 import { configMaps, namespaces, pods, secrets, services } from "../../src/kube/resources.ts";
 import { run } from "../../src/sandbox/commands.ts";
 import { exclusively } from "../../src/sandbox/store.ts";

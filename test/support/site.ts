@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject } from "vitest";
-import { parts } from "../../src/install/parts.ts";
 import { operatorRole, readerRole } from "../../src/install/role.ts";
+import { kinds } from "../../src/kinds/index.ts";
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../../src/kube/client.ts";
 import { openLog } from "../../src/kube/logs.ts";
@@ -93,7 +93,7 @@ export class Site {
   }
 
   kinds() {
-    return this.controllers.map((name) => parts[name].kinds[0].resource);
+    return this.controllers.map((name) => kinds.find((kind) => kind.name === name).api.resource);
   }
 
   spawnOperator(...flags) {

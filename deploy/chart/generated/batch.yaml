@@ -187,7 +187,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed` and `Warning`."
+                  description: "`Complete`, `Failed`, `Warning` and `OperatorOutdated`."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

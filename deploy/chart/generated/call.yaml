@@ -547,7 +547,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `LastRunSucceeded`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, `LastRunSucceeded`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

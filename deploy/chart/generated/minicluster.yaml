@@ -91,7 +91,7 @@ spec:
                   format: int32
                 runtime:
                   default: flux
-                  description: "`mpich` runs `mpiexec` from the image, with no Flux."
+                  description: "`flux` runs the work in a Flux instance. `mpich` runs `mpiexec` from the image, with no Flux."
                   type: string
                   enum:
                     - flux
@@ -5006,15 +5006,15 @@ spec:
                 - rule: self.runtime != 'mpich' || (!(self.?maxSize.orValue(0) > 0))
                   message: "with runtime: mpich, maxSize cannot be honoured"
                   fieldPath: .maxSize
-                - rule: self.runtime != 'mpich' || (self.tasks == 0 || self.tasks >= self.size)
-                  message: "with runtime: mpich, tasks must be at least size, or 0 for one per pod"
-                  fieldPath: .tasks
                 - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
                   message: "with runtime: mpich, batch and launcher cannot be honoured"
                   fieldPath: .containers
                 - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
                   message: "with runtime: mpich, command or commands.script is required"
                   fieldPath: .containers
+                - rule: self.runtime != 'mpich' || (self.tasks == 0 || self.tasks >= self.size)
+                  message: "with runtime: mpich, tasks must be at least size, or 0 for one per pod"
+                  fieldPath: .tasks
                 - rule: self.containers.map(c, size(c.?command.orValue('')) + size(c.?commands.?init.orValue('')) + size(c.?commands.?pre.orValue('')) + size(c.?commands.?brokerPre.orValue('')) + size(c.?commands.?workerPre.orValue('')) + size(c.?commands.?servicePre.orValue('')) + size(c.?commands.?post.orValue('')) + size(c.?commands.?prefix.orValue('')) + size(c.?commands.?script.orValue(''))).sum() + size(self.?flux.?brokerConfig.orValue('')) <= 921600
                   message: commands, hooks and brokerConfig must together fit 900 KiB; put large scripts in the image or a volume
                   fieldPath: .containers
@@ -5180,13 +5180,18 @@ spec:
                     minimum: 0
                     maximum: 2147483647
                     format: int32
+                warnings:
+                  description: What is wrong beside the work, such as a sidecar that was restarted. The `Warning` condition repeats these.
+                  type: array
+                  items:
+                    type: string
                 observedGeneration:
                   description: The generation that this status describes.
                   type: integer
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, and the Flux Operator's five."
+                  description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

@@ -16,8 +16,10 @@ labels:
   {{- include "muster.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* The name that the operator gives its Lease. */}}
+{{/* The name that the operator gives its Lease. It has no suffix if the first four controllers all run. */}}
 {{- define "muster.lease" -}}
 {{ ternary "muster-local" "muster-operator" .Values.namespaced }}
-{{- if lt (len .Values.controllers) 4 }}-{{ .Values.controllers | sortAlpha | join "-" }}{{ end }}
+{{- $missing := list "minicluster" "call" "service" "batch" }}
+{{- range .Values.controllers }}{{ $missing = without $missing . }}{{ end }}
+{{- if $missing }}-{{ .Values.controllers | sortAlpha | join "-" }}{{ end }}
 {{- end }}

@@ -3,12 +3,12 @@ import { awaitAll } from "../../controller/await-all.ts";
 import { ownerReferences } from "../../controller/ownership.ts";
 import type { Client } from "../../kube/client.ts";
 import { printStderr } from "../../terminal/terminal.ts";
-import { hasFinished, type Stored, type View } from "../../terminal/view.ts";
+import { hasFinished, type Stored } from "../../terminal/view.ts";
 import { type ControllerFlags, settingsFrom } from "../controllers.ts";
+import type { ViewedKind } from "../target.ts";
 import { standIn } from "./local-controller.ts";
 
-export interface Work {
-  view: View;
+export interface Work extends ViewedKind {
   object: Stored;
 }
 
@@ -30,12 +30,12 @@ export async function followAll(
   const signal = AbortSignal.any([stop, done.signal]);
   const attended = new Set<Work>();
   let stoodIn = false;
-  const groupOf = ({ view, object }: Work): string => `${view.controller}/${object.metadata.namespace}`;
+  const groupOf = ({ kind, object }: Work): string => `${kind.name}/${object.metadata.namespace}`;
   const controllers = [...new Map(works.map((work) => [groupOf(work), work])).values()].map((sample) => {
     const own = works.filter((work) => groupOf(work) === groupOf(sample));
     return standIn(client, {
       ...settingsFrom(flags),
-      controller: sample.view.controller,
+      kind: sample.kind,
       namespace: sample.object.metadata.namespace ?? "",
       names: own.map(({ object }) => object.metadata.name),
       owners: own
@@ -58,7 +58,7 @@ export async function followAll(
       void (isDeepStrictEqual(object.status, seen.status) || attended.add(work));
     const isOneOfMany = works.filter((other) => other.view === view).length > 1;
     return {
-      view,
+      ...work,
       object: await view.follow(object, { client, signal, startedAt, onChange, isOneOfMany }),
     };
   };

@@ -1,23 +1,24 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { whileLeading } from "../../controller/election/election.ts";
-import type { ControllerName } from "../../controller/election/lease-name.ts";
 import { isOperatorActive } from "../../controller/election/other-leases.ts";
 import { LeaseLostError } from "../../controller/election/renewal.ts";
+import type { ControllerOptions } from "../../controller/environment.ts";
 import type { Logger } from "../../controller/log.ts";
-import { parts } from "../../install/parts.ts";
+import type { Kind } from "../../kinds/kind.ts";
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { isTransient } from "../../kube/errors.ts";
 import type { KubeObject, Metadata } from "../../kube/objects.ts";
+import { groupOf } from "../../kube/rbac.ts";
 import { resource } from "../../kube/resources.ts";
 import { printStderr, quietLog } from "../../terminal/terminal.ts";
-import { type ControllerOptions, controllers } from "../controllers.ts";
+import { runKind } from "../controllers.ts";
 
 const pollMs = 3_000;
 
 export interface StandIn extends ControllerOptions {
-  controller: ControllerName;
+  kind: Kind;
   namespace: string;
   /** The objects. They own the Lease, so that one left by a crash goes with them. */
   owners: Metadata["ownerReferences"];
@@ -39,12 +40,12 @@ const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: 
 );
 
 /** A user's roles do not write status. With those alone, a claim would only keep the operator away. */
-async function mayControl(client: Client, { controller, namespace }: StandIn): Promise<boolean> {
-  const { apiVersion, plural } = parts[controller].kinds[0]?.resource ?? {};
+async function mayControl(client: Client, { kind, namespace }: StandIn): Promise<boolean> {
+  const { resource } = kind.api;
   const resourceAttributes = {
     namespace,
-    group: apiVersion?.split("/")[0],
-    resource: plural,
+    group: groupOf(resource),
+    resource: resource.plural,
     subresource: "status",
     verb: "patch",
   };
@@ -54,10 +55,10 @@ async function mayControl(client: Client, { controller, namespace }: StandIn): P
 
 /** Resolves with whether to stand in. */
 async function untilNoOperator(client: Client, options: StandIn): Promise<boolean> {
-  const { namespace, controller, signal, isAttended } = options;
+  const { namespace, kind, signal, isAttended } = options;
   for (let polls = 0; !signal.aborted; polls++) {
     try {
-      const active = await isOperatorActive(client, namespace, controller);
+      const active = await isOperatorActive(client, namespace, kind.name);
       if (active === false || (active === undefined && polls > 0 && !isAttended()))
         return await mayControl(client, options);
     } catch (error) {
@@ -70,7 +71,7 @@ async function untilNoOperator(client: Client, options: StandIn): Promise<boolea
 
 /** Once no operator is active, runs the controller for the named objects until the signal aborts. */
 export async function standIn(client: Client, options: StandIn): Promise<void> {
-  const { controller, namespace, names, owners, signal } = options;
+  const { kind, namespace, names, owners, signal } = options;
   while (await untilNoOperator(client, options)) {
     options.onStart();
     const lease = {
@@ -78,9 +79,9 @@ export async function standIn(client: Client, options: StandIn): Promise<void> {
       namespace,
       ownerReferences: owners,
     };
-    const candidacy = { lease, leaseSeconds: 15, claim: { controllers: [controller], namespace, names } };
+    const candidacy = { lease, leaseSeconds: 15, claim: { controllers: [kind.name], namespace, names } };
     await whileLeading({ client, log, signal, now: Date.now }, candidacy, (leading) =>
-      controllers[controller](leading, options),
+      runKind(kind, leading, options),
     ).catch((error: unknown) => {
       if (!(error instanceof LeaseLostError)) throw error;
     });

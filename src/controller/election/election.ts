@@ -4,7 +4,7 @@ import { pause } from "../../kube/backoff.ts";
 import { ignoring, isTransient, messageOf } from "../../kube/errors.ts";
 import type { Lease, Metadata } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
-import type { Environment } from "../controller.ts";
+import type { Environment } from "../environment.ts";
 import { leaseDurationMs, listOperatorLeases, OtherLeases } from "./other-leases.ts";
 import { LeaseLostError, LeaseRenewal, maxListAgeMs, microTime } from "./renewal.ts";
 import { type LeaseScope, scopeMetadata } from "./scope.ts";

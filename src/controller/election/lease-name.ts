@@ -1,9 +1,11 @@
-export const controllerNames = ["minicluster", "call", "service", "batch"] as const;
+/**
+ * An operator that runs all of these has a Lease with no suffix, whatever else it runs. The list never grows,
+ * so that a new controller renames no Lease. The chart's `_names.tpl` has the same list.
+ */
+const firstControllers = ["minicluster", "call", "service", "batch"];
 
-export type ControllerName = (typeof controllerNames)[number];
-
-/** Copies of an operator that run the same controllers share a Lease. */
-export function leaseNameOf(controllers: readonly ControllerName[], isNamespaced: boolean): string {
-  const choice = controllers.length < controllerNames.length ? controllers.toSorted() : [];
-  return [isNamespaced ? "muster-local" : "muster-operator", ...choice].join("-");
+/** The name of an operator's Lease. Copies of an operator that run the same controllers share it. */
+export function leaseNameOf(controllers: readonly string[], isNamespaced: boolean): string {
+  const suffix = firstControllers.every((name) => controllers.includes(name)) ? [] : controllers.toSorted();
+  return [isNamespaced ? "muster-local" : "muster-operator", ...suffix].join("-");
 }

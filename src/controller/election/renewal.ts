@@ -1,7 +1,7 @@
 import { hasStatus, messageOf } from "../../kube/errors.ts";
 import type { Lease } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
-import type { Environment } from "../controller.ts";
+import type { Environment } from "../environment.ts";
 import { leaseDurationMs, type OtherLeases } from "./other-leases.ts";
 import { scopeLabel, scopeOf } from "./scope.ts";
 import { type Stopwatch, startStopwatch } from "./stopwatch.ts";

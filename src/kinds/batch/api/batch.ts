@@ -13,6 +13,8 @@ export const reasons = {
   ResourceNotReady: "The cluster or the script's ConfigMap is missing, or the cluster is not stable.",
   NameConflict: "The name of the Job or the ConfigMap is held by another object. Muster tries again.",
   CreateRefused: "The API server refuses the Job or its ConfigMap. Muster tries again.",
+  OperatorOutdated:
+    "The spec has something that only a newer operator knows. The Batch waits for that operator.",
   Starting: "The pod is yet to run. The message says what it waits for.",
   Running: "The script runs.",
   Completed: "Every line succeeded.",
@@ -38,7 +40,7 @@ const status = z.object({
   startTime: time("When the CLI's container started."),
   completionTime: time("When it ended."),
   observedGeneration,
-  conditions: conditions("`Complete`, `Failed` and `Warning`."),
+  conditions: conditions("`Complete`, `Failed`, `Warning` and `OperatorOutdated`."),
 });
 
 export type BatchStatus = z.output<typeof status>;

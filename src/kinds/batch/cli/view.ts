@@ -105,9 +105,9 @@ function reasonOf({ status }: StoredBatch): string | undefined {
   return status?.conditions?.find(({ type }) => type === "Complete")?.reason;
 }
 
-export const batchWorkload: View<StoredBatch> = {
+export const batchView: View<StoredBatch> = {
   resource: batches,
-  controller: "batch",
+
   follow,
   exitCode: (batch) => (reasonOf(batch) === "InvalidSpec" ? 2 : Number(reasonOf(batch) !== "Completed")),
   describe: ({ status }) => [

@@ -1,11 +1,28 @@
-import type { Cache } from "../../../controller/cache.ts";
-import type { Environment } from "../../../controller/controller.ts";
+import { Cache } from "../../../controller/cache.ts";
+import type { Environment } from "../../../controller/environment.ts";
+import type { ParsedSpec } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
 import type { Job, Pod } from "../../../kube/objects.ts";
 import type { StoredBatch } from "../api/batch.ts";
+import type { BatchSpec } from "../api/spec.ts";
 
-/** All that one pass works with. */
-export interface Context extends Environment {
-  caches: { batches: Cache<StoredBatch>; jobs: Cache<Job>; pods: Cache<Pod> };
-  state: { eventPoll?: EventPoll };
+export interface Caches {
+  batches: Cache<StoredBatch>;
+  jobs: Cache<Job>;
+  pods: Cache<Pod>;
+}
+
+export interface State {
+  eventPoll?: EventPoll;
+}
+
+/** What every pass of the Batch controller works with. */
+export interface ControllerContext extends Environment {
+  caches: Caches;
+}
+
+/** What a pass over a Batch that has not finished works with. */
+export interface Context extends ControllerContext {
+  state: State;
+  spec: ParsedSpec<BatchSpec>;
 }

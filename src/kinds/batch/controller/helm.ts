@@ -1,11 +1,6 @@
-import type * as k8s from "@kubernetes/client-node";
-import type { Container, KubeObject, Wire } from "../../../kube/objects.ts";
-import { resource } from "../../../kube/resources.ts";
+import type { Container } from "../../../kube/objects.ts";
+import type { StatefulSet } from "../api/clusters.ts";
 import { certificatesIn, nodeAffinityOf, type Target, type Unready } from "./target.ts";
-
-export type StatefulSet = Omit<Wire<k8s.V1StatefulSet>, "metadata"> & KubeObject;
-
-export const statefulSets = resource<StatefulSet>("apps/v1", "StatefulSet");
 
 /** The labels that the chart puts on its StatefulSet. */
 export const releaseSelector = "app.kubernetes.io/managed-by=Helm,helm.sh/chart";

@@ -1,20 +1,5 @@
-import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
-import { resource } from "../../../kube/resources.ts";
+import type { Infinispan } from "../api/clusters.ts";
 import { nodeAffinityOf, type Target, type Unready } from "./target.ts";
-
-/** The part of the Infinispan operator's resource that is read. */
-export interface Infinispan extends KubeObject {
-  spec?: Pick<PodSpec, "serviceAccountName" | "affinity"> & {
-    image?: string;
-    scheduling?: Pick<PodSpec, "affinity" | "tolerations">;
-  };
-  status?: {
-    operand?: { image?: string };
-    conditions?: { type: string; status: string; message?: string }[];
-  };
-}
-
-export const infinispans = resource<Infinispan>("infinispan.org/v1", "Infinispan");
 
 const stability = {
   PreliminaryChecksPassed: "True",

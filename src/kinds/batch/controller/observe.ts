@@ -1,32 +1,31 @@
-import { BlockedError, createChild, findChild } from "../../../controller/children.ts";
-import { type Dependency, dependencyOn } from "../../../controller/dependency-watch.ts";
+import { BlockedError } from "../../../controller/blocked.ts";
+import { createChild, findChild } from "../../../controller/children.ts";
+import { type Dependency } from "../../../controller/dependency-watch.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { blockage, oneLine } from "../../../controller/pods.ts";
+import { earliest } from "../../../controller/reconciler.ts";
+import { specToStart } from "../../../controller/spec.ts";
 import { latestWarningEvent } from "../../../controller/warning-events.ts";
 import { type Job, keyOf, type Pod } from "../../../kube/objects.ts";
 import { configMaps, jobs } from "../../../kube/resources.ts";
-import { describeProblem, problemsOf } from "../../../schema/rules.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { type Batch, isFinal, type StoredBatch } from "../api/batch.ts";
-import { batchSpec } from "../api/spec.ts";
 import { batchJob, jobDeadlineLagSeconds, scriptConfigMap } from "./children.ts";
-import type { Context } from "./context.ts";
+import type { Context, ControllerContext } from "./context.ts";
 import { failed, jobEnd, summarize } from "./phase.ts";
 import { resolve } from "./resolve.ts";
 import type { Observation } from "./status.ts";
 
 export interface Observed extends Observation {
   dependencies?: Dependency[];
-  againAt?: number;
+  requeueAt?: number;
 }
 
-const retryMs = 10_000;
-
-export function podOf({ caches }: Context, batch: StoredBatch, job: Job): Pod | undefined {
+export function podOf({ caches }: ControllerContext, batch: StoredBatch, job: Job): Pod | undefined {
   return caches.pods.ownedBy(keyOf(batch)).find((pod) => isOwnedBy(pod, job));
 }
 
-function deadlineOf({ metadata, spec }: StoredBatch): number {
+export function deadlineOf({ metadata, spec }: StoredBatch): number {
   return Date.parse(metadata.creationTimestamp ?? "") + (spec?.deadlineSeconds ?? Infinity) * 1000;
 }
 
@@ -58,57 +57,50 @@ async function follow(context: Context, batch: StoredBatch, job: Job): Promise<O
   const isSilent =
     summary.reason === "Starting" && (pod ? pod.spec?.nodeName && !blockage(pod) : !job.spec?.suspend);
   const warningEvent = await latestWarningEvent(context, context.state, isSilent ? (pod ?? job) : undefined);
-  if (warningEvent?.includes('"batch-volume"') && batch.spec) {
-    await ensureScript(context, { ...batch, spec: batch.spec }).catch((error: unknown) => {
+  if (warningEvent?.includes('"batch-volume"') && context.spec.state === "valid") {
+    await ensureScript(context, { ...batch, spec: context.spec.value }).catch((error: unknown) => {
       if (!(error instanceof BlockedError)) throw error;
     });
   }
   return {
     job,
     summary: { ...summary, message: warningEvent ?? summary.message },
-    againAt: Math.min(context.state.eventPoll?.nextAt ?? Infinity, overdueAt),
+    requeueAt: earliest(context.state.eventPoll?.nextAt, overdueAt),
   };
+}
+
+/** The phase of a Batch that has no Job yet. It is `Initialized` once its cluster has been found. */
+export function phaseBeforeJob({ status }: StoredBatch): "Initializing" | "Initialized" {
+  return status?.phase === "Initialized" || status?.clusterUID ? "Initialized" : "Initializing";
 }
 
 /** The cluster is read once to record its UID, and again just before the Job is made. */
 async function begin(context: Context, batch: Batch, deadline: number): Promise<Observed> {
   const { client, caches, now } = context;
-  const { phase, clusterUID } = batch.status ?? {};
-  const isInitialized = phase === "Initialized" || !!clusterUID;
-  const stay = isInitialized ? "Initialized" : "Initializing";
+  const { clusterUID } = batch.status ?? {};
+  const phase = phaseBeforeJob(batch);
   const target = await resolve(client, batch);
   if ("unready" in target)
     return {
-      summary: { phase: stay, reason: "ResourceNotReady", message: target.unready },
+      summary: { phase, reason: "ResourceNotReady", message: target.unready },
       dependencies: target.dependencies,
     };
   if (clusterUID && target.uid !== clusterUID)
     return {
       summary: failed("ClusterReplaced", `the cluster's UID was ${clusterUID}, and is now ${target.uid}`),
     };
-  let making: Dependency["kind"] = configMaps;
-  try {
-    await ensureScript(context, batch);
-    if (!isInitialized)
-      return {
-        clusterUID: target.uid,
-        summary: { phase: "Initialized", reason: "Starting", message: "creating the Job" },
-      };
-    making = jobs;
-    const job = batchJob(
-      batch,
-      target,
-      deadline < Infinity ? Math.max(1, Math.ceil((deadline - now()) / 1000)) : undefined,
-    );
-    const created = await createChild(client, batch, { kind: jobs, object: job });
-    return await follow(context, batch, caches.jobs.remember(created));
-  } catch (error) {
-    if (!(error instanceof BlockedError)) throw error;
-    const { reason, message, holder } = error;
-    const summary = { phase: reason === "InvalidSpec" ? "Failed" : stay, reason, message } as const;
-    if (!holder) return { summary, againAt: now() + retryMs };
-    return { summary, dependencies: [dependencyOn(making, holder.metadata.namespace, holder.metadata.name)] };
-  }
+  await ensureScript(context, batch);
+  if (phase === "Initializing")
+    return {
+      clusterUID: target.uid,
+      summary: { phase: "Initialized", reason: "Starting", message: "creating the Job" },
+    };
+  const secondsLeft = deadline < Infinity ? Math.max(1, Math.ceil((deadline - now()) / 1000)) : undefined;
+  const created = await createChild(client, batch, {
+    kind: jobs,
+    object: batchJob(batch, target, secondsLeft),
+  });
+  return follow(context, batch, caches.jobs.remember(created));
 }
 
 /** Finds out where a Batch stands, and makes its children if it has never had a Job. */
@@ -128,14 +120,7 @@ export async function observe(context: Context, batch: StoredBatch): Promise<Obs
         `another operator ended it as ${status?.phase}: ${oneLine(status?.reason)}`,
       ),
     };
-  const parsed = batchSpec.safeParse(batch.spec);
-  if (!parsed.success)
-    return {
-      summary: failed(
-        "InvalidSpec",
-        problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem).join("; "),
-      ),
-    };
+  const spec = specToStart(context.spec);
   const deadline = deadlineOf(batch);
   if (now() >= deadline)
     return {
@@ -144,6 +129,6 @@ export async function observe(context: Context, batch: StoredBatch): Promise<Obs
         ["the deadline passed before any line ran", status?.message].filter(Boolean).join("; "),
       ),
     };
-  const observed = await begin(context, { ...batch, spec: parsed.data }, deadline);
-  return observed.job ? observed : { ...observed, againAt: Math.min(observed.againAt ?? Infinity, deadline) };
+  const observed = await begin(context, { ...batch, spec }, deadline);
+  return observed.job ? observed : { ...observed, requeueAt: earliest(deadline) };
 }

@@ -1,95 +1,107 @@
-import { ownChild, releaseChild, revokeScripts } from "../../../controller/children.ts";
-import type { Dependency } from "../../../controller/dependency-watch.ts";
-import { recordEvent } from "../../../controller/events.ts";
-import { hasEnded } from "../../../controller/pods.ts";
-import { writeStatus } from "../../../controller/status.ts";
-import { ApiError, ignoring } from "../../../kube/errors.ts";
+import { describeRefusal, isRefusal } from "../../../controller/blocked.ts";
+import { ownChild, revokeScripts } from "../../../controller/children.ts";
+import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
+import { afterTimeToLive, earliest } from "../../../controller/reconciler.ts";
+import type { Job, KubeObject, Pod } from "../../../kube/objects.ts";
+import { keyOf } from "../../../kube/objects.ts";
+import { jobs, pods } from "../../../kube/resources.ts";
+import { parseSpec } from "../../../schema/parse-spec.ts";
 import { shortName } from "../../../schema/short-name.ts";
-import { type BatchStatus, isFinal, type StoredBatch } from "../api/batch.ts";
-import { ownerKey } from "../api/names.ts";
-import type { Context } from "./context.ts";
-import { type Observed, observe, podOf } from "./observe.ts";
-import { isOurs, jobEnd } from "./phase.ts";
+import type { StoredBatch } from "../api/batch.ts";
+import { batches, isFinal } from "../api/batch.ts";
+import { batchAnnotation, labels, ownerKey as scriptOwnerKey } from "../api/names.ts";
+import type { BatchSpec } from "../api/spec.ts";
+import { batchSpec } from "../api/spec.ts";
+import { stopJob } from "./cleanup.ts";
+import type { Caches, Context, State } from "./context.ts";
+import { deadlineOf, observe, phaseBeforeJob } from "./observe.ts";
+import { isOurs } from "./phase.ts";
 import { eventsFor, restored, statusOf, verdictIn } from "./status.ts";
 
-type Next = Pick<Observed, "againAt"> & { dependencies?: Dependency[] };
+const openPhases = ["", "Initializing", "Initialized", "Running"];
 
-const phases = ["", "Initializing", "Initialized", "Running"];
-
-async function publish(context: Context, batch: StoredBatch, status: BatchStatus): Promise<void> {
-  const { batches } = context.caches;
-  if (!(await writeStatus(context.client, batches, batch, status))) return;
-  for (const notice of eventsFor(batch.status, status))
-    await recordEvent(context, batches.kind, batch, notice);
+/** The Infinispan operator's children lack our annotation. They have the label, which its Job takes from its pod template. */
+function ownerKey({ metadata }: KubeObject): string {
+  return `${metadata.namespace}/${metadata.annotations?.[batchAnnotation] ?? metadata.labels?.[labels.batch]}`;
 }
 
-/** Ends what would keep a failed Batch's Job alive. The pod's deadline, unlike the Job's, leaves its log. */
-async function stopJob(context: Context, batch: StoredBatch): Promise<void> {
-  const { client, caches } = context;
+function trimJob({ metadata, spec, status }: Job): Job {
+  return {
+    metadata,
+    spec: { suspend: spec?.suspend, activeDeadlineSeconds: spec?.activeDeadlineSeconds, template: {} },
+    status,
+  };
+}
+
+function trimPod({ metadata, spec, status }: Pod): Pod {
+  return {
+    metadata,
+    spec: { nodeName: spec?.nodeName, activeDeadlineSeconds: spec?.activeDeadlineSeconds, containers: [] },
+    status,
+  };
+}
+
+/**
+ * Whether the Infinispan operator has ended a Batch, and we have nothing to add. We check its result again if we had
+ * begun on the Batch ourselves, or if the Job is still there to tell more.
+ */
+function isLeftToUpstream(caches: Caches, batch: StoredBatch): boolean {
+  const { phase = "", observedGeneration } = batch.status ?? {};
+  if (!isFinal(phase)) return !openPhases.includes(phase);
+  if (observedGeneration) return false;
   const job = ownChild(caches.jobs, batch, shortName(batch.metadata.name));
-  if (!job || jobEnd(job) || job.metadata.deletionTimestamp) return;
-  const pod = podOf(context, batch, job);
-  const child = pod ?? job;
-  const hasSidecar = pod?.status?.containerStatuses?.some(({ state }) => !state?.terminated);
-  if (child.spec?.activeDeadlineSeconds === 1 || (pod && (hasEnded(pod) || !hasSidecar))) return;
-  const patch = { metadata: { uid: child.metadata.uid }, spec: { activeDeadlineSeconds: 1 } };
-  const patching = pod
-    ? client.patch(caches.pods.kind, pod.metadata, patch)
-    : client.patch(caches.jobs.kind, job.metadata, patch);
-  await patching.catch(ignoring(404));
+  return !job || !(isOurs(job) || phase === "Succeeded");
 }
 
-async function settle(context: Context, batch: StoredBatch, status: BatchStatus): Promise<Next> {
-  await publish(context, batch, restored(status, context.now()));
-  if (verdictIn(status) === "Failed") await stopJob(context, batch);
-  const dueAt =
-    Date.parse(status.completionTime ?? "") + (batch.spec?.ttlSecondsAfterFinished ?? Infinity) * 1000;
-  if (dueAt > context.now()) return { againAt: dueAt };
-  await context.client.delete(context.caches.batches.kind, batch);
-  return {};
-}
-
-/** A phase that another operator made final is looked into, if we had begun or the Job is there to tell more. */
-function isOpen({ caches }: Context, batch: StoredBatch): boolean {
-  const { phase = "" } = batch.status ?? {};
-  if (!isFinal(phase)) return phases.includes(phase);
-  if (batch.status?.observedGeneration) return true;
-  const job = ownChild(caches.jobs, batch, shortName(batch.metadata.name));
-  return !!job && (isOurs(job) || phase === "Succeeded");
-}
-
-async function advance(context: Context, batch: StoredBatch): Promise<Next> {
+async function reconcile(context: Context, batch: StoredBatch): Promise<Result<StoredBatch>> {
   try {
     const observed = await observe(context, batch);
-    await publish(context, batch, statusOf(batch, observed, context.now()));
-    if (observed.job && isFinal(observed.summary.phase) && !batch.spec?.configMap)
-      await revokeScripts(context.client, batch, batch.metadata.name, ownerKey);
-    return observed;
+    const hasInlineScript = observed.job && !batch.spec?.configMap;
+    return {
+      status: statusOf(batch, observed, context.now()),
+      requeueAt: observed.requeueAt,
+      dependencies: observed.dependencies,
+      afterWrite:
+        hasInlineScript && isFinal(observed.summary.phase)
+          ? () => revokeScripts(context.client, batch, batch.metadata.name, scriptOwnerKey)
+          : undefined,
+    };
   } catch (error) {
-    if (error instanceof ApiError && error.status !== 409 && !batch.status?.jobUID) {
-      const message = `the API server refuses a request, which is tried again: ${error.message.slice(0, 1000)}`;
-      await publish(context, batch, {
-        phase: "Initializing",
-        ...batch.status,
-        observedGeneration: batch.metadata.generation,
-        message,
-      });
-    }
-    throw error;
+    if (!isRefusal(error) || batch.status?.jobUID) throw error;
+    return { status: { phase: "Initializing", ...batch.status, message: describeRefusal(error) }, error };
   }
 }
 
-/** One pass over one Batch. Resolves with what it waits for. */
-export async function reconcile(context: Context, key: string): Promise<Next> {
-  const { batches, jobs } = context.caches;
-  const batch = batches.get(key);
-  let next: Next = {};
-  if (batch && !batch.metadata.deletionTimestamp) {
-    if (batch.status?.completionTime) next = await settle(context, batch, batch.status);
-    else if (isOpen(context, batch)) next = await advance(context, batch);
-  }
-  const latest = batches.get(key);
-  for (const job of jobs.ownedBy(key))
-    await releaseChild(context.client, jobs, job, latest?.status?.jobUID ? undefined : latest);
-  return next;
+export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpec, State> {
+  const { watch, now } = setup;
+  const children = { labelSelector: labels.batch, ownerKey };
+  const caches: Caches = {
+    batches: watch(batches, { ownerKey: keyOf }),
+    jobs: watch(jobs, { ...children, trim: trimJob }),
+    pods: watch(pods, { ...children, trim: trimPod }),
+  };
+  return {
+    objects: caches.batches,
+    parseSpec: (spec) => parseSpec(batchSpec, spec),
+    newState: () => ({}),
+    // The Infinispan operator may overwrite the phase, but it never sets this time.
+    isFinished: ({ status }) => !!status?.completionTime,
+    isIgnored: (batch) => isLeftToUpstream(caches, batch),
+    reconcile: ({ object, state, spec }) => reconcile({ ...setup, caches, state, spec }, object),
+    whenBlocked: ({ object }, { isFinal, reason, message }) => ({
+      status: statusOf(
+        object,
+        { summary: { phase: isFinal ? "Failed" : phaseBeforeJob(object), reason, message } },
+        now(),
+      ),
+      requeueAt: reason === "OperatorOutdated" ? undefined : earliest(deadlineOf(object)),
+    }),
+    events: ({ status }, next) => eventsFor(status, next),
+    cleanUp: async (batch) => {
+      if (verdictIn(batch.status) === "Failed") await stopJob({ ...setup, caches }, batch);
+      return { status: batch.status && restored(batch.status, now()) };
+    },
+    expiresAt: ({ spec, status }) => afterTimeToLive(status?.completionTime, spec?.ttlSecondsAfterFinished),
+    runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
+  };
 }

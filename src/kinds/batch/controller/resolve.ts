@@ -2,9 +2,10 @@ import { type Dependency, dependencyOn } from "../../../controller/dependency-wa
 import type { Client } from "../../../kube/client.ts";
 import { configMaps } from "../../../kube/resources.ts";
 import type { Batch } from "../api/batch.ts";
+import { infinispans, statefulSets } from "../api/clusters.ts";
 import { scriptKey } from "../api/names.ts";
-import { findRelease, releaseSelector, releaseTarget, statefulSets } from "./helm.ts";
-import { infinispans, infinispanTarget } from "./infinispan.ts";
+import { findRelease, releaseSelector, releaseTarget } from "./helm.ts";
+import { infinispanTarget } from "./infinispan.ts";
 import { certificatesIn, type Target, type Unready } from "./target.ts";
 
 export type Resolution = Target | (Unready & { dependencies: Dependency[] });

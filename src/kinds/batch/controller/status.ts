@@ -1,5 +1,6 @@
+import type { NewCondition } from "../../../controller/conditions.ts";
+import { setConditions } from "../../../controller/conditions.ts";
 import type { NewEvent } from "../../../controller/events.ts";
-import { type Condition, mergeConditions } from "../../../controller/status.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
 import { type BatchStatus, isFinal, type StoredBatch } from "../api/batch.ts";
 import { isOurs, type PhaseAndReason } from "./phase.ts";
@@ -35,7 +36,7 @@ function isPhaseForeign(status: BatchStatus | undefined): boolean {
   return jobUID ? phase !== "Running" : !["Initialized", clusterUID ? "" : "Initializing"].includes(phase);
 }
 
-function conditionsOf({ phase, reason, message }: PhaseAndReason): Omit<Condition, "lastTransitionTime">[] {
+function conditionsOf({ phase, reason, message }: PhaseAndReason): NewCondition[] {
   const complete = reason === "Unverified" ? "Unknown" : phase === "Succeeded" ? "True" : "False";
   return [
     { type: "Complete", status: complete, reason, message },
@@ -44,7 +45,7 @@ function conditionsOf({ phase, reason, message }: PhaseAndReason): Omit<Conditio
 }
 
 export function statusOf(
-  { metadata, status }: StoredBatch,
+  { status }: StoredBatch,
   { summary, clusterUID, job }: Observation,
   now: number,
 ): BatchStatus {
@@ -60,8 +61,8 @@ export function statusOf(
     jobUID: status?.jobUID ?? job?.metadata.uid,
     startTime: status?.startTime ?? summary.startTime,
     completionTime: isFinal(phase) ? timestamp(now) : undefined,
-    observedGeneration: metadata.generation,
-    conditions: mergeConditions(status?.conditions, conditions, timestamp(now)),
+
+    conditions: setConditions(status?.conditions, conditions, now),
   };
 }
 
@@ -74,7 +75,7 @@ export function restored(status: BatchStatus, now: number): BatchStatus {
     ...status,
     phase,
     reason,
-    conditions: mergeConditions(status.conditions, [rivalWarning], timestamp(now)),
+    conditions: setConditions(status.conditions, [rivalWarning], now),
   };
 }
 
@@ -82,7 +83,9 @@ export function restored(status: BatchStatus, now: number): BatchStatus {
 export function eventsFor(previous: BatchStatus | undefined, next: BatchStatus): NewEvent[] {
   return (next.conditions ?? []).flatMap(({ type, reason, message }): NewEvent[] => {
     const isKnown = previous?.conditions?.some((old) => old.type === type && old.reason === reason);
-    if (isKnown || type === "Failed" || reason === "Starting") return [];
+    // The shared loop records the Event about an outdated operator.
+    const isQuiet = reason === "Starting" || reason === "OperatorOutdated";
+    if (isKnown || isQuiet || (type !== "Complete" && type !== "Warning")) return [];
     return [{ type: reason === "Running" || reason === "Completed" ? "Normal" : "Warning", reason, message }];
   });
 }

@@ -1,17 +1,9 @@
-import { execPolicyName, policyDelayMs } from "../../../frisbee/names.ts";
-import { ourLabels } from "../../../install/ownership.ts";
-import { pause } from "../../../kube/backoff.ts";
-import type { Client } from "../../../kube/client.ts";
-import type { Unstructured } from "../../../kube/objects.ts";
-import { admissionBindings, admissionPolicies, type Resource } from "../../../kube/resources.ts";
+import { execPolicyName } from "../../../frisbee/names.ts";
+import type { AdmissionPolicy } from "../../../schema/admission.ts";
 import { calls } from "./call.ts";
 import { execFields } from "./spec.ts";
 
-function guard({ apiVersion, kind }: Resource, spec: object): Unstructured {
-  return { apiVersion, kind, metadata: { name: execPolicyName, labels: ourLabels }, spec };
-}
-
-const policy = guard(admissionPolicies, {
+const spec = {
   failurePolicy: "Fail",
   matchConstraints: {
     resourceRules: [
@@ -39,19 +31,7 @@ const policy = guard(admissionPolicies, {
         "a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace",
     },
   ],
-});
-
-const binding = guard(admissionBindings, { policyName: execPolicyName, validationActions: ["Deny"] });
+};
 
 /** Admits a Call that could run anything in any pod only from someone who may do that already. */
-export const execPolicy = [policy, binding];
-
-/** Resolves once the policy is in force, and old enough for the operator to trust it with a new Call. */
-export async function installPolicy(client: Client): Promise<void> {
-  const [hadPolicy, hadBinding] = await Promise.all(
-    [admissionPolicies, admissionBindings].map((kind) => client.get(kind, policy.metadata)),
-  );
-  await client.apply(admissionPolicies, policy);
-  await client.apply(admissionBindings, binding);
-  if (!hadPolicy || !hadBinding) await pause(policyDelayMs);
-}
+export const execPolicy: AdmissionPolicy = { name: execPolicyName, spec };

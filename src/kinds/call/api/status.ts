@@ -6,6 +6,8 @@ import { conditions, instant, observedGeneration, time } from "../../../schema/s
 /** Every value of a Call's `status.reason`, with its meaning. */
 export const reasons = {
   WaitingForTarget: "A target does not exist or run yet.",
+  OperatorOutdated:
+    "The spec has something that only a newer operator knows. The Call waits for that operator.",
   Pending: "Jobs are yet to start. The message says what the next one waits for.",
   SpawnUntilEvent: "The same, while `suspendWhen` does not hold.",
   UntilCondition: "`suspendWhen` has held, and the jobs that had started go on.",
@@ -64,6 +66,9 @@ const run = z.object({
 
 export type Run = z.output<typeof run>;
 
+/** The condition of a Call that failed because of a field of its spec. */
+export const invalidSpecCondition = "InvalidSpec";
+
 export const callStatus = z.object({
   ...lifecycle,
   results: z.array(result).optional().describe("An entry for each job. Entry 0 is the job `<name>-1`."),
@@ -83,7 +88,7 @@ export const callStatus = z.object({
   lastMissedTime: time("With `repeat`: the last tick that passed its deadline."),
   observedGeneration,
   conditions: conditions(
-    "`Complete`, `Failed`, `LastRunSucceeded`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",
+    "`Complete`, `Failed`, `InvalidSpec`, `LastRunSucceeded`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",
   ),
 });
 

@@ -16,6 +16,7 @@ import {
   type View,
 } from "../../../terminal/view.ts";
 import { calls, type StoredCall } from "../api/call.ts";
+import { invalidSpecCondition } from "../api/status.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { virtualObjects } from "../api/virtual-object.ts";
 import { isSpent } from "../controller/children.ts";
@@ -89,14 +90,14 @@ async function logs(
   print(resultTable(await withFullerOutput(client, call), tail, Date.now()));
 }
 
-export const callWorkload: View<StoredCall> = {
+export const callView: View<StoredCall> = {
   resource: calls,
-  controller: "call",
+
   isHeld: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
   follow,
   exitCode: ({ status }) => {
     if (status?.phase !== "Failed") return 0;
-    if (!status.results && status.message?.startsWith("spec.")) return 2;
+    if (!status.results && status.conditions?.some(({ type }) => type === invalidSpecCondition)) return 2;
     const isJobsFault =
       status?.reason === "AtLeastOneJobHasFailed" || status?.reason === "TooManyJobsHaveFailed";
     const first = status?.results?.find(({ phase, reason }) => phase === "Failed" && reason !== "Cancelled");

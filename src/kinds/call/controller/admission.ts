@@ -1,13 +1,14 @@
-import { execPolicyName, policyDelayMs } from "../../../frisbee/names.ts";
+import { execPolicyName } from "../../../frisbee/names.ts";
 import { admissionBindings, admissionPolicies } from "../../../kube/resources.ts";
+import { policyDelayMs } from "../../../schema/admission.ts";
 import { execFields } from "../api/spec.ts";
 import type { Pass } from "./context.ts";
-import { TerminalError } from "./errors.ts";
+import { FieldError } from "./errors.ts";
 
 /** Refuses a Call that reaches into any pod, unless the API server has checked that its author may. */
-export async function checkAdmitted({ client, call, compiled, actsForOthers }: Pass): Promise<void> {
+export async function checkAdmitted({ client, call, compiled, options }: Pass): Promise<void> {
   const field = execFields.find((name) => compiled.spec[name]);
-  if (!actsForOthers || !field) return;
+  if (!options.actsForOthers || !field) return;
   for (const kind of [admissionPolicies, admissionBindings]) {
     const guard = await client.get(kind, { name: execPolicyName });
     const inForceAt = Date.parse(guard?.metadata.creationTimestamp ?? "") + policyDelayMs;
@@ -15,8 +16,9 @@ export async function checkAdmitted({ client, call, compiled, actsForOthers }: P
     const [state, remedy] = guard
       ? ["is newer than this Call", ""]
       : ["is missing", "run `muster install`, then "];
-    throw new TerminalError(
-      `spec.${field}: the ${kind.kind} ${execPolicyName} ${state}, so its author's right to exec was not checked; ${remedy}create the Call again`,
+    throw new FieldError(
+      `spec.${field}`,
+      `the ${kind.kind} ${execPolicyName} ${state}, so its author's right to exec was not checked; ${remedy}create the Call again`,
     );
   }
 }

@@ -1,10 +1,10 @@
+import { earliest } from "../../../controller/reconciler.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import type { CallStatus, Result } from "../api/status.ts";
-import type { Pass } from "./context.ts";
+import type { CallResult, Pass } from "./context.ts";
+import { timeAfter } from "./errors.ts";
 import { launch, prepare } from "./launch.ts";
 import { type Allowance, pace } from "./pace.ts";
-import type { Observed } from "./publish.ts";
-import { suspendedNote } from "./status/events.ts";
 import { count, failed, type PhaseAndReason, windingUp } from "./status/phase.ts";
 import { isUntilMet, statusOf, withAllScheduled } from "./status/status.ts";
 import { type Reading, readTrigger } from "./triggers.ts";
@@ -39,7 +39,7 @@ function allowanceOf(
   const { results = [] } = progress;
   const started = startedIn(progress);
   if (started === results.length || isUntilMet(progress)) return { count: 0 };
-  if (compiled.spec.suspend) return { count: 0, note: suspendedNote };
+  if (pass.hold) return { count: 0, note: pass.hold };
   const active = count(results, "Pending", "Running");
   const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
   const paced = pace(compiled, { ...progress, createdAt, started, active }, now());
@@ -77,14 +77,9 @@ function withScheduled(progress: CallStatus, last: number, now: number): CallSta
   return { ...progress, results, scheduledJobs: last, lastScheduleTime: timestamp(now) };
 }
 
-function earliest(waits: ({ delayMs?: number } | undefined)[]): number | undefined {
-  const least = Math.min(...waits.map((wait) => wait?.delayMs ?? Infinity));
-  return least < Infinity ? least : undefined;
-}
-
 /** One step of a Call whose jobs are settled and that has not failed: it starts what is due, or ends. */
-export async function advance(pass: Pass, before: CallStatus): Promise<Observed> {
-  const { call, compiled, now } = pass;
+export async function advance(pass: Pass, before: CallStatus): Promise<CallResult> {
+  const { call, now } = pass;
   const { results = [] } = before;
   const reading = readUntil(pass, before, results);
   const isMet = reading?.holds;
@@ -92,12 +87,10 @@ export async function advance(pass: Pass, before: CallStatus): Promise<Observed>
   let progress = isMet ? withAllScheduled(before, "UntilCondition", now()) : before;
   if (until?.holds === false && count(results, "Success", "Failed") === results.length) {
     const summary = failed(`all ${results.length} jobs have run, and ${until.note}`, "MaxInstancesReached");
-    return { status: statusOf(call, progress, summary, now()) };
+    return { status: statusOf(progress, summary, now()) };
   }
   const allowance = allowanceOf(pass, progress, until);
-  const unclaimed = results.flatMap(({ phase }, index) =>
-    phase === "Pending" && !compiled.spec.suspend ? [index] : [],
-  );
+  const unclaimed = results.flatMap(({ phase }, index) => (phase === "Pending" && !pass.hold ? [index] : []));
   const due = Array.from({ length: allowance.count }, (_, offset) => startedIn(before) + offset);
   const { ready, wait } = await prepare(pass, progress, [...unclaimed, ...due]);
   progress = withScheduled(progress, Math.max(-1, ...ready.map(({ index }) => index)), now());
@@ -108,9 +101,12 @@ export async function advance(pass: Pass, before: CallStatus): Promise<Observed>
     ? windingUp(call.metadata.name, progress.results ?? [], isUntilMet(progress))
     : pending(progress, until, [wait?.message ?? (isAllStarted ? undefined : allowance.note)]);
   return {
-    status: statusOf(call, progress, summary, now()),
-    followUp: () => launch(pass, ready),
+    status: statusOf(progress, summary, now()),
+    afterWrite: () => launch(pass, ready),
     dependencies: wait?.until.dependencies,
-    delayMs: earliest([{ delayMs: allowance.at && allowance.at - now() }, allowance, until, wait?.until]),
+    requeueAt: earliest(
+      allowance.at,
+      ...[allowance, until, wait?.until].map((each) => timeAfter(each, now())),
+    ),
   };
 }

@@ -3,7 +3,6 @@ import { findChild } from "../../../controller/children.ts";
 import { writeStatus } from "../../../controller/status.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { jobName } from "../../../frisbee/names.ts";
-import type { StoredCall } from "../api/call.ts";
 import type { Result } from "../api/status.ts";
 import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";
@@ -21,13 +20,8 @@ function isUnstarted({ state }: Context, index: number, { status }: VirtualObjec
 }
 
 /** What is known of a scheduled job, or nothing if it is still to be started. */
-async function inspect(
-  context: Context,
-  call: StoredCall,
-  index: number,
-  known: Result,
-): Promise<JobStatus | undefined> {
-  const { client, caches, executions, now } = context;
+async function inspect(context: Context, index: number, known: Result): Promise<JobStatus | undefined> {
+  const { client, caches, executions, call, now } = context;
   const { uid, name } = call.metadata;
   // Asked first: an execution is listed until its result is in the cache.
   const isOurs = executions.has(uid, index);
@@ -49,11 +43,11 @@ async function inspect(
 }
 
 /** Brings the results up to date with the VirtualObjects, and fails the jobs that no one is running. */
-export function collect(context: Context, call: StoredCall, results: Result[]): Promise<Result[]> {
+export function collect(context: Context, results: Result[]): Promise<Result[]> {
   return awaitAll(
     results.map(async (known, index) => {
       if (!known.phase || isFinal(known.phase)) return known;
-      const status = await inspect(context, call, index, known);
+      const status = await inspect(context, index, known);
       return status ? resultOf(known, status, results.length) : known;
     }),
   );

@@ -1,48 +1,46 @@
-import type { Cache } from "../../../controller/cache.ts";
-import type { Environment } from "../../../controller/controller.ts";
+import { Cache } from "../../../controller/cache.ts";
+import type { Result, Setup } from "../../../controller/reconciler.ts";
 import type { StoredCall } from "../api/call.ts";
 import type { CompiledCall } from "../api/compile.ts";
+import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
-import type { Executions } from "./execution/executions.ts";
-import type { Gauge, Prometheus } from "./prometheus.ts";
+import { Executions } from "./execution/executions.ts";
+import { Gauge } from "./prometheus.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
-
 export interface Caches {
   calls: Cache<StoredCall>;
   jobs: Cache<VirtualObject>;
 }
 
-/** What this process knows of one unfinished Call. With it go the outcomes of its running jobs, but nothing reruns. */
+/** What this process knows of one unfinished Call. If it is lost, the running jobs end as unknown, and none is run again. */
 export interface State {
-  uid?: string;
-  compiled?: { generation?: number; compiled: CompiledCall };
-  /** What this process writes to claim a job, and the jobs whose claim it has used. */
+  /** The compiled spec, and the parsed spec that it was compiled from. */
+  compiled?: { from: CallSpec; value: CompiledCall };
+  /** The token that this process writes to claim a job. */
   claim: string;
+  /** The indexes of the jobs that this process has started. */
   launched: Set<number>;
   isAdmitted?: boolean;
   gauges: Map<string, Gauge>;
-  fluxBase?: string;
-  statusWrittenAt?: number;
-  passedAt?: number;
-  /** How the Call ends, once its commands have stopped. */
+  /** The words that connect a command to the runtime of the target MiniCluster. */
+  execPrefix?: string[];
+  /** How the Call will end, once its commands have stopped. */
   ending?: PhaseAndReason;
 }
 
-export interface CallSettings {
-  /** Whether this process execs with rights that a Call's author may lack. */
-  actsForOthers: boolean;
-  prometheus?: Prometheus;
-}
-
-export interface Context extends Environment, CallSettings {
+/** What a pass over a Call that has not finished works with. */
+export interface Context extends Setup {
   caches: Caches;
   executions: Executions;
   state: State;
-  enqueue: (key: string) => void;
+  call: StoredCall;
 }
 
-/** All that one pass over a valid Call works with. */
+/** The same as `Context`, once the spec has been compiled. */
 export interface Pass extends Context {
-  call: StoredCall;
   compiled: CompiledCall;
+  /** Why no job or run may start just now, if none may: the Call is suspended, or the operator is outdated. */
+  hold?: string;
 }
+
+export type CallResult = Result<StoredCall>;

@@ -3,7 +3,14 @@ import type { Dependency } from "../../../controller/dependency-watch.ts";
 /** The Call cannot go on, and fails with this message. */
 export class TerminalError extends Error {}
 
-/** The Call cannot go on yet. A change to the interests, or the passing of the delay, may end that. */
+/** The Call fails because of one field of its spec. */
+export class FieldError extends TerminalError {
+  constructor(field: string, problem: string, options?: ErrorOptions) {
+    super(`${field}: ${problem}`, options);
+  }
+}
+
+/** The Call cannot go on yet. It is tried again when one of the dependencies changes, or after the delay. */
 export class WaitError extends Error {
   constructor(
     message: string,
@@ -11,4 +18,9 @@ export class WaitError extends Error {
   ) {
     super(message);
   }
+}
+
+/** The time at which a wait's delay is over, if it has a delay. */
+export function timeAfter(wait: { delayMs?: number } | undefined, now: number): number | undefined {
+  return wait?.delayMs === undefined ? undefined : now + wait.delayMs;
 }

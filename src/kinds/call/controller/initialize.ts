@@ -5,7 +5,7 @@ import { timestamp } from "../../../kube/objects.ts";
 import type { CallStatus } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import type { Pass } from "./context.ts";
-import { TerminalError, WaitError } from "./errors.ts";
+import { FieldError, TerminalError, WaitError } from "./errors.ts";
 import { rankTargets, selectedTargets } from "./targets/pods.ts";
 import { serviceTargets } from "./targets/services.ts";
 import { readTrigger } from "./triggers.ts";
@@ -21,7 +21,7 @@ function timelineOf({ call, compiled }: Pass, jobs: number): string[] | undefine
     );
   } catch (cause) {
     throw cause instanceof ExpressionError
-      ? new TerminalError(`spec.schedule.timeline: ${cause.message}`, { cause })
+      ? new FieldError("spec.schedule.timeline", cause.message, { cause })
       : cause;
   }
 }

@@ -1,6 +1,6 @@
 import { awaitAll } from "../../../controller/await-all.ts";
-import { BlockedError, createChild, ownChild } from "../../../controller/children.ts";
-import { dependencyOn } from "../../../controller/dependency-watch.ts";
+import { BlockedError } from "../../../controller/blocked.ts";
+import { createChild, ownChild } from "../../../controller/children.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import type { CallStatus, Result } from "../api/status.ts";
 import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
@@ -25,14 +25,11 @@ export interface Candidate {
 }
 
 /** Turns the refusal of a child into a wait, or into the Call's failure. */
-export function haltFor(error: unknown, kind = virtualObjects): WaitError {
+export function haltFor(error: unknown): WaitError {
   if (!(error instanceof BlockedError)) throw error;
-  if (error.reason === "InvalidSpec") throw new TerminalError(error.message, { cause: error });
-  const { namespace, name } = error.holder?.metadata ?? {};
-  return new WaitError(
-    error.message,
-    name ? { dependencies: [dependencyOn(kind, namespace, name)] } : { delayMs: 10_000 },
-  );
+  if (error.isFinal) throw new TerminalError(error.message, { cause: error });
+  const dependency = error.conflict?.dependency;
+  return new WaitError(error.message, dependency ? { dependencies: [dependency] } : { delayMs: 10_000 });
 }
 
 async function prepareOne(pass: Pass, status: CallStatus, index: number): Promise<Candidate | WaitError> {

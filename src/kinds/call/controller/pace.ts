@@ -2,7 +2,7 @@ import type { Ticks } from "../../../frisbee/schedule/cron.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import type { CallStatus } from "../api/status.ts";
-import { TerminalError } from "./errors.ts";
+import { FieldError } from "./errors.ts";
 
 export interface Position extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
   createdAt: number;
@@ -36,8 +36,9 @@ function byCron(ticks: Ticks, deadlineSeconds: number, position: Position, now: 
   if (first > now) return dueAt(0, first);
   for (let tick = first, count = 1; tick <= now; tick = ticks(tick, origin), count++) {
     if (count > mostMissedTicks)
-      throw new TerminalError(
-        `spec.schedule: over ${mostMissedTicks} ticks were missed; lower startingDeadlineSeconds`,
+      throw new FieldError(
+        "spec.schedule",
+        `over ${mostMissedTicks} ticks were missed; lower startingDeadlineSeconds`,
       );
   }
   return dueAt(1, ticks(now, now - (now % 1000)));

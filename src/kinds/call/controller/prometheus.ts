@@ -1,11 +1,9 @@
 import { readFile } from "node:fs/promises";
+import type { ControllerOptions } from "../../../controller/environment.ts";
 import { messageOf } from "../../../kube/errors.ts";
 
-export interface Prometheus {
-  url: string;
-  /** Holds a bearer token. It is read for each query, so that it can be rotated. */
-  tokenFile?: string;
-}
+/** The token file is read for each query, so that the token can be rotated. */
+type Prometheus = NonNullable<ControllerOptions["prometheus"]>;
 
 export type Answer = { holds: boolean } | { error: string; isQueryWrong: boolean };
 

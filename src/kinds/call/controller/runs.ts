@@ -1,6 +1,7 @@
 import { createChild } from "../../../controller/children.ts";
+import { setConditions } from "../../../controller/conditions.ts";
 import { controllerKey, isOwnedBy } from "../../../controller/ownership.ts";
-import { mergeConditions } from "../../../controller/status.ts";
+import { earliest } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { annotations } from "../../../frisbee/names.ts";
 import { type Recurrence, type Turn, turnOf } from "../../../frisbee/schedule/recurrence.ts";
@@ -10,10 +11,8 @@ import { calls, type StoredCall } from "../api/call.ts";
 import type { CallStatus, Run } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import { runOf } from "./children.ts";
-import type { Caches, Pass } from "./context.ts";
+import type { Caches, CallResult, Pass } from "./context.ts";
 import { haltFor } from "./launch.ts";
-import type { Observed } from "./publish.ts";
-import { suspendedNote } from "./status/events.ts";
 import { statusOf } from "./status/status.ts";
 
 function tickOf({ metadata }: StoredCall): string {
@@ -48,7 +47,7 @@ function withLastRun(progress: CallStatus, last: StoredCall | undefined, now: nu
     reason,
     message: `${last.metadata.name}: ${message}`,
   } as const;
-  return { ...progress, conditions: mergeConditions(progress.conditions, [condition], timestamp(now)) };
+  return { ...progress, conditions: setConditions(progress.conditions, [condition], now) };
 }
 
 async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
@@ -58,7 +57,7 @@ async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
     const object = runOf(call, compiled.spec, tick);
     return caches.calls.remember(await createChild(client, call, { kind: calls, object }));
   } catch (error) {
-    throw haltFor(error, calls);
+    throw haltFor(error);
   }
 }
 
@@ -72,8 +71,8 @@ async function dismiss({ client, caches }: Pass, { metadata }: StoredCall): Prom
 }
 
 /** One step of a recurring Call: it starts the run that is due, and forgets the oldest. */
-export async function recur(pass: Pass, recurrence: Recurrence): Promise<Observed> {
-  const { client, caches, call, compiled, state, enqueue, now } = pass;
+export async function recur(pass: Pass, recurrence: Recurrence): Promise<CallResult> {
+  const { client, caches, call, hold, state, enqueue, now } = pass;
   if (!state.isAdmitted) await checkAdmitted(pass);
   state.isAdmitted = true;
   const runs = caches.calls
@@ -87,36 +86,35 @@ export async function recur(pass: Pass, recurrence: Recurrence): Promise<Observe
   const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
   const past = { ...call.status, lastScheduleTime: lastTick(), createdAt, activeRuns: active.length };
   const turn = turnOf(recurrence, past, now());
-  const { suspend } = compiled.spec;
-  const action = suspend ? "none" : turn.action;
+
+  const action = hold ? "none" : turn.action;
   if (action === "start") {
     const run = await startRun(pass, turn.tick);
     for (const list of [runs, active]) list.push(run);
   }
-  const forgotten = suspend ? [] : ended.slice(0, -recurrence.historyLimit);
+  const forgotten = hold ? [] : ended.slice(0, -recurrence.historyLimit);
   const progress: CallStatus = {
     ...withLastRun(call.status ?? {}, ended.at(-1), now()),
     runs: runs.filter((run) => !forgotten.includes(run)).map(summaryOf),
     lastScheduleTime: lastTick(),
     lastMissedTime: action === "miss" ? timestamp(turn.tick) : call.status?.lastMissedTime,
-    nextScheduleTime: suspend ? undefined : timestamp(turn.next),
+    nextScheduleTime: hold ? undefined : timestamp(turn.next),
   };
   const isHeld = action === "wait" || action === "replace";
   const missedAt = turn.tick + (recurrence.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
   const last = ended.at(-1)?.status?.phase;
   const notes = [
     last && `the last run ${last === "Success" ? "succeeded" : "failed"}`,
-    suspend ? suspendedNote : describe(turn, active),
+    hold ?? describe(turn, active),
   ];
   return {
     status: statusOf(
-      call,
       progress,
       { phase: "Running", reason: "Repeating", message: notes.filter(Boolean).join("; ") },
       now(),
     ),
-    delayMs: suspend ? undefined : Math.min(turn.next, isHeld ? missedAt : Infinity) - now(),
-    followUp: async () => {
+    requeueAt: hold ? undefined : earliest(turn.next, isHeld ? missedAt : undefined),
+    afterWrite: async () => {
       for (const run of active) if (!run.status) enqueue(keyOf(run));
       if (action === "replace") for (const run of active) await dismiss(pass, run);
       // One that still waits for its targets has run nothing, and may have a spec that has been corrected since.

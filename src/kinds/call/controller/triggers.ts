@@ -8,7 +8,7 @@ import { keyOf } from "../../../kube/objects.ts";
 import type { Trigger } from "../api/compile.ts";
 import type { Result } from "../api/status.ts";
 import type { Pass } from "./context.ts";
-import { TerminalError } from "./errors.ts";
+import { FieldError } from "./errors.ts";
 import { Gauge, queryIntervalMs } from "./prometheus.ts";
 
 export interface Reading {
@@ -33,9 +33,14 @@ function readState(field: string, expression: StateExpression, name: string, res
 }
 
 function readQuery(pass: Pass, field: string, query: string, askedSince?: number): Reading {
-  const { prometheus, state, call, enqueue, now } = pass;
-  if (!prometheus)
-    throw new TerminalError(`${field}: no Prometheus is known; the operator needs --prometheus-url`);
+  const {
+    options: { prometheus },
+    state,
+    call,
+    enqueue,
+    now,
+  } = pass;
+  if (!prometheus) throw new FieldError(field, `no Prometheus is known; the operator needs --prometheus-url`);
   const key = keyOf(call);
   const gauge = state.gauges.get(query) ?? new Gauge(prometheus, query, () => enqueue(key));
   state.gauges.set(query, gauge);
@@ -44,7 +49,7 @@ function readQuery(pass: Pass, field: string, query: string, askedSince?: number
   if (!answer) return { note: `${field} is being asked of Prometheus`, delayMs };
   if ("holds" in answer)
     return { holds: isFresh ? answer.holds : undefined, note: `${field} is not met`, delayMs };
-  if (answer.isQueryWrong) throw new TerminalError(`${field}: ${answer.error}`);
+  if (answer.isQueryWrong) throw new FieldError(field, answer.error);
   return { note: `${field} is unknown: ${answer.error}`, delayMs };
 }
 

@@ -1,7 +1,9 @@
 import * as z from "zod";
+import { specToFollow } from "../../../controller/spec.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 import { type CustomResource, columns } from "../../../schema/custom-resource.ts";
+import { parseSpec } from "../../../schema/parse-spec.ts";
 import { onCreateOnly, withRules } from "../../../schema/rules.ts";
 import { creationRules } from "./creation-rules.ts";
 import { scriptsFit } from "./script-size.ts";
@@ -16,6 +18,11 @@ export type MiniCluster = KubeObject & { spec: Spec; status?: Status };
 export const miniClusters = resource<StoredMiniCluster>("flux-framework.org/v1alpha2", "MiniCluster");
 
 export const spec = withRules(specFields, [...specRules, scriptsFit], editRules);
+
+/** The spec of a stored MiniCluster, for showing or following it. It may have come from a newer version. */
+export function storedSpecOf(cluster: StoredMiniCluster): Spec {
+  return specToFollow(parseSpec(spec, cluster.spec));
+}
 
 export const miniClusterApi: CustomResource = {
   resource: miniClusters,

@@ -21,6 +21,8 @@ export const annotations = {
   initialSize: "muster/initial-size",
   /** On the Job: the `suspend` last written to it. */
   suspend: "muster/suspend",
+  /** On the Job and the ConfigMap: a digest of the in-pod scripts that they were made for. */
+  scripts: "muster/scripts",
   completionIndex: "batch.kubernetes.io/job-completion-index",
   elastic: "kueue.x-k8s.io/elastic-job",
 } as const;
@@ -40,8 +42,7 @@ export const paths = {
   entrypoint: "/flux_operator",
   podFacts: "/muster",
   home: "/home/flux-operator",
-  software: "/opt/software",
-  munge: "/etc/munge/munge.key",
+  script: "/tmp/custom-entrypoint.sh",
 } as const;
 
 export function entrypointName(name: string): string {

@@ -1,34 +1,19 @@
 import { immutable, isOn, isSet, orElse, type Rule, type Validation } from "../../../schema/rules.ts";
-import { type ContainerSpec, mainIndex } from "./container.ts";
+import type { RuntimeName } from "../runtimes/index.ts";
+import { runtimeNames, runtimes } from "../runtimes/index.ts";
+import { refusalsOf } from "./features.ts";
+import { isMainCel, onMainContainer } from "./main-container.ts";
 import { type Spec, specFields } from "./spec.ts";
 
-const isMain = `(size(self.containers) == 1 || ${isOn("c", "runFlux")})`;
-
-function onMain(message: string, cel: string, holds: (main: ContainerSpec) => boolean): Rule<Spec> {
-  return {
-    field: "containers",
-    message,
-    cel: `self.containers.all(c, !${isMain} || ${cel})`,
-    holds: ({ containers }) => containers.every((c, i) => i !== mainIndex(containers) || holds(c)),
-  };
-}
-
-function underMpich({ field, message, cel, holds }: Rule<Spec>): Rule<Spec> {
-  return {
+/** A runtime's refusals and its own rules, which apply only to the MiniClusters that choose it. */
+function rulesOfRuntime(name: RuntimeName): Rule<Spec>[] {
+  const { honours, rules } = runtimes[name];
+  return [...refusalsOf(honours), ...rules].map(({ field, message, cel, holds }) => ({
     field,
-    message: `with runtime: mpich, ${message}`,
-    cel: `self.runtime != 'mpich' || (${cel})`,
-    holds: (spec) => spec.runtime !== "mpich" || holds(spec),
-  };
-}
-
-function needsFlux(field: string, cel: string, isUsed: (spec: Spec) => unknown): Rule<Spec> {
-  return underMpich({
-    field,
-    message: `${field} cannot be honoured`,
-    cel: `!(${cel})`,
-    holds: (spec) => !isUsed(spec),
-  });
+    message: `with runtime: ${name}, ${message}`,
+    cel: `self.runtime != '${name}' || (${cel})`,
+    holds: (spec) => spec.runtime !== name || holds(spec),
+  }));
 }
 
 function uniqueNames(field: "containers" | "services", named: string): Rule<Spec> {
@@ -48,18 +33,18 @@ export const specRules: Rule<Spec>[] = [
   {
     field: "containers",
     message: "exactly one of several containers must have runFlux: true",
-    cel: `self.containers.exists_one(c, ${isMain})`,
+    cel: `self.containers.exists_one(c, ${isMainCel})`,
     holds: ({ containers }) => containers.length === 1 || containers.filter((c) => c.runFlux).length === 1,
   },
   {
     field: "containers",
     message: "every container but the one with runFlux needs a name",
-    cel: `self.containers.all(c, ${isMain} || ${isSet("c", "name")})`,
+    cel: `self.containers.all(c, ${isMainCel} || ${isSet("c", "name")})`,
     holds: ({ containers }) => containers.length === 1 || containers.every((c) => c.runFlux || c.name),
   },
   uniqueNames("containers", `!${isOn("d", "runFlux")}`),
   uniqueNames("services", "true"),
-  onMain(
+  onMainContainer(
     "the Flux container takes command or commands.script, not both",
     `!(${isSet("c", "command")} && ${isSet("c", "commands.script")})`,
     ({ command, commands }) => !(command && commands?.script),
@@ -70,31 +55,7 @@ export const specRules: Rule<Spec>[] = [
     cel: `!${isSet("self", "gang.queue")} || self.gang.scheduler == 'volcano'`,
     holds: ({ gang }) => !gang?.queue || gang.scheduler === "volcano",
   },
-  needsFlux("flux", "has(self.flux)", (spec) => spec.flux),
-  needsFlux("interactive", "self.interactive", (spec) => spec.interactive),
-  needsFlux("archive", isSet("self", "archive.path"), (spec) => spec.archive?.path),
-  needsFlux("minSize", `${orElse("self", "minSize", "0")} > 0`, (spec) => spec.minSize),
-  needsFlux("maxSize", `${orElse("self", "maxSize", "0")} > 0`, (spec) => spec.maxSize),
-  underMpich({
-    field: "tasks",
-    message: "tasks must be at least size, or 0 for one per pod",
-    cel: "self.tasks == 0 || self.tasks >= self.size",
-    holds: ({ tasks, size }) => tasks === 0 || tasks >= size,
-  }),
-  underMpich(
-    onMain(
-      "batch and launcher cannot be honoured",
-      `!(${isOn("c", "batch")} || ${isOn("c", "launcher")})`,
-      ({ batch, launcher }) => !batch && !launcher,
-    ),
-  ),
-  underMpich(
-    onMain(
-      "command or commands.script is required",
-      `${isSet("c", "command")} || ${isSet("c", "commands.script")}`,
-      ({ command, commands }) => !!(command || commands?.script),
-    ),
-  ),
+  ...runtimeNames.flatMap(rulesOfRuntime),
 ];
 
 export const mutableFields = ["size", "suspend", "cleanup", "ttlSecondsAfterFinished", "startTimeoutSeconds"];
@@ -111,9 +72,11 @@ export const editRules: Validation[] = [
   ...Object.keys(specFields.shape)
     .filter((field) => !mutableFields.includes(field))
     .map((field) => immutable(field, `${field} ${remedy}`)),
-  {
-    rule: "self.runtime != 'mpich' || self.size == oldSelf.size",
-    message: `with runtime: mpich, size ${remedy}`,
-    fieldPath: ".size",
-  },
+  ...runtimeNames
+    .filter((name) => !runtimes[name].honours.includes("resize"))
+    .map((name) => ({
+      rule: `self.runtime != '${name}' || self.size == oldSelf.size`,
+      message: `with runtime: ${name}, size ${remedy}`,
+      fieldPath: ".size",
+    })),
 ];

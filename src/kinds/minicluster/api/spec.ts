@@ -9,6 +9,7 @@ import {
   text,
   textMap,
 } from "../../../schema/fields.ts";
+import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { container, service } from "./container.ts";
 import { flux } from "./flux.ts";
 import { maximumSize } from "./names.ts";
@@ -54,9 +55,9 @@ export const specFields = z.strictObject({
     .describe("Brokers needed before the work starts, and the floor for `size`."),
   tasks: int32(0).default(1).describe("Tasks across the cluster. 0 is one per pod."),
   runtime: z
-    .enum(["flux", "mpich"])
+    .enum(runtimeNames)
     .default("flux")
-    .describe("`mpich` runs `mpiexec` from the image, with no Flux."),
+    .describe(runtimeNames.map((name) => `\`${name}\` ${runtimes[name].summary}`).join(" ")),
   interactive: offByDefault("Runs no command, and stays up until it is shut down."),
   suspend: flag("Removes the pods until it is unset. The work then starts again."),
   retries: int32(0, 100).optional().describe("How often to run the work again after its own non-zero exit."),

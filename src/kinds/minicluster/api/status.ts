@@ -17,6 +17,8 @@ export type Phase = (typeof phases)[number];
 export const reasons = {
   NameConflict: "A child's name is held by another object. Muster tries again.",
   CreateRefused: "The API server refuses a child or a pod, as for a quota. Muster or the Job tries again.",
+  OperatorOutdated:
+    "The spec has something that only a newer operator knows. The MiniCluster waits for that operator.",
   Queued: "The Job waits for admission.",
   Suspended: "`suspend` is set.",
   Scheduling: "Pods wait for nodes.",
@@ -64,9 +66,15 @@ export const status = z.object({
     .record(z.string(), int32(0))
     .optional()
     .describe("The share of `attempts` of each lead pod that still exists."),
+  warnings: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "What is wrong beside the work, such as a sidecar that was restarted. The `Warning` condition repeats these.",
+    ),
   observedGeneration,
   conditions: conditions(
-    "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, and the Flux Operator's five.",
+    "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five.",
   ),
 });
 

@@ -1,17 +1,20 @@
-import { shellName } from "../../../schema/fields.ts";
 import type { Problem } from "../../../schema/rules.ts";
+import { runtimes } from "../runtimes/index.ts";
 import { type ContainerSpec, hasWork, mainIndex, volumesOf } from "./container.ts";
 import type { Spec } from "./spec.ts";
 import { volumeSources } from "./volume.ts";
 
 type Path = Problem["path"];
-/** A dotted field, whether to warn about it, and what to say. */
-type Check = [field: string, applies: unknown, message: string];
+/** A possible warning: the field (dotted, or as a path), whether the warning applies, and what it says. */
+export type Check = [field: string | Path, applies: unknown, message: string];
 
 function under(path: Path, checks: Check[]): Problem[] {
   return checks
     .filter(([, applies]) => applies)
-    .map(([field, , message]) => ({ path: [...path, ...field.split(".")], message }));
+    .map(([field, , message]) => ({
+      path: [...path, ...(typeof field === "string" ? field.split(".") : field)],
+      message,
+    }));
 }
 
 function unused(container: ContainerSpec, fields: string[], where: string): Check[] {
@@ -25,8 +28,8 @@ function hasShellOperator(command: string): boolean {
   return /&&|[|<>]|;(\s|$)/.test(bare);
 }
 
-function mainChecks(main: ContainerSpec, { interactive, flux, retries }: Spec): Check[] {
-  const { command = "", batch, launcher } = main;
+function mainChecks(main: ContainerSpec, { interactive, retries }: Spec): Check[] {
+  const { command = "", batch } = main;
   const idle = interactive || !hasWork(main);
   const work = ["command", "commands.script", "commands.prefix", "launcher", "batch"];
   return [
@@ -37,12 +40,7 @@ function mainChecks(main: ContainerSpec, { interactive, flux, retries }: Spec): 
       !idle && !batch && hasShellOperator(command),
       "is not a shell line, so &&, |, ; and > are plain arguments; use commands.script",
     ],
-    ["launcher", !idle && launcher && flux?.optionFlags, "leaves flux.optionFlags without effect"],
-    [
-      batch ? "batch" : "launcher",
-      !idle && (batch || launcher) && flux?.submitCommand,
-      "leaves flux.submitCommand without effect",
-    ],
+
     ["command", idle && retries, "is never run, so retries has no effect"],
   ];
 }
@@ -85,40 +83,12 @@ function volumeWarnings(path: Path, container: ContainerSpec, spec: Spec): Probl
   });
 }
 
-function fluxChecks({ flux, runtime, logging, services }: Spec): Check[] {
-  const remote = flux?.bursting?.leadBroker?.address;
-  const generated = "has no effect with flux.brokerConfig";
+function runtimeChecks(spec: Spec): Check[] {
+  const runtime = runtimes[spec.runtime];
+  const isIgnored = spec.logging.zeromq && !runtime.honours.includes("logging.zeromq");
   return [
-    ["flux.arch", flux?.arch, "has no effect"],
-    [
-      "flux.minimalService",
-      flux?.minimalService && services?.length,
-      "leaves the services pod without a DNS name",
-    ],
-    ...Object.keys(flux?.environment ?? {}).map(
-      (name): Check => [
-        "flux.environment",
-        !shellName.test(name),
-        `${name} is no shell variable's name, so it is left out`,
-      ],
-    ),
-    [
-      "flux.topology",
-      flux?.topology && flux.minimalService,
-      "has no effect with minimalService, under which workers find only the lead",
-    ],
-    ["flux.scheduler.queuePolicy", flux?.scheduler?.queuePolicy && flux.brokerConfig, generated],
-    [
-      "flux.scheduler.queuePolicy",
-      flux?.scheduler?.queuePolicy && flux.scheduler.simple,
-      "has no effect on the simple scheduler",
-    ],
-    [
-      "flux.bursting.leadBroker",
-      remote && !flux.curveCert,
-      "needs the lead's flux.curveCert, or no broker can join",
-    ],
-    ["logging.zeromq", runtime === "mpich" && logging.zeromq, "has no effect with runtime: mpich"],
+    ...(runtime.warnings?.(spec) ?? []),
+    ["logging.zeromq", isIgnored, `has no effect with runtime: ${spec.runtime}`],
   ];
 }
 
@@ -150,7 +120,7 @@ function specChecks(spec: Spec, name: string): Check[] {
 export function warningsFor(spec: Spec, name: string): Problem[] {
   const main = mainIndex(spec.containers);
   return [
-    ...under(["spec"], [...specChecks(spec, name), ...fluxChecks(spec)]),
+    ...under(["spec"], [...specChecks(spec, name), ...runtimeChecks(spec)]),
     ...spec.containers.flatMap((container, index) => {
       const path = ["spec", "containers", index];
       const checks = index === main ? mainChecks(container, spec) : sidecarChecks(container);

@@ -1,7 +1,7 @@
 import { duration, paint, table } from "../../../terminal/terminal.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal, type Status } from "../api/status.ts";
-import { currentRanks, nameRanks, type Rank } from "../controller/status/ranks.ts";
+import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
 
 const listedRanks = 32;
 
@@ -41,7 +41,7 @@ function rankRows(ranks: Rank[]): string[][] {
   return [...new Set(ranks.map(({ state }) => state))].map((state) => {
     const alike = ranks.filter((rank) => rank.state === state);
     return [
-      nameRanks(alike.map(({ index }) => index)).replace(/^\w+ /, ""),
+      formatRanges(alike.map(({ index }) => index)),
       state,
       `(${alike.length})`,
       "",

@@ -1,6 +1,6 @@
 import { progressPrinter, watchUntil } from "../../../terminal/progress.ts";
 import type { FollowOptions } from "../../../terminal/view.ts";
-import { miniClusters, type StoredMiniCluster, spec } from "../api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
 import { planFor } from "../controller/plan.ts";
 import { isTrouble } from "../controller/status/events.ts";
@@ -9,9 +9,12 @@ import { leadOutput, showCulprit } from "./output.ts";
 /** Shows one MiniCluster's progress and output, until it ends or, if it runs no command, until it is ready. */
 export async function follow(cluster: StoredMiniCluster, options: FollowOptions): Promise<StoredMiniCluster> {
   const { client, signal } = options;
-  const plan = planFor({ ...cluster, spec: spec.parse(cluster.spec) });
+  const plan = planFor({ ...cluster, spec: storedSpecOf(cluster) });
   const staysUp = plan.mode === "interactive" || plan.isRemote;
-  const show = progressPrinter<StoredMiniCluster>(options.startedAt, ({ status = {} }) => isTrouble(status));
+  const show = progressPrinter<StoredMiniCluster>(options.startedAt, {
+    isTrouble: ({ status = {} }) => isTrouble(status),
+    warningsOf: ({ status }) => status?.warnings ?? [],
+  });
   const prefix = Buffer.from(options.isOneOfMany ? `${plan.name}: ` : "");
   const openOutput = (): ReturnType<typeof leadOutput> =>
     leadOutput(client, cluster, {

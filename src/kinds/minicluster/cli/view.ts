@@ -6,10 +6,10 @@ import { follow } from "./follow.ts";
 import { logs } from "./logs.ts";
 import { ranksIn } from "./ranks.ts";
 
-export const miniClusterWorkload: View<StoredMiniCluster> = {
+export const miniClusterView: View<StoredMiniCluster> = {
   resource: miniClusters,
-  controller: "minicluster",
-  shortName: "mc",
+  hasRanks: true,
+  nextCommands: ({ metadata: { name } }) => [`status ${name}`, `shell ${name}`],
   follow,
   exitCode: ({ status }) =>
     status?.reason === "InvalidSpec"

@@ -1,32 +1,33 @@
-import type { Job } from "../../../kube/objects.ts";
+import * as z from "zod";
+import { ownChild } from "../../../controller/children.ts";
+import { afterTimeToLive } from "../../../controller/reconciler.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { specFields } from "../api/spec.ts";
-import type { Context } from "./context.ts";
+import type { ControllerContext } from "./context.ts";
 import { removeServicesPod } from "./provision.ts";
 import { hasStopped, jobResult } from "./status/result.ts";
 
-const retention = specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).strip();
+/** These fields are read even from a spec that is otherwise invalid. */
+const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
 
-/** Stops what is left of a MiniCluster that has ended, and deletes it when that is due. */
-export async function settle(
-  context: Context,
-  cluster: StoredMiniCluster,
-  job: Job | undefined,
-): Promise<number | undefined> {
-  const { client, caches, now } = context;
+/** Stops whatever still runs of a MiniCluster that has finished. */
+export async function stopChildren(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
+  const { client, caches } = context;
   await removeServicesPod(context, cluster);
-  if (job && !jobResult(job) && !job.metadata.deletionTimestamp && job.spec?.activeDeadlineSeconds !== 1) {
-    // Unlike deletion, a deadline leaves a failed Job behind, for a queue and for scripts to see.
-    const patch = { metadata: { uid: job.metadata.uid }, spec: { activeDeadlineSeconds: 1 } };
-    caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
-  }
+  const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
+  if (!job || jobResult(job) || job.metadata.deletionTimestamp || job.spec?.activeDeadlineSeconds === 1)
+    return;
+  // Unlike deletion, a deadline leaves a failed Job behind, which queues and scripts can still see.
+  const patch = { metadata: { uid: job.metadata.uid }, spec: { activeDeadlineSeconds: 1 } };
+  caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
+}
+
+/** When a MiniCluster that has finished is due to be deleted, by `cleanup` or by its time to live. */
+export function expiryOf({ caches }: ControllerContext, cluster: StoredMiniCluster): number | undefined {
   const { cleanup, ttlSecondsAfterFinished } = retention.safeParse(cluster.spec).data ?? {};
-  const seconds = cleanup ? 0 : ttlSecondsAfterFinished;
-  // An object that never ran keeps its explanation, unless a time to live says otherwise.
-  const isKept = cleanup && !cluster.status?.jobUID;
-  if (seconds === undefined || isKept || (cleanup && job && !hasStopped(job))) return undefined;
-  const remainingMs = Date.parse(cluster.status?.completionTime ?? "") + seconds * 1000 - now();
-  if (remainingMs > 0) return remainingMs;
-  await client.delete(caches.clusters.kind, cluster);
-  return undefined;
+  const { completionTime, jobUID } = cluster.status ?? {};
+  if (!cleanup) return afterTimeToLive(completionTime, ttlSecondsAfterFinished);
+  // `cleanup` waits for the pods to stop. It keeps a MiniCluster that never had a Job, whose status says why.
+  const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
+  return jobUID && (!job || hasStopped(job)) ? afterTimeToLive(completionTime, 0) : undefined;
 }

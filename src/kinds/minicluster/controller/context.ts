@@ -1,12 +1,10 @@
-import type { ZodSafeParseResult } from "zod";
-import type { Cache } from "../../../controller/cache.ts";
-import type { Environment } from "../../../controller/controller.ts";
+import { Cache } from "../../../controller/cache.ts";
+import type { Setup } from "../../../controller/reconciler.ts";
+import type { ParsedSpec } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
-import type { ConfigMap, Job, Pod, Service } from "../../../kube/objects.ts";
+import type { ConfigMap, Job, Metadata, Pod, Service } from "../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
-
-export type ParsedSpec = ZodSafeParseResult<Spec>;
 
 export interface Caches {
   clusters: Cache<StoredMiniCluster>;
@@ -16,24 +14,25 @@ export interface Caches {
   services: Cache<Service>;
 }
 
-/** What spares requests between passes over one MiniCluster. Losing it changes no result. */
+/** What is remembered between passes over one MiniCluster, to save requests. Losing it changes no result. */
 export interface State {
-  uid?: string;
-  /** The spec as it was parsed at one generation. */
-  parsed?: { generation?: number; result: ParsedSpec };
-  statusWrittenAt?: number;
-  passedAt?: number;
-  /** The Services, by name, that it wants and another owns, each with what is wrong with it. */
+  hasBeenObserved?: boolean;
+  /** The Services that it needs and that something else owns, by name, each with what is wrong with it. */
   borrowed: Map<string, string | undefined>;
+  /** The shrink that is under way, and the time from which an unready pod counts as drained. */
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
   eventPoll?: EventPoll;
 }
 
-/** All that one pass works with. */
-export interface Context extends Environment {
+/** What every pass of the MiniCluster controller works with. */
+export interface ControllerContext extends Setup {
   caches: Caches;
+  /** The MiniClusters that use a Service which they do not own, by UID. Each is woken if that Service is deleted. */
+  borrowers: Map<string | undefined, { metadata: Metadata; state: State }>;
+}
+
+/** What a pass over a MiniCluster that has not finished works with. */
+export interface Context extends ControllerContext {
   state: State;
-  clusterDomain?: string;
-  /** Whether many other objects wait for a pass. */
-  isBusy: () => boolean;
+  spec: ParsedSpec<Spec>;
 }

@@ -1,36 +1,54 @@
-import { BlockedError, ownChild } from "../../../controller/children.ts";
+import { awaitAll } from "../../../controller/await-all.ts";
+import { BlockedError } from "../../../controller/blocked.ts";
+import { ownChild } from "../../../controller/children.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
-import { type Job, keyOf, type Pod } from "../../../kube/objects.ts";
-import { describeProblem, problemsOf } from "../../../schema/rules.ts";
-import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
+import { earliest } from "../../../controller/reconciler.ts";
+import { specToFollow, specToStart } from "../../../controller/spec.ts";
+import type { Job, KubeObject, Pod } from "../../../kube/objects.ts";
+import { keyOf } from "../../../kube/objects.ts";
+import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, entrypointName, labels } from "../api/names.ts";
-import { warningsFor } from "../api/warnings.ts";
-import { certificateName } from "../runtimes/flux/certificate.ts";
-import type { Context, ParsedSpec, State } from "./context.ts";
-import { type Plan, planFor } from "./plan.ts";
-import { createJob, ensureServicesPod, ensureSupport, relabel, restoreCertificate } from "./provision.ts";
+import type { Context } from "./context.ts";
+import type { Plan } from "./plan.ts";
+import { planFor } from "./plan.ts";
+import {
+  createJob,
+  ensureServices,
+  ensureServicesPod,
+  relabel,
+  restoreScripts,
+  restoreSecrets,
+} from "./provision.ts";
 import { timesOf } from "./status/history.ts";
-import { failed, type PhaseAndReason } from "./status/phase.ts";
+import { failed } from "./status/phase.ts";
 import { progress, suspended } from "./status/progress.ts";
-import { mainStatus, type Rank, ranksOf, sidecarTrouble } from "./status/ranks.ts";
+import type { Rank } from "./status/ranks.ts";
+import { mainStatus, ranksOf, sidecarTrouble } from "./status/ranks.ts";
 import { explainsResult, jobResult, verdict } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
 import { isQueued, markPods, updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
 
 /** What a pass found, and when to look again although nothing has changed. */
-export type Observed = Observation & { againAt?: number };
+export type Observed = Observation & { requeueAt?: number };
 
-function retryTime({ now }: Context, { cluster }: Plan): number {
-  const ageMs = now() - Date.parse(cluster.metadata.creationTimestamp ?? "");
-  return now() + Math.min(Math.max(1_000, ageMs / 4), 60_000);
+const jobDeleted = failed(
+  "OutcomeUnknown",
+  "the Job was deleted before it had a result, and is not run again",
+);
+
+/** How long to wait before a child that was refused is tried again. The wait grows with the MiniCluster's age. */
+export function retryDelayMs({ metadata }: KubeObject, now: number): number {
+  const ageMs = now - Date.parse(metadata.creationTimestamp ?? "");
+  return Math.min(Math.max(1_000, ageMs / 4), 60_000);
 }
 
 function ranksAmong(pods: Pod[], job: Job): Rank[] {
   return ranksOf(pods.filter((pod) => isOwnedBy(pod, job)));
 }
 
-async function conclude(
+/** How the MiniCluster ended, if its Job has a result. The pods are listed afresh if the cached ones do not explain it. */
+async function observeResult(
   { client, caches }: Context,
   plan: Plan,
   job: Job,
@@ -46,19 +64,29 @@ async function conclude(
   return summary && { summary, plan, job, ranks };
 }
 
-/** A child that cannot be restored is no reason to stop following the work. */
-async function maintain(
+/** Creates again the children that have gone. One that is refused gives a warning, and the work is still followed. */
+async function restoreChildren(
   context: Context,
   plan: Plan,
   job: Job,
-): Promise<Pick<Observed, "warnings" | "againAt">> {
+): Promise<Pick<Observed, "warnings" | "requeueAt">> {
   try {
-    await ensureSupport(context, plan);
+    const [scriptsWarning] = await awaitAll([
+      restoreScripts(context, plan, job),
+      ensureServices(context, plan),
+    ]);
     const trouble = await ensureServicesPod(context, plan, job);
-    return { warnings: trouble ? [`in the services pod, ${trouble}`] : [] };
+    return {
+      warnings: [scriptsWarning, trouble && `in the services pod, ${trouble}`].filter(
+        (text): text is string => !!text,
+      ),
+    };
   } catch (error) {
     if (!(error instanceof BlockedError)) throw error;
-    return { warnings: [error.message], againAt: retryTime(context, plan) };
+    return {
+      warnings: [error.message],
+      requeueAt: context.now() + retryDelayMs(plan.cluster, context.now()),
+    };
   }
 }
 
@@ -79,69 +107,50 @@ function startDeadline(plan: Plan, job: Job, ranks: Rank[]): number | undefined 
   return seconds && startTime && !readyTime ? Date.parse(startTime) + seconds * 1000 : undefined;
 }
 
-async function follow(context: Context, plan: Plan, found: Job): Promise<Observed> {
-  const ranks = ranksAmong(context.caches.pods.ownedBy(keyOf(plan.cluster)), found);
-  const concluded = await conclude(context, plan, found, ranks);
-  if (concluded) return concluded;
-  if (found.metadata.deletionTimestamp) return { summary: jobDeleted, plan, job: found, ranks };
-  await markPods(context, plan, found, ranks);
+/** Applies the spec to a Job that runs: its size, `suspend`, its other children, and the timeout for its start. */
+async function manage(context: Context, plan: Plan, found: Job, ranks: Rank[]): Promise<Observed> {
   const job = await updateJob(context, plan, found, ranks);
-  const { warnings = [], againAt } = await maintain(context, plan, job);
-  const warningEvent = await findWarningEvent(context, job, ranks);
-  // A new key would lock out the brokers that hold the old one.
-  if (
-    warningEvent?.message.includes(`"${certificateName(plan)}" not found`) &&
-    !ranks.some(({ pod }) => mainStatus(pod)?.state?.running)
-  ) {
-    await restoreCertificate(context, plan);
-  }
-  let summary = progress(plan, job, ranks, warningEvent);
+  const { warnings = [], requeueAt } = await restoreChildren(context, plan, job);
+  const event = await findWarningEvent(context, job, ranks);
+  // A new key would lock out the pods that hold the old one.
+  if (event && !ranks.some(({ pod }) => mainStatus(pod)?.state?.running))
+    await restoreSecrets(context, plan, event);
+
+  let summary = progress(plan, job, ranks, event);
   const deadline = startDeadline(plan, job, ranks);
-  if (deadline && context.now() >= deadline) {
+  if (deadline && context.now() >= deadline)
     summary = failed(
       "StartTimeout",
       `the work had not begun after ${plan.spec.startTimeoutSeconds} s; ${summary.message}`,
     );
-  }
   const { eventPoll, shrink } = context.state;
-  const times = [
-    againAt,
-    deadline,
-    eventPoll?.nextAt,
-    shrink?.isSettled ? undefined : shrink?.settledAt,
-  ].filter((time) => time !== undefined);
   return {
     summary,
     plan,
     job,
     ranks,
     warnings: [...warnings, ...queueWarnings(plan, job), ...sidecarTrouble(ranks)],
-    againAt: times.length > 0 ? Math.min(...times) : undefined,
+    requeueAt: earliest(
+      requeueAt,
+      deadline,
+      eventPoll?.nextAt,
+      shrink?.isSettled ? undefined : shrink?.settledAt,
+    ),
   };
 }
 
-const jobDeleted = failed(
-  "OutcomeUnknown",
-  "the Job was deleted before it had a result, and is not run again",
-);
-
-async function begin(context: Context, plan: Plan): Promise<Observed> {
-  // A Job created suspended could be claimed, and started, by a queue.
-  if (plan.spec.suspend) return { summary: suspended, plan };
-  try {
-    return await follow(context, plan, await createJob(context, plan));
-  } catch (error) {
-    if (!(error instanceof BlockedError)) throw error;
-    const summary: PhaseAndReason = {
-      phase: error.reason === "InvalidSpec" ? "Failed" : "Pending",
-      reason: error.reason,
-      message: error.message,
-    };
-    return { summary, plan, againAt: retryTime(context, plan) };
-  }
+async function observeJob(context: Context, plan: Plan, job: Job): Promise<Observed> {
+  const ranks = ranksAmong(context.caches.pods.ownedBy(keyOf(plan.cluster)), job);
+  const ended = await observeResult(context, plan, job, ranks);
+  if (ended) return ended;
+  if (job.metadata.deletionTimestamp) return { summary: jobDeleted, plan, job, ranks };
+  await markPods(context, plan, job, ranks);
+  // An operator that does not know the whole spec could apply it wrongly, so it only reports.
+  if (context.spec.state === "newer") return { summary: progress(plan, job, ranks), plan, job, ranks };
+  return manage(context, plan, job, ranks);
 }
 
-/** The Job that status records, asked of the server when the cache lacks it, since its loss is final. */
+/** The Job that status records. The API server is asked if the cache lacks it, because a missing Job is a final failure. */
 async function recordedJob(context: Context, cluster: StoredMiniCluster): Promise<Job | undefined> {
   const { jobs } = context.caches;
   const cached = ownChild(jobs, cluster, cluster.metadata.name);
@@ -151,39 +160,20 @@ async function recordedJob(context: Context, cluster: StoredMiniCluster): Promis
   return live?.metadata.uid === uid ? relabel(context, cluster.metadata.name, jobs, live) : undefined;
 }
 
-function parseSpec(state: State, { metadata: { generation }, spec }: StoredMiniCluster): ParsedSpec {
-  if (!generation || state.parsed?.generation !== generation)
-    state.parsed = { generation, result: specSchema.safeParse(spec) };
-  return state.parsed.result;
+/** The plan for a MiniCluster. The first child that was created fixes the size that the configuration is made for. */
+export function currentPlan({ caches, options }: Context, cluster: MiniCluster, job?: Job): Plan {
+  const first = job ?? ownChild(caches.configMaps, cluster, entrypointName(cluster.metadata.name));
+  const initialSize = Number(first?.metadata.annotations?.[annotations.initialSize]) || undefined;
+  return planFor(cluster, { initialSize, clusterDomain: options.clusterDomain });
 }
 
-/** Brings a MiniCluster that has not ended up to date, and says how it stands. */
+/** Creates or updates the children of a MiniCluster that has not finished, and says what it is doing. */
 export async function observe(context: Context, cluster: StoredMiniCluster): Promise<Observed> {
-  const { name } = cluster.metadata;
-  const parsed = parseSpec(context.state, cluster);
-  if (!parsed.success) {
-    const problems = problemsOf(parsed.error, ["spec"]).slice(0, 5).map(describeProblem);
-    // Only another CRD lets a spec go bad later, and that is no reason to stop work that is running.
-    if (cluster.status?.jobUID) throw new Error(`the spec has become invalid: ${problems.join("; ")}`);
-    return { summary: failed("InvalidSpec", problems.join("; ")) };
-  }
   const job = await recordedJob(context, cluster);
-  const made = job ?? ownChild(context.caches.configMaps, cluster, entrypointName(name));
-  const initialSize = Number(made?.metadata.annotations?.[annotations.initialSize]) || undefined;
-  const plan = planFor(
-    { ...cluster, spec: parsed.data },
-    { initialSize, clusterDomain: context.clusterDomain },
-  );
-  let observed: Observed = { summary: jobDeleted };
-  if (job) observed = await follow(context, plan, job);
-  else if (!cluster.status?.jobUID) observed = await begin(context, plan);
-  const borrowed = [...context.state.borrowed.values()].filter((fault) => fault !== undefined);
-  return {
-    ...observed,
-    warnings: [
-      ...warningsFor(parsed.data, name).map(describeProblem),
-      ...borrowed,
-      ...(observed.warnings ?? []),
-    ],
-  };
+  if (!job && cluster.status?.jobUID) return { summary: jobDeleted };
+  const spec = job ? specToFollow(context.spec) : specToStart(context.spec);
+  const plan = currentPlan(context, { ...cluster, spec }, job);
+  // A Job that is created suspended could be claimed by a queue, and started.
+  if (!job && spec.suspend) return { summary: suspended, plan };
+  return observeJob(context, plan, job ?? (await createJob(context, plan)));
 }

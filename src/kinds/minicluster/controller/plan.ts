@@ -1,8 +1,8 @@
 import { type ContainerSpec, hasWork, mainIndex } from "../api/container.ts";
-import { baseOf } from "../api/exec.ts";
-import { type FluxSpec, flux as fluxSchema } from "../api/flux.ts";
 import type { MiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
+import { runtimes } from "../runtimes/index.ts";
+import type { Runtime } from "../runtimes/runtime.ts";
 
 export type Mode = "interactive" | "submit" | "launcher" | "batch" | "batchRaw";
 
@@ -12,13 +12,12 @@ export interface Plan {
   name: string;
   namespace: string;
   spec: Spec;
-  flux: FluxSpec;
+  runtime: Runtime;
   /** The container that runs the work, and its position in `containers`. */
   main: ContainerSpec;
   mainIndex: number;
   mode: Mode;
-  usesView: boolean;
-  /** The remote side of a burst, which has no lead. */
+  /** Whether the lead is in another cluster, as on the remote side of a burst. */
   isRemote: boolean;
   /** Where the volume that a pod's containers share is mounted. */
   base: string;
@@ -35,8 +34,6 @@ export interface Plan {
   backoffLimit: number;
 }
 
-const fluxDefaults = fluxSchema.parse({});
-
 function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
   const { batch, batchRaw, launcher } = main;
   if (interactive || !hasWork(main)) return "interactive";
@@ -52,26 +49,26 @@ export function planFor(
     spec,
     metadata: { name, namespace = "default" },
   } = cluster;
-  const flux = spec.flux ?? fluxDefaults;
+  const runtime = runtimes[spec.runtime];
   const index = mainIndex(spec.containers);
   const main = spec.containers[index] as ContainerSpec;
   const wanted = Math.max(spec.size, spec.minSize ?? 0);
   const initialSize = known.initialSize ?? Math.min(wanted, spec.maxSize || wanted);
   const ceiling = spec.maxSize || initialSize;
   const subdomain = spec.network?.headlessName || name;
-  const isFlux = spec.runtime === "flux";
+
   return {
     cluster,
     name,
     namespace,
     spec,
-    flux,
+    runtime,
     main,
     mainIndex: index,
     mode: modeOf(spec, main),
-    usesView: isFlux && !flux.container.disable,
-    isRemote: !!flux.bursting?.leadBroker?.address,
-    base: baseOf(spec),
+
+    isRemote: !!runtime.remoteLead?.(spec),
+    base: runtime.sharedVolume(spec).mountPath,
     subdomain,
     // Without a domain, the pods' search path completes the name on any cluster.
     domain: [subdomain, namespace, "svc", ...(known.clusterDomain ? [known.clusterDomain] : [])].join("."),
@@ -81,10 +78,4 @@ export function planFor(
     quorum: Math.min(spec.minSize || initialSize, initialSize),
     backoffLimit: spec.backoffLimit ?? 100,
   };
-}
-
-export function sidecarsOf({ spec, mainIndex }: Plan): { container: ContainerSpec; position: number }[] {
-  return spec.containers.flatMap((container, position) =>
-    position === mainIndex ? [] : [{ container, position }],
-  );
 }

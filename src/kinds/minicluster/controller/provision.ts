@@ -1,19 +1,21 @@
 import { awaitAll } from "../../../controller/await-all.ts";
+import { BlockedError } from "../../../controller/blocked.ts";
 import type { Cache } from "../../../controller/cache.ts";
-import { BlockedError, createChild, ownChild } from "../../../controller/children.ts";
+import { createChild, findChild, ownChild } from "../../../controller/children.ts";
 import { blockage } from "../../../controller/pods.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { type Job, type KubeObject, type Service } from "../../../kube/objects.ts";
 import { secrets, services } from "../../../kube/resources.ts";
 import { annotations, entrypointName, labels, servicesPodName } from "../api/names.ts";
-import { certificateSecret } from "../runtimes/flux/certificate.ts";
+import { scriptsOf } from "../pod/scripts.ts";
 import { prerequisites } from "./children/all.ts";
 import { entrypointConfigMap } from "./children/entrypoint.ts";
 import { indexedJob } from "./children/job.ts";
 import { podLabels } from "./children/metadata.ts";
 import { headlessService, servicesPod, sidecarServices } from "./children/services.ts";
-import type { Context } from "./context.ts";
+import type { Context, ControllerContext } from "./context.ts";
 import type { Plan } from "./plan.ts";
+import type { WarningEvent } from "./status/progress.ts";
 
 /** Puts back the label by which a child is watched. */
 export async function relabel<T extends KubeObject>(
@@ -69,44 +71,90 @@ async function ensureService(context: Context, plan: Plan, service: Service): Pr
   try {
     await createWatched(context, plan, context.caches.services, service);
   } catch (error) {
-    const holder = error instanceof BlockedError ? error.holder : undefined;
+    const holder = error instanceof BlockedError ? error.conflict?.holder : undefined;
     if (!holder || holder.metadata.deletionTimestamp) throw error;
     const fault =
       name === plan.subdomain ? unfitness(holder, plan) : "is not this sidecar's, which therefore has none";
     borrowed.set(name, fault && `the existing ${services.kind} ${name} ${fault}`);
+    context.borrowers.set(plan.cluster.metadata.uid, {
+      metadata: plan.cluster.metadata,
+      state: context.state,
+    });
   }
 }
 
-/** Creates the ConfigMap and Services where they are missing. */
-export async function ensureSupport(context: Context, plan: Plan): Promise<void> {
-  const { configMaps } = context.caches;
-  const hasScripts = ownChild(configMaps, plan.cluster, entrypointName(plan.name));
-  const wanted = [
-    headlessService(plan),
-    ...sidecarServices(plan).filter(({ metadata }) => metadata.name !== plan.subdomain),
-  ];
-  await awaitAll([
-    ...(hasScripts ? [] : [createWatched(context, plan, configMaps, entrypointConfigMap(plan))]),
-    ...wanted.map((service) => ensureService(context, plan, service)),
-  ]);
+/** Creates the headless Service, and those of the sidecars, where they are missing. */
+export async function ensureServices(context: Context, plan: Plan): Promise<void> {
+  const ofSidecars = sidecarServices(plan).filter(({ metadata }) => metadata.name !== plan.subdomain);
+  await awaitAll(
+    [headlessService(plan), ...ofSidecars].map((service) => ensureService(context, plan, service)),
+  );
 }
 
-/** The Job comes last: from then on, the work needs nothing more from the operator. */
+/** Whether a Job or a ConfigMap was made for the scripts that this version of Muster has. */
+function hasCurrentScripts({ runtime }: Plan, { metadata }: KubeObject): boolean {
+  return metadata.annotations?.[annotations.scripts] === scriptsOf(runtime).digest;
+}
+
+/** Creates the entrypoint ConfigMap before the Job. One that another version left behind is rewritten, as no pod uses it. */
+async function createScripts(context: Context, plan: Plan): Promise<void> {
+  const { configMaps } = context.caches;
+  const found =
+    ownChild(configMaps, plan.cluster, entrypointName(plan.name)) ??
+    (await createWatched(context, plan, configMaps, entrypointConfigMap(plan)));
+  if (hasCurrentScripts(plan, found)) return;
+  const { metadata, data } = entrypointConfigMap(plan);
+  const patch = [
+    { op: "test", path: "/metadata/uid", value: found.metadata.uid },
+    {
+      op: "add",
+      path: "/metadata/annotations",
+      value: { ...found.metadata.annotations, ...metadata.annotations },
+    },
+    { op: "add", path: "/data", value: data },
+  ];
+  configMaps.remember(await context.client.patch(configMaps.kind, found.metadata, patch));
+}
+
+/**
+ * Creates the entrypoint ConfigMap again if it was deleted, and resolves with a warning if it cannot. The kubelet would
+ * swap new files in under the running pods, so they must be the very scripts that those pods started with.
+ */
+export async function restoreScripts(context: Context, plan: Plan, job: Job): Promise<string | undefined> {
+  const { configMaps } = context.caches;
+  const name = entrypointName(plan.name);
+  if (ownChild(configMaps, plan.cluster, name)) return undefined;
+  if (hasCurrentScripts(plan, job))
+    return void (await createWatched(context, plan, configMaps, entrypointConfigMap(plan)));
+  const unlabelled = await findChild(context.client, configMaps, plan.cluster, name);
+  if (unlabelled) return void (await relabel(context, plan.name, configMaps, unlabelled));
+  return `the ConfigMap ${name} was deleted, and only the version of Muster that started this cluster can restore it; running pods go on, but no new pod can start until the MiniCluster is created again`;
+}
+
+/** Creates the children. The Job comes last, because from then on the work needs nothing more from the operator. */
 export async function createJob(context: Context, plan: Plan): Promise<Job> {
   await awaitAll([
-    ensureSupport(context, plan),
-    ...prerequisites(plan).map(({ kind, object }) =>
-      createChild(context.client, plan.cluster, { kind, object }, { metadataOnly: true }),
+    createScripts(context, plan),
+    ensureServices(context, plan),
+    ...prerequisites(plan).map((child) =>
+      createChild(context.client, plan.cluster, child, { metadataOnly: true }),
     ),
   ]);
   return createWatched(context, plan, context.caches.jobs, indexedJob(plan));
 }
 
-export async function restoreCertificate({ client }: Context, plan: Plan): Promise<void> {
-  await client.create(secrets, certificateSecret(plan)).catch(ignoring(409));
+/** Creates a Secret of the runtime's again, if the kubelet's Event says that a pod cannot mount it. */
+export async function restoreSecrets({ client }: Context, plan: Plan, event: WarningEvent): Promise<void> {
+  for (const { kind, object } of prerequisites(plan)) {
+    if (kind === secrets && event.message.includes(`"${object.metadata.name}" not found`))
+      await client.create(kind, object).catch(ignoring(409));
+  }
 }
 
-export async function removeServicesPod({ client, caches }: Context, cluster: KubeObject): Promise<void> {
+export async function removeServicesPod(
+  { client, caches }: ControllerContext,
+  cluster: KubeObject,
+): Promise<void> {
   const pod = ownChild(caches.pods, cluster, servicesPodName(cluster.metadata.name));
   if (pod && !pod.metadata.deletionTimestamp) await client.delete(caches.pods.kind, pod);
 }

@@ -1,23 +1,35 @@
-import { ownChild, releaseChild, revokeScripts } from "../../../controller/children.ts";
-import { recordEvent } from "../../../controller/events.ts";
-import { writeStatus } from "../../../controller/status.ts";
+import { BlockedError } from "../../../controller/blocked.ts";
+import { revokeScripts } from "../../../controller/children.ts";
+import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
+import type { KubeObject } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
+import { configMaps, jobs, pods, services } from "../../../kube/resources.ts";
+import { parseSpec } from "../../../schema/parse-spec.ts";
+import { describeProblem } from "../../../schema/rules.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
-import { entrypointName } from "../api/names.ts";
-import { isFinal, type Status } from "../api/status.ts";
-import { settle } from "./cleanup.ts";
-import type { Context } from "./context.ts";
-import { observe } from "./observe.ts";
+import { miniClusters, spec as specSchema } from "../api/minicluster.ts";
+import { entrypointName, labels } from "../api/names.ts";
+import type { Spec } from "../api/spec.ts";
+import type { Status } from "../api/status.ts";
+import { isFinal } from "../api/status.ts";
+import { warningsFor } from "../api/warnings.ts";
+import { settingFileName } from "../pod/setting.ts";
+import { expiryOf, stopChildren } from "./cleanup.ts";
+import type { Caches, Context, ControllerContext, State } from "./context.ts";
+import { currentPlan, observe, retryDelayMs } from "./observe.ts";
 import { eventsFor } from "./status/events.ts";
+import type { Observation } from "./status/status.ts";
 import { statusOf } from "./status/status.ts";
+import { trimJob, trimPod } from "./trim.ts";
 
-/** Changes within one phase are merged, so that a thousand pods do not cost a thousand writes. */
-const statusIntervalMs = 1_000;
+/** A pass looks at every pod, so a pass for each change to a pod would cost the square of their number. */
+const intervalMsPerPod = 0.5;
 
-/** A pass looks at every pod, so a pass for each pod's news would cost the square of their number. */
-const restMsPerPod = 0.5;
+function ownerKey({ metadata }: KubeObject): string {
+  return `${metadata.namespace}/${metadata.labels?.[labels.cluster]}`;
+}
 
-/** The Flux Operator writes conditions but no phase. What it started may have run already. */
+/** Whether the Flux Operator started this MiniCluster, which may then have run already. It writes conditions but no phase. */
 function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   return (
     !status?.phase &&
@@ -25,56 +37,92 @@ function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   );
 }
 
-function isMinor(previous: Status | undefined, next: Status): boolean {
-  return (["phase", "jobUID", "attempts"] as const).every((field) => next[field] === previous?.[field]);
+/** The status for what a pass observed, with the warnings about the spec and about borrowed Services. */
+function statusFor({ spec, state, now }: Context, cluster: StoredMiniCluster, observed: Observation): Status {
+  const borrowed = [...state.borrowed.values()].filter((fault) => fault !== undefined);
+  const specWarnings =
+    spec.state === "valid" ? warningsFor(spec.value, cluster.metadata.name).map(describeProblem) : [];
+  return statusOf(
+    cluster,
+    { ...observed, specWarnings, warnings: [...borrowed, ...(observed.warnings ?? [])] },
+    now(),
+  );
 }
 
-function timeFirstTask(
-  { metrics }: Context,
-  { metadata, status }: StoredMiniCluster,
-  { readyTime, attempts = 0 }: Status,
-): void {
-  if (readyTime && !status?.readyTime && attempts <= 1)
-    metrics?.firstTask(Date.parse(readyTime) - Date.parse(metadata.creationTimestamp ?? ""));
+/** Records the time to the first task, if the write that has just been made is the first to say that the work began. */
+function timeFirstTask({ caches, metrics }: Context, before: StoredMiniCluster): void {
+  const { readyTime, attempts = 0 } = caches.clusters.get(keyOf(before))?.status ?? {};
+  if (readyTime && !before.status?.readyTime && attempts <= 1)
+    metrics?.firstTask(Date.parse(readyTime) - Date.parse(before.metadata.creationTimestamp ?? ""));
 }
 
-async function advance(context: Context, cluster: StoredMiniCluster): Promise<number | undefined> {
-  const { client, caches, state, now } = context;
-  const podCount = caches.pods.ownedBy(keyOf(cluster)).length;
-  const restMs = (state.passedAt ?? 0) + podCount * restMsPerPod - now();
-  if (restMs > 0) return restMs;
-  const isFirst = !state.passedAt;
-  state.passedAt = now();
+async function reconcile(context: Context, cluster: StoredMiniCluster): Promise<Result<StoredMiniCluster>> {
+  const { client, state, now } = context;
+  const isFirst = !state.hasBeenObserved;
+  state.hasBeenObserved = true;
   const observed = await observe(context, cluster);
   // In a burst, every cluster gets its Job before any gets a status. The Job's finalizer makes that safe.
-  if (isFirst && observed.job && !cluster.status && context.isBusy()) return 0;
-  const previous = cluster.status;
-  const status = statusOf(cluster, observed, now());
-  const writableAt = (state.statusWrittenAt ?? 0) + statusIntervalMs;
-  if (isMinor(previous, status) && now() < writableAt) return writableAt - now();
-  if (await writeStatus(client, caches.clusters, cluster, status)) {
-    state.statusWrittenAt = now();
-    timeFirstTask(context, cluster, status);
-    for (const notice of eventsFor(previous, status))
-      await recordEvent(context, caches.clusters.kind, cluster, notice);
-  }
-  if (!isFinal(status.phase)) return observed.againAt && observed.againAt - now();
-  if (observed.job)
-    await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), "setting.owner");
-  return settle(context, { ...cluster, status }, observed.job);
+  if (isFirst && observed.job && !cluster.status && context.isBusy()) return { requeueAt: now() };
+  return {
+    status: statusFor(context, cluster, observed),
+    requeueAt: observed.requeueAt,
+    afterWrite: async () => {
+      timeFirstTask(context, cluster);
+      if (observed.job && isFinal(observed.summary.phase))
+        await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), settingFileName("owner"));
+    },
+  };
 }
 
-/** One pass over one MiniCluster. Resolves with the delay after which it needs another, if any. */
-export async function reconcile(context: Context, key: string): Promise<number | undefined> {
-  const { clusters, jobs } = context.caches;
-  const cluster = clusters.get(key);
-  let delayMs: number | undefined;
-  if (cluster && !cluster.metadata.deletionTimestamp && !wasStartedElsewhere(cluster)) {
-    delayMs = isFinal(cluster.status?.phase)
-      ? await settle(context, cluster, ownChild(jobs, cluster, cluster.metadata.name))
-      : await advance(context, cluster);
-  }
-  const latest = clusters.get(key);
-  await releaseChild(context.client, jobs, jobs.get(key), latest?.status?.jobUID ? undefined : latest);
-  return delayMs;
+function blockedStatus(
+  context: Context,
+  cluster: StoredMiniCluster,
+  { isFinal, reason, message }: BlockedError,
+): Status {
+  const { spec } = context;
+  const plan = spec.state === "invalid" ? undefined : currentPlan(context, { ...cluster, spec: spec.value });
+  return statusFor(context, cluster, {
+    summary: { phase: isFinal ? "Failed" : "Pending", reason, message },
+    plan,
+  });
+}
+
+export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Spec, State> {
+  const { watch, enqueue, now } = setup;
+  const borrowers: ControllerContext["borrowers"] = new Map();
+  // When a shared Service is deleted with its owner, the MiniClusters that borrowed it create their own.
+  const onDelete = (service: KubeObject): void => {
+    for (const { metadata, state } of borrowers.values()) {
+      if (metadata.namespace === service.metadata.namespace && state.borrowed.delete(service.metadata.name))
+        enqueue(keyOf({ metadata }));
+    }
+  };
+  const children = { labelSelector: labels.cluster, ownerKey };
+  const caches: Caches = {
+    clusters: watch(miniClusters, { ownerKey: keyOf }),
+    jobs: watch(jobs, { ...children, trim: trimJob }),
+    pods: watch(pods, { ...children, trim: trimPod }),
+    configMaps: watch(configMaps, { ...children, metadataOnly: true }),
+    services: watch(services, { ...children, metadataOnly: true, onDelete }),
+  };
+  const shared = { ...setup, caches, borrowers };
+  return {
+    objects: caches.clusters,
+    parseSpec: (stored) => parseSpec(specSchema, stored),
+    newState: () => ({ borrowed: new Map() }),
+    isFinished: ({ status }) => isFinal(status?.phase),
+    isIgnored: wasStartedElsewhere,
+    reconcile: ({ object, state, spec }) => reconcile({ ...shared, state, spec }, object),
+    whenBlocked: ({ object, state, spec }, error) => ({
+      status: blockedStatus({ ...shared, state, spec }, object, error),
+    }),
+    events: ({ status }, next) => eventsFor(status, next),
+    cleanUp: (cluster) => stopChildren(shared, cluster),
+    expiresAt: (cluster) => expiryOf(shared, cluster),
+    milestones: ["phase", "jobUID", "attempts"],
+    minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
+    retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
+    runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
+    onForget: (uid) => void borrowers.delete(uid),
+  };
 }

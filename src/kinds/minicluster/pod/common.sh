@@ -1,28 +1,50 @@
 # shellcheck shell=bash
-# Settings, and the report that becomes the container's termination message.
-# Hooks share a shell with these files, and the work inherits their environment. So every name of ours that
-# is in scope when either runs starts with "muster".
+# Every in-pod script sources this file first. It reads the settings, and defines what all of them use.
+# The user's hooks share a shell with some of these scripts, and the work inherits the environment of others.
+# So every name of ours that is in scope when either runs starts with "muster".
 
+# Our scripts are started with `bash -p`, which ignores the functions and options that a hook has exported.
+# That only matters at start-up, and the tasks must not inherit the option.
+set +p
+
+# The settings are defined in settings.ts, and in each runtime's folder.
 declare -A muster
 for muster_file in "$muster_files"/setting.*; do
   IFS= read -r -d '' "muster[${muster_file##*/setting.}]" <"$muster_file" || :
 done
-
-muster_state=${muster[base]}/muster
+# The folder through which the processes of one pod talk to each other.
+muster_dir=${muster[base]}/muster
 muster_index=${JOB_COMPLETION_INDEX-0}
-muster_lost_code=75
+
+source "$muster_files/states.sh"
+source "$muster_files/report.sh"
+source "$muster_files/stop.sh"
 
 muster_is_lead() {
   [[ $muster_index == 0 && ! ${muster[remote]} ]]
+}
+
+# Whether this pod runs the work and has a result of its own, rather than serving a lead that does.
+muster_has_own_result() {
+  muster_is_lead || [[ ${muster[everyPodDecides]} ]]
+}
+
+# Fails if these scripts are not meant for this pod. A pod refers to its ConfigMap by name, so the pod of a deleted
+# MiniCluster may start late and find the ConfigMap of the next. The operator also erases the owner when the work ends.
+muster_check_owner() {
+  [[ ! $MUSTER_OWNER || ${muster[owner]} == "$MUSTER_OWNER" ]] && return
+  echo "muster: the work has ended, or the entrypoint belongs to a later MiniCluster of this name" >&2
+  return 1
 }
 
 muster_say() {
   [[ ${muster[quiet]} ]] || printf 'muster: %s\n' "$*" >&2
 }
 
-# As sleep, but with no new process. Pods poll while they start, which is when the node is busiest.
+# Sleeps without starting a process, by reading from a pipe that nobody writes to. Pods poll while they start,
+# which is when the node is busiest.
 muster_pause() {
-  if [[ -p $muster_state/never ]]; then read -r -t "$1" _ <>"$muster_state/never" || :; else sleep "$1"; fi
+  if [[ -p $muster_dir/never ]]; then read -r -t "$1" _ <>"$muster_dir/never" || :; else sleep "$1"; fi
 }
 
 muster_now_ms() {
@@ -32,72 +54,33 @@ muster_now_ms() {
   if [[ $nanoseconds =~ ^[0-9]{19}$ ]]; then echo "${nanoseconds:0:13}"; else echo "${nanoseconds:0:10}000"; fi
 }
 
-# Usage: muster_report KEY VALUE...
-# The message is rewritten each time, so that it is whole even if the container is killed.
-muster_report() {
-  local file
-  while (($# > 1)); do
-    printf '%s\n' "${2//$'\n'/ }" >"$muster_state/report.$1"
-    shift 2
-  done
-  for file in "$muster_state"/report.*; do
-    printf '%s=%.600s\n' "${file##*.}" "$(<"$file")"
-  done >/dev/termination-log
-}
-
-muster_reported() {
-  [[ -e $muster_state/report.$1 ]] && echo "$(<"$muster_state/report.$1")"
-}
-
-# Usage: muster_fail REASON MESSAGE. Fails the whole MiniCluster.
-muster_fail() {
-  printf 'muster: %s\n' "$2" >&2
-  muster_report reason "$1" message "$2"
-  exit 1
-}
-
-# Usage: muster_give_up MESSAGE. Asks for a new pod, within backoffLimit.
-muster_give_up() {
-  muster_say "$1"
-  muster_report message "$1"
-  exit "$muster_lost_code"
-}
-
-# Usage: muster_fact VARIABLE NAME PATTERN
-# Reads an annotation of this pod. The operator may never set it, and others can set it to anything.
-muster_fact() {
+# Usage: muster_read_annotation VARIABLE FILE PATTERN
+# Reads an annotation of this pod. The operator may never set it, and others can set it to anything, so a value
+# that does not match the pattern is read as empty.
+muster_read_annotation() {
   local value=
   read -r value 2>/dev/null <"${muster[facts]}/$2"
   [[ $value =~ $3 ]] || value=
   printf -v "$1" %s "$value"
 }
 
-# The size asked for since the cluster was created, if it was resized. The annotation arrives at once;
-# the ConfigMap serves a lead that is replaced while the operator is down.
+# Usage: muster_read_size VARIABLE
+# Reads the size that was last asked for, or nothing if the cluster was never resized. The annotation arrives at once.
+# The copy in the ConfigMap serves a lead that is replaced while the operator is down.
 muster_read_size() {
-  muster_fact "$1" size '^[1-9][0-9]{0,4}$'
+  muster_read_annotation "$1" size '^[1-9][0-9]{0,4}$'
   [[ ${!1} ]] || read -r "${1?}" 2>/dev/null <"$muster_files/size"
 }
 
+# Usage: muster_read_lead_ip VARIABLE
 muster_read_lead_ip() {
-  muster_fact "$1" lead-ip '^([0-9]{1,3}\.){3}[0-9]{1,3}$'
+  muster_read_annotation "$1" lead-ip '^([0-9]{1,3}\.){3}[0-9]{1,3}$'
 }
 
+# Usage: muster_is_listening HOST PORT
 muster_is_listening() {
   # shellcheck disable=SC2016
-  timeout 2 "$BASH" -c ': <>"/dev/tcp/$0/$1"' "$1" "$2" 2>/dev/null
-}
-
-# Tasks would outlive their broker or proxy, and run beside those of the next attempt.
-muster_kill_tree() {
-  local file stat parent
-  kill -STOP "$1" 2>/dev/null || return 0
-  for file in /proc/[0-9]*/stat; do
-    read -r stat 2>/dev/null <"$file" || continue
-    read -r _ parent _ <<<"${stat##*) }"
-    [[ $parent == "$1" ]] && muster_kill_tree "${stat%% *}"
-  done
-  kill -KILL "$1" 2>/dev/null
+  timeout 2 "$BASH" -pc ': <>"/dev/tcp/$0/$1"' "$1" "$2" 2>/dev/null
 }
 
 muster_describe_exit() {
@@ -105,6 +88,7 @@ muster_describe_exit() {
 }
 
 # Usage: muster_print_time LABEL START_MS
+# Prints the time since then, if logging.timed is set, in the form that the Flux Operator's users parse.
 muster_print_time() {
   [[ ${muster[timed]} ]] || return 0
   local ms=$(($(muster_now_ms) - $2))

@@ -1,71 +1,105 @@
 #!/bin/bash
-# The steps of the Flux container, in order, in the one shell that they share with the user's hooks.
+# The steps of the main container, in order. This is the hook shell: see hooks.sh.
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
-muster_stage_file=$muster_state/stage
-muster_hooks=$muster_files/hook.${muster[position]}
 source "$muster_files/hooks.sh"
-source "$muster_files/words.sh"
-source "$muster_files/view.sh"
-source "$muster_files/attempts.sh"
-source "$muster_files/over.sh"
-if [[ ${muster[runtime]} == mpich ]]; then
-  source "$muster_files/mpich.sh"
-else
-  source "$muster_files/flux.sh"
-fi
+source "$muster_files/post.sh"
+muster_hooks=$muster_files/hook.${muster[position]}
 
-# shellcheck disable=SC2034
-fluxuid=$UID fluxuser=$(id -un 2>/dev/null) || fluxuser=$UID
-muster_enter init
-# shellcheck source=/dev/null
-source "$muster_hooks.init" >&"$muster_out"
-muster_leave $?
+muster_begin_hook() {
+  muster_event begin_hook "$1"
+  muster_enter_hook
+}
 
-muster_use_view
-# shellcheck disable=SC2034
-hosts=${muster[hosts]} mainHost=${muster[mainHost]} workdir=$PWD
-command=${muster[command]}
-if [[ -e $muster_files/script.${muster[position]} ]]; then
-  muster_write_script "${muster[position]}" || muster_fail HookFailed "commands.script could not be expanded and saved; see the log"
-elif [[ ${muster[mode]} == batch* || ${muster[mode]} == interactive ]]; then
-  : # Batch lines are expanded when they are written, and an interactive cluster runs none.
-elif muster_is_lead || [[ $command != *\$\(* && $command != *\`* ]]; then
-  # A command substitution may have effects, so only the lead runs it.
-  muster_expand_command command "$command" || muster_fail HookFailed "command could not be expanded; see the log"
-  [[ ${muster[command]//[[:space:]]/} && ! ${command//[[:space:]]/} ]] && muster_is_emptied=1
-fi
-if [[ ${muster[interface]} ]]; then
+muster_end_hook() {
+  muster_leave_hook "$1"
+  muster_event end_hook
+}
+
+# Sets `command`, which the later hooks may change.
+muster_set_command() {
+  command=${muster[command]}
+  if [[ -e $muster_files/script.${muster[position]} ]]; then
+    muster_save_script "${muster[position]}" || muster_fail HookFailed "commands.script could not be expanded and saved; see the log"
+  elif [[ ${muster[mode]} == batch* || ${muster[mode]} == interactive ]]; then
+    : # The lines of a batch are expanded later, one by one, and an interactive cluster runs no command.
+  elif muster_has_own_result || [[ $command != *\$\(* && $command != *\`* ]]; then
+    # A command substitution may have effects, so only a pod that runs the command expands one.
+    muster_expand_command command "$command" || muster_fail HookFailed "command could not be expanded; see the log"
+    if [[ ${muster[command]//[[:space:]]/} && ! ${command//[[:space:]]/} ]]; then muster_was_command_emptied=1; fi
+  fi
+}
+
+muster_use_interface() {
+  [[ ${muster[interface]} ]] || return 0
   [[ -e /sys/class/net/${muster[interface]} ]] || muster_fail StartFailed "the pod has no network interface ${muster[interface]}"
   export FI_TCP_IFACE=${FI_TCP_IFACE:-${muster[interface]}}
   export OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-${muster[interface]}}
-fi
-muster_prepare
+}
 
-muster_enter pre
-# shellcheck source=/dev/null
-source "$muster_hooks.pre" >&"$muster_out" 2>&"$muster_err"
-muster_leave $?
+# Expands what goes before the command, now that the last hook before the work has run.
+muster_finish_command() {
+  [[ ${muster[mode]} == interactive ]] && return
+  if [[ ${command//[[:space:]]/} ]]; then
+    muster_set_variables before_work
+    muster_expand_setting prefix commands.prefix
+  elif [[ $muster_was_command_emptied ]]; then
+    muster_fail HookFailed "command is empty once it is expanded"
+  fi
+}
 
-if ! muster_is_lead; then
-  muster_enter workerPre
+# The braces make bash read all of this before any hook runs, so no alias that a hook defines applies to it.
+# Our own steps are followed by `||`, so that they do not set off a hook's ERR trap.
+# shellcheck disable=SC2034 # The variables without a prefix are for the hooks.
+{
+  fluxuid=$UID fluxuser=$(id -un 2>/dev/null) || fluxuser=$UID
+
+  muster_begin_hook init
   # shellcheck source=/dev/null
-  source "$muster_hooks.workerPre" >&"$muster_out" 2>&"$muster_err"
-  muster_leave $?
-  muster_await_over
-  muster_run_worker
-fi
+  source "$muster_hooks.init" >&"$muster_out"
+  muster_end_hook $?
 
-muster_prepare_lead
-muster_enter brokerPre
-# shellcheck source=/dev/null
-source "$muster_hooks.brokerPre" >&"$muster_out" 2>&"$muster_err"
-muster_leave $?
+  muster_after_init || :
+  hosts=${muster[hosts]} mainHost=${muster[mainHost]} workdir=$PWD
+  muster_set_command || :
+  muster_use_interface || :
+  muster_set_variables before_pre || :
+  muster_launch muster_prepare || exit
 
-muster_run_lead
-muster_code=$(muster_reported exitCode)
-muster_enter post
-(exit "$muster_code") && :
-# shellcheck source=/dev/null
-source "$muster_hooks.post"
-muster_leave $?
+  muster_begin_hook pre
+  # shellcheck source=/dev/null
+  source "$muster_hooks.pre" >&"$muster_out" 2>&"$muster_err"
+  muster_end_hook $?
+
+  muster_own_hook=workerPre
+  if muster_is_lead; then
+    muster_own_hook=brokerPre
+    muster_set_variables before_broker_pre || :
+  fi
+  muster_begin_hook "$muster_own_hook"
+  # shellcheck source=/dev/null
+  source "$muster_hooks.$muster_own_hook" >&"$muster_out" 2>&"$muster_err"
+  muster_end_hook $?
+
+  if ! muster_has_own_result; then
+    muster_event launch
+    muster_run_post_when_told
+    muster_launch muster_run_worker || exit
+    exit 0
+  fi
+
+  muster_finish_command || :
+  muster_event launch
+  muster_launch muster_run_work || exit
+  muster_has_reported exitCode || exit "$muster_lost_code"
+
+  # shellcheck source=/dev/null
+  [[ ! -e $muster_dir/for-post ]] || source "$muster_dir/for-post"
+  muster_begin_hook post
+  # The post hook starts with the work's exit code in $?.
+  (exit "${muster_reported[exitCode]}") && :
+  # shellcheck source=/dev/null
+  source "$muster_hooks.post"
+  muster_end_hook $?
+  exit 0
+}

@@ -1,85 +1,75 @@
-import { quantityValue } from "../../../schema/fields.ts";
 import { paths } from "../api/names.ts";
 import type { Plan } from "../controller/plan.ts";
-import { hostlist, isBursting, leadOf, topology } from "../runtimes/flux/broker-config.ts";
-import { hydraPort } from "../runtimes/mpich/network.ts";
+import { reportFields } from "./report.ts";
+import type { Setting, Settings } from "./setting.ts";
+import { flagSetting, numberSetting, settingFileName, textSetting } from "./setting.ts";
 
-type Settings = Record<string, string | number | boolean | undefined>;
+/** The settings that every runtime's pods have. */
+export const commonSettings = {
+  name: textSetting("The MiniCluster's name.", ({ name }) => name),
+  owner: textSetting(
+    "Its UID. The operator overwrites this when the work ends, so that no later pod runs it.",
+    ({ cluster }) => cluster.metadata.uid,
+  ),
+  base: textSetting("Where the shared volume is mounted.", ({ base }) => base),
+  home: textSetting("The home folder for a user who has none.", () => paths.home),
+  facts: textSetting("The folder in which the pod's annotations appear as files.", () => paths.podFacts),
+  scriptFile: textSetting("Where `commands.script` is saved once it has been expanded.", () => paths.script),
+  reportFile: textSetting(
+    "The file that becomes the container's termination message.",
+    () => "/dev/termination-log",
+  ),
+  reportFields: textSetting("The names of the report's fields, with spaces between.", () =>
+    reportFields.join(" "),
+  ),
+  position: numberSetting("The main container's position in `containers`.", ({ mainIndex }) => mainIndex),
+  mode: textSetting("`submit`, `launcher`, `batch`, `batchRaw` or `interactive`.", ({ mode }) => mode),
+  command: textSetting("`command`, not yet expanded.", ({ main }) => main.command),
+  prefix: textSetting("`commands.prefix`, not yet expanded.", ({ main }) => main.commands?.prefix),
+  hosts: textSetting("The host names of all pods, as a Flux host list.", ({ name, ceiling }) =>
+    ceiling > 1 ? `${name}-[0-${ceiling - 1}]` : `${name}-0`,
+  ),
+  mainHost: textSetting("The lead's host name.", ({ name }) => `${name}-0`),
+  size: numberSetting(
+    "The number of pods that the cluster was created with.",
+    ({ initialSize }) => initialSize,
+  ),
+  tasks: numberSetting("`tasks`.", ({ spec }) => spec.tasks),
+  retries: numberSetting("`retries`.", ({ spec }) => spec.retries ?? 0),
+  backoffLimit: numberSetting("`backoffLimit`.", ({ backoffLimit }) => backoffLimit),
+  whyLossIsFinal: textSetting(
+    "If this is set, work that has lost a worker is not run again, and this text says why.",
+    () => undefined,
+  ),
+  remote: flagSetting(
+    "Whether the lead is in another cluster, so that every pod here is a worker.",
+    ({ isRemote }) => isRemote,
+  ),
+  everyPodDecides: flagSetting(
+    "Whether each pod has a result of its own.",
+    ({ runtime }) => runtime.decidedBy === "everyPod",
+  ),
+  tellWorkers: flagSetting(
+    "Whether the lead tells the workers that the work has ended, so that they run `post`.",
+    ({ main }) => !!main.commands?.post,
+  ),
+  stopSeconds: numberSetting(
+    "How long the work has between SIGTERM and SIGKILL when the lead is stopped.",
+    () => 0,
+  ),
+  interface: textSetting("`network.interface`.", ({ spec }) => spec.network?.interface),
+  quiet: flagSetting("`logging.quiet`.", ({ spec }) => spec.logging.quiet),
+  strict: flagSetting("`logging.strict`.", ({ spec }) => spec.logging.strict),
+  debug: flagSetting("`logging.debug`.", ({ spec }) => spec.logging.debug),
+  timed: flagSetting("`logging.timed`.", ({ spec }) => spec.logging.timed),
+} satisfies Settings;
 
-/** What Flux may schedule on each pod, where the limits say. */
-function limits({ main, name, spec }: Plan): Settings {
-  const override = spec.podTemplate?.spec?.containers?.find((container) => container.name === name);
-  const all = { ...main.resources?.limits, ...override?.resources?.limits };
-  const gpus = Object.entries(all)
-    .filter(([resource]) => /\/gpu$|^gpu\.intel\.com\/(i915|xe)$|^nvidia\.com\/mig-/.test(resource))
-    .reduce((sum, [, count]) => sum + quantityValue(count), 0);
-  const cpu = quantityValue(all.cpu ?? 0);
-  return { cores: cpu > 0 && Math.max(1, Math.floor(cpu)), gpus: gpus > 0 && gpus };
-}
-
-function fluxSettings(plan: Plan): Settings {
-  const { flux, spec, main } = plan;
-  const lead = leadOf(plan);
-  return {
-    ...limits(plan),
-    view: plan.usesView,
-    remote: plan.isRemote,
-    leadAddress: !flux.brokerConfig && lead.address,
-    leadPort: lead.port,
-    quorum: plan.quorum,
-    ceiling: plan.ceiling,
-    topology: topology(plan),
-    logLevel: spec.logging.quiet ? 0 : flux.logLevel || 6,
-    zeromq: spec.logging.zeromq,
-    connectTimeout: flux.connectTimeout,
-    disableSocket: flux.disableSocket,
-    waitForSocket: !flux.noWaitSocket,
-    completeWorkers: flux.completeWorkers,
-    simple: flux.scheduler?.simple,
-    wrap: flux.wrap,
-    pythonPath: flux.container.pythonPath,
-    optionFlags: flux.optionFlags,
-    submitCommand: flux.submitCommand || "flux submit",
-    logs: main.logs || "/tmp/fluxout",
-    archive: spec.archive?.path,
-  };
-}
-
-function mpichSettings(plan: Plan): Settings {
-  return {
-    leadAddress: leadOf(plan).address,
-    leadPort: hydraPort(plan),
-  };
-}
-
-/** The values that the in-pod scripts read, one file each, so that none is ever quoted. Off is absent. */
+/** The settings of one MiniCluster, as files for its entrypoint ConfigMap. */
 export function settingFiles(plan: Plan): Record<string, string> {
-  const { spec, main } = plan;
-  const settings: Settings = {
-    runtime: spec.runtime,
-    name: plan.name,
-    owner: plan.cluster.metadata.uid,
-    base: plan.base,
-    home: paths.home,
-    facts: paths.podFacts,
-    position: plan.mainIndex,
-    mode: plan.mode,
-    command: main.command,
-    prefix: main.commands?.prefix,
-    hosts: hostlist(plan),
-    mainHost: leadOf(plan).host,
-    size: plan.initialSize,
-    tasks: spec.tasks,
-    retries: spec.retries ?? 0,
-    backoffLimit: plan.backoffLimit,
-    tellWorkers: !!main.commands?.post || isBursting(plan),
-    interface: spec.network?.interface,
-    quiet: spec.logging.quiet,
-    strict: spec.logging.strict,
-    debug: spec.logging.debug,
-    timed: spec.logging.timed,
-    ...(spec.runtime === "flux" ? fluxSettings(plan) : mpichSettings(plan)),
-  };
-  const present = Object.entries(settings).filter(([, value]) => value || value === 0);
-  return Object.fromEntries(present.map(([name, value]) => [`setting.${name}`, String(value)]));
+  const files: Record<string, string> = {};
+  for (const [name, setting] of Object.entries<Setting>({ ...commonSettings, ...plan.runtime.settings })) {
+    const value = setting.value(plan);
+    if (value || value === 0) files[settingFileName(name)] = String(value);
+  }
+  return files;
 }

@@ -1,45 +1,42 @@
 #!/bin/bash
-# The steps of a sidecar, in order, in the one shell that they share with the user's hooks.
+# The steps of a sidecar, in order. This is its hook shell: see hooks.sh.
 # Usage: sidecar-steps.sh POSITION
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
-muster_stage_file=
 muster_position=$1
 muster_hooks=$muster_files/hook.$muster_position
 shift
 source "$muster_files/hooks.sh"
-source "$muster_files/words.sh"
-source "$muster_files/view.sh"
 
-muster_enter init
-# shellcheck source=/dev/null
-source "$muster_hooks.init" >&"$muster_out"
-muster_leave $?
+# The braces make bash read all of this before any hook runs, so no alias that a hook defines applies to it.
+{
+  muster_enter_hook
+  # shellcheck source=/dev/null
+  source "$muster_hooks.init" >&"$muster_out"
+  muster_leave_hook $?
 
-muster_use_view
-# Sidecars start first. The Flux container replaces these with its own.
-[[ -e $viewbase/flux-view.sh || ${muster[runtime]} != flux ]] || muster_write_helper_files
+  muster_after_init || :
+  muster_set_variables before_service_pre || :
 
-muster_enter servicePre
-# shellcheck source=/dev/null
-source "$muster_hooks.servicePre" >&"$muster_out" 2>&"$muster_err"
-muster_leave $?
+  muster_enter_hook
+  # shellcheck source=/dev/null
+  source "$muster_hooks.servicePre" >&"$muster_out" 2>&"$muster_err"
+  muster_leave_hook $?
 
-until [[ ! ${muster[waitForSocket]} || -S $muster_socket ]]; do
-  [[ -e $viewbase/flux-operator-complete.txt ]] && exit 0
-  sleep 0.1
-done
-# shellcheck disable=SC2034
-fluxsocket=local://$muster_socket
-if [[ -e $muster_files/script.$muster_position ]]; then muster_write_script "$muster_position" || exit; fi
+  muster_set_variables before_sidecar_command || :
+  # shellcheck disable=SC2034
+  fluxsocket=local://$configroot/run/flux/local
+  if [[ -e $muster_files/script.$muster_position ]]; then muster_save_script "$muster_position" || exit; fi
 
-muster_enter command
-# shellcheck source=/dev/null
-source "$muster_hooks.command"
-muster_leave $?
+  # The command's file leaves its exit code in muster_code.
+  muster_enter_hook
+  # shellcheck source=/dev/null
+  source "$muster_hooks.command"
+  muster_leave_hook $?
 
-muster_enter post
-# shellcheck source=/dev/null
-source "$muster_hooks.post"
-muster_leave $?
-exit "${muster_code:-0}"
+  muster_enter_hook
+  # shellcheck source=/dev/null
+  source "$muster_hooks.post"
+  muster_leave_hook $?
+  exit "${muster_code:-0}"
+}

@@ -1,77 +1,89 @@
 #!/bin/bash
-# The Flux container's first process. Hooks run in a shell below it, so that whatever they do,
-# signals are handled and the exit code keeps its meaning: 0 is success, 75 is "lost", any other is final.
-muster_stopping=
-trap 'muster_stopping=1' TERM INT
+# The main container's first process. It starts entry.sh, stops the work when the pod is told to stop, and turns the
+# pod's last state into an exit code. No hook runs in this shell, so the code keeps its meaning whatever they do:
+# 0 is success, 75 asks for a new pod, and any other is a final failure.
+muster_is_told_to_stop=
+trap 'muster_is_told_to_stop=1' TERM INT
+
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 
-stop_entry() {
-  local broker
-  : >"$muster_state/stopping"
-  if ! muster_is_lead; then
-    while [[ -e $muster_state/over && ! -e $muster_state/post-status ]]; do sleep 0.1; done
-    return
+# A wait that only the pod's grace period ends.
+muster_until_killed=86400
+
+# Returns when the container should exit.
+stop_pod() {
+  local seconds=0 deadline
+  muster_has_own_result && seconds=${muster[stopSeconds]}
+  deadline=$((SECONDS + seconds))
+  muster_event stop
+  if ! muster_has_work_ended; then
+    # A launcher may have something to save once its work has stopped, such as Flux's archive.
+    muster_stop_work "$seconds" && muster_await_exit "$muster_entry" "$deadline"
+  elif muster_has_own_result; then
+    # The work has its result, so the launcher's shutdown and the post hook may use the whole grace period.
+    ((seconds == 0)) || muster_stop_work "$muster_until_killed"
+    muster_await_exit "$muster_entry" $((SECONDS + muster_until_killed))
+    wait "$muster_entry"
+    muster_status=$?
+  else
+    until muster_is_in finished; do muster_pause 0.1; done
   fi
-  if broker=$(cat "$muster_state/broker" 2>/dev/null); then
-    kill -TERM "$broker" 2>/dev/null
-  elif ! muster_reported exitCode >/dev/null; then
-    return
-  fi
-  # An archive, or the post hook of finished work, may use the whole grace period.
-  local deadline=$((SECONDS + 5))
-  while kill -0 "$entry" 2>/dev/null; do
-    ((SECONDS < deadline)) || [[ ${muster[archive]} ]] || muster_reported exitCode >/dev/null || return
-    sleep 0.1
-  done
-  wait "$entry"
-  muster_status=$?
 }
 
-# These codes would be read as a lost pod. The true code is in the report.
-finish_with() {
+# Sidecars, and users' scripts, take this file to mean that the main container has ended.
+exit_with() {
   : >"${muster[base]}/flux-operator-complete.txt"
-  case $1 in 75 | 137 | 143 | 255) exit 1 ;; *) exit "$1" ;; esac
+  exit "$1"
 }
 
-# The pod of a deleted MiniCluster may start late, and find the ConfigMap of the next with its name.
-if [[ $MUSTER_OWNER && ${muster[owner]} != "$MUSTER_OWNER" ]]; then
-  echo "muster: the work has ended, or the entrypoint belongs to a later MiniCluster of this name" >&2
-  exit 1
-fi
-mkdir -p "$muster_state" || exit 1
-mkfifo "$muster_state/never"
+# Usage: fail_with CODE. The Job would take some codes for a lost pod, so those become 1. The report has the true code.
+fail_with() {
+  case $1 in 0 | 75 | 137 | 143 | 255) exit_with 1 ;; *) exit_with "$1" ;; esac
+}
+
+fail_hook() {
+  muster_report reason HookFailed message "the $muster_hook hook $1"
+  fail_with "$muster_status"
+}
+
+exit_as_lost() {
+  muster_has_reported message || [[ $muster_is_told_to_stop ]] ||
+    muster_report message "the entrypoint $(muster_describe_exit "$muster_status")"
+  exit_with "$muster_lost_code"
+}
+
+# The work's own failure comes first, then a failure that the launcher reported, then one of the post hook.
+exit_by_result() {
+  muster_has_reported exitCode || exit_as_lost
+  ((${muster_reported[exitCode]} == 0)) || fail_with "${muster_reported[exitCode]}"
+  muster_has_reported reason && fail_with 1
+  muster_is_in post && ((muster_status != 0)) && fail_hook "$(muster_describe_exit "$muster_status")"
+  exit_with 0
+}
+
+muster_check_owner || exit 1
+mkdir -p "$muster_dir" && : >"$muster_dir/events" && : >"$muster_dir/report" || exit 1
+mkfifo "$muster_dir/never"
 # The terminal would end each line of the log with a carriage return.
 stty -onlcr 2>/dev/null
-muster_status=
+
 (
   trap - INT QUIT
   exec "$BASH" "$muster_files/entry.sh"
 ) <&0 &
-entry=$!
-[[ $muster_stopping ]] || wait "$entry"
+muster_entry=$!
+[[ $muster_is_told_to_stop ]] || wait "$muster_entry"
 muster_status=$?
-if [[ $muster_stopping ]]; then
-  muster_status=
-  stop_entry
-fi
+[[ ! $muster_is_told_to_stop ]] || stop_pod
 
-code=$(muster_reported exitCode)
-stage=$(cat "$muster_state/stage" 2>/dev/null)
-if [[ $code && $code != 0 ]]; then
-  finish_with "$code"
-elif muster_reported reason >/dev/null; then
-  finish_with 1
-elif [[ $stage && $muster_status && $muster_status != 0 ]]; then
-  muster_report reason HookFailed message "the $stage hook $(muster_describe_exit "$muster_status")"
-  finish_with "$muster_status"
-elif [[ $code ]]; then
-  finish_with 0
-elif [[ $stage && $muster_status ]]; then
-  muster_report reason HookFailed message "the $stage hook ended the entrypoint before the work ran"
-  finish_with 1
-fi
-muster_reported message >/dev/null || [[ $muster_stopping ]] ||
-  muster_report message "the entrypoint $(muster_describe_exit "$muster_status")"
-: >"${muster[base]}/flux-operator-complete.txt"
-exit "$muster_lost_code"
+muster_read_state
+case $muster_state in
+ended | post | finished) exit_by_result ;;
+failed) fail_with 1 ;;
+hook)
+  ((muster_status != 0)) || fail_hook "ended the entrypoint before the work ran"
+  fail_hook "$(muster_describe_exit "$muster_status")"
+  ;;
+preparing | running | stopping | lost) exit_as_lost ;;
+esac

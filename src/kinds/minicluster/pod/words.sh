@@ -1,28 +1,35 @@
 # shellcheck shell=bash
-# The two steps between a command as written and its arguments.
+# The two steps between a command as it is written and its arguments. It is expanded in the hook shell, where the
+# hooks' variables are, and it is split into words by the launcher.
 
 # Usage: muster_expand VARIABLE TEXT
-# Substitutes as within double quotes, but leaves quotes in place. It fails if TEXT is malformed.
+# Substitutes variables and commands as bash does within double quotes, but leaves quotes in place.
+# It fails if TEXT is malformed.
 muster_expand() {
   local muster_text=$2 muster_end=END_$$_$RANDOM$RANDOM$RANDOM
   if [[ $2 == *[\$\`\\]* ]]; then
     muster_text=
-    # The dot shows that the expansion ran to its end. An older bash needs a folder for the text.
+    # The final dot shows that the expansion ran to its end. An older bash needs a writable folder for a here-document.
     muster_text=$(
       [[ -w ${TMPDIR:-/tmp} ]] || TMPDIR=${muster[base]}
       muster_text=$2
       set --
-      eval "cat <<$muster_end"$'\n'"$muster_text"$'\n.\n'"$muster_end"
+      # The text is the user's, so it is read with the syntax options and IFS that their hooks have chosen.
+      IFS=:
+      # shellcheck disable=SC2086
+      [[ ! $muster_hook_shopts ]] || shopt -s $muster_hook_shopts
+      IFS=${muster_hook_ifs-$' \t\n'}
+      eval "\command cat <<$muster_end"$'\n'"$muster_text"$'\n.\n'"$muster_end"
     )
     [[ $muster_text == *. ]] || return 1
     muster_text=${muster_text%.}
     muster_text=${muster_text%$'\n'}
   fi
-  printf -v "$1" %s "$muster_text"
+  builtin printf -v "$1" %s "$muster_text"
 }
 
 # Usage: muster_mark_quotes TEXT
-# Leaves it in muster_marked, with a control character for each quote that is outside any substitution.
+# Leaves TEXT in muster_marked, with each quote that is outside any substitution replaced by a control character.
 muster_mark_quotes() {
   local rest=$1 depth=0 token tick=
   local outer=$'^([^\\$`"\']+|\\$[({]|\\\\[^"\']|.)' inner=$'^("([^"\\]|\\\\.)*"|\'[^\']*\'|\\\\.|.)'
@@ -44,7 +51,8 @@ muster_mark_quotes() {
 }
 
 # Usage: muster_expand_command VARIABLE TEXT
-# As muster_expand, but a quote that comes from a substitution is escaped, so that only those written group.
+# Works as muster_expand does, but escapes any quote that comes from a substitution. Only the quotes that the user
+# wrote then group words.
 muster_expand_command() {
   local muster_marked muster_quote muster_double=\" muster_single=\' muster_slash=\\
   muster_mark_quotes "$2"
@@ -54,9 +62,10 @@ muster_expand_command() {
   done
   muster_marked=${muster_marked//$'\x1e'/"$muster_slash"}
   muster_marked=${muster_marked//$'\x1c'/$muster_double}
-  printf -v "$1" %s "${muster_marked//$'\x1d'/$muster_single}"
+  builtin printf -v "$1" %s "${muster_marked//$'\x1d'/$muster_single}"
 }
 
+# This function and the next work on the local variables of muster_split.
 muster_end_word() {
   local matches IFS=
   # shellcheck disable=SC2206
@@ -102,11 +111,4 @@ muster_split() {
     rest=${rest:${#taken}}
   done
   muster_end_word
-}
-
-# Usage: muster_add_words FIELD TEXT. Both steps, for a field of the spec.
-muster_add_words() {
-  local muster_expanded
-  muster_expand_command muster_expanded "$2" || muster_fail HookFailed "$1 could not be expanded; see the log"
-  muster_split "$muster_expanded"
 }

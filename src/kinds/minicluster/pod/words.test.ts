@@ -5,7 +5,7 @@ import { awkwardText } from "../../../../test/support/awkward-text.ts";
 
 /** Runs the real script in bash, in this folder. */
 function bash(steps, text) {
-  const script = `source ./words.sh; muster_fail() { exit 9; }; NAME=value; JSON='{"a":"it'"'"'s"}'; SPACED="a b"; ${steps}`;
+  const script = `source ./words.sh; split() { muster_expand_command text "$1" || exit 9; muster_split "$text"; }; NAME=value; JSON='{"a":"it'"'"'s"}'; SPACED="a b"; ${steps}`;
   const { stdout, status } = spawnSync("bash", ["-c", script, "bash", text], {
     cwd: import.meta.dirname,
     encoding: "utf8",
@@ -14,7 +14,7 @@ function bash(steps, text) {
 }
 
 const printWords = `for word in "\${muster_words[@]}"; do printf '%s\\0' "$word"; done`;
-const wordsOf = (text) => bash(`muster_add_words command "$1"; ${printWords}`, text).split("\0").slice(0, -1);
+const wordsOf = (text) => bash(`split "$1"; ${printWords}`, text).split("\0").slice(0, -1);
 
 it.each([
   ["echo  a\tb\nc", ["echo", "a", "b", "c"]],
@@ -33,7 +33,7 @@ it.each([
 
 it("a malformed substitution fails, and is not run in part", () => {
   for (const text of ["echo $(oops", "echo ${", "echo ${MISSING:?}"])
-    expect(bash('muster_add_words command "$1"', text)).toBe(9);
+    expect(bash('split "$1"', text)).toBe(9);
 });
 
 it("any text survives expansion once its dollars, backticks and backslashes are escaped", () => {
@@ -47,7 +47,7 @@ it("any text survives expansion once its dollars, backticks and backslashes are 
 it("any value of a quoted variable is one word, as it was", () => {
   const property = fc.property(awkwardText, (text) => {
     const value = text.replaceAll("\\", "");
-    return bash(`VALUE=$1; muster_add_words command '"$VALUE"'; ${printWords}`, value) === `${value}\0`;
+    return bash(`VALUE=$1; split '"$VALUE"'; ${printWords}`, value) === `${value}\0`;
   });
   fc.assert(property, { seed: 2, numRuns: 200 });
 });

@@ -61,6 +61,8 @@ export const serviceReasons = {
   ExactlyOneJobIsRunning: "The pod runs, ready or not.",
   ExactlyOneJobIsSuccessful: "The container `main`, or the whole pod, succeeded.",
   ExactlyOneJobIsFailed: "A container failed, or the pod was deleted before it ended.",
+  OperatorOutdated:
+    "The spec has something that only a newer operator knows. The pod waits for that operator.",
   Failed: "The spec is invalid, or has an unsupported decorator. Nothing ran.",
 } as const;
 

@@ -23,9 +23,10 @@ async function logs(
   });
 }
 
-export const serviceWorkload: View<StoredService> = {
+export const serviceView: View<StoredService> = {
   resource: frisbeeServices,
-  controller: "service",
+  // To kubectl, a plain "service" is the core kind.
+  kubectlName: "service.frisbee.dev",
   follow: (service, options) =>
     followProgress(frisbeeServices, service, options, {
       isDone: (seen) => hasFinished(seen) || seen.status?.phase === "Running",

@@ -1,31 +1,12 @@
 import { recordFinalizer } from "../../../controller/children.ts";
 import { ownerReferences } from "../../../controller/ownership.ts";
 import { labels } from "../../../frisbee/names.ts";
-import { messageOf } from "../../../kube/errors.ts";
 import type { KubeObject, Pod, PodSpec, Service } from "../../../kube/objects.ts";
+import { pods, services } from "../../../kube/resources.ts";
 import type { Problem } from "../../../schema/rules.ts";
+import type { Renderer } from "../../kind.ts";
+import { decorate } from "../api/decorators.ts";
 import { frisbeeServices, type ServiceSpec } from "../api/service.ts";
-import { setField } from "../api/set-field.ts";
-
-function decorate({ decorators = {}, ...fields }: ServiceSpec): { podSpec: PodSpec; problems: Problem[] } {
-  const podSpec = structuredClone(fields);
-  delete podSpec.callables;
-  const problems: Problem[] = [];
-  const complain = (message: string, ...path: Problem["path"]): number =>
-    problems.push({ path: ["spec", "decorators", ...path], message });
-  if (decorators.telemetry?.length)
-    complain("is unsupported: it needs Frisbee's Templates; add the sidecar to containers", "telemetry");
-  if (decorators.ingressPort)
-    complain("is unsupported: it needs Frisbee's configuration; create the Ingress yourself", "ingressPort");
-  for (const [index, { field, value }] of decorators.setFields?.entries() ?? []) {
-    try {
-      setField(podSpec, field, value);
-    } catch (error) {
-      complain(`${field} ${messageOf(error)}`, "setFields", index);
-    }
-  }
-  return { podSpec: { ...podSpec, restartPolicy: "Never" }, problems };
-}
 
 /** Several ports each need a name. */
 function portsOf({ containers }: PodSpec): NonNullable<Service["spec"]>["ports"] {
@@ -66,3 +47,11 @@ export function childrenOf(
     address: { metadata, spec: { selector, ...(ports?.length ? { ports } : { clusterIP: "None" }) } },
   };
 }
+
+export const render: Renderer = (service) => {
+  const { address, pod } = childrenOf(service, service.spec as ServiceSpec);
+  return [
+    { kind: services, object: address },
+    { kind: pods, object: pod },
+  ];
+};

@@ -1,5 +1,5 @@
+import { setConditions } from "../../../controller/conditions.ts";
 import { describeEnd, describeWait, oneLine } from "../../../controller/pods.ts";
-import { mergeConditions } from "../../../controller/status.ts";
 import type { Phase } from "../../../frisbee/lifecycle.ts";
 import { type Pod, timestamp } from "../../../kube/objects.ts";
 import type { ServiceStatus, StoredService, serviceReasons } from "../api/service.ts";
@@ -7,8 +7,8 @@ import type { ServiceStatus, StoredService, serviceReasons } from "../api/servic
 export interface PhaseAndReason {
   phase: Phase;
   message: string;
-  /** Set where no pod is to blame. */
-  reason?: "Failed";
+  /** Set where the reason is not the usual one for the phase. */
+  reason?: "Failed" | "OperatorOutdated";
 }
 
 const marks: Record<Phase, { reason: keyof typeof serviceReasons; type: string }> = {
@@ -49,7 +49,7 @@ export function summarize(pod: Pod): PhaseAndReason {
 }
 
 export function statusOf(
-  { metadata, status }: StoredService,
+  { status }: StoredService,
   summary: PhaseAndReason,
   pod: Pod | undefined,
   now: number,
@@ -63,11 +63,11 @@ export function statusOf(
     message,
     lastScheduleTime: status?.lastScheduleTime ?? pod?.metadata.creationTimestamp,
     podUID: status?.podUID ?? pod?.metadata.uid,
-    observedGeneration: metadata.generation,
-    conditions: mergeConditions(
+
+    conditions: setConditions(
       status?.conditions,
       isNew ? [{ type, status: "True", reason, message }] : [],
-      timestamp(now),
+      now,
     ),
   };
 }

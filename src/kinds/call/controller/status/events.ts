@@ -1,12 +1,11 @@
 import type { NewEvent } from "../../../../controller/events.ts";
 import { isFinal } from "../../../../frisbee/lifecycle.ts";
 import { jobName } from "../../../../frisbee/names.ts";
+import type { StoredCall } from "../../api/call.ts";
 import type { CallStatus, Result } from "../../api/status.ts";
 
 /** Beyond these, a large Call would flood the namespace's Events. */
 const announcedJobs = 25;
-
-export const suspendedNote = "spec.suspend is set";
 
 function jobNotices(
   job: string,
@@ -34,16 +33,20 @@ function resultNotices(name: string, previous: Result[], results: Result[]): New
 }
 
 /** The Events that a change of status deserves. No output is in them, since they are logged. */
-export function eventsFor(name: string, previous: CallStatus | undefined, next: CallStatus): NewEvent[] {
+export function eventsFor(
+  { metadata: { name }, spec, status: previous }: StoredCall,
+  next: CallStatus,
+): NewEvent[] {
   const { message = "", results = [] } = next;
   const notices: NewEvent[] = [];
   if (next.results && !previous?.results)
     notices.push({ type: "Normal", reason: "Pending", message: `${results.length} jobs are queued` });
   notices.push(...resultNotices(name, previous?.results ?? [], results));
-  const isSuspended = (status: CallStatus | undefined): boolean =>
-    status?.phase === "Failed" || !!status?.message?.endsWith(suspendedNote);
-  if (isSuspended(next) && (!isSuspended(previous) || next.phase !== previous?.phase))
-    notices.push({ type: "Normal", reason: "Suspended", message });
+  // Frisbee suspends a Call that fails, and so gives this Event for a failure too.
+  const hasJustFailed = next.phase === "Failed" && previous?.phase !== "Failed";
+  const isJustSuspended =
+    spec?.suspend && !isFinal(next.phase) && next.observedGeneration !== previous?.observedGeneration;
+  if (hasJustFailed || isJustSuspended) notices.push({ type: "Normal", reason: "Suspended", message });
   if (next.lastMissedTime !== previous?.lastMissedTime)
     notices.push({
       type: "Warning",

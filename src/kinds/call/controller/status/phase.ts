@@ -7,6 +7,8 @@ export interface PhaseAndReason {
   phase: Phase;
   reason: Reason;
   message: string;
+  /** Set for a failure that a field of the spec caused. */
+  isSpecInvalid?: boolean;
 }
 
 const namedFailures = 10;

@@ -1,8 +1,8 @@
-import { mergeConditions } from "../../../../controller/status.ts";
+import { setConditions } from "../../../../controller/conditions.ts";
 import { isFinal } from "../../../../frisbee/lifecycle.ts";
 import { timestamp } from "../../../../kube/objects.ts";
-import type { StoredCall } from "../../api/call.ts";
 import type { CallStatus } from "../../api/status.ts";
+import { invalidSpecCondition } from "../../api/status.ts";
 import type { PhaseAndReason } from "./phase.ts";
 
 const allScheduled = "AllJobsAreScheduled";
@@ -22,21 +22,17 @@ export function withAllScheduled(
 ): CallStatus {
   if (status.conditions?.some(({ type }) => type === allScheduled)) return status;
   const condition = { type: allScheduled, status: "True", reason, message: "no more jobs start" } as const;
-  return { ...status, conditions: mergeConditions(status.conditions, [condition], timestamp(now)) };
+  return { ...status, conditions: setConditions(status.conditions, [condition], now) };
 }
 
-function conditionTypes({ phase, reason }: PhaseAndReason): string[] {
+function conditionTypes({ phase, reason, isSpecInvalid }: PhaseAndReason): string[] {
   if (phase === "Success") return ["Complete", "AllJobsAreCompleted"];
   if (phase !== "Failed") return [];
+  if (isSpecInvalid) return ["Failed", invalidSpecCondition];
   return reason === "Failed" ? ["Failed"] : ["Failed", "UnexpectedTermination"];
 }
 
-export function statusOf(
-  { metadata }: StoredCall,
-  progress: CallStatus,
-  summary: PhaseAndReason,
-  now: number,
-): CallStatus {
+export function statusOf(progress: CallStatus, summary: PhaseAndReason, now: number): CallStatus {
   const { reason, message, phase } = summary;
   const reached = conditionTypes(summary).map((type) => ({
     type,
@@ -44,13 +40,13 @@ export function statusOf(
     reason,
     message,
   }));
-  // Only a recurring Call, once its spec is corrected, comes back from a failure.
-  const kept = progress.conditions?.filter(({ type }) => type !== "Failed");
   return {
     ...progress,
-    ...summary,
+    phase,
+    reason,
+    message,
     completionTime: isFinal(phase) ? timestamp(now) : undefined,
-    observedGeneration: metadata.generation,
-    conditions: mergeConditions(kept, reached, timestamp(now)),
+    // A repeating Call comes back from a failure when its spec is corrected.
+    conditions: setConditions(progress.conditions, reached, now, ["Failed", invalidSpecCondition]),
   };
 }

@@ -3,8 +3,8 @@ import { controllerOf } from "../../../../controller/ownership.ts";
 import type { Callable } from "../../../../frisbee/lifecycle.ts";
 import type { KubeObject, Pod } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
-import { baseOf, inFlux } from "../../../minicluster/api/exec.ts";
-import { spec as miniClusterSpec, miniClusters } from "../../../minicluster/api/minicluster.ts";
+import { execPrefixOf } from "../../../minicluster/api/exec.ts";
+import { miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { frisbeeServices } from "../../../service/api/service.ts";
 import type { Result } from "../../api/status.ts";
 import type { Pass } from "../context.ts";
@@ -26,12 +26,12 @@ async function commandIn(
   }
   const inline = { container: containerFor(spec, pod), command: spec.command ?? [] };
   if (!spec.miniCluster) return inline;
-  if (state.fluxBase === undefined) {
+  if (!state.execPrefix) {
     const cluster = await client.get(miniClusters, { namespace, name: spec.miniCluster.name });
     if (!cluster) return undefined;
-    state.fluxBase = baseOf(miniClusterSpec.parse(cluster.spec));
+    state.execPrefix = execPrefixOf(cluster);
   }
-  return { ...inline, command: inFlux(state.fluxBase, inline.command) };
+  return { ...inline, command: [...state.execPrefix, ...inline.command] };
 }
 
 /** Looks at a job's pod just before it starts. It must be the very pod, or a pod of the very Service, that was chosen. */

@@ -1,34 +1,23 @@
-import type { KubeObject } from "../../../../kube/objects.ts";
-import {
-  configMaps,
-  jobs,
-  networkPolicies,
-  pods,
-  type Resource,
-  secrets,
-  services,
-} from "../../../../kube/resources.ts";
-import { certificateSecret } from "../../runtimes/flux/certificate.ts";
-import { hydraPolicy } from "../../runtimes/mpich/network.ts";
+import type { Child } from "../../../../controller/children.ts";
+import { configMaps, jobs, pods, services } from "../../../../kube/resources.ts";
+import type { Renderer } from "../../../kind.ts";
+import type { MiniCluster } from "../../api/minicluster.ts";
 import type { Plan } from "../plan.ts";
+import { planFor } from "../plan.ts";
 import { entrypointConfigMap } from "./entrypoint.ts";
 import { podGroup } from "./gang.ts";
 import { indexedJob } from "./job.ts";
+import { childMetadata } from "./metadata.ts";
 import { headlessService, servicesPod, sidecarServices } from "./services.ts";
 
-export interface Child {
-  kind: Resource;
-  object: KubeObject;
-}
-
-/** The children that are made once, before the Job, and are not watched. */
+/** The children that are created once, before the Job, and are not watched: the runtime's, and the PodGroup. */
 export function prerequisites(plan: Plan): Child[] {
   const group = podGroup(plan);
-  const guard =
-    plan.spec.runtime === "flux"
-      ? { kind: secrets, object: certificateSecret(plan) }
-      : { kind: networkPolicies, object: hydraPolicy(plan) };
-  return group ? [guard, group] : [guard];
+  const ofRuntime = plan.runtime.children(plan).map(({ object: { metadata, ...fields }, ...child }) => ({
+    ...child,
+    object: { metadata: childMetadata(plan, metadata.name, metadata), ...fields },
+  }));
+  return [...ofRuntime, ...(group ? [group] : [])].map((child) => ({ ...child, isUnwatchable: true }));
 }
 
 /** Every child, in an order in which they can be created. */
@@ -42,3 +31,5 @@ export function childrenOf(plan: Plan): Child[] {
     ...(pod ? [{ kind: pods, object: pod }] : []),
   ];
 }
+
+export const render: Renderer = (cluster, options) => childrenOf(planFor(cluster as MiniCluster, options));

@@ -15,7 +15,7 @@ describe("the certificate", () => {
     expect(z85(Buffer.from("864FD26FB559F75B", "hex"))).toBe("HelloWorld");
   });
 
-  it("is new for each cluster, and one that is given stays out of the ConfigMap (difference 5)", () => {
+  it("is new for each cluster, and one that is given stays out of the ConfigMap", () => {
     const [a, b] = [0, 1].map(() => certificateSecret(planOf()).stringData["curve.cert"]);
     expect(a).not.toBe(b);
     const plan = planOf({ flux: { curveCert: "secret-key = sesame" } });
@@ -23,7 +23,7 @@ describe("the certificate", () => {
   });
 });
 
-describe("the host list (difference 24)", () => {
+describe("the host list", () => {
   const leadBroker = { address: "lead.example", name: "root", size: 3 };
   it.each([
     [{ size: 1 }, "c-0"],
@@ -65,7 +65,7 @@ it("any name, path or policy reaches broker.toml and the settings as the same te
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
-it("the defaults are the same with and without a flux block (difference 30)", () => {
+it("the defaults are the same with and without a flux block", () => {
   const bare = planOf();
   expect(settingFiles(bare)["setting.connectTimeout"]).toBe("5s");
   for (const flux of [{}, { container: {} }]) {
@@ -90,7 +90,7 @@ it.each([
   [{ cpu: "2500m", "nvidia.com/gpu": 4 }, "2", "4"],
   [{ cpu: "100m", "amd.com/gpu": "0" }, "1", undefined],
   [{ memory: "1Gi" }, undefined, undefined],
-])("the limits %j give Flux %s cores and %s GPUs (difference 20)", (limits, cores, gpus) => {
+])("the limits %j give Flux %s cores and %s GPUs", (limits, cores, gpus) => {
   const files = settingFiles(planOf({ containers: [{ resources: { limits } }] }));
   expect([files["setting.cores"], files["setting.gpus"]]).toEqual([cores, gpus]);
 });

@@ -1,11 +1,10 @@
 import type { ConfigMap } from "../../../../kube/objects.ts";
-import { shellName } from "../../../../schema/fields.ts";
 import type { ContainerSpec } from "../../api/container.ts";
-import { annotations, entrypointName } from "../../api/names.ts";
-import { scripts } from "../../pod/scripts.ts";
+import { annotations, entrypointName, paths } from "../../api/names.ts";
+import { scriptsOf } from "../../pod/scripts.ts";
 import { settingFiles } from "../../pod/settings.ts";
-import { brokerConfig } from "../../runtimes/flux/broker-config.ts";
-import { type Plan, sidecarsOf } from "../plan.ts";
+import { type Plan } from "../plan.ts";
+import { sidecarsOf } from "./members.ts";
 import { childMetadata } from "./metadata.ts";
 
 type Files = Record<string, string>;
@@ -22,7 +21,6 @@ function hookFiles(position: number, hooks: Record<string, string | undefined>):
 function mainFiles({ main, mainIndex, mode }: Plan): Files {
   const { init, pre, brokerPre, workerPre, post, script } = main.commands ?? {};
   return {
-    ...scripts.main(mainIndex),
     ...hookFiles(mainIndex, { init, pre, brokerPre, workerPre, post }),
     ...(script && mode !== "interactive" ? { [`script.${mainIndex}`]: script } : {}),
   };
@@ -31,34 +29,30 @@ function mainFiles({ main, mainIndex, mode }: Plan): Files {
 function sidecarFiles({ command, commands = {} }: ContainerSpec, position: number): Files {
   const { init, servicePre, post, script } = commands;
   // A sidecar's exit code is its command's, so that one that fails is restarted.
-  const run = `${command || (script ? "/bin/bash /tmp/custom-entrypoint.sh" : ":")}\n\nmuster_code=$?`;
+  const run = `${command || (script ? `/bin/bash ${paths.script}` : ":")}\n\nmuster_code=$?`;
   return {
-    ...scripts.sidecar(position),
     ...hookFiles(position, { init, servicePre, command: run, post }),
     ...(script ? { [`script.${position}`]: script } : {}),
   };
 }
 
-function fluxFiles(plan: Plan): Files {
-  const exported = Object.entries(plan.flux.environment ?? {}).filter(([name]) => shellName.test(name));
-  return {
-    ...scripts.flux,
-    ...(plan.usesView ? scripts.view : {}),
-    ...Object.fromEntries(exported.map(([name, value]) => [`export.${name}`, value])),
-    ...(plan.size === plan.initialSize ? {} : { size: String(plan.size) }),
-    "broker.toml": brokerConfig(plan),
-  };
-}
-
+/** The ConfigMap that holds all that a pod runs: Muster's scripts, their settings, and the user's hooks. */
 export function entrypointConfigMap(plan: Plan): ConfigMap {
-  const wrapped = sidecarsOf(plan).filter(({ container }) => !container.noWrapEntrypoint);
-  const data = {
-    ...scripts.common,
+  const { files, digest } = scriptsOf(plan.runtime);
+  // A container's first script has the name that the Flux Operator gives it.
+  const { "supervisor.sh": supervisor, "sidecar.sh": sidecar, ...scripts } = files;
+  const data: Files = {
+    ...scripts,
+    [`wait-${plan.mainIndex}.sh`]: supervisor,
     ...settingFiles(plan),
     ...mainFiles(plan),
-    ...(plan.spec.runtime === "flux" ? fluxFiles(plan) : scripts.mpich),
+    ...plan.runtime.files?.(plan),
+    ...(plan.size === plan.initialSize ? {} : { size: String(plan.size) }),
   };
-  for (const { container, position } of wrapped) Object.assign(data, sidecarFiles(container, position));
-  const made = { annotations: { [annotations.initialSize]: String(plan.initialSize) } };
-  return { metadata: childMetadata(plan, entrypointName(plan.name), made), data };
+  for (const { container, position } of sidecarsOf(plan)) {
+    if (!container.noWrapEntrypoint)
+      Object.assign(data, { [`start-${position}.sh`]: sidecar }, sidecarFiles(container, position));
+  }
+  const marks = { [annotations.initialSize]: String(plan.initialSize), [annotations.scripts]: digest };
+  return { metadata: childMetadata(plan, entrypointName(plan.name), { annotations: marks }), data };
 }

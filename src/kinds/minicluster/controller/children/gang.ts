@@ -1,18 +1,18 @@
+import type { Child } from "../../../../controller/children.ts";
 import type { PodTemplate, Unstructured } from "../../../../kube/objects.ts";
-import { type Resource, resource } from "../../../../kube/resources.ts";
+import { podGroups } from "../../api/pod-groups.ts";
 import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 
-export const podGroups = {
-  coscheduling: resource("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
-  volcano: resource("scheduling.volcano.sh/v1beta1", "PodGroup"),
-};
-
-export function podGroup(plan: Plan): { kind: Resource<Unstructured>; object: Unstructured } | undefined {
+export function podGroup(plan: Plan): Child<Unstructured> | undefined {
   const { gang } = plan.spec;
   if (!gang) return undefined;
   const spec = { minMember: Math.min(plan.quorum, plan.size), queue: gang.queue || undefined };
-  return { kind: podGroups[gang.scheduler], object: { metadata: childMetadata(plan, plan.name), spec } };
+  return {
+    kind: podGroups[gang.scheduler],
+    object: { metadata: childMetadata(plan, plan.name), spec },
+    installHint: "install that scheduler",
+  };
 }
 
 /** How a pod names its group, and the name under which each scheduler's own chart installs it. */

@@ -1,6 +1,7 @@
 import { recordFinalizer } from "../../../../controller/children.ts";
 import type { Job } from "../../../../kube/objects.ts";
 import { annotations, labels, lostExitCodes } from "../../api/names.ts";
+import { scriptsOf } from "../../pod/scripts.ts";
 import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
@@ -36,6 +37,7 @@ export function indexedJob(plan: Plan): Job {
         ...spec.jobAnnotations,
         [annotations.initialSize]: String(initialSize),
         [annotations.size]: String(initialSize),
+        [annotations.scripts]: scriptsOf(plan.runtime).digest,
       },
       finalizers: plan.cluster.metadata.uid ? [recordFinalizer] : undefined,
     }),
@@ -47,7 +49,7 @@ export function indexedJob(plan: Plan): Job {
       activeDeadlineSeconds: spec.deadlineSeconds || undefined,
       // Two pods with one host name would both claim its rank.
       podReplacementPolicy: "Failed",
-      successPolicy: { rules: [{ succeededIndexes: "0" }] },
+      successPolicy: plan.runtime.decidedBy === "lead" ? { rules: [{ succeededIndexes: "0" }] } : undefined,
       podFailurePolicy: {
         rules: [
           { action: "Count", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },

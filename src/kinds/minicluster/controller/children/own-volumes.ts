@@ -1,40 +1,39 @@
 import type { Volume, VolumeMount } from "../../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
-import { certificateKey, certificateName } from "../../runtimes/flux/certificate.ts";
+import type { PodChanges } from "../../runtimes/runtime.ts";
 import type { Plan } from "../plan.ts";
 import { podSecurityContext } from "./pod-settings.ts";
 
 const names = {
   scripts: "muster-scripts",
-  /** The same scripts, with the certificate, which only the Flux container sees. */
+  /** The same scripts with the runtime's secret file beside them. Only the main container mounts this one. */
   entrypoint: "muster-entrypoint",
   facts: "muster-facts",
   home: "flux-operator-home",
   tmp: "muster-tmp",
-  munge: "muster-munge",
 };
 
-/** Kubernetes gives a Secret's files to root, so any other user needs `fsGroup`, or a mode that lets all read. */
-function keyMode(plan: Plan): number {
+/** The mode for a file from a Secret. Kubernetes gives such files to root, so without `fsGroup` any other user needs 0444. */
+export function secretMode(plan: Plan): number {
   const pod = podSecurityContext(plan, plan.spec.containers);
   const user = plan.main.securityContext?.runAsUser ?? pod.runAsUser;
   return user === 0 || pod.fsGroup !== undefined ? 0o400 : 0o444;
 }
 
 /** Every volume that Muster may add. Those that no container mounts are left out of the pod. */
-export function ownVolumes(plan: Plan): Volume[] {
+export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges): Volume[] {
   const configMap = { name: entrypointName(plan.name) };
-  const secret = {
-    name: certificateName(plan),
-    items: [{ key: certificateKey, path: certificateKey, mode: keyMode(plan) }],
+  const secret = secretFile && {
+    name: secretFile.secretName,
+    items: [{ key: secretFile.key, path: secretFile.key, mode: secretMode(plan) }],
   };
   const fact = (path: string, annotation: string): { path: string; fieldRef: { fieldPath: string } } => ({
     path,
     fieldRef: { fieldPath: `metadata.annotations['${annotation}']` },
   });
   return [
-    { name: plan.flux.container.name, emptyDir: {} },
+    { name: sharedMount(plan).name, emptyDir: {} },
     { name: names.scripts, configMap: { ...configMap, defaultMode: 0o555 } },
     { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [{ configMap }, { secret }] } },
     {
@@ -43,34 +42,30 @@ export function ownVolumes(plan: Plan): Volume[] {
     },
     { name: names.home, emptyDir: {} },
     { name: names.tmp, emptyDir: {} },
-    { name: names.munge, secret: { secretName: plan.flux.mungeSecret, defaultMode: keyMode(plan) } },
+    ...volumes,
   ];
 }
 
-export function initMounts({ flux, base }: Plan): VolumeMount[] {
-  return [
-    { name: flux.container.name, mountPath: base },
-    { name: names.scripts, mountPath: paths.entrypoint, readOnly: true },
-  ];
+function sharedMount({ runtime, spec }: Plan): VolumeMount {
+  return runtime.sharedVolume(spec);
 }
 
-export function ownMounts(plan: Plan, container: ContainerSpec): VolumeMount[] {
-  const { flux, base, usesView, spec } = plan;
+/** The mounts with which a runtime's init container can run a script and fill the shared volume. */
+export function initMounts(plan: Plan): VolumeMount[] {
+  return [sharedMount(plan), { name: names.scripts, mountPath: paths.entrypoint, readOnly: true }];
+}
+
+/** The mounts that Muster adds to one of the user's containers. */
+export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerSpec): VolumeMount[] {
   const isMain = container === plan.main;
-  const isWrapped = isMain || !container.noWrapEntrypoint;
-  const scripts = isMain && spec.runtime === "flux" ? names.entrypoint : names.scripts;
-  const mounts: [wanted: unknown, VolumeMount][] = [
-    [true, { name: flux.container.name, mountPath: base }],
-    [isWrapped, { name: scripts, mountPath: paths.entrypoint, readOnly: true }],
-    [isWrapped, { name: names.home, mountPath: paths.home }],
-    // A view is links into this exact path.
-    [isWrapped && usesView, { name: flux.container.name, subPath: "software", mountPath: paths.software }],
-    [isWrapped && container.securityContext?.readOnlyRootFilesystem, { name: names.tmp, mountPath: "/tmp" }],
-    [isMain, { name: names.facts, mountPath: paths.podFacts, readOnly: true }],
-    [
-      isMain && flux.mungeSecret,
-      { name: names.munge, subPath: "munge.key", mountPath: paths.munge, readOnly: true },
-    ],
+  if (!isMain && container.noWrapEntrypoint) return [sharedMount(plan)];
+  const scripts = isMain && changes.secretFile ? names.entrypoint : names.scripts;
+  return [
+    sharedMount(plan),
+    { name: scripts, mountPath: paths.entrypoint, readOnly: true },
+    { name: names.home, mountPath: paths.home },
+    ...(changes.mounts?.(container) ?? []),
+    ...(container.securityContext?.readOnlyRootFilesystem ? [{ name: names.tmp, mountPath: "/tmp" }] : []),
+    ...(isMain ? [{ name: names.facts, mountPath: paths.podFacts, readOnly: true }] : []),
   ];
-  return mounts.filter(([wanted]) => wanted).map(([, mount]) => mount);
 }

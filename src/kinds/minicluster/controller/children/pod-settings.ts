@@ -5,13 +5,13 @@ import type { Plan } from "../plan.ts";
 
 /** `fsGroup` and `supplementalGroups` exist only on a pod, so a container's are lifted to it. */
 export function podSecurityContext(
-  { spec }: Plan,
+  { spec, runtime }: Plan,
   containers: ContainerSpec[],
 ): NonNullable<PodSpec["securityContext"]> {
   const contexts = [
     spec.pod?.securityContext,
     ...containers.map((c) => c.securityContext),
-    spec.flux?.container.securityContext,
+    runtime.securityContext?.(spec),
   ];
   const groups = [...new Set(contexts.flatMap((context) => context?.supplementalGroups ?? []))];
   return {

@@ -26,7 +26,7 @@ it("the pod has the Flux Operator's names and labels, and ours win", () => {
   expect([spec.containers[0].name, spec.initContainers[0].name]).toEqual(["c", "flux-view"]);
 });
 
-it("pod.resources are requests, and never overhead (difference 19)", () => {
+it("pod.resources are requests, and never overhead", () => {
   const pod = podOf({
     pod: { resources: { cpu: 2, memory: "1Gi" } },
     ...withMain({ resources: { requests: { cpu: 1 } } }),
@@ -37,7 +37,7 @@ it("pod.resources are requests, and never overhead (difference 19)", () => {
   ]);
 });
 
-it("every pod setting passes through, nodeAffinity without the default affinity too (difference 20)", () => {
+it("every pod setting passes through, nodeAffinity without the default affinity too", () => {
   const same = {
     securityContext: { runAsNonRoot: true, fsGroup: 5, sysctls: [{ name: "a", value: "b" }] },
     tolerations: [{ key: "gpu", operator: "Exists" }],
@@ -95,7 +95,7 @@ it("with the view off, no view is pulled and nothing covers /opt/software (diffe
   expect(mountsOf(pod.containers[0])).not.toHaveProperty(["/opt/software"]);
 });
 
-it("a container inherits earlier mounts, and has its own path for a shared key (difference 21)", () => {
+it("a container inherits earlier mounts, and has its own path for a shared key", () => {
   const first = {
     volumes: { data: { path: "/a", claimName: "claim" } },
     existingVolumes: { old: { path: "/old" } },
@@ -129,7 +129,7 @@ it("only the Flux container can read the certificate", () => {
   ).toEqual(["c"]);
 });
 
-it("pull secrets, tolerations and the scheduler reach the view and the services pod (difference 22)", () => {
+it("pull secrets, tolerations and the scheduler reach the view and the services pod", () => {
   const pod = { tolerations: [{ operator: "Exists" }], schedulerName: "x" };
   const services = [{ name: "s", imagePullSecret: "three" }];
   const plan = planOf({

@@ -1,6 +1,6 @@
 import type { Container, PodSpec, PodTemplate } from "../../../../kube/objects.ts";
+import type { ContainerSpec } from "../../api/container.ts";
 import { labels, paths } from "../../api/names.ts";
-import { initContainers } from "../../runtimes/flux/init-containers.ts";
 import type { Plan } from "../plan.ts";
 import { plainContainer } from "./container.ts";
 import { membership } from "./gang.ts";
@@ -20,18 +20,23 @@ function readinessScript(state: string): string {
   return `[[ -e ${state}/probed ]] || { ${wait}; : >${state}/probed; }; ${joined}`;
 }
 
-function mainFields({ name, base, main, mainIndex, spec, cluster }: Plan): Partial<Container> {
-  const owner = { name: "MUSTER_OWNER", value: cluster.metadata.uid };
+/** A container's variables, and the UID with which its script checks that the ConfigMap is its owner's. */
+function envWithOwner(
+  { cluster: { metadata } }: Plan,
+  container: ContainerSpec,
+): NonNullable<Container["env"]> {
+  const owner = metadata.uid ? [{ name: "MUSTER_OWNER", value: metadata.uid }] : [];
+  return [...(plainContainer(container).env ?? []), ...owner];
+}
+
+function mainFields(plan: Plan): Partial<Container> {
+  const { name, base, main, mainIndex, spec } = plan;
   const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
-    env: [
-      ...(plainContainer(main).env ?? []),
-      ...(owner.value ? [owner] : []),
-      ...(spec.network?.interface ? [podIp] : []),
-    ],
+    env: [...envWithOwner(plan, main), ...(spec.network?.interface ? [podIp] : [])],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
       exec: { command: ["/bin/bash", "-c", readinessScript(`${base}/muster`)] },
@@ -43,8 +48,9 @@ function mainFields({ name, base, main, mainIndex, spec, cluster }: Plan): Parti
 }
 
 function generatedSpec(plan: Plan): PodSpec {
-  const { spec, flux, mainIndex } = plan;
-  const own = ownVolumes(plan);
+  const { spec, mainIndex } = plan;
+  const changes = plan.runtime.podChanges?.(plan) ?? {};
+  const own = ownVolumes(plan, changes);
   const user = userVolumes(
     plan,
     spec.containers,
@@ -52,25 +58,26 @@ function generatedSpec(plan: Plan): PodSpec {
   );
   const containers = spec.containers.map((container, position) => {
     const theirs = user.mounts[position] ?? [];
-    const ours = ownMounts(plan, container).filter(
+    const ours = ownMounts(plan, changes, container).filter(
       (mount) => !theirs.some(({ mountPath }) => mountPath === mount.mountPath),
     );
     const wrapper = container.noWrapEntrypoint
       ? {}
-      : { command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`] };
+      : {
+          command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`],
+          env: envWithOwner(plan, container),
+        };
     return {
       ...plainContainer(container),
       volumeMounts: [...ours, ...theirs],
       ...(position === mainIndex ? mainFields(plan) : wrapper),
     };
   });
-  const init = initContainers(plan);
+  const init = changes.initContainers ?? [];
   const mounted = new Set(
     [...init, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts).map(({ name }) => name),
   );
-  const settings = podSettings(plan, spec.containers, [
-    plan.usesView ? flux.container.imagePullSecret : undefined,
-  ]);
+  const settings = podSettings(plan, spec.containers, [changes.imagePullSecret]);
   const hostNetwork = spec.podTemplate?.spec?.hostNetwork ?? spec.pod?.hostNetwork;
   return {
     ...settings,
@@ -78,7 +85,7 @@ function generatedSpec(plan: Plan): PodSpec {
     dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
     schedulerName: settings.schedulerName ?? membership(plan).schedulerName,
     affinity: { ...settings.affinity, ...placement(plan, hostNetwork) },
-    terminationGracePeriodSeconds: spec.archive?.path ? 120 : undefined,
+    terminationGracePeriodSeconds: changes.terminationGracePeriodSeconds,
     initContainers: init,
     containers,
     volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],

@@ -1,14 +1,16 @@
 import type { Pod, Service } from "../../../../kube/objects.ts";
-import { annotations, brokerPort, labels, servicesPodName } from "../../api/names.ts";
-import { type Plan, sidecarsOf } from "../plan.ts";
+import { labels, servicesPodName } from "../../api/names.ts";
+import { type Plan } from "../plan.ts";
 import { literal, plainContainer } from "./container.ts";
+import { sidecarsOf } from "./members.ts";
 import { childMetadata, podLabels } from "./metadata.ts";
 import { podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
 /** A Service that the user named may serve several clusters, so it selects by that name. */
 export function headlessService(plan: Plan): Service {
-  const { name, subdomain, flux, spec } = plan;
+  const { name, subdomain, spec } = plan;
+  const { selector, ports } = plan.runtime.serviceChanges?.(plan) ?? {};
   const members: Record<string, string> = spec.network?.headlessName
     ? { [labels.subdomain]: subdomain }
     : { [labels.jobName]: name };
@@ -18,8 +20,8 @@ export function headlessService(plan: Plan): Service {
       clusterIP: "None",
       // A pod is ready once it has joined, and it needs DNS to join.
       publishNotReadyAddresses: true,
-      selector: flux.minimalService ? { ...members, [annotations.completionIndex]: "0" } : members,
-      ports: flux.minimalService ? [{ name: "flux", port: brokerPort }] : undefined,
+      selector: { ...members, ...selector },
+      ports,
     },
   };
 }

@@ -1,8 +1,6 @@
-import type { Condition } from "../../../../controller/status.ts";
+import type { NewCondition } from "../../../../controller/conditions.ts";
 import { isFinal } from "../../api/status.ts";
 import type { PhaseAndReason } from "./phase.ts";
-
-type Unstamped = Omit<Condition, "lastTransitionTime">;
 
 export interface Circumstances {
   hasJob: boolean;
@@ -11,18 +9,18 @@ export interface Circumstances {
   warnings: string[];
 }
 
-function condition(type: string, holds: boolean, reason: string, message: string): Unstamped {
+function condition(type: string, holds: boolean, reason: string, message: string): NewCondition {
   return { type, status: holds ? "True" : "False", reason, message };
 }
 
 export function conditionsOf(
   { phase, reason, message }: PhaseAndReason,
   { hasJob, clamp, warnings }: Circumstances,
-): Unstamped[] {
-  const own = (type: string, holds: boolean): Unstamped =>
+): NewCondition[] {
+  const own = (type: string, holds: boolean): NewCondition =>
     condition(type, holds, reason, holds ? message : "");
   // The Flux Operator's repeat their type as reason and message.
-  const inherited = (type: string, holds: boolean): Unstamped => condition(type, holds, type, type);
+  const inherited = (type: string, holds: boolean): NewCondition => condition(type, holds, type, type);
   return [
     own("Ready", phase === "Running"),
     own("Complete", phase === "Succeeded"),

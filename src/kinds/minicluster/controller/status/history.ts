@@ -32,7 +32,7 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
   const started = current
     .map(({ pod }) => mainStatus(pod)?.state)
     .map((state) => (state?.running ?? state?.terminated)?.startedAt);
-  const reported = Number(current[0]?.report.began);
+  const reported = current[0]?.report.began;
   const ready = plan.isRemote ? passed(since("Ready")) : since("Ready")[0];
   const scheduledTime = previous?.scheduledTime ?? notBefore(startTime, passed(since("PodScheduled")));
   const containersTime = previous?.containersTime ?? notBefore(scheduledTime, passed(started));
@@ -50,7 +50,7 @@ export function attemptsOf(
   const leads: Record<string, number> = {};
   for (const { pod, state, report } of ranks.filter(({ index }) => index === 0 && !isRemote)) {
     const counted = status?.leads?.[pod.metadata.name] ?? 0;
-    const started = Math.max(counted, Number(report.attempts) || 0, state === "Ready" ? 1 : 0);
+    const started = Math.max(counted, report.attempts ?? 0, state === "Ready" ? 1 : 0);
     attempts += started - counted;
     if (started > 0) leads[pod.metadata.name] = started;
   }

@@ -40,7 +40,7 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
     [
       "Joining",
       plan.isRemote
-        ? `running hooks or connecting to ${plan.flux.bursting?.leadBroker?.address}`
+        ? `running hooks or connecting to ${plan.runtime.remoteLead?.(plan.spec)}`
         : "running hooks or joining",
     ],
   ];
@@ -85,7 +85,7 @@ function running(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined):
   const applied = Number(job.metadata.annotations?.[annotations.size]);
   const ready = current.filter(({ state }) => state === "Ready").length;
   const size = job.spec?.parallelism ?? 0;
-  if (current[0]?.state !== "Ready" && !plan.isRemote)
+  if (current[0]?.state !== "Ready" && !plan.isRemote && plan.runtime.decidedBy === "lead")
     return { reason: "Running", message: "the work has ended; the pods are stopping" };
   if (plan.size < applied) {
     const leaving = Array.from({ length: applied - plan.size }, (_, offset) => plan.size + offset);

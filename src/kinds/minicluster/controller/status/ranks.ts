@@ -1,6 +1,8 @@
 import { blockage, conditionOf, describeEnd, oneLine } from "../../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../../kube/objects.ts";
 import { annotations, labels, lostExitCodes } from "../../api/names.ts";
+import type { Report } from "../../pod/report.ts";
+import { parseReport } from "../../pod/report.ts";
 
 export type RankState =
   | "Scheduling"
@@ -15,11 +17,6 @@ export type RankState =
   | "Failed"
   | "Done";
 
-/** What a container wrote in its termination message. */
-export type Report = Partial<
-  Record<"attempts" | "began" | "ended" | "exitCode" | "reason" | "message", string>
->;
-
 export interface Rank {
   index: number;
   pod: Pod;
@@ -30,11 +27,6 @@ export interface Rank {
 }
 
 type Reading = Pick<Rank, "state" | "detail">;
-
-function parseReport(status: ContainerStatus | undefined): Report {
-  const lines = (status?.state?.terminated?.message ?? "").matchAll(/^(\w+)=(.*)$/gm);
-  return Object.fromEntries([...lines].map(([, key = "", value]) => [key, value]));
-}
 
 function failure(pod: Pod, culprit: ContainerStatus | undefined): Reading {
   const disruption = conditionOf(pod, "DisruptionTarget");
@@ -84,7 +76,12 @@ export function ranksOf(pods: Pod[]): Rank[] {
   const ranks = pods.map((pod) => {
     const main = mainStatus(pod);
     const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
-    return { index, pod, report: parseReport(main), ...(ending(pod, main) ?? progress(pod, main)) };
+    return {
+      index,
+      pod,
+      report: parseReport(main?.state?.terminated?.message),
+      ...(ending(pod, main) ?? progress(pod, main)),
+    };
   });
   const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";
   return ranks.sort((a, b) => a.index - b.index || created(a).localeCompare(created(b)));
@@ -95,8 +92,8 @@ export function currentRanks(ranks: Rank[]): Rank[] {
   return ranks.filter((rank, position) => ranks[position + 1]?.index !== rank.index);
 }
 
-/** Such as "rank 3" or "ranks 0-2, 5". A long list is cut short. */
-export function nameRanks(indexes: number[]): string {
+/** Such as "3" or "0-2, 5". A long list is cut short. */
+export function formatRanges(indexes: number[]): string {
   const runs: [number, number][] = [];
   for (const index of indexes) {
     const last = runs.at(-1);
@@ -104,7 +101,12 @@ export function nameRanks(indexes: number[]): string {
     else runs.push([index, index]);
   }
   const shown = runs.slice(0, 8).map(([first, last]) => (first === last ? first : `${first}-${last}`));
-  return `${indexes.length === 1 ? "rank" : "ranks"} ${shown.join(", ")}${runs.length > 8 ? ", …" : ""}`;
+  return `${shown.join(", ")}${runs.length > 8 ? ", …" : ""}`;
+}
+
+/** Such as "rank 3" or "ranks 0-2, 5". */
+export function nameRanks(indexes: number[]): string {
+  return `${indexes.length === 1 ? "rank" : "ranks"} ${formatRanges(indexes)}`;
 }
 
 /** A sidecar has no say in the result, so its failures would otherwise go unseen. */

@@ -1,6 +1,5 @@
 import { constants } from "node:os";
 import type { Job } from "../../../../kube/objects.ts";
-import { type Reason, reasons } from "../../api/status.ts";
 import type { Plan } from "../plan.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { mainStatus, type Rank } from "./ranks.ts";
@@ -31,9 +30,8 @@ function describeCode(code: number): string {
 }
 
 function failureOf({ index, pod, report, detail }: Rank): PhaseAndReason {
-  const exitCode = report.exitCode === undefined ? undefined : Number(report.exitCode);
-  if (report.reason && report.reason in reasons)
-    return failed(report.reason as Reason, `rank ${index}: ${report.message}`, exitCode);
+  const { exitCode } = report;
+  if (report.reason) return failed(report.reason, `rank ${index}: ${report.message}`, exitCode);
   if (exitCode) {
     const cause = report.message ? `: ${report.message}` : "";
     return failed("WorkloadFailed", `the work exited with ${describeCode(exitCode)}${cause}`, exitCode);
@@ -89,8 +87,10 @@ export function verdict(
   if (result.reason !== "BackoffLimitExceeded")
     return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
   // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost.
-  if (ranks.some(({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === "0"))
-    return success(plan);
+  const hasLeadSucceeded = ranks.some(
+    ({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === 0,
+  );
+  if (hasLeadSucceeded && plan.runtime.decidedBy === "lead") return success(plan);
   const loss = lastLoss(ranks);
   const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
   return failed(

@@ -1,4 +1,4 @@
-import { stampConditions } from "../../../../controller/status.ts";
+import { setConditions } from "../../../../controller/conditions.ts";
 import { type Job, timestamp } from "../../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
@@ -16,6 +16,9 @@ export interface Observation {
   plan?: Plan;
   job?: Job;
   ranks?: Rank[];
+  /** What the spec sets that will not do what it seems to. */
+  specWarnings?: string[];
+  /** What is wrong in the cluster, beside the work. */
   warnings?: string[];
 }
 
@@ -39,7 +42,7 @@ export function statusOf(
   seen: Observation,
   now: number,
 ): Status {
-  const { summary, plan, job, ranks = [], warnings = [] } = seen;
+  const { summary, plan, job, ranks = [], specWarnings = [], warnings = [] } = seen;
   const status: Status = {
     size: 0,
     ready: 0,
@@ -47,7 +50,7 @@ export function statusOf(
     jobid: "",
     selector: `${labels.autoscaler}=${metadata.name}`,
     maximumSize: plan?.ceiling ?? previous?.maximumSize ?? 0,
-    observedGeneration: metadata.generation,
+    warnings: warnings.length > 0 ? warnings : undefined,
     ...(plan &&
       job && {
         startTime: undefined,
@@ -61,9 +64,14 @@ export function statusOf(
   const conditions = conditionsOf(summary, {
     hasJob: !!status.jobUID,
     clamp: plan && clampOf(plan),
-    warnings,
+    warnings: [...specWarnings, ...warnings],
   });
-  status.conditions = stampConditions(previous?.conditions, conditions, timestamp(now));
+  status.conditions = setConditions(
+    previous?.conditions,
+    conditions,
+    now,
+    previous?.conditions?.map(({ type }) => type),
+  );
   if (!isFinal(summary.phase)) return status;
   return {
     ...status,

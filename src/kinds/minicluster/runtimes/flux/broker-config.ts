@@ -1,19 +1,21 @@
 import { stringify } from "smol-toml";
 import { brokerPort } from "../../api/names.ts";
+import { leadAddressOf } from "../../controller/children/members.ts";
 import type { Plan } from "../../controller/plan.ts";
+import { fluxOf } from "./spec.ts";
 
 export interface Lead {
   host: string;
-  /** Where workers reach it. */
+  /** The name or address at which workers reach the lead. */
   address: string;
   port: number;
 }
 
-export function leadOf({ name, domain, flux }: Plan): Lead {
-  const remote = flux.bursting?.leadBroker;
+export function leadOf(plan: Plan): Lead {
+  const remote = fluxOf(plan.spec).bursting?.leadBroker;
   return remote?.address
     ? { host: `${remote.name}-0`, address: remote.address, port: remote.port }
-    : { host: `${name}-0`, address: `${name}-0.${domain}`, port: brokerPort };
+    : { host: `${plan.name}-0`, address: leadAddressOf(plan), port: brokerPort };
 }
 
 function hostRange(name: string, first: number, count: number): string[] {
@@ -22,10 +24,8 @@ function hostRange(name: string, first: number, count: number): string[] {
 }
 
 /** The hosts of the lead's cluster from a rank on, then those of every remote cluster. */
-function hostsFrom(
-  first: number,
-  { name, ceiling, initialSize, isRemote, flux: { bursting } }: Plan,
-): string[] {
+function hostsFrom(first: number, { name, ceiling, initialSize, isRemote, spec }: Plan): string[] {
+  const { bursting } = fluxOf(spec);
   const root = isRemote && bursting?.leadBroker ? bursting.leadBroker : { name, size: ceiling };
   const listed = bursting?.clusters ?? [];
   const remotes = isRemote && listed.length === 0 ? [{ name, size: ceiling }] : listed;
@@ -39,17 +39,19 @@ function hostsFrom(
 
 /** Every host of the Flux instance, by rank. A broker refuses a list that differs from the lead's. */
 export function hostlist(plan: Plan): string {
-  return plan.flux.bursting?.hostlist || hostsFrom(0, plan).join(",");
+  return fluxOf(plan.spec).bursting?.hostlist || hostsFrom(0, plan).join(",");
 }
 
-export function isBursting({ flux: { bursting }, isRemote }: Plan): boolean {
+export function isBursting({ spec, isRemote }: Plan): boolean {
+  const { bursting } = fluxOf(spec);
   return isRemote || !!bursting?.hostlist || !!bursting?.clusters?.length;
 }
 
 /** Where only the lead can be reached by name, every worker must connect straight to it. */
 export function topology(plan: Plan): string {
-  if (plan.flux.minimalService) return "kary:0";
-  return plan.flux.topology || (isBursting(plan) ? "kary:0" : "kary:256");
+  const flux = fluxOf(plan.spec);
+  if (flux.minimalService) return "kary:0";
+  return flux.topology || (isBursting(plan) ? "kary:0" : "kary:256");
 }
 
 function firstHost(list: string): string {
@@ -58,7 +60,8 @@ function firstHost(list: string): string {
 }
 
 export function brokerConfig(plan: Plan): string {
-  const { base, domain, flux, spec } = plan;
+  const { base, domain, spec } = plan;
+  const flux = fluxOf(spec);
   if (flux.brokerConfig) return flux.brokerConfig;
   const lead = leadOf(plan);
   // The lead has an entry of its own, in which a worker replaces the name with an address.
@@ -69,7 +72,7 @@ export function brokerConfig(plan: Plan): string {
     : [leadEntry, ...hostsFrom(1, plan).map((host) => ({ host }))];
   return stringify({
     access: { "allow-guest-user": true, "allow-root-owner": true },
-    // R describes limits, or what a hook declared, and not the hardware that a broker sees.
+    // The resource set describes the container's limits, or what a hook declared, so it may not match the hardware.
     resource: { path: `${base}/config/etc/flux/system/R`, noverify: true },
     bootstrap: {
       curve_cert: `${base}/config/curve/curve.cert`,

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import type { Secret } from "../../../../kube/objects.ts";
-import { childMetadata } from "../../controller/children/metadata.ts";
 import type { Plan } from "../../controller/plan.ts";
+import { fluxOf } from "./spec.ts";
 
 export const certificateKey = "curve.cert";
 
@@ -23,15 +23,15 @@ function newCertificate(name: string): string {
   return `metadata\n    name = "${name}"\ncurve\n    public-key = "${key(x)}"\n    secret-key = "${key(d)}"\n`;
 }
 
-/** The operator may not read Secrets. The owner's UID in the name is how it knows one to be its own. */
+/** The Secret's name includes its owner's UID. The operator may not read Secrets, so this is how it knows its own. */
 export function certificateName({ name, cluster }: Plan): string {
   return [`${name}-curve`, cluster.metadata.uid?.slice(0, 8)].filter(Boolean).join("-");
 }
 
 export function certificateSecret(plan: Plan): Secret {
   return {
-    metadata: childMetadata(plan, certificateName(plan)),
+    metadata: { name: certificateName(plan) },
     immutable: true,
-    stringData: { [certificateKey]: plan.flux.curveCert || newCertificate(plan.name) },
+    stringData: { [certificateKey]: fluxOf(plan.spec).curveCert || newCertificate(plan.name) },
   };
 }

@@ -4,8 +4,9 @@ import { paths } from "../../api/names.ts";
 import { pullPolicy, securityContextOf } from "../../controller/children/container.ts";
 import { initMounts } from "../../controller/children/own-volumes.ts";
 import type { Plan } from "../../controller/plan.ts";
+import { fluxOf, usesView } from "./spec.ts";
 
-/** A container's restrictions without its privileges, so that a pod that is admitted stays so. */
+/** A container's security context without its privileges, so that an init container passes the same admission checks. */
 function restrictions({ securityContext }: ContainerSpec): Container["securityContext"] {
   const context = securityContextOf(securityContext);
   return (
@@ -17,8 +18,9 @@ function restrictions({ securityContext }: ContainerSpec): Container["securityCo
   );
 }
 
-/** Without resources of their own they take the Flux container's, which keeps the pod's class and total. */
-function resourcesOf({ flux, main }: Plan): Container["resources"] {
+/** Init containers that are given no resources take the main container's, which keeps the pod's QoS class and total. */
+function resourcesOf({ spec, main }: Plan): Container["resources"] {
+  const flux = fluxOf(spec);
   const { limits, requests } = flux.container.resources ?? {};
   if (Object.keys({ ...limits, ...requests }).length > 0) return flux.container.resources;
   const basic = (list: Record<string, string> | undefined): Record<string, string> | undefined =>
@@ -26,10 +28,10 @@ function resourcesOf({ flux, main }: Plan): Container["resources"] {
   return { limits: basic(main.resources?.limits), requests: basic(main.resources?.requests) };
 }
 
-/** Copies the view, then whatever each image has in the folder that the view's software is mounted over. */
+/** The init containers: one copies the view, and one for each image saves its own /opt/software, which the view covers. */
 export function initContainers(plan: Plan): Container[] {
-  if (!plan.usesView) return [];
-  const view = plan.flux.container;
+  if (!usesView(plan.spec)) return [];
+  const view = fluxOf(plan.spec).container;
   const shared = {
     command: ["/bin/bash", `${paths.entrypoint}/flux-init.sh`],
     resources: resourcesOf(plan),

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Unstructured } from "../../../../kube/objects.ts";
 import { labels } from "../../api/names.ts";
-import { childMetadata } from "../../controller/children/metadata.ts";
 import type { Plan } from "../../controller/plan.ts";
 
 /** The first of Hydra's three ports: different for each cluster, and below the node-port and ephemeral ranges. */
@@ -13,14 +12,14 @@ export function hydraPort({ cluster, name }: Plan): number {
 }
 
 /**
- * Hydra has no authentication, so only the cluster's own pods may connect. Policies add up: opening any
- * more than the ports that the user declared would undo a namespace's own restrictions.
+ * A NetworkPolicy under which only the cluster's own pods can reach Hydra, which has no authentication. Policies add
+ * up, so opening any more than the ports that the user declared would undo a namespace's own restrictions.
  */
 export function hydraPolicy(plan: Plan): Unstructured {
   const declared = plan.spec.containers.flatMap(({ ports = [] }) => ports).map((port) => ({ port }));
   const fromOwnPods = { from: [{ podSelector: { matchLabels: { [labels.cluster]: plan.name } } }] };
   return {
-    metadata: childMetadata(plan, `${plan.name}-hydra`),
+    metadata: { name: `${plan.name}-hydra` },
     spec: {
       podSelector: { matchLabels: { [labels.autoscaler]: plan.name } },
       policyTypes: ["Ingress"],

@@ -1,6 +1,7 @@
 #!/bin/bash
-# Runs a batch script, and exits as it did.
+# Submits a batch script to Flux, waits for it, and exits with its exit code.
 # Usage: batch.sh SCRIPT OPTION...
+set +p
 muster_folder=.
 [[ -w $muster_folder ]] || muster_folder=${1%/*}
 id=$(flux batch --output="$muster_folder/flux-{{id}}.out" "${@:2}" --flags waitable "$1") || exit

@@ -9,7 +9,7 @@ base=${muster[base]}
 
 fail() {
   echo "muster: $1" >&2
-  echo "message=$1" >/dev/termination-log
+  echo "message=$1" >"${muster[reportFile]}"
   exit 1
 }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 
-# Makes the older paths, under view/, reach the files under config/. Folders are linked, not files,
-# since hooks replace a file by moving another over it.
+# Older releases of the Flux Operator kept Flux's files under view/, and users' hooks still use those paths. This links
+# them to the files under config/. It links folders, because a hook may replace a file by moving another over it.
 muster_link_layouts() {
   local old=${muster[base]}/view new=${muster[base]}/config
   rm -rf "${old:?}"/{etc/flux/config,etc/flux/system,run/flux,curve,var/lib/flux} &&

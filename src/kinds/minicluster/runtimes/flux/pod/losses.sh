@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Tells a failure that a lost worker caused from the work's own, since the two end alike.
+# Tells whether a job failed because it lost a worker, or by its own fault. Flux gives both the same exit code.
 
-# Usage: muster_overlap IDSET IDSET
+# Usage: muster_overlap IDSET IDSET. Whether two sets of ranks have a rank in common.
 muster_overlap() {
   local ours theirs
   for ours in ${1//[^0-9-]/ }; do
@@ -12,11 +12,11 @@ muster_overlap() {
   return 1
 }
 
-# Usage: muster_lost_ranks SINCE_MS. The ranks that went offline, but for those that a resize removed.
+# Usage: muster_lost_ranks SINCE_MS. Prints the ranks that have gone offline since then, unless a resize removed them.
 muster_lost_ranks() {
   local size grown time name context
   muster_read_size size
-  grown=$(cat "$muster_state/grown" 2>/dev/null) || grown=0
+  grown=$(cat "$muster_dir/grown" 2>/dev/null) || grown=0
   { flux resource eventlog 2>/dev/null || flux kvs eventlog get resource.eventlog; } | while read -r time name context; do
     [[ $name == offline && $time =~ ^([0-9]+)\.([0-9]{3}) ]] || continue
     time=${BASH_REMATCH[1]}${BASH_REMATCH[2]}

@@ -1,39 +1,16 @@
 # shellcheck shell=bash
-# The lead's program, for each mode.
+# Builds the program that the lead's broker runs, for each mode.
 
-muster_batch_lines() {
-  local muster_line muster_number=-1 muster_path
-  # shellcheck disable=SC2016
-  echo 'failed=0; trap "failed=\$?" ERR'
-  while IFS= read -r muster_line || [[ $muster_line ]]; do
-    ((++muster_number))
-    [[ $muster_line =~ ^[[:space:]]*(#|$) ]] && continue
-    muster_expand muster_line "$muster_line" || return
-    muster_path=$FLUX_OUTPUT_DIR/job-$muster_number
-    printf 'flux submit --flags waitable --error=%q --output=%q %s\n' "$muster_path.err" "$muster_path.out" "$muster_line"
-  done <"$muster_files/setting.command"
-  # shellcheck disable=SC2016
-  printf '%s\n' 'flux queue idle' 'flux jobs -a' 'ids=$(flux jobs -a -c 0 -no {id})' \
-    '[[ ! $ids ]] || flux job status $ids || exit' 'exit $failed'
+# The batch script is written before the brokerPre hook, which may edit it.
+muster_write_batch_file() {
+  local file=$PWD/flux-job.batch
+  [[ -w $PWD ]] || file=$viewbase/flux-job.batch
+  printf '#!/bin/bash\n%s\n' "${muster_expanded[batch]//\\\"/\"}" >"$file"
+  chmod +x "$file"
+  echo "$file" >"$muster_dir/batch-file"
 }
 
-muster_prepare_lead() {
-  [[ ${muster[mode]} == batch* ]] || return 0
-  local muster_body
-  if [[ -e $muster_files/script.${muster[position]} ]]; then
-    muster_body=$(<"/tmp/custom-entrypoint.sh")
-  elif [[ ${muster[mode]} == batchRaw ]]; then
-    muster_expand muster_body "${muster[command]}"
-  else
-    muster_body=$(muster_batch_lines)
-  fi || muster_fail HookFailed "command could not be expanded; see the log"
-  muster_batch=$PWD/flux-job.batch
-  [[ -w $PWD ]] || muster_batch=$viewbase/flux-job.batch
-  printf '#!/bin/bash\n%s\n' "${muster_body//\\\"/\"}" >"$muster_batch"
-  chmod +x "$muster_batch"
-}
-
-# Usage: muster_size_options SIZE
+# Usage: muster_size_options SIZE. Prints the options that ask Flux for the nodes and tasks of the work.
 muster_size_options() {
   if ((${muster[tasks]} == 0)); then
     echo "-N $1"
@@ -44,29 +21,31 @@ muster_size_options() {
   fi
 }
 
-# Usage: muster_make_program SIZE. Leaves it in muster_words, which is empty for an interactive cluster.
+# Usage: muster_make_program SIZE
+# Leaves the program in muster_words, which is empty for an interactive cluster. If Muster itself put a number of
+# nodes among those words, muster_nodes_at is its index, so that a later attempt can lower it. Otherwise it is -1.
 muster_make_program() {
-  muster_words=()
-  [[ ${muster[mode]} == interactive ]] && return
-  if [[ ! ${command//[[:space:]]/} ]]; then
-    [[ $muster_is_emptied ]] && muster_fail HookFailed "command is empty once it is expanded"
+  local sizes options
+  muster_words=() muster_nodes_at=-1
+  [[ ${muster[mode]} == interactive || ! ${command//[[:space:]]/} ]] && return
+  sizes=$(muster_size_options "$1")
+  options="$sizes${muster_expanded[optionFlags]:+ ${muster_expanded[optionFlags]}}${muster[debug]:+ -vvv}"
+  muster_set_for_post flags "$options"
+  if [[ ${muster[mode]} == launcher ]]; then
+    muster_split_command
+    # The user's program gets a bash of its own, so it may also be a function that a hook has exported.
+    muster_words=("$BASH" -c '"$@"' muster "${muster_words[@]}")
     return
   fi
-  muster_expand_command flags "${muster[optionFlags]}" || muster_fail HookFailed "flux.optionFlags could not be expanded; see the log"
-  flags="$(muster_size_options "$1")${flags:+ $flags}${muster[debug]:+ -vvv}"
-  muster_add_words commands.prefix "${muster[prefix]}"
-  case ${muster[mode]} in
-  launcher)
-    muster_split "$command"
-    ;;
-  batch*)
-    muster_words+=("$BASH" "$muster_files/batch.sh" "$muster_batch")
-    muster_split "$flags"
-    ;;
-  *)
-    muster_add_words flux.submitCommand "${muster[submitCommand]}"
-    muster_split "$flags --quiet --watch"
-    muster_split "$command"
-    ;;
-  esac
+
+  muster_split "${muster_expanded[prefix]}"
+  if [[ ${muster[mode]} == batch* ]]; then
+    muster_words+=("$BASH" -p "$muster_files/batch.sh" "${muster_expanded[batchFile]}")
+  else
+    muster_split "${muster_expanded[submitCommand]}"
+    options+=" --quiet --watch"
+  fi
+  [[ $sizes == -N* ]] && muster_nodes_at=$((${#muster_words[@]} + 1))
+  muster_split "$options"
+  [[ ${muster[mode]} == batch* ]] || muster_split "$command"
 }

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 
-# Flux loads Fluxion by itself only when both are under one prefix, which in a view they are not.
+# Loads the scheduler that the spec asks for. Flux loads Fluxion by itself only if both are installed under one prefix,
+# which is not so in a view.
 muster_choose_scheduler() {
   local modules=${muster[base]}/view/lib/flux/modules
   if [[ ${muster[simple]} ]]; then

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# A worker's broker: found, watched, and restarted for as long as the pod lives.
+# A Flux worker. It finds the lead, starts a broker, and starts another whenever that one ends, until the pod is removed.
 
 # Leaves an address at which the lead listens in muster_lead. A name looked up too early may be cached as
 # missing for half a minute, so the address from the operator has a head start and is always tried first.
 muster_find_lead() {
   local ip began=$SECONDS tries=0
   muster_lead=
-  # A configuration of the user's own may put the lead anywhere. The broker is left to find it.
+  # With flux.brokerConfig the lead may be anywhere, so the broker is left to find it.
   [[ ${muster[leadAddress]} ]] || return 0
   while :; do
     muster_read_lead_ip ip
@@ -14,12 +14,12 @@ muster_find_lead() {
       muster_lead=$ip
       return
     fi
-    # With an address in hand, the name matters only if the operator has missed a change of lead.
+    # If the operator has given an address, the name matters only when the operator has missed a change of lead.
     if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2 && (${#ip} == 0 || ++tries % 5 == 0))); then
       muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
     fi
     if ((SECONDS - began < 5)); then muster_pause 0.1; else muster_pause 0.4; fi
-    ((SECONDS - began > 8)) && [[ -e $muster_state/joined ]] && rm -f "$muster_state/joined"
+    ((SECONDS - began > 8)) && [[ -e $muster_ready_file ]] && rm -f "$muster_ready_file"
   done
 }
 
@@ -57,11 +57,11 @@ muster_watch_broker() {
     [[ $muster_lead ]] && ((SECONDS - checked > 2)) && checked=$SECONDS &&
       ! muster_is_listening "$muster_lead" "${muster[leadPort]}" && muster_abandon_broker && return
   done
-  : >"$muster_state/joined"
-  : >"$muster_state/had-joined"
+  : >"$muster_ready_file"
+  : >"$muster_dir/had-joined"
   [[ $muster_lead ]] || return 0
   misses=0
-  # The more workers there are, the less often each asks.
+  # The more workers there are, the less often each one checks on the lead.
   while muster_pause $((3 + ${muster[ceiling]} / 100)); do
     if muster_is_listening "$muster_lead" "${muster[leadPort]}"; then misses=0; else ((++misses)); fi
     muster_read_lead_ip ip
@@ -74,39 +74,40 @@ muster_watch_broker() {
 
 muster_abandon_broker() {
   muster_say "the lead is gone; waiting for the next"
-  : >"$muster_state/abandoned"
-  muster_kill_tree "$muster_broker"
+  : >"$muster_dir/abandoned"
+  muster_stop_work 0
   return 0
 }
 
 muster_run_worker_broker() {
   local muster_config=$cfg muster_watcher muster_status
-  rm -f "$muster_state/had-joined" "$muster_state/abandoned"
+  rm -f "$muster_dir/had-joined" "$muster_dir/abandoned"
   muster_find_lead
-  rm -f "$muster_state/joined"
+  rm -f "$muster_ready_file"
   if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
-    muster_config=$muster_state/config
+    muster_config=$muster_dir/config
     muster_write_worker_config "$muster_config"
   fi
   muster_start_broker "$muster_config"
   muster_watch_broker &
   muster_watcher=$!
-  wait "$muster_broker" 2>/dev/null
+  muster_await_broker
   muster_status=$?
-  [[ -e $muster_state/abandoned ]] && muster_status=0 && wait "$muster_watcher"
+  [[ -e $muster_dir/abandoned ]] && muster_status=0 && wait "$muster_watcher"
   kill "$muster_watcher" 2>/dev/null
-  # An orderly end is usually that of the work, and the pod is removed before it need look unready.
-  [[ -e $muster_state/over || ($muster_status == 0 && ! -e $muster_state/abandoned) ]] || rm -f "$muster_state/joined"
+  # A broker that ends in good order usually does so because the work has ended. The pod is about to be removed then,
+  # so it is left ready, and status does not report a worker that is joining.
+  muster_has_work_ended || [[ $muster_status == 0 && ! -e $muster_dir/abandoned ]] || rm -f "$muster_ready_file"
   return "$muster_status"
 }
 
+# Runs the post hook, and ends this pod with success.
 muster_complete_worker() {
-  "$BASH" "$muster_files/finish.sh" "$muster_index" >/dev/null
+  "$BASH" -p "$muster_files/finish.sh" "$muster_index" >/dev/null
   muster_report exitCode 0
   exit 0
 }
 
-# Never returns.
 muster_run_worker() {
   local muster_crashes=0 muster_status muster_ending muster_began
   while :; do
@@ -114,7 +115,9 @@ muster_run_worker() {
     muster_run_worker_broker
     muster_status=$?
     muster_ending="its broker $(muster_describe_exit "$muster_status")"
-    if [[ -e $muster_state/over ]]; then
+    if muster_is_in stopping; then
+      exit "$muster_lost_code"
+    elif muster_has_work_ended; then
       # The remote side of a burst has no lead, so its first pod ends its Job.
       [[ $muster_index == 0 ]] && muster_complete_worker
       muster_idle
@@ -123,10 +126,10 @@ muster_run_worker() {
     elif [[ ${muster[completeWorkers]} && $muster_index != 0 ]] &&
       { [[ ! $muster_lead ]] || muster_is_listening "$muster_lead" "${muster[leadPort]}"; }; then
       muster_complete_worker
-    elif [[ -e $muster_state/had-joined ]] && ((muster_status > 128)); then
+    elif [[ -e $muster_dir/had-joined ]] && ((muster_status > 128)); then
       # A broker that was killed leaves its tasks behind, and only a new pod is sure to be rid of them.
       muster_give_up "$muster_ending"
-    elif [[ -e $muster_state/had-joined ]] && ((SECONDS - muster_began > 60)); then
+    elif [[ -e $muster_dir/had-joined ]] && ((SECONDS - muster_began > 60)); then
       muster_crashes=0
     elif ((++muster_crashes >= 3)); then
       muster_give_up "$muster_ending, three times in a row"

@@ -1,14 +1,16 @@
 # shellcheck shell=bash
 # An MPICH worker: it finds the lead, joins its rounds, and leaves a lead that has gone silent.
 
-# Hydra takes any connection for a proxy's, so its ports cannot be probed. A pod that is there refuses port 1.
+# Usage: muster_answers HOST. Whether a pod is up at that address. Hydra takes any connection for a proxy's, so its own
+# ports cannot be probed. Port 1 is probed instead, since a pod that is up refuses the connection at once.
 muster_answers() {
   # shellcheck disable=SC2016
-  [[ $(LC_ALL=C timeout 2 "$BASH" -c ': <>"/dev/tcp/$0/1" && echo open' "$1" 2>&1) =~ refused|^open$ ]]
+  [[ $(LC_ALL=C timeout 2 "$BASH" -pc ': <>"/dev/tcp/$0/1" && echo open' "$1" 2>&1) =~ refused|^open$ ]]
 }
 
 # Usage: muster_read_peer VARIABLE PORT STATE
-# Finds whom the proxy talks to. It may have been given the lead's name, which passes to the next lead.
+# Reads the address that the proxy's connection goes to. The proxy may have been given the lead's name, and that name
+# may belong to a new lead by now.
 muster_read_peer() {
   local remote state hex
   printf -v hex %04X "$2"
@@ -21,7 +23,8 @@ muster_read_peer() {
 }
 
 # Usage: muster_has_successor ADDRESS IP_AT_FIRST
-# The operator says so by naming a new address. Without it, the lead's name must answer while the address does not.
+# Whether a new lead has replaced the one at ADDRESS. The operator says so by giving a new address. Without the
+# operator, the lead's name must answer while the old address does not.
 muster_has_successor() {
   local ip try
   muster_read_lead_ip ip
@@ -32,12 +35,12 @@ muster_has_successor() {
   done
 }
 
-# A proxy waits minutes to connect to an address that is silent, and for ever once it has connected.
-# Silence alone may pass, so a lead that was reached is given up only for a new one.
+# Stops a proxy whose lead has gone silent. By itself it would wait minutes to connect, or for ever once it had connected.
+# A silence may pass, so a lead that the proxy has reached is given up only when there is a new one.
 muster_watch_proxy() {
-  local IFS=$' \t\n' TMPDIR=$muster_state proxy port first peer connected=01 connecting=02
+  local TMPDIR=$muster_dir proxy port first peer connected=01 connecting=02
   while muster_pause $((2 + ${muster[size]} / 100)); do
-    read -r proxy port first 2>/dev/null <"$muster_state/proxy" || continue
+    read -r proxy port first 2>/dev/null <"$muster_dir/proxy" || continue
     if muster_read_peer peer "$port" "$connected"; then
       muster_has_successor "$peer" "$first" || continue
     else
@@ -45,11 +48,11 @@ muster_watch_proxy() {
       muster_answers "$peer" && continue
       muster_read_peer peer "$port" "$connecting" || continue
     fi
-    [[ $(<"$muster_state/proxy") == "$proxy "* ]] && muster_kill_tree "$proxy"
+    [[ $(<"$muster_dir/proxy") == "$proxy "* ]] && muster_stop_work 0
   done
 }
 
-# Usage: muster_join_work ADDRESS. The work opens just after the roll call, unless that failed on another pod.
+# Usage: muster_join_work ADDRESS. The round of work opens just after the roll call, unless that failed on another pod.
 muster_join_work() {
   local began=$SECONDS
   until muster_join_round "$1" "$muster_work_port"; do
@@ -58,11 +61,11 @@ muster_join_work() {
   done
 }
 
-# Never returns. A name looked up too early may be cached as missing, so the operator's address goes first.
+# A name that is looked up too early may be cached as missing, so the address from the operator is tried first.
 muster_run_worker() {
   local muster_lead muster_lead_ip muster_began=$SECONDS muster_tries=0 muster_is_late muster_is_called
   muster_watch_proxy &
-  while [[ ! -e $muster_state/over ]]; do
+  while muster_is_in running; do
     muster_read_lead_ip muster_lead_ip
     muster_lead=$muster_lead_ip
     ((SECONDS - muster_began >= 2)) && muster_is_late=1
@@ -75,7 +78,7 @@ muster_run_worker() {
       continue
     elif [[ $muster_is_called ]]; then
       muster_join_round "$muster_lead" "$muster_work_port" && muster_is_called=
-    elif [[ $muster_is_late && ! -e $muster_state/joined ]]; then
+    elif [[ $muster_is_late && ! -e $muster_ready_file ]]; then
       muster_join_round "$muster_lead" "$muster_alarm_port" 0
     fi
     if ((SECONDS - muster_began < 5)); then muster_pause 0.05; else muster_pause 0.25; fi

@@ -1,0 +1,26 @@
+import type { Client } from "../kube/client.ts";
+import type { Logger } from "./log.ts";
+import type { Metrics } from "./metrics.ts";
+
+/** What the process gives to each controller. Everything that a controller does stops when the signal aborts. */
+export interface Environment {
+  client: Client;
+  log: Logger;
+  signal: AbortSignal;
+  now: () => number;
+  /** Whether the Lease of another process covers an object just now, so that this one must leave it alone. */
+  isTaken?: (controller: string, key: string) => boolean;
+  metrics?: Metrics;
+}
+
+/** The settings that `muster operator` and `muster run` pass to every controller. */
+export interface ControllerOptions {
+  /** The namespace to serve. All namespaces if unset. */
+  namespace?: string;
+  /** The only objects to act on, by name. All objects if unset. */
+  names?: string[];
+  /** Whether this process has rights that the authors of the objects may lack. */
+  actsForOthers: boolean;
+  clusterDomain?: string;
+  prometheus?: { url: string; tokenFile?: string };
+}

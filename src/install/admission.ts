@@ -1,0 +1,34 @@
+import type { Kind } from "../kinds/kind.ts";
+import { pause } from "../kube/backoff.ts";
+import { Client } from "../kube/client.ts";
+import type { Unstructured } from "../kube/objects.ts";
+import type { Resource } from "../kube/resources.ts";
+import { admissionBindings, admissionPolicies } from "../kube/resources.ts";
+import { policyDelayMs } from "../schema/admission.ts";
+import { ourLabels } from "./ownership.ts";
+/** The policies of a kind, each followed by its binding. */
+export function admissionObjects({ admission }: Kind): Unstructured[] {
+  return admission.flatMap(({ name, spec }) => {
+    const object = ({ apiVersion, kind }: Resource, spec: object): Unstructured => ({
+      apiVersion,
+      kind,
+      metadata: { name, labels: ourLabels },
+      spec,
+    });
+    return [
+      object(admissionPolicies, spec),
+      object(admissionBindings, { policyName: name, validationActions: ["Deny"] }),
+    ];
+  });
+}
+
+/** Resolves once a kind's policies are in force, and old enough for the operator to trust them with a new object. */
+export async function installAdmission(client: Client, kind: Kind): Promise<void> {
+  let isAnyNew = false;
+  for (const object of admissionObjects(kind)) {
+    const resource = object.kind === admissionPolicies.kind ? admissionPolicies : admissionBindings;
+    isAnyNew ||= !(await client.get(resource, object.metadata));
+    await client.apply(resource, object);
+  }
+  if (isAnyNew) await pause(policyDelayMs);
+}

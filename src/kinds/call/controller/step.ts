@@ -1,0 +1,115 @@
+import { BlockedError, describeRefusal, isRefusal } from "../../../controller/blocked.ts";
+import type { ParsedSpec } from "../../../controller/spec.ts";
+import { specToStart } from "../../../controller/spec.ts";
+import { annotations } from "../../../frisbee/names.ts";
+import { describeProblems } from "../../../schema/parse-spec.ts";
+import type { CompiledCall } from "../api/compile.ts";
+import { compileCall } from "../api/compile.ts";
+import type { CallSpec } from "../api/spec.ts";
+import type { CallStatus } from "../api/status.ts";
+import { advance } from "./advance.ts";
+import { collect } from "./collect.ts";
+import type { CallResult, Context, Pass } from "./context.ts";
+import { FieldError, TerminalError, timeAfter, WaitError } from "./errors.ts";
+import { initialize } from "./initialize.ts";
+import { recur } from "./runs.ts";
+import type { PhaseAndReason } from "./status/phase.ts";
+import { breach, failed } from "./status/phase.ts";
+import { statusOf } from "./status/status.ts";
+
+const suspendedNote = "spec.suspend is set";
+
+/** Compiles the spec, once for each generation. It throws a `BlockedError` if the Call can neither start nor go on. */
+function compile({ state, call }: Context, spec: ParsedSpec<CallSpec>): CompiledCall {
+  const hasBegun = !!(call.status?.results ?? call.status?.runs);
+  const from = spec.state === "newer" && hasBegun ? spec.value : specToStart(spec);
+  if (state.compiled?.from === from) return state.compiled.value;
+  const { compiled, problems } = compileCall(from);
+  if (problems.length > 0) {
+    // What a newer version wrote may well be right.
+    specToStart(spec);
+    throw new BlockedError("InvalidSpec", describeProblems(problems));
+  }
+  state.compiled = { from, value: compiled };
+  return compiled;
+}
+
+/** The stored status, with the results of the jobs brought up to date. */
+async function currentProgress(context: Context): Promise<CallStatus> {
+  const stored = context.call.status ?? {};
+  return { ...stored, results: stored.results && (await collect(context, stored.results)) };
+}
+
+/** Stops the commands that still run, and fails the Call once they have stopped. */
+function fail(
+  { executions, state, call, now }: Context,
+  progress: CallStatus,
+  failure: PhaseAndReason,
+): CallResult {
+  const running = executions.stop(call.metadata.uid, { reason: "Cancelled", message: "cancelled" });
+  if (running > 0 || progress.results?.some(({ phase }) => phase === "Running")) {
+    state.ending = failure;
+    const message = `stopping the other jobs; ${failure.message}`;
+    return { status: statusOf(progress, { phase: "Running", reason: "Stopping", message }, now()) };
+  }
+  const results = progress.results?.map(({ phase, ...result }) => ({
+    ...result,
+    uid: undefined,
+    phase: phase === "Pending" ? undefined : phase,
+  }));
+  return { status: statusOf({ ...progress, results }, failure, now()) };
+}
+
+function waitingStatus({ call: { spec }, now }: Context, progress: CallStatus, message: string): CallStatus {
+  if (spec?.repeat) return statusOf(progress, { phase: "Running", reason: "Repeating", message }, now());
+  const reason = progress.results || spec?.suspend ? "Pending" : "WaitingForTarget";
+  return statusOf(progress, { phase: "Pending", reason, message }, now());
+}
+
+async function chooseStep(pass: Pass, progress: CallStatus): Promise<CallResult> {
+  const { call, compiled, state, hold } = pass;
+  if (compiled.recurrence) return recur(pass, compiled.recurrence);
+  const isReplaced = call.metadata.annotations?.[annotations.replaced];
+  const failure =
+    state.ending ??
+    (isReplaced
+      ? failed("the next run was due", "Replaced")
+      : breach(call.metadata.name, compiled.spec, progress.results ?? []));
+  if (failure) return fail(pass, progress, failure);
+  if (progress.results) return advance(pass, progress);
+  if (hold) throw new WaitError(hold, {});
+  return advance(pass, { ...progress, ...(await initialize(pass)) });
+}
+
+/** Takes a Call one step further: it collects results, starts what is due, or ends the Call. */
+export async function step(context: Context, spec: ParsedSpec<CallSpec>): Promise<CallResult> {
+  const compiled = compile(context, spec);
+  const hold = spec.state === "newer" ? spec.message : compiled.spec.suspend ? suspendedNote : undefined;
+  const progress = await currentProgress(context);
+  try {
+    return await chooseStep({ ...context, compiled, hold }, progress);
+  } catch (error) {
+    if (error instanceof TerminalError)
+      return fail(context, progress, {
+        ...failed(error.message),
+        isSpecInvalid: error instanceof FieldError,
+      });
+    if (error instanceof WaitError)
+      return {
+        status: waitingStatus(context, progress, error.message),
+        dependencies: error.until.dependencies,
+        requeueAt: timeAfter(error.until, context.now()),
+      };
+    if (!isRefusal(error)) throw error;
+    return { status: waitingStatus(context, progress, describeRefusal(error)), error };
+  }
+}
+
+/** The step for a Call whose spec is invalid, or is meant for a newer operator. */
+export async function blockedStep(context: Context, { isFinal, message }: BlockedError): Promise<CallResult> {
+  const progress = await currentProgress(context);
+  if (isFinal) return fail(context, progress, { ...failed(message), isSpecInvalid: true });
+  return {
+    status: statusOf(progress, { phase: "Pending", reason: "OperatorOutdated", message }, context.now()),
+  };
+}

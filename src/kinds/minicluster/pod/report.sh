@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# The report, which becomes the container's termination message. Its fields are defined in report.ts.
+
+declare -A muster_reported
+
+# The exit code with which a pod asks the Job for a replacement.
+muster_lost_code=75
+
+# Fills muster_reported with the latest value of each field, whichever process reported it.
+muster_read_report() {
+  local line
+  while IFS= builtin read -r line; do muster_reported[${line%%=*}]=${line#*=}; done <"$muster_dir/report"
+}
+
+# Usage: muster_report FIELD VALUE [FIELD VALUE]...
+# The termination message is rewritten each time, so that it is whole even if the container is killed.
+muster_report() {
+  local field IFS=' '
+  while (($# > 1)); do
+    builtin printf '%s=%s\n' "$1" "${2//$'\n'/ }" >>"$muster_dir/report"
+    shift 2
+  done
+  muster_read_report
+  for field in ${muster[reportFields]}; do
+    [[ ! ${muster_reported[$field]} ]] || builtin printf '%s=%.600s\n' "$field" "${muster_reported[$field]}"
+  done >"${muster[reportFile]}"
+}
+
+# Usage: muster_has_reported FIELD
+muster_has_reported() {
+  muster_read_report
+  [[ ${muster_reported[$1]} ]]
+}
+
+# Usage: muster_fail REASON MESSAGE. Fails the whole MiniCluster, and exits.
+muster_fail() {
+  builtin printf 'muster: %s\n' "$2" >&2
+  muster_report reason "$1" message "$2"
+  muster_event fail
+  exit 1
+}
+
+# Usage: muster_give_up MESSAGE. Asks for a new pod, within backoffLimit, and exits.
+# In a pod that is being stopped, the stop is the cause, so the message is left out.
+muster_give_up() {
+  muster_event give_up
+  if muster_is_in lost; then
+    muster_say "$1"
+    muster_report message "$1"
+  fi
+  exit "$muster_lost_code"
+}

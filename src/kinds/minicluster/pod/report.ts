@@ -1,0 +1,34 @@
+import * as z from "zod";
+import type { Reason } from "../api/status.ts";
+import { reasons } from "../api/status.ts";
+
+function count(about: string): z.ZodOptional<z.ZodType<number | undefined>> {
+  return z.string().regex(/^\d+$/).transform(Number).optional().catch(undefined).optional().describe(about);
+}
+
+/**
+ * What a pod tells the operator. It is the main container's termination message, with a `NAME=value` line for each
+ * field. Pods outlive upgrades, so a field is never renamed or given another meaning, and what cannot be read is ignored.
+ */
+export const reportSchema = z.object({
+  attempts: count("How often this pod started the work."),
+  began: count("When it first did, in milliseconds since the epoch."),
+  ended: count("When the work ended, in the same form."),
+  exitCode: count("The work's own exit code. It is set only if the work ended by itself."),
+  reason: z
+    .enum(Object.keys(reasons) as Reason[])
+    .optional()
+    .catch(undefined)
+    .describe("A value for `status.reason`. If it is set, the MiniCluster fails."),
+  message: z.string().optional().describe("The cause, on one line of at most 600 bytes."),
+});
+
+export type Report = z.output<typeof reportSchema>;
+
+export const reportFields = Object.keys(reportSchema.shape);
+
+export function parseReport(terminationMessage: string | undefined): Report {
+  if (!terminationMessage) return {};
+  const lines = [...terminationMessage.matchAll(/^(\w+)=(.*)$/gm)];
+  return reportSchema.parse(Object.fromEntries(lines.map(([, name = "", value]) => [name, value])));
+}

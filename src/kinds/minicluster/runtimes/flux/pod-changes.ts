@@ -1,0 +1,34 @@
+import { secretMode } from "../../controller/children/own-volumes.ts";
+import type { Plan } from "../../controller/plan.ts";
+import type { PodChanges } from "../runtime.ts";
+import { certificateKey, certificateName } from "./certificate.ts";
+import { initContainers } from "./init-containers.ts";
+import { fluxOf, usesView } from "./spec.ts";
+
+const mungeVolume = "muster-munge";
+/** Saving the archive can take much longer than the usual 30 seconds. */
+const archiveGraceSeconds = 120;
+
+export function podChanges(plan: Plan): PodChanges {
+  const { spec, main } = plan;
+  const { container: view, mungeSecret } = fluxOf(spec);
+  // A view is made of links into this exact path.
+  const software = { name: view.name, subPath: "software", mountPath: "/opt/software" };
+  const munge = {
+    name: mungeVolume,
+    subPath: "munge.key",
+    mountPath: "/etc/munge/munge.key",
+    readOnly: true,
+  };
+  return {
+    initContainers: initContainers(plan),
+    volumes: [{ name: mungeVolume, secret: { secretName: mungeSecret, defaultMode: secretMode(plan) } }],
+    mounts: (container) => [
+      ...(usesView(spec) ? [software] : []),
+      ...(container === main && mungeSecret ? [munge] : []),
+    ],
+    secretFile: { secretName: certificateName(plan), key: certificateKey },
+    imagePullSecret: usesView(spec) ? view.imagePullSecret : undefined,
+    terminationGracePeriodSeconds: spec.archive?.path ? archiveGraceSeconds : undefined,
+  };
+}

@@ -1,0 +1,77 @@
+import { quantityValue } from "../../../../schema/fields.ts";
+import type { Plan } from "../../controller/plan.ts";
+import type { Settings } from "../../pod/setting.ts";
+import { flagSetting, numberSetting, textSetting } from "../../pod/setting.ts";
+import { hostlist, isBursting, leadOf, topology } from "./broker-config.ts";
+import { fluxOf, usesView } from "./spec.ts";
+
+function limitsOf({ main, name, spec }: Plan): Record<string, string> {
+  const override = spec.podTemplate?.spec?.containers?.find((container) => container.name === name);
+  return { ...main.resources?.limits, ...override?.resources?.limits };
+}
+
+function coresOf(plan: Plan): number | undefined {
+  const cpu = quantityValue(limitsOf(plan).cpu ?? 0);
+  return cpu > 0 ? Math.max(1, Math.floor(cpu)) : undefined;
+}
+
+function gpusOf(plan: Plan): number | undefined {
+  const gpus = Object.entries(limitsOf(plan))
+    .filter(([resource]) => /\/gpu$|^gpu\.intel\.com\/(i915|xe)$|^nvidia\.com\/mig-/.test(resource))
+    .reduce((sum, [, count]) => sum + quantityValue(count), 0);
+  return gpus > 0 ? gpus : undefined;
+}
+
+/** A wait that only the pod's grace period ends. */
+const untilKilledSeconds = 86_400;
+
+export const fluxSettings: Settings = {
+  hosts: textSetting("Every host of the instance, remote clusters included.", hostlist),
+  mainHost: textSetting(
+    "The lead's host name, which may be in another cluster.",
+    (plan) => leadOf(plan).host,
+  ),
+  tellWorkers: flagSetting(
+    "Also set for a burst, whose remote clusters end only when they are told to.",
+    (plan) => !!plan.main.commands?.post || isBursting(plan),
+  ),
+  stopSeconds: numberSetting(
+    "The lead's broker gets 5, or the whole grace period if it saves an archive.",
+    ({ spec }) => (spec.archive?.path ? untilKilledSeconds : 5),
+  ),
+  whyLossIsFinal: textSetting("Set with `flux.completeWorkers`.", ({ spec }) =>
+    fluxOf(spec).completeWorkers ? "with completeWorkers it may not return" : undefined,
+  ),
+  leadAddress: textSetting(
+    "Where workers find the lead. Unset with `flux.brokerConfig`, which may put it anywhere.",
+    (plan) => (fluxOf(plan.spec).brokerConfig ? undefined : leadOf(plan).address),
+  ),
+  leadPort: numberSetting("The port of the lead's broker.", (plan) => leadOf(plan).port),
+  quorum: numberSetting("The brokers that must be up before the work starts.", ({ quorum }) => quorum),
+  ceiling: numberSetting("The most pods that this cluster can grow to.", ({ ceiling }) => ceiling),
+  cores: numberSetting("The cores that Flux may schedule on each pod, if there is a CPU limit.", coresOf),
+  gpus: numberSetting("The GPUs that Flux may schedule on each pod, if there is a GPU limit.", gpusOf),
+  view: flagSetting("Whether Flux comes from a view.", ({ spec }) => usesView(spec)),
+  topology: textSetting("The brokers' `tbon.topo`.", topology),
+  logLevel: numberSetting("The brokers' `log-stderr-level`.", ({ spec }) =>
+    spec.logging.quiet ? 0 : fluxOf(spec).logLevel || 6,
+  ),
+  zeromq: flagSetting("`logging.zeromq`.", ({ spec }) => spec.logging.zeromq),
+  connectTimeout: textSetting("`flux.connectTimeout`.", ({ spec }) => fluxOf(spec).connectTimeout),
+  disableSocket: flagSetting("`flux.disableSocket`.", ({ spec }) => fluxOf(spec).disableSocket),
+  waitForSocket: flagSetting(
+    "Whether sidecars wait for the broker's socket.",
+    ({ spec }) => !fluxOf(spec).noWaitSocket,
+  ),
+  completeWorkers: flagSetting("`flux.completeWorkers`.", ({ spec }) => fluxOf(spec).completeWorkers),
+  simple: flagSetting("`flux.scheduler.simple`.", ({ spec }) => fluxOf(spec).scheduler?.simple),
+  wrap: textSetting("`flux.wrap`.", ({ spec }) => fluxOf(spec).wrap),
+  pythonPath: textSetting("`flux.container.pythonPath`.", ({ spec }) => fluxOf(spec).container.pythonPath),
+  optionFlags: textSetting("`flux.optionFlags`, not yet expanded.", ({ spec }) => fluxOf(spec).optionFlags),
+  submitCommand: textSetting(
+    "The words that submit the work, not yet expanded.",
+    ({ spec }) => fluxOf(spec).submitCommand || "flux submit",
+  ),
+  logs: textSetting("The folder for the output of batch jobs.", ({ main }) => main.logs || "/tmp/fluxout"),
+  archive: textSetting("`archive.path`.", ({ spec }) => spec.archive?.path),
+};

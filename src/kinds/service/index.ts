@@ -1,0 +1,49 @@
+import { frisbeeController, unservedKinds } from "../../frisbee/upstream.ts";
+import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
+import { events, pods, services } from "../../kube/resources.ts";
+import { defineChecker } from "../../manifests/checker.ts";
+import { broken } from "../../schema/rules.ts";
+import type { Kind } from "../kind.ts";
+import { decorate } from "./api/decorators.ts";
+import {
+  frisbeeServices,
+  serviceApi,
+  serviceCreationRules,
+  serviceOwnSpec,
+  serviceReasons,
+  serviceSpec,
+} from "./api/service.ts";
+
+export const service: Kind = {
+  name: "service",
+  api: serviceApi,
+  childApis: [],
+  isSupporting: true,
+  checker: defineChecker({
+    resource: frisbeeServices,
+    spec: serviceSpec,
+    inspect: (object) => ({
+      errors: [...broken(serviceCreationRules, object), ...decorate(object.spec).problems],
+    }),
+    // Kubernetes itself has a Service.
+    isMeantBy: () => false,
+    unservedKinds,
+  }),
+  rights: [
+    allow(frisbeeServices, ["list", "watch", "patch"]),
+    allow(frisbeeServices, ["patch"], "/status"),
+    allow(pods, [...manageVerbs, "delete"]),
+    allow(services, [...readVerbs, "create"]),
+    allow(events, ["create", "list"]),
+  ],
+  admission: [],
+  upstream: frisbeeController,
+  reference: {
+    note: "The spec is a PodSpec, with these fields besides.",
+    spec: serviceOwnSpec,
+    reasons: { "`status.reason`": serviceReasons },
+  },
+  loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
+  loadView: async () => (await import("./cli/view.ts")).serviceView,
+  loadRenderer: async () => (await import("./controller/children.ts")).render,
+};

@@ -1,0 +1,41 @@
+import type * as z from "zod";
+import type { KubeObject } from "../kube/objects.ts";
+import type { Resource } from "../kube/resources.ts";
+import type { Problem } from "../schema/rules.ts";
+
+/** How a manifest of one of Muster's kinds is recognised and checked. */
+export interface Checker<Spec = unknown> {
+  resource: Resource;
+  spec: z.ZodType<Spec>;
+  /** Finds the mistakes that the schema cannot, in an object that has passed the schema. */
+  inspect(object: KubeObject & { spec: Spec }): { errors: Problem[]; warnings?: Problem[] };
+  /** Whether an object that has this kind's name, under another group's `apiVersion`, is a slip for ours. */
+  isMeantBy(apiVersion: string): boolean;
+  /** The other kinds in its API group, which Muster passes over. */
+  unservedKinds?: string[];
+  /** Advice about fields that users may have read of, but that the schema does not have. */
+  formerFields?: Record<string, string>;
+}
+
+/** Lets a checker be written against its own type of spec, and then be listed with the others. */
+export function defineChecker<Spec>(checker: Checker<Spec>): Checker {
+  return checker;
+}
+
+/** Whether an `apiVersion` lacks a domain. A custom resource of any other project would have one. */
+export function lacksDomain(apiVersion: string): boolean {
+  return !apiVersion.includes(".");
+}
+
+export function groupIn(apiVersion: string): string | undefined {
+  return apiVersion.split("/")[0];
+}
+
+/** The checker for a manifest. A slip in `apiVersion` or in `kind` must not make one of ours pass for another kind. */
+export function checkerFor(checkers: Checker[], apiVersion: string, kind: string): Checker | undefined {
+  const inGroup = checkers.filter(({ resource }) => groupIn(resource.apiVersion) === groupIn(apiVersion));
+  const isNamed = ({ resource }: Checker): boolean => resource.kind.toLowerCase() === kind.toLowerCase();
+  if (inGroup.length === 0) return checkers.find((each) => isNamed(each) && each.isMeantBy(apiVersion));
+  const isUnserved = checkers.some(({ unservedKinds }) => unservedKinds?.includes(kind));
+  return inGroup.find(isNamed) ?? (isUnserved ? undefined : inGroup[0]);
+}

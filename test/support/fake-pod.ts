@@ -1,0 +1,79 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { entrypointConfigMap } from "../../src/kinds/minicluster/controller/children/entrypoint.ts";
+import { parseReport } from "../../src/kinds/minicluster/pod/report.ts";
+import launcher from "./fake-launcher.sh";
+import { planOf } from "./plans.ts";
+
+const fakeRuntime = { decidedBy: "lead", scripts: { "launcher.sh": launcher }, settings: {} };
+
+/**
+ * Runs one container of a MiniCluster on this machine, in a temporary folder, with the real in-pod scripts and a fake
+ * launcher. `settings` replaces settings by name, and `script` is the container's first script.
+ */
+export function startPod(main, { spec, index = 0, env, settings, runtime, script = "wait-0.sh" } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "muster-pod-"));
+  const path = (name) => join(folder, name);
+  const plan = planOf({ containers: [{ image: "app", ...main }], ...spec });
+  const { data } = entrypointConfigMap({ ...plan, runtime: { ...fakeRuntime, ...runtime } });
+  const moved = {
+    base: path("shared"),
+    facts: folder,
+    reportFile: path("report"),
+    scriptFile: path("script.sh"),
+  };
+  for (const [name, value] of Object.entries({ ...moved, ...settings })) data[`setting.${name}`] = value;
+  for (const name of ["scripts", "shared"]) mkdirSync(path(name));
+  for (const [name, text] of Object.entries(data)) writeFileSync(path(`scripts/${name}`), text);
+
+  const log = openSync(path("log"), "a");
+  const child = spawn("bash", [path(`scripts/${script}`)], {
+    cwd: folder,
+    env: { PATH: process.env.PATH, HOME: folder, JOB_COMPLETION_INDEX: String(index), ...env },
+    stdio: ["ignore", log, log],
+    detached: true,
+  });
+  closeSync(log);
+  const read = (name) => (existsSync(path(name)) ? readFileSync(path(name), "utf8") : "");
+  const done = once(child, "exit").then(([code]) => ({
+    code,
+    log: read("log"),
+    report: parseReport(read("report")),
+  }));
+  // A container's other processes end with its first one.
+  onTestFinished(() => {
+    try {
+      process.kill(-child.pid, "SIGKILL");
+    } catch (error) {
+      if (error.code !== "ESRCH") throw error;
+    }
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  });
+  const has = (name) => existsSync(path(name));
+  return {
+    done,
+    path,
+    read,
+    has,
+    until: (name) => expect.poll(() => has(name), { timeout: 20_000, interval: 10 }).toBe(true),
+    stop: () => (child.kill("SIGTERM"), done),
+  };
+}
+
+/** Runs a container to its end, and resolves with its exit code, log and report. */
+export function runPod(main, options) {
+  return startPod(main, options).done;
+}
