@@ -35,7 +35,11 @@ export default defineConfig({
         },
       },
       // A test mostly waits for the kubelet, so two cores can run more than two tests at once.
-      onSandbox("cluster", { include: ["test/*.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } }),
+      onSandbox("cluster", {
+        include: ["test/*.test.ts", "test/runtimes/*.test.ts"],
+        maxWorkers: 2,
+        sequence: { groupOrder: 1 },
+      }),
       // These tests change the whole cluster, so they run one file at a time.
       onSandbox("alone", {
         include: ["test/alone/*.test.ts"],

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { Cache } from "../src/controller/cache.ts";
 import { Client } from "../src/kube/client.ts";
 import { configMaps } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
@@ -133,3 +134,34 @@ clusterTest(
     expect(site.lines("runs").sort()).toEqual(["c-0", "c-1"]);
   },
 );
+
+for (const step of ["trim", "onChange"]) {
+  clusterTest(
+    `a cache whose ${step} throws on a change recovers, and misses nothing`,
+    async ({ bare, onTestFinished }) => {
+      const stop = new AbortController();
+      onTestFinished(() => stop.abort());
+      const warnings = [];
+      let isBroken = false;
+      const throwOnce = (value) => {
+        if (!isBroken) return value;
+        isBroken = false;
+        throw new Error("broken");
+      };
+      const options = {
+        namespace: bare.namespace,
+        labelSelector: "watched",
+        ownerKey: () => "",
+        onChange: () => undefined,
+      };
+      const cache = new Cache(configMaps, { ...options, [step]: throwOnce });
+      await cache.start(viaProxy(bare), { warn: ({ error }) => warnings.push(error) }, stop.signal);
+      isBroken = true;
+      await add(bare, "a");
+      await until(() => warnings.length > 0, 20);
+      await add(bare, "b");
+      await until(() => cache.ownedBy("").length === 2 && cache.staleMs === 0, 20);
+      expect(warnings).toEqual(["broken"]);
+    },
+  );
+}

@@ -1,68 +1,11 @@
-import { describe, expect } from "vitest";
+import { expect } from "vitest";
 import { pods } from "../src/kube/resources.ts";
-import { clusterTest, fluxTest, runtimes } from "./support/fixtures.ts";
+import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { unplug } from "./support/node.ts";
+import { expectOneRerun, startWork } from "./support/rerun.ts";
 import { client } from "./support/site.ts";
 import { flux, mpich, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
-
-/** Work on two pods that notes each start, and runs until it is told to go. */
-async function startWork(site, spec, more = {}) {
-  const script = `hostname >>/shared/starts; ${untilGo}; hostname >>/shared/ends`;
-  await site.create(spec({ commands: { script }, volumes: site.volumes }, { size: 2, ...more }));
-  await until(() => site.lines("starts").length === 2);
-  await site.reaches({ phase: "Running", ready: 2 });
-}
-
-async function expectOneRerun(site) {
-  await until(() => site.lines("starts").length === 4);
-  await site.reaches({ phase: "Running", ready: 2 });
-  site.write("go");
-  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
-  expect(site.lines("ends").sort()).toEqual(["c-0", "c-1"]);
-}
-
-describe.each(runtimes)("under %s", (_, spec, test) => {
-  test("a lost worker rejoins, and the work runs again", async ({ site }) => {
-    await startWork(site, spec);
-    await client.delete(pods, await site.pod(1));
-    await expectOneRerun(site);
-  });
-
-  test("a lost lead restarts the whole cluster (difference 3)", async ({ site }) => {
-    await startWork(site, spec);
-    await client.delete(pods, await site.pod(0));
-    await expectOneRerun(site);
-  });
-
-  test("workers leave a lead that went without a word, and join the next", async ({ site }) => {
-    await startWork(site, spec);
-    await unplug(await site.shell("cat /sys/class/net/eth0/iflink"));
-    await client.delete(pods, await site.pod(0));
-    await expectOneRerun(site);
-  });
-
-  test("backoffLimit 0 means that nothing is run again (difference 3)", async ({ site }) => {
-    await startWork(site, spec, { backoffLimit: 0 });
-    await client.delete(pods, await site.pod(1));
-    expect(await site.ended()).toMatchObject({
-      phase: "Failed",
-      reason: "BackoffLimitExceeded",
-      attempts: 1,
-    });
-    await site.jobCondition("Failed");
-    expect(site.lines("starts")).toHaveLength(2);
-  });
-
-  test("suspend removes the pods, and resuming starts the work again", async ({ site }) => {
-    await startWork(site, spec, { backoffLimit: 0 });
-    await site.edit({ suspend: true });
-    await site.reaches({ phase: "Suspended" });
-    await until(async () => (await site.list(pods)).length === 0);
-    await site.edit({ suspend: false });
-    await expectOneRerun(site);
-  });
-});
 
 clusterTest(
   "under MPICH, workers leave a silent lead with no operator, whatever a hook does to IFS",
@@ -80,7 +23,7 @@ clusterTest(
   },
 );
 
-fluxTest("when the lead's broker is killed, no worker waits for ever (difference 3)", async ({ site }) => {
+fluxTest("when the lead's broker is killed, no worker waits for ever", async ({ site }) => {
   await startWork(site, flux);
   await site.shell("(sleep 1; kill -KILL $(flux getattr broker.pid)) &>/dev/null &");
   expect((await site.reaches({ reason: "PodLost" })).message).toBe(
@@ -92,7 +35,7 @@ fluxTest("when the lead's broker is killed, no worker waits for ever (difference
 const crashOnWorkers = '[ "$JOB_COMPLETION_INDEX" = 0 ] && exec "$@"; echo >>/shared/crashes; kill -SEGV $$';
 
 fluxTest(
-  "a worker's broker that always crashes gets bounded retries, and is never ready (difference 16)",
+  "a worker's broker that always crashes gets bounded retries, and is never ready",
   async ({ site }) => {
     site.write("wrap", crashOnWorkers);
     await site.create(
@@ -114,7 +57,7 @@ fluxTest(
 );
 
 fluxTest(
-  "with completeWorkers a failed worker finishes, even under strict, and minSize lets the work start (difference 16)",
+  "with completeWorkers a failed worker finishes, even under strict, and minSize lets the work start",
   async ({ site }) => {
     site.write("wrap", crashOnWorkers);
     const settings = {

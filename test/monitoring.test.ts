@@ -73,3 +73,17 @@ clusterTest("a standby is ready while the API server answers, and alive all the 
   await until(async () => (await get("/readyz")) === "503 the API server does not answer\n");
   expect(await get("/healthz")).toBe("200 ok\n");
 });
+
+clusterTest(
+  "a leader is not ready while one of its watches keeps failing, and is ready again once it works",
+  async ({ bare }) => {
+    const get = await listening(bare, "--lease-seconds", "6");
+    await until(async () => (await get("/readyz")) === "200 ok\n");
+    await until(() => bare.proxy.watches.size === 5);
+    bare.proxy.before = ({ url }, response) => url.includes("/jobs?") && response.writeHead(403).end();
+    for (const watch of bare.proxy.watches) watch.cut();
+    await until(async () => (await get("/readyz")) === "503 the watch of Job objects keeps failing\n");
+    bare.proxy.before = undefined;
+    await until(async () => (await get("/readyz")) === "200 ok\n");
+  },
+);

@@ -127,3 +127,27 @@ fluxTest(
     expect(site.lines("starts").slice(2)).toEqual(["c-0", "c-0"]);
   },
 );
+
+fluxTest(
+  "a retry after a shrink asks for fewer nodes, and leaves the command's own -N alone",
+  async ({ site }) => {
+    const script = `echo "\\$*" >>/shared/\\$0; ${untilGo}; exit 4`;
+    const main = (name) => ({ command: `bash -c '${script}' ${name} -N 2`, volumes: site.volumes });
+    // With one task Muster asks for no number of nodes, so the command's is the only -N.
+    await site.create(
+      flux(main("one"), { size: 2, tasks: 1, retries: 1, flux: { optionFlags: "--requires=rank:0" } }),
+      "one",
+    );
+    await site.create(flux(main("all"), { size: 2, retries: 1 }), "all");
+    for (const name of ["one", "all"]) {
+      await site.reaches({ phase: "Running", ready: 2 }, name);
+      await until(() => site.has(name));
+      await site.edit({ size: 1 }, name);
+      await until(async () => (await site.shell("cat /muster/size", 0, name)) === "1");
+    }
+    site.write("go");
+    for (const name of ["one", "all"])
+      expect(await site.ended(name)).toMatchObject({ exitCode: 4, attempts: 2 });
+    expect([site.lines("one"), site.lines("all")]).toEqual([Array(2).fill("-N 2"), Array(3).fill("-N 2")]);
+  },
+);

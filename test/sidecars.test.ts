@@ -1,12 +1,12 @@
 import { expect } from "vitest";
-import { configMaps, pods, resource, secrets, services } from "../src/kube/resources.ts";
+import { configMaps, configMaps, pods, resource, secrets, services } from "../src/kube/resources.ts";
 import { clusterTest, viewTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";
 import { images, mpich, quiet, untilGo, view } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 clusterTest(
-  "a sidecar that never exits does not hold the work up, and a finite one may finish (difference 14)",
+  "a sidecar that never exits does not hold the work up, and a finite one may finish",
   async ({ site }) => {
     const sidecars = [
       {
@@ -42,7 +42,7 @@ clusterTest(
   },
 );
 
-clusterTest("failed work fails the Job although a sidecar runs on (difference 14)", async ({ site }) => {
+clusterTest("failed work fails the Job although a sidecar runs on", async ({ site }) => {
   const sidecars = [{ name: "endless", image: images.mpi, command: "sleep 600" }];
   expect(await site.complete(mpich({ command: "false" }, { sidecars }))).toMatchObject({
     reason: "WorkloadFailed",
@@ -50,7 +50,7 @@ clusterTest("failed work fails the Job although a sidecar runs on (difference 14
   });
 });
 
-viewTest("a sidecar submits through the socket (difference 14)", async ({ site }) => {
+viewTest("a sidecar submits through the socket", async ({ site }) => {
   const command = "flux proxy ${fluxsocket} flux run echo from the sidecar >/shared/out && touch /shared/go";
   const sidecars = [{ name: "client", image: images.app, command }];
   expect(
@@ -64,7 +64,7 @@ viewTest("a sidecar submits through the socket (difference 14)", async ({ site }
 });
 
 clusterTest(
-  "a sidecar's ports get a Service, and a second cluster is told of the collision (difference 15)",
+  "a sidecar's ports get a Service, and a second cluster is told of the collision",
   async ({ site }) => {
     const sidecars = [{ name: "web", image: images.mpi, ports: [80, 443] }];
     const spec = mpich({ command: "true" }, { sidecars, pod: { schedulerName: "nobody" } });
@@ -85,7 +85,7 @@ clusterTest(
 );
 
 clusterTest(
-  "the services pod runs its command, is reachable, is restored, and stops with the work (difference 22)",
+  "the services pod runs its command, is reachable, is restored, and stops with the work",
   async ({ site }) => {
     const service = { name: "db", image: images.pause, noWrapEntrypoint: true };
     const speaker = {
@@ -168,4 +168,15 @@ clusterTest("a sidecar that fails is restarted, and reported", async ({ site }) 
     (await site.status()).conditions?.find(({ type }) => type === "Warning"),
   );
   expect(warning.message).toBe("the sidecar shaky of rank 0 was restarted after it exited with 5");
+});
+
+clusterTest("the sidecar of a pod that is created after the end runs nothing", async ({ site }) => {
+  const side = { name: "side", image: images.mpi, command: "echo ran >>/shared/side", volumes: site.volumes };
+  const script = "until [ -e /shared/side ]; do sleep 0.1; done";
+  await site.complete(mpich({ commands: { script }, volumes: site.volumes }, { sidecars: [side] }));
+  await until(async () => (await site.get(configMaps, "c-entrypoint")).data["setting.owner"] === "ended");
+  await site.add(pods, "extra", { spec: (await site.pod(0)).spec });
+  await until(async () => (await site.get(pods, "extra")).status.phase === "Failed");
+  expect((await site.kubectl("logs", "extra", "-c", "side")).stdout).toContain("the work has ended");
+  expect(site.lines("side")).toEqual(["ran"]);
 });

@@ -61,7 +61,7 @@ const prose = ["description", "title"];
 const comparedOneByOne = ["properties", "items", "additionalProperties", "enum", "x-kubernetes-validations"];
 
 /** Each field's type, default, bounds and required fields, the values that it takes, and the rules' messages. */
-export function schemaFacts(root, name) {
+function schemaFacts(root, name) {
   return fieldsOf(root, name).flatMap(({ path, schema }) => {
     const rest = Object.entries(schema).filter(([key]) => ![...prose, ...comparedOneByOne].includes(key));
     const shape = rest.map(

@@ -2,18 +2,16 @@
 # The hook shell: the one bash process in which a container's hooks run, so that each sees what the earlier ones set.
 # A hook may change anything in it. So between hooks our own options and IFS are put back, we use little but builtins,
 # and all that can go wrong is done by the launcher, in a fresh process.
+# shellcheck disable=SC2034 # Many of the variables here are read by the hooks or by the launcher.
 source "$muster_files/words.sh"
 
 # Hooks can read these, under the Flux Operator's names.
-# shellcheck disable=SC2034
-{
-  viewbase=${muster[base]}
-  viewroot=$viewbase/view
-  configroot=$viewbase/config
-  software=$viewbase/software
-  viewbin=$viewroot/bin
-  fluxpath=$viewbin/flux
-}
+viewbase=${muster[base]}
+viewroot=$viewbase/view
+configroot=$viewbase/config
+software=$viewbase/software
+viewbin=$viewroot/bin
+fluxpath=$viewbin/flux
 
 muster_own_options=$SHELLOPTS muster_own_shopts=$BASHOPTS
 muster_hook_options=$SHELLOPTS muster_hook_shopts=$BASHOPTS muster_hook_ifs=$IFS
@@ -89,7 +87,6 @@ muster_set_variables() {
 
 muster_after_init() {
   if [[ ${HOME:-/} == / ]]; then export HOME=${muster[home]} USER=flux-operator; fi
-  # shellcheck disable=SC2034
   fluxpath=$(builtin type -P flux) || :
   muster_set_variables after_init
 }

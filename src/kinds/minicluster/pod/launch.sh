@@ -7,6 +7,7 @@
 # A launcher names the process that its tasks run under with muster_track_work, and creates $muster_ready_file once
 # the pod has joined. It ends the pod early with muster_fail or muster_give_up.
 # Usage: launch.sh FUNCTION VARIABLES     VARIABLES is a pipe with the declarations that the hook shell hands over.
+# shellcheck disable=SC2034,SC2329 # A launcher need not use all that is defined here.
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/words.sh"

@@ -51,4 +51,5 @@ muster_has_work_ended() {
 }
 
 # Readiness is apart from the state, because a running pod can join, leave and join again. The pod's probe looks for this file.
+# shellcheck disable=SC2034 # It is for the launchers.
 muster_ready_file=$muster_dir/joined

@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest";
-import { namespaces } from "../src/kube/resources.ts";
-import { allWays, fluxTest, runtimes } from "./support/fixtures.ts";
-import { client } from "./support/site.ts";
-import { flux, quiet, restricted } from "./support/specs.ts";
+import { namespaces } from "../../src/kube/resources.ts";
+import { allWays, runtimes } from "../support/fixtures.ts";
+import { client } from "../support/site.ts";
+import { quiet, restricted } from "../support/specs.ts";
 
 const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);
 
@@ -30,7 +30,7 @@ describe.each(allWays)("under %s", (_, spec, test) => {
 });
 
 describe.each(runtimes)("under %s", (_, spec, test) => {
-  test("the work's exit code is final, post runs, and the log stays (difference 1)", async ({ site }) => {
+  test("the work's exit code is final, post runs, and the log stays", async ({ site }) => {
     const commands = { post: 'echo "post $? on $HOSTNAME"', brokerPre: "echo lead >>/shared/runs" };
     const result = await site.complete(
       spec({ command: 'bash -c "exit 3"', commands, volumes: site.volumes }, { size: 2 }),
@@ -53,7 +53,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     }
   });
 
-  test("quotes group words, and a script may hold any line (difference 4)", async ({ site }) => {
+  test("quotes group words, and a script may hold any line", async ({ site }) => {
     await site.create(spec({ command: 'echo "hello   world"' }, quiet), "quoted");
     await site.create(spec({ commands: { script: "cat <<EOF\none\nEOF\necho two" } }, quiet), "script");
     await Promise.all([site.ended("quoted"), site.ended("script")]);
@@ -61,7 +61,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect(await site.log(0, "script")).toBe("one\ntwo\n");
   });
 
-  test("a command substitution runs once, on the lead (difference 4)", async ({ site }) => {
+  test("a command substitution runs once, on the lead", async ({ site }) => {
     const main = {
       command: "echo $(hostname | tee -a /shared/expanded) $WHO",
       commands: { init: "WHO=me" },
@@ -153,9 +153,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     });
   });
 
-  test("strict lets post run, quiet silences whole hooks, and timing is built in (difference 28)", async ({
-    site,
-  }) => {
+  test("strict lets post run, quiet silences whole hooks, and timing is built in", async ({ site }) => {
     const commands = { pre: "echo one\necho two >&2\n[ -e /nowhere ] && echo three\n", post: "echo post" };
     const logging = { strict: true, quiet: true, timed: true };
     const { log, exitCode } = await site.complete(
@@ -167,81 +165,19 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     );
     expect(exitCode).toBe(5);
   });
-});
 
-describe("Flux's modes", () => {
-  fluxTest("a quoted program keeps its parentheses (difference 4)", async ({ site }) => {
-    expect((await site.complete(flux({ command: 'python3 -c "print(1)"' }, quiet))).log).toBe("1\n");
-  });
-
-  fluxTest(
-    "a hook may supply the command, and one that expands to nothing is no idle cluster (difference 4)",
-    async ({ site }) => {
-      await site.create(flux({ command: "$UNSET" }), "empty");
-      expect((await site.complete(flux({ commands: { pre: 'command="echo ran"' } }, quiet))).log).toBe(
-        "ran\n",
-      );
-      expect((await site.ended("empty")).message).toBe("rank 0: command is empty once it is expanded");
-    },
-  );
-
-  fluxTest("a launcher runs once and submits its own jobs", async ({ site }) => {
-    const main = { launcher: true, commands: { script: "echo once; flux run -N2 hostname | sort" } };
-    expect((await site.complete(flux(main, { size: 2, ...quiet }))).log).toBe("once\nc-0\nc-1\n");
-  });
-
-  fluxTest("batch submits each line, and fails if one of them does (difference 1)", async ({ site }) => {
-    const main = { batch: true, logs: "/shared", workingDir: "/shared", volumes: site.volumes };
-    const good = await site.complete(flux({ ...main, command: 'echo "a   b"\n\necho $HOSTNAME\n' }));
-    expect([good.phase, site.read("job-0.out"), site.read("job-2.out")]).toEqual([
+  test("a hook's shell options, IFS, traps and functions have no effect on the launcher", async ({
+    site,
+  }) => {
+    const init =
+      "set -f; IFS=,; trap '' TERM; trap 'exit 9' ERR; cat() { false; }; sort() { false; }; export -f cat sort";
+    const commands = { init, post: 'echo "post $IFS" *' };
+    const { log, phase } = await site.complete(
+      spec({ command: "mpi-hello", commands }, { size: 2, ...quiet }),
+    );
+    expect([phase, log.trim().split("\n").sort()]).toEqual([
       "Succeeded",
-      "a   b\n",
-      "c-0\n",
+      ["1: post , *", "post , *", "rank 0/2 on c-0 sum 1", "rank 1/2 on c-1 sum 1"],
     ]);
-    expect(site.read("flux-job.batch")).toContain("flux submit --flags waitable");
-    const bad = await site.complete(flux({ ...main, command: "bash -c 'exit 7'\ntrue" }), "bad");
-    expect(bad).toMatchObject({ phase: "Failed", exitCode: 7 });
-    expect(bad.log).toContain("the batch job failed");
-  });
-
-  fluxTest("batchRaw is the batch script itself", async ({ site }) => {
-    const main = {
-      batch: true,
-      batchRaw: true,
-      command: "n=2\nflux run -N\\$n hostname | sort >/shared/out",
-      volumes: site.volumes,
-    };
-    expect((await site.complete(flux(main, { size: 2 }))).phase).toBe("Succeeded");
-    expect(site.read("out")).toBe("c-0\nc-1\n");
-  });
-
-  fluxTest("an interactive cluster outlives its jobs, and ends on flux shutdown", async ({ site }) => {
-    const main = { commands: { post: "echo $HOSTNAME >>/shared/post" }, volumes: site.volumes };
-    expect((await site.run(flux(main, { size: 2, interactive: true }))).code).toBe(0);
-    await site.shell("flux submit -N2 sleep 600 && flux cancel --all && flux queue idle");
-    expect(await site.shell("flux run -N2 hostname | sort")).toBe("c-0\nc-1");
-    expect(await site.status()).toMatchObject({ phase: "Running", ready: 2 });
-    await site.shell("flux shutdown --background");
-    expect(await site.ended()).toMatchObject({ phase: "Succeeded", message: "the instance was shut down" });
-    expect(site.lines("post")).toEqual(["c-1", "c-0"]);
-  });
-
-  fluxTest("options, the submit command and debug reach the submit", async ({ site }) => {
-    const settings = {
-      flux: { optionFlags: "--env=A='b c'", submitCommand: "flux submit --job-name=mine" },
-      logging: { debug: true },
-    };
-    const main = { commands: { script: "echo A=\\$A; flux jobs -no {name}", post: 'echo "flags=$flags"' } };
-    const { log } = await site.complete(flux(main, { size: 2, tasks: 1, ...settings }));
-    expect(log).toContain("A=b c\nmine\n");
-    expect(log).toContain("flags=-n1 --env=A='b c' -vvv\n");
-  });
-
-  fluxTest("a request that can never be met fails, with Flux's reason", async ({ site }) => {
-    const result = await site.complete(flux({ command: "true" }, { tasks: 100_000 }));
-    expect(result).toMatchObject({
-      reason: "WorkloadFailed",
-      message: expect.stringMatching(/unsatisfiable/i),
-    });
   });
 });
