@@ -95,3 +95,19 @@ fluxTest("a Call finds Flux in a view, on every rank", async ({ bareFrisbee: sit
   });
   expect(results.map(({ stdout }) => stdout)).toEqual(["0\n", "1\n"]);
 });
+
+clusterTest(
+  "run exits with 2 for a Call whose spec the controller refuses, and with 1 for other failures",
+  async ({ bareFrisbee: site }) => {
+    await site.targets();
+    const refused = await run(
+      site,
+      frisbeeManifest("Call", "c", onWeb("true", { suspendWhen: { promql: "up" } })),
+    );
+    const failed = await run(site, frisbeeManifest("Call", "d", onWeb("true", { container: "absent" })));
+    expect([refused, failed]).toMatchObject([
+      { code: 2, stderr: expect.stringContaining("no Prometheus is known") },
+      { code: 1, stderr: expect.stringContaining("has no container absent") },
+    ]);
+  },
+);

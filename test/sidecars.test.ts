@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { configMaps, configMaps, pods, resource, secrets, services } from "../src/kube/resources.ts";
+import { configMaps, pods, resource, secrets, services } from "../src/kube/resources.ts";
 import { clusterTest, viewTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";
 import { images, mpich, quiet, untilGo, view } from "./support/specs.ts";
