@@ -29,14 +29,18 @@ clusterTest(
     await frisbee.service();
     await frisbee.finish(onDb(1, "true"), "warm");
     const claims = [];
+    let releaseFirstClaim;
     frisbee.proxy.before = async (request, response) => {
       // The proxy hides each operator's Lease from the other, so that both act.
       if (request.url.includes("/leases?")) return response.end('{"metadata":{}}');
       if (!isJobStatus(request) || !request.url.includes("/contested-1/")) return false;
       // The loser takes the winner for a lost controller. That write is refused, so that the winner can finish.
       if (request.body.includes("OutcomeUnknown")) return response.writeHead(409).end();
+      if (!request.body.includes("VExecBegin")) return false;
       // The first claim is held until the second arrives.
-      if (request.body.includes("VExecBegin") && claims.push(request)) await until(() => claims.length >= 2);
+      claims.push(request);
+      if (claims.length === 1) await new Promise((resolve) => (releaseFirstClaim = resolve));
+      else releaseFirstClaim();
       return false;
     };
     frisbee.controllers = ["call"];
