@@ -50,9 +50,14 @@ async function renderChildren(sandbox: BenchSandbox, clusters: KubeObject[]): Pr
   const file = join(sandbox.folder, "clusters.json");
   writeFileSync(file, JSON.stringify({ apiVersion: "v1", kind: "List", items: clusters }));
   const children = await thisBuild.printedObjects("render", file);
-  return clusters.map(({ metadata: { name } }) =>
-    children.filter(({ metadata }) => metadata.labels?.["muster/minicluster"] === name),
-  );
+  return clusters.map(({ metadata: { name, uid = "" } }) => {
+    // `muster render` prints no owner references, but the operator sends them.
+    const { apiVersion, kind } = miniClusters;
+    const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
+    return children
+      .filter(({ metadata }) => metadata.labels?.["muster/minicluster"] === name)
+      .map((child) => ({ ...child, metadata: { ...child.metadata, ownerReferences } }));
+  });
 }
 
 /** The seconds that a plain client takes to create the children of 1,000 MiniClusters. */
