@@ -15,18 +15,18 @@ const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 async function expectAdmitted(file) {
   const { objects, diagnostics } = examine(checkers, [{ name: file, text: readFileSync(file, "utf8") }]);
   expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
-  expect(objects.some(({ ours }) => ours)).toBe(true);
-  for (const { ours, object } of objects) {
-    if (ours)
+  expect(objects.some(({ checked }) => checked)).toBe(true);
+  for (const { checked, object } of objects) {
+    if (checked)
       await client.create(
-        ours.resource,
+        checked.resource,
         { ...object, metadata: { ...object.metadata, namespace: "default" } },
         dryRun,
       );
   }
   for (const loaded of objects) {
     const children = (await childrenFor(loaded, {})) ?? [];
-    if (loaded.ours?.resource === miniClusters)
+    if (loaded.checked?.resource === miniClusters)
       expect(children.map(({ kind }) => kind.kind)).toContain("Job");
     for (const { kind, object } of children)
       await client.create(

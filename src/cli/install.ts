@@ -1,7 +1,12 @@
 import { admissionObjects } from "../install/admission.ts";
 import { crds, installCrds } from "../install/crds.ts";
 import { operatorObjects } from "../install/objects.ts";
-import { checkNotHelms, installOperator, rolledOut, uninstallOperator } from "../install/operator.ts";
+import {
+  checkNotManagedByHelm,
+  installOperator,
+  uninstallOperator,
+  waitForRollout,
+} from "../install/operator.ts";
 import { rbac, userRoles } from "../install/role.ts";
 import { defaults, type Installation } from "../install/settings.ts";
 import type { KubeObject } from "../kube/objects.ts";
@@ -38,23 +43,27 @@ function installationFrom(flags: Flags): Installation | undefined {
 export async function install(flags: Flags): Promise<void> {
   const { controllers } = flags;
   const installation = installationFrom(flags);
-  const guards = controllers.flatMap(admissionObjects);
+  const admission = controllers.flatMap(admissionObjects);
   const roles = controllers.flatMap(userRoles);
   if (flags.dryRun) {
-    const home = { apiVersion: "v1", kind: "Namespace", metadata: { name: installation?.namespace } };
-    const rest = installation ? [home, ...operatorObjects(installation)] : [];
-    return print(serializeAll([...guards, ...crds(controllers), ...roles, ...rest], flags.output));
+    const namespaceObject = {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: { name: installation?.namespace },
+    };
+    const rest = installation ? [namespaceObject, ...operatorObjects(installation)] : [];
+    return print(serializeAll([...admission, ...crds(controllers), ...roles, ...rest], flags.output));
   }
   const { client } = connect(flags);
-  if (installation) await checkNotHelms(client, installation.namespace);
+  if (installation) await checkNotManagedByHelm(client, installation.namespace);
   for (const name of await installCrds(client, flags)) print(`customresourcedefinition/${name} installed`);
-  for (const guard of guards) report(guard, "installed");
+  for (const object of admission) report(object, "installed");
   for (const role of roles) report(await client.apply(rbac.clusterRoles, role), "installed");
   if (!installation) return;
   await installOperator(client, installation, report);
   if (flags.timeout === 0) return;
-  await rolledOut(client, installation.namespace, flags.timeout, (trouble) =>
-    printStderr(printable(trouble)),
+  await waitForRollout(client, installation.namespace, flags.timeout, (message) =>
+    printStderr(printable(message)),
   );
   printStderr(`The operator is ready, in ${installation.namespace}.`);
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { explain } from "../terminal/errors.ts";
-import { interrupt, printStderr } from "../terminal/terminal.ts";
+import { interrupt } from "../terminal/interrupt.ts";
+import { printStderr } from "../terminal/terminal.ts";
 import { createProgram } from "./program.ts";
 
 // A reader such as `head` has what it wanted. The code is that of SIGPIPE, so that it never reads as success.

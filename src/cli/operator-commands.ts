@@ -3,18 +3,18 @@ import { defaults } from "../install/settings.ts";
 import { lazy } from "./lazy.ts";
 import {
   clusterDomain,
-  connected,
   controllers,
-  controlling,
   listenAddress,
   objectName,
   output,
   prometheusUrl,
   quantities,
   wholeNumber,
+  withConnectionOptions,
+  withControllerOptions,
 } from "./options.ts";
 
-function elected(command: Command): Command {
+function withLeaseOptions(command: Command): Command {
   return command
     .option(
       "--lease-namespace <name>",
@@ -40,8 +40,10 @@ function resources(side: "requests" | "limits"): Option {
 
 export function addOperatorCommands(program: Command): void {
   const loadInstall = (): Promise<typeof import("./install.ts")> => import("./install.ts");
-  const home = `where the operator runs, if not ${defaults.namespace}`;
-  elected(controlling(connected(program.command("operator"), "serve only this namespace")))
+  const namespaceHelp = `where the operator runs, if not ${defaults.namespace}`;
+  withLeaseOptions(
+    withControllerOptions(withConnectionOptions(program.command("operator"), "serve only this namespace")),
+  )
     .description("run the controllers in the foreground")
     .addOption(controllers("the controllers to run"))
     .option("--listen <[host]:port>", "serve /healthz, /readyz and /metrics", listenAddress)
@@ -56,7 +58,7 @@ export function addOperatorCommands(program: Command): void {
         ({ operator }) => operator,
       ),
     );
-  elected(connected(program.command("install"), home))
+  withLeaseOptions(withConnectionOptions(program.command("install"), namespaceHelp))
     .description("install or upgrade the CRDs and the operator")
     .option("--image <image>", "the operator's image")
     .addOption(
@@ -88,7 +90,7 @@ export function addOperatorCommands(program: Command): void {
     .option("--dry-run", "print the objects instead")
     .addOption(output().default("yaml"))
     .action(lazy(loadInstall, ({ install }) => install));
-  connected(program.command("uninstall"), home)
+  withConnectionOptions(program.command("uninstall"), namespaceHelp)
     .description("remove the operator, and keep the CRDs and your objects")
     .action(lazy(loadInstall, ({ uninstall }) => uninstall));
 }

@@ -6,10 +6,10 @@ import { leaseNameOf } from "../controller/election/lease-name.ts";
 import { type ListenAddress, serveEndpoints } from "../controller/endpoints.ts";
 import type { Logger } from "../controller/log.ts";
 import { Metrics } from "../controller/metrics.ts";
-import { checkCrds } from "../install/ownership.ts";
+import { checkCrds } from "../install/check-crds.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { InputError } from "../terminal/errors.ts";
-import { interruption } from "../terminal/terminal.ts";
+import { interruptSignal } from "../terminal/interrupt.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { type ControllerFlags, runKind, settingsFrom } from "./controllers.ts";
 
@@ -35,12 +35,12 @@ export async function operator(flags: Flags): Promise<void> {
   setFlagsFromString("--heap-growing-percent=30");
   const metrics = new Metrics();
   const log = jsonLog(flags.logLevel);
-  let heardAt = -Infinity;
+  let lastSuccessAt = -Infinity;
   let isLeader = false;
   const client = connect(flags).client.with({
     onAnswer: (method, status) => {
       metrics.request(method, status);
-      if (status && status < 300) heardAt = performance.now();
+      if (status && status < 300) lastSuccessAt = performance.now();
     },
   });
   // A standby would otherwise learn of a missing CRD or right only when it came to lead.
@@ -48,7 +48,7 @@ export async function operator(flags: Flags): Promise<void> {
   metrics.leading(lease.name, false);
   if (flags.listen) {
     const server = await serveEndpoints(flags.listen, metrics, () => {
-      if (performance.now() - heardAt > leaseSeconds * 1000) return "the API server does not answer";
+      if (performance.now() - lastSuccessAt > leaseSeconds * 1000) return "the API server does not answer";
       if (isLeader && metrics.started.length < chosen.length) return "the caches are not filled yet";
       const stale = metrics.started
         .flatMap(({ caches }) => caches)
@@ -60,7 +60,7 @@ export async function operator(flags: Flags): Promise<void> {
   const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
   const candidacy = { lease, leaseSeconds, claim: { namespace, controllers: names } };
   await whileLeading(
-    { client, log, metrics, signal: interruption(), now: Date.now },
+    { client, log, metrics, signal: interruptSignal(), now: Date.now },
     candidacy,
     async (leading) => {
       isLeader = true;

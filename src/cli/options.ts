@@ -70,7 +70,7 @@ export function quantities(text: string): Record<string, string> {
 }
 
 /** Adds the options of a command that runs controllers. */
-export function controlling(command: Command): Command {
+export function withControllerOptions(command: Command): Command {
   return command
     .addOption(clusterDomain())
     .addOption(prometheusUrl())
@@ -82,7 +82,7 @@ export function output(): Option {
 }
 
 /** Adds the options of a command that talks to a cluster. */
-export function connected(
+export function withConnectionOptions(
   command: Command,
   namespace = "the namespace, if not that of the context",
 ): Command {

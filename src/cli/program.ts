@@ -2,13 +2,19 @@ import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { lazy } from "./lazy.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
-import { clusterDomain, connected, controlling, output, wholeNumber } from "./options.ts";
+import {
+  clusterDomain,
+  output,
+  wholeNumber,
+  withConnectionOptions,
+  withControllerOptions,
+} from "./options.ts";
 
 const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
 const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
 
 function addWorkCommands(program: Command): void {
-  controlling(connected(program.command("run")))
+  withControllerOptions(withConnectionOptions(program.command("run")))
     .description("apply manifests, show progress and output, and exit with the work's exit code")
     .argument(...files)
     .option("--rm", "delete the work, and whatever else was created, at the end")
@@ -42,7 +48,7 @@ function addWorkCommands(program: Command): void {
         ({ render }) => render,
       ),
     );
-  connected(program.command("status"))
+  withConnectionOptions(program.command("status"))
     .description("list the work, or show one object, rank by rank or job by job")
     .argument("[name]", target[1])
     .option("-A, --all-namespaces", "list every namespace")
@@ -54,7 +60,7 @@ function addWorkCommands(program: Command): void {
         ({ status }) => status,
       ),
     );
-  connected(program.command("logs"))
+  withConnectionOptions(program.command("logs"))
     .description("print the work's output, or the log of another rank or container")
     .argument(...target)
     .option("-f, --follow", "keep printing until it ends")
@@ -67,7 +73,7 @@ function addWorkCommands(program: Command): void {
         ({ logs }) => logs,
       ),
     );
-  connected(program.command("shell"))
+  withConnectionOptions(program.command("shell"))
     .description("open a shell, or run a command, connected to the Flux instance")
     .argument("<name>", "a MiniCluster")
     .argument("[command...]", "the command, after --")

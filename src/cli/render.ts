@@ -2,7 +2,7 @@ import type { Child } from "../controller/children.ts";
 import { checkers, kinds } from "../kinds/index.ts";
 import type { Secret } from "../kube/objects.ts";
 import { secrets } from "../kube/resources.ts";
-import { type Loaded, load } from "../manifests/load.ts";
+import { type LoadedObject, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
@@ -13,7 +13,7 @@ interface Flags {
   output: Format;
 }
 
-function masked({ kind: { apiVersion, kind }, object }: Child): object {
+function maskSecrets({ kind: { apiVersion, kind }, object }: Child): object {
   if (kind !== secrets.kind) return { apiVersion, kind, ...object };
   const stringData = Object.fromEntries(
     Object.keys((object as Secret).stringData ?? {}).map((key) => [key, "(masked)"]),
@@ -23,11 +23,11 @@ function masked({ kind: { apiVersion, kind }, object }: Child): object {
 
 /** The children of a manifest. It is `undefined` for a kind whose children depend on what is in the cluster. */
 export async function childrenFor(
-  { ours }: Loaded,
+  { checked }: LoadedObject,
   { namespace, clusterDomain }: Omit<Flags, "output">,
 ): Promise<Child[] | undefined> {
-  if (!ours) return [];
-  const { resource, parsed } = ours;
+  if (!checked) return [];
+  const { resource, parsed } = checked;
   const metadata = { ...parsed.metadata, namespace: parsed.metadata.namespace || namespace || "default" };
   const renderer = await kinds.find(({ api }) => api.resource === resource)?.loadRenderer?.();
   return renderer?.({ ...parsed, metadata }, { clusterDomain });
@@ -43,5 +43,5 @@ export async function render(paths: string[], flags: Flags): Promise<void> {
         `${loaded.place}: passed over a ${loaded.object.kind}, whose children depend on what is in the cluster`,
       );
   }
-  print(serializeAll(children.map(masked), flags.output));
+  print(serializeAll(children.map(maskSecrets), flags.output));
 }

@@ -3,12 +3,13 @@ import type { Client } from "../kube/client.ts";
 import { load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { InputError } from "../terminal/errors.ts";
-import { interruption, printStderr } from "../terminal/terminal.ts";
+import { interruptSignal } from "../terminal/interrupt.ts";
+import { printStderr } from "../terminal/terminal.ts";
 import { addressOf, hasFinished } from "../terminal/view.ts";
 import { type ConnectionFlags, connect, openSandbox } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
 import { type Applied, applyAll } from "./run/apply.ts";
-import { followAll, type Outcome, type Work } from "./run/follow-all.ts";
+import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
 import { anyOf, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
@@ -16,7 +17,7 @@ interface Flags extends ConnectionFlags, ControllerFlags {
   timeout?: number;
 }
 
-async function worksIn(applied: Applied[]): Promise<Work[]> {
+async function workloadsIn(applied: Applied[]): Promise<Workload[]> {
   const viewed = await loadViews(
     kinds.filter(({ api }) => applied.some(({ kind }) => kind === api.resource)),
   );
@@ -26,7 +27,7 @@ async function worksIn(applied: Applied[]): Promise<Work[]> {
 }
 
 /** Of the objects that were there before, only those of our kinds are deleted. */
-async function remove(client: Client, applied: Applied[]): Promise<void> {
+async function deleteApplied(client: Client, applied: Applied[]): Promise<void> {
   for (const step of applied.toReversed()) {
     if (!step.isNew && !kinds.some(({ api }) => api.resource === step.kind)) continue;
     await client.delete(step.kind, step.object);
@@ -35,7 +36,7 @@ async function remove(client: Client, applied: Applied[]): Promise<void> {
 }
 
 /** The commands with which a user can go on with work that is left running. */
-function hintsFor({ view, object }: Work, where: string, sandbox: string): string {
+function hintsFor({ view, object }: Workload, where: string, sandbox: string): string {
   const { resource, kubectlName = resource.kind.toLowerCase() } = view;
   const own = view.nextCommands?.(object) ?? [`status ${addressOf(resource, object)}`];
   return [
@@ -47,46 +48,46 @@ function hintsFor({ view, object }: Work, where: string, sandbox: string): strin
 }
 
 /** Says what goes on without us. Resolves with whether anything that had not ended has gone. */
-async function reportRemains(
+async function reportUnfinished(
   client: Client,
-  { works, stoodIn }: Outcome,
+  { workloads, ranLocalController }: FollowResult,
   { sandbox, rm }: Flags,
 ): Promise<boolean> {
   let isAnyDeleted = false;
   let isAnyLeft = false;
-  for (const work of works.filter(({ object }) => !hasFinished(object))) {
-    const { metadata } = work.object;
+  for (const workload of workloads.filter(({ object }) => !hasFinished(object))) {
+    const { metadata } = workload.object;
     const where = metadata.namespace === client.namespace ? "" : ` -n ${metadata.namespace}`;
-    const isLeft = (await client.get(work.view.resource, metadata))?.metadata.uid === metadata.uid;
+    const isLeft = (await client.get(workload.view.resource, metadata))?.metadata.uid === metadata.uid;
     if (isLeft && rm) continue;
-    const hints = hintsFor(work, where, sandbox ? " --sandbox" : "");
+    const hints = hintsFor(workload, where, sandbox ? " --sandbox" : "");
     printStderr(`${metadata.name} ${isLeft ? `is left running: ${hints}` : "was deleted before it ended"}`);
     isAnyLeft ||= isLeft;
     isAnyDeleted ||= !isLeft;
   }
-  if (isAnyLeft && stoodIn)
+  if (isAnyLeft && ranLocalController)
     printStderr(
       "No operator is active, so no status or size changes, and no Call runs, until `muster operator` or `muster run` is.",
     );
   return isAnyDeleted;
 }
 
-function exitCodeOf({ works }: Outcome): number {
+function exitCodeOf({ workloads }: FollowResult): number {
   return (
-    works.map(({ view, object }) => (hasFinished(object) ? view.exitCode(object) : 0)).find(Boolean) ?? 0
+    workloads.map(({ view, object }) => (hasFinished(object) ? view.exitCode(object) : 0)).find(Boolean) ?? 0
   );
 }
 
 export async function run(paths: string[], flags: Flags): Promise<void> {
   const objects = load(checkers, await readSources(paths), flags.namespace);
-  if (!objects.some(({ ours }) => ours))
+  if (!objects.some(({ checked }) => checked))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   if (flags.sandbox && !openSandbox().status()) {
     await openSandbox().up();
     printStderr("The sandbox is up, until `muster sandbox down`.");
   }
   const { client, namespace } = connect(flags);
-  const interrupted = interruption();
+  const interrupted = interruptSignal();
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
   const applied: Applied[] = [];
   try {
@@ -96,17 +97,17 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
     });
     const outcome = await followAll(
       client,
-      await worksIn(applied),
+      await workloadsIn(applied),
       flags,
       AbortSignal.any([interrupted, ...timeout]),
     );
     const isTimedOut = !!timeout[0]?.aborted;
     if (isTimedOut) printStderr(`muster: stopped waiting after ${flags.timeout} s`);
-    const isDeleted = await reportRemains(client, outcome, flags);
+    const isDeleted = await reportUnfinished(client, outcome, flags);
     process.exitCode = interrupted.aborted
       ? (interrupted.reason as number)
       : exitCodeOf(outcome) || Number(isTimedOut || isDeleted);
   } finally {
-    if (flags.rm) await remove(client, applied);
+    if (flags.rm) await deleteApplied(client, applied);
   }
 }

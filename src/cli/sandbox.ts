@@ -9,7 +9,7 @@ interface Flags {
   name: string;
 }
 
-function running({ name }: Flags): SandboxStatus {
+function requireRunning({ name }: Flags): SandboxStatus {
   const sandbox = openSandbox(name);
   const status = sandbox.status();
   if (!status) throw sandbox.notUp();
@@ -46,7 +46,7 @@ export async function down({ name }: Flags): Promise<void> {
 }
 
 export function status(flags: Flags & { output?: Format }): void {
-  const found = running(flags);
+  const found = requireRunning(flags);
   if (flags.output) return print(serialize(found, flags.output));
   const cache = found.dnsCacheSeconds > 0 ? `cached for ${found.dnsCacheSeconds} s` : "not cached";
   print(`The sandbox "${found.name}" is up.`);
@@ -57,7 +57,7 @@ export function status(flags: Flags & { output?: Format }): void {
 }
 
 export function env(flags: Flags): void {
-  const { kubeconfig, kubectlFolder } = running(flags);
+  const { kubeconfig, kubectlFolder } = requireRunning(flags);
   print(`export KUBECONFIG=${quoted(kubeconfig)}\nexport PATH=${quoted(kubectlFolder)}:"$PATH"`);
 }
 

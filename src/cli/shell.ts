@@ -8,7 +8,7 @@ import { describeStatus } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { findTarget } from "./target.ts";
 
-function followWindow(resize: (columns: number, rows: number) => void): void {
+function forwardTerminalSize(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
   process.stdin.setRawMode(true);
   process.stdout.on("resize", update);
@@ -33,7 +33,7 @@ export async function shell(
     stdin: process.stdin,
     onStdout: (data) => process.stdout.write(data),
     onStderr: (data) => process.stderr.write(data),
-    terminal: isTerminal ? followWindow : undefined,
+    terminal: isTerminal ? forwardTerminalSize : undefined,
   }).finally(() => isTerminal && process.stdin.setRawMode(false));
   if (result.outcome !== "exited") throw new Error(result.message);
   process.exitCode = result.exitCode;

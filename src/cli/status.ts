@@ -4,10 +4,10 @@ import type { Client } from "../kube/client.ts";
 import { keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { pods } from "../kube/resources.ts";
+import { interruptSignal } from "../terminal/interrupt.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
 import {
   duration,
-  interruption,
   paint,
   phaseStyle,
   print,
@@ -26,7 +26,7 @@ interface Flags extends ConnectionFlags {
   output?: Format;
 }
 
-interface Viewer {
+interface StatusOptions {
   client: Client;
   namespace?: string;
   output?: Format;
@@ -38,7 +38,10 @@ type Draw = () => { text: string; isLast?: boolean };
 
 const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
-async function openObject({ client, namespace, output, signal }: Viewer, target: string): Promise<Draw> {
+async function openObject(
+  { client, namespace, output, signal }: StatusOptions,
+  target: string,
+): Promise<Draw> {
   const { view, object: found } = await findTarget(client, namespace ?? "", target);
   const { name } = found.metadata;
   const objects = new Cache(view.resource, {
@@ -72,7 +75,7 @@ function rowOf(view: View, object: Stored): string[] {
   ];
 }
 
-async function openList({ client, namespace, output, signal }: Viewer): Promise<Draw> {
+async function openList({ client, namespace, output, signal }: StatusOptions): Promise<Draw> {
   const served = await forEachServed(await loadViews(), async ({ view }) => {
     const cache = new Cache(view.resource, { ...unindexed, namespace });
     await cache.start(client, quietLog, signal);
@@ -99,17 +102,17 @@ async function openList({ client, namespace, output, signal }: Viewer): Promise<
 }
 
 /** A terminal is redrawn. Anything else gets a new view when more than the clock has changed. */
-async function keepDrawing(draw: Draw, { output, signal }: Viewer): Promise<void> {
+async function keepDrawing(draw: Draw, { output, signal }: StatusOptions): Promise<void> {
   const isLive = process.stdout.isTTY && !output;
   let shown: string | undefined;
   for (; !signal.aborted; await pause(250, signal)) {
     const { text, isLast } = draw();
-    const essence = isLive || output ? text : text.replace(/ +\d+[smhd](\d+[sm])?\b/g, "");
-    if (essence !== shown && (text || isLive))
+    const comparable = isLive || output ? text : text.replace(/ +\d+[smhd](\d+[sm])?\b/g, "");
+    if (comparable !== shown && (text || isLive))
       print(
         `${isLive ? "\x1b[H\x1b[J" : ""}${shown && output === "yaml" ? "---\n" : ""}${text}${output ? "" : "\n"}`,
       );
-    shown = essence;
+    shown = comparable;
     if (isLast) return;
   }
 }
@@ -121,20 +124,20 @@ function pluralOf({ kind, plural }: Resource): string {
 
 export async function status(target: string | undefined, flags: Flags): Promise<void> {
   const { client, namespace } = connect(flags);
-  const signal = interruption();
-  const viewer = {
+  const signal = interruptSignal();
+  const options = {
     client,
     signal,
     output: flags.output,
     namespace: flags.allNamespaces && !target ? undefined : namespace,
   };
-  const draw = await (target ? openObject(viewer, target) : openList(viewer));
+  const draw = await (target ? openObject(options, target) : openList(options));
   if (signal.aborted) return void (process.exitCode = signal.reason as number);
-  if (flags.watch) return keepDrawing(draw, viewer);
+  if (flags.watch) return keepDrawing(draw, options);
   const { text } = draw();
   if (text) print(text);
   else
     printStderr(
-      `No ${anyOf(workResources.map(pluralOf))}${viewer.namespace ? ` in the namespace ${namespace}` : ""}.`,
+      `No ${anyOf(workResources.map(pluralOf))}${options.namespace ? ` in the namespace ${namespace}` : ""}.`,
     );
 }

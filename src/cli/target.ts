@@ -8,13 +8,13 @@ import { InputError } from "../terminal/errors.ts";
 import type { Stored, View } from "../terminal/view.ts";
 
 /** A kind, with its view loaded. */
-export interface ViewedKind {
+export interface KindWithView {
   kind: Kind;
   view: View;
 }
 
 /** Loads the views of some kinds, in the order in which a bare name is looked up. */
-export function loadViews(chosen: Kind[] = kinds): Promise<ViewedKind[]> {
+export function loadViews(chosen: Kind[] = kinds): Promise<KindWithView[]> {
   const ordered = chosen.toSorted((a, b) => Number(!!a.isSupporting) - Number(!!b.isSupporting));
   return Promise.all(ordered.map(async (kind) => ({ kind, view: await kind.loadView() })));
 }
@@ -27,15 +27,15 @@ export function anyOf(words: string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
 }
 
-function answersTo({ resource, shortNames = [] }: CustomResource, word: string): boolean {
+function hasKindName({ resource, shortNames = [] }: CustomResource, word: string): boolean {
   const names = [resource.kind.toLowerCase(), resource.plural, ...shortNames];
   return names.some((name) => [name, `${name}.${groupOf(resource)}`].includes(word.toLowerCase()));
 }
 
 /** Reads each kind. It passes over those that the cluster does not serve or the user may not see, unless all are such. */
 export async function forEachServed<T>(
-  candidates: ViewedKind[],
-  read: (candidate: ViewedKind) => Promise<T>,
+  candidates: KindWithView[],
+  read: (candidate: KindWithView) => Promise<T>,
 ): Promise<T[]> {
   const outcomes = await Promise.allSettled(candidates.map(read));
   const errors = outcomes.flatMap((outcome) =>
@@ -57,8 +57,8 @@ export async function findTarget(
   const [name = "", word, ...rest] = target.split("/").reverse();
   if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
   const among = await loadViews(chosen);
-  const candidates = among.filter(({ kind }) => word === undefined || answersTo(kind.api, word));
-  const kindsOf = (some: ViewedKind[]): string => anyOf(some.map(({ view }) => view.resource.kind));
+  const candidates = among.filter(({ kind }) => word === undefined || hasKindName(kind.api, word));
+  const kindsOf = (some: KindWithView[]): string => anyOf(some.map(({ view }) => view.resource.kind));
   if (candidates.length === 0)
     throw new InputError(`unknown kind "${word}"; use ${kindsOf(among).toLowerCase()}`);
   const [found] = (

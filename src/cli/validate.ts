@@ -5,8 +5,8 @@ import { print, printStderr } from "../terminal/terminal.ts";
 import { addressOf } from "../terminal/view.ts";
 
 export async function validate(paths: string[]): Promise<void> {
-  for (const { ours, object, place } of load(checkers, await readSources(paths))) {
-    if (ours) print(`${addressOf(ours.resource, object)} is valid`);
+  for (const { checked, object, place } of load(checkers, await readSources(paths))) {
+    if (checked) print(`${addressOf(checked.resource, object)} is valid`);
     else printStderr(`${place}: passed over a ${object.kind}`);
   }
 }

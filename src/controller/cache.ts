@@ -119,10 +119,10 @@ export class Cache<T extends KubeObject> {
       for (const object of arrived) if (!this.#objects.has(keyOf(object))) this.#put(object);
     }
     for (const object of replaced) if (!this.#objects.has(keyOf(object))) this.options.onDelete?.(object);
-    this.#announce([...replaced, ...arrived]);
+    this.#notify([...replaced, ...arrived]);
   }
 
-  #announce(objects: T[]): void {
+  #notify(objects: T[]): void {
     const { ownerKey, onChange, onSeen } = this.options;
     for (const owner of new Set(objects.map(ownerKey))) onChange(owner);
     if (onSeen) objects.forEach(onSeen);

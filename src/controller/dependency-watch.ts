@@ -12,7 +12,7 @@ export function dependencyOn(kind: Resource, namespace: string | undefined, name
 }
 
 /** A pass reads such objects afresh, so a burst of changes should make one pass. */
-const calmMs = 250;
+const debounceMs = 250;
 
 /**
  * Narrow watches, which last only while a key waits and keep nothing. Each wakes its key once it has
@@ -20,7 +20,7 @@ const calmMs = 250;
  * yet is tried until it is.
  */
 export class DependencyWatch {
-  readonly #posts = new Map<string, { subject: string; stop: AbortController }>();
+  readonly #watches = new Map<string, { signature: string; stop: AbortController }>();
 
   constructor(
     private readonly client: Client,
@@ -29,28 +29,28 @@ export class DependencyWatch {
 
   /** Replaces what a key waits for. */
   set(key: string, dependencies: Dependency[]): void {
-    const subject = JSON.stringify(dependencies);
-    if (this.#posts.get(key)?.subject === subject) return;
-    this.#posts.get(key)?.stop.abort();
-    this.#posts.delete(key);
+    const signature = JSON.stringify(dependencies);
+    if (this.#watches.get(key)?.signature === signature) return;
+    this.#watches.get(key)?.stop.abort();
+    this.#watches.delete(key);
     if (dependencies.length === 0) return;
     const stop = new AbortController();
-    this.#posts.set(key, { subject, stop });
-    for (const interest of dependencies) void this.#follow(key, interest, stop.signal);
+    this.#watches.set(key, { signature, stop });
+    for (const dependency of dependencies) void this.#follow(key, dependency, stop.signal);
   }
 
   close(): void {
-    for (const key of this.#posts.keys()) this.set(key, []);
+    for (const key of this.#watches.keys()) this.set(key, []);
   }
 
   async #follow(key: string, { kind, ...selection }: Dependency, signal: AbortSignal): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
-    const ring = (): void => {
+    const wakeKey = (): void => {
       timer = undefined;
       this.wake(key);
     };
     for await (const event of watch(this.client, kind, { ...selection, metadataOnly: true, signal })) {
-      if (event.type !== "failed") timer ??= setTimeout(ring, calmMs);
+      if (event.type !== "failed") timer ??= setTimeout(wakeKey, debounceMs);
     }
     clearTimeout(timer);
   }

@@ -13,12 +13,12 @@ export interface ListenAddress {
 export async function serveEndpoints(
   address: ListenAddress,
   metrics: Metrics,
-  unreadiness: () => string | undefined,
+  whyNotReady: () => string | undefined,
 ): Promise<http.Server> {
   const answer = async (path: string): Promise<[number, string]> => {
     if (path === "/metrics") return [200, await metrics.text()];
     if (path !== "/healthz" && path !== "/readyz") return [404, "try /healthz, /readyz or /metrics\n"];
-    const reason = path === "/readyz" ? unreadiness() : undefined;
+    const reason = path === "/readyz" ? whyNotReady() : undefined;
     return [reason ? 503 : 200, `${reason ?? "ok"}\n`];
   };
   const server = http.createServer(({ url = "" }, response) => {

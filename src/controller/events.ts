@@ -15,16 +15,16 @@ export async function recordEvent(
   { client, log, now }: Environment,
   { apiVersion, kind }: Resource,
   object: KubeObject,
-  notice: NewEvent,
+  event: NewEvent,
 ): Promise<void> {
   const { name, namespace, uid } = object.metadata;
   const time = timestamp(now());
-  log.info({ kind, key: keyOf(object), reason: notice.reason, detail: notice.message }, "event");
+  log.info({ kind, key: keyOf(object), reason: event.reason, detail: event.message }, "event");
   try {
     await client.create(events, {
       metadata: { namespace, name: `${name}.${randomBytes(8).toString("hex")}` },
       involvedObject: { apiVersion, kind, name, namespace, uid },
-      ...notice,
+      ...event,
       source: { component: "muster" },
       firstTimestamp: time,
       lastTimestamp: time,

@@ -3,7 +3,7 @@ import { hasStatus } from "../kube/errors.ts";
 import type { Handler } from "./queue.ts";
 
 /** The parts of a started controller that the metrics and the readiness probe read. */
-export interface Started {
+export interface StartedController {
   queue: { depth: number };
   objects: { kind: { kind: string }; all(): Iterable<{ status?: { phase?: string } }> };
   caches: { kind: { kind: string }; staleMs: number }[];
@@ -12,7 +12,7 @@ export interface Started {
 /** The operator's metrics. Those that controller-runtime has too bear its names, so that dashboards carry over. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly #followed = new Map<string, Started>();
+  readonly #controllers = new Map<string, StartedController>();
 
   readonly #passes = this.#counter(
     "controller_runtime_reconcile_total",
@@ -55,12 +55,12 @@ export class Metrics {
   });
 
   /** The controllers that have filled their caches. */
-  get started(): Started[] {
-    return [...this.#followed.values()];
+  get started(): StartedController[] {
+    return [...this.#controllers.values()];
   }
 
-  follow(controller: string, started: Started): void {
-    this.#followed.set(controller, started);
+  follow(controller: string, started: StartedController): void {
+    this.#controllers.set(controller, started);
   }
 
   /** Wraps a pass so that it is counted and timed. A conflict only means that the cache was behind, so it is no error. */
@@ -103,7 +103,7 @@ export class Metrics {
     this.#cpu.inc((user + system) / 1e6);
     this.#memory.set(process.memoryUsage.rss());
     this.#objects.reset();
-    for (const [controller, { queue, objects }] of this.#followed) {
+    for (const [controller, { queue, objects }] of this.#controllers) {
       this.#depth.set({ name: controller, controller }, queue.depth);
       for (const { status } of objects.all())
         this.#objects.inc({ kind: objects.kind.kind, phase: status?.phase ?? "None" });

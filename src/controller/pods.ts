@@ -1,6 +1,6 @@
 import type { ContainerStatus, Pod } from "../kube/objects.ts";
 
-interface Blockage {
+interface ContainerProblem {
   state: "ImagePullFailed" | "ContainerBlocked";
   detail: string;
 }
@@ -40,7 +40,7 @@ export function containerStatuses({ status }: Pod): ContainerStatus[] {
 }
 
 /** What keeps a pod's containers from running, if anything does. */
-export function blockage(pod: Pod): Blockage | undefined {
+export function containerProblem(pod: Pod): ContainerProblem | undefined {
   for (const container of containerStatuses(pod)) {
     const { reason = "", message } = container.state?.waiting ?? {};
     if (pullFailures.includes(reason)) {
@@ -64,7 +64,7 @@ export function blockage(pod: Pod): Blockage | undefined {
 /** Why a pod, or a container of it, does not run yet. */
 export function describeWait(pod: Pod): string {
   const scheduled = conditionOf(pod, "PodScheduled");
-  if (pod.spec?.nodeName) return blockage(pod)?.detail ?? "pulling images and starting containers";
+  if (pod.spec?.nodeName) return containerProblem(pod)?.detail ?? "pulling images and starting containers";
   return scheduled?.reason === "Unschedulable"
     ? `no node fits: ${oneLine(scheduled.message)}`
     : "waiting for a node";

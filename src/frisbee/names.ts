@@ -1,4 +1,4 @@
-/** The names, labels and limits that users script against. */
+/** The names and labels that Frisbee's kinds share. Users script against them. */
 
 export const apiVersion = "frisbee.dev/v1alpha1";
 
@@ -6,15 +6,6 @@ export const labels = {
   scenario: "scenario.frisbee.dev/name",
   component: "scenario.frisbee.dev/component",
   createdBy: "scenario.frisbee.dev/created-by",
-  /** The name of the Call that owns this VirtualObject or run. */
-  call: "muster/call",
-} as const;
-
-export const annotations = {
-  /** The scheduled time of this run of a repeating Call. */
-  tick: "muster/tick",
-  /** Tells a run of a repeating Call to stop, because the next run is due. */
-  replaced: "muster/replaced",
 } as const;
 
 /**
@@ -25,15 +16,3 @@ export const finalizers = {
   call: "calls.frisbee.dev/finalizer",
   service: "services.frisbee.dev/finalizer",
 } as const;
-
-/**
- * The name of the ValidatingAdmissionPolicy, and of its binding, that stops users from gaining `pods/exec`
- * through a Call.
- */
-export const execPolicyName = "muster-call-exec";
-
-export const maximumJobs = 2_000;
-
-export function jobName(call: string, index: number): string {
-  return `${call}-${index + 1}`;
-}

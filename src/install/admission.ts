@@ -5,14 +5,14 @@ import type { Unstructured } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { admissionBindings, admissionPolicies } from "../kube/resources.ts";
 import { policyDelayMs } from "../schema/admission.ts";
-import { ourLabels } from "./ownership.ts";
+import { installLabels } from "./labels.ts";
 /** The policies of a kind, each followed by its binding. */
 export function admissionObjects({ admission }: Kind): Unstructured[] {
   return admission.flatMap(({ name, spec }) => {
     const object = ({ apiVersion, kind }: Resource, spec: object): Unstructured => ({
       apiVersion,
       kind,
-      metadata: { name, labels: ourLabels },
+      metadata: { name, labels: installLabels },
       spec,
     });
     return [

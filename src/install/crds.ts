@@ -8,7 +8,9 @@ import { definitions } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
 import { installAdmission } from "./admission.ts";
-import { apisOf, InstallError, isOurs, ourLabels } from "./ownership.ts";
+import { apisOf } from "./crd-names.ts";
+import { InstallError } from "./errors.ts";
+import { installLabels, isInstalledByMuster } from "./labels.ts";
 import { checkTakeOver } from "./take-over.ts";
 
 function definitionOf({
@@ -30,7 +32,7 @@ function definitionOf({
   return {
     apiVersion: definitions.apiVersion,
     kind: definitions.kind,
-    metadata: { name: `${plural}.${group}`, labels: ourLabels },
+    metadata: { name: `${plural}.${group}`, labels: installLabels },
     spec: {
       group,
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames },
@@ -44,7 +46,7 @@ export function crds(chosen: readonly Kind[] = kinds): Definition[] {
   return chosen.flatMap(apisOf).map(definitionOf);
 }
 
-async function established(client: Client, { metadata }: KubeObject): Promise<void> {
+async function waitUntilEstablished(client: Client, { metadata }: KubeObject): Promise<void> {
   for (const deadline = Date.now() + 60_000; Date.now() < deadline; await pause(50)) {
     const conditions = (await client.get(definitions, metadata))?.status?.conditions ?? [];
     if (conditions.some(({ type, status }) => type === "Established" && status === "True")) return;
@@ -55,7 +57,7 @@ async function established(client: Client, { metadata }: KubeObject): Promise<vo
 }
 
 /** A version that objects are still stored in cannot be dropped. */
-function keepingStored(wanted: Definition, found: Definition | undefined): Definition {
+function withStoredVersions(wanted: Definition, found: Definition | undefined): Definition {
   const { versions } = wanted.spec;
   const isKept = (name: string): boolean =>
     !!found?.status?.storedVersions?.includes(name) && name !== versions[0]?.name;
@@ -71,8 +73,8 @@ function keepingStored(wanted: Definition, found: Definition | undefined): Defin
 
 /** A CRD that another operator installed is replaced, because applying ours would keep its conversion webhook. */
 function write(client: Client, wanted: Definition, found: Definition | undefined): Promise<Definition> {
-  const crd = keepingStored(wanted, found);
-  if (!found || isOurs(found)) return client.apply(definitions, crd);
+  const crd = withStoredVersions(wanted, found);
+  if (!found || isInstalledByMuster(found)) return client.apply(definitions, crd);
   return client.replace(definitions, {
     ...crd,
     metadata: { ...crd.metadata, resourceVersion: found.metadata.resourceVersion },
@@ -93,7 +95,7 @@ export async function installCrds(
     ),
   );
   for (const { kind, api, found } of steps) {
-    if (!found || isOurs(found)) continue;
+    if (!found || isInstalledByMuster(found)) continue;
     if (!takeOver)
       throw new InstallError(
         `the CRD ${found.metadata.name} was not installed by Muster; stop its operator, then replace it with --take-over, or leave it out with --controllers`,
@@ -104,7 +106,7 @@ export async function installCrds(
     steps.map(async ({ kind, api, wanted, found }) => {
       // No object may be stored that the policies have not seen.
       if (api === kind.api) await installAdmission(client, kind);
-      await established(client, await write(client, wanted, found));
+      await waitUntilEstablished(client, await write(client, wanted, found));
     }),
   );
   return steps.map(({ wanted }) => wanted.metadata.name);

@@ -3,7 +3,7 @@ import type { Unstructured } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
 import { deployments, type Resource, resource, serviceAccounts, services } from "../kube/resources.ts";
 import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";
-import { ourLabels } from "./ownership.ts";
+import { installLabels } from "./labels.ts";
 import { clusterRules, leaseRules, listLeases, rbac } from "./role.ts";
 import type { Installation } from "./settings.ts";
 
@@ -24,7 +24,7 @@ export const instanceLabel = "app.kubernetes.io/instance";
 /** The operator and its rights. The CRDs, their policy and the users' roles are shared between installations. */
 export function operatorObjects(installation: Installation): Unstructured[] {
   const { namespace, namespaced = false, controllers, leaseNamespace, replicas } = installation;
-  const labels = { ...ourLabels, ...operatorLabels, [instanceLabel]: namespace };
+  const labels = { ...installLabels, ...operatorLabels, [instanceLabel]: namespace };
   const object = (
     { apiVersion, kind }: Resource,
     place: { name: string; namespace?: string },
@@ -47,10 +47,14 @@ export function operatorObjects(installation: Installation): Unstructured[] {
       object(binding, place, { roleRef, subjects: [{ kind: "ServiceAccount", ...own }] }),
     ];
   };
-  const work = controllers.flatMap(({ rights }) => rights);
+  const controllerRules = controllers.flatMap(({ rights }) => rights);
   return [
     object(serviceAccounts, own, {}),
-    ...grant(undefined, [listLeases, ...controllers.flatMap(clusterRules), ...(namespaced ? [] : work)]),
+    ...grant(undefined, [
+      listLeases,
+      ...controllers.flatMap(clusterRules),
+      ...(namespaced ? [] : controllerRules),
+    ]),
     ...grant(namespaced ? namespace : leaseNamespace, [
       ...leaseRules(
         leaseNameOf(
@@ -58,7 +62,7 @@ export function operatorObjects(installation: Installation): Unstructured[] {
           namespaced,
         ),
       ),
-      ...(namespaced ? work : []),
+      ...(namespaced ? controllerRules : []),
     ]),
     object(services, own, {
       spec: { clusterIP: "None", selector: operatorLabels, ports: [{ name: "http", port: httpPort }] },

@@ -6,8 +6,9 @@ import { ignoring } from "../kube/errors.ts";
 import { type Deployment, type KubeObject, keyOf, type Pod } from "../kube/objects.ts";
 import { deployments, leases, namespaces, pods, type Resource } from "../kube/resources.ts";
 import { operatorLabels, operatorName } from "./deployment.ts";
+import { InstallError } from "./errors.ts";
+import { managedBy } from "./labels.ts";
 import { installedKinds, instanceLabel, operatorObjects } from "./objects.ts";
-import { InstallError, managedBy } from "./ownership.ts";
 import type { Installation } from "./settings.ts";
 
 type Report = (object: KubeObject, what: "installed" | "deleted") => void;
@@ -18,7 +19,7 @@ function operatorPods(client: Client, namespace: string): Promise<Pod[]> {
   return client.list(pods, { namespace, labelSelector: operatorSelector });
 }
 
-async function installed(client: Client, kind: Resource, namespace: string): Promise<KubeObject[]> {
+async function listInstalled(client: Client, kind: Resource, namespace: string): Promise<KubeObject[]> {
   const found = await client.list(kind, {
     labelSelector: `${operatorSelector},${managedBy}=muster,${instanceLabel}=${namespace}`,
   });
@@ -26,7 +27,7 @@ async function installed(client: Client, kind: Resource, namespace: string): Pro
 }
 
 /** Two tools would undo each other's work. */
-export async function checkNotHelms(client: Client, namespace: string): Promise<void> {
+export async function checkNotManagedByHelm(client: Client, namespace: string): Promise<void> {
   const found = await client.get(deployments, { namespace, name: operatorName });
   if (found?.metadata.labels?.[managedBy] === "Helm")
     throw new InstallError(`Helm installed the operator in ${namespace}; change or remove it with helm`);
@@ -50,7 +51,7 @@ export async function installOperator(
   }
   for (const kind of installedKinds) {
     const kept = ofKind(kind).map(keyOf);
-    for (const object of (await installed(client, kind, namespace)).filter(
+    for (const object of (await listInstalled(client, kind, namespace)).filter(
       (each) => !kept.includes(keyOf(each)),
     )) {
       await client.delete(kind, object);
@@ -59,7 +60,7 @@ export async function installOperator(
   }
 }
 
-function troubleOf(deployment: Deployment | undefined, running: Pod[]): string {
+function describeRolloutWait(deployment: Deployment | undefined, running: Pod[]): string {
   const refusal = deployment?.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message;
   const pod = running.find(({ status }) => !status?.containerStatuses?.[0]?.ready);
   const [container] = pod?.status?.containerStatuses ?? [];
@@ -70,34 +71,34 @@ function troubleOf(deployment: Deployment | undefined, running: Pod[]): string {
 }
 
 /** Resolves once every replica is new and ready. Until then it says what it waits for. */
-export async function rolledOut(
+export async function waitForRollout(
   client: Client,
   namespace: string,
   seconds: number,
-  tell: (trouble: string) => void,
+  onProgress: (message: string) => void,
 ): Promise<void> {
-  let told = "";
+  let lastMessage = "";
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await pause(500)) {
     const deployment = await client.get(deployments, { namespace, name: operatorName });
     const { observedGeneration, replicas, updatedReplicas, readyReplicas } = deployment?.status ?? {};
-    const isWhole = [replicas, updatedReplicas, readyReplicas].every(
+    const isRolledOut = [replicas, updatedReplicas, readyReplicas].every(
       (count) => count === deployment?.spec?.replicas,
     );
-    if (deployment && isWhole && observedGeneration === deployment.metadata.generation) return;
-    const trouble = troubleOf(deployment, await operatorPods(client, namespace));
-    if (trouble !== told) tell((told = trouble));
+    if (deployment && isRolledOut && observedGeneration === deployment.metadata.generation) return;
+    const message = describeRolloutWait(deployment, await operatorPods(client, namespace));
+    if (message !== lastMessage) onProgress((lastMessage = message));
   }
-  throw new InstallError(`the operator is installed, but not ready after ${seconds} s: ${told}`);
+  throw new InstallError(`the operator is installed, but not ready after ${seconds} s: ${lastMessage}`);
 }
 
 /** Removes the operator, and keeps the CRDs, their policy, the users' roles and every user's object. */
 export async function uninstallOperator(client: Client, namespace: string, report: Report): Promise<void> {
-  await checkNotHelms(client, namespace);
+  await checkNotManagedByHelm(client, namespace);
   const holders = (await operatorPods(client, namespace)).map(({ metadata }) => `${metadata.name}_`);
   const all = await client.list(leases, { labelSelector: scopeLabel });
   const own = all.filter(({ spec }) => holders.some((name) => spec?.holderIdentity?.startsWith(name)));
   for (const kind of installedKinds) {
-    for (const object of await installed(client, kind, namespace)) {
+    for (const object of await listInstalled(client, kind, namespace)) {
       await client.delete(kind, object);
       report(object, "deleted");
     }

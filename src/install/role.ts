@@ -4,7 +4,8 @@ import type { Unstructured } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
 import { allow, readVerbs } from "../kube/rbac.ts";
 import { admissionBindings, admissionPolicies, definitions, leases, resource } from "../kube/resources.ts";
-import { apisOf, definitionName, ourLabels } from "./ownership.ts";
+import { apisOf, definitionName } from "./crd-names.ts";
+import { installLabels } from "./labels.ts";
 
 export const rbac = {
   clusterRoles: resource("rbac.authorization.k8s.io/v1", "ClusterRole"),
@@ -21,13 +22,16 @@ function clusterRole(name: string, rules: PolicyRule[], labels?: Record<string, 
 /** What a controller reads outside any namespace, and so even when it serves only one. */
 export function clusterRules(kind: Kind): PolicyRule[] {
   const policyNames = kind.admission.map(({ name }) => name);
-  const guards = policyNames.length > 0 ? [admissionPolicies, admissionBindings] : [];
+  const admissionResources = policyNames.length > 0 ? [admissionPolicies, admissionBindings] : [];
   return [
     {
       ...allow(definitions, ["get"]),
       resourceNames: apisOf(kind).map(({ resource }) => definitionName(resource)),
     },
-    ...guards.map((guard) => ({ ...allow(guard, ["get"]), resourceNames: policyNames })),
+    ...admissionResources.map((admissionResource) => ({
+      ...allow(admissionResource, ["get"]),
+      resourceNames: policyNames,
+    })),
   ];
 }
 
@@ -54,7 +58,7 @@ export function userRoles(kind: Kind): Unstructured[] {
   const role = (level: string, into: string[], rules: PolicyRule[]): Unstructured => {
     const labels = into.map((name) => [`rbac.authorization.k8s.io/aggregate-to-${name}`, "true"] as const);
     return clusterRole(`muster-${kind.name}-${level}`, rules, {
-      ...ourLabels,
+      ...installLabels,
       ...Object.fromEntries(labels),
     });
   };

@@ -6,9 +6,9 @@ import { deployments, leases, pods } from "../kube/resources.ts";
 import type { OpenApi } from "../schema/core.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
-import { InstallError } from "./ownership.ts";
+import { InstallError } from "./errors.ts";
 
-async function findRunning(client: Client, { image, lease }: Upstream): Promise<string | undefined> {
+async function findRunningUpstream(client: Client, { image, lease }: Upstream): Promise<string | undefined> {
   const runsIt = (spec: PodSpec | undefined): boolean =>
     !!spec?.containers.some((container) => image.test(container.image ?? ""));
   const deployment = (await client.list(deployments)).find(
@@ -46,7 +46,7 @@ export async function checkTakeOver(
   { resource, schema }: CustomResource,
   found: Definition,
 ): Promise<void> {
-  const running = upstream && (await findRunning(client, upstream));
+  const running = upstream && (await findRunningUpstream(client, upstream));
   if (running)
     throw new InstallError(
       `${upstream.name} still runs, as ${running}, so work could run twice; stop it, but keep its CRDs`,

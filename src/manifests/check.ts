@@ -9,7 +9,7 @@ import { unknownField } from "./suggest.ts";
 
 type Fields = Record<string | number, unknown>;
 
-export interface Ours {
+export interface CheckedObject {
   resource: Resource;
   /** With its defaults, and a name even if the server is to choose it. */
   parsed: KubeObject & { spec: unknown };
@@ -39,21 +39,21 @@ const typeNames: Record<string, string> = {
   record: "a map",
 };
 
-function shown(value: unknown): string {
+function describeValue(value: unknown): string {
   if (Array.isArray(value)) return "a list";
   return typeof value === "object" ? "a map" : String(JSON.stringify(value)).slice(0, 60);
 }
 
 /** Our words for the issues whose schema has none of its own. */
-function wording(issue: z.core.$ZodRawIssue): string | undefined {
+function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is required";
   const unit = issue.origin === "string" ? " characters long" : issue.origin === "array" ? " entries" : "";
   const verb = issue.origin === "array" ? "have" : "be";
   switch (issue.code) {
     case "invalid_type":
-      return `must be ${typeNames[issue.expected] ?? issue.expected}, not ${shown(issue.input)}`;
+      return `must be ${typeNames[issue.expected] ?? issue.expected}, not ${describeValue(issue.input)}`;
     case "invalid_value":
-      return `must be ${issue.values.filter(Boolean).map(String).join(" or ")}, not ${shown(issue.input)}`;
+      return `must be ${issue.values.filter(Boolean).map(String).join(" or ")}, not ${describeValue(issue.input)}`;
     case "too_small":
       return issue.origin === "array" ? "must not be empty" : `must be at least ${issue.minimum}${unit}`;
     case "too_big":
@@ -96,18 +96,18 @@ export function checkObject(
   checker: Checker,
   object: Fields,
   manifest: Manifest,
-): { ours?: Ours; errors: Problem[]; warnings?: Problem[] } {
+): { checked?: CheckedObject; errors: Problem[]; warnings?: Problem[] } {
   const { resource, spec } = checker;
   const envelope = { apiVersion: z.literal(resource.apiVersion), kind: z.literal(resource.kind) };
   const schema = z.strictObject({ ...envelope, metadata: metadataSchema, spec });
-  let result = schema.safeParse(object, { error: wording });
+  let result = schema.safeParse(object, { error: defaultMessage });
   if (result.error && coerce(object, result.error.issues, manifest))
-    result = schema.safeParse(object, { error: wording });
+    result = schema.safeParse(object, { error: defaultMessage });
   if (!result.success)
     return { errors: result.error.issues.flatMap((issue) => problemsOf(checker, schema, issue)) };
   const { metadata } = result.data;
   // The server adds five characters to a generated name.
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
   const parsed = { ...result.data, metadata: { ...metadata, name } };
-  return { ours: { resource, parsed }, ...checker.inspect(parsed) };
+  return { checked: { resource, parsed }, ...checker.inspect(parsed) };
 }

@@ -10,7 +10,7 @@ export interface Checker<Spec = unknown> {
   /** Finds the mistakes that the schema cannot, in an object that has passed the schema. */
   inspect(object: KubeObject & { spec: Spec }): { errors: Problem[]; warnings?: Problem[] };
   /** Whether an object that has this kind's name, under another group's `apiVersion`, is a slip for ours. */
-  isMeantBy(apiVersion: string): boolean;
+  isMistypedApiVersion(apiVersion: string): boolean;
   /** The other kinds in its API group, which Muster passes over. */
   unservedKinds?: string[];
   /** Advice about fields that users may have read of, but that the schema does not have. */
@@ -35,7 +35,8 @@ export function groupIn(apiVersion: string): string | undefined {
 export function checkerFor(checkers: Checker[], apiVersion: string, kind: string): Checker | undefined {
   const inGroup = checkers.filter(({ resource }) => groupIn(resource.apiVersion) === groupIn(apiVersion));
   const isNamed = ({ resource }: Checker): boolean => resource.kind.toLowerCase() === kind.toLowerCase();
-  if (inGroup.length === 0) return checkers.find((each) => isNamed(each) && each.isMeantBy(apiVersion));
+  if (inGroup.length === 0)
+    return checkers.find((each) => isNamed(each) && each.isMistypedApiVersion(apiVersion));
   const isUnserved = checkers.some(({ unservedKinds }) => unservedKinds?.includes(kind));
   return inGroup.find(isNamed) ?? (isUnserved ? undefined : inGroup[0]);
 }

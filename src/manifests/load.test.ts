@@ -12,7 +12,7 @@ import { readSources } from "./sources.ts";
 const head = "apiVersion: flux-framework.org/v1alpha2\nkind: MiniCluster\nmetadata:\n  name: c\n";
 const clean = `${head}spec:\n  size: 2\n  containers:\n    - image: app\n      command: echo é\n`;
 const read = (text) => examine(checkers, [{ name: "f.yaml", text }]);
-const said = (text) =>
+const diagnosticsOf = (text) =>
   read(text).diagnostics.map(({ place, severity, message }) => `${place}: ${severity}: ${message}`);
 
 describe("an impossible spec is refused, naming the field", () => {
@@ -61,7 +61,7 @@ describe("an error has a file, a line, a field and a cause", () => {
     ],
     ["just words\n", "f.yaml:1:1: error: is not a Kubernetes object"],
     [`${clean}\tbad: 1\n`, expect.stringMatching(/^f.yaml:10:1: error: is not valid YAML: Tabs/)],
-  ])("%#", (text, line) => expect(said(text)).toEqual([line]));
+  ])("%#", (text, line) => expect(diagnosticsOf(text)).toEqual([line]));
 });
 
 describe("a variant reads as the clean form does", () => {
@@ -108,15 +108,17 @@ it("an alias bomb and deep nesting are refused", () => {
     { length: 30 },
     (_, level) => `a${level + 1}: &a${level + 1} [*a${level}, *a${level}, *a${level}]`,
   );
-  expect(said(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([expect.stringContaining("alias count")]);
+  expect(diagnosticsOf(["a0: &a0 [x]", ...levels].join("\n"))).toEqual([
+    expect.stringContaining("alias count"),
+  ]);
   for (const [open, close] of [
     ["[", "]"],
     ["{a: ", "}"],
   ]) {
     for (const depth of [200, 50_000])
-      expect(said(`a: ${open.repeat(depth)}${close.repeat(depth)}`)).toEqual([
+      expect(diagnosticsOf(`a: ${open.repeat(depth)}${close.repeat(depth)}`)).toEqual([
         expect.stringContaining("nested more than 100 deep"),
       ]);
   }
-  expect(said("a: &a [*a]")).toEqual([expect.stringContaining("nested more than 100 deep")]);
+  expect(diagnosticsOf("a: &a [*a]")).toEqual([expect.stringContaining("nested more than 100 deep")]);
 });

@@ -4,11 +4,11 @@ import { describeProblem, fieldName, type Problem, problemsOf } from "./rules.ts
 
 type Fields = Record<PropertyKey, unknown>;
 
-const mostNamed = 5;
+const maxListed = 5;
 
 /** The message for a spec with these problems. */
 export function describeProblems(problems: Problem[]): string {
-  return problems.slice(0, mostNamed).map(describeProblem).join("; ");
+  return problems.slice(0, maxListed).map(describeProblem).join("; ");
 }
 
 function valueAt(root: unknown, path: PropertyKey[]): Fields {
@@ -45,6 +45,6 @@ export function parseSpec<Spec>(schema: z.ZodType<Spec>, stored: unknown): Parse
   const remainder = unknown.length > 0 ? schema.safeParse(known, typesOnly) : result;
   if (!remainder.success)
     return { state: "invalid", message: describeProblems(problemsOf(remainder.error, ["spec"])) };
-  const message = `the operator is older than its CRD, and does not know ${unknown.slice(0, mostNamed).join(", ")}; it starts nothing for this object until it is upgraded`;
+  const message = `the operator is older than its CRD, and does not know ${unknown.slice(0, maxListed).join(", ")}; it starts nothing for this object until it is upgraded`;
   return { state: "newer", value: remainder.data, message };
 }

@@ -47,7 +47,7 @@ export function exactlyOne<T>(fields: (keyof T & string)[]): Rule<T> {
   };
 }
 
-export function broken<T>(rules: Rule<T>[], value: T): Problem[] {
+export function checkRules<T>(rules: Rule<T>[], value: T): Problem[] {
   return rules
     .filter(({ holds }) => !holds(value))
     .map(({ field, message }) => ({ path: field ? field.split(".") : [], message }));
@@ -62,7 +62,7 @@ export function withRules<S extends z.ZodType>(
   return schema
     .superRefine(
       (value, context) => {
-        for (const problem of broken(rules, value)) context.addIssue({ code: "custom", ...problem });
+        for (const problem of checkRules(rules, value)) context.addIssue({ code: "custom", ...problem });
       },
       { when: ({ issues }) => issues.length === 0 },
     )

@@ -6,7 +6,7 @@ export function openApi(schema: z.ZodType): OpenApi {
   return z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as OpenApi;
 }
 
-function tidy(schema: OpenApi): OpenApi {
+function toStructural(schema: OpenApi): OpenApi {
   const node: OpenApi & { minimum?: number; propertyNames?: unknown } = { ...schema };
   delete node.title;
   delete node.propertyNames;
@@ -17,12 +17,12 @@ function tidy(schema: OpenApi): OpenApi {
   if (node["x-kubernetes-int-or-string"]) node.anyOf = [{ type: "integer" }, { type: "string" }];
   // The API server prunes unknown fields itself, and refuses to be told to.
   if (typeof node.additionalProperties === "object")
-    node.additionalProperties = tidy(node.additionalProperties);
+    node.additionalProperties = toStructural(node.additionalProperties);
   else delete node.additionalProperties;
-  if (node.items) node.items = tidy(node.items);
+  if (node.items) node.items = toStructural(node.items);
   if (node.properties) {
     node.properties = Object.fromEntries(
-      Object.entries(node.properties).map(([name, child]) => [name, tidy(child)]),
+      Object.entries(node.properties).map(([name, child]) => [name, toStructural(child)]),
     );
   }
   return node;
@@ -30,7 +30,7 @@ function tidy(schema: OpenApi): OpenApi {
 
 /** The schema of a whole object, in the subset of OpenAPI that a CRD may use. */
 export function structuralSchema(schema: z.ZodType): OpenApi {
-  const root = tidy(openApi(schema));
+  const root = toStructural(openApi(schema));
   const envelope = {
     apiVersion: { type: "string" },
     kind: { type: "string" },

@@ -6,7 +6,7 @@ import { watch } from "../kube/watch.ts";
 import { paint, phaseStyle, printable, printStderr } from "./terminal.ts";
 import { type FollowOptions, hasFinished, type Stored } from "./view.ts";
 
-export interface Following<T> {
+export interface WatchUntilOptions<T> {
   signal: AbortSignal;
   onChange?: (object: T) => void;
   /** When to stop. At a final phase if unset. */
@@ -18,7 +18,7 @@ export async function watchUntil<T extends Stored>(
   client: Client,
   kind: Resource<T>,
   object: T,
-  { signal, onChange, isDone = hasFinished }: Following<T>,
+  { signal, onChange, isDone = hasFinished }: WatchUntilOptions<T>,
 ): Promise<T> {
   const { namespace, name, uid } = object.metadata;
   let last = object;

@@ -19,10 +19,11 @@ export function printStderr(text: string): void {
 }
 
 const ignore = (): void => undefined;
-const complain: Logger["warn"] = ({ error }, message) => printStderr(`muster: ${message}: ${String(error)}`);
+const printFailure: Logger["warn"] = ({ error }, message) =>
+  printStderr(`muster: ${message}: ${String(error)}`);
 
 /** For a command whose own output says all but what goes wrong. */
-export const quietLog: Logger = { debug: ignore, info: ignore, warn: complain, error: complain };
+export const quietLog: Logger = { debug: ignore, info: ignore, warn: printFailure, error: printFailure };
 
 /** Text from a pod, on one line and with nothing that a terminal would obey. */
 export function printable(text: string): string {
@@ -61,24 +62,4 @@ export function duration(ms: number): string {
   if (seconds < 3600) return `${Math.floor(seconds / 60)}m${seconds % 60}s`;
   if (seconds < 172_800) return `${Math.floor(seconds / 3600)}h${Math.floor(seconds / 60) % 60}m`;
   return `${Math.floor(seconds / 86_400)}d`;
-}
-
-const interrupted = new AbortController();
-let isInterruptible = false;
-
-/** Stops the command. One that has things to tidy does that first. */
-export function interrupt(exitCode: number): void {
-  if (!isInterruptible) process.exit(exitCode);
-  interrupted.abort(exitCode);
-}
-
-/** Aborts, with an exit code as its reason, on the first Ctrl-C or SIGTERM. A second one ends the process. */
-export function interruption(): AbortSignal {
-  const stop = (): void => {
-    process.off("SIGINT", stop).off("SIGTERM", stop);
-    interrupt(130);
-  };
-  isInterruptible = true;
-  process.on("SIGINT", stop).on("SIGTERM", stop);
-  return interrupted.signal;
 }

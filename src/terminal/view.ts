@@ -36,7 +36,7 @@ export interface View<T extends Stored = Stored> {
   /** For an object that has ended. */
   exitCode(object: T): number;
   /** Whether a controller has a part of it in hand, which a change of controller would lose. */
-  isHeld?(object: T): boolean;
+  needsCurrentController?(object: T): boolean;
   /** How much of it is ready, or done. */
   fraction?(object: T): string;
   /** The label that its pods have, with its name, where `describe` needs them. */

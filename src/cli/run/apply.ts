@@ -4,7 +4,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import { type KubeObject, keyOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
 import type { Query } from "../../kube/transport.ts";
-import type { Loaded } from "../../manifests/load.ts";
+import type { LoadedObject } from "../../manifests/load.ts";
 import { InputError } from "../../terminal/errors.ts";
 
 export interface Applied {
@@ -25,9 +25,12 @@ export interface Destination {
   signal: AbortSignal;
 }
 
-async function stepFor({ client, namespace }: Destination, { object, place, ours }: Loaded): Promise<Step> {
-  const served = ours
-    ? { resource: ours.resource, namespaced: true }
+async function stepFor(
+  { client, namespace }: Destination,
+  { object, place, checked }: LoadedObject,
+): Promise<Step> {
+  const served = checked
+    ? { resource: checked.resource, namespaced: true }
     : await discover(client, object.apiVersion, object.kind);
   if (!served)
     throw new InputError(`${place}: the cluster does not serve ${object.kind} in ${object.apiVersion}`);
@@ -58,24 +61,27 @@ async function send(client: Client, { kind, object, place }: Step, query: Query 
 /** Applies the objects, our own kinds last. The server checks them all first, so that bad input creates nothing. */
 export async function applyAll(
   destination: Destination,
-  objects: Loaded[],
+  objects: LoadedObject[],
   onApplied: (applied: Applied) => void,
 ): Promise<void> {
   const { client, signal } = destination;
-  const order = ({ ours, object }: Loaded): number => (ours ? 2 : Number(object.kind !== "Namespace"));
+  const order = ({ checked, object }: LoadedObject): number =>
+    checked ? 2 : Number(object.kind !== "Namespace");
   const steps = await Promise.all(
     objects.toSorted((a, b) => order(a) - order(b)).map((loaded) => stepFor(destination, loaded)),
   );
   const keys = steps.map(({ kind, object }) => object.metadata.name && `${kind.kind} ${keyOf(object)}`);
-  const twin = steps.find((_, index) => keys[index] && keys.indexOf(keys[index]) < index);
-  if (twin)
-    throw new InputError(`${twin.place}: the ${twin.kind.kind} ${twin.object.metadata.name} is given twice`);
-  const coming = new Set(
+  const duplicate = steps.find((_, index) => keys[index] && keys.indexOf(keys[index]) < index);
+  if (duplicate)
+    throw new InputError(
+      `${duplicate.place}: the ${duplicate.kind.kind} ${duplicate.object.metadata.name} is given twice`,
+    );
+  const newNamespaces = new Set(
     steps.filter(({ kind }) => kind.kind === "Namespace").map(({ object }) => object.metadata.name),
   );
   for (const step of steps) {
     await send(client, step, { dryRun: "All" }).catch((error: unknown) => {
-      if (!hasStatus(error, 404) || !coming.has(step.object.metadata.namespace ?? "")) throw error;
+      if (!hasStatus(error, 404) || !newNamespaces.has(step.object.metadata.namespace ?? "")) throw error;
     });
   }
   for (const step of steps) {

@@ -5,64 +5,70 @@ import type { Client } from "../../kube/client.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import { hasFinished, type Stored } from "../../terminal/view.ts";
 import { type ControllerFlags, settingsFrom } from "../controllers.ts";
-import type { ViewedKind } from "../target.ts";
-import { standIn } from "./local-controller.ts";
+import type { KindWithView } from "../target.ts";
+import { runLocalController } from "./local-controller.ts";
 
-export interface Work extends ViewedKind {
+export interface Workload extends KindWithView {
   object: Stored;
 }
 
-export interface Outcome {
+export interface FollowResult {
   /** Each object, as it was last seen. */
-  works: Work[];
+  workloads: Workload[];
   /** Whether this process was a controller at some point. */
-  stoodIn: boolean;
+  ranLocalController: boolean;
 }
 
 /** Follows the objects until each is done, and controls those that no operator does. */
 export async function followAll(
   client: Client,
-  works: Work[],
+  workloads: Workload[],
   flags: ControllerFlags,
   stop: AbortSignal,
-): Promise<Outcome> {
+): Promise<FollowResult> {
   const done = new AbortController();
   const signal = AbortSignal.any([stop, done.signal]);
-  const attended = new Set<Work>();
-  let stoodIn = false;
-  const groupOf = ({ kind, object }: Work): string => `${kind.name}/${object.metadata.namespace}`;
-  const controllers = [...new Map(works.map((work) => [groupOf(work), work])).values()].map((sample) => {
-    const own = works.filter((work) => groupOf(work) === groupOf(sample));
-    return standIn(client, {
-      ...settingsFrom(flags),
-      kind: sample.kind,
-      namespace: sample.object.metadata.namespace ?? "",
-      names: own.map(({ object }) => object.metadata.name),
-      owners: own
-        .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
-        .map((owner) => ({ ...owner, controller: false })),
-      actsForOthers: false,
-      signal,
-      isAttended: () => own.some((work) => attended.has(work) || work.view.isHeld?.(work.object)),
-      onStart: () => void (stoodIn = true),
-    });
-  });
+  const statusChanged = new Set<Workload>();
+  let ranLocalController = false;
+  const groupOf = ({ kind, object }: Workload): string => `${kind.name}/${object.metadata.namespace}`;
+  const controllers = [...new Map(workloads.map((workload) => [groupOf(workload), workload])).values()].map(
+    (sample) => {
+      const own = workloads.filter((workload) => groupOf(workload) === groupOf(sample));
+      return runLocalController(client, {
+        ...settingsFrom(flags),
+        kind: sample.kind,
+        namespace: sample.object.metadata.namespace ?? "",
+        names: own.map(({ object }) => object.metadata.name),
+        owners: own
+          .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
+          .map((owner) => ({ ...owner, controller: false })),
+        actsForOthers: false,
+        signal,
+        isBeingReconciled: () =>
+          own.some(
+            (workload) =>
+              statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
+          ),
+        onStart: () => void (ranLocalController = true),
+      });
+    },
+  );
   const startedAt = Date.now();
-  const follow = async (work: Work): Promise<Work> => {
-    const { view, object } = work;
+  const follow = async (workload: Workload): Promise<Workload> => {
+    const { view, object } = workload;
     if (hasFinished(object))
       printStderr(
         `${object.metadata.name} has run already, and this is its result. Delete it to run it again.`,
       );
     const onChange = (seen: Stored): void =>
-      void (isDeepStrictEqual(object.status, seen.status) || attended.add(work));
-    const isOneOfMany = works.filter((other) => other.view === view).length > 1;
+      void (isDeepStrictEqual(object.status, seen.status) || statusChanged.add(workload));
+    const isOneOfMany = workloads.filter((other) => other.view === view).length > 1;
     return {
-      ...work,
+      ...workload,
       object: await view.follow(object, { client, signal, startedAt, onChange, isOneOfMany }),
     };
   };
-  const ends = Promise.all(works.map(follow)).finally(() => done.abort());
+  const ends = Promise.all(workloads.map(follow)).finally(() => done.abort());
   const [last] = await awaitAll([ends, Promise.all(controllers).finally(() => done.abort())]);
-  return { works: last, stoodIn };
+  return { workloads: last, ranLocalController };
 }

@@ -17,14 +17,14 @@ import { runKind } from "../controllers.ts";
 
 const pollMs = 3_000;
 
-export interface StandIn extends ControllerOptions {
+export interface LocalControllerOptions extends ControllerOptions {
   kind: Kind;
   namespace: string;
   /** The objects. They own the Lease, so that one left by a crash goes with them. */
   owners: Metadata["ownerReferences"];
   signal: AbortSignal;
   /** Whether anyone has acted on the objects since they were applied, for when the operator's Lease cannot be seen. */
-  isAttended: () => boolean;
+  isBeingReconciled: () => boolean;
   onStart: () => void;
 }
 
@@ -40,7 +40,7 @@ const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: 
 );
 
 /** A user's roles do not write status. With those alone, a claim would only keep the operator away. */
-async function mayControl(client: Client, { kind, namespace }: StandIn): Promise<boolean> {
+async function canPatchStatus(client: Client, { kind, namespace }: LocalControllerOptions): Promise<boolean> {
   const { resource } = kind.api;
   const resourceAttributes = {
     namespace,
@@ -54,13 +54,13 @@ async function mayControl(client: Client, { kind, namespace }: StandIn): Promise
 }
 
 /** Resolves with whether to stand in. */
-async function untilNoOperator(client: Client, options: StandIn): Promise<boolean> {
-  const { namespace, kind, signal, isAttended } = options;
+async function waitUntilNoOperator(client: Client, options: LocalControllerOptions): Promise<boolean> {
+  const { namespace, kind, signal, isBeingReconciled } = options;
   for (let polls = 0; !signal.aborted; polls++) {
     try {
       const active = await isOperatorActive(client, namespace, kind.name);
-      if (active === false || (active === undefined && polls > 0 && !isAttended()))
-        return await mayControl(client, options);
+      if (active === false || (active === undefined && polls > 0 && !isBeingReconciled()))
+        return await canPatchStatus(client, options);
     } catch (error) {
       if (!isTransient(error)) throw error;
     }
@@ -70,9 +70,9 @@ async function untilNoOperator(client: Client, options: StandIn): Promise<boolea
 }
 
 /** Once no operator is active, runs the controller for the named objects until the signal aborts. */
-export async function standIn(client: Client, options: StandIn): Promise<void> {
+export async function runLocalController(client: Client, options: LocalControllerOptions): Promise<void> {
   const { kind, namespace, names, owners, signal } = options;
-  while (await untilNoOperator(client, options)) {
+  while (await waitUntilNoOperator(client, options)) {
     options.onStart();
     const lease = {
       name: `muster-run-${randomBytes(4).toString("hex")}`,

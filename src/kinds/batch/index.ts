@@ -14,7 +14,7 @@ export const batch: Kind = {
     resource: batches,
     spec: batchSpec,
     inspect: () => ({ errors: [] }),
-    isMeantBy: lacksDomain,
+    isMistypedApiVersion: lacksDomain,
     unservedKinds: ["Infinispan", "Cache", "Backup", "Restore", "Schema"],
   }),
   rights: [

@@ -2,7 +2,7 @@ import { frisbeeController, unservedKinds } from "../../frisbee/upstream.ts";
 import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
 import { events, pods } from "../../kube/resources.ts";
 import { defineChecker, lacksDomain } from "../../manifests/checker.ts";
-import { broken } from "../../schema/rules.ts";
+import { checkRules } from "../../schema/rules.ts";
 import type { Kind } from "../kind.ts";
 import { miniClusters } from "../minicluster/api/minicluster.ts";
 import { frisbeeServices } from "../service/api/service.ts";
@@ -23,11 +23,11 @@ export const call: Kind = {
     inspect: (object) => {
       const { compiled, problems } = compileCall(object.spec);
       return {
-        errors: [...broken(callCreationRules, object), ...problems],
+        errors: [...checkRules(callCreationRules, object), ...problems],
         warnings: callWarnings(compiled),
       };
     },
-    isMeantBy: lacksDomain,
+    isMistypedApiVersion: lacksDomain,
     unservedKinds,
   }),
   rights: [

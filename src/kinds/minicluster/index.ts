@@ -1,7 +1,7 @@
 import { allow, manageVerbs } from "../../kube/rbac.ts";
 import { configMaps, events, jobs, pods, services } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
-import { broken } from "../../schema/rules.ts";
+import { checkRules } from "../../schema/rules.ts";
 import type { Kind } from "../kind.ts";
 import { creationRules } from "./api/creation-rules.ts";
 import { formerFields } from "./api/former-fields.ts";
@@ -20,11 +20,11 @@ export const miniCluster: Kind = {
     resource: miniClusters,
     spec,
     inspect: (cluster) => ({
-      errors: broken(creationRules, cluster),
+      errors: checkRules(creationRules, cluster),
       warnings: warningsFor(cluster.spec, cluster.metadata.name),
     }),
     // No other project has a kind of this name.
-    isMeantBy: () => true,
+    isMistypedApiVersion: () => true,
     formerFields,
   }),
   rights: [

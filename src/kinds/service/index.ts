@@ -2,7 +2,7 @@ import { frisbeeController, unservedKinds } from "../../frisbee/upstream.ts";
 import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
 import { events, pods, services } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
-import { broken } from "../../schema/rules.ts";
+import { checkRules } from "../../schema/rules.ts";
 import type { Kind } from "../kind.ts";
 import { decorate } from "./api/decorators.ts";
 import {
@@ -23,10 +23,10 @@ export const service: Kind = {
     resource: frisbeeServices,
     spec: serviceSpec,
     inspect: (object) => ({
-      errors: [...broken(serviceCreationRules, object), ...decorate(object.spec).problems],
+      errors: [...checkRules(serviceCreationRules, object), ...decorate(object.spec).problems],
     }),
     // Kubernetes itself has a Service.
-    isMeantBy: () => false,
+    isMistypedApiVersion: () => false,
     unservedKinds,
   }),
   rights: [

@@ -15,7 +15,7 @@ export const containerName = "batch";
 export const scriptKey = "batch";
 
 /** Holds the UID of the Batch that an inline script is for. */
-export const ownerKey = ".muster-owner";
+export const scriptOwnerKey = ".muster-owner";
 
 export const paths = {
   script: "/etc/batch",

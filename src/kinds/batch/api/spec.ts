@@ -4,7 +4,7 @@ import { exactlyOne, immutable, isSet, type Rule, withRules } from "../../../sch
 
 const amount = "([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?";
 
-function allowance(description: string): z.ZodOptional<z.ZodString> {
+function resourceField(description: string): z.ZodOptional<z.ZodString> {
   const pattern = new RegExp(`^${amount}(:${amount})?$`);
   return emptyOr(pattern, "a quantity, or LIMIT:REQUEST, such as 1Gi:512Mi", 64).describe(description);
 }
@@ -19,8 +19,8 @@ const resourceNames = ["cpu", "memory"] as const;
 
 const container = withRules(
   z.strictObject({
-    cpu: allowance("`LIMIT`, or `LIMIT:REQUEST`."),
-    memory: allowance("The same for memory."),
+    cpu: resourceField("`LIMIT`, or `LIMIT:REQUEST`."),
+    memory: resourceField("The same for memory."),
   }),
   resourceNames.map((field) => {
     const part = (index: number): string => `self.${field}.split(':')[${index}]`;

@@ -7,8 +7,9 @@ import type { Pod } from "../../../kube/objects.ts";
 import { pods } from "../../../kube/resources.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { copyLog, type Sink } from "../../../terminal/copy-log.ts";
+import { interruptSignal } from "../../../terminal/interrupt.ts";
 import { followProgress, watchUntil } from "../../../terminal/progress.ts";
-import { interruption, printable, printStderr } from "../../../terminal/terminal.ts";
+import { printable, printStderr } from "../../../terminal/terminal.ts";
 import {
   describeStatus,
   type FollowOptions,
@@ -35,7 +36,7 @@ async function copyOutput(client: Client, batch: StoredBatch, sink: Sink): Promi
   return !!pod && copyLog(client, pod, cliStatus(pod)?.name ?? "", sink);
 }
 
-function writeKept({ status }: StoredBatch, write: (line: Buffer) => void): void {
+function writeOutputFromStatus({ status }: StoredBatch, write: (line: Buffer) => void): void {
   for (const line of status?.output?.split(/(?<=\n)/) ?? []) write(Buffer.from(line));
 }
 
@@ -67,7 +68,7 @@ async function follow(batch: StoredBatch, options: FollowOptions): Promise<Store
         hasFinished(seen) && (!!seen.status?.completionTime || !seen.status?.observedGeneration),
       showResult: async (seen) => {
         if (hasFinished(seen)) await copying;
-        if (!hasWritten) writeKept(seen, write);
+        if (!hasWritten) writeOutputFromStatus(seen, write);
       },
     },
   );
@@ -80,7 +81,7 @@ async function logs(
   target: StoredBatch,
   { follow, tail, container }: LogFlags,
 ): Promise<void> {
-  const signal = interruption();
+  const signal = interruptSignal();
   const isDone = (seen: StoredBatch): boolean => hasFinished(seen) || !!seen.status?.startTime;
   const batch = follow ? await watchUntil(client, batches, target, { signal, isDone }) : target;
   const pod = await startedPod(client, batch);
@@ -97,7 +98,7 @@ async function logs(
     await pipeline(log, process.stdout, { end: false });
   } else if (batch.status?.output) {
     printStderr("The pod cannot be read, so this is the end of the output, from status.");
-    writeKept(batch, write);
+    writeOutputFromStatus(batch, write);
   } else throw new Error(`${batch.metadata.name} has no output (${describeStatus(batch)})`);
 }
 

@@ -3,7 +3,7 @@ import { ownerReferences } from "../../../controller/ownership.ts";
 import type { ConfigMap, Container, Job, Metadata, Volume } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { type Batch, batches } from "../api/batch.ts";
-import { batchAnnotation, containerName, labels, ownerKey, paths, scriptKey } from "../api/names.ts";
+import { batchAnnotation, containerName, labels, paths, scriptKey, scriptOwnerKey } from "../api/names.ts";
 import { limitAndRequest } from "../api/spec.ts";
 import { driver } from "../pod/driver.ts";
 import type { Target } from "./target.ts";
@@ -27,7 +27,7 @@ export function scriptConfigMap(batch: Batch): ConfigMap | undefined {
     ? undefined
     : {
         metadata: childMetadata(batch, batch.metadata.name),
-        data: { [scriptKey]: config, [ownerKey]: batch.metadata.uid ?? "" },
+        data: { [scriptKey]: config, [scriptOwnerKey]: batch.metadata.uid ?? "" },
       };
 }
 

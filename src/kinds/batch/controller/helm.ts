@@ -22,7 +22,7 @@ export function findRelease(candidates: StatefulSet[], name: string): StatefulSe
   );
 }
 
-function instability({ metadata, spec, status }: StatefulSet): string | undefined {
+function whyUnstable({ metadata, spec, status }: StatefulSet): string | undefined {
   const { replicas = 1 } = spec ?? {};
   const { observedGeneration, readyReplicas = 0, updatedReplicas = 0, replicas: present } = status ?? {};
   if (metadata.deletionTimestamp) return "it is being deleted";
@@ -35,7 +35,7 @@ function instability({ metadata, spec, status }: StatefulSet): string | undefine
 
 export function releaseTarget(set: StatefulSet): Target | Unready {
   const { name, namespace, uid } = set.metadata;
-  const unstable = instability(set);
+  const unstable = whyUnstable(set);
   if (unstable) return { unready: `the Helm release ${name} is not stable: ${unstable}` };
   const { image = "", readinessProbe } = serverOf(set) ?? {};
   const { nodeSelector, tolerations, affinity, imagePullSecrets, securityContext } =

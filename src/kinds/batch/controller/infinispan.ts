@@ -1,7 +1,7 @@
 import type { Infinispan } from "../api/clusters.ts";
 import { nodeAffinityOf, type Target, type Unready } from "./target.ts";
 
-const stability = {
+const stableConditions = {
   PreliminaryChecksPassed: "True",
   WellFormed: "True",
   GracefulShutdown: "False",
@@ -9,8 +9,8 @@ const stability = {
   Stopping: "False",
 };
 
-function instability({ status }: Infinispan): string | undefined {
-  for (const [type, wanted] of Object.entries(stability)) {
+function whyUnstable({ status }: Infinispan): string | undefined {
+  for (const [type, wanted] of Object.entries(stableConditions)) {
     const found = status?.conditions?.find(
       (condition) => condition.type.toLowerCase() === type.toLowerCase(),
     );
@@ -35,7 +35,7 @@ export function infinispanTarget(cluster: Infinispan): Target | Unready {
   const { metadata, spec, status } = cluster;
   const { name, uid } = metadata;
   const image = spec?.image || status?.operand?.image;
-  const unstable = metadata.deletionTimestamp ? "it is being deleted" : instability(cluster);
+  const unstable = metadata.deletionTimestamp ? "it is being deleted" : whyUnstable(cluster);
   if (unstable) return { unready: `the Infinispan ${name} is not stable: ${unstable}` };
   if (!image)
     return { unready: `the Infinispan ${name} has no image yet, in spec.image or status.operand.image` };

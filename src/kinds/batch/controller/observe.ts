@@ -2,7 +2,7 @@ import { BlockedError } from "../../../controller/blocked.ts";
 import { createChild, findChild } from "../../../controller/children.ts";
 import { type Dependency } from "../../../controller/dependency-watch.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
-import { blockage, oneLine } from "../../../controller/pods.ts";
+import { containerProblem, oneLine } from "../../../controller/pods.ts";
 import { earliest } from "../../../controller/reconciler.ts";
 import { specToStart } from "../../../controller/spec.ts";
 import { latestWarningEvent } from "../../../controller/warning-events.ts";
@@ -54,9 +54,14 @@ async function follow(context: Context, batch: StoredBatch, job: Job): Promise<O
   if (isFinal(summary.phase)) return { job, summary };
   if (context.now() >= overdueAt)
     return { job, summary: failed("DeadlineExceeded", `the deadline passed; ${summary.message}`) };
-  const isSilent =
-    summary.reason === "Starting" && (pod ? pod.spec?.nodeName && !blockage(pod) : !job.spec?.suspend);
-  const warningEvent = await latestWarningEvent(context, context.state, isSilent ? (pod ?? job) : undefined);
+  const isWaitUnexplained =
+    summary.reason === "Starting" &&
+    (pod ? pod.spec?.nodeName && !containerProblem(pod) : !job.spec?.suspend);
+  const warningEvent = await latestWarningEvent(
+    context,
+    context.state,
+    isWaitUnexplained ? (pod ?? job) : undefined,
+  );
   if (warningEvent?.includes('"batch-volume"') && context.spec.state === "valid") {
     await ensureScript(context, { ...batch, spec: context.spec.value }).catch((error: unknown) => {
       if (!(error instanceof BlockedError)) throw error;

@@ -16,7 +16,7 @@ export function failed(reason: Reason, message: string): PhaseAndReason {
   return { phase: "Failed", reason, message };
 }
 
-export function isOurs({ metadata }: Job): boolean {
+export function isCreatedByMuster({ metadata }: Job): boolean {
   return !!metadata.annotations?.[batchAnnotation];
 }
 
@@ -46,7 +46,7 @@ function readReport(cli: ContainerStatus | undefined): Omit<PhaseAndReason, "pha
 }
 
 function success(job: Job, cli: ContainerStatus | undefined): PhaseAndReason {
-  if (!isOurs(job)) {
+  if (!isCreatedByMuster(job)) {
     const message =
       "unverified: the Infinispan operator's Job exited with 0, as it does when the server rejects a line; read its log";
     return { phase: "Succeeded", reason: "Unverified", message };
@@ -55,7 +55,7 @@ function success(job: Job, cli: ContainerStatus | undefined): PhaseAndReason {
 }
 
 /** Why the CLI's container was stopped from outside, if it was. */
-function interruption(job: Job, pod: Pod | undefined): [Reason, string] | undefined {
+function externalCause(job: Job, pod: Pod | undefined): [Reason, string] | undefined {
   if ([pod?.status?.reason, jobEnd(job)?.reason].includes("DeadlineExceeded"))
     return ["DeadlineExceeded", "the deadline passed"];
   if (!pod || pod.metadata.deletionTimestamp)
@@ -67,7 +67,7 @@ function interruption(job: Job, pod: Pod | undefined): [Reason, string] | undefi
 
 function failure(job: Job, pod: Pod | undefined, waitedFor: string | undefined): PhaseAndReason {
   const cli = cliStatus(pod);
-  const report = isOurs(job) ? readReport(cli) : undefined;
+  const report = isCreatedByMuster(job) ? readReport(cli) : undefined;
   if (report && report.reason !== "OutcomeUnknown" && report.reason !== "Completed")
     return { ...report, phase: "Failed" };
   const detail = report?.message ?? waitedFor;
@@ -76,10 +76,10 @@ function failure(job: Job, pod: Pod | undefined, waitedFor: string | undefined):
     ...failed(reason, cause + suffix),
     output: report?.output,
   });
-  const cause = interruption(job, pod);
+  const cause = externalCause(job, pod);
   if (cause || !cli) return lost(...(cause ?? ["OutcomeUnknown", "outcome unknown"]));
   if (cli.state?.terminated?.reason === "StartError") return failed("StartFailed", describeEnd(cli));
-  if (!isOurs(job))
+  if (!isCreatedByMuster(job))
     return failed("CommandFailed", `in the Infinispan operator's Job, ${describeEnd(cli)}; read its log`);
   return lost("OutcomeUnknown", `outcome unknown: ${describeEnd(cli)}`);
 }

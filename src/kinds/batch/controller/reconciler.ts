@@ -9,14 +9,14 @@ import { parseSpec } from "../../../schema/parse-spec.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import type { StoredBatch } from "../api/batch.ts";
 import { batches, isFinal } from "../api/batch.ts";
-import { batchAnnotation, labels, ownerKey as scriptOwnerKey } from "../api/names.ts";
+import { batchAnnotation, labels, scriptOwnerKey } from "../api/names.ts";
 import type { BatchSpec } from "../api/spec.ts";
 import { batchSpec } from "../api/spec.ts";
 import { stopJob } from "./cleanup.ts";
 import type { Caches, Context, State } from "./context.ts";
 import { deadlineOf, observe, phaseBeforeJob } from "./observe.ts";
-import { isOurs } from "./phase.ts";
-import { eventsFor, restored, statusOf, verdictIn } from "./status.ts";
+import { isCreatedByMuster } from "./phase.ts";
+import { eventsFor, recordedFinalPhase, statusOf, withFinalPhaseRestored } from "./status.ts";
 
 const openPhases = ["", "Initializing", "Initialized", "Running"];
 
@@ -50,7 +50,7 @@ function isLeftToUpstream(caches: Caches, batch: StoredBatch): boolean {
   if (!isFinal(phase)) return !openPhases.includes(phase);
   if (observedGeneration) return false;
   const job = ownChild(caches.jobs, batch, shortName(batch.metadata.name));
-  return !job || !(isOurs(job) || phase === "Succeeded");
+  return !job || !(isCreatedByMuster(job) || phase === "Succeeded");
 }
 
 async function reconcile(context: Context, batch: StoredBatch): Promise<Result<StoredBatch>> {
@@ -98,8 +98,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpe
     }),
     events: ({ status }, next) => eventsFor(status, next),
     cleanUp: async (batch) => {
-      if (verdictIn(batch.status) === "Failed") await stopJob({ ...setup, caches }, batch);
-      return { status: batch.status && restored(batch.status, now()) };
+      if (recordedFinalPhase(batch.status) === "Failed") await stopJob({ ...setup, caches }, batch);
+      return { status: batch.status && withFinalPhaseRestored(batch.status, now()) };
     },
     expiresAt: ({ spec, status }) => afterTimeToLive(status?.completionTime, spec?.ttlSecondsAfterFinished),
     runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },

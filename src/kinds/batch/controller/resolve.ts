@@ -22,13 +22,13 @@ async function withPullSecrets(
 }
 
 async function findCluster(client: Client, namespace: string | undefined, name: string): Promise<Resolution> {
-  const resourceInterest = dependencyOn(infinispans, namespace, name);
+  const infinispanDependency = dependencyOn(infinispans, namespace, name);
   // Without the CRD, too, the answer is that there is none.
   const cluster = await client.get(infinispans, { namespace, name });
   if (cluster) {
     const target = infinispanTarget(cluster);
     return "unready" in target
-      ? { ...target, dependencies: [resourceInterest] }
+      ? { ...target, dependencies: [infinispanDependency] }
       : withPullSecrets(client, namespace, name, target);
   }
   const releases = { kind: statefulSets, namespace, labelSelector: releaseSelector };
@@ -36,7 +36,7 @@ async function findCluster(client: Client, namespace: string | undefined, name: 
   const target = release
     ? releaseTarget(release)
     : { unready: `there is no Infinispan and no Helm release named ${name}` };
-  return "unready" in target ? { ...target, dependencies: [resourceInterest, releases] } : target;
+  return "unready" in target ? { ...target, dependencies: [infinispanDependency, releases] } : target;
 }
 
 /** Reads what a Batch depends on, but for Secrets, which only its pod may. */

@@ -3,7 +3,7 @@ import { setConditions } from "../../../controller/conditions.ts";
 import type { NewEvent } from "../../../controller/events.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
 import { type BatchStatus, isFinal, type StoredBatch } from "../api/batch.ts";
-import { isOurs, type PhaseAndReason } from "./phase.ts";
+import { isCreatedByMuster, type PhaseAndReason } from "./phase.ts";
 
 export interface Observation {
   summary: PhaseAndReason;
@@ -11,7 +11,7 @@ export interface Observation {
   job?: Job;
 }
 
-const rivalWarning = {
+const otherOperatorWarning = {
   type: "Warning",
   status: "True",
   reason: "OtherOperator",
@@ -20,7 +20,7 @@ const rivalWarning = {
 } as const;
 
 /** The final phase that this controller gave a Batch, whatever another has written over it. */
-export function verdictIn(status: BatchStatus | undefined): "Succeeded" | "Failed" | undefined {
+export function recordedFinalPhase(status: BatchStatus | undefined): "Succeeded" | "Failed" | undefined {
   if (!status?.completionTime) return undefined;
   return status.conditions?.some(({ type, status }) => type === "Failed" && status === "True")
     ? "Failed"
@@ -28,11 +28,11 @@ export function verdictIn(status: BatchStatus | undefined): "Succeeded" | "Faile
 }
 
 /** Whether the phase is not the one that the rest of the status was written with. */
-function isPhaseForeign(status: BatchStatus | undefined): boolean {
+function isPhaseOverwritten(status: BatchStatus | undefined): boolean {
   if (!status?.phase) return false;
   const { phase, observedGeneration, jobUID, clusterUID } = status;
   if (!observedGeneration) return true;
-  if (verdictIn(status)) return phase !== verdictIn(status);
+  if (recordedFinalPhase(status)) return phase !== recordedFinalPhase(status);
   return jobUID ? phase !== "Running" : !["Initialized", clusterUID ? "" : "Initializing"].includes(phase);
 }
 
@@ -50,8 +50,8 @@ export function statusOf(
   now: number,
 ): BatchStatus {
   const { phase, message, output } = summary;
-  const hasRival = isPhaseForeign(status) || (job && !isOurs(job));
-  const conditions = [...conditionsOf(summary), ...(hasRival ? [rivalWarning] : [])];
+  const hasOtherOperator = isPhaseOverwritten(status) || (job && !isCreatedByMuster(job));
+  const conditions = [...conditionsOf(summary), ...(hasOtherOperator ? [otherOperatorWarning] : [])];
   return {
     phase,
     message,
@@ -67,15 +67,15 @@ export function statusOf(
 }
 
 /** The status of a Batch that has ended, with our verdict put back if it was overwritten. */
-export function restored(status: BatchStatus, now: number): BatchStatus {
-  const phase = verdictIn(status);
+export function withFinalPhaseRestored(status: BatchStatus, now: number): BatchStatus {
+  const phase = recordedFinalPhase(status);
   if (!phase || phase === status.phase) return status;
   const reason = phase === "Failed" ? status.message : undefined;
   return {
     ...status,
     phase,
     reason,
-    conditions: setConditions(status.conditions, [rivalWarning], now),
+    conditions: setConditions(status.conditions, [otherOperatorWarning], now),
   };
 }
 

@@ -1,6 +1,6 @@
-import { execPolicyName } from "../../../frisbee/names.ts";
 import type { AdmissionPolicy } from "../../../schema/admission.ts";
 import { calls } from "./call.ts";
+import { execPolicyName } from "./names.ts";
 import { execFields } from "./spec.ts";
 
 const spec = {

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { maximumJobs } from "../../../frisbee/names.ts";
 import { condition, repeat, schedule } from "../../../frisbee/schedule/schema.ts";
 import { duration } from "../../../schema/duration.ts";
 import {
@@ -13,6 +12,7 @@ import {
   nameOf,
 } from "../../../schema/fields.ts";
 import { exactlyOne, immutable, isOn, type Rule, withRules } from "../../../schema/rules.ts";
+import { maximumJobs } from "./names.ts";
 
 const selector = z.strictObject({
   matchLabels: labelMap("Labels that a pod must have."),

@@ -1,13 +1,13 @@
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { jobName, labels } from "../../../frisbee/names.ts";
 import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { InputError } from "../../../terminal/errors.ts";
+import { interruptSignal } from "../../../terminal/interrupt.ts";
 import { followProgress, watchUntil } from "../../../terminal/progress.ts";
-import { interruption, print, printStderr } from "../../../terminal/terminal.ts";
+import { print, printStderr } from "../../../terminal/terminal.ts";
 import {
   describeStatus,
   type FollowOptions,
@@ -16,15 +16,16 @@ import {
   type View,
 } from "../../../terminal/view.ts";
 import { calls, type StoredCall } from "../api/call.ts";
+import { callLabel, jobName } from "../api/names.ts";
 import { invalidSpecCondition } from "../api/status.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { virtualObjects } from "../api/virtual-object.ts";
-import { isSpent } from "../controller/children.ts";
+import { isDisposable } from "../controller/children.ts";
 import { resultTable, runTable } from "./tables.ts";
 
 async function recordsOf(client: Client, call: StoredCall): Promise<VirtualObject[]> {
   const { namespace, name } = call.metadata;
-  const labelSelector = `${labels.call}=${shortName(name)}`;
+  const labelSelector = `${callLabel}=${shortName(name)}`;
   const all = await client.list(virtualObjects, { namespace, labelSelector }).catch(ignoring(403));
   return (all ?? []).filter((record) => isOwnedBy(record, call));
 }
@@ -57,7 +58,7 @@ async function follow(call: StoredCall, options: FollowOptions): Promise<StoredC
   });
   // Where this process is the controller, it must stay until it has cleaned up.
   for (let polls = 0; hasFinished(last) && !last.spec?.suspend && polls < 300 && !signal.aborted; polls++) {
-    if (!(await recordsOf(client, last)).some((record) => isSpent(last, record))) break;
+    if (!(await recordsOf(client, last)).some((record) => isDisposable(last, record))) break;
     await pause(100, signal);
   }
   return last;
@@ -81,7 +82,7 @@ async function logs(
   if (container) throw new InputError("a Call has no containers");
   let call = target.spec?.repeat ? await latestRun(client, target, follow) : target;
   if (follow && !hasFinished(call)) {
-    const signal = interruption();
+    const signal = interruptSignal();
     printStderr(`${call.metadata.name}: ${describeStatus(call)}`);
     call = await watchUntil(client, calls, call, { signal });
     if (!hasFinished(call)) process.exitCode = signal.aborted ? (signal.reason as number) : 1;
@@ -93,7 +94,7 @@ async function logs(
 export const callView: View<StoredCall> = {
   resource: calls,
 
-  isHeld: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
+  needsCurrentController: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
   follow,
   exitCode: ({ status }) => {
     if (status?.phase !== "Failed") return 0;

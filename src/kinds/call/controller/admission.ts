@@ -1,6 +1,6 @@
-import { execPolicyName } from "../../../frisbee/names.ts";
 import { admissionBindings, admissionPolicies } from "../../../kube/resources.ts";
 import { policyDelayMs } from "../../../schema/admission.ts";
+import { execPolicyName } from "../api/names.ts";
 import { execFields } from "../api/spec.ts";
 import type { Pass } from "./context.ts";
 import { FieldError } from "./errors.ts";
@@ -10,10 +10,10 @@ export async function checkAdmitted({ client, call, compiled, options }: Pass): 
   const field = execFields.find((name) => compiled.spec[name]);
   if (!options.actsForOthers || !field) return;
   for (const kind of [admissionPolicies, admissionBindings]) {
-    const guard = await client.get(kind, { name: execPolicyName });
-    const inForceAt = Date.parse(guard?.metadata.creationTimestamp ?? "") + policyDelayMs;
+    const installed = await client.get(kind, { name: execPolicyName });
+    const inForceAt = Date.parse(installed?.metadata.creationTimestamp ?? "") + policyDelayMs;
     if (inForceAt <= Date.parse(call.metadata.creationTimestamp ?? "")) continue;
-    const [state, remedy] = guard
+    const [state, remedy] = installed
       ? ["is newer than this Call", ""]
       : ["is missing", "run `muster install`, then "];
     throw new FieldError(

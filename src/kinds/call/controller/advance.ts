@@ -4,10 +4,10 @@ import type { CallStatus, Result } from "../api/status.ts";
 import type { CallResult, Pass } from "./context.ts";
 import { timeAfter } from "./errors.ts";
 import { launch, prepare } from "./launch.ts";
-import { type Allowance, pace } from "./pace.ts";
-import { count, failed, type PhaseAndReason, windingUp } from "./status/phase.ts";
+import { pace, type StartLimit } from "./pace.ts";
+import { count, failed, type PhaseAndReason, summarizeScheduled } from "./status/phase.ts";
 import { isUntilMet, statusOf, withAllScheduled } from "./status/status.ts";
-import { type Reading, readTrigger } from "./triggers.ts";
+import { readTrigger, type TriggerState } from "./triggers.ts";
 
 /** How many jobs one pass starts, so that a large Call neither holds a worker nor storms the API server. */
 const batchSize = 32;
@@ -16,7 +16,7 @@ function startedIn({ scheduledJobs = -1 }: CallStatus): number {
   return scheduledJobs + 1;
 }
 
-function readUntil(pass: Pass, progress: CallStatus, results: Result[]): Reading | undefined {
+function readUntil(pass: Pass, progress: CallStatus, results: Result[]): TriggerState | undefined {
   if (!pass.compiled.until || isUntilMet(progress)) return undefined;
   // That it never held is final, so it needs an answer from after the last job.
   const isOver = count(results, "Success", "Failed") === results.length;
@@ -30,16 +30,16 @@ function readUntil(pass: Pass, progress: CallStatus, results: Result[]): Reading
 }
 
 /** How many more jobs may start now. */
-function allowanceOf(
+function startLimitOf(
   pass: Pass,
   progress: CallStatus,
-  until: Reading | undefined,
-): Allowance & Pick<Reading, "delayMs"> {
+  until: TriggerState | undefined,
+): StartLimit & Pick<TriggerState, "delayMs"> {
   const { call, compiled, now } = pass;
   const { results = [] } = progress;
   const started = startedIn(progress);
   if (started === results.length || isUntilMet(progress)) return { count: 0 };
-  if (pass.hold) return { count: 0, note: pass.hold };
+  if (pass.pauseReason) return { count: 0, note: pass.pauseReason };
   const active = count(results, "Pending", "Running");
   const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
   const paced = pace(compiled, { ...progress, createdAt, started, active }, now());
@@ -61,7 +61,7 @@ function allowanceOf(
 
 function pending(
   progress: CallStatus,
-  until: Reading | undefined,
+  until: TriggerState | undefined,
   notes: (string | undefined)[],
 ): PhaseAndReason {
   const scheduled = `Scheduled jobs: '${startedIn(progress)}/${progress.results?.length}'`;
@@ -89,24 +89,26 @@ export async function advance(pass: Pass, before: CallStatus): Promise<CallResul
     const summary = failed(`all ${results.length} jobs have run, and ${until.note}`, "MaxInstancesReached");
     return { status: statusOf(progress, summary, now()) };
   }
-  const allowance = allowanceOf(pass, progress, until);
-  const unclaimed = results.flatMap(({ phase }, index) => (phase === "Pending" && !pass.hold ? [index] : []));
-  const due = Array.from({ length: allowance.count }, (_, offset) => startedIn(before) + offset);
+  const startLimit = startLimitOf(pass, progress, until);
+  const unclaimed = results.flatMap(({ phase }, index) =>
+    phase === "Pending" && !pass.pauseReason ? [index] : [],
+  );
+  const due = Array.from({ length: startLimit.count }, (_, offset) => startedIn(before) + offset);
   const { ready, wait } = await prepare(pass, progress, [...unclaimed, ...due]);
   progress = withScheduled(progress, Math.max(-1, ...ready.map(({ index }) => index)), now());
   const isAllStarted = startedIn(progress) === results.length;
-  const isWindingUp = !until && !wait && (isAllStarted || isUntilMet(progress));
-  if (isWindingUp) progress = withAllScheduled(progress, "AtLeastOneJobIsRunning", now());
-  const summary = isWindingUp
-    ? windingUp(call.metadata.name, progress.results ?? [], isUntilMet(progress))
-    : pending(progress, until, [wait?.message ?? (isAllStarted ? undefined : allowance.note)]);
+  const isSchedulingDone = !until && !wait && (isAllStarted || isUntilMet(progress));
+  if (isSchedulingDone) progress = withAllScheduled(progress, "AtLeastOneJobIsRunning", now());
+  const summary = isSchedulingDone
+    ? summarizeScheduled(call.metadata.name, progress.results ?? [], isUntilMet(progress))
+    : pending(progress, until, [wait?.message ?? (isAllStarted ? undefined : startLimit.note)]);
   return {
     status: statusOf(progress, summary, now()),
     afterWrite: () => launch(pass, ready),
     dependencies: wait?.until.dependencies,
     requeueAt: earliest(
-      allowance.at,
-      ...[allowance, until, wait?.until].map((each) => timeAfter(each, now())),
+      startLimit.at,
+      ...[startLimit, until, wait?.until].map((each) => timeAfter(each, now())),
     ),
   };
 }

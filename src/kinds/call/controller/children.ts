@@ -1,8 +1,9 @@
 import { isOwnedBy, ownerReferences } from "../../../controller/ownership.ts";
-import { annotations, jobName, labels } from "../../../frisbee/names.ts";
+import { labels } from "../../../frisbee/names.ts";
 import { type KubeObject, type Metadata, timestamp } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { calls, type StoredCall } from "../api/call.ts";
+import { annotations, callLabel, jobName } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 
@@ -16,7 +17,7 @@ function childMetadata(call: KubeObject, name: string): Metadata {
       [labels.component]: "SUT",
       ...call.metadata.labels,
       [labels.createdBy]: creator,
-      [labels.call]: creator,
+      [callLabel]: creator,
     },
     ownerReferences: ownerReferences(calls, call),
   };
@@ -27,7 +28,7 @@ export function virtualObjectOf(call: KubeObject, index: number): VirtualObject 
 }
 
 /** After a success only failed jobs are kept; after a failure, all that ended by themselves. */
-export function isSpent(ended: StoredCall, { metadata, status }: VirtualObject): boolean {
+export function isDisposable(ended: StoredCall, { metadata, status }: VirtualObject): boolean {
   if (!isOwnedBy({ metadata }, ended) || metadata.deletionTimestamp) return false;
   if (status?.phase === "Success") return ended.status?.phase === "Success";
   return status?.phase !== "Failed" || status.outcome?.reason === "Cancelled";

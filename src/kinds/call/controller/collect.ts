@@ -2,7 +2,7 @@ import { awaitAll } from "../../../controller/await-all.ts";
 import { findChild } from "../../../controller/children.ts";
 import { writeStatus } from "../../../controller/status.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { jobName } from "../../../frisbee/names.ts";
+import { jobName } from "../api/names.ts";
 import type { Result } from "../api/status.ts";
 import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";
@@ -24,14 +24,14 @@ async function inspect(context: Context, index: number, known: Result): Promise<
   const { client, caches, executions, call, now } = context;
   const { uid, name } = call.metadata;
   // Asked first: an execution is listed until its result is in the cache.
-  const isOurs = executions.has(uid, index);
+  const isRunningHere = executions.has(uid, index);
   const record = await findChild(client, caches.jobs, call, jobName(name, index));
   if (!record) {
     const failure = unknown("its VirtualObject was deleted");
     executions.stop(uid, failure, index);
     return endedStatus({ outcome: { startTime: known.startTime } }, failure, now());
   }
-  if (isOurs || isFinal(record.status?.phase)) return { phase: "Running", ...record.status };
+  if (isRunningHere || isFinal(record.status?.phase)) return { phase: "Running", ...record.status };
   if (isUnstarted(context, index, record)) return undefined;
   const status = endedStatus(
     record.status,

@@ -5,7 +5,7 @@ import type { CompiledCall } from "../api/compile.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { Executions } from "./execution/executions.ts";
-import { Gauge } from "./prometheus.ts";
+import { QueryPoller } from "./prometheus.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 export interface Caches {
   calls: Cache<StoredCall>;
@@ -21,11 +21,11 @@ export interface State {
   /** The indexes of the jobs that this process has started. */
   launched: Set<number>;
   isAdmitted?: boolean;
-  gauges: Map<string, Gauge>;
+  pollers: Map<string, QueryPoller>;
   /** The words that connect a command to the runtime of the target MiniCluster. */
   execPrefix?: string[];
   /** How the Call will end, once its commands have stopped. */
-  ending?: PhaseAndReason;
+  pendingFailure?: PhaseAndReason;
 }
 
 /** What a pass over a Call that has not finished works with. */
@@ -40,7 +40,7 @@ export interface Context extends Setup {
 export interface Pass extends Context {
   compiled: CompiledCall;
   /** Why no job or run may start just now, if none may: the Call is suspended, or the operator is outdated. */
-  hold?: string;
+  pauseReason?: string;
 }
 
 export type CallResult = Result<StoredCall>;

@@ -1,7 +1,7 @@
 import { ExpressionError } from "../../../frisbee/expressions/error.ts";
-import { maximumJobs } from "../../../frisbee/names.ts";
 import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
 import { timestamp } from "../../../kube/objects.ts";
+import { maximumJobs } from "../api/names.ts";
 import type { CallStatus } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import type { Pass } from "./context.ts";
@@ -40,8 +40,8 @@ export async function initialize(pass: Pass): Promise<CallStatus> {
   const readings = [event, until].flatMap((trigger) => (trigger ? [readTrigger(pass, trigger, [])] : []));
   const find = spec.services ? serviceTargets : spec.selector ? selectedTargets : rankTargets;
   const targets = await find(client, call.metadata.namespace ?? "", compiled);
-  const open = readings.find(({ holds }) => holds === undefined);
-  if (open) throw new WaitError(open.note, open);
+  const unanswered = readings.find(({ holds }) => holds === undefined);
+  if (unanswered) throw new WaitError(unanswered.note, unanswered);
   if (targets.length > maximumJobs)
     throw new TerminalError(`${targets.length} jobs are over a Call's limit of ${maximumJobs}`);
   const queue = targets.flatMap(({ callable }) => callable ?? []);

@@ -8,7 +8,7 @@ import { virtualObjectOf } from "./children.ts";
 import type { Pass } from "./context.ts";
 import { TerminalError, WaitError } from "./errors.ts";
 import { runJob } from "./execution/job.ts";
-import { locate, type Spot } from "./targets/locate.ts";
+import { type ExecTarget, locate } from "./targets/locate.ts";
 
 /*
  * A command runs at most once because of the order of three writes. Its VirtualObject is created; the
@@ -20,12 +20,12 @@ export interface Candidate {
   index: number;
   result: Result;
   record: VirtualObject;
-  spot: Spot;
-  relocate: () => Promise<Spot | WaitError>;
+  execTarget: ExecTarget;
+  relocate: () => Promise<ExecTarget | WaitError>;
 }
 
 /** Turns the refusal of a child into a wait, or into the Call's failure. */
-export function haltFor(error: unknown): WaitError {
+export function toWaitError(error: unknown): WaitError {
   if (!(error instanceof BlockedError)) throw error;
   if (error.isFinal) throw new TerminalError(error.message, { cause: error });
   const dependency = error.conflict?.dependency;
@@ -35,24 +35,24 @@ export function haltFor(error: unknown): WaitError {
 async function prepareOne(pass: Pass, status: CallStatus, index: number): Promise<Candidate | WaitError> {
   const { client, caches, call } = pass;
   const result = status.results?.[index] as Result;
-  const relocate = (): Promise<Spot | WaitError> => locate(pass, result, status.queuedJobs?.[index]);
-  const spot = await relocate();
-  if (spot instanceof WaitError) return spot;
+  const relocate = (): Promise<ExecTarget | WaitError> => locate(pass, result, status.queuedJobs?.[index]);
+  const execTarget = await relocate();
+  if (execTarget instanceof WaitError) return execTarget;
   const wanted = virtualObjectOf(call, index);
   try {
     const known = ownChild(caches.jobs, call, wanted.metadata.name);
     if (!known && result.phase) {
       const record = await client.get(virtualObjects, wanted.metadata);
       return record
-        ? { index, result, spot, record, relocate }
+        ? { index, result, execTarget, record, relocate }
         : new WaitError("a VirtualObject has gone", { delayMs: 0 });
     }
     const record =
       known ??
       caches.jobs.remember(await createChild(client, call, { kind: virtualObjects, object: wanted }));
-    return { index, result, spot, record, relocate };
+    return { index, result, execTarget, record, relocate };
   } catch (error) {
-    return haltFor(error);
+    return toWaitError(error);
   }
 }
 
@@ -72,7 +72,7 @@ export async function prepare(
 
 async function claim(
   { client, caches, state, now }: Pass,
-  { record, result, spot }: Candidate,
+  { record, result, execTarget }: Candidate,
 ): Promise<VirtualObject | undefined> {
   if (record.status?.phase) return record.status.claim === state.claim ? record : undefined;
   const status = {
@@ -80,7 +80,7 @@ async function claim(
     reason: "VExecBegin",
     message: `running in ${result.target}`,
     claim: state.claim,
-    data: { info: `Callable '${result.target}/${"container" in spot ? spot.container : ""}'` },
+    data: { info: `Callable '${result.target}/${"container" in execTarget ? execTarget.container : ""}'` },
     outcome: { startTime: new Date(now()).toISOString() },
   };
   const patch = { metadata: { resourceVersion: record.metadata.resourceVersion }, status };
@@ -96,7 +96,7 @@ export async function launch(pass: Pass, candidates: Candidate[]): Promise<void>
   // Jobs outlive the pass, and must not keep its copy of the results in memory.
   const lean = { ...pass, call: { metadata: call.metadata } };
   const start = async (candidate: Candidate): Promise<void> => {
-    const { index, result, spot, relocate } = candidate;
+    const { index, result, execTarget, relocate } = candidate;
     const record = signal.aborted ? undefined : await claim(pass, candidate);
     if (!record || state.launched.has(index)) return;
     state.launched.add(index);
@@ -106,7 +106,7 @@ export async function launch(pass: Pass, candidates: Candidate[]): Promise<void>
         (found) => !("gone" in found),
         () => false,
       );
-    const job = { record, spot, expectation, isStillThere };
+    const job = { record, execTarget, expectation, isStillThere };
     executions.start(
       call.metadata.uid,
       index,

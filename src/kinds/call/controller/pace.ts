@@ -4,14 +4,14 @@ import type { CompiledCall } from "../api/compile.ts";
 import type { CallStatus } from "../api/status.ts";
 import { FieldError } from "./errors.ts";
 
-export interface Position extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
+export interface SchedulingState extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
   createdAt: number;
   started: number;
   /** The jobs that have started and not ended. */
   active: number;
 }
 
-export interface Allowance {
+export interface StartLimit {
   /** How many jobs may start now. */
   count: number;
   /** What the one after those waits for, and when that is due if the clock decides. */
@@ -19,51 +19,51 @@ export interface Allowance {
   at?: number;
 }
 
-const mostMissedTicks = 100;
+const maxMissedTicks = 100;
 
 /** The output that `expect` searches is held in memory. */
-const mostSearched = 256;
+const maxConcurrentWithExpect = 256;
 
-function dueAt(count: number, at: number | undefined): Allowance {
+function dueAt(count: number, at: number | undefined): StartLimit {
   return at && at < Infinity ? { count, at, note: `the next is due at ${timestamp(at)}` } : { count };
 }
 
 /** A tick that is missed by more than the deadline delays the job to the next. */
-function byCron(ticks: Ticks, deadlineSeconds: number, position: Position, now: number): Allowance {
-  const origin = position.lastScheduleTime ? Date.parse(position.lastScheduleTime) : position.createdAt;
+function byCron(ticks: Ticks, deadlineSeconds: number, scheduling: SchedulingState, now: number): StartLimit {
+  const origin = scheduling.lastScheduleTime ? Date.parse(scheduling.lastScheduleTime) : scheduling.createdAt;
   // No timer is ever exactly on time.
   const first = ticks(Math.max(origin, now - Math.max(1, deadlineSeconds) * 1000, 0), origin);
   if (first > now) return dueAt(0, first);
   for (let tick = first, count = 1; tick <= now; tick = ticks(tick, origin), count++) {
-    if (count > mostMissedTicks)
+    if (count > maxMissedTicks)
       throw new FieldError(
         "spec.schedule",
-        `over ${mostMissedTicks} ticks were missed; lower startingDeadlineSeconds`,
+        `over ${maxMissedTicks} ticks were missed; lower startingDeadlineSeconds`,
       );
   }
   return dueAt(1, ticks(now, now - (now % 1000)));
 }
 
-function byTimeline({ expectedTimeline = [], started }: Position, now: number): Allowance {
+function byTimeline({ expectedTimeline = [], started }: SchedulingState, now: number): StartLimit {
   const points = expectedTimeline.slice(started).map((point) => Date.parse(point));
   const count = points.filter((point) => point <= now).length;
   return dueAt(count, points[count]);
 }
 
 /** What the clock and the limit on running jobs allow. Conditions are asked apart. */
-export function pace({ spec, ticks }: CompiledCall, position: Position, now: number): Allowance {
+export function pace({ spec, ticks }: CompiledCall, scheduling: SchedulingState, now: number): StartLimit {
   const limit = Math.min(
     spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity),
-    spec.expect?.length ? mostSearched : Infinity,
+    spec.expect?.length ? maxConcurrentWithExpect : Infinity,
   );
-  const room = limit - position.active;
+  const room = limit - scheduling.active;
   if (room <= 0) return { count: 0, note: "the next waits for a running job to end" };
-  const allowance = ticks
-    ? byCron(ticks, spec.schedule?.startingDeadlineSeconds ?? 60, position, now)
-    : position.expectedTimeline
-      ? byTimeline(position, now)
+  const startLimit = ticks
+    ? byCron(ticks, spec.schedule?.startingDeadlineSeconds ?? 60, scheduling, now)
+    : scheduling.expectedTimeline
+      ? byTimeline(scheduling, now)
       : { count: Infinity };
-  return allowance.count < room
-    ? allowance
+  return startLimit.count < room
+    ? startLimit
     : { count: room, note: "the next waits for a running job to end" };
 }

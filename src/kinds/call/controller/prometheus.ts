@@ -8,26 +8,26 @@ type Prometheus = NonNullable<ControllerOptions["prometheus"]>;
 export type Answer = { holds: boolean } | { error: string; isQueryWrong: boolean };
 
 export const queryIntervalMs = 5_000;
-const longestAnswer = 1024 * 1024;
+const maxResponseLength = 1024 * 1024;
 
-async function beginningOf(response: Response): Promise<string> {
+async function readBounded(response: Response): Promise<string> {
   let text = "";
   for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
     text += chunk;
-    if (text.length > longestAnswer) break;
+    if (text.length > maxResponseLength) break;
   }
   return text;
 }
 
 /** No label or value is passed on, since a Call's readers may have no right to them. */
-function interpret(status: number, text: string): Answer {
+function parseResponse(status: number, text: string): Answer {
   if (
-    text.length > longestAnswer &&
+    text.length > maxResponseLength &&
     /^\{"status":"success","data":\{"resultType":"vector","result":\[\{/.test(text)
   )
     return { holds: true };
   const { data, error, errorType } = (
-    text.startsWith("{") && text.length <= longestAnswer ? JSON.parse(text) : {}
+    text.startsWith("{") && text.length <= maxResponseLength ? JSON.parse(text) : {}
   ) as {
     data?: { resultType?: string; result?: unknown[] };
     error?: string;
@@ -41,7 +41,7 @@ function interpret(status: number, text: string): Answer {
   return { error: `it gives a ${data.resultType}, not an instant vector or a scalar`, isQueryWrong: true };
 }
 
-async function ask({ url, tokenFile }: Prometheus, query: string): Promise<Answer> {
+async function sendQuery({ url, tokenFile }: Prometheus, query: string): Promise<Answer> {
   try {
     const response = await fetch(`${url.replace(/\/$/, "")}/api/v1/query`, {
       method: "POST",
@@ -50,7 +50,7 @@ async function ask({ url, tokenFile }: Prometheus, query: string): Promise<Answe
       redirect: "error",
       signal: AbortSignal.timeout(30_000),
     });
-    return interpret(response.status, await beginningOf(response));
+    return parseResponse(response.status, await readBounded(response));
   } catch (error) {
     return {
       error: `Prometheus does not answer: ${messageOf((error as Error).cause ?? error)}`,
@@ -60,9 +60,9 @@ async function ask({ url, tokenFile }: Prometheus, query: string): Promise<Answe
 }
 
 /** One query, asked in the background so that a slow Prometheus holds no worker. */
-export class Gauge {
+export class QueryPoller {
   #last?: { answer: Answer; askedAt: number; answeredAt: number };
-  #isAsking = false;
+  #isQuerying = false;
 
   constructor(
     private readonly prometheus: Prometheus,
@@ -74,15 +74,15 @@ export class Gauge {
   read(now: () => number, askedSince = 0): { answer?: Answer; isFresh: boolean } {
     const last = this.#last;
     const isFresh = !!last && last.askedAt >= askedSince && now() - last.answeredAt < queryIntervalMs;
-    if (!isFresh && !this.#isAsking) void this.#refresh(now);
+    if (!isFresh && !this.#isQuerying) void this.#refresh(now);
     return { answer: last?.answer, isFresh };
   }
 
   async #refresh(now: () => number): Promise<void> {
-    this.#isAsking = true;
+    this.#isQuerying = true;
     const askedAt = now();
-    this.#last = { askedAt, answer: await ask(this.prometheus, this.query), answeredAt: now() };
-    this.#isAsking = false;
+    this.#last = { askedAt, answer: await sendQuery(this.prometheus, this.query), answeredAt: now() };
+    this.#isQuerying = false;
     this.onAnswer();
   }
 }

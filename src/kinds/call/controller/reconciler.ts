@@ -3,17 +3,18 @@ import { awaitAll } from "../../../controller/await-all.ts";
 import { controllerKey, controllerOf } from "../../../controller/ownership.ts";
 import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { finalizers, labels } from "../../../frisbee/names.ts";
+import { finalizers } from "../../../frisbee/names.ts";
 import { Client } from "../../../kube/client.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import type { StoredCall } from "../api/call.ts";
 import { calls } from "../api/call.ts";
+import { callLabel } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import { callSpec } from "../api/spec.ts";
 import { virtualObjects } from "../api/virtual-object.ts";
-import { isSpent } from "./children.ts";
+import { isDisposable } from "./children.ts";
 import type { Caches, State } from "./context.ts";
 import { Executions } from "./execution/executions.ts";
 import { isUnrecordedRun } from "./runs.ts";
@@ -25,17 +26,17 @@ const deletionsAtOnce = 32;
 const intervalMsPerJob = 1;
 
 /** The key of the repeating Call that this is a run of, or else its own key. */
-function familyKey(call: KubeObject): string {
+function parentOrOwnKey(call: KubeObject): string {
   return controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call);
 }
 
 /** Deletes the VirtualObjects that a finished Call no longer needs. */
-async function deleteSpentJobs(client: Client, caches: Caches, call: StoredCall): Promise<void> {
+async function deleteDisposableJobs(client: Client, caches: Caches, call: StoredCall): Promise<void> {
   if (call.spec?.suspend) return;
-  const spent = caches.jobs.ownedBy(keyOf(call)).filter((record) => isSpent(call, record));
-  for (let start = 0; start < spent.length; start += deletionsAtOnce)
+  const disposable = caches.jobs.ownedBy(keyOf(call)).filter((record) => isDisposable(call, record));
+  for (let start = 0; start < disposable.length; start += deletionsAtOnce)
     await awaitAll(
-      spent.slice(start, start + deletionsAtOnce).map((job) => client.delete(virtualObjects, job)),
+      disposable.slice(start, start + deletionsAtOnce).map((job) => client.delete(virtualObjects, job)),
     );
 }
 
@@ -44,14 +45,14 @@ export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec,
   const executions = new Executions(log);
   const caches: Caches = {
     // A run is indexed under its repeating Call, and a change to it starts a pass over both.
-    calls: watch(calls, { ownerKey: familyKey, onSeen: (call) => enqueue(keyOf(call)) }),
-    jobs: watch(virtualObjects, { labelSelector: labels.call, ownerKey: controllerKey }),
+    calls: watch(calls, { ownerKey: parentOrOwnKey, onSeen: (call) => enqueue(keyOf(call)) }),
+    jobs: watch(virtualObjects, { labelSelector: callLabel, ownerKey: controllerKey }),
   };
   const shared = { ...setup, caches, executions };
   return {
     objects: caches.calls,
     parseSpec: (spec) => parseSpec(callSpec, spec),
-    newState: () => ({ claim: randomUUID(), launched: new Set(), gauges: new Map() }),
+    newState: () => ({ claim: randomUUID(), launched: new Set(), pollers: new Map() }),
     // A repeating Call that has failed is tried again when it is edited.
     isFinished: ({ metadata, spec, status }) =>
       isFinal(status?.phase) && (!spec?.repeat || status?.observedGeneration === metadata.generation),
@@ -59,14 +60,14 @@ export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec,
     reconcile: ({ object, state, spec }) => step({ ...shared, state, call: object }, spec),
     whenBlocked: ({ object, state }, error) => blockedStep({ ...shared, state, call: object }, error),
     events: eventsFor,
-    cleanUp: (call) => deleteSpentJobs(client, caches, call),
+    cleanUp: (call) => deleteDisposableJobs(client, caches, call),
     milestones: ["phase", "reason", "scheduledJobs", "lastScheduleTime", "lastMissedTime"],
     minIntervalMs: ({ metadata, status }) =>
       executions.hasAny(metadata.uid) ? (status?.results?.length ?? 0) * intervalMsPerJob : 0,
     upstreamFinalizer: finalizers.call,
     leaseKey: (key) => {
       const call = caches.calls.get(key);
-      return call ? familyKey(call) : key;
+      return call ? parentOrOwnKey(call) : key;
     },
     onForget: (uid, cause) =>
       void executions.stop(

@@ -3,16 +3,16 @@ import { setConditions } from "../../../controller/conditions.ts";
 import { controllerKey, isOwnedBy } from "../../../controller/ownership.ts";
 import { earliest } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { annotations } from "../../../frisbee/names.ts";
 import { type Recurrence, type Turn, turnOf } from "../../../frisbee/schedule/recurrence.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { keyOf, timestamp } from "../../../kube/objects.ts";
 import { calls, type StoredCall } from "../api/call.ts";
+import { annotations } from "../api/names.ts";
 import type { CallStatus, Run } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import { runOf } from "./children.ts";
 import type { Caches, CallResult, Pass } from "./context.ts";
-import { haltFor } from "./launch.ts";
+import { toWaitError } from "./launch.ts";
 import { statusOf } from "./status/status.ts";
 
 function tickOf({ metadata }: StoredCall): string {
@@ -57,11 +57,11 @@ async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
     const object = runOf(call, compiled.spec, tick);
     return caches.calls.remember(await createChild(client, call, { kind: calls, object }));
   } catch (error) {
-    throw haltFor(error);
+    throw toWaitError(error);
   }
 }
 
-async function dismiss({ client, caches }: Pass, { metadata }: StoredCall): Promise<void> {
+async function markReplaced({ client, caches }: Pass, { metadata }: StoredCall): Promise<void> {
   if (metadata.annotations?.[annotations.replaced]) return;
   const patch = {
     metadata: { resourceVersion: metadata.resourceVersion, annotations: { [annotations.replaced]: "true" } },
@@ -71,8 +71,8 @@ async function dismiss({ client, caches }: Pass, { metadata }: StoredCall): Prom
 }
 
 /** One step of a recurring Call: it starts the run that is due, and forgets the oldest. */
-export async function recur(pass: Pass, recurrence: Recurrence): Promise<CallResult> {
-  const { client, caches, call, hold, state, enqueue, now } = pass;
+export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Promise<CallResult> {
+  const { client, caches, call, pauseReason, state, enqueue, now } = pass;
   if (!state.isAdmitted) await checkAdmitted(pass);
   state.isAdmitted = true;
   const runs = caches.calls
@@ -87,25 +87,25 @@ export async function recur(pass: Pass, recurrence: Recurrence): Promise<CallRes
   const past = { ...call.status, lastScheduleTime: lastTick(), createdAt, activeRuns: active.length };
   const turn = turnOf(recurrence, past, now());
 
-  const action = hold ? "none" : turn.action;
+  const action = pauseReason ? "none" : turn.action;
   if (action === "start") {
     const run = await startRun(pass, turn.tick);
     for (const list of [runs, active]) list.push(run);
   }
-  const forgotten = hold ? [] : ended.slice(0, -recurrence.historyLimit);
+  const overHistoryLimit = pauseReason ? [] : ended.slice(0, -recurrence.historyLimit);
   const progress: CallStatus = {
     ...withLastRun(call.status ?? {}, ended.at(-1), now()),
-    runs: runs.filter((run) => !forgotten.includes(run)).map(summaryOf),
+    runs: runs.filter((run) => !overHistoryLimit.includes(run)).map(summaryOf),
     lastScheduleTime: lastTick(),
     lastMissedTime: action === "miss" ? timestamp(turn.tick) : call.status?.lastMissedTime,
-    nextScheduleTime: hold ? undefined : timestamp(turn.next),
+    nextScheduleTime: pauseReason ? undefined : timestamp(turn.next),
   };
-  const isHeld = action === "wait" || action === "replace";
+  const isDelayed = action === "wait" || action === "replace";
   const missedAt = turn.tick + (recurrence.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
   const last = ended.at(-1)?.status?.phase;
   const notes = [
     last && `the last run ${last === "Success" ? "succeeded" : "failed"}`,
-    hold ?? describe(turn, active),
+    pauseReason ?? describe(turn, active),
   ];
   return {
     status: statusOf(
@@ -113,14 +113,15 @@ export async function recur(pass: Pass, recurrence: Recurrence): Promise<CallRes
       { phase: "Running", reason: "Repeating", message: notes.filter(Boolean).join("; ") },
       now(),
     ),
-    requeueAt: hold ? undefined : earliest(turn.next, isHeld ? missedAt : undefined),
+    requeueAt: pauseReason ? undefined : earliest(turn.next, isDelayed ? missedAt : undefined),
     afterWrite: async () => {
       for (const run of active) if (!run.status) enqueue(keyOf(run));
-      if (action === "replace") for (const run of active) await dismiss(pass, run);
+      if (action === "replace") for (const run of active) await markReplaced(pass, run);
       // One that still waits for its targets has run nothing, and may have a spec that has been corrected since.
       if (action === "wait")
-        for (const run of active) if (run.status?.reason === "WaitingForTarget") await dismiss(pass, run);
-      for (const run of forgotten) await client.delete(calls, run);
+        for (const run of active)
+          if (run.status?.reason === "WaitingForTarget") await markReplaced(pass, run);
+      for (const run of overHistoryLimit) await client.delete(calls, run);
     },
   };
 }

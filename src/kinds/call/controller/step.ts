@@ -1,10 +1,10 @@
 import { BlockedError, describeRefusal, isRefusal } from "../../../controller/blocked.ts";
 import type { ParsedSpec } from "../../../controller/spec.ts";
 import { specToStart } from "../../../controller/spec.ts";
-import { annotations } from "../../../frisbee/names.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import { compileCall } from "../api/compile.ts";
+import { annotations } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { CallStatus } from "../api/status.ts";
 import { advance } from "./advance.ts";
@@ -12,9 +12,9 @@ import { collect } from "./collect.ts";
 import type { CallResult, Context, Pass } from "./context.ts";
 import { FieldError, TerminalError, timeAfter, WaitError } from "./errors.ts";
 import { initialize } from "./initialize.ts";
-import { recur } from "./runs.ts";
+import { advanceRepeating } from "./runs.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
-import { breach, failed } from "./status/phase.ts";
+import { failed, failureFromJobs } from "./status/phase.ts";
 import { statusOf } from "./status/status.ts";
 
 const suspendedNote = "spec.suspend is set";
@@ -48,7 +48,7 @@ function fail(
 ): CallResult {
   const running = executions.stop(call.metadata.uid, { reason: "Cancelled", message: "cancelled" });
   if (running > 0 || progress.results?.some(({ phase }) => phase === "Running")) {
-    state.ending = failure;
+    state.pendingFailure = failure;
     const message = `stopping the other jobs; ${failure.message}`;
     return { status: statusOf(progress, { phase: "Running", reason: "Stopping", message }, now()) };
   }
@@ -67,27 +67,28 @@ function waitingStatus({ call: { spec }, now }: Context, progress: CallStatus, m
 }
 
 async function chooseStep(pass: Pass, progress: CallStatus): Promise<CallResult> {
-  const { call, compiled, state, hold } = pass;
-  if (compiled.recurrence) return recur(pass, compiled.recurrence);
+  const { call, compiled, state, pauseReason } = pass;
+  if (compiled.recurrence) return advanceRepeating(pass, compiled.recurrence);
   const isReplaced = call.metadata.annotations?.[annotations.replaced];
   const failure =
-    state.ending ??
+    state.pendingFailure ??
     (isReplaced
       ? failed("the next run was due", "Replaced")
-      : breach(call.metadata.name, compiled.spec, progress.results ?? []));
+      : failureFromJobs(call.metadata.name, compiled.spec, progress.results ?? []));
   if (failure) return fail(pass, progress, failure);
   if (progress.results) return advance(pass, progress);
-  if (hold) throw new WaitError(hold, {});
+  if (pauseReason) throw new WaitError(pauseReason, {});
   return advance(pass, { ...progress, ...(await initialize(pass)) });
 }
 
 /** Takes a Call one step further: it collects results, starts what is due, or ends the Call. */
 export async function step(context: Context, spec: ParsedSpec<CallSpec>): Promise<CallResult> {
   const compiled = compile(context, spec);
-  const hold = spec.state === "newer" ? spec.message : compiled.spec.suspend ? suspendedNote : undefined;
+  const pauseReason =
+    spec.state === "newer" ? spec.message : compiled.spec.suspend ? suspendedNote : undefined;
   const progress = await currentProgress(context);
   try {
-    return await chooseStep({ ...context, compiled, hold }, progress);
+    return await chooseStep({ ...context, compiled, pauseReason }, progress);
   } catch (error) {
     if (error instanceof TerminalError)
       return fail(context, progress, {

@@ -3,15 +3,15 @@ import type { Jobs } from "../../../frisbee/expressions/functions.ts";
 import { readAlert } from "../../../frisbee/expressions/metrics.ts";
 import type { StateExpression } from "../../../frisbee/expressions/state.ts";
 import type { Phase } from "../../../frisbee/lifecycle.ts";
-import { jobName } from "../../../frisbee/names.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import type { Trigger } from "../api/compile.ts";
+import { jobName } from "../api/names.ts";
 import type { Result } from "../api/status.ts";
 import type { Pass } from "./context.ts";
 import { FieldError } from "./errors.ts";
-import { Gauge, queryIntervalMs } from "./prometheus.ts";
+import { QueryPoller, queryIntervalMs } from "./prometheus.ts";
 
-export interface Reading {
+export interface TriggerState {
   /** Unset while it cannot be known. */
   holds?: boolean;
   /** Why it does not hold, naming the field. */
@@ -20,7 +20,12 @@ export interface Reading {
   delayMs?: number;
 }
 
-function readState(field: string, expression: StateExpression, name: string, results: Result[]): Reading {
+function readState(
+  field: string,
+  expression: StateExpression,
+  name: string,
+  results: Result[],
+): TriggerState {
   const jobs: Jobs = { Pending: [], Running: [], Success: [], Failed: [] };
   for (const [index, { phase }] of results.entries()) jobs[phase as Phase]?.push(jobName(name, index));
   for (const names of Object.values(jobs)) names.sort();
@@ -32,7 +37,7 @@ function readState(field: string, expression: StateExpression, name: string, res
   }
 }
 
-function readQuery(pass: Pass, field: string, query: string, askedSince?: number): Reading {
+function readQuery(pass: Pass, field: string, query: string, askedSince?: number): TriggerState {
   const {
     options: { prometheus },
     state,
@@ -42,9 +47,9 @@ function readQuery(pass: Pass, field: string, query: string, askedSince?: number
   } = pass;
   if (!prometheus) throw new FieldError(field, `no Prometheus is known; the operator needs --prometheus-url`);
   const key = keyOf(call);
-  const gauge = state.gauges.get(query) ?? new Gauge(prometheus, query, () => enqueue(key));
-  state.gauges.set(query, gauge);
-  const { answer, isFresh } = gauge.read(now, askedSince);
+  const poller = state.pollers.get(query) ?? new QueryPoller(prometheus, query, () => enqueue(key));
+  state.pollers.set(query, poller);
+  const { answer, isFresh } = poller.read(now, askedSince);
   const delayMs = queryIntervalMs;
   if (!answer) return { note: `${field} is being asked of Prometheus`, delayMs };
   if ("holds" in answer)
@@ -54,7 +59,12 @@ function readQuery(pass: Pass, field: string, query: string, askedSince?: number
 }
 
 /** An answer from Prometheus counts only if it was asked for at or after `askedSince`. */
-export function readTrigger(pass: Pass, trigger: Trigger, results: Result[], askedSince?: number): Reading {
+export function readTrigger(
+  pass: Pass,
+  trigger: Trigger,
+  results: Result[],
+  askedSince?: number,
+): TriggerState {
   const { metadata } = pass.call;
   switch (trigger.type) {
     case "state":

@@ -1,8 +1,9 @@
 import { pipeline } from "node:stream/promises";
 import type { Client } from "../../../kube/client.ts";
 import { openLog } from "../../../kube/logs.ts";
+import { interruptSignal } from "../../../terminal/interrupt.ts";
 import { watchUntil } from "../../../terminal/progress.ts";
-import { interruption, printStderr } from "../../../terminal/terminal.ts";
+import { printStderr } from "../../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
@@ -12,7 +13,7 @@ import { findRank } from "./ranks.ts";
 
 /** The work's output, from each lead in turn, however long the first is in coming. */
 async function followWork(client: Client, cluster: StoredMiniCluster): Promise<void> {
-  const signal = interruption();
+  const signal = interruptSignal();
   const output = leadOutput(client, cluster, { signal, write: (line) => process.stdout.write(line) });
   let said: string | undefined;
   const onChange = (seen: StoredMiniCluster): void => {

@@ -2,7 +2,7 @@ import { awaitAll } from "../../../controller/await-all.ts";
 import { BlockedError } from "../../../controller/blocked.ts";
 import type { Cache } from "../../../controller/cache.ts";
 import { createChild, findChild, ownChild } from "../../../controller/children.ts";
-import { blockage } from "../../../controller/pods.ts";
+import { containerProblem } from "../../../controller/pods.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { type Job, type KubeObject, type Service } from "../../../kube/objects.ts";
 import { secrets, services } from "../../../kube/resources.ts";
@@ -173,7 +173,7 @@ export async function ensureServicesPod(context: Context, plan: Plan, job: Job):
     );
   }
   if (job.spec?.suspend || pod?.status?.phase === "Failed") await removeServicesPod(context, plan.cluster);
-  else if (pod) return blockage(pod)?.detail;
+  else if (pod) return containerProblem(pod)?.detail;
   else {
     const wanted = servicesPod(plan);
     if (wanted) await createWatched(context, plan, context.caches.pods, wanted);

@@ -12,17 +12,20 @@ export function decorate({ decorators = {}, ...fields }: ServiceSpec): {
   const podSpec = structuredClone(fields);
   delete podSpec.callables;
   const problems: Problem[] = [];
-  const complain = (message: string, ...path: Problem["path"]): number =>
+  const addProblem = (message: string, ...path: Problem["path"]): number =>
     problems.push({ path: ["spec", "decorators", ...path], message });
   if (decorators.telemetry?.length)
-    complain("is unsupported: it needs Frisbee's Templates; add the sidecar to containers", "telemetry");
+    addProblem("is unsupported: it needs Frisbee's Templates; add the sidecar to containers", "telemetry");
   if (decorators.ingressPort)
-    complain("is unsupported: it needs Frisbee's configuration; create the Ingress yourself", "ingressPort");
+    addProblem(
+      "is unsupported: it needs Frisbee's configuration; create the Ingress yourself",
+      "ingressPort",
+    );
   for (const [index, { field, value }] of decorators.setFields?.entries() ?? []) {
     try {
       setField(podSpec, field, value);
     } catch (error) {
-      complain(`${field} ${messageOf(error)}`, "setFields", index);
+      addProblem(`${field} ${messageOf(error)}`, "setFields", index);
     }
   }
   return { podSpec: { ...podSpec, restartPolicy: "Never" }, problems };

@@ -2,7 +2,7 @@ import { BlockedError } from "../../../controller/blocked.ts";
 import { Cache } from "../../../controller/cache.ts";
 import { createChild, findChild, ownChild } from "../../../controller/children.ts";
 import type { Environment } from "../../../controller/environment.ts";
-import { blockage } from "../../../controller/pods.ts";
+import { containerProblem } from "../../../controller/pods.ts";
 import type { Pass } from "../../../controller/reconciler.ts";
 import { specToStart } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
@@ -54,7 +54,7 @@ async function ensureChildren(
 
 async function observePod(context: Context, pod: Pod): Promise<Observed> {
   const summary = summarize(pod);
-  const isSlow = summary.phase === "Pending" && pod.spec?.nodeName && !blockage(pod);
+  const isSlow = summary.phase === "Pending" && pod.spec?.nodeName && !containerProblem(pod);
   const warning = await latestWarningEvent(context, context.state, isSlow ? pod : undefined);
   return {
     pod,

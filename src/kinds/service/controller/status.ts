@@ -11,14 +11,14 @@ export interface PhaseAndReason {
   reason?: "Failed" | "OperatorOutdated";
 }
 
-const marks: Record<Phase, { reason: keyof typeof serviceReasons; type: string }> = {
+const byPhase: Record<Phase, { reason: keyof typeof serviceReasons; type: string }> = {
   Pending: { reason: "ExactlyOneJobIsPending", type: "Initialized" },
   Running: { reason: "ExactlyOneJobIsRunning", type: "AllJobsAreScheduled" },
   Success: { reason: "ExactlyOneJobIsSuccessful", type: "AllJobsAreCompleted" },
   Failed: { reason: "ExactlyOneJobIsFailed", type: "UnexpectedTermination" },
 };
 
-function wasCutShort({ metadata, status }: Pod, mainEndedAt: string | undefined): boolean {
+function wasDeletedBeforeEnd({ metadata, status }: Pod, mainEndedAt: string | undefined): boolean {
   const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
   if (!deletionTimestamp) return false;
   const deletedAt = timestamp(Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000);
@@ -31,15 +31,16 @@ function wasCutShort({ metadata, status }: Pod, mainEndedAt: string | undefined)
 export function summarize(pod: Pod): PhaseAndReason {
   const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const main = containerStatuses.find(({ name }) => name === "main")?.state?.terminated;
-  if (wasCutShort(pod, main?.finishedAt))
+  if (wasDeletedBeforeEnd(pod, main?.finishedAt))
     return { phase: "Failed", message: "the pod was deleted before it ended" };
-  const culprit = [...containerStatuses, ...(phase === "Failed" && !main ? initContainerStatuses : [])].find(
-    ({ name, state }) => {
-      const { exitCode, finishedAt = "" } = state?.terminated ?? {};
-      return exitCode && (name === "main" || !main || finishedAt < (main.finishedAt ?? ""));
-    },
-  );
-  if (culprit) return { phase: "Failed", message: oneLine(message) || describeEnd(culprit) };
+  const failedContainer = [
+    ...containerStatuses,
+    ...(phase === "Failed" && !main ? initContainerStatuses : []),
+  ].find(({ name, state }) => {
+    const { exitCode, finishedAt = "" } = state?.terminated ?? {};
+    return exitCode && (name === "main" || !main || finishedAt < (main.finishedAt ?? ""));
+  });
+  if (failedContainer) return { phase: "Failed", message: oneLine(message) || describeEnd(failedContainer) };
   if (main) return { phase: "Success", message: "container main exited with 0" };
   if (phase === "Succeeded") return { phase: "Success", message: "every container exited with 0" };
   if (phase === "Failed") return { phase: "Failed", message: oneLine(message) || "the pod failed" };
@@ -54,8 +55,8 @@ export function statusOf(
   pod: Pod | undefined,
   now: number,
 ): ServiceStatus {
-  const { phase, message, reason = marks[phase].reason } = summary;
-  const { type } = marks[phase];
+  const { phase, message, reason = byPhase[phase].reason } = summary;
+  const { type } = byPhase[phase];
   const isNew = !status?.conditions?.some((condition) => condition.type === type);
   return {
     phase,

@@ -4,7 +4,7 @@ import { hasStatus, messageOf } from "../../../../kube/errors.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
 import type { Pass } from "../context.ts";
-import type { Spot } from "../targets/locate.ts";
+import type { ExecTarget } from "../targets/locate.ts";
 import { type Ending, runCommand } from "./command.ts";
 import { type Failure, judge, searchedBytes } from "./judge.ts";
 import { lastBytes, Tail } from "./tail.ts";
@@ -12,7 +12,7 @@ import { lastBytes, Tail } from "./tail.ts";
 export interface Job {
   /** Its VirtualObject, as it was claimed. */
   record: VirtualObject;
-  spot: Spot;
+  execTarget: ExecTarget;
   expectation: Expectation;
   isStillThere: () => Promise<boolean>;
 }
@@ -33,18 +33,18 @@ export function endedStatus(
   };
 }
 
-async function perform({ client, compiled, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
-  const { record, spot, expectation, isStillThere } = job;
+async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
+  const { record, execTarget, expectation, isStillThere } = job;
   const { timeoutMs, spec } = compiled;
   const tailFor = (name: keyof Expectation): Tail => new Tail(expectation[name] ? searchedBytes : keptBytes);
   const streams = { stdout: tailFor("stdout"), stderr: tailFor("stderr") };
-  const late: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
-  const timer = timeoutMs && setTimeout(() => stop.abort(late), timeoutMs);
+  const timedOut: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
+  const timer = timeoutMs && setTimeout(() => stop.abort(timedOut), timeoutMs);
   const ending: Ending =
-    "gone" in spot
-      ? { outcome: "not-run", message: spot.gone }
+    "gone" in execTarget
+      ? { outcome: "not-run", message: execTarget.gone }
       : await runCommand(client, {
-          ...spot,
+          ...execTarget,
           isStillThere,
           mergeStderr: spec.mergeStderr,
           stop: stop.signal,
@@ -104,5 +104,5 @@ async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus)
 
 /** Runs a claimed job and stores how it went. `stop` is aborted with the `Failure` to report. */
 export async function runJob(pass: Pass, job: Job, stop: AbortController): Promise<void> {
-  await store(pass, job.record, await perform(pass, job, stop));
+  await store(pass, job.record, await execute(pass, job, stop));
 }

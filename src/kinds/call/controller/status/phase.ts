@@ -1,5 +1,5 @@
 import type { Phase } from "../../../../frisbee/lifecycle.ts";
-import { jobName } from "../../../../frisbee/names.ts";
+import { jobName } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
 import type { Reason, Result } from "../../api/status.ts";
 
@@ -38,7 +38,11 @@ function failuresIn(name: string, results: Result[]): { total: number; text: str
 }
 
 /** The Call's failure, if its jobs' failures amount to one. */
-export function breach(name: string, { tolerate }: CallSpec, results: Result[]): PhaseAndReason | undefined {
+export function failureFromJobs(
+  name: string,
+  { tolerate }: CallSpec,
+  results: Result[],
+): PhaseAndReason | undefined {
   const { total, text } = failuresIn(name, results);
   const tolerated = tolerate?.failedJobs ?? 0;
   if (total > tolerated)
@@ -49,7 +53,7 @@ export function breach(name: string, { tolerate }: CallSpec, results: Result[]):
 }
 
 /** The standing of a Call that starts no more jobs, and has not failed. */
-export function windingUp(name: string, results: Result[], isUntilMet: boolean): PhaseAndReason {
+export function summarizeScheduled(name: string, results: Result[], isUntilMet: boolean): PhaseAndReason {
   const [successful, active] = [count(results, "Success"), count(results, "Pending", "Running")];
   const prefix = isUntilMet ? "suspendWhen has held; " : "";
   if (active > 0) {

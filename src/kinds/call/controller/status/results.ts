@@ -11,7 +11,7 @@ function storedSize(character: string): number {
   return character < " " || /[<>&\u2028\u2029]/.test(character) ? 6 : Buffer.byteLength(character);
 }
 
-function ending(text: string, budget: number): { text: string; size: number } {
+function tailWithin(text: string, budget: number): { text: string; size: number } {
   const characters = [...text];
   let size = 0;
   const cut = characters.findLastIndex((character) => (size += storedSize(character)) > budget);
@@ -27,8 +27,8 @@ export function resultOf(
   if (!isFinal(phase)) return { target, entry, phase: "Running", startTime: outcome?.startTime };
   const { stdout = "", stderr = "" } = data ?? {};
   const share = Math.floor(outputBudget / jobs);
-  const errors = ending(stderr, stdout ? share / 2 : share);
-  const output = ending(stdout, share - errors.size);
+  const errors = tailWithin(stderr, stdout ? share / 2 : share);
+  const output = tailWithin(stdout, share - errors.size);
   const isCut = output.text !== stdout || errors.text !== stderr;
   return {
     target,

@@ -10,7 +10,10 @@ export function containerFor({ container, miniCluster }: CallSpec, { metadata, s
 }
 
 /** Why nothing can run in a container now, and whether that is for good. */
-export function hindrance(pod: Pod, container: string): { message: string; isFinal: boolean } | undefined {
+export function whyCannotExec(
+  pod: Pod,
+  container: string,
+): { message: string; isFinal: boolean } | undefined {
   const { metadata, spec } = pod;
   const final = (what: string): { message: string; isFinal: true } => ({
     message: `the pod ${metadata.name} ${what}`,

@@ -9,11 +9,11 @@ import { frisbeeServices } from "../../../service/api/service.ts";
 import type { Result } from "../../api/status.ts";
 import type { Pass } from "../context.ts";
 import { WaitError } from "../errors.ts";
-import { containerFor, hindrance } from "./container.ts";
+import { containerFor, whyCannotExec } from "./container.ts";
 import { callableOf } from "./services.ts";
 
 /** Where a job runs, or why it never can. */
-export type Spot = ({ pod: KubeObject } & Callable) | { gone: string };
+export type ExecTarget = ({ pod: KubeObject } & Callable) | { gone: string };
 
 async function commandIn(
   { client, call, compiled: { spec }, state }: Pass,
@@ -38,17 +38,17 @@ async function commandIn(
 export async function locate(
   pass: Pass,
   { target, uid }: Result,
-  frozen: Callable | undefined,
-): Promise<Spot | WaitError> {
+  queued: Callable | undefined,
+): Promise<ExecTarget | WaitError> {
   const { namespace } = pass.call.metadata;
   const pod = await pass.client.get(pods, { namespace, name: target });
   if (!pod) return { gone: `the pod ${target} is gone` };
   if (pass.compiled.spec.services) {
     if (controllerOf(pod)?.uid !== uid) return { gone: `the pod ${target} does not belong to the Service` };
   } else if (pod.metadata.uid !== uid) return { gone: `the pod ${target} has been replaced` };
-  const callable = frozen ?? (await commandIn(pass, pod));
+  const callable = queued ?? (await commandIn(pass, pod));
   if (!callable) return { gone: `the owner of the pod ${target} is gone` };
-  const found = hindrance(pod, callable.container);
+  const found = whyCannotExec(pod, callable.container);
   if (!found) return { pod: { metadata: { namespace, name: target } }, ...callable };
   return found.isFinal
     ? { gone: found.message }

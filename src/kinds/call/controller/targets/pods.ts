@@ -1,7 +1,6 @@
 import { type Dependency, dependencyOn } from "../../../../controller/dependency-watch.ts";
 import { controllerOf } from "../../../../controller/ownership.ts";
 import { conditionOf, hasEnded } from "../../../../controller/pods.ts";
-import { maximumJobs } from "../../../../frisbee/names.ts";
 import type { Client } from "../../../../kube/client.ts";
 import type { Pod } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
@@ -9,9 +8,10 @@ import { miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { annotations, labels } from "../../../minicluster/api/names.ts";
 import { isFinal } from "../../../minicluster/api/status.ts";
 import type { CompiledCall } from "../../api/compile.ts";
+import { maximumJobs } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
 import { TerminalError, WaitError } from "../errors.ts";
-import { containerFor, hindrance } from "./container.ts";
+import { containerFor, whyCannotExec } from "./container.ts";
 import { byName, type Target } from "./target.ts";
 
 /** The pods that have a future. It stops reading soon after there are too many for a Call. */
@@ -25,11 +25,11 @@ async function livePods(client: Client, selection: Dependency): Promise<Pod[]> {
   return found;
 }
 
-function onceRunning(spec: CallSpec, found: Pod[], dependencies: Dependency[]): Target[] {
-  const hindrances = found.flatMap((pod) => hindrance(pod, containerFor(spec, pod)) ?? []);
-  const fatal = hindrances.find(({ isFinal }) => isFinal);
+function requireRunning(spec: CallSpec, found: Pod[], dependencies: Dependency[]): Target[] {
+  const problems = found.flatMap((pod) => whyCannotExec(pod, containerFor(spec, pod)) ?? []);
+  const fatal = problems.find(({ isFinal }) => isFinal);
   if (fatal) throw new TerminalError(fatal.message);
-  const [first, ...more] = hindrances;
+  const [first, ...more] = problems;
   if (first)
     throw new WaitError(first.message + (more.length > 0 ? `; and for ${more.length} more` : ""), {
       dependencies,
@@ -42,11 +42,13 @@ export async function selectedTargets(
   namespace: string,
   compiled: CompiledCall,
 ): Promise<Target[]> {
-  const interest = { kind: pods, namespace, labelSelector: compiled.selector };
-  const found = await livePods(client, interest);
+  const dependency = { kind: pods, namespace, labelSelector: compiled.selector };
+  const found = await livePods(client, dependency);
   if (found.length === 0)
-    throw new WaitError(`waiting for a pod that matches ${compiled.selector}`, { dependencies: [interest] });
-  return onceRunning(compiled.spec, found.sort(byName), [interest]);
+    throw new WaitError(`waiting for a pod that matches ${compiled.selector}`, {
+      dependencies: [dependency],
+    });
+  return requireRunning(compiled.spec, found.sort(byName), [dependency]);
 }
 
 export async function rankTargets(
@@ -78,7 +80,7 @@ export async function rankTargets(
       },
     );
   const rank = ({ metadata }: Pod): number => Number(metadata.annotations?.[annotations.completionIndex]);
-  return onceRunning(
+  return requireRunning(
     spec,
     joined.sort((a, b) => rank(a) - rank(b)),
     dependencies,

@@ -9,7 +9,11 @@ import type { Entry } from "../../api/target-syntax.ts";
 import { TerminalError, WaitError } from "../errors.ts";
 import { byName, type Target } from "./target.ts";
 
-function named(entry: { name: string }, all: StoredService[], dependencies: Dependency[]): StoredService {
+function runningService(
+  entry: { name: string },
+  all: StoredService[],
+  dependencies: Dependency[],
+): StoredService {
   const service = all.find(({ metadata }) => metadata.name === entry.name && !metadata.deletionTimestamp);
   if (!service) throw new WaitError(`waiting for the Service ${entry.name} to exist`, { dependencies });
   const { phase, message = "no operator has seen it" } = service.status ?? {};
@@ -21,7 +25,7 @@ function named(entry: { name: string }, all: StoredService[], dependencies: Depe
 
 /** `all` waits for those that are starting, so that it misses none. */
 function expand(entry: Entry, all: StoredService[], dependencies: Dependency[]): StoredService[] {
-  if ("name" in entry) return [named(entry, all, dependencies)];
+  if ("name" in entry) return [runningService(entry, all, dependencies)];
   const members = all
     .filter(
       ({ metadata }) => metadata.labels?.[labels.createdBy] === entry.cluster && !metadata.deletionTimestamp,
@@ -32,7 +36,7 @@ function expand(entry: Entry, all: StoredService[], dependencies: Dependency[]):
   if (running.length === 0)
     throw new WaitError(`waiting for a running Service of the Cluster ${entry.cluster}`, { dependencies });
   if (entry.mode === "one") return running.splice(randomInt(running.length), 1);
-  return members.map(({ metadata }) => named(metadata, members, dependencies));
+  return members.map(({ metadata }) => runningService(metadata, members, dependencies));
 }
 
 export function callableOf({ metadata, spec }: StoredService, name: string): Callable {
@@ -54,13 +58,13 @@ export async function serviceTargets(
 ): Promise<Target[]> {
   const { entries, spec } = compiled;
   const [only, ...others] = new Set(entries.map((entry) => ("name" in entry ? entry.name : undefined)));
-  const interest: Dependency =
+  const dependency: Dependency =
     only && others.length === 0
       ? dependencyOn(frisbeeServices, namespace, only)
       : { kind: frisbeeServices, namespace };
-  const all = await client.list(frisbeeServices, interest);
+  const all = await client.list(frisbeeServices, dependency);
   return entries.flatMap((entry, position) =>
-    expand(entry, all, [interest]).map((service) => ({
+    expand(entry, all, [dependency]).map((service) => ({
       metadata: service.metadata,
       entry: position,
       callable: spec.callable ? callableOf(service, spec.callable) : undefined,

@@ -1,4 +1,4 @@
-import { blockage, conditionOf, describeEnd, oneLine } from "../../../../controller/pods.ts";
+import { conditionOf, containerProblem, describeEnd, oneLine } from "../../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../../kube/objects.ts";
 import { annotations, labels, lostExitCodes } from "../../api/names.ts";
 import type { Report } from "../../pod/report.ts";
@@ -64,7 +64,7 @@ function progress(pod: Pod, main: ContainerStatus | undefined): Reading {
         };
   }
   if (main?.state?.running) return { state: main.ready ? "Ready" : "Joining" };
-  return blockage(pod) ?? { state: "StartingContainers" };
+  return containerProblem(pod) ?? { state: "StartingContainers" };
 }
 
 export function mainStatus({ status, metadata }: Pod): ContainerStatus | undefined {

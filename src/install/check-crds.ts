@@ -1,0 +1,24 @@
+import type { Kind } from "../kinds/kind.ts";
+import type { Client } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { definitions } from "../kube/resources.ts";
+import { apisOf, definitionName } from "./crd-names.ts";
+import { InstallError } from "./errors.ts";
+import { isInstalledByMuster } from "./labels.ts";
+
+/** Fails unless the kinds are served, and by our CRDs: upstream's would drop the part of status that prevents reruns. */
+export async function checkCrds(
+  client: Client,
+  chosen: readonly Kind[],
+  namespace: string | undefined,
+): Promise<void> {
+  for (const { resource } of chosen.flatMap(apisOf)) {
+    await client.pages(resource, { namespace, fieldSelector: "metadata.name=-", metadataOnly: true }).next();
+    const name = definitionName(resource);
+    const crd = await client.get(definitions, { name }, { metadataOnly: true }).catch(ignoring(403));
+    if (crd && !isInstalledByMuster(crd))
+      throw new InstallError(
+        `the CRD ${name} was not installed by Muster; replace it with \`muster install --take-over\`, or leave it out with --controllers`,
+      );
+  }
+}

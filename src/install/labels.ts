@@ -1,0 +1,12 @@
+import type { KubeObject } from "../kube/objects.ts";
+
+const partOf = "app.kubernetes.io/part-of";
+
+export const managedBy = "app.kubernetes.io/managed-by";
+
+/** Helm puts its own name in `managed-by`. */
+export const installLabels = { [partOf]: "muster", [managedBy]: "muster" };
+
+export function isInstalledByMuster({ metadata }: KubeObject): boolean {
+  return metadata.labels?.[partOf] === "muster";
+}

@@ -1,0 +1,24 @@
+/** The names, labels and limits of Calls. Users script against them. */
+
+/** The label on a VirtualObject or a run that holds the name of the Call that owns it. */
+export const callLabel = "muster/call";
+
+export const annotations = {
+  /** The scheduled time of this run of a repeating Call. */
+  tick: "muster/tick",
+  /** Tells a run of a repeating Call to stop, because the next run is due. */
+  replaced: "muster/replaced",
+} as const;
+
+/**
+ * The name of the ValidatingAdmissionPolicy, and of its binding, that stops users from gaining `pods/exec`
+ * through a Call.
+ */
+export const execPolicyName = "muster-call-exec";
+
+export const maximumJobs = 2_000;
+
+/** The name of a job and of its VirtualObject. Indexes count from 0, and names from 1. */
+export function jobName(call: string, index: number): string {
+  return `${call}-${index + 1}`;
+}
