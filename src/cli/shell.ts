@@ -1,7 +1,7 @@
 import { execPrefixOf } from "../kinds/minicluster/api/exec.ts";
 import { type StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
 import { findRank } from "../kinds/minicluster/cli/ranks.ts";
-import { mainStatus } from "../kinds/minicluster/controller/status/ranks.ts";
+import { mainContainerStatus } from "../kinds/minicluster/controller/status/ranks.ts";
 import { miniCluster } from "../kinds/minicluster/index.ts";
 import { exec } from "../kube/exec.ts";
 import { describeStatus } from "../terminal/view.ts";
@@ -23,7 +23,7 @@ export async function shell(
   const { client, namespace } = connect(flags);
   const cluster = (await findTarget(client, namespace, target, [miniCluster])).object as StoredMiniCluster;
   const { pod, index } = await findRank(client, cluster, flags.rank ?? 0);
-  if (!mainStatus(pod)?.state?.running)
+  if (!mainContainerStatus(pod)?.state?.running)
     throw new Error(`rank ${index} is not running (${describeStatus(cluster)})`);
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;

@@ -129,7 +129,7 @@ export const service = withRules(fields, [
   })),
 ]);
 
-/** The position of the container that runs the work. */
+/** The position in `containers` of the main container, which runs the work. It has `runFlux`, or is the only one. */
 export function mainIndex(containers: ContainerSpec[]): number {
   return Math.max(
     0,
@@ -137,11 +137,12 @@ export function mainIndex(containers: ContainerSpec[]): number {
   );
 }
 
+/** A container's volumes, sorted by name. An entry in `volumes` wins over one of that name in `existingVolumes`. */
 export function volumesOf({ existingVolumes, volumes }: ContainerSpec): [string, z.output<typeof volume>][] {
   return Object.entries({ ...existingVolumes, ...volumes }).sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** Whether there is work to run: a command, a script, or a hook that assigns `command`. */
+/** Whether a container has work to run: a command, a script, or a hook that assigns `command`. */
 export function hasWork({ command, commands }: ContainerSpec): boolean {
   return (
     !!(command?.trim() || commands?.script) ||

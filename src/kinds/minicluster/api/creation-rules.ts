@@ -8,10 +8,13 @@ interface Created {
 }
 
 const maxSize = orElse("self", "spec.maxSize", "0");
-const ceiling = `(${maxSize} > self.spec.size ? ${maxSize} : self.spec.size)`;
-const digits = `(${ceiling} > 1000 ? 4 : ${ceiling} > 100 ? 3 : ${ceiling} > 10 ? 2 : 1)`;
+const largestSize = `(${maxSize} > self.spec.size ? ${maxSize} : self.spec.size)`;
+const digits = `(${largestSize} > 1000 ? 4 : ${largestSize} > 100 ? 3 : ${largestSize} > 10 ? 2 : 1)`;
 
-/** Checked on create alone: later, a size out of bounds is clamped, so that an autoscaler is never refused. */
+/**
+ * The rules that are checked only when a MiniCluster is created. A later `size` that is out of bounds is clamped
+ * instead, so that an autoscaler is never refused.
+ */
 export const creationRules: Rule<Created>[] = [
   {
     field: "spec.maxSize",

@@ -3,10 +3,10 @@ import { isOn, isSet, orElse } from "../../../schema/rules.ts";
 import { onMainContainer } from "./main-container.ts";
 import type { Spec } from "./spec.ts";
 
-/** A part of the spec that only some runtimes can honour. Each runtime lists those that it does. */
+/** A part of the spec that only some runtimes support. Each runtime lists the ones that it supports in `honours`. */
 export type Feature = keyof typeof fields | (typeof modes)[number] | "resize" | "logging.zeromq";
 
-/** For each such field: whether a spec uses it, in CEL and in TypeScript. */
+/** The features that are fields of the spec, each with a test in CEL and in TypeScript for whether a spec uses it. */
 const fields = {
   flux: { cel: "has(self.flux)", isUsed: (spec: Spec): unknown => spec.flux },
   interactive: { cel: "self.interactive", isUsed: (spec: Spec): unknown => spec.interactive },
@@ -18,9 +18,9 @@ const fields = {
 /** The flags of the main container that choose a mode. */
 const modes = ["batch", "launcher"] as const;
 
-/** The rules that refuse whatever a runtime does not honour. */
-export function refusalsOf(honours: readonly Feature[]): Rule<Spec>[] {
-  const refusals = Object.entries(fields)
+/** The rules that refuse a spec which uses a feature that is not in `honours`. */
+export function unsupportedFeatureRules(honours: readonly Feature[]): Rule<Spec>[] {
+  const rules = Object.entries(fields)
     .filter(([field]) => !honours.includes(field as Feature))
     .map(
       ([field, { cel, isUsed }]): Rule<Spec> => ({
@@ -32,7 +32,7 @@ export function refusalsOf(honours: readonly Feature[]): Rule<Spec>[] {
     );
   const refused = modes.filter((mode) => !honours.includes(mode));
   if (refused.length > 0)
-    refusals.push(
+    rules.push(
       onMainContainer(
         `${refused.join(" and ")} cannot be honoured`,
         `!(${refused.map((mode) => isOn("c", mode)).join(" || ")})`,
@@ -41,12 +41,12 @@ export function refusalsOf(honours: readonly Feature[]): Rule<Spec>[] {
     );
   // Without a command, a cluster would stay up with nothing to run, which is the interactive mode.
   if (!honours.includes("interactive"))
-    refusals.push(
+    rules.push(
       onMainContainer(
         "command or commands.script is required",
         `${isSet("c", "command")} || ${isSet("c", "commands.script")}`,
         ({ command, commands }) => !!(command || commands?.script),
       ),
     );
-  return refusals;
+  return rules;
 }

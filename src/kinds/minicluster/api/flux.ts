@@ -24,7 +24,7 @@ const view = z.strictObject({
   name: matching(dnsLabel, label, 58)
     .default("flux-view")
     .describe("Names the init container and the shared volume."),
-  // It goes into PATH, a URI and a socket's address, which is limited to 107 bytes.
+  // The mount path goes into PATH, a URI and a socket's address, and that address is limited to 107 bytes.
   mountPath: matching(/^\/[-\w./]+$/, "an absolute path of letters, digits and . _ - /", 60)
     .default("/mnt/flux")
     .describe("Where the shared volume is mounted."),
@@ -73,6 +73,7 @@ const bursting = withRules(
   ],
 );
 
+/** The schema of `spec.flux`. A "view" is an image from which a Flux installation is copied into the pod. */
 export const flux = z.strictObject({
   container: view.prefault({}).describe("The view: an image from which Flux is copied into the pod."),
   optionFlags: text("More options for `flux submit` or `flux batch`."),

@@ -1,4 +1,7 @@
-/** Fields that the Flux Operator's docs or public manifests mention but no schema has, with what to use. */
+/**
+ * Fields that the Flux Operator's docs or public manifests mention but no schema has, each with advice on what to use
+ * instead.
+ */
 export const formerFields: Record<string, string> = {
   cores: "use resources.limits.cpu, or flux.optionFlags: -c N",
   diagnostics: "use `muster status` and logging.debug",

@@ -6,20 +6,24 @@ import { type CustomResource, columns } from "../../../schema/custom-resource.ts
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { onCreateOnly, withRules } from "../../../schema/rules.ts";
 import { creationRules } from "./creation-rules.ts";
-import { scriptsFit } from "./script-size.ts";
+import { scriptSizeRule } from "./script-size.ts";
 import { type Spec, specFields } from "./spec.ts";
 import { editRules, specRules } from "./spec-rules.ts";
 import { type Status, status } from "./status.ts";
 
-/** As the API server holds it: the spec is not trusted until it is parsed. */
+/** A MiniCluster as the API server stores it. Its spec is not trusted until it has been parsed. */
 export type StoredMiniCluster = KubeObject & { spec?: unknown; status?: Status };
+/** A MiniCluster whose spec has been parsed and has its defaults. */
 export type MiniCluster = KubeObject & { spec: Spec; status?: Status };
 
 export const miniClusters = resource<StoredMiniCluster>("flux-framework.org/v1alpha2", "MiniCluster");
 
-export const spec = withRules(specFields, [...specRules, scriptsFit], editRules);
+export const spec = withRules(specFields, [...specRules, scriptSizeRule], editRules);
 
-/** The spec of a stored MiniCluster, for showing or following it. It may have come from a newer version. */
+/**
+ * Parses a stored MiniCluster's spec, in order to show or follow the work. Fields that only a newer version knows are
+ * dropped, and an invalid spec throws.
+ */
 export function storedSpecOf(cluster: StoredMiniCluster): Spec {
   return specToFollow(parseSpec(spec, cluster.spec));
 }

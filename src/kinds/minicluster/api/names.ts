@@ -1,9 +1,9 @@
-/** The names, labels and paths that users script against. */
+/** The names, labels and paths of a MiniCluster's children. Users' scripts depend on them. */
 
 export const labels = {
-  /** On every child, with the MiniCluster's name. The operator watches nothing else. */
+  /** Every child has this label, with the MiniCluster's name. The operator watches only children that have it. */
   cluster: "muster/minicluster",
-  /** What the headless Service selects where several clusters share one. */
+  /** The headless Service selects pods by this label when several MiniClusters may share that Service. */
   subdomain: "muster/subdomain",
   index: "job-index",
   jobName: "job-name",
@@ -13,15 +13,15 @@ export const labels = {
 } as const;
 
 export const annotations = {
-  /** On a worker: where the lead is, so that it need not wait for DNS. */
+  /** On a worker pod, this holds the lead's IP address, so that the worker need not wait for DNS. */
   leadIp: "muster/lead-ip",
-  /** On the lead: the size to drain down to. On the Job: the size last written to it. */
+  /** On the lead pod, this is the size to drain down to. On the Job, it is the size that Muster last wrote. */
   size: "muster/size",
-  /** On the Job and the ConfigMap: the size that the configuration was made for. */
+  /** On the Job and the ConfigMap, this is the size that the configuration was made for. */
   initialSize: "muster/initial-size",
-  /** On the Job: the `suspend` last written to it. */
+  /** On the Job, this is the value of `suspend` that Muster last wrote. */
   suspend: "muster/suspend",
-  /** On the Job and the ConfigMap: a digest of the in-pod scripts that they were made for. */
+  /** On the Job and the ConfigMap, this is a digest of the in-pod scripts that they were made for. */
   scripts: "muster/scripts",
   completionIndex: "batch.kubernetes.io/job-completion-index",
   elastic: "kueue.x-k8s.io/elastic-job",
@@ -29,12 +29,13 @@ export const annotations = {
 
 export const brokerPort = 8050;
 export const maximumSize = 10_000;
-/** What the entrypoint ConfigMap can spare for users' text, of the 1 MiB that it may hold. */
+/** The room for users' commands and hooks in the entrypoint ConfigMap, which may hold 1 MiB in all. */
 export const maximumScriptBytes = 900 * 1024;
 
 /**
- * The exit codes that count against `backoffLimit` and do not fail the Job at once: our own "lost, try
- * again", SIGKILL, SIGTERM, and what a container runtime reports after its node has restarted.
+ * The exit codes that mean that a pod was lost. They count against `backoffLimit` and do not fail the Job at once.
+ * The in-pod scripts exit with 75 to ask for another try, 137 is SIGKILL, 143 is SIGTERM, and a container runtime
+ * reports 255 after its node has restarted.
  */
 export const lostExitCodes = [75, 137, 143, 255];
 

@@ -12,8 +12,11 @@ const containerSize = ["command", ...hooks.map((hook) => `commands.${hook}`)].ma
   celSize("c", path),
 );
 
-/** CEL counts characters, not bytes. Wider text that slips past it fails the MiniCluster with this message. */
-export const scriptsFit: Rule<Spec> = {
+/**
+ * The rule that users' text must fit the entrypoint ConfigMap. CEL counts characters and not bytes, so multi-byte
+ * text can pass the API server. The operator then fails the MiniCluster with the same message.
+ */
+export const scriptSizeRule: Rule<Spec> = {
   field: "containers",
   message: `commands, hooks and brokerConfig must together fit ${maximumScriptBytes / 1024} KiB; put large scripts in the image or a volume`,
   cel: `self.containers.map(c, ${containerSize.join(" + ")}).sum() + ${celSize("self", "flux.brokerConfig")} <= ${maximumScriptBytes}`,

@@ -1,14 +1,14 @@
 import { immutable, isOn, isSet, orElse, type Rule, type Validation } from "../../../schema/rules.ts";
 import type { RuntimeName } from "../runtimes/index.ts";
 import { runtimeNames, runtimes } from "../runtimes/index.ts";
-import { refusalsOf } from "./features.ts";
+import { unsupportedFeatureRules } from "./features.ts";
 import { isMainCel, onMainContainer } from "./main-container.ts";
 import { type Spec, specFields } from "./spec.ts";
 
-/** A runtime's refusals and its own rules, which apply only to the MiniClusters that choose it. */
+/** The rules for the MiniClusters that choose one runtime: those against features that it lacks, and its own. */
 function rulesOfRuntime(name: RuntimeName): Rule<Spec>[] {
   const { honours, rules } = runtimes[name];
-  return [...refusalsOf(honours), ...rules].map(({ field, message, cel, holds }) => ({
+  return [...unsupportedFeatureRules(honours), ...rules].map(({ field, message, cel, holds }) => ({
     field,
     message: `with runtime: ${name}, ${message}`,
     cel: `self.runtime != '${name}' || (${cel})`,
@@ -17,11 +17,11 @@ function rulesOfRuntime(name: RuntimeName): Rule<Spec>[] {
 }
 
 function uniqueNames(field: "containers" | "services", named: string): Rule<Spec> {
-  const twins = `self.${field}.filter(d, ${named} && has(d.name) && has(c.name) && d.name == c.name)`;
+  const sameName = `self.${field}.filter(d, ${named} && has(d.name) && has(c.name) && d.name == c.name)`;
   return {
     field,
     message: `the names in ${field} must differ`,
-    cel: `!has(self.${field}) || self.${field}.all(c, size(${twins}) <= 1)`,
+    cel: `!has(self.${field}) || self.${field}.all(c, size(${sameName}) <= 1)`,
     holds: (spec) => {
       const names = (spec[field] ?? []).filter((c) => field === "services" || !c.runFlux).map((c) => c.name);
       return new Set(names).size === names.length;
@@ -62,7 +62,10 @@ export const mutableFields = ["size", "suspend", "cleanup", "ttlSecondsAfterFini
 
 const remedy = "cannot be changed; delete the MiniCluster and create it again";
 
-/** Pods keep the configuration that they started with, so any other edit would be silently ignored. */
+/**
+ * The rules that refuse an edit to any field outside `mutableFields`. Pods keep the configuration that they started
+ * with, so such an edit would be silently ignored.
+ */
 export const editRules: Validation[] = [
   ...["image", "command"].map((field) => ({
     rule: `self.containers.map(c, ${orElse("c", field, "''")}) == oldSelf.containers.map(c, ${orElse("c", field, "''")})`,

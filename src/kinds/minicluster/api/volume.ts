@@ -23,7 +23,7 @@ const fields = z.strictObject({
 
 export type VolumeSpec = z.output<typeof fields>;
 
-/** In the order in which they win. */
+/** The fields that give a volume its source. If several are set, the first in this list is used. */
 export const volumeSources = [
   "csiDriver",
   "secretName",

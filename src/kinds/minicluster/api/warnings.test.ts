@@ -26,11 +26,11 @@ it.each([
   [withMain({}, { name: "s", command: "x", noWrapEntrypoint: true }), "spec.containers[1].command"],
   [{ services: [{ name: "s", commands: { post: "x" } }] }, "spec.services[0].commands.post"],
   [withMain({ command: "ping c-0.flux-service.default" }), "spec.network.headlessName"],
-])("what has no effect draws a warning: %j", (spec, field) => expect(fieldsOf(spec)).toEqual([field]));
+])("a field that has no effect gets a warning: %j", (spec, field) => expect(fieldsOf(spec)).toEqual([field]));
 
 it.each([
   [withMain({ command: `bash -c "a && b" 'c | d' $(e | f)` })],
   [withMain({ command: "a > b\nc | d", batch: true })],
   [withMain({}, { name: "s", command: "a && b" })],
   [{ ...withMain({ command: "ping c-0.flux-service.default" }), network: { headlessName: "flux-service" } }],
-])("what works draws none: %j", (spec) => expect(fieldsOf(spec)).toEqual([]));
+])("a field that works gets no warning: %j", (spec) => expect(fieldsOf(spec)).toEqual([]));

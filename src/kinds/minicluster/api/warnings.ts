@@ -8,7 +8,8 @@ type Path = Problem["path"];
 /** A possible warning: the field (dotted, or as a path), whether the warning applies, and what it says. */
 export type Check = [field: string | Path, applies: unknown, message: string];
 
-function under(path: Path, checks: Check[]): Problem[] {
+/** The warnings of the checks that apply, with `path` put before each one's field. */
+function problemsUnder(path: Path, checks: Check[]): Problem[] {
   return checks
     .filter(([, applies]) => applies)
     .map(([field, , message]) => ({
@@ -17,7 +18,8 @@ function under(path: Path, checks: Check[]): Problem[] {
     }));
 }
 
-function unused(container: ContainerSpec, fields: string[], where: string): Check[] {
+/** Checks that warn of each of `fields` that the container sets. `where` ends the message "has no effect". */
+function noEffectChecks(container: ContainerSpec, fields: string[], where: string): Check[] {
   const values: Record<string, unknown> = { ...container };
   for (const [hook, text] of Object.entries(container.commands ?? {})) values[`commands.${hook}`] = text;
   return fields.map((field) => [field, values[field], `has no effect ${where}`]);
@@ -33,8 +35,8 @@ function mainChecks(main: ContainerSpec, { interactive, retries }: Spec): Check[
   const idle = interactive || !hasWork(main);
   const work = ["command", "commands.script", "commands.prefix", "launcher", "batch"];
   return [
-    ...unused(main, ["commands.servicePre", "noWrapEntrypoint"], "on the Flux container"),
-    ...(idle ? unused(main, work, "in an interactive cluster, which runs no command") : []),
+    ...noEffectChecks(main, ["commands.servicePre", "noWrapEntrypoint"], "on the Flux container"),
+    ...(idle ? noEffectChecks(main, work, "in an interactive cluster, which runs no command") : []),
     [
       "command",
       !idle && !batch && hasShellOperator(command),
@@ -45,32 +47,35 @@ function mainChecks(main: ContainerSpec, { interactive, retries }: Spec): Check[
   ];
 }
 
-const modes = ["launcher", "batch", "logs", "commands.prefix"];
-const wrapped = ["commands.init", "commands.servicePre", "commands.post", "commands.script"];
+const mainOnlyFields = ["launcher", "batch", "logs", "commands.prefix"];
+/** The hooks that run only in a container whose entrypoint is Muster's script. */
+const entrypointFields = ["commands.init", "commands.servicePre", "commands.post", "commands.script"];
 
 function sidecarChecks(sidecar: ContainerSpec): Check[] {
   return [
-    ...unused(
+    ...noEffectChecks(
       sidecar,
-      [...modes, "commands.pre", "commands.brokerPre", "commands.workerPre"],
+      [...mainOnlyFields, "commands.pre", "commands.brokerPre", "commands.workerPre"],
       "on a sidecar",
     ),
-    ...(sidecar.noWrapEntrypoint ? unused(sidecar, ["command", ...wrapped], "with noWrapEntrypoint") : []),
+    ...(sidecar.noWrapEntrypoint
+      ? noEffectChecks(sidecar, ["command", ...entrypointFields], "with noWrapEntrypoint")
+      : []),
   ];
 }
 
 function volumeWarnings(path: Path, container: ContainerSpec, spec: Spec): Problem[] {
   const declared = [...spec.containers, ...(spec.services ?? [])].flatMap(volumesOf);
   return volumesOf(container).flatMap(([key, volume]) => {
-    const [source, ...losers] = volumeSources.filter((name) => volume[name]);
+    const [source, ...ignoredSources] = volumeSources.filter((name) => volume[name]);
     const isSourced = declared.some(
-      ([other, twin]) => other === key && volumeSources.some((name) => twin[name]),
+      ([other, candidate]) => other === key && volumeSources.some((name) => candidate[name]),
     );
-    return under(
+    return problemsUnder(
       [...path, container.volumes?.[key] ? "volumes" : "existingVolumes", key],
       [
         ["path", !isSourced && !spec.volumes?.[key], "has no source, so each pod gets an empty directory"],
-        ...losers.map((name): Check => [name, true, `has no effect, since ${source} comes first`]),
+        ...ignoredSources.map((name): Check => [name, true, `has no effect, since ${source} comes first`]),
         [
           "items",
           volume.items && source !== "configMapName" && source !== "secretName",
@@ -116,20 +121,24 @@ function specChecks(spec: Spec, name: string): Check[] {
   ];
 }
 
-/** What is accepted, but will not do what it seems to say. */
+/** Warnings about the fields of a valid spec that will not do what they seem to say. */
 export function warningsFor(spec: Spec, name: string): Problem[] {
   const main = mainIndex(spec.containers);
   return [
-    ...under(["spec"], [...specChecks(spec, name), ...runtimeChecks(spec)]),
+    ...problemsUnder(["spec"], [...specChecks(spec, name), ...runtimeChecks(spec)]),
     ...spec.containers.flatMap((container, index) => {
       const path = ["spec", "containers", index];
       const checks = index === main ? mainChecks(container, spec) : sidecarChecks(container);
-      return [...under(path, checks), ...volumeWarnings(path, container, spec)];
+      return [...problemsUnder(path, checks), ...volumeWarnings(path, container, spec)];
     }),
     ...(spec.services ?? []).flatMap((service, index) => {
       const path = ["spec", "services", index];
-      const checks = unused(service, ["runFlux", ...modes, ...wrapped], "on a service");
-      return [...under(path, checks), ...volumeWarnings(path, service, spec)];
+      const checks = noEffectChecks(
+        service,
+        ["runFlux", ...mainOnlyFields, ...entrypointFields],
+        "on a service",
+      );
+      return [...problemsUnder(path, checks), ...volumeWarnings(path, service, spec)];
     }),
   ];
 }

@@ -5,7 +5,7 @@ import { currentRanks, formatRanges, type Rank } from "../controller/status/rank
 
 const listedRanks = 32;
 
-/** Where the time went, step by step. The step under way runs until now. */
+/** How long each step of the run took, on one line. The step that is under way is counted until `now`. */
 function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
   const end = status?.completionTime ? Date.parse(status.completionTime) : now;
   const steps: [string, keyof Status][] = [
@@ -27,7 +27,7 @@ function timeline({ metadata, status }: StoredMiniCluster, now: number): string 
   return parts.join(", ");
 }
 
-/** A large cluster's ranks are grouped by what they are doing. */
+/** The rows of the table of ranks: one for each rank, or in a large cluster one for each state. */
 function rankRows(ranks: Rank[]): string[][] {
   if (ranks.length <= listedRanks) {
     return ranks.map(({ index, state, pod, detail }) => [
@@ -39,17 +39,18 @@ function rankRows(ranks: Rank[]): string[][] {
     ]);
   }
   return [...new Set(ranks.map(({ state }) => state))].map((state) => {
-    const alike = ranks.filter((rank) => rank.state === state);
+    const group = ranks.filter((rank) => rank.state === state);
     return [
-      formatRanges(alike.map(({ index }) => index)),
+      formatRanges(group.map(({ index }) => index)),
       state,
-      `(${alike.length})`,
+      `(${group.length})`,
       "",
-      alike[0]?.detail ?? "",
+      group[0]?.detail ?? "",
     ];
   });
 }
 
+/** The lines that `muster status` prints about one MiniCluster. */
 export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
   const { status } = cluster;
   if (!status?.phase) return [];
@@ -62,7 +63,7 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped") lines.push(`${paint("yellow", "warning:")} ${message}`);
   }
-  // The Job removes the workers when the work ends, which is no loss.
+  // The Job deletes the workers when the work ends. They are hidden, because they would look like lost pods.
   const shown = currentRanks(ranks).filter(
     ({ pod }) => !(isFinal(status.phase) && pod.metadata.deletionTimestamp),
   );

@@ -3,16 +3,19 @@ import type { FollowOptions } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
 import { planFor } from "../controller/plan.ts";
-import { isTrouble } from "../controller/status/events.ts";
-import { leadOutput, showCulprit } from "./output.ts";
+import { isWarning } from "../controller/status/events.ts";
+import { leadOutput, showFailedWorkerLog } from "./output.ts";
 
-/** Shows one MiniCluster's progress and output, until it ends or, if it runs no command, until it is ready. */
+/**
+ * Shows one MiniCluster's progress and output until it ends or, if it runs no command, until it is ready. Resolves
+ * with the MiniCluster as it was last seen.
+ */
 export async function follow(cluster: StoredMiniCluster, options: FollowOptions): Promise<StoredMiniCluster> {
   const { client, signal } = options;
   const plan = planFor({ ...cluster, spec: storedSpecOf(cluster) });
   const staysUp = plan.mode === "interactive" || plan.isRemote;
   const show = progressPrinter<StoredMiniCluster>(options.startedAt, {
-    isTrouble: ({ status = {} }) => isTrouble(status),
+    isTrouble: ({ status = {} }) => isWarning(status),
     warningsOf: ({ status }) => status?.warnings ?? [],
   });
   const prefix = Buffer.from(options.isOneOfMany ? `${plan.name}: ` : "");
@@ -31,16 +34,16 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
         status.ready === status.size &&
         status.observedGeneration === metadata.generation) ||
       (staysUp && status?.phase === "Running" && !!plan.spec.minSize),
-    onChange: (seen) => {
-      options.onChange(seen);
-      output?.update(seen);
-      if (!isFinal(seen.status?.phase)) show(seen);
+    onChange: (latest) => {
+      options.onChange(latest);
+      output?.update(latest);
+      if (!isFinal(latest.status?.phase)) show(latest);
     },
   });
   await (output ?? (last.status?.phase === "Failed" ? openOutput() : undefined))?.finish(last);
-  if (last.status?.phase === "Failed" && !signal.aborted) await showCulprit(client, last);
+  if (last.status?.phase === "Failed" && !signal.aborted) await showFailedWorkerLog(client, last);
   show(last);
-  // Where this process is the controller, it must stay until it has cleaned up.
+  // This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted.
   if (plan.spec.cleanup && isFinal(last.status?.phase) && last.status?.jobUID)
     await watchUntil(client, miniClusters, last, { signal, isDone: () => false });
   return last;

@@ -7,20 +7,20 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
-import { mainStatus } from "../controller/status/ranks.ts";
+import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { leadOutput } from "./output.ts";
 import { findRank } from "./ranks.ts";
 
-/** The work's output, from each lead in turn, however long the first is in coming. */
+/** Streams the work's output from each lead pod in turn, and waits for as long as the first takes to start. */
 async function followWork(client: Client, cluster: StoredMiniCluster): Promise<void> {
   const signal = interruptSignal();
   const output = leadOutput(client, cluster, { signal, write: (line) => process.stdout.write(line) });
-  let said: string | undefined;
-  const onChange = (seen: StoredMiniCluster): void => {
-    output.update(seen);
-    if (!seen.status?.attempts && describeStatus(seen) !== said)
-      printStderr(`${seen.metadata.name}: ${describeStatus(seen)}`);
-    said = describeStatus(seen);
+  let lastPrinted: string | undefined;
+  const onChange = (latest: StoredMiniCluster): void => {
+    output.update(latest);
+    if (!latest.status?.attempts && describeStatus(latest) !== lastPrinted)
+      printStderr(`${latest.metadata.name}: ${describeStatus(latest)}`);
+    lastPrinted = describeStatus(latest);
   };
   const last = await watchUntil(client, miniClusters, cluster, { signal, onChange });
   process.exitCode = (await output.finish(last)) ? 0 : 1;
@@ -29,12 +29,13 @@ async function followWork(client: Client, cluster: StoredMiniCluster): Promise<v
     throw new Error(`${cluster.metadata.name} was deleted before it ended`);
 }
 
+/** Prints one container's log for `muster logs`. With `--follow` alone, it follows the work across lead pods. */
 export async function logs(client: Client, cluster: StoredMiniCluster, flags: LogFlags): Promise<void> {
   const { rank, container, follow, tail } = flags;
   if (follow && [rank, container, tail].every((flag) => flag === undefined))
     return followWork(client, cluster);
   const { pod, state, detail } = await findRank(client, cluster, rank ?? 0);
-  const { running, terminated } = mainStatus(pod)?.state ?? {};
+  const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
   if (!container && !running && !terminated)
     throw new Error(`rank ${rank ?? 0} has no log: ${detail ?? state}`);
   const log = await openLog(client, pod, {

@@ -10,12 +10,13 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, labels } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
-import { mainStatus } from "../controller/status/ranks.ts";
+import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { listRanks, ranksIn } from "./ranks.ts";
 
 export interface LeadOutput {
+  /** Passes on the latest state of the MiniCluster, whose status says which Job's pods to read. */
   update: (cluster: StoredMiniCluster) => void;
-  /** Waits for the rest of the output of a MiniCluster that has ended. Resolves with whether it is whole. */
+  /** Waits for the rest of the output of a MiniCluster that has ended. Resolves with whether the output is complete. */
   finish: (cluster: StoredMiniCluster) => Promise<boolean>;
 }
 
@@ -28,10 +29,10 @@ export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sin
   const started = new Set<string>();
   let cluster = initial;
   let copying = Promise.resolve(true);
-  const consider = (candidates: Pod[]): void => {
+  const copyNewLeads = (candidates: Pod[]): void => {
     for (const pod of candidates) known.set(pod.metadata.name, pod);
     for (const { pod, index } of ranksIn(cluster, [...known.values()])) {
-      const state = mainStatus(pod)?.state;
+      const state = mainContainerStatus(pod)?.state;
       const hasRun =
         state?.running ?? (state?.terminated?.containerID && state.terminated.reason !== "StartError");
       if (index !== 0 || started.has(pod.metadata.name) || !hasRun) continue;
@@ -42,18 +43,18 @@ export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sin
   const follow = async (): Promise<void> => {
     const labelSelector = `${labels.cluster}=${name},${annotations.completionIndex}=0`;
     for await (const event of watch(client, pods, { namespace, labelSelector, signal })) {
-      if (event.type !== "failed") consider(event.type === "listed" ? event.objects : [event.object]);
+      if (event.type !== "failed") copyNewLeads(event.type === "listed" ? event.objects : [event.object]);
     }
   };
   void follow();
   const update = (next: StoredMiniCluster): void => {
     cluster = next;
-    consider([]);
+    copyNewLeads([]);
   };
-  /** The watch may be behind the MiniCluster's status. */
+  /** Lists the pods once more, because the watch on them may be behind the MiniCluster's status. */
   const catchUp = (last: StoredMiniCluster): Promise<void> =>
     listRanks(client, last).then(
-      (ranks) => consider(ranks.map(({ pod }) => pod)),
+      (ranks) => copyNewLeads(ranks.map(({ pod }) => pod)),
       (error: unknown) => printStderr(`muster: the pods cannot be listed: ${messageOf(error)}`),
     );
   return {
@@ -71,16 +72,21 @@ export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sin
   };
 }
 
-/** The end of the log of a worker that failed the cluster. Status has the cause, so this may come to nothing. */
-export async function showCulprit(client: Client, cluster: StoredMiniCluster): Promise<void> {
+/**
+ * Prints the end of the log of a worker that failed the cluster. It prints nothing if that pod or its log is gone,
+ * since status already gives the cause.
+ */
+export async function showFailedWorkerLog(client: Client, cluster: StoredMiniCluster): Promise<void> {
   try {
-    const culprit = (await listRanks(client, cluster)).find(
+    const failedRank = (await listRanks(client, cluster)).find(
       ({ state, index }) => state === "Failed" && index > 0,
     );
     const log =
-      culprit &&
-      (await text(await openLog(client, culprit.pod, { container: cluster.metadata.name, tailLines: 20 })));
-    if (log) printStderr(`The log of rank ${culprit.index} ends:\n${log.trimEnd()}`);
+      failedRank &&
+      (await text(
+        await openLog(client, failedRank.pod, { container: cluster.metadata.name, tailLines: 20 }),
+      ));
+    if (log) printStderr(`The log of rank ${failedRank.index} ends:\n${log.trimEnd()}`);
   } catch (error) {
     if (!hasStatus(error, 400, 404))
       printStderr(`muster: the log of the rank that failed cannot be read: ${messageOf(error)}`);

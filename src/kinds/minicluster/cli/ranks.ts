@@ -7,6 +7,7 @@ import { type StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { currentRanks, type Rank, ranksOf } from "../controller/status/ranks.ts";
 
+/** The ranks among `candidates` that belong to the Job which the MiniCluster's status records. */
 export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {
   return ranksOf(candidates.filter((pod) => status?.jobUID && controllerOf(pod)?.uid === status.jobUID));
 }
@@ -16,6 +17,7 @@ export async function listRanks(client: Client, cluster: StoredMiniCluster): Pro
   return ranksIn(cluster, await client.list(pods, { namespace, labelSelector: `${labels.cluster}=${name}` }));
 }
 
+/** The newest pod with this index. It throws if there is none. */
 export async function findRank(client: Client, cluster: StoredMiniCluster, index: number): Promise<Rank> {
   const rank = currentRanks(await listRanks(client, cluster)).find((rank) => rank.index === index);
   if (!rank)

@@ -4,13 +4,13 @@ import { afterTimeToLive } from "../../../controller/reconciler.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { specFields } from "../api/spec.ts";
 import type { ControllerContext } from "./context.ts";
-import { removeServicesPod } from "./provision.ts";
+import { removeServicesPod } from "./provision/services-pod.ts";
 import { hasStopped, jobResult } from "./status/result.ts";
 
-/** These fields are read even from a spec that is otherwise invalid. */
+/** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
 const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
 
-/** Stops whatever still runs of a MiniCluster that has finished. */
+/** Stops the services pod and the Job of a MiniCluster that has finished, if they still run. */
 export async function stopChildren(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
   const { client, caches } = context;
   await removeServicesPod(context, cluster);

@@ -14,24 +14,24 @@ export interface Caches {
   services: Cache<Service>;
 }
 
-/** What is remembered between passes over one MiniCluster, to save requests. Losing it changes no result. */
+/** What the controller remembers between passes over one MiniCluster, to save requests. Losing it changes no result. */
 export interface State {
   hasBeenObserved?: boolean;
-  /** The Services that it needs and that something else owns, by name, each with what is wrong with it. */
-  borrowed: Map<string, string | undefined>;
-  /** The shrink that is under way, and the time from which an unready pod counts as drained. */
+  /** The Services that this MiniCluster needs but does not own, by name. The value is a warning if one is unusable. */
+  foreignServices: Map<string, string | undefined>;
+  /** The shrink that is under way. From the time `settledAt`, a leaving pod that is not ready counts as drained. */
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
   eventPoll?: EventPoll;
 }
 
-/** What every pass of the MiniCluster controller works with. */
+/** The client, caches and options that every pass of the MiniCluster controller shares. */
 export interface ControllerContext extends Setup {
   caches: Caches;
-  /** The MiniClusters that use a Service which they do not own, by UID. Each is woken if that Service is deleted. */
-  borrowers: Map<string | undefined, { metadata: Metadata; state: State }>;
+  /** The MiniClusters that use a Service which they do not own, by UID. Each is requeued if that Service is deleted. */
+  foreignServiceUsers: Map<string | undefined, { metadata: Metadata; state: State }>;
 }
 
-/** What a pass over a MiniCluster that has not finished works with. */
+/** The context of one pass over a MiniCluster that has not finished. */
 export interface Context extends ControllerContext {
   state: State;
   spec: ParsedSpec<Spec>;

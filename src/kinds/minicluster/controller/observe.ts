@@ -9,28 +9,27 @@ import { keyOf } from "../../../kube/objects.ts";
 import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, entrypointName, labels } from "../api/names.ts";
 import type { Context } from "./context.ts";
+import { labelPods } from "./label-pods.ts";
 import type { Plan } from "./plan.ts";
 import { planFor } from "./plan.ts";
-import {
-  createJob,
-  ensureServices,
-  ensureServicesPod,
-  relabel,
-  restoreScripts,
-  restoreSecrets,
-} from "./provision.ts";
-import { timesOf } from "./status/history.ts";
+import { createJob } from "./provision/job.ts";
+import { restoreScripts } from "./provision/scripts.ts";
+import { restoreSecrets } from "./provision/secrets.ts";
+import { ensureServices } from "./provision/services.ts";
+import { ensureServicesPod } from "./provision/services-pod.ts";
+import { relabel } from "./provision/watched-child.ts";
 import { failed } from "./status/phase.ts";
-import { progress, suspended } from "./status/progress.ts";
+import { currentPhaseOf, suspended } from "./status/progress.ts";
 import type { Rank } from "./status/ranks.ts";
-import { mainStatus, ranksOf, sidecarTrouble } from "./status/ranks.ts";
-import { explainsResult, jobResult, verdict } from "./status/result.ts";
+import { mainContainerStatus, ranksOf, sidecarWarnings } from "./status/ranks.ts";
+import { explainsResult, finalPhaseOf, jobResult } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
-import { isQueued, markPods, updateJob } from "./update-job.ts";
+import { timesOf } from "./status/times-and-attempts.ts";
+import { isQueued, updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
 
-/** What a pass found, and when to look again although nothing has changed. */
-export type Observed = Observation & { requeueAt?: number };
+/** What a pass observed, and when to run another pass even if nothing changes. */
+export type ObserveResult = Observation & { requeueAt?: number };
 
 const jobDeleted = failed(
   "OutcomeUnknown",
@@ -47,37 +46,43 @@ function ranksAmong(pods: Pod[], job: Job): Rank[] {
   return ranksOf(pods.filter((pod) => isOwnedBy(pod, job)));
 }
 
-/** How the MiniCluster ended, if its Job has a result. The pods are listed afresh if the cached ones do not explain it. */
+/**
+ * How the MiniCluster ended, if its Job has a result. The pods are listed from the API server if the cached ones do
+ * not explain that result.
+ */
 async function observeResult(
   { client, caches }: Context,
   plan: Plan,
   job: Job,
   cached: Rank[],
-): Promise<Observed | undefined> {
+): Promise<ObserveResult | undefined> {
   if (!jobResult(job)) return undefined;
   const selection = { namespace: plan.namespace, labelSelector: `${labels.cluster}=${plan.name}` };
   const ranks = explainsResult(job, cached)
     ? cached
     : ranksAmong(await client.list(caches.pods.kind, selection), job);
   const { reason, message } = plan.cluster.status ?? {};
-  const summary = verdict(plan, job, ranks, reason === "Running" ? undefined : message);
-  return summary && { summary, plan, job, ranks };
+  const phaseAndReason = finalPhaseOf(plan, job, ranks, reason === "Running" ? undefined : message);
+  return phaseAndReason && { phaseAndReason, plan, job, ranks };
 }
 
-/** Creates again the children that have gone. One that is refused gives a warning, and the work is still followed. */
+/**
+ * Creates again the children that have been deleted. If one is refused, this gives a warning and a time to retry, so
+ * that the controller goes on following the work.
+ */
 async function restoreChildren(
   context: Context,
   plan: Plan,
   job: Job,
-): Promise<Pick<Observed, "warnings" | "requeueAt">> {
+): Promise<Pick<ObserveResult, "warnings" | "requeueAt">> {
   try {
     const [scriptsWarning] = await awaitAll([
       restoreScripts(context, plan, job),
       ensureServices(context, plan),
     ]);
-    const trouble = await ensureServicesPod(context, plan, job);
+    const problem = await ensureServicesPod(context, plan, job);
     return {
-      warnings: [scriptsWarning, trouble && `in the services pod, ${trouble}`].filter(
+      warnings: [scriptsWarning, problem && `in the services pod, ${problem}`].filter(
         (text): text is string => !!text,
       ),
     };
@@ -101,35 +106,40 @@ function queueWarnings({ spec, size, initialSize }: Plan, job: Job): string[] {
   ];
 }
 
+/**
+ * When `startTimeoutSeconds` runs out. It is unset if there is no such timeout, or the Job has not started, or the
+ * work has begun.
+ */
 function startDeadline(plan: Plan, job: Job, ranks: Rank[]): number | undefined {
   const { startTime, readyTime } = timesOf(plan, job, ranks);
   const seconds = plan.spec.startTimeoutSeconds;
   return seconds && startTime && !readyTime ? Date.parse(startTime) + seconds * 1000 : undefined;
 }
 
-/** Applies the spec to a Job that runs: its size, `suspend`, its other children, and the timeout for its start. */
-async function manage(context: Context, plan: Plan, found: Job, ranks: Rank[]): Promise<Observed> {
+/** Applies the spec to a Job that has no result yet: its size, `suspend`, the other children, and the start timeout. */
+async function reconcileJob(context: Context, plan: Plan, found: Job, ranks: Rank[]): Promise<ObserveResult> {
   const job = await updateJob(context, plan, found, ranks);
   const { warnings = [], requeueAt } = await restoreChildren(context, plan, job);
   const event = await findWarningEvent(context, job, ranks);
-  // A new key would lock out the pods that hold the old one.
-  if (event && !ranks.some(({ pod }) => mainStatus(pod)?.state?.running))
+  // A Secret is restored only while no main container runs, because a new key would lock out the pods that hold the
+  // old one.
+  if (event && !ranks.some(({ pod }) => mainContainerStatus(pod)?.state?.running))
     await restoreSecrets(context, plan, event);
 
-  let summary = progress(plan, job, ranks, event);
+  let phaseAndReason = currentPhaseOf(plan, job, ranks, event);
   const deadline = startDeadline(plan, job, ranks);
   if (deadline && context.now() >= deadline)
-    summary = failed(
+    phaseAndReason = failed(
       "StartTimeout",
-      `the work had not begun after ${plan.spec.startTimeoutSeconds} s; ${summary.message}`,
+      `the work had not begun after ${plan.spec.startTimeoutSeconds} s; ${phaseAndReason.message}`,
     );
   const { eventPoll, shrink } = context.state;
   return {
-    summary,
+    phaseAndReason,
     plan,
     job,
     ranks,
-    warnings: [...warnings, ...queueWarnings(plan, job), ...sidecarTrouble(ranks)],
+    warnings: [...warnings, ...queueWarnings(plan, job), ...sidecarWarnings(ranks)],
     requeueAt: earliest(
       requeueAt,
       deadline,
@@ -139,18 +149,22 @@ async function manage(context: Context, plan: Plan, found: Job, ranks: Rank[]): 
   };
 }
 
-async function observeJob(context: Context, plan: Plan, job: Job): Promise<Observed> {
+async function observeJob(context: Context, plan: Plan, job: Job): Promise<ObserveResult> {
   const ranks = ranksAmong(context.caches.pods.ownedBy(keyOf(plan.cluster)), job);
   const ended = await observeResult(context, plan, job, ranks);
   if (ended) return ended;
-  if (job.metadata.deletionTimestamp) return { summary: jobDeleted, plan, job, ranks };
-  await markPods(context, plan, job, ranks);
+  if (job.metadata.deletionTimestamp) return { phaseAndReason: jobDeleted, plan, job, ranks };
+  await labelPods(context, plan, job, ranks);
   // An operator that does not know the whole spec could apply it wrongly, so it only reports.
-  if (context.spec.state === "newer") return { summary: progress(plan, job, ranks), plan, job, ranks };
-  return manage(context, plan, job, ranks);
+  if (context.spec.state === "newer")
+    return { phaseAndReason: currentPhaseOf(plan, job, ranks), plan, job, ranks };
+  return reconcileJob(context, plan, job, ranks);
 }
 
-/** The Job that status records. The API server is asked if the cache lacks it, because a missing Job is a final failure. */
+/**
+ * The MiniCluster's Job. If status records a Job that the cache lacks, the API server is asked, because a missing Job
+ * is a final failure.
+ */
 async function recordedJob(context: Context, cluster: StoredMiniCluster): Promise<Job | undefined> {
   const { jobs } = context.caches;
   const cached = ownChild(jobs, cluster, cluster.metadata.name);
@@ -160,20 +174,23 @@ async function recordedJob(context: Context, cluster: StoredMiniCluster): Promis
   return live?.metadata.uid === uid ? relabel(context, cluster.metadata.name, jobs, live) : undefined;
 }
 
-/** The plan for a MiniCluster. The first child that was created fixes the size that the configuration is made for. */
+/**
+ * The plan for a stored MiniCluster. Its initial size comes from the Job or the ConfigMap once either exists, because
+ * the configuration was made for that size.
+ */
 export function currentPlan({ caches, options }: Context, cluster: MiniCluster, job?: Job): Plan {
   const first = job ?? ownChild(caches.configMaps, cluster, entrypointName(cluster.metadata.name));
   const initialSize = Number(first?.metadata.annotations?.[annotations.initialSize]) || undefined;
   return planFor(cluster, { initialSize, clusterDomain: options.clusterDomain });
 }
 
-/** Creates or updates the children of a MiniCluster that has not finished, and says what it is doing. */
-export async function observe(context: Context, cluster: StoredMiniCluster): Promise<Observed> {
+/** Creates or updates the children of a MiniCluster that has not finished, and returns what its status is made from. */
+export async function observe(context: Context, cluster: StoredMiniCluster): Promise<ObserveResult> {
   const job = await recordedJob(context, cluster);
-  if (!job && cluster.status?.jobUID) return { summary: jobDeleted };
+  if (!job && cluster.status?.jobUID) return { phaseAndReason: jobDeleted };
   const spec = job ? specToFollow(context.spec) : specToStart(context.spec);
   const plan = currentPlan(context, { ...cluster, spec }, job);
   // A Job that is created suspended could be claimed by a queue, and started.
-  if (!job && spec.suspend) return { summary: suspended, plan };
+  if (!job && spec.suspend) return { phaseAndReason: suspended, plan };
   return observeJob(context, plan, job ?? (await createJob(context, plan)));
 }

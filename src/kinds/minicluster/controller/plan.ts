@@ -6,30 +6,31 @@ import type { Runtime } from "../runtimes/runtime.ts";
 
 export type Mode = "interactive" | "submit" | "launcher" | "batch" | "batchRaw";
 
-/** A MiniCluster with its defaults and derived values settled: all that its children are made from. */
+/** A MiniCluster with its defaults applied and its derived values computed. Every child is built from this alone. */
 export interface Plan {
   cluster: MiniCluster;
   name: string;
   namespace: string;
   spec: Spec;
   runtime: Runtime;
-  /** The container that runs the work, and its position in `containers`. */
+  /** The main container, which runs the work. `mainIndex` is its position in `containers`. */
   main: ContainerSpec;
   mainIndex: number;
   mode: Mode;
   /** Whether the lead is in another cluster, as on the remote side of a burst. */
   isRemote: boolean;
   /** Where the volume that a pod's containers share is mounted. */
-  base: string;
+  sharedPath: string;
   subdomain: string;
-  /** What follows a pod's host name in DNS. */
+  /** The DNS suffix that follows a pod's host name. */
   domain: string;
   /** The size that the Job was, or will be, created with. */
   initialSize: number;
-  /** `spec.size`, within its bounds. */
+  /** The size to run at: `spec.size`, clamped between `minSize` and `maxSize`. */
   size: number;
-  ceiling: number;
-  /** The pods needed before the work starts. */
+  /** The most pods that the cluster can grow to: `spec.maxSize`, or the initial size if that is unset. */
+  maxSize: number;
+  /** The number of pods that must have joined before the work starts. */
   quorum: number;
   backoffLimit: number;
 }
@@ -41,6 +42,7 @@ function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
   return launcher ? "launcher" : "submit";
 }
 
+/** Computes a MiniCluster's plan. Pass `initialSize` once children exist, since `spec.size` may have changed. */
 export function planFor(
   cluster: MiniCluster,
   known: { initialSize?: number; clusterDomain?: string } = {},
@@ -54,7 +56,7 @@ export function planFor(
   const main = spec.containers[index] as ContainerSpec;
   const wanted = Math.max(spec.size, spec.minSize ?? 0);
   const initialSize = known.initialSize ?? Math.min(wanted, spec.maxSize || wanted);
-  const ceiling = spec.maxSize || initialSize;
+  const maxSize = spec.maxSize || initialSize;
   const subdomain = spec.network?.headlessName || name;
 
   return {
@@ -68,13 +70,13 @@ export function planFor(
     mode: modeOf(spec, main),
 
     isRemote: !!runtime.remoteLead?.(spec),
-    base: runtime.sharedVolume(spec).mountPath,
+    sharedPath: runtime.sharedVolume(spec).mountPath,
     subdomain,
-    // Without a domain, the pods' search path completes the name on any cluster.
+    // If the cluster domain is not given, the pods' DNS search path completes the name, which works on any cluster.
     domain: [subdomain, namespace, "svc", ...(known.clusterDomain ? [known.clusterDomain] : [])].join("."),
     initialSize,
-    size: Math.min(wanted, ceiling),
-    ceiling,
+    size: Math.min(wanted, maxSize),
+    maxSize,
     quorum: Math.min(spec.minSize || initialSize, initialSize),
     backoffLimit: spec.backoffLimit ?? 100,
   };

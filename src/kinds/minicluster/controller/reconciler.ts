@@ -22,14 +22,20 @@ import type { Observation } from "./status/status.ts";
 import { statusOf } from "./status/status.ts";
 import { trimJob, trimPod } from "./trim.ts";
 
-/** A pass looks at every pod, so a pass for each change to a pod would cost the square of their number. */
+/**
+ * The pause between two passes over a MiniCluster, for each of its pods. A pass looks at every pod, so a pass for
+ * each change to a pod would cost the square of their number.
+ */
 const intervalMsPerPod = 0.5;
 
 function ownerKey({ metadata }: KubeObject): string {
   return `${metadata.namespace}/${metadata.labels?.[labels.cluster]}`;
 }
 
-/** Whether the Flux Operator started this MiniCluster, which may then have run already. It writes conditions but no phase. */
+/**
+ * Whether the Flux Operator started this MiniCluster, whose work may then have run already. That operator writes
+ * conditions but no phase.
+ */
 function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   return (
     !status?.phase &&
@@ -37,19 +43,26 @@ function wasStartedElsewhere({ status }: StoredMiniCluster): boolean {
   );
 }
 
-/** The status for what a pass observed, with the warnings about the spec and about borrowed Services. */
-function statusFor({ spec, state, now }: Context, cluster: StoredMiniCluster, observed: Observation): Status {
-  const borrowed = [...state.borrowed.values()].filter((fault) => fault !== undefined);
+/** The status for what a pass observed, with the warnings about the spec and about Services that others own. */
+function statusFor(
+  { spec, state, now }: Context,
+  cluster: StoredMiniCluster,
+  observation: Observation,
+): Status {
+  const serviceWarnings = [...state.foreignServices.values()].filter((problem) => problem !== undefined);
   const specWarnings =
     spec.state === "valid" ? warningsFor(spec.value, cluster.metadata.name).map(describeProblem) : [];
   return statusOf(
     cluster,
-    { ...observed, specWarnings, warnings: [...borrowed, ...(observed.warnings ?? [])] },
+    { ...observation, specWarnings, warnings: [...serviceWarnings, ...(observation.warnings ?? [])] },
     now(),
   );
 }
 
-/** Records the time to the first task, if the write that has just been made is the first to say that the work began. */
+/**
+ * Records the metric for the time to the first task, if the status just written is the first to say that the work
+ * began.
+ */
 function timeFirstTask({ caches, metrics }: Context, before: StoredMiniCluster): void {
   const { readyTime, attempts = 0 } = caches.clusters.get(keyOf(before))?.status ?? {};
   if (readyTime && !before.status?.readyTime && attempts <= 1)
@@ -60,15 +73,16 @@ async function reconcile(context: Context, cluster: StoredMiniCluster): Promise<
   const { client, state, now } = context;
   const isFirst = !state.hasBeenObserved;
   state.hasBeenObserved = true;
-  const observed = await observe(context, cluster);
-  // In a burst, every cluster gets its Job before any gets a status. The Job's finalizer makes that safe.
-  if (isFirst && observed.job && !cluster.status && context.isBusy()) return { requeueAt: now() };
+  const observation = await observe(context, cluster);
+  // When the queue is backed up, every new MiniCluster gets its Job before any gets a status. That is safe because
+  // the Job's finalizer keeps the Job until status has recorded it.
+  if (isFirst && observation.job && !cluster.status && context.isBusy()) return { requeueAt: now() };
   return {
-    status: statusFor(context, cluster, observed),
-    requeueAt: observed.requeueAt,
+    status: statusFor(context, cluster, observation),
+    requeueAt: observation.requeueAt,
     afterWrite: async () => {
       timeFirstTask(context, cluster);
-      if (observed.job && isFinal(observed.summary.phase))
+      if (observation.job && isFinal(observation.phaseAndReason.phase))
         await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), settingFileName("owner"));
     },
   };
@@ -82,18 +96,21 @@ function blockedStatus(
   const { spec } = context;
   const plan = spec.state === "invalid" ? undefined : currentPlan(context, { ...cluster, spec: spec.value });
   return statusFor(context, cluster, {
-    summary: { phase: isFinal ? "Failed" : "Pending", reason, message },
+    phaseAndReason: { phase: isFinal ? "Failed" : "Pending", reason, message },
     plan,
   });
 }
 
 export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Spec, State> {
   const { watch, enqueue, now } = setup;
-  const borrowers: ControllerContext["borrowers"] = new Map();
-  // When a shared Service is deleted with its owner, the MiniClusters that borrowed it create their own.
+  const foreignServiceUsers: ControllerContext["foreignServiceUsers"] = new Map();
+  // When a shared Service is deleted with its owner, the other MiniClusters that used it create their own.
   const onDelete = (service: KubeObject): void => {
-    for (const { metadata, state } of borrowers.values()) {
-      if (metadata.namespace === service.metadata.namespace && state.borrowed.delete(service.metadata.name))
+    for (const { metadata, state } of foreignServiceUsers.values()) {
+      if (
+        metadata.namespace === service.metadata.namespace &&
+        state.foreignServices.delete(service.metadata.name)
+      )
         enqueue(keyOf({ metadata }));
     }
   };
@@ -105,11 +122,11 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     configMaps: watch(configMaps, { ...children, metadataOnly: true }),
     services: watch(services, { ...children, metadataOnly: true, onDelete }),
   };
-  const shared = { ...setup, caches, borrowers };
+  const shared = { ...setup, caches, foreignServiceUsers };
   return {
     objects: caches.clusters,
     parseSpec: (stored) => parseSpec(specSchema, stored),
-    newState: () => ({ borrowed: new Map() }),
+    newState: () => ({ foreignServices: new Map() }),
     isFinished: ({ status }) => isFinal(status?.phase),
     isIgnored: wasStartedElsewhere,
     reconcile: ({ object, state, spec }) => reconcile({ ...shared, state, spec }, object),
@@ -123,6 +140,6 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
     retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
     runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
-    onForget: (uid) => void borrowers.delete(uid),
+    onForget: (uid) => void foreignServiceUsers.delete(uid),
   };
 }

@@ -16,7 +16,7 @@ function trimContainer({
   return { name, image, imageID: "", ready, restartCount, state, lastState };
 }
 
-/** The parts of a pod that the controller reads. */
+/** A pod with only the fields that the controller reads, which keeps the cache small. */
 export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
   const { phase, message, podIP, conditions, containerStatuses, initContainerStatuses } = status;
   return {

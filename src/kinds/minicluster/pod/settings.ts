@@ -11,7 +11,7 @@ export const commonSettings = {
     "Its UID. The operator overwrites this when the work ends, so that no later pod runs it.",
     ({ cluster }) => cluster.metadata.uid,
   ),
-  base: textSetting("Where the shared volume is mounted.", ({ base }) => base),
+  base: textSetting("Where the shared volume is mounted.", ({ sharedPath }) => sharedPath),
   home: textSetting("The home folder for a user who has none.", () => paths.home),
   facts: textSetting("The folder in which the pod's annotations appear as files.", () => paths.podFacts),
   scriptFile: textSetting("Where `commands.script` is saved once it has been expanded.", () => paths.script),
@@ -26,8 +26,8 @@ export const commonSettings = {
   mode: textSetting("`submit`, `launcher`, `batch`, `batchRaw` or `interactive`.", ({ mode }) => mode),
   command: textSetting("`command`, not yet expanded.", ({ main }) => main.command),
   prefix: textSetting("`commands.prefix`, not yet expanded.", ({ main }) => main.commands?.prefix),
-  hosts: textSetting("The host names of all pods, as a Flux host list.", ({ name, ceiling }) =>
-    ceiling > 1 ? `${name}-[0-${ceiling - 1}]` : `${name}-0`,
+  hosts: textSetting("The host names of all pods, as a Flux host list.", ({ name, maxSize }) =>
+    maxSize > 1 ? `${name}-[0-${maxSize - 1}]` : `${name}-0`,
   ),
   mainHost: textSetting("The lead's host name.", ({ name }) => `${name}-0`),
   size: numberSetting(

@@ -14,35 +14,35 @@ import type { Settings } from "../pod/setting.ts";
  * it is dealing with: it asks this interface.
  */
 export interface Runtime {
-  /** A sentence for the reference, to follow the runtime's name. */
+  /** A sentence that describes the runtime in the field reference, where it follows the runtime's name. */
   summary: string;
-  /** The parts of the spec that it honours, of those that not every runtime can. The others are refused by name. */
+  /** The optional features that the runtime supports. A spec that uses any other is refused, with the field named. */
   honours: readonly Feature[];
-  /** More rules, for the MiniClusters that choose it. */
+  /** More validation rules, which apply only to the MiniClusters that choose this runtime. */
   rules: Rule<Spec>[];
-  /** Whether the result is the lead's alone, or needs the launcher in every pod to succeed. */
+  /** Whether the lead alone decides the result, or the launcher in every pod must succeed. */
   decidedBy: "lead" | "everyPod";
-  /** The rights that the operator needs in order to create its children. */
+  /** The RBAC rules that the operator needs in order to create the runtime's `children`. */
   rights: PolicyRule[];
   /** The volume that the containers of a pod share. */
   sharedVolume(spec: Spec): { name: string; mountPath: string };
   /** The objects to create before the Job. They need only a name: the controller adds the rest of their metadata. */
   children(plan: Plan): Child[];
-  /** Its in-pod scripts, by file name. `launcher.sh` defines the functions that `pod/launch.sh` lists. */
+  /** The runtime's in-pod scripts, by file name. `launcher.sh` defines the functions that `pod/launch.sh` lists. */
   scripts: { "launcher.sh": string } & Record<string, string>;
-  /** The values that its scripts read. One with the name of a common setting takes that one's place. */
+  /** The values that the runtime's scripts read. A setting with the name of a common setting replaces that one. */
   settings: Settings;
 
-  /** What the spec sets that will not do what it seems to under this runtime. The fields are dotted, from `spec`. */
+  /** Checks for fields that will not do what they seem to under this runtime. Their paths start below `spec`. */
   warnings?(spec: Spec): Check[];
   /** More files for the entrypoint ConfigMap, such as a configuration. */
   files?(plan: Plan): Record<string, string>;
   podChanges?(plan: Plan): PodChanges;
-  /** The security context of its init containers. The groups that it names apply to the whole pod. */
+  /** The security context of the runtime's init containers. The groups that it names apply to the whole pod. */
   securityContext?(spec: Spec): SecurityContext | undefined;
   /** What to add to the selector of the headless Service, and that Service's ports. */
   serviceChanges?(plan: Plan): Pick<NonNullable<Service["spec"]>, "selector" | "ports">;
-  /** The address of the lead, if it is in another cluster and all of these pods are its workers. */
+  /** The address of the lead, if the lead is in another cluster and all of this MiniCluster's pods are its workers. */
   remoteLead?(spec: Spec): string | undefined;
   /** The words to put before a command that `muster shell` or a Call runs in a pod, to connect it to the runtime. */
   execPrefix?(sharedPath: string): string[];
@@ -51,7 +51,7 @@ export interface Runtime {
 /** What a runtime adds to the Job's pods. */
 export interface PodChanges {
   initContainers?: Container[];
-  /** A volume that no container mounts is left out. */
+  /** More volumes for the pod. One that no container mounts is left out. */
   volumes?: Volume[];
   /** The mounts to add to a container that runs Muster's scripts. */
   mounts?(container: ContainerSpec): VolumeMount[];

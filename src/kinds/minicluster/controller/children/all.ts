@@ -32,4 +32,5 @@ export function childrenOf(plan: Plan): Child[] {
   ];
 }
 
+/** The children that the operator would create for a MiniCluster whose spec has been parsed. */
 export const render: Renderer = (cluster, options) => childrenOf(planFor(cluster as MiniCluster, options));

@@ -15,7 +15,7 @@ describe("the certificate", () => {
     expect(z85(Buffer.from("864FD26FB559F75B", "hex"))).toBe("HelloWorld");
   });
 
-  it("is new for each cluster, and one that is given stays out of the ConfigMap", () => {
+  it("is new for each cluster, and one from the spec stays out of the ConfigMap", () => {
     const [a, b] = [0, 1].map(() => certificateSecret(planOf()).stringData["curve.cert"]);
     expect(a).not.toBe(b);
     const plan = planOf({ flux: { curveCert: "secret-key = sesame" } });

@@ -1,11 +1,18 @@
 import type { Container } from "../../../../kube/objects.ts";
 import type { ContainerSpec, SecurityContext } from "../../api/container.ts";
 
-/** Kubernetes reads `$(NAME)` as a reference and `$$` as one dollar, and corrupts a wide character after a `$`. */
-export function literal(text: string): string {
+/**
+ * Escapes text so that Kubernetes passes it unchanged in a container's command or environment. Kubernetes reads
+ * `$(NAME)` as a reference and `$$` as one dollar, and corrupts a multi-byte character after a `$`.
+ */
+export function escapeDollars(text: string): string {
   return text.replace(/\$(?=[$(\P{ASCII}])/gu, "$$$$");
 }
 
+/**
+ * Converts the spec's security context to a container's. `addCapabilities` joins `capabilities.add`, and the fields
+ * that only a pod can have are left to `podSecurityContext`.
+ */
 export function securityContextOf(given: SecurityContext | undefined): Container["securityContext"] {
   if (!given) return undefined;
   const context = { ...given };
@@ -30,7 +37,7 @@ export function pullPolicy({
 function environmentOf({ environment = {}, secrets = {} }: ContainerSpec): Container["env"] {
   const plain = Object.entries(environment).filter(([name]) => !Object.hasOwn(secrets, name));
   return [
-    ...plain.map(([name, value]) => ({ name, value: literal(value) })),
+    ...plain.map(([name, value]) => ({ name, value: escapeDollars(value) })),
     ...Object.entries(secrets).map(([name, secretKeyRef]) => ({ name, valueFrom: { secretKeyRef } })),
   ];
 }
@@ -39,8 +46,8 @@ function shellHook(line: string | undefined): { exec: { command: string[] } } | 
   return line ? { exec: { command: ["/bin/sh", "-c", line] } } : undefined;
 }
 
-/** The fields that pass from the spec to any kind of container. */
-export function plainContainer(spec: ContainerSpec): Container {
+/** A container with the fields that the main container, sidecars and services all take from the spec. */
+export function baseContainer(spec: ContainerSpec): Container {
   const { postStartExec, preStopExec } = spec.lifeCycle ?? {};
   return {
     name: spec.name ?? "",

@@ -4,12 +4,15 @@ import { annotations, entrypointName, paths } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
 import { settingFiles } from "../../pod/settings.ts";
 import { type Plan } from "../plan.ts";
-import { sidecarsOf } from "./members.ts";
+import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata } from "./metadata.ts";
 
 type Files = Record<string, string>;
 
-/** Each hook ends with a no-op, so that a last line such as `[ -f x ] && y` cannot fail it. */
+/**
+ * The files for one container's hooks. Each ends with a no-op, so that a last line such as `[ -f x ] && y` cannot
+ * fail the hook.
+ */
 function hookFiles(position: number, hooks: Record<string, string | undefined>): Files {
   const entries = Object.entries(hooks).map(([name, text]) => [
     `hook.${position}.${name}`,
@@ -28,7 +31,7 @@ function mainFiles({ main, mainIndex, mode }: Plan): Files {
 
 function sidecarFiles({ command, commands = {} }: ContainerSpec, position: number): Files {
   const { init, servicePre, post, script } = commands;
-  // A sidecar's exit code is its command's, so that one that fails is restarted.
+  // A sidecar exits with its command's exit code, so that the kubelet restarts a sidecar whose command fails.
   const run = `${command || (script ? `/bin/bash ${paths.script}` : ":")}\n\nmuster_code=$?`;
   return {
     ...hookFiles(position, { init, servicePre, command: run, post }),
@@ -53,6 +56,9 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
     if (!container.noWrapEntrypoint)
       Object.assign(data, { [`start-${position}.sh`]: sidecar }, sidecarFiles(container, position));
   }
-  const marks = { [annotations.initialSize]: String(plan.initialSize), [annotations.scripts]: digest };
-  return { metadata: childMetadata(plan, entrypointName(plan.name), { annotations: marks }), data };
+  const ownAnnotations = {
+    [annotations.initialSize]: String(plan.initialSize),
+    [annotations.scripts]: digest,
+  };
+  return { metadata: childMetadata(plan, entrypointName(plan.name), { annotations: ownAnnotations }), data };
 }

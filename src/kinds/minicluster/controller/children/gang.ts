@@ -4,6 +4,7 @@ import { podGroups } from "../../api/pod-groups.ts";
 import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 
+/** The PodGroup for the gang scheduler, if the spec asks for gang scheduling. */
 export function podGroup(plan: Plan): Child<Unstructured> | undefined {
   const { gang } = plan.spec;
   if (!gang) return undefined;
@@ -15,8 +16,14 @@ export function podGroup(plan: Plan): Child<Unstructured> | undefined {
   };
 }
 
-/** How a pod names its group, and the name under which each scheduler's own chart installs it. */
-export function membership({ name, spec }: Plan): PodTemplate["metadata"] & { schedulerName?: string } {
+/**
+ * The label or annotation that puts a pod in its PodGroup, and the `schedulerName` under which that scheduler's own
+ * Helm chart installs it.
+ */
+export function podGroupMembership({
+  name,
+  spec,
+}: Plan): PodTemplate["metadata"] & { schedulerName?: string } {
   if (!spec.gang) return {};
   return spec.gang.scheduler === "volcano"
     ? { annotations: { "scheduling.k8s.io/group-name": name }, schedulerName: "volcano" }

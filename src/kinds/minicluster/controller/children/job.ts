@@ -6,8 +6,11 @@ import type { Plan } from "../plan.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
 
-/** Kueue would otherwise evict the Job to resize it. It refuses an elastic Job with these annotations. */
-function elasticity({ spec, ceiling, initialSize }: Plan): Record<string, string> {
+/**
+ * The annotation that marks a queued Job that can grow as elastic. Without it, Kueue evicts the Job to resize it. It
+ * is left out if the Job has an annotation that Kueue refuses on an elastic Job.
+ */
+function elasticAnnotation({ spec, maxSize, initialSize }: Plan): Record<string, string> {
   const given = Object.keys({
     ...spec.jobAnnotations,
     ...spec.pod?.annotations,
@@ -16,16 +19,17 @@ function elasticity({ spec, ceiling, initialSize }: Plan): Record<string, string
   const isExcluded = given.some((key) =>
     /^kueue\.x-k8s\.io\/(job-min-parallelism|podset-(required|preferred)-topology)$/.test(key),
   );
-  return spec.jobLabels?.[labels.queue] && ceiling > initialSize && !isExcluded
+  return spec.jobLabels?.[labels.queue] && maxSize > initialSize && !isExcluded
     ? { [annotations.elastic]: "true" }
     : {};
 }
 
+/** The Indexed Job that runs the cluster, with one pod for each rank. */
 export function indexedJob(plan: Plan): Job {
   const { name, spec, initialSize } = plan;
   const template = podTemplate(plan);
-  // Sidecars are left out: however they end, it says nothing of the work.
-  const decisive = [
+  // Only these containers can fail the Job. Sidecars are left out, because their exit says nothing about the work.
+  const decidingContainers = [
     name,
     ...(template.spec?.initContainers ?? []).filter((init) => !init.restartPolicy).map((init) => init.name),
   ];
@@ -33,7 +37,7 @@ export function indexedJob(plan: Plan): Job {
     metadata: childMetadata(plan, name, {
       labels: spec.jobLabels,
       annotations: {
-        ...elasticity(plan),
+        ...elasticAnnotation(plan),
         ...spec.jobAnnotations,
         [annotations.initialSize]: String(initialSize),
         [annotations.size]: String(initialSize),
@@ -47,13 +51,13 @@ export function indexedJob(plan: Plan): Job {
       parallelism: initialSize,
       backoffLimit: plan.backoffLimit,
       activeDeadlineSeconds: spec.deadlineSeconds || undefined,
-      // Two pods with one host name would both claim its rank.
+      // A pod is replaced only once it has stopped, because two pods with one host name would both claim its rank.
       podReplacementPolicy: "Failed",
       successPolicy: plan.runtime.decidedBy === "lead" ? { rules: [{ succeededIndexes: "0" }] } : undefined,
       podFailurePolicy: {
         rules: [
           { action: "Count", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },
-          ...decisive.slice(0, 19).map((containerName) => ({
+          ...decidingContainers.slice(0, 19).map((containerName) => ({
             action: "FailJob",
             onExitCodes: { containerName, operator: "NotIn", values: lostExitCodes },
           })),

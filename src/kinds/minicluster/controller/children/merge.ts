@@ -17,14 +17,14 @@ function isFields(value: unknown): value is Fields {
 
 function mergeList(base: Fields[], patch: Fields[], field: string): Fields[] {
   const key = mergeKeys[field] ?? "";
-  // A volume has one source and a variable one value, so theirs replaces ours.
+  // A volume has one source and a variable has one value, so the patch's entry replaces the original whole.
   const combine =
     field === "volumes" || field === "env" ? (_: Fields, theirs: Fields): Fields => theirs : merge;
   const merged = base.map((ours) => combine(ours, patch.find((theirs) => theirs[key] === ours[key]) ?? ours));
   return [...merged, ...patch.filter((theirs) => !base.some((ours) => ours[key] === theirs[key]))];
 }
 
-/** Lays part of a pod over another, much as a strategic merge patch does. */
+/** Merges `patch` over part of a pod, much as a strategic merge patch does. */
 export function merge<T extends object>(base: T, patch: object): T {
   const result = { ...base } as Fields;
   for (const [field, theirs] of Object.entries(patch) as [string, unknown][]) {

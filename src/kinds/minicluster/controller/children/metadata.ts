@@ -4,6 +4,7 @@ import { miniClusters } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
 import type { Plan } from "../plan.ts";
 
+/** A child's metadata, with its owner reference and the label by which the operator watches it. */
 export function childMetadata(plan: Plan, name: string, extra: Omit<Metadata, "name"> = {}): Metadata {
   return {
     name,
@@ -14,7 +15,7 @@ export function childMetadata(plan: Plan, name: string, extra: Omit<Metadata, "n
   };
 }
 
-/** The labels of ours that the Job's pods and the services pod share. */
+/** The labels that Muster puts on both the Job's pods and the services pod. */
 export function podLabels({ name, namespace, subdomain }: Plan): Record<string, string> {
   return {
     app: "flux-operator",

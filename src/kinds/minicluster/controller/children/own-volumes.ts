@@ -7,14 +7,18 @@ import { podSecurityContext } from "./pod-settings.ts";
 
 const names = {
   scripts: "muster-scripts",
-  /** The same scripts with the runtime's secret file beside them. Only the main container mounts this one. */
+  /** This volume has the scripts and the runtime's secret file. Only the main container mounts it. */
   entrypoint: "muster-entrypoint",
+  /** This volume shows the pod's annotations as files, through the downward API. */
   facts: "muster-facts",
   home: "flux-operator-home",
   tmp: "muster-tmp",
 };
 
-/** The mode for a file from a Secret. Kubernetes gives such files to root, so without `fsGroup` any other user needs 0444. */
+/**
+ * The mode for a file from a Secret. Kubernetes gives such files to root, so without `fsGroup` any other user needs
+ * 0444.
+ */
 export function secretMode(plan: Plan): number {
   const pod = podSecurityContext(plan, plan.spec.containers);
   const user = plan.main.securityContext?.runAsUser ?? pod.runAsUser;
@@ -28,7 +32,10 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
     name: secretFile.secretName,
     items: [{ key: secretFile.key, path: secretFile.key, mode: secretMode(plan) }],
   };
-  const fact = (path: string, annotation: string): { path: string; fieldRef: { fieldPath: string } } => ({
+  const annotationFile = (
+    path: string,
+    annotation: string,
+  ): { path: string; fieldRef: { fieldPath: string } } => ({
     path,
     fieldRef: { fieldPath: `metadata.annotations['${annotation}']` },
   });
@@ -38,7 +45,9 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
     { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [{ configMap }, { secret }] } },
     {
       name: names.facts,
-      downwardAPI: { items: [fact("lead-ip", annotations.leadIp), fact("size", annotations.size)] },
+      downwardAPI: {
+        items: [annotationFile("lead-ip", annotations.leadIp), annotationFile("size", annotations.size)],
+      },
     },
     { name: names.home, emptyDir: {} },
     { name: names.tmp, emptyDir: {} },

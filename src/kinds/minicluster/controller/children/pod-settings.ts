@@ -3,7 +3,10 @@ import type { ContainerSpec } from "../../api/container.ts";
 import { labels } from "../../api/names.ts";
 import type { Plan } from "../plan.ts";
 
-/** `fsGroup` and `supplementalGroups` exist only on a pod, so a container's are lifted to it. */
+/**
+ * The pod's security context. Kubernetes has `fsGroup` and `supplementalGroups` only on a pod, so those that the spec
+ * sets on a container are moved here.
+ */
 export function podSecurityContext(
   { spec, runtime }: Plan,
   containers: ContainerSpec[],
@@ -35,7 +38,7 @@ function nodeAffinity({ spec }: Plan): PodSpec["affinity"] {
   };
 }
 
-/** What `spec.pod` gives both the Job's pods and the services pod. */
+/** The fields from `spec.pod` that both the Job's pods and the services pod have. */
 export function podSettings(
   plan: Plan,
   containers: ContainerSpec[],
@@ -61,7 +64,10 @@ export function podSettings(
   };
 }
 
-/** Together in one zone, and apart by node. On the node's network two brokers would want one port. */
+/**
+ * The affinity of the Job's pods. By default they prefer one zone and separate nodes. With `hostNetwork` they require
+ * separate nodes by default, because two pods on one node would listen on the same port.
+ */
 export function placement({ name, spec }: Plan, hostNetwork: boolean | undefined): PodSpec["affinity"] {
   const prefer = (
     topologyKey: string,

@@ -11,7 +11,7 @@ const mountsOf = ({ volumeMounts }) =>
   Object.fromEntries(volumeMounts.map(({ mountPath, name }) => [mountPath, name]));
 const noView = { flux: { container: { disable: true } } };
 
-it("the pod has the Flux Operator's names and labels, and ours win", () => {
+it("the pod has the Flux Operator's names and labels, and Muster's labels win over the user's", () => {
   const { metadata, spec } = podTemplate(
     planOf({ pod: { labels: { app: "mine", team: "a" } }, ...withMain({ name: "ignored" }) }),
   );
@@ -77,7 +77,7 @@ it("the former security fields are merged or lifted", () => {
   expect(pod.securityContext).toEqual({ fsGroup: 7, supplementalGroups: [8] });
 });
 
-it("init containers take the main container's restrictions and class, but not its privileges or devices", () => {
+it("init containers take the main container's restrictions and QoS class, but not its privileges or devices", () => {
   const securityContext = { privileged: true, runAsUser: 9, capabilities: { add: ["A"], drop: ["B"] } };
   for (const init of podOf(
     withMain({ securityContext, resources: { limits: { cpu: 1, "nvidia.com/gpu": 1 } } }),
@@ -89,7 +89,7 @@ it("init containers take the main container's restrictions and class, but not it
   }
 });
 
-it("with the view off, no view is pulled and nothing covers /opt/software (differences 21 and 29)", () => {
+it("with the view off, no view is pulled and nothing covers /opt/software", () => {
   const pod = podOf(noView);
   expect(pod.initContainers).toEqual([]);
   expect(mountsOf(pod.containers[0])).not.toHaveProperty(["/opt/software"]);
@@ -119,7 +119,7 @@ it("a container inherits earlier mounts, and has its own path for a shared key",
   ]);
 });
 
-it("only the Flux container can read the certificate", () => {
+it("only the main container can read the certificate", () => {
   const pod = podOf(withMain({}, { name: "s" }));
   const { name } = pod.volumes.find(({ projected }) => projected);
   expect(

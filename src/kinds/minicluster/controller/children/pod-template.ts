@@ -2,8 +2,8 @@ import type { Container, PodSpec, PodTemplate } from "../../../../kube/objects.t
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels, paths } from "../../api/names.ts";
 import type { Plan } from "../plan.ts";
-import { plainContainer } from "./container.ts";
-import { membership } from "./gang.ts";
+import { baseContainer } from "./container.ts";
+import { podGroupMembership } from "./gang.ts";
 import { merge } from "./merge.ts";
 import { podLabels } from "./metadata.ts";
 import { ownMounts, ownVolumes } from "./own-volumes.ts";
@@ -11,8 +11,9 @@ import { placement, podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
 /**
- * The first probe waits, so it sees the join at once and records no failures on the way. An exec costs a node
- * much of what a container does, so there is no startup probe besides, and the pause starts no process.
+ * The readiness probe, which passes once the pod has joined the cluster. The first run waits for the join, so it sees
+ * it at once and records no failures before it. An exec costs a node nearly as much as a container does, so there is
+ * no separate startup probe, and the loop pauses with `read`, which starts no process.
  */
 function readinessScript(state: string): string {
   const joined = `[[ -e ${state}/joined ]]`;
@@ -26,11 +27,11 @@ function envWithOwner(
   container: ContainerSpec,
 ): NonNullable<Container["env"]> {
   const owner = metadata.uid ? [{ name: "MUSTER_OWNER", value: metadata.uid }] : [];
-  return [...(plainContainer(container).env ?? []), ...owner];
+  return [...(baseContainer(container).env ?? []), ...owner];
 }
 
 function mainFields(plan: Plan): Partial<Container> {
-  const { name, base, main, mainIndex, spec } = plan;
+  const { name, sharedPath, main, mainIndex, spec } = plan;
   const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
@@ -39,7 +40,7 @@ function mainFields(plan: Plan): Partial<Container> {
     env: [...envWithOwner(plan, main), ...(spec.network?.interface ? [podIp] : [])],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
-      exec: { command: ["/bin/bash", "-c", readinessScript(`${base}/muster`)] },
+      exec: { command: ["/bin/bash", "-c", readinessScript(`${sharedPath}/muster`)] },
       periodSeconds: 5,
       timeoutSeconds: 330,
       failureThreshold: 1,
@@ -68,7 +69,7 @@ function generatedSpec(plan: Plan): PodSpec {
           env: envWithOwner(plan, container),
         };
     return {
-      ...plainContainer(container),
+      ...baseContainer(container),
       volumeMounts: [...ours, ...theirs],
       ...(position === mainIndex ? mainFields(plan) : wrapper),
     };
@@ -83,7 +84,7 @@ function generatedSpec(plan: Plan): PodSpec {
     ...settings,
     hostNetwork,
     dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
-    schedulerName: settings.schedulerName ?? membership(plan).schedulerName,
+    schedulerName: settings.schedulerName ?? podGroupMembership(plan).schedulerName,
     affinity: { ...settings.affinity, ...placement(plan, hostNetwork) },
     terminationGracePeriodSeconds: changes.terminationGracePeriodSeconds,
     initContainers: init,
@@ -92,7 +93,10 @@ function generatedSpec(plan: Plan): PodSpec {
   };
 }
 
-/** An ordinary sidecar would keep its pod, and so the Job, from ever ending. A native one is stopped. */
+/**
+ * Turns every container but the main one into a native sidecar, which the kubelet stops when the main container ends.
+ * An ordinary sidecar would keep its pod, and so the Job, from ever ending.
+ */
 function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
   const sidecars = pod.containers.filter((container) => container.name !== name);
   return {
@@ -108,9 +112,10 @@ function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
   };
 }
 
+/** The template of the Job's pods, with `spec.podTemplate` merged over what Muster generates. */
 export function podTemplate(plan: Plan): PodTemplate {
   const { pod, podTemplate: override } = plan.spec;
-  const gang = membership(plan);
+  const gang = podGroupMembership(plan);
   return {
     metadata: {
       labels: {

@@ -1,13 +1,16 @@
 import type { Pod, Service } from "../../../../kube/objects.ts";
 import { labels, servicesPodName } from "../../api/names.ts";
 import { type Plan } from "../plan.ts";
-import { literal, plainContainer } from "./container.ts";
-import { sidecarsOf } from "./members.ts";
+import { baseContainer, escapeDollars } from "./container.ts";
+import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata, podLabels } from "./metadata.ts";
 import { podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
-/** A Service that the user named may serve several clusters, so it selects by that name. */
+/**
+ * The headless Service that gives the pods their DNS names. One that `network.headlessName` names may serve several
+ * MiniClusters, so it selects pods by that name and not by their Job.
+ */
 export function headlessService(plan: Plan): Service {
   const { name, subdomain, spec } = plan;
   const { selector, ports } = plan.runtime.serviceChanges?.(plan) ?? {};
@@ -18,7 +21,7 @@ export function headlessService(plan: Plan): Service {
     metadata: childMetadata(plan, subdomain),
     spec: {
       clusterIP: "None",
-      // A pod is ready once it has joined, and it needs DNS to join.
+      // A pod is ready only once it has joined the cluster, and it needs DNS in order to join.
       publishNotReadyAddresses: true,
       selector: { ...members, ...selector },
       ports,
@@ -26,13 +29,14 @@ export function headlessService(plan: Plan): Service {
   };
 }
 
+/** A Service for each sidecar that declares ports, with that sidecar's name. */
 export function sidecarServices(plan: Plan): Service[] {
   return sidecarsOf(plan)
     .filter(({ container }) => container.ports?.length)
     .map(({ container: { name = "", ports } }) => ({
       metadata: childMetadata(plan, name),
       spec: {
-        // Hooks may need a sidecar before their broker has joined.
+        // Hooks may need to reach a sidecar before their pod has joined the cluster and become ready.
         publishNotReadyAddresses: true,
         selector: { [labels.appName]: plan.name, [labels.autoscaler]: plan.name },
         ports: [...new Set(ports)].map((port) => ({ name: `tcp-${port}`, port, targetPort: port })),
@@ -40,6 +44,7 @@ export function sidecarServices(plan: Plan): Service[] {
     }));
 }
 
+/** The pod that runs the containers of `spec.services`, if there are any. */
 export function servicesPod(plan: Plan): Pod | undefined {
   const { services = [], pod } = plan.spec;
   if (services.length === 0) return undefined;
@@ -56,10 +61,10 @@ export function servicesPod(plan: Plan): Pod | undefined {
       restartPolicy: "OnFailure",
       volumes,
       containers: services.map((service, position) => ({
-        ...plainContainer(service),
+        ...baseContainer(service),
         command:
           service.command && !service.noWrapEntrypoint
-            ? ["/bin/sh", "-c", literal(service.command)]
+            ? ["/bin/sh", "-c", escapeDollars(service.command)]
             : undefined,
         volumeMounts: mounts[position],
       })),

@@ -27,12 +27,15 @@ function sourceOf(volume: VolumeSpec): Source | undefined {
   return claimName ? { persistentVolumeClaim: { claimName } } : undefined;
 }
 
-/** A key with no source of its own shares that of the same key elsewhere. */
+/**
+ * The source for a volume that names none. It is that of a volume with the same key in another container, or else the
+ * host path in `spec.volumes`, or else an empty directory.
+ */
 function sharedSource({ spec }: Plan, key: string): Source {
   const declared = [...spec.containers, ...(spec.services ?? [])].flatMap(volumesOf);
-  const twin = declared.map(([other, volume]) => other === key && sourceOf(volume)).find(Boolean);
+  const source = declared.map(([other, volume]) => other === key && sourceOf(volume)).find(Boolean);
   const host = spec.volumes?.[key];
-  return twin || (host ? { hostPath: { path: host.path } } : { emptyDir: {} });
+  return source || (host ? { hostPath: { path: host.path } } : { emptyDir: {} });
 }
 
 /**

@@ -2,25 +2,26 @@ import type { NewCondition } from "../../../../controller/conditions.ts";
 import { isFinal } from "../../api/status.ts";
 import type { PhaseAndReason } from "./phase.ts";
 
-export interface Circumstances {
+export interface ConditionInputs {
   hasJob: boolean;
-  /** Why the size asked for is not the size in force. */
-  clamp?: string;
+  /** Why the cluster's size differs from `spec.size`, if it does. */
+  clampMessage?: string;
   warnings: string[];
 }
 
-function condition(type: string, holds: boolean, reason: string, message: string): NewCondition {
-  return { type, status: holds ? "True" : "False", reason, message };
+function condition(type: string, isTrue: boolean, reason: string, message: string): NewCondition {
+  return { type, status: isTrue ? "True" : "False", reason, message };
 }
 
+/** A MiniCluster's conditions: Muster's own, and the five that the Flux Operator writes. */
 export function conditionsOf(
   { phase, reason, message }: PhaseAndReason,
-  { hasJob, clamp, warnings }: Circumstances,
+  { hasJob, clampMessage, warnings }: ConditionInputs,
 ): NewCondition[] {
-  const own = (type: string, holds: boolean): NewCondition =>
-    condition(type, holds, reason, holds ? message : "");
-  // The Flux Operator's repeat their type as reason and message.
-  const inherited = (type: string, holds: boolean): NewCondition => condition(type, holds, type, type);
+  const own = (type: string, isTrue: boolean): NewCondition =>
+    condition(type, isTrue, reason, isTrue ? message : "");
+  // The Flux Operator's conditions repeat their type as their reason and message.
+  const inherited = (type: string, isTrue: boolean): NewCondition => condition(type, isTrue, type, type);
   return [
     own("Ready", phase === "Running"),
     own("Complete", phase === "Succeeded"),
@@ -30,7 +31,7 @@ export function conditionsOf(
     inherited("JobRunning", phase === "Running"),
     inherited("JobMiniClusterReady", phase === "Running" || phase === "Succeeded"),
     inherited("JobFinished", isFinal(phase)),
-    ...(clamp ? [condition("SizeClamped", true, "OutOfBounds", clamp)] : []),
+    ...(clampMessage ? [condition("SizeClamped", true, "OutOfBounds", clampMessage)] : []),
     ...(warnings.length > 0
       ? [condition("Warning", true, "NotAsWritten", warnings.join("; ").slice(0, 4000))]
       : []),

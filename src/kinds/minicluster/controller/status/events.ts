@@ -1,7 +1,7 @@
 import type { NewEvent } from "../../../../controller/events.ts";
 import type { Status } from "../../api/status.ts";
 
-const troubles = [
+const warningReasons = [
   "NameConflict",
   "CreateRefused",
   "Unschedulable",
@@ -10,23 +10,24 @@ const troubles = [
   "PodLost",
 ];
 
-export function isTrouble({ phase, reason = "" }: Pick<Status, "phase" | "reason">): boolean {
-  return phase === "Failed" || troubles.includes(reason);
+/** Whether a status is a failure or an abnormal wait. Such a status gets a Warning Event, and is red in the CLI. */
+export function isWarning({ phase, reason = "" }: Pick<Status, "phase" | "reason">): boolean {
+  return phase === "Failed" || warningReasons.includes(reason);
 }
 
-/** The Events that a change of status deserves. The ordinary steps of a start get none. */
+/** The Events to record for a change of status. The ordinary steps of a start get none. */
 export function eventsFor(previous: Status | undefined, next: Status): NewEvent[] {
   const { phase, reason = "", message = "" } = next;
-  const notices: NewEvent[] = [];
+  const events: NewEvent[] = [];
   for (const { type, message } of next.conditions ?? []) {
     const isNew = !previous?.conditions?.some((old) => old.type === type && old.message === message);
     if (isNew && (type === "Warning" || type === "SizeClamped"))
-      notices.push({ type: "Warning", reason: type, message });
+      events.push({ type: "Warning", reason: type, message });
   }
-  if (isTrouble(next)) {
-    if (reason !== previous?.reason) notices.push({ type: "Warning", reason, message });
+  if (isWarning(next)) {
+    if (reason !== previous?.reason) events.push({ type: "Warning", reason, message });
   } else if (phase !== "Pending" && phase !== "Starting" && phase !== previous?.phase) {
-    notices.push({ type: "Normal", reason: phase ?? "", message });
+    events.push({ type: "Normal", reason: phase ?? "", message });
   }
-  return notices;
+  return events;
 }

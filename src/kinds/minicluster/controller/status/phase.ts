@@ -1,6 +1,6 @@
 import type { Phase, Reason } from "../../api/status.ts";
 
-/** Where a MiniCluster stands, and why. */
+/** The fields of status that say which phase a MiniCluster is in, and why. */
 export interface PhaseAndReason {
   phase: Phase;
   reason: Reason;

@@ -4,11 +4,14 @@ import type { Reason } from "../../api/status.ts";
 import type { Plan } from "../plan.ts";
 import type { PhaseAndReason } from "./phase.ts";
 import { currentRanks, nameRanks, type Rank } from "./ranks.ts";
-import { lastLoss } from "./result.ts";
+import { lastLostRank } from "./result.ts";
 
 type Wait = Pick<PhaseAndReason, "reason" | "message">;
 
-/** A Warning Event on the Job, or on a pod, that explains a wait which its status does not. */
+/**
+ * A Warning Event that explains a wait which the status of the Job and its pods does not. `rank` is set if the Event
+ * is about a pod, and unset if it is about the Job.
+ */
 export interface WarningEvent {
   rank?: number;
   message: string;
@@ -20,7 +23,7 @@ export const suspended: PhaseAndReason = {
   message: "spec.suspend is set",
 };
 
-function held(job: Job): PhaseAndReason {
+function suspendedOrQueued(job: Job): PhaseAndReason {
   if (job.metadata.annotations?.[annotations.suspend] === "true") return suspended;
   const queue = job.metadata.labels?.[labels.queue];
   const message = queue
@@ -29,6 +32,7 @@ function held(job: Job): PhaseAndReason {
   return { phase: "Queued", reason: "Queued", message };
 }
 
+/** The earliest step of a normal start that some rank is still at, if any is. */
 function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
   const scheduler = job.spec?.template.spec?.schedulerName ?? "default-scheduler";
   const waits: [Reason & Rank["state"], string][] = [
@@ -44,35 +48,38 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
         : "running hooks or joining",
     ],
   ];
-  for (const [reason, doing] of waits) {
+  for (const [reason, activity] of waits) {
     const waiting = current.filter(({ state }) => state === reason);
     if (waiting[0])
       return {
         reason,
-        message: `${nameRanks(waiting.map(({ index }) => index))}: ${waiting[0].detail ?? doing}`,
+        message: `${nameRanks(waiting.map(({ index }) => index))}: ${waiting[0].detail ?? activity}`,
       };
   }
   return undefined;
 }
 
-function trouble(all: Rank[], current: Rank[], warningEvent: WarningEvent | undefined): Wait | undefined {
+/** Why the cluster waits, if a pod is blocked, cannot be created, or is being replaced. */
+function abnormalWait(all: Rank[], current: Rank[], event: WarningEvent | undefined): Wait | undefined {
   for (const reason of ["ImagePullFailed", "ContainerBlocked", "Unschedulable"] as const) {
     const stuck = current.filter(({ state }) => state === reason);
     if (stuck[0])
       return { reason, message: `${nameRanks(stuck.map(({ index }) => index))}: ${stuck[0].detail}` };
   }
-  if (warningEvent?.rank !== undefined)
-    return { reason: "ContainerBlocked", message: `rank ${warningEvent.rank}: ${warningEvent.message}` };
-  if (warningEvent)
-    return { reason: "CreateRefused", message: `the Job cannot create pods: ${warningEvent.message}` };
+  if (event?.rank !== undefined)
+    return { reason: "ContainerBlocked", message: `rank ${event.rank}: ${event.message}` };
+  if (event) return { reason: "CreateRefused", message: `the Job cannot create pods: ${event.message}` };
   const missing = new Set(
     current.filter(({ state }) => state !== "Ready" && state !== "Done").map(({ index }) => index),
   );
-  const loss = lastLoss(all.filter(({ index }) => missing.has(index)));
-  return loss && { reason: "PodLost", message: `rank ${loss.index} is being replaced: ${loss.detail}` };
+  const lost = lastLostRank(all.filter(({ index }) => missing.has(index)));
+  return lost && { reason: "PodLost", message: `rank ${lost.index} is being replaced: ${lost.detail}` };
 }
 
-/** The work has begun once the lead is ready. A remote cluster has no lead, and waits for all its pods. */
+/**
+ * Whether the work has begun, which it has once the lead is ready. If the lead is in another cluster, the work has
+ * begun once a quorum of this cluster's pods is ready.
+ */
 export function hasBegun(plan: Plan, current: Rank[]): boolean {
   if (plan.isRemote)
     return current.filter(({ state }) => state === "Ready").length >= Math.min(plan.quorum, plan.size);
@@ -81,7 +88,7 @@ export function hasBegun(plan: Plan, current: Rank[]): boolean {
   );
 }
 
-function running(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined): Wait {
+function runningReason(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined): Wait {
   const applied = Number(job.metadata.annotations?.[annotations.size]);
   const ready = current.filter(({ state }) => state === "Ready").length;
   const size = job.spec?.parallelism ?? 0;
@@ -92,18 +99,18 @@ function running(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined):
     return { reason: "Resizing", message: `draining ${nameRanks(leaving)} before shrinking to ${plan.size}` };
   }
   if (wait) return wait;
-  const doing = plan.mode === "interactive" ? "up" : "running";
+  const activity = plan.mode === "interactive" ? "up" : "running";
   return {
     reason: "Running",
-    message: `${doing} on ${ready < size ? `${ready} of ` : ""}${size} ${size === 1 ? "pod" : "pods"}`,
+    message: `${activity} on ${ready < size ? `${ready} of ` : ""}${size} ${size === 1 ? "pod" : "pods"}`,
   };
 }
 
-/** The standing of a MiniCluster whose Job has no result yet. */
-export function progress(plan: Plan, job: Job, ranks: Rank[], warningEvent?: WarningEvent): PhaseAndReason {
-  if (job.spec?.suspend) return held(job);
+/** The phase and reason of a MiniCluster whose Job has no result yet. */
+export function currentPhaseOf(plan: Plan, job: Job, ranks: Rank[], event?: WarningEvent): PhaseAndReason {
+  if (job.spec?.suspend) return suspendedOrQueued(job);
   const current = currentRanks(ranks).filter(({ index }) => index < (job.spec?.parallelism ?? 0));
-  const wait = trouble(ranks, current, warningEvent) ?? ordinaryWait(plan, job, current);
-  if (hasBegun(plan, current)) return { phase: "Running", ...running(plan, job, current, wait) };
+  const wait = abnormalWait(ranks, current, event) ?? ordinaryWait(plan, job, current);
+  if (hasBegun(plan, current)) return { phase: "Running", ...runningReason(plan, job, current, wait) };
   return { phase: "Starting", ...(wait ?? { reason: "Scheduling", message: "waiting for the Job's pods" }) };
 }

@@ -17,43 +17,48 @@ export type RankState =
   | "Failed"
   | "Done";
 
+/** One pod of the Job, with its completion index and its state. The pod with index 0 is the lead. */
 export interface Rank {
   index: number;
   pod: Pod;
   state: RankState;
-  /** Why it is blocked, lost or failed. */
+  /** Why the pod is blocked, lost or failed. */
   detail?: string;
+  /** What the main container wrote in its termination message. It is empty until that container has ended. */
   report: Report;
 }
 
-type Reading = Pick<Rank, "state" | "detail">;
+type StateAndDetail = Pick<Rank, "state" | "detail">;
 
-function failure(pod: Pod, culprit: ContainerStatus | undefined): Reading {
+/** Tells a pod that was lost, which the Job replaces, from one that failed, which fails the Job. */
+function failedOrLostState(pod: Pod, failedContainer: ContainerStatus | undefined): StateAndDetail {
   const disruption = conditionOf(pod, "DisruptionTarget");
   if (disruption?.status === "True")
     return { state: "Lost", detail: `its pod was evicted (${disruption.reason})` };
-  if (culprit && !lostExitCodes.includes(culprit.state?.terminated?.exitCode ?? 0))
-    return { state: "Failed", detail: describeEnd(culprit) };
+  if (failedContainer && !lostExitCodes.includes(failedContainer.state?.terminated?.exitCode ?? 0))
+    return { state: "Failed", detail: describeEnd(failedContainer) };
   if (pod.metadata.deletionTimestamp) return { state: "Lost", detail: "its pod was deleted" };
   return {
     state: "Lost",
-    detail: oneLine(pod.status?.message) || (culprit ? describeEnd(culprit) : "its pod failed"),
+    detail:
+      oneLine(pod.status?.message) || (failedContainer ? describeEnd(failedContainer) : "its pod failed"),
   };
 }
 
-function ending(pod: Pod, main: ContainerStatus | undefined): Reading | undefined {
+/** The state of a pod that has ended or is being deleted. It is unset for any other pod. */
+function endedState(pod: Pod, main: ContainerStatus | undefined): StateAndDetail | undefined {
   const { phase, initContainerStatuses } = pod.status ?? {};
   const terminated = main?.state?.terminated;
-  if (terminated) return terminated.exitCode === 0 ? { state: "Done" } : failure(pod, main);
+  if (terminated) return terminated.exitCode === 0 ? { state: "Done" } : failedOrLostState(pod, main);
   if (phase === "Failed")
-    return failure(
+    return failedOrLostState(
       pod,
       initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode),
     );
   return pod.metadata.deletionTimestamp ? { state: "Stopping" } : undefined;
 }
 
-function progress(pod: Pod, main: ContainerStatus | undefined): Reading {
+function liveState(pod: Pod, main: ContainerStatus | undefined): StateAndDetail {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (!pod.spec?.nodeName) {
     return scheduled?.reason === "Unschedulable"
@@ -67,32 +72,33 @@ function progress(pod: Pod, main: ContainerStatus | undefined): Reading {
   return containerProblem(pod) ?? { state: "StartingContainers" };
 }
 
-export function mainStatus({ status, metadata }: Pod): ContainerStatus | undefined {
+/** The status of a pod's main container, which has the MiniCluster's name. */
+export function mainContainerStatus({ status, metadata }: Pod): ContainerStatus | undefined {
   return status?.containerStatuses?.find(({ name }) => name === metadata.labels?.[labels.cluster]);
 }
 
-/** The pods of a Job by rank. The pods that have held one rank are in order of age. */
+/** A Job's pods as ranks, sorted by index. Pods with the same index are sorted oldest first. */
 export function ranksOf(pods: Pod[]): Rank[] {
   const ranks = pods.map((pod) => {
-    const main = mainStatus(pod);
+    const main = mainContainerStatus(pod);
     const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
     return {
       index,
       pod,
       report: parseReport(main?.state?.terminated?.message),
-      ...(ending(pod, main) ?? progress(pod, main)),
+      ...(endedState(pod, main) ?? liveState(pod, main)),
     };
   });
   const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";
   return ranks.sort((a, b) => a.index - b.index || created(a).localeCompare(created(b)));
 }
 
-/** The newest pod of each rank. */
+/** The newest pod of each index. `ranks` must be sorted as `ranksOf` sorts them. */
 export function currentRanks(ranks: Rank[]): Rank[] {
   return ranks.filter((rank, position) => ranks[position + 1]?.index !== rank.index);
 }
 
-/** Such as "3" or "0-2, 5". A long list is cut short. */
+/** Formats sorted indexes as ranges, such as "3" or "0-2, 5". A long list is cut short. */
 export function formatRanges(indexes: number[]): string {
   const runs: [number, number][] = [];
   for (const index of indexes) {
@@ -104,13 +110,16 @@ export function formatRanges(indexes: number[]): string {
   return `${shown.join(", ")}${runs.length > 8 ? ", …" : ""}`;
 }
 
-/** Such as "rank 3" or "ranks 0-2, 5". */
+/** Names ranks for a message, such as "rank 3" or "ranks 0-2, 5". */
 export function nameRanks(indexes: number[]): string {
   return `${indexes.length === 1 ? "rank" : "ranks"} ${formatRanges(indexes)}`;
 }
 
-/** A sidecar has no say in the result, so its failures would otherwise go unseen. */
-export function sidecarTrouble(ranks: Rank[]): string[] {
+/**
+ * A warning about the first sidecar that failed and was restarted, if any did. A sidecar does not affect the result,
+ * so its failures would otherwise go unseen.
+ */
+export function sidecarWarnings(ranks: Rank[]): string[] {
   for (const { index, pod, state } of ranks) {
     const failing = pod.status?.initContainerStatuses?.find(
       ({ lastState }) => lastState?.terminated?.exitCode,

@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import type { Job } from "../../../../kube/objects.ts";
 import type { Plan } from "../plan.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
-import { mainStatus, type Rank } from "./ranks.ts";
+import { mainContainerStatus, type Rank } from "./ranks.ts";
 
 interface JobCondition {
   type: string;
@@ -15,11 +15,12 @@ function trueCondition(job: Job, types: string[]): JobCondition | undefined {
   return job.status?.conditions?.find(({ type, status }) => types.includes(type) && status === "True");
 }
 
-/** The Job's result, which is settled before its last pods have stopped. */
+/** The condition that holds the Job's result, if it has one. The result is known before the last pods have stopped. */
 export function jobResult(job: Job): JobCondition | undefined {
   return trueCondition(job, ["SuccessCriteriaMet", "Complete", "FailureTarget", "Failed"]);
 }
 
+/** Whether the Job has ended and all of its pods have stopped. */
 export function hasStopped(job: Job): boolean {
   return !!trueCondition(job, ["Complete", "Failed"]);
 }
@@ -36,18 +37,19 @@ function failureOf({ index, pod, report, detail }: Rank): PhaseAndReason {
     const cause = report.message ? `: ${report.message}` : "";
     return failed("WorkloadFailed", `the work exited with ${describeCode(exitCode)}${cause}`, exitCode);
   }
-  const hasRun = mainStatus(pod)?.state?.terminated?.reason === "Error";
+  const hasRun = mainContainerStatus(pod)?.state?.terminated?.reason === "Error";
   return failed(hasRun ? "OutcomeUnknown" : "StartFailed", `rank ${index}: ${detail}`);
 }
 
-export function lastLoss(ranks: Rank[]): Rank | undefined {
-  const ended = ({ pod }: Rank): string => mainStatus(pod)?.state?.terminated?.finishedAt ?? "";
+/** The rank that was lost last, leaving out pods that are being deleted if there is any other. */
+export function lastLostRank(ranks: Rank[]): Rank | undefined {
+  const ended = ({ pod }: Rank): string => mainContainerStatus(pod)?.state?.terminated?.finishedAt ?? "";
   const lost = ranks.filter(({ state }) => state === "Lost").sort((a, b) => ended(a).localeCompare(ended(b)));
-  // Once the Job has failed it deletes its other pods, and those are not the cause.
+  // A Job that has failed deletes its other pods, and those pods are not the cause of the failure.
   return lost.findLast(({ pod }) => !pod.metadata.deletionTimestamp) ?? lost[0];
 }
 
-/** Whether the pods at hand show how the Job came to its result. The cache may be behind. */
+/** Whether these pods show how the Job came to its result. Cached pods may be too old to show it. */
 export function explainsResult(job: Job, ranks: Rank[]): boolean {
   const { type = "", reason } = jobResult(job) ?? {};
   if (!type.startsWith("Fail")) return ranks.some(({ index, state }) => index === 0 && state === "Done");
@@ -61,8 +63,11 @@ function success({ isRemote, mode }: Plan): PhaseAndReason {
   return { phase: "Succeeded", reason: "Completed", message, exitCode: 0 };
 }
 
-/** The final standing, once the Job has a result. */
-export function verdict(
+/**
+ * The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. `lastMessage` says what the
+ * cluster was waiting for, and is added to the message if the deadline passed.
+ */
+export function finalPhaseOf(
   plan: Plan,
   job: Job,
   ranks: Rank[],
@@ -71,7 +76,7 @@ export function verdict(
   const result = jobResult(job);
   if (!result) return undefined;
   if (!result.type.startsWith("Fail")) {
-    // Index 0 exits 0 only on the work's success.
+    // The pod with index 0 exits with 0 only if the work succeeded.
     if (!/^0\b/.test(job.status?.completedIndexes ?? ""))
       return failed("OutcomeUnknown", "the Job is complete, but its lead is not");
     return success(plan);
@@ -82,16 +87,17 @@ export function verdict(
       `the deadline of ${job.spec?.activeDeadlineSeconds} s passed${lastMessage ? `; ${lastMessage}` : ""}`,
     );
   }
-  const culprit = ranks.find(({ state }) => state === "Failed");
-  if (culprit) return failureOf(culprit);
+  const failedRank = ranks.find(({ state }) => state === "Failed");
+  if (failedRank) return failureOf(failedRank);
   if (result.reason !== "BackoffLimitExceeded")
     return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
-  // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost.
+  // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost
+  // and fails the Job, although the work succeeded.
   const hasLeadSucceeded = ranks.some(
     ({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === 0,
   );
   if (hasLeadSucceeded && plan.runtime.decidedBy === "lead") return success(plan);
-  const loss = lastLoss(ranks);
+  const loss = lastLostRank(ranks);
   const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
   return failed(
     "BackoffLimitExceeded",

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { planOf } from "../../../../../test/support/plans.ts";
-import { attemptsOf } from "./history.ts";
-import { progress } from "./progress.ts";
+import { currentPhaseOf } from "./progress.ts";
 import { nameRanks, ranksOf } from "./ranks.ts";
-import { verdict } from "./result.ts";
+import { finalPhaseOf } from "./result.ts";
+import { attemptsOf } from "./times-and-attempts.ts";
 
 const ready = { ready: true, state: { running: {} } };
 const exited = (exitCode, message, reason = "Error") => ({
@@ -29,7 +29,7 @@ function job(type, reason, status = {}) {
 
 const plan = planOf({ size: 2 });
 
-describe("the verdict", () => {
+describe("the final phase", () => {
   const evicted = {
     status: { conditions: [{ type: "DisruptionTarget", status: "True", reason: "PreemptionByScheduler" }] },
   };
@@ -65,7 +65,7 @@ describe("the verdict", () => {
       { reason: "OutcomeUnknown", exitCode: undefined },
     ],
     [
-      "names memory",
+      "names the container that ran out of memory",
       job("Failed", "BackoffLimitExceeded"),
       [pod(1, exited(137, "", "OOMKilled"))],
       { message: expect.stringContaining("rank 1: container c ran out of memory") },
@@ -76,22 +76,25 @@ describe("the verdict", () => {
       [pod(1, exited(128), evicted)],
       { message: expect.stringContaining("evicted (PreemptionByScheduler)") },
     ],
-  ])("%s", (_, ended, pods, summary) => expect(verdict(plan, ended, ranksOf(pods))).toMatchObject(summary));
+  ])("%s", (_, ended, pods, expected) =>
+    expect(finalPhaseOf(plan, ended, ranksOf(pods))).toMatchObject(expected),
+  );
 
   it("waits for the Job, whatever a pod says", () => {
-    expect(verdict(plan, job("Suspended"), ranksOf([pod(0, exited(0, "exitCode=0"))]))).toBeUndefined();
+    expect(finalPhaseOf(plan, job("Suspended"), ranksOf([pod(0, exited(0, "exitCode=0"))]))).toBeUndefined();
   });
 });
 
 it("a lost worker is named while the rest runs, and forgotten once it is replaced", () => {
   const lost = pod(1, exited(75, "message=its broker exited with 1"), { creationTimestamp: "1" });
-  const summary = (...more) => progress(plan, job("Suspended"), ranksOf([pod(0, ready), lost, ...more]));
-  expect(summary()).toMatchObject({
+  const phaseWith = (...more) =>
+    currentPhaseOf(plan, job("Suspended"), ranksOf([pod(0, ready), lost, ...more]));
+  expect(phaseWith()).toMatchObject({
     phase: "Running",
     reason: "PodLost",
     message: "rank 1 is being replaced: its broker exited with 1",
   });
-  expect(summary(pod(1, ready, { creationTimestamp: "2" }))).toMatchObject({
+  expect(phaseWith(pod(1, ready, { creationTimestamp: "2" }))).toMatchObject({
     reason: "Running",
     message: "running on 2 pods",
   });

@@ -5,24 +5,25 @@ import { labels } from "../../api/names.ts";
 import { isFinal, type Status } from "../../api/status.ts";
 import type { Plan } from "../plan.ts";
 import { conditionsOf } from "./conditions.ts";
-import { attemptsOf, timesOf } from "./history.ts";
 import type { PhaseAndReason } from "./phase.ts";
 import { currentRanks, type Rank } from "./ranks.ts";
 import { jobResult } from "./result.ts";
+import { attemptsOf, timesOf } from "./times-and-attempts.ts";
 
+/** What one pass found out about a MiniCluster. Its status is computed from this. */
 export interface Observation {
-  summary: PhaseAndReason;
-  /** Absent when the spec is invalid. */
+  phaseAndReason: PhaseAndReason;
+  /** The plan is absent if the spec is invalid, or if the Job is gone. */
   plan?: Plan;
   job?: Job;
   ranks?: Rank[];
-  /** What the spec sets that will not do what it seems to. */
+  /** Warnings about fields of the spec that will not do what they seem to. */
   specWarnings?: string[];
-  /** What is wrong in the cluster, beside the work. */
+  /** Warnings about problems that do not decide the result, such as a sidecar that was restarted. */
   warnings?: string[];
 }
 
-function clampOf({ spec, size }: Plan): string | undefined {
+function clampMessageOf({ spec, size }: Plan): string | undefined {
   if (spec.size === size) return undefined;
   return `size ${spec.size} is ${spec.size > size ? "above the ceiling" : "below minSize"}, so the cluster has ${size} pods`;
 }
@@ -37,19 +38,20 @@ function jobFields(plan: Plan, job: Job, ranks: Rank[]): Partial<Status> {
   };
 }
 
+/** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
 export function statusOf(
   { metadata, status: previous }: StoredMiniCluster,
-  seen: Observation,
+  observation: Observation,
   now: number,
 ): Status {
-  const { summary, plan, job, ranks = [], specWarnings = [], warnings = [] } = seen;
+  const { phaseAndReason, plan, job, ranks = [], specWarnings = [], warnings = [] } = observation;
   const status: Status = {
     size: 0,
     ready: 0,
     ...previous,
     jobid: "",
     selector: `${labels.autoscaler}=${metadata.name}`,
-    maximumSize: plan?.ceiling ?? previous?.maximumSize ?? 0,
+    maximumSize: plan?.maxSize ?? previous?.maximumSize ?? 0,
     warnings: warnings.length > 0 ? warnings : undefined,
     ...(plan &&
       job && {
@@ -59,11 +61,11 @@ export function statusOf(
         readyTime: undefined,
         ...jobFields(plan, job, ranks),
       }),
-    ...summary,
+    ...phaseAndReason,
   };
-  const conditions = conditionsOf(summary, {
+  const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
-    clamp: plan && clampOf(plan),
+    clampMessage: plan && clampMessageOf(plan),
     warnings: [...specWarnings, ...warnings],
   });
   status.conditions = setConditions(
@@ -72,7 +74,7 @@ export function statusOf(
     now,
     previous?.conditions?.map(({ type }) => type),
   );
-  if (!isFinal(summary.phase)) return status;
+  if (!isFinal(phaseAndReason.phase)) return status;
   return {
     ...status,
     ready: 0,

@@ -1,6 +1,6 @@
 import { stringify } from "smol-toml";
 import { brokerPort } from "../../api/names.ts";
-import { leadAddressOf } from "../../controller/children/members.ts";
+import { leadAddressOf } from "../../controller/children/lead-and-sidecars.ts";
 import type { Plan } from "../../controller/plan.ts";
 import { fluxOf } from "./spec.ts";
 
@@ -11,6 +11,7 @@ export interface Lead {
   port: number;
 }
 
+/** Where the lead broker is: in this MiniCluster's first pod, or in the cluster that `bursting.leadBroker` names. */
 export function leadOf(plan: Plan): Lead {
   const remote = fluxOf(plan.spec).bursting?.leadBroker;
   return remote?.address
@@ -23,12 +24,12 @@ function hostRange(name: string, first: number, count: number): string[] {
   return [count === first + 1 ? `${name}-${first}` : `${name}-[${first}-${count - 1}]`];
 }
 
-/** The hosts of the lead's cluster from a rank on, then those of every remote cluster. */
-function hostsFrom(first: number, { name, ceiling, initialSize, isRemote, spec }: Plan): string[] {
+/** Host ranges for the lead's cluster, starting at rank `first`, followed by those of every remote cluster. */
+function hostsFrom(first: number, { name, maxSize, initialSize, isRemote, spec }: Plan): string[] {
   const { bursting } = fluxOf(spec);
-  const root = isRemote && bursting?.leadBroker ? bursting.leadBroker : { name, size: ceiling };
+  const root = isRemote && bursting?.leadBroker ? bursting.leadBroker : { name, size: maxSize };
   const listed = bursting?.clusters ?? [];
-  const remotes = isRemote && listed.length === 0 ? [{ name, size: ceiling }] : listed;
+  const remotes = isRemote && listed.length === 0 ? [{ name, size: maxSize }] : listed;
   return [
     ...hostRange(root.name, first, root.size),
     ...remotes.flatMap((remote, index) =>
@@ -37,17 +38,21 @@ function hostsFrom(first: number, { name, ceiling, initialSize, isRemote, spec }
   ];
 }
 
-/** Every host of the Flux instance, by rank. A broker refuses a list that differs from the lead's. */
+/** Every host of the Flux instance, in order of rank. A broker refuses a list that differs from the lead's. */
 export function hostlist(plan: Plan): string {
   return fluxOf(plan.spec).bursting?.hostlist || hostsFrom(0, plan).join(",");
 }
 
+/** Whether the Flux instance spans more than this MiniCluster, on the lead's side or on a remote side. */
 export function isBursting({ spec, isRemote }: Plan): boolean {
   const { bursting } = fluxOf(spec);
   return isRemote || !!bursting?.hostlist || !!bursting?.clusters?.length;
 }
 
-/** Where only the lead can be reached by name, every worker must connect straight to it. */
+/**
+ * The brokers' `tbon.topo`. With `minimalService` or bursting, only the lead can be reached by name, so `kary:0`
+ * connects every worker straight to it.
+ */
 export function topology(plan: Plan): string {
   const flux = fluxOf(plan.spec);
   if (flux.minimalService) return "kary:0";
@@ -59,12 +64,13 @@ function firstHost(list: string): string {
   return prefix + number + suffix;
 }
 
+/** The text of `broker.toml`. If the spec has `flux.brokerConfig`, that is used as written. */
 export function brokerConfig(plan: Plan): string {
-  const { base, domain, spec } = plan;
+  const { sharedPath, domain, spec } = plan;
   const flux = fluxOf(spec);
   if (flux.brokerConfig) return flux.brokerConfig;
   const lead = leadOf(plan);
-  // The lead has an entry of its own, in which a worker replaces the name with an address.
+  // The lead has an entry of its own, so that a worker can replace the lead's name in it with an IP address.
   const leadEntry = { host: lead.host, connect: `tcp://${lead.address}:${lead.port}` };
   const written = flux.bursting?.hostlist;
   const hosts = written
@@ -73,9 +79,9 @@ export function brokerConfig(plan: Plan): string {
   return stringify({
     access: { "allow-guest-user": true, "allow-root-owner": true },
     // The resource set describes the container's limits, or what a hook declared, so it may not match the hardware.
-    resource: { path: `${base}/config/etc/flux/system/R`, noverify: true },
+    resource: { path: `${sharedPath}/config/etc/flux/system/R`, noverify: true },
     bootstrap: {
-      curve_cert: `${base}/config/curve/curve.cert`,
+      curve_cert: `${sharedPath}/config/curve/curve.cert`,
       default_port: brokerPort,
       default_bind: `tcp://${spec.network?.interface || "*"}:%p`,
       default_connect: `tcp://%h.${domain}:%p`,

@@ -7,7 +7,7 @@ export const certificateKey = "curve.cert";
 
 const z85Digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
-/** ZeroMQ's encoding of keys: five digits of base 85 for each four bytes. */
+/** Encodes a key in ZeroMQ's Z85 format, which has five digits of base 85 for each four bytes. */
 export function z85(bytes: Buffer): string {
   let text = "";
   for (let offset = 0; offset < bytes.length; offset += 4) {
@@ -23,11 +23,15 @@ function newCertificate(name: string): string {
   return `metadata\n    name = "${name}"\ncurve\n    public-key = "${key(x)}"\n    secret-key = "${key(d)}"\n`;
 }
 
-/** The Secret's name includes its owner's UID. The operator may not read Secrets, so this is how it knows its own. */
+/**
+ * The name of the certificate's Secret. It includes the start of the MiniCluster's UID, because the operator may not
+ * read Secrets and has no other way to know that one is its own.
+ */
 export function certificateName({ name, cluster }: Plan): string {
   return [`${name}-curve`, cluster.metadata.uid?.slice(0, 8)].filter(Boolean).join("-");
 }
 
+/** The Secret with the brokers' CURVE certificate. Unless the spec gives a certificate, each call makes a new key. */
 export function certificateSecret(plan: Plan): Secret {
   return {
     metadata: { name: certificateName(plan) },

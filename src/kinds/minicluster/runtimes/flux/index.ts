@@ -11,7 +11,10 @@ import { fluxSettings } from "./settings.ts";
 import { fluxOf } from "./spec.ts";
 import { fluxWarnings } from "./warnings.ts";
 
-/** The view's libraries are left off the path, because the image's own programs may not work with them. */
+/**
+ * A script that connects a command to the pod's broker and runs it. It leaves the view's libraries out of
+ * `LD_LIBRARY_PATH`, because the image's own programs may not work with them.
+ */
 const connectScript = [
   'if [[ -e $0 ]]; then libraries=$LD_LIBRARY_PATH; source "$0"; LD_LIBRARY_PATH=$libraries',
   "export FLUX_URI=$fluxsocket; fi",

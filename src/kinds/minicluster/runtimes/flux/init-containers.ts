@@ -7,7 +7,7 @@ import type { Plan } from "../../controller/plan.ts";
 import { fluxOf, usesView } from "./spec.ts";
 
 /** A container's security context without its privileges, so that an init container passes the same admission checks. */
-function restrictions({ securityContext }: ContainerSpec): Container["securityContext"] {
+function unprivilegedContext({ securityContext }: ContainerSpec): Container["securityContext"] {
   const context = securityContextOf(securityContext);
   return (
     context && {
@@ -18,7 +18,10 @@ function restrictions({ securityContext }: ContainerSpec): Container["securityCo
   );
 }
 
-/** Init containers that are given no resources take the main container's, which keeps the pod's QoS class and total. */
+/**
+ * The init containers' resources. If the spec gives none, they take the main container's CPU and memory, which leaves
+ * the pod's QoS class and total unchanged.
+ */
 function resourcesOf({ spec, main }: Plan): Container["resources"] {
   const flux = fluxOf(spec);
   const { limits, requests } = flux.container.resources ?? {};
@@ -28,7 +31,10 @@ function resourcesOf({ spec, main }: Plan): Container["resources"] {
   return { limits: basic(main.resources?.limits), requests: basic(main.resources?.requests) };
 }
 
-/** The init containers: one copies the view, and one for each image saves its own /opt/software, which the view covers. */
+/**
+ * The init containers of a pod that uses a view. The first copies the view into the shared volume. The view is
+ * mounted over /opt/software, so one more container for each image saves what that image has there.
+ */
 export function initContainers(plan: Plan): Container[] {
   if (!usesView(plan.spec)) return [];
   const view = fluxOf(plan.spec).container;
@@ -48,14 +54,14 @@ export function initContainers(plan: Plan): Container[] {
       image: view.image,
       imagePullPolicy: pullPolicy(view),
       workingDir: view.workingDir || undefined,
-      securityContext: securityContextOf(view.securityContext) ?? restrictions(plan.main),
+      securityContext: securityContextOf(view.securityContext) ?? unprivilegedContext(plan.main),
       ...shared,
     },
     ...[...byImage.values()].map((container, index) => ({
       name: `muster-keep-${index}`,
       image: container.image,
       imagePullPolicy: pullPolicy(container),
-      securityContext: restrictions(container),
+      securityContext: unprivilegedContext(container),
       ...shared,
       args: ["keep"],
     })),

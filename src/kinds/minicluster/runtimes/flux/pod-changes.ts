@@ -6,13 +6,13 @@ import { initContainers } from "./init-containers.ts";
 import { fluxOf, usesView } from "./spec.ts";
 
 const mungeVolume = "muster-munge";
-/** Saving the archive can take much longer than the usual 30 seconds. */
+/** The pod's grace period when it saves an archive, which can take much longer than the usual 30 seconds. */
 const archiveGraceSeconds = 120;
 
 export function podChanges(plan: Plan): PodChanges {
   const { spec, main } = plan;
   const { container: view, mungeSecret } = fluxOf(spec);
-  // A view is made of links into this exact path.
+  // A view is made of symbolic links into /opt/software, so it must be mounted at exactly that path.
   const software = { name: view.name, subPath: "software", mountPath: "/opt/software" };
   const munge = {
     name: mungeVolume,

@@ -22,7 +22,7 @@ function gpusOf(plan: Plan): number | undefined {
   return gpus > 0 ? gpus : undefined;
 }
 
-/** A wait that only the pod's grace period ends. */
+/** A timeout so long that the pod's grace period always ends first. */
 const untilKilledSeconds = 86_400;
 
 export const fluxSettings: Settings = {
@@ -48,7 +48,7 @@ export const fluxSettings: Settings = {
   ),
   leadPort: numberSetting("The port of the lead's broker.", (plan) => leadOf(plan).port),
   quorum: numberSetting("The brokers that must be up before the work starts.", ({ quorum }) => quorum),
-  ceiling: numberSetting("The most pods that this cluster can grow to.", ({ ceiling }) => ceiling),
+  ceiling: numberSetting("The most pods that this cluster can grow to.", ({ maxSize }) => maxSize),
   cores: numberSetting("The cores that Flux may schedule on each pod, if there is a CPU limit.", coresOf),
   gpus: numberSetting("The GPUs that Flux may schedule on each pod, if there is a GPU limit.", gpusOf),
   view: flagSetting("Whether Flux comes from a view.", ({ spec }) => usesView(spec)),

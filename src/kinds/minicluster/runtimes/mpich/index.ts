@@ -1,6 +1,6 @@
 import { allow } from "../../../../kube/rbac.ts";
 import { networkPolicies } from "../../../../kube/resources.ts";
-import { leadAddressOf } from "../../controller/children/members.ts";
+import { leadAddressOf } from "../../controller/children/lead-and-sidecars.ts";
 import { numberSetting, textSetting } from "../../pod/setting.ts";
 import type { Runtime } from "../runtime.ts";
 import { hydraPolicy, hydraPort } from "./network.ts";

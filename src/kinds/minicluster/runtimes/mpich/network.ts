@@ -3,7 +3,10 @@ import type { Unstructured } from "../../../../kube/objects.ts";
 import { labels } from "../../api/names.ts";
 import type { Plan } from "../../controller/plan.ts";
 
-/** The first of Hydra's three ports: different for each cluster, and below the node-port and ephemeral ranges. */
+/**
+ * The first of the three ports that Hydra, MPICH's process manager, uses. It is derived from the MiniCluster's UID,
+ * so that clusters seldom share it, and is below the node-port and ephemeral ranges.
+ */
 export function hydraPort({ cluster, name }: Plan): number {
   const digest = createHash("sha256")
     .update(cluster.metadata.uid ?? name)

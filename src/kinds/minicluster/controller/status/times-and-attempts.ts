@@ -3,16 +3,22 @@ import { type Job, timestamp } from "../../../../kube/objects.ts";
 import type { Status } from "../../api/status.ts";
 import type { Plan } from "../plan.ts";
 import { hasBegun } from "./progress.ts";
-import { currentRanks, mainStatus, type Rank } from "./ranks.ts";
+import { currentRanks, mainContainerStatus, type Rank } from "./ranks.ts";
 
 type Times = Pick<Status, "startTime" | "scheduledTime" | "containersTime" | "readyTime">;
 
-/** The times come from several clocks, and the Job stamps its start only after it has created pods. */
+/**
+ * `time`, or `earlier` if that is later. Steps can seem out of order, because their times come from several clocks
+ * and the Job records its start only after it has created pods.
+ */
 function notBefore(earlier: string | undefined, time: string | undefined): string | undefined {
   return time && earlier && time < earlier ? earlier : time;
 }
 
-/** When each step of the latest start was passed. Pods come and go, so a time is kept once it is known. */
+/**
+ * When the cluster passed each step since it was last started or resumed. Pods come and go, so a time is kept once
+ * status has it.
+ */
 export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
   const { startTime } = job.status ?? {};
   if (job.spec?.suspend || !startTime) return {};
@@ -30,7 +36,7 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
       conditionOf(pod, type)?.status === "True" ? conditionOf(pod, type)?.lastTransitionTime : undefined,
     );
   const started = current
-    .map(({ pod }) => mainStatus(pod)?.state)
+    .map(({ pod }) => mainContainerStatus(pod)?.state)
     .map((state) => (state?.running ?? state?.terminated)?.startedAt);
   const reported = current[0]?.report.began;
   const ready = plan.isRemote ? passed(since("Ready")) : since("Ready")[0];
@@ -41,7 +47,10 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
   return { startTime, scheduledTime, containersTime, readyTime };
 }
 
-/** Adds what each lead pod has started since it was last seen. */
+/**
+ * How often the work has been started: the count in status, plus each lead pod's starts since the last pass. `leads`
+ * records how many of each pod's starts have been counted, so that none is counted twice.
+ */
 export function attemptsOf(
   { cluster: { status }, isRemote }: Plan,
   ranks: Rank[],
