@@ -14,6 +14,9 @@ export function openSandbox(name = "default"): Sandbox {
   return new Sandbox(hostFrom(process.env, printStderr), name);
 }
 
+/**
+ * Makes a client from the connection flags. The namespace is that of `--namespace`, or else the context's.
+ */
 export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionFlags): {
   client: Client;
   namespace: string;

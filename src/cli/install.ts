@@ -30,6 +30,7 @@ function report({ kind, metadata }: KubeObject, what: string): void {
   print(`${kind?.toLowerCase()}/${metadata.name} ${what}`);
 }
 
+/** The operator's settings from the flags, or `undefined` with `--crds-only`. */
 function installationFrom(flags: Flags): Installation | undefined {
   const { image, crdsOnly, namespace, requests, limits } = flags;
   if (crdsOnly) return undefined;

@@ -1,4 +1,4 @@
-/** Loads a command only when it runs, so that none pays for another's libraries. */
+/** Imports a command's module only when the command runs, so that no command loads another's libraries. */
 export function lazy<Module, Args extends unknown[]>(
   load: () => Promise<Module>,
   pick: (module: Module) => (...args: Args) => void | Promise<void>,

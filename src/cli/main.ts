@@ -5,14 +5,15 @@ import { interrupt } from "../terminal/interrupt.ts";
 import { printStderr } from "../terminal/terminal.ts";
 import { createProgram } from "./program.ts";
 
-// A reader such as `head` has what it wanted. The code is that of SIGPIPE, so that it never reads as success.
+// EPIPE means that a reader such as `head` has closed the pipe. The exit code is then that of SIGPIPE, so
+// that a caller never takes it for success.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") printStderr(`muster: cannot write the output: ${error.message}`);
   process.exitCode = error.code === "EPIPE" ? 141 : 1;
   interrupt(process.exitCode);
 });
 
-// With no one to tell, the work still goes on.
+// The command goes on even if standard error cannot be written.
 process.stderr.on("error", () => undefined);
 
 try {
@@ -26,7 +27,7 @@ try {
   }
 }
 
-// Watches and pooled connections would keep the process alive.
+// Watches and pooled connections would keep the process alive, so it exits as soon as its output is flushed.
 await Promise.all(
   [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
 );

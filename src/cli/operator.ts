@@ -31,7 +31,8 @@ export async function operator(flags: Flags): Promise<void> {
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
   const names = chosen.map(({ name }) => name);
   const lease = { name: leaseNameOf(names, !!namespace), namespace: namespace ?? flags.leaseNamespace };
-  // On a large machine V8 lets garbage reach three times the live heap, and a burst leaves the process that size.
+  // On a large machine, V8 lets the heap grow to three times its live size, and a burst of work leaves the
+  // process that large. This flag makes V8 collect garbage sooner.
   setFlagsFromString("--heap-growing-percent=30");
   const metrics = new Metrics();
   const log = jsonLog(flags.logLevel);
@@ -43,7 +44,8 @@ export async function operator(flags: Flags): Promise<void> {
       if (status && status < 300) lastSuccessAt = performance.now();
     },
   });
-  // A standby would otherwise learn of a missing CRD or right only when it came to lead.
+  // The CRDs are checked before the election. Otherwise a standby would learn of a missing CRD or permission
+  // only when it became the leader.
   await checkCrds(client, chosen, namespace);
   metrics.leading(lease.name, false);
   if (flags.listen) {
@@ -65,7 +67,7 @@ export async function operator(flags: Flags): Promise<void> {
     async (leading) => {
       isLeader = true;
       metrics.leading(lease.name, true);
-      // When one controller cannot start, the others end in good order.
+      // If one controller cannot start, the others are shut down cleanly.
       const failed = new AbortController();
       const signal = AbortSignal.any([leading.signal, failed.signal]);
       await awaitAll(

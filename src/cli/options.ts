@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { kinds } from "../kinds/index.ts";
 import type { Kind } from "../kinds/kind.ts";
 
+/** Makes a parser for an option whose value is a whole number in this range. */
 export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
@@ -62,6 +63,7 @@ export function objectName(text: string): string {
   throw new InvalidArgumentError("It must be the name of a Kubernetes object.");
 }
 
+/** Parses resource quantities such as `cpu=100m,memory=128Mi`. */
 export function quantities(text: string): Record<string, string> {
   const pairs = text ? text.split(",") : [];
   if (pairs.every((pair) => /^(cpu|memory|ephemeral-storage)=\d+(\.\d+)?([KMGT]i|[mkMGT])?$/.test(pair)))

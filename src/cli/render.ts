@@ -21,7 +21,10 @@ function maskSecrets({ kind: { apiVersion, kind }, object }: Child): object {
   return { apiVersion, kind, ...object, stringData };
 }
 
-/** The children of a manifest. It is `undefined` for a kind whose children depend on what is in the cluster. */
+/**
+ * The objects that the controller would create for a manifest. The result is `undefined` for a kind whose
+ * children depend on what is in the cluster.
+ */
 export async function childrenFor(
   { checked }: LoadedObject,
   { namespace, clusterDomain }: Omit<Flags, "output">,

@@ -26,7 +26,10 @@ async function workloadsIn(applied: Applied[]): Promise<Workload[]> {
   );
 }
 
-/** Of the objects that were there before, only those of our kinds are deleted. */
+/**
+ * Deletes what `run` applied, in reverse order. An object that existed before is deleted only if it is of one
+ * of Muster's kinds.
+ */
 async function deleteApplied(client: Client, applied: Applied[]): Promise<void> {
   for (const step of applied.toReversed()) {
     if (!step.isNew && !kinds.some(({ api }) => api.resource === step.kind)) continue;
@@ -35,7 +38,7 @@ async function deleteApplied(client: Client, applied: Applied[]): Promise<void> 
   }
 }
 
-/** The commands with which a user can go on with work that is left running. */
+/** The commands to suggest for a workload that is left running. */
 function hintsFor({ view, object }: Workload, where: string, sandbox: string): string {
   const { resource, kubectlName = resource.kind.toLowerCase() } = view;
   const own = view.nextCommands?.(object) ?? [`status ${addressOf(resource, object)}`];
@@ -47,7 +50,10 @@ function hintsFor({ view, object }: Workload, where: string, sandbox: string): s
     .join(", ");
 }
 
-/** Says what goes on without us. Resolves with whether anything that had not ended has gone. */
+/**
+ * Prints which workloads are left running, and which were deleted before they ended. Resolves with whether
+ * any was deleted.
+ */
 async function reportUnfinished(
   client: Client,
   { workloads, ranLocalController }: FollowResult,

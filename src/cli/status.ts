@@ -33,9 +33,10 @@ interface StatusOptions {
   signal: AbortSignal;
 }
 
-/** Draws the present state of what is being watched. */
+/** Renders the current state of the watched objects. `isLast` is set when no more changes will come. */
 type Draw = () => { text: string; isLast?: boolean };
 
+/** Cache options that put every object under the owner key "", since this command needs no index. */
 const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
 async function openObject(
@@ -101,7 +102,10 @@ async function openList({ client, namespace, output, signal }: StatusOptions): P
   };
 }
 
-/** A terminal is redrawn. Anything else gets a new view when more than the clock has changed. */
+/**
+ * Keeps showing changes. A terminal is redrawn in place. A pipe or a file gets the text again only when more
+ * than its ages and durations have changed.
+ */
 async function keepDrawing(draw: Draw, { output, signal }: StatusOptions): Promise<void> {
   const isLive = process.stdout.isTTY && !output;
   let shown: string | undefined;

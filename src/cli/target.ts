@@ -22,7 +22,7 @@ export function loadViews(chosen: Kind[] = kinds): Promise<KindWithView[]> {
 /** The resources of the kinds that users think of as work, for messages that list them. */
 export const workResources = kinds.filter(({ isSupporting }) => !isSupporting).map(({ api }) => api.resource);
 
-/** Such as "a, b or c". */
+/** Joins words as "a, b or c". */
 export function anyOf(words: string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
 }
@@ -32,7 +32,10 @@ function hasKindName({ resource, shortNames = [] }: CustomResource, word: string
   return names.some((name) => [name, `${name}.${groupOf(resource)}`].includes(word.toLowerCase()));
 }
 
-/** Reads each kind. It passes over those that the cluster does not serve or the user may not see, unless all are such. */
+/**
+ * Calls `read` for each kind. It skips the kinds that the cluster does not serve or that the user may not
+ * read, and throws if that leaves none.
+ */
 export async function forEachServed<T>(
   candidates: KindWithView[],
   read: (candidate: KindWithView) => Promise<T>,
@@ -47,7 +50,7 @@ export async function forEachServed<T>(
   return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
 }
 
-/** The object that `KIND/NAME` or `NAME` means. */
+/** Finds the object that `KIND/NAME` or `NAME` refers to. It throws if there is none. */
 export async function findTarget(
   client: Client,
   namespace: string,

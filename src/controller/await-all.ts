@@ -1,4 +1,7 @@
-/** Like `Promise.all`, but it fails only once all have ended, so that no step outlives its caller. */
+/**
+ * Like `Promise.all`, but it rejects only once every promise has settled, so that no step outlives its
+ * caller.
+ */
 export async function awaitAll<T extends readonly unknown[] | []>(
   steps: T,
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {

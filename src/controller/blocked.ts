@@ -9,7 +9,10 @@ export class BlockedError extends Error {
   constructor(
     readonly reason: BlockedReason,
     message: string,
-    /** For a `NameConflict`: the object that has the name, and how to watch it, if the operator may. */
+    /**
+     * For a `NameConflict`, the object that already has the name. `dependency` is set if the operator may
+     * watch that object.
+     */
     readonly conflict?: { holder: KubeObject; dependency?: Dependency },
   ) {
     super(message);

@@ -24,9 +24,9 @@ function versionOf(object: KubeObject | undefined): bigint {
 }
 
 /**
- * The watched objects of one kind, indexed by owner. It reads its own writes: what the server returned
- * from a write is held until the watch catches up, so that a pass never repeats the last one's work.
- * That relies on the resource versions of one kind being ordered integers.
+ * The watched objects of one kind, indexed by owner. The cache reads its own writes: it holds the API
+ * server's response to a write until the watch catches up, so that a pass never repeats the work of the one
+ * before. That relies on the resource versions of one kind being ordered integers.
  */
 export class Cache<T extends KubeObject> {
   readonly #objects = new Map<string, T>();
@@ -39,7 +39,7 @@ export class Cache<T extends KubeObject> {
     private readonly options: CacheOptions<T>,
   ) {}
 
-  /** Whether it holds only metadata, so that a write need ask for no more. */
+  /** Whether the cache holds only metadata, so that a write needs only metadata in its response. */
   get metadataOnly(): boolean {
     return !!this.options.metadataOnly;
   }
@@ -85,7 +85,7 @@ export class Cache<T extends KubeObject> {
           }
         }
       };
-      // An exception while an event is taken in ends the watch, so a new one starts from a whole list.
+      // An exception while an event is applied ends the watch, so a new watch starts from a full list.
       const keepFollowing = async (): Promise<void> => {
         for (let crashes = 1; !signal.aborted; await pause(backoffMs(crashes++, 100, 10_000), signal))
           await follow().catch(onFailure);
@@ -94,9 +94,12 @@ export class Cache<T extends KubeObject> {
     });
   }
 
-  /** Takes in the server's answer to a write. */
+  /**
+   * Stores the API server's response to a write, unless the cache has something newer. Returns that response.
+   */
   remember(written: T): T {
-    // At or below the watch's version, the watch has already told us this, or of its deletion.
+    // If the watch has reached this version, it has already delivered the write, or the object's later
+    // deletion.
     const version = versionOf(written);
     if (version > this.#version && version > versionOf(this.get(keyOf(written)))) {
       this.#put(this.#trim(written));
@@ -106,7 +109,8 @@ export class Cache<T extends KubeObject> {
 
   accept(event: Exclude<WatchEvent<T>, { type: "failed" }>): void {
     const version = BigInt(event.version);
-    // History only runs backwards when the server was restored, and then our writes are gone too.
+    // Versions go backwards only when the API server was restored from a backup, which also undid the
+    // remembered writes.
     const restored = version < this.#version;
     this.#version = version;
     const isAhead = (object: T | undefined): boolean => !restored && versionOf(object) > version;

@@ -67,9 +67,10 @@ export async function createChild<T extends KubeObject>(
 }
 
 /**
- * Keeps any later pod from running an owner's work again. A pod runs only if `key` in its ConfigMap holds its
- * owner's UID, and this overwrites that key. A Job controller whose cache is behind, as after a restart of the API
- * server, can create pods for work that has ended. This only narrows that window, so a failure is ignored.
+ * Stops any later pod from running an owner's work again. A pod runs only if `key` in its ConfigMap holds its
+ * owner's UID, and this function overwrites that key. A Job controller whose cache is behind, as after a
+ * restart of the API server, can create pods for work that has ended. Overwriting the key only narrows that
+ * window, so a failure is ignored.
  */
 export async function revokeScripts(
   client: Client,
@@ -107,6 +108,9 @@ export async function findChild<T extends KubeObject>(
   return child && isOwnedBy(child, owner) ? child : undefined;
 }
 
+/**
+ * Removes a finalizer from an object if it has it, and updates the cache. An object that is gone is no error.
+ */
 export async function removeFinalizer<T extends KubeObject>(
   client: Client,
   cache: Cache<T>,

@@ -2,7 +2,7 @@ import type { Client, Selection } from "../kube/client.ts";
 import type { Resource } from "../kube/resources.ts";
 import { watch } from "../kube/watch.ts";
 
-/** Objects that are not ours, whose change may end a wait. */
+/** A selection of objects that a waiting object does not own, and whose change may end its wait. */
 export interface Dependency extends Selection {
   kind: Resource;
 }
@@ -11,13 +11,17 @@ export function dependencyOn(kind: Resource, namespace: string | undefined, name
   return { kind, namespace, fieldSelector: `metadata.name=${name}` };
 }
 
-/** A pass reads such objects afresh, so a burst of changes should make one pass. */
+/**
+ * How long changes are merged. A pass reads its dependencies from the API server, so a burst of changes
+ * should cause only one pass.
+ */
 const debounceMs = 250;
 
 /**
- * Narrow watches, which last only while a key waits and keep nothing. Each wakes its key once it has
- * begun, so that no change between the pass's reading and the watch is missed. A kind that is not served
- * yet is tried until it is.
+ * Watches the dependencies of each waiting object, and wakes the object's key when one changes. The watches
+ * last only as long as the wait, and cache nothing. Each also wakes its key once when it starts, so that no
+ * change between the pass's read and the start of the watch is missed. A kind that is not served yet is
+ * retried until it is.
  */
 export class DependencyWatch {
   readonly #watches = new Map<string, { signature: string; stop: AbortController }>();
@@ -27,7 +31,7 @@ export class DependencyWatch {
     private readonly wake: (key: string) => void,
   ) {}
 
-  /** Replaces what a key waits for. */
+  /** Replaces the dependencies that are watched for a key. An empty list stops its watches. */
   set(key: string, dependencies: Dependency[]): void {
     const signature = JSON.stringify(dependencies);
     if (this.#watches.get(key)?.signature === signature) return;

@@ -4,12 +4,14 @@ import { messageOf } from "../kube/errors.ts";
 import type { Metrics } from "./metrics.ts";
 
 export interface ListenAddress {
-  /** Every address if unset. */
+  /** The address to bind. The server listens on every address if it is unset. */
   host?: string;
   port: number;
 }
 
-/** Serves the probes and the metrics. `unreadiness` gives the reason for not being ready, if there is one. */
+/**
+ * Serves the probes and the metrics. `whyNotReady` gives the reason for failing `/readyz`, if there is one.
+ */
 export async function serveEndpoints(
   address: ListenAddress,
   metrics: Metrics,

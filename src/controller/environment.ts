@@ -19,7 +19,10 @@ export interface ControllerOptions {
   namespace?: string;
   /** The only objects to act on, by name. All objects if unset. */
   names?: string[];
-  /** Whether this process has rights that the authors of the objects may lack. */
+  /**
+   * Whether this process has permissions that the authors of the objects may lack, as an operator does and
+   * `muster run` does not.
+   */
   actsForOthers: boolean;
   clusterDomain?: string;
   prometheus?: { url: string; tokenFile?: string };

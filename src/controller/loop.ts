@@ -34,8 +34,9 @@ const statusIntervalMs = 1_000;
 const defaultRetryDelayMs = 10_000;
 
 /**
- * The steps that a pass over an object of any kind has in common. The loop chooses which part of the reconciler
- * to call, and it alone writes the object's status, records its Events, removes finalizers and deletes it on time.
+ * The steps that every pass has in common, whatever the kind. The loop chooses which part of the reconciler
+ * to call. Only the loop writes the object's status, records its Events, removes finalizers and deletes the
+ * object when its time to live is over.
  */
 export class Loop {
   readonly #tracked = new Map<string, Tracked>();
@@ -111,7 +112,7 @@ export class Loop {
   async #whenBlocked(pass: AnyPass, error: unknown): Promise<AnyResult> {
     if (!(error instanceof BlockedError)) throw error;
     const result = await this.reconciler.whenBlocked(pass, error);
-    // Only an edit, or another operator, can help with the spec.
+    // A problem with the spec is not retried, since only an edit or a newer operator can solve it.
     if (error.isFinal || error.reason === "OperatorOutdated") return result;
     if (error.conflict?.dependency) return { ...result, dependencies: [error.conflict.dependency] };
     const delayMs = this.reconciler.retryDelayMs?.(pass.object) ?? defaultRetryDelayMs;
@@ -127,7 +128,10 @@ export class Loop {
     return {};
   }
 
-  /** Stores a result's status, acts on it, and records its Events. Resolves with whether status was written. */
+  /**
+   * Writes a result's status, runs its `afterWrite`, and records its Events. Resolves with whether status was
+   * written.
+   */
   async #publish(object: Managed, { status, afterWrite }: AnyResult): Promise<boolean> {
     const { environment, reconciler } = this;
     const isWritten = !!status && (await writeStatus(environment.client, reconciler.objects, object, status));
@@ -183,7 +187,10 @@ export class Loop {
     return tracked.parsed.spec;
   }
 
-  /** An object that was deleted and created again under the same name starts with a new state. */
+  /**
+   * Returns what the loop remembers about an object. One that was deleted and created again under the same
+   * name starts with a new state.
+   */
   #track(object: Managed): Tracked {
     const key = keyOf(object);
     const known = this.#tracked.get(key);

@@ -9,7 +9,10 @@ export interface StartedController {
   caches: { kind: { kind: string }; staleMs: number }[];
 }
 
-/** The operator's metrics. Those that controller-runtime has too bear its names, so that dashboards carry over. */
+/**
+ * The operator's metrics. Those that controller-runtime also has use its names, so that existing dashboards
+ * work.
+ */
 export class Metrics {
   readonly registry = new Registry();
   readonly #controllers = new Map<string, StartedController>();

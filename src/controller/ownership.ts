@@ -1,7 +1,10 @@
 import type { KubeObject, Metadata } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 
-/** Makes `owner` the controller of a child. An object that is not stored yet has no UID to refer to. */
+/**
+ * The owner references that make this object the controller of a child. They are `undefined` for an object
+ * that is not stored yet, since it has no UID.
+ */
 export function ownerReferences(kind: Resource, { metadata }: KubeObject): Metadata["ownerReferences"] {
   const { name, uid } = metadata;
   return uid ? [{ apiVersion: kind.apiVersion, kind: kind.kind, name, uid, controller: true }] : undefined;
@@ -18,7 +21,9 @@ export function controllerKey(child: KubeObject): string {
   return `${child.metadata.namespace}/${controllerOf(child)?.name}`;
 }
 
-/** Ownership is by UID: a name or a label can be anyone's. */
+/**
+ * Whether `owner` is the controller of `child`. It compares UIDs, since anyone can reuse a name or a label.
+ */
 export function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return owner.metadata.uid !== undefined && controllerOf(child)?.uid === owner.metadata.uid;
 }

@@ -21,10 +21,12 @@ export function conditionOf(
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
+/** Fits text into a status message: one line of at most 600 characters. */
 export function oneLine(text: string | undefined): string {
   return (text ?? "").trim().replace(/\s+/g, " ").slice(0, 600);
 }
 
+/** Says why a container ended. It uses the `message=` line of the termination message, if there is one. */
 export function describeEnd({ name, state, lastState }: ContainerStatus): string {
   const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {};
   if (/exec: "\/bin\/bash"/.test(message ?? ""))

@@ -1,6 +1,9 @@
 import { backoffMs } from "../kube/backoff.ts";
 
-/** A pass asks to run again after this many milliseconds, or only on the next change. */
+/**
+ * Runs one pass for a key. Resolves with the delay in milliseconds until the next pass, or with `undefined`
+ * to wait for a change.
+ */
 export type Handler = (key: string) => Promise<number | undefined>;
 
 export interface QueueOptions {
@@ -34,7 +37,7 @@ export class Queue {
   add(key: string): void {
     if (this.#state === "stopped") return;
     (this.#running.has(key) ? this.#again : this.#waiting).add(key);
-    // Deferred, so that a burst of events from one read makes one pass.
+    // Dispatch is deferred, so that a burst of watch events from one read causes only one pass.
     queueMicrotask(() => this.#dispatch());
   }
 

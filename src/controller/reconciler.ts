@@ -27,7 +27,7 @@ export interface Result<T extends Managed> {
   afterWrite?: () => Promise<void>;
   /** When to run again although nothing has changed, in milliseconds since the epoch. */
   requeueAt?: number;
-  /** Objects that are not ours, and whose change should start another pass. */
+  /** Objects that this one does not own, and whose change should start another pass. */
   dependencies?: Dependency[];
   /** A failure that the loop logs, and retries with back-off, after it has stored the status. */
   error?: unknown;
@@ -43,7 +43,7 @@ export interface Pass<T, Spec, State> {
 
 /** The part of a controller that is particular to one kind. The loop in `loop.ts` does the rest. */
 export interface Reconciler<T extends Managed = Managed, Spec = unknown, State = unknown> {
-  /** The cache of the objects that it controls. */
+  /** The cache of the objects that this reconciler controls. */
   objects: Cache<T>;
   parseSpec(spec: unknown): ParsedSpec<Spec>;
   newState(): State;
@@ -55,17 +55,23 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** The Events to record when `next` replaces the object's status. */
   events(object: T, next: StatusOf<T>): NewEvent[];
 
-  /** Whether to leave an object that has not finished alone, such as one that another operator started. */
+  /** Whether to skip an unfinished object, such as one that another operator started. */
   isIgnored?(object: T): boolean;
   /** Stops or removes what a finished object no longer needs. It runs on every change to such an object. */
   cleanUp?(object: T): Promise<Pick<Result<T>, "status"> | void>;
-  /** When to delete a finished object. It is kept if this gives nothing. */
+  /**
+   * When to delete a finished object, in milliseconds since the epoch. The object is kept if this returns
+   * `undefined`.
+   */
   expiresAt?(object: T): number | undefined;
   /** Status fields whose change is written at once. If this is set, other changes are written once a second at most. */
   milestones?: readonly string[];
-  /** The shortest time between two passes over an object, where a pass costs much. */
+  /** The shortest time between two passes over an object, for kinds whose passes are expensive. */
   minIntervalMs?(object: T): number;
-  /** How long to wait before a blocked object is tried again, where no watch can tell. Ten seconds if unset. */
+  /**
+   * How long to wait before a blocked object is tried again, if there is no dependency to watch. Ten seconds
+   * if unset.
+   */
   retryDelayMs?(object: T): number;
   /** A finalizer that the upstream operator adds. The loop removes it from an object that is being deleted. */
   upstreamFinalizer?: string;

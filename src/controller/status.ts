@@ -4,8 +4,8 @@ import type { KubeObject } from "../kube/objects.ts";
 import type { Cache } from "./cache.ts";
 
 /**
- * Replaces the status, if it differs. The write fails with 409 when `object` is out of date, so a status
- * worked out from a stale view never overwrites a newer one.
+ * Replaces the status if it differs, and resolves with whether it did. The write fails with 409 when `object`
+ * is out of date, so a status computed from a stale cache never overwrites a newer one.
  */
 export async function writeStatus<T extends KubeObject & { status?: object }>(
   client: Client,

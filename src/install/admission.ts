@@ -22,7 +22,10 @@ export function admissionObjects({ admission }: Kind): Unstructured[] {
   });
 }
 
-/** Resolves once a kind's policies are in force, and old enough for the operator to trust them with a new object. */
+/**
+ * Installs a kind's admission policies. If any is new, it waits until the API server enforces it, since the
+ * operator trusts a policy only for objects created after that delay.
+ */
 export async function installAdmission(client: Client, kind: Kind): Promise<void> {
   let isAnyNew = false;
   for (const object of admissionObjects(kind)) {

@@ -6,7 +6,10 @@ import { apisOf, definitionName } from "./crd-names.ts";
 import { InstallError } from "./errors.ts";
 import { isInstalledByMuster } from "./labels.ts";
 
-/** Fails unless the kinds are served, and by our CRDs: upstream's would drop the part of status that prevents reruns. */
+/**
+ * Throws unless the cluster serves the kinds, and from Muster's CRDs. An upstream CRD would prune the status
+ * fields that prevent reruns.
+ */
 export async function checkCrds(
   client: Client,
   chosen: readonly Kind[],

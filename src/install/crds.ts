@@ -56,7 +56,10 @@ async function waitUntilEstablished(client: Client, { metadata }: KubeObject): P
   throw new InstallError(`the API server has not begun to serve the CRD ${metadata.name} after 60 s`);
 }
 
-/** A version that objects are still stored in cannot be dropped. */
+/**
+ * Adds to a CRD the old versions that objects are still stored in, since the API server does not allow
+ * dropping them.
+ */
 function withStoredVersions(wanted: Definition, found: Definition | undefined): Definition {
   const { versions } = wanted.spec;
   const isKept = (name: string): boolean =>
@@ -71,7 +74,10 @@ function withStoredVersions(wanted: Definition, found: Definition | undefined): 
   };
 }
 
-/** A CRD that another operator installed is replaced, because applying ours would keep its conversion webhook. */
+/**
+ * Applies a CRD. One that another operator installed is replaced instead, because an apply would keep its
+ * conversion webhook.
+ */
 function write(client: Client, wanted: Definition, found: Definition | undefined): Promise<Definition> {
   const crd = withStoredVersions(wanted, found);
   if (!found || isInstalledByMuster(found)) return client.apply(definitions, crd);
@@ -104,7 +110,7 @@ export async function installCrds(
   }
   await awaitAll(
     steps.map(async ({ kind, api, wanted, found }) => {
-      // No object may be stored that the policies have not seen.
+      // The policies are installed before the CRD, so that no object is stored without passing them.
       if (api === kind.api) await installAdmission(client, kind);
       await waitUntilEstablished(client, await write(client, wanted, found));
     }),

@@ -9,7 +9,7 @@ import type { Installation } from "./settings.ts";
 
 const budgets = resource("policy/v1", "PodDisruptionBudget");
 
-/** Every kind that an installation has. */
+/** Every kind of object that an installation consists of. */
 export const installedKinds: Resource[] = [
   deployments,
   budgets,
@@ -18,10 +18,13 @@ export const installedKinds: Resource[] = [
   serviceAccounts,
 ];
 
-/** On each object of an installation, with the namespace that its operator runs in. */
+/** The label on each object of an installation. Its value is the namespace that the operator runs in. */
 export const instanceLabel = "app.kubernetes.io/instance";
 
-/** The operator and its rights. The CRDs, their policy and the users' roles are shared between installations. */
+/**
+ * The objects of one installation: the operator and its RBAC. They leave out the CRDs, the admission policies
+ * and the user roles, which all installations share.
+ */
 export function operatorObjects(installation: Installation): Unstructured[] {
   const { namespace, namespaced = false, controllers, leaseNamespace, replicas } = installation;
   const labels = { ...installLabels, ...operatorLabels, [instanceLabel]: namespace };

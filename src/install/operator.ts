@@ -26,7 +26,10 @@ async function listInstalled(client: Client, kind: Resource, namespace: string):
   return found.map((object) => ({ ...object, kind: kind.kind }));
 }
 
-/** Two tools would undo each other's work. */
+/**
+ * Throws if Helm installed the operator in this namespace, because Helm and this CLI would undo each other's
+ * changes.
+ */
 export async function checkNotManagedByHelm(client: Client, namespace: string): Promise<void> {
   const found = await client.get(deployments, { namespace, name: operatorName });
   if (found?.metadata.labels?.[managedBy] === "Helm")
@@ -44,7 +47,7 @@ export async function installOperator(
     await client.create(namespaces, { metadata: { name: namespace } });
   const wanted = operatorObjects(installation);
   const ofKind = ({ kind }: Resource): KubeObject[] => wanted.filter((object) => object.kind === kind);
-  // A role before its binding, and the Deployment last.
+  // The objects are applied in their order, which puts a role before its binding, and the Deployment last.
   for (const object of wanted) {
     const kind = installedKinds.find((each) => each.kind === object.kind) as Resource;
     report(await client.apply(kind, object), "installed");
@@ -70,7 +73,10 @@ function describeRolloutWait(deployment: Deployment | undefined, running: Pod[])
   );
 }
 
-/** Resolves once every replica is new and ready. Until then it says what it waits for. */
+/**
+ * Waits until every replica is updated and ready, and reports each new reason for the wait. It throws after
+ * `seconds`.
+ */
 export async function waitForRollout(
   client: Client,
   namespace: string,
@@ -102,7 +108,8 @@ export async function uninstallOperator(client: Client, namespace: string, repor
       await client.delete(kind, object);
       report(object, "deleted");
     }
-    // The pods need their rights to end in good order.
+    // The operator's pods need their permissions to shut down cleanly, so the roles stay until the pods have
+    // gone.
     for (
       const deadline = Date.now() + 60_000;
       kind === deployments && Date.now() < deadline;

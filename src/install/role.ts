@@ -19,7 +19,10 @@ function clusterRole(name: string, rules: PolicyRule[], labels?: Record<string, 
   return { apiVersion, kind, metadata: { name, labels }, rules };
 }
 
-/** What a controller reads outside any namespace, and so even when it serves only one. */
+/**
+ * The rules for the cluster-scoped objects that a controller reads. It needs them even when it serves only
+ * one namespace.
+ */
 export function clusterRules(kind: Kind): PolicyRule[] {
   const policyNames = kind.admission.map(({ name }) => name);
   const admissionResources = policyNames.length > 0 ? [admissionPolicies, admissionBindings] : [];
@@ -35,24 +38,35 @@ export function clusterRules(kind: Kind): PolicyRule[] {
   ];
 }
 
-/** For seeing who else claims what. */
+/** The rule that lets a process list Leases, to see which objects other processes handle. */
 export const listLeases = allow(leases, ["list"]);
 
-/** A create cannot be limited to a name. */
+/**
+ * The rules for holding one Lease. RBAC cannot limit `create` to a name, so that verb has a rule of its own.
+ */
 export function leaseRules(name: string): PolicyRule[] {
   return [allow(leases, ["create"]), { ...allow(leases, ["get", "update", "patch"]), resourceNames: [name] }];
 }
 
-/** For an operator outside the cluster, and for users of `muster run` where there is none. */
+/**
+ * The role for an operator that runs outside the cluster, and for users of `muster run` in a cluster without
+ * an operator.
+ */
 export const operatorRole = clusterRole("muster-controller", [
   ...kinds.flatMap(({ rights }) => rights),
   allow(leases, ["get", "list", "create", "update", "patch", "delete"]),
 ]);
 
-/** What those need besides, bound for the whole cluster. */
+/**
+ * The cluster-wide reads that holders of `operatorRole` also need. It must be bound with a
+ * ClusterRoleBinding.
+ */
 export const readerRole = clusterRole("muster-reader", [...kinds.flatMap(clusterRules), listLeases]);
 
-/** Roles that Kubernetes merges into view, edit and admin. None writes a status. */
+/**
+ * The ClusterRoles for users of a kind, which Kubernetes aggregates into view, edit and admin. None allows
+ * writing status.
+ */
 export function userRoles(kind: Kind): Unstructured[] {
   const apis = apisOf(kind);
   const role = (level: string, into: string[], rules: PolicyRule[]): Unstructured => {

@@ -3,9 +3,9 @@ import type { Kind } from "../kinds/kind.ts";
 /** One installation of the operator. The chart's values have the same names and defaults. */
 export interface Installation {
   image: string;
-  /** Where the operator runs. */
+  /** The namespace that the operator runs in. */
   namespace: string;
-  /** Whether it serves that namespace alone. */
+  /** Whether the operator serves only the namespace that it runs in. */
   namespaced?: boolean;
   controllers: readonly Kind[];
   replicas: number;

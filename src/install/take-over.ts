@@ -8,6 +8,9 @@ import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
 import { InstallError } from "./errors.ts";
 
+/**
+ * Looks for a Deployment, a pod or a held Lease of the upstream operator, and names the first that it finds.
+ */
 async function findRunningUpstream(client: Client, { image, lease }: Upstream): Promise<string | undefined> {
   const runsIt = (spec: PodSpec | undefined): boolean =>
     !!spec?.containers.some((container) => image.test(container.image ?? ""));

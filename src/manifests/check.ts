@@ -9,9 +9,10 @@ import { unknownField } from "./suggest.ts";
 
 type Fields = Record<string | number, unknown>;
 
+/** An object of one of Muster's kinds that has passed its schema. */
 export interface CheckedObject {
   resource: Resource;
-  /** With its defaults, and a name even if the server is to choose it. */
+  /** The object with its defaults filled in. It has a placeholder name if the server is to generate one. */
   parsed: KubeObject & { spec: unknown };
 }
 
@@ -44,7 +45,7 @@ function describeValue(value: unknown): string {
   return typeof value === "object" ? "a map" : String(JSON.stringify(value)).slice(0, 60);
 }
 
-/** Our words for the issues whose schema has none of its own. */
+/** The message for a zod issue whose schema gives no message of its own. */
 function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is required";
   const unit = issue.origin === "string" ? " characters long" : issue.origin === "array" ? " entries" : "";
@@ -63,7 +64,10 @@ function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-/** Turns each number or boolean that stands where text belongs into the text that was written. */
+/**
+ * Replaces each number or boolean in a string field with its text as written in the file. Returns whether it
+ * changed anything.
+ */
 function coerce(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest): boolean {
   let changed = false;
   for (const issue of issues) {
@@ -91,7 +95,10 @@ function problemsOf({ formerFields = {} }: Checker, schema: z.ZodType, issue: z.
   }));
 }
 
-/** Checks an object as the API server would on create, and as its controller would. It is corrected in place. */
+/**
+ * Checks an object as the API server would on create, and as its controller would. Numbers and booleans in
+ * string fields are converted in place.
+ */
 export function checkObject(
   checker: Checker,
   object: Fields,

@@ -9,9 +9,12 @@ export interface Checker<Spec = unknown> {
   spec: z.ZodType<Spec>;
   /** Finds the mistakes that the schema cannot, in an object that has passed the schema. */
   inspect(object: KubeObject & { spec: Spec }): { errors: Problem[]; warnings?: Problem[] };
-  /** Whether an object that has this kind's name, under another group's `apiVersion`, is a slip for ours. */
+  /**
+   * Whether an object with this kind's name, but with an `apiVersion` of another group, was meant to be of
+   * this kind.
+   */
   isMistypedApiVersion(apiVersion: string): boolean;
-  /** The other kinds in its API group, which Muster passes over. */
+  /** The other kinds in this kind's API group. Muster does not serve them, and so does not check them. */
   unservedKinds?: string[];
   /** Advice about fields that users may have read of, but that the schema does not have. */
   formerFields?: Record<string, string>;
@@ -31,7 +34,10 @@ export function groupIn(apiVersion: string): string | undefined {
   return apiVersion.split("/")[0];
 }
 
-/** The checker for a manifest. A slip in `apiVersion` or in `kind` must not make one of ours pass for another kind. */
+/**
+ * Finds the checker for a manifest. A typo in `apiVersion` or `kind` still finds it, so that the typo is
+ * reported and the object is not skipped as another project's.
+ */
 export function checkerFor(checkers: Checker[], apiVersion: string, kind: string): Checker | undefined {
   const inGroup = checkers.filter(({ resource }) => groupIn(resource.apiVersion) === groupIn(apiVersion));
   const isNamed = ({ resource }: Checker): boolean => resource.kind.toLowerCase() === kind.toLowerCase();

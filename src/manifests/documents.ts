@@ -16,17 +16,17 @@ import type { Problem } from "../schema/rules.ts";
 import type { Source } from "./sources.ts";
 
 export interface Diagnostic {
-  /** `file:line:column` */
+  /** The position in the source, as `file:line:column`. */
   place: string;
   severity: "error" | "warning";
   message: string;
 }
 
-/** One object of a file, and the way back from a field to its text. */
+/** One object of a file, with functions that find where and how a field was written. */
 export interface Manifest {
   value: unknown;
   placeOf: (path: Problem["path"]) => string;
-  /** A scalar as it was written, so that `1.10` and `yes` can stay what they say. */
+  /** The source text of a scalar, so that `1.10` and `yes` can be kept as strings. */
   sourceOf: (path: Problem["path"]) => string | undefined;
 }
 
@@ -48,7 +48,7 @@ function pairIn(document: Document, map: unknown, key: string | number): Pair | 
   return parents.map((parent) => pairIn(document, resolved(document, parent), key)).find(Boolean);
 }
 
-/** The value at a path, and the deepest key or item on the way that is written down. */
+/** Finds the YAML node at a path, and the deepest key or item along that path that the document has. */
 function locate(document: Document, path: Problem["path"]): { value: unknown; nearest: Node | null } {
   let value: unknown = document.contents;
   let nearest = document.contents;
@@ -64,7 +64,10 @@ function locate(document: Document, path: Problem["path"]): { value: unknown; ne
 
 type Report = (offset: number | undefined, severity: Diagnostic["severity"], message: string) => void;
 
-/** Keys are text, even `on` and `N`. One that is repeated is an error, unless it says the same again. */
+/**
+ * Makes every key a string, even `on` and `N`, and reports repeated keys. A repeated key is an error if its
+ * values differ, and otherwise a warning.
+ */
 function checkKeys(document: Document, report: Report): void {
   visit(document, {
     Map(_, map) {
@@ -88,7 +91,10 @@ function checkKeys(document: Document, report: Report): void {
   });
 }
 
-/** An alias inside its own anchor is endlessly deep. */
+/**
+ * Returns the value, or throws if it is nested too deeply. That also catches an alias inside its own anchor,
+ * which nests without end.
+ */
 function withinDepth(value: unknown, depth = 0): unknown {
   if (depth > maximumDepth) throw new Error(tooDeep);
   if (typeof value === "object" && value !== null)
@@ -96,7 +102,10 @@ function withinDepth(value: unknown, depth = 0): unknown {
   return value;
 }
 
-/** A value that starts with `!` is a tag to YAML, which would silently drop it from a shell line. */
+/**
+ * Reports unknown YAML tags. YAML reads a leading `!` as a tag, and would silently drop it from a shell
+ * command.
+ */
 function checkTags(document: Document, report: Report): void {
   visit(document, {
     Node(_, { tag, range }) {

@@ -9,10 +9,10 @@ import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
 import type { Source } from "./sources.ts";
 
 export interface LoadedObject {
-  /** What to send to a cluster: as written, without what a server adds. */
+  /** The object to send to a cluster. It is as written, but without the fields that the API server sets. */
   object: Unstructured & { apiVersion: string; kind: string };
   place: string;
-  /** Set if it is of a kind that Muster serves. */
+  /** The parsed object, if it is of a kind that Muster serves. */
   checked?: CheckedObject;
 }
 
@@ -27,7 +27,10 @@ const serverFields = [
   "selfLink",
 ];
 
-/** A copy in which aliases share nothing, and in which a null field is absent, as the server takes it. */
+/**
+ * Makes a deep copy without null fields, which the API server treats as absent. YAML aliases share nothing in
+ * the copy.
+ */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (typeof value !== "object" || value === null) return value;
@@ -41,7 +44,10 @@ function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** What is wrong with an object only in view of the command line and the objects before it. */
+/**
+ * Finds an object's conflicts with `--namespace` and with earlier objects of the same file. It adds the
+ * object to `seen`.
+ */
 function findConflicts(
   { object }: LoadedObject,
   seen: Set<string>,
@@ -76,7 +82,7 @@ function check(
   return { loaded: { ...loaded, checked }, ...problems };
 }
 
-/** Parses and checks the sources. It gives the objects that have no error, and everything that was found. */
+/** Parses and checks the sources. Returns the objects that have no error, and all errors and warnings. */
 export function examine(
   checkers: Checker[],
   sources: Source[],
@@ -86,7 +92,8 @@ export function examine(
   const diagnostics: Diagnostic[] = [];
   for (const source of sources) {
     const parsed = parseSource(source);
-    // Separate files may be alternatives to each other, as in a folder of examples.
+    // Duplicates are looked for only within a file, since separate files may be alternatives, as in a folder
+    // of examples.
     const seen = new Set<string>();
     diagnostics.push(...parsed.diagnostics);
     for (const manifest of parsed.manifests) {
@@ -106,7 +113,10 @@ export function examine(
   return { objects, diagnostics };
 }
 
-/** The objects in the sources. It prints every warning and error, and then throws if there was an error. */
+/**
+ * Returns the objects in the sources. It prints every warning and error, and then throws if there was an
+ * error.
+ */
 export function load(checkers: Checker[], sources: Source[], namespace?: string): LoadedObject[] {
   const { objects, diagnostics } = examine(checkers, sources, namespace);
   for (const { place, severity, message } of diagnostics) printStderr(`${place}: ${severity}: ${message}`);

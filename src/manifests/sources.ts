@@ -9,7 +9,7 @@ export interface Source {
   text: string;
 }
 
-/** Well above the 3 MiB that the API server takes for one object. */
+/** The size limit of a file. It is well above the 3 MiB that the API server accepts for one object. */
 const maximumBytes = 16 * 1024 * 1024;
 
 const systemErrors: Record<string, string> = {
@@ -26,7 +26,7 @@ function unreadable(name: string): (error: NodeJS.ErrnoException) => never {
   };
 }
 
-/** Windows tools write UTF-16, with a byte order mark. */
+/** Decodes a file as UTF-8, or as UTF-16 if it has that byte order mark, which Windows tools write. */
 function decode(name: string, bytes: Buffer): string {
   const encodings: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
   const encoding = encodings[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
@@ -34,7 +34,7 @@ function decode(name: string, bytes: Buffer): string {
     const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
     if (!text.includes("\0")) return text.replace(/\r\n?/g, "\n");
   } catch {
-    // Reported below, with its line.
+    // The error is thrown below, with the number of the line that has the bad bytes.
   }
   const lenient = new TextDecoder(encoding).decode(bytes);
   const line = lenient
@@ -65,6 +65,7 @@ async function filesAt(path: string): Promise<string[]> {
   return names.sort().map((name) => join(path, name));
 }
 
+/** Reads the files that the paths name. A path may be a file, a folder, or `-` for standard input. */
 export async function readSources(paths: string[]): Promise<Source[]> {
   const sources: Source[] = [];
   for (const path of new Set(paths)) {

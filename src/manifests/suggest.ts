@@ -37,7 +37,9 @@ function editDistance(from: string, to: string): number {
   return row.at(-1) ?? 0;
 }
 
-/** Where the names that pods use have another spelling here. */
+/**
+ * Field names that users know from pods and Deployments, each with the name that Muster's kinds use instead.
+ */
 const podFields: Record<string, string> = {
   env: "environment",
   args: "command",
@@ -45,7 +47,9 @@ const podFields: Record<string, string> = {
   volumeMounts: "volumes",
 };
 
-/** What to say about a field that the object at `path` does not have. */
+/**
+ * The message for a field that the object at `path` does not have. It suggests a known field if one is close.
+ */
 export function unknownField(schema: z.ZodType, path: Problem["path"], field: string): string {
   const known = fieldsAt(schema, path);
   const [nearest] = known

@@ -18,7 +18,7 @@ export interface OpenApi {
   anyOf?: OpenApi[];
   "x-kubernetes-int-or-string"?: boolean;
   "x-kubernetes-preserve-unknown-fields"?: boolean;
-  /** The name of the Kubernetes type that this is. It is dropped from the CRD. */
+  /** The name of the Kubernetes type that this schema describes. It is left out of the CRD. */
   title?: string;
 }
 
@@ -26,7 +26,8 @@ const intOrString = z.union([z.int(), z.string()]).meta({ "x-kubernetes-int-or-s
 
 function shapeOf({ properties = {}, required = [] }: OpenApi): Record<string, z.ZodType> {
   const entries = Object.entries(properties).map(([name, property]) => {
-    // Lazy, since a PodSpec has a thousand fields and most manifests use none of them.
+    // Each field is converted lazily, since a PodSpec has a thousand fields and most manifests use none of
+    // them.
     const schema = z.lazy(() => toZod(property));
     return [name, required.includes(name) ? schema : schema.optional()] as const;
   });

@@ -7,12 +7,15 @@ const pattern = new RegExp(`^(?:${term})+$`);
 
 export const durationForm = "a duration, such as 90s or 1h30m";
 
-/** A duration as Go writes it. There is no unit for days. */
+/** The schema of a duration in Go's format, which has no unit for days. */
 export function duration(): z.ZodString {
   return matching(pattern, durationForm, 64);
 }
 
-/** `undefined` for what is no duration, or more than the 292 years that Go's can hold. */
+/**
+ * Parses a duration into milliseconds. Returns `undefined` if the text is invalid, or is over Go's limit of
+ * 292 years.
+ */
 export function durationMs(text: string): number | undefined {
   if (!pattern.test(text)) return undefined;
   const terms = [...text.matchAll(new RegExp(term, "g"))];

@@ -6,17 +6,22 @@ export const labelValue = /^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/;
 export const shellName = /^[A-Za-z_]\w*$/;
 export const quantityPattern = /^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$/;
 
-/** The messages of the patterns, for people who would rather not read the expression. */
+/**
+ * The schema of a string that matches a pattern. Its error says "must be" and `expected`, so that users need
+ * not read the pattern.
+ */
 export function matching(pattern: RegExp, expected: string, maxLength: number): z.ZodString {
   return z.string().max(maxLength).regex(pattern, `must be ${expected}`);
 }
 
-/** The name of another object in the same namespace. */
+/** The schema of a field that names another object in the same namespace. */
 export function nameOf(kind: string): z.ZodString {
   return matching(objectName, `the name of ${kind}`, 253);
 }
 
-/** Generated clients send "" for a string that is unset, so that passes too. */
+/**
+ * Like `matching`, but the field may be absent or empty, since generated clients send "" for an unset string.
+ */
 export function emptyOr(pattern: RegExp, expected: string, maxLength: number): z.ZodOptional<z.ZodString> {
   return matching(new RegExp(`^$|${pattern.source}`), expected, maxLength).optional();
 }
@@ -59,6 +64,7 @@ export const quantity = z
 
 const suffixes: Record<string, number> = { n: -3, u: -2, m: -1, k: 1, K: 1, M: 2, G: 3, T: 4, P: 5, E: 6 };
 
+/** Converts a Kubernetes quantity, such as `500m` or `4Gi`, to a number. */
 export function quantityValue(value: string | number): number {
   const [, digits, suffix = "", binary] = /^(.*?)(?:([numkKMGTPE])(i?))?$/.exec(String(value)) ?? [];
   const power = suffixes[suffix] ?? 0;

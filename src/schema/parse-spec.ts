@@ -16,8 +16,9 @@ function valueAt(root: unknown, path: PropertyKey[]): Fields {
 }
 
 /**
- * Removes from `spec` what an issue says this version does not know, and returns the names of those parts. An unknown
- * value is replaced with the first known one. The API server stores neither unless its CRD is newer than our schema.
+ * Removes from `spec` the unknown fields that a zod issue reports, and returns their names. An unknown enum
+ * value is replaced with the first known one. The API server stores neither unless its CRD is newer than this
+ * version's schema.
  */
 function removeUnknown(spec: unknown, issue: z.core.$ZodIssue): string[] {
   const path = ["spec", ...(issue.path as Problem["path"])];
@@ -40,7 +41,8 @@ export function parseSpec<Spec>(schema: z.ZodType<Spec>, stored: unknown): Parse
   if (result.success) return { state: "valid", value: result.data };
   const known = structuredClone(stored);
   const unknown = result.error.issues.flatMap((issue) => removeUnknown(known, issue));
-  // Our rules may not hold without the unknown parts, and the newer CRD has applied its own. So only types are checked.
+  // Only types are checked here. This version's rules may not hold without the unknown parts, and the newer
+  // CRD has applied its own.
   const typesOnly = { reportInput: false, skipChecks: true };
   const remainder = unknown.length > 0 ? schema.safeParse(known, typesOnly) : result;
   if (!remainder.success)

@@ -2,7 +2,7 @@ import type * as z from "zod";
 
 /** One rule in two forms: CEL for the API server, and a function for the CLI and the controller. */
 export interface Rule<T> {
-  /** The field to blame, dotted, from the value that the rule is on. */
+  /** The field that the error is reported on, as a dotted path from the value that the rule checks. */
   field: string;
   message: string;
   cel: string;
@@ -26,13 +26,18 @@ function validation<T>({ field, message, cel }: Rule<T>): Validation {
   return { rule: cel, message, fieldPath: field ? `.${field}` : undefined };
 }
 
-/** For the API server alone: `broken` gives the CLI the same verdict. */
+/**
+ * Makes a CRD validation that applies a rule only when an object is created. The CLI checks the same rule
+ * with `checkRules`.
+ */
 export function onCreateOnly<T>(rule: Rule<T>): Validation {
   return { ...validation(rule), rule: `oldSelf.hasValue() || (${rule.cel})`, optionalOldSelf: true };
 }
 
+/** Makes a CRD validation that forbids changing, adding or removing a field. */
 export function immutable(field: string, message: string): Validation {
-  // Spelled out, since comparing optionals has no bound in the API server's estimate of a rule's cost.
+  // The rule uses `has` instead of comparing optionals, for which the API server's cost estimate has no
+  // bound.
   const rule = `has(self.${field}) ? has(oldSelf.${field}) && self.${field} == oldSelf.${field} : !has(oldSelf.${field})`;
   return { rule, message, fieldPath: `.${field}` };
 }
@@ -47,6 +52,7 @@ export function exactlyOne<T>(fields: (keyof T & string)[]): Rule<T> {
   };
 }
 
+/** Returns a problem for each rule that the value breaks. */
 export function checkRules<T>(rules: Rule<T>[], value: T): Problem[] {
   return rules
     .filter(({ holds }) => !holds(value))
@@ -69,15 +75,19 @@ export function withRules<S extends z.ZodType>(
     .meta({ "x-kubernetes-validations": [...rules.map(validation), ...serverOnly] });
 }
 
-/** CEL for an optional field under `root`, which is false, zero or empty where it is absent. */
+/**
+ * CEL that reads an optional field under `root`, and gives the CEL value `absent` if the field is missing.
+ */
 export function orElse(root: string, path: string, absent: string): string {
   return `${root}.?${path.replaceAll(".", ".?")}.orValue(${absent})`;
 }
 
+/** CEL that is true if an optional string field is present and not empty. */
 export function isSet(root: string, path: string): string {
   return `(${orElse(root, path, "''")} != '')`;
 }
 
+/** CEL that is true if an optional boolean field is present and true. */
 export function isOn(root: string, path: string): string {
   return orElse(root, path, "false");
 }

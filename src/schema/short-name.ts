@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 
-/** A name as a label's value or a Job's name, which hold 63 characters. A longer one ends in its hash. */
+/**
+ * Fits a name into the 63 characters of a label value or a Job's name. A longer name is cut, and ends in its
+ * hash.
+ */
 export function shortName(name: string): string {
   if (name.length <= 63) return name;
   const start = name.slice(0, 54).replace(/[-.]+$/, "");

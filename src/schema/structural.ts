@@ -15,7 +15,8 @@ function toStructural(schema: OpenApi): OpenApi {
   // A default of {} would show a user blocks that they never wrote.
   if (node.type === "object") delete node.default;
   if (node["x-kubernetes-int-or-string"]) node.anyOf = [{ type: "integer" }, { type: "string" }];
-  // The API server prunes unknown fields itself, and refuses to be told to.
+  // The API server prunes unknown fields itself, and rejects a CRD that has `additionalProperties: false`
+  // beside `properties`.
   if (typeof node.additionalProperties === "object")
     node.additionalProperties = toStructural(node.additionalProperties);
   else delete node.additionalProperties;

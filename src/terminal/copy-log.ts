@@ -13,7 +13,10 @@ export interface Sink {
 
 const retries = 12;
 
-/** Copies one container's log to its end, resuming after a cut. Resolves with whether all of it was copied. */
+/**
+ * Copies one container's log to its end, and resumes if the connection drops. Resolves with whether all of it
+ * was copied.
+ */
 export async function copyLog(
   client: Client,
   pod: Pod,
@@ -22,7 +25,10 @@ export async function copyLog(
 ): Promise<boolean> {
   const cursor = new LogCursor(client, pod, { container, signal });
   let hasFollowed = false;
-  /** A followed log can close before its last lines, so it is read once more after the container ends. */
+  /**
+   * Copies the new lines, and resolves with whether the log is at its end. A followed log can close before
+   * its last lines, so it is read once more after the container ends.
+   */
   const copyMore = async (): Promise<boolean> => {
     const now = await client.get(pods, pod.metadata);
     if (!now || now.metadata.uid !== pod.metadata.uid) return true;

@@ -1,6 +1,6 @@
 import { ApiError, ConnectionError, CredentialsError, messageOf } from "../kube/errors.ts";
 
-/** The command line or a manifest is wrong. Each line is ready to print. */
+/** The command line or a manifest is wrong. The message is printed as it is, and the command exits with 2. */
 export class InputError extends Error {}
 
 const tryASandbox = "point KUBECONFIG or --kubeconfig at a cluster, or add --sandbox for a local one";
@@ -10,7 +10,8 @@ function explainRefusal({ status, message, path }: ApiError): string {
     return "the cluster does not accept your credentials; log in again, or choose another --context";
   if (status === 403 && /cannot \w+ resource/.test(message))
     return `${message}; ask the cluster's administrator for that right`;
-  // The server's words for a path that it does not serve. Only our own kinds may be missing.
+  // The API server sends these messages for a path that it does not serve. Only Muster's own kinds can be
+  // missing in that way.
   if (status === 404 && /could not find the requested resource|page not found/.test(message)) {
     const [, group, plural] = /\/apis\/([^/]+)\/[^/]+\/(?:namespaces\/[^/]+\/)?([^/]+)/.exec(path) ?? [];
     return `the cluster does not serve ${plural}.${group}; install the CRDs with \`muster install --crds-only\``;
@@ -18,7 +19,9 @@ function explainRefusal({ status, message, path }: ApiError): string {
   return message;
 }
 
-/** One sentence for an error, with its remedy. Only a fault of ours gets a stack trace. */
+/**
+ * Turns an error into a message with its remedy, and an exit code. Only a bug in Muster gets a stack trace.
+ */
 export function explain(error: unknown): { message: string; exitCode: number } {
   if (error instanceof InputError) return { message: error.message, exitCode: 2 };
   if (error instanceof ApiError) return { message: explainRefusal(error), exitCode: 1 };

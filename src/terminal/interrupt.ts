@@ -1,13 +1,19 @@
 const interrupted = new AbortController();
 let isInterruptible = false;
 
-/** Stops the command. One that has things to tidy does that first. */
+/**
+ * Stops the command with this exit code. If the command has called `interruptSignal`, that signal aborts so
+ * that it can clean up. Otherwise the process exits at once.
+ */
 export function interrupt(exitCode: number): void {
   if (!isInterruptible) process.exit(exitCode);
   interrupted.abort(exitCode);
 }
 
-/** Aborts, with an exit code as its reason, on the first Ctrl-C or SIGTERM. A second one ends the process. */
+/**
+ * Returns a signal that aborts on the first Ctrl-C or SIGTERM, with an exit code as its reason. A second
+ * Ctrl-C or SIGTERM ends the process.
+ */
 export function interruptSignal(): AbortSignal {
   const stop = (): void => {
     process.off("SIGINT", stop).off("SIGTERM", stop);

@@ -9,11 +9,14 @@ import { type FollowOptions, hasFinished, type Stored } from "./view.ts";
 export interface WatchUntilOptions<T> {
   signal: AbortSignal;
   onChange?: (object: T) => void;
-  /** When to stop. At a final phase if unset. */
+  /** Whether to stop watching. By default, the watch stops at a final phase. */
   isDone?: (object: T) => boolean;
 }
 
-/** Follows one object. Resolves with how it was last seen: when done, when deleted, or on abort. */
+/**
+ * Watches one object until it is done or deleted, or the signal aborts. Resolves with the object as it was
+ * last seen.
+ */
 export async function watchUntil<T extends Stored>(
   client: Client,
   kind: Resource<T>,
@@ -83,7 +86,7 @@ export function progressPrinter<T extends Stored>(
   };
 }
 
-/** Shows an object's progress until it is done, then its result if it has one, then how it stands. */
+/** Prints an object's progress until it is done, then its result if it has one, and then its last status. */
 export async function followProgress<T extends Stored>(
   kind: Resource<T>,
   object: T,

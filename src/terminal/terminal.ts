@@ -8,12 +8,12 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
   return stream.isTTY && stream.hasColors() ? styleText(style, text, { validateStream: false }) : text;
 }
 
-/** A result. */
+/** Prints a line of a command's result to standard output. */
 export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** Progress, a warning or an error. */
+/** Prints a line of progress, a warning or an error to standard error. */
 export function printStderr(text: string): void {
   process.stderr.write(`${text}\n`);
 }
@@ -22,10 +22,13 @@ const ignore = (): void => undefined;
 const printFailure: Logger["warn"] = ({ error }, message) =>
   printStderr(`muster: ${message}: ${String(error)}`);
 
-/** For a command whose own output says all but what goes wrong. */
+/** A logger that prints only warnings and errors, for commands that show their own progress. */
 export const quietLog: Logger = { debug: ignore, info: ignore, warn: printFailure, error: printFailure };
 
-/** Text from a pod, on one line and with nothing that a terminal would obey. */
+/**
+ * Makes untrusted text, such as a pod's output, safe to print: one line, with no escape sequences or control
+ * characters.
+ */
 export function printable(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\s/g, " ")
@@ -42,7 +45,7 @@ export function phaseStyle(phase: string | undefined): Style {
   return styles[phase ?? ""] ?? "yellow";
 }
 
-/** Pads every column but the last. The first row is the heading. */
+/** Formats rows as a table, and pads every column but the last. The first row is the heading. */
 export function table(rows: string[][]): string {
   const widths =
     rows[0]?.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0)) ??
@@ -56,6 +59,7 @@ export function table(rows: string[][]): string {
   return lines.map((line, index) => (index === 0 ? paint("dim", line) : line)).join("\n");
 }
 
+/** Formats a duration briefly, such as `90s`, `5m3s`, `2h10m` or `3d`. */
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 120) return `${seconds}s`;

@@ -3,7 +3,7 @@ import type { Client } from "../kube/client.ts";
 import type { KubeObject, Pod } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 
-/** What all of our kinds have. */
+/** An object of any of Muster's kinds, with the status fields that they all have. */
 export interface Stored extends KubeObject {
   status?: { phase?: string; reason?: string; message?: string; conditions?: Condition[] };
 }
@@ -12,7 +12,9 @@ export interface FollowOptions {
   client: Client;
   signal: AbortSignal;
   startedAt: number;
-  /** Whether output needs the name of its object. */
+  /**
+   * Whether several objects of this kind are followed, so that each line of output needs its object's name.
+   */
   isOneOfMany: boolean;
   onChange: (object: Stored) => void;
 }
@@ -31,33 +33,42 @@ export interface View<T extends Stored = Stored> {
   kubectlName?: string;
   /** Whether `logs` takes `--rank`. */
   hasRanks?: boolean;
-  /** Shows progress and output until the object ends or, if it is one that stays, until it is up. */
+  /**
+   * Shows progress and output until the object ends. For an object that is meant to stay up, it returns once
+   * the object is up.
+   */
   follow(object: T, options: FollowOptions): Promise<T>;
-  /** For an object that has ended. */
+  /** The exit code of `muster run` for an object that has ended. */
   exitCode(object: T): number;
-  /** Whether a controller has a part of it in hand, which a change of controller would lose. */
+  /**
+   * Whether a controller is running part of the work in its own process, so that a change of controller would
+   * lose it.
+   */
   needsCurrentController?(object: T): boolean;
-  /** How much of it is ready, or done. */
+  /** The READY column of `muster status`: how much of the object is ready or done, such as `2/4`. */
   fraction?(object: T): string;
-  /** The label that its pods have, with its name, where `describe` needs them. */
+  /** The key of the label that holds the object's name on its pods. Set it if `describe` needs the pods. */
   podLabel?: string;
-  /** The lines below its phase and message. */
+  /** The lines that `muster status NAME` prints below the object's phase and message. */
   describe(object: T, pods: Pod[], now: number): string[];
   /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
   nextCommands?(object: T): string[];
   logs(client: Client, object: T, flags: LogFlags): Promise<void>;
 }
 
-/** Frisbee's kinds say `Success`, and the others `Succeeded`. */
+/**
+ * Whether an object is in a final phase. Frisbee's kinds call success `Success`, and the others `Succeeded`.
+ */
 export function hasFinished({ status }: Stored): boolean {
   return ["Succeeded", "Success", "Failed"].includes(status?.phase ?? "");
 }
 
-/** As `KIND/NAME`. */
+/** Names an object as `KIND/NAME`. */
 export function addressOf({ kind }: Resource, { metadata }: KubeObject): string {
   return `${kind.toLowerCase()}/${metadata.name ?? metadata.generateName}`;
 }
 
+/** An object's phase and message on one line, or the reason why it has no phase. */
 export function describeStatus({ status }: Stored): string {
   if (!status?.phase && status?.conditions) return "another operator started it, so Muster leaves it alone";
   if (!status?.phase) return "no operator has seen it; start one with `muster operator`";

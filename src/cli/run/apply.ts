@@ -58,7 +58,10 @@ async function send(client: Client, { kind, object, place }: Step, query: Query 
   }
 }
 
-/** Applies the objects, our own kinds last. The server checks them all first, so that bad input creates nothing. */
+/**
+ * Applies the objects, with Namespaces first and Muster's kinds last. All of them go through a server-side
+ * dry run first, so that bad input creates nothing.
+ */
 export async function applyAll(
   destination: Destination,
   objects: LoadedObject[],

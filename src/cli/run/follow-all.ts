@@ -8,18 +8,22 @@ import { type ControllerFlags, settingsFrom } from "../controllers.ts";
 import type { KindWithView } from "../target.ts";
 import { runLocalController } from "./local-controller.ts";
 
+/** An object of one of Muster's kinds that `run` has applied and follows. */
 export interface Workload extends KindWithView {
   object: Stored;
 }
 
 export interface FollowResult {
-  /** Each object, as it was last seen. */
+  /** The workloads, each with its object as it was last seen. */
   workloads: Workload[];
-  /** Whether this process was a controller at some point. */
+  /** Whether this process ran a controller itself at some point, because no operator was active. */
   ranLocalController: boolean;
 }
 
-/** Follows the objects until each is done, and controls those that no operator does. */
+/**
+ * Follows the workloads until each is done. It runs a controller in this process for those that no operator
+ * serves.
+ */
 export async function followAll(
   client: Client,
   workloads: Workload[],

@@ -20,10 +20,15 @@ const pollMs = 3_000;
 export interface LocalControllerOptions extends ControllerOptions {
   kind: Kind;
   namespace: string;
-  /** The objects. They own the Lease, so that one left by a crash goes with them. */
+  /**
+   * References to the workloads. They own the Lease, so that a Lease left by a crash is deleted with them.
+   */
   owners: Metadata["ownerReferences"];
   signal: AbortSignal;
-  /** Whether anyone has acted on the objects since they were applied, for when the operator's Lease cannot be seen. */
+  /**
+   * Whether some controller has acted on the workloads since they were applied. This is the only sign of an
+   * operator when the user may not read its Lease.
+   */
   isBeingReconciled: () => boolean;
   onStart: () => void;
 }
@@ -39,7 +44,10 @@ const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: 
   "SelfSubjectAccessReview",
 );
 
-/** A user's roles do not write status. With those alone, a claim would only keep the operator away. */
+/**
+ * Whether the user may write the kind's status, which the ordinary user roles do not allow. A local
+ * controller without that permission could do nothing, and its Lease would keep the operator away.
+ */
 async function canPatchStatus(client: Client, { kind, namespace }: LocalControllerOptions): Promise<boolean> {
   const { resource } = kind.api;
   const resourceAttributes = {
@@ -53,7 +61,10 @@ async function canPatchStatus(client: Client, { kind, namespace }: LocalControll
     .status?.allowed;
 }
 
-/** Resolves with whether to stand in. */
+/**
+ * Waits until no operator is active, and resolves with whether this process may run the controller itself. It
+ * resolves with false if the signal aborts.
+ */
 async function waitUntilNoOperator(client: Client, options: LocalControllerOptions): Promise<boolean> {
   const { namespace, kind, signal, isBeingReconciled } = options;
   for (let polls = 0; !signal.aborted; polls++) {

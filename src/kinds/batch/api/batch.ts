@@ -45,7 +45,7 @@ const status = z.object({
 
 export type BatchStatus = z.output<typeof status>;
 
-/** As the API server holds it: the spec is not trusted until it is parsed. */
+/** A Batch as the API server holds it. Its spec is not trusted until it has been parsed. */
 export type StoredBatch = KubeObject & { spec?: Partial<BatchSpec>; status?: BatchStatus };
 export type Batch = KubeObject & { spec: BatchSpec; status?: BatchStatus };
 

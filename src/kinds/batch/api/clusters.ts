@@ -2,7 +2,7 @@ import type * as k8s from "@kubernetes/client-node";
 import type { KubeObject, PodSpec, Wire } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 
-/** The part of the Infinispan operator's resource that is read. */
+/** The fields of the Infinispan operator's `Infinispan` resource that Muster reads. */
 export interface Infinispan extends KubeObject {
   spec?: Pick<PodSpec, "serviceAccountName" | "affinity"> & {
     image?: string;

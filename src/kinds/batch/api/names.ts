@@ -1,12 +1,15 @@
 /** The names, labels and paths that users script against. */
 
 export const labels = {
-  /** On the pod and the Job, with the Batch's name. */
+  /** The label on the pod and the Job that holds the Batch's name. */
   batch: "infinispan_batch",
   app: "app",
 } as const;
 
-/** On a Job, its pod and its ConfigMap, with the Batch's whole name, if Muster made them. */
+/**
+ * The annotation that holds the Batch's full name. It is on a Job, its pod and its ConfigMap only if Muster
+ * created them.
+ */
 export const batchAnnotation = "muster/batch";
 
 export const containerName = "batch";
@@ -14,7 +17,7 @@ export const containerName = "batch";
 /** The key of the ConfigMap that holds the script. */
 export const scriptKey = "batch";
 
-/** Holds the UID of the Batch that an inline script is for. */
+/** The key of the ConfigMap that holds the UID of the Batch that an inline script belongs to. */
 export const scriptOwnerKey = ".muster-owner";
 
 export const paths = {

@@ -9,7 +9,7 @@ function resourceField(description: string): z.ZodOptional<z.ZodString> {
   return emptyOr(pattern, "a quantity, or LIMIT:REQUEST, such as 1Gi:512Mi", 64).describe(description);
 }
 
-/** One value sets both. */
+/** Splits `LIMIT:REQUEST`. A single value is both the limit and the request. */
 export function limitAndRequest(text: string): [limit: string, request: string] {
   const [limit = "", request = limit] = text.split(":");
   return [limit, request];

@@ -21,7 +21,7 @@ import { batches, type StoredBatch } from "../api/batch.ts";
 import { labels } from "../api/names.ts";
 import { cliStatus } from "../controller/phase.ts";
 
-/** The pod, once its CLI has started. */
+/** Finds a Batch's pod, if its Infinispan CLI has started and the user may list pods. */
 async function startedPod(client: Client, { metadata, status }: StoredBatch): Promise<Pod | undefined> {
   const labelSelector = `${labels.batch}=${shortName(metadata.name)}`;
   const found = status?.startTime
@@ -63,7 +63,8 @@ async function follow(batch: StoredBatch, options: FollowOptions): Promise<Store
     batch,
     { ...options, onChange: (seen) => onChange(seen as StoredBatch) },
     {
-      // Another operator's final phase comes before our verdict.
+      // The Infinispan operator may write a final phase before Muster has written its own result, so this
+      // waits for `completionTime`.
       isDone: (seen) =>
         hasFinished(seen) && (!!seen.status?.completionTime || !seen.status?.observedGeneration),
       showResult: async (seen) => {

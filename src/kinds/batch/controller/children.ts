@@ -8,7 +8,10 @@ import { limitAndRequest } from "../api/spec.ts";
 import { driver } from "../pod/driver.ts";
 import type { Target } from "./target.ts";
 
-/** The pod's own deadline comes first, since it leaves the log, which the Job's does not. */
+/**
+ * How much later the Job's deadline is than the pod's. The pod's deadline must come first because it keeps
+ * the pod and its log, while the Job's deletes them.
+ */
 export const jobDeadlineLagSeconds = 10;
 
 function childMetadata(batch: Batch, name: string): Metadata {
@@ -21,6 +24,7 @@ function childMetadata(batch: Batch, name: string): Metadata {
   };
 }
 
+/** Builds the ConfigMap for an inline script. A Batch that names its own ConfigMap needs none. */
 export function scriptConfigMap(batch: Batch): ConfigMap | undefined {
   const { config } = batch.spec;
   return config === undefined
@@ -71,7 +75,10 @@ function cliContainer(batch: Batch, target: Target): Container {
   };
 }
 
-/** The Job has the name that the Infinispan operator would give it, so that both together make only one. */
+/**
+ * Builds a Batch's Job. It has the name that the Infinispan operator would give it, so that there is only one
+ * Job even if both operators run.
+ */
 export function batchJob(batch: Batch, target: Target, secondsLeft: number | undefined): Job {
   const metadata = childMetadata(batch, shortName(batch.metadata.name));
   const inherited = target.pod?.securityContext;
@@ -92,7 +99,7 @@ export function batchJob(batch: Batch, target: Target, secondsLeft: number | und
           restartPolicy: "Never",
           activeDeadlineSeconds: secondsLeft,
           enableServiceLinks: false,
-          // The image's own user, which differs between versions.
+          // No user is chosen here, because the image's own user differs between Infinispan versions.
           securityContext: {
             ...inherited,
             runAsNonRoot: inherited?.runAsUser !== 0,

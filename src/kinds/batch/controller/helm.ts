@@ -13,7 +13,10 @@ function secretOf({ spec }: StatefulSet, volume: string): string | undefined {
   return spec?.template.spec?.volumes?.find(({ name }) => name === volume)?.secret?.secretName;
 }
 
-/** By the name of its StatefulSet, or else by that of the release, which differs under `deploy.nameOverride`. */
+/**
+ * Finds a Helm release's StatefulSet by its own name, or else by the release's name. The two differ under
+ * `deploy.nameOverride`.
+ */
 export function findRelease(candidates: StatefulSet[], name: string): StatefulSet | undefined {
   const releases = candidates.filter((set) => serverOf(set) && secretOf(set, "identities-volume"));
   return (

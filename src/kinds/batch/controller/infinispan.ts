@@ -21,7 +21,10 @@ function whyUnstable({ status }: Infinispan): string | undefined {
   return undefined;
 }
 
-/** The labels or annotations that the resource's annotations name for its pods. */
+/**
+ * The labels or annotations that an Infinispan passes on to its pods. Annotations such as
+ * `infinispan.org/podTargetLabels` list their keys.
+ */
 function inherited({ metadata }: Infinispan, what: "Labels" | "Annotations"): Record<string, string> {
   const own = new Map(Object.entries((what === "Labels" ? metadata.labels : metadata.annotations) ?? {}));
   const names = ["operatorPod", "pod"].flatMap(

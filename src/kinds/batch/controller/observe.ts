@@ -34,7 +34,10 @@ async function ensureScript({ client }: Context, batch: Batch): Promise<void> {
   if (script) await createChild(client, batch, { kind: configMaps, object: script });
 }
 
-/** The pod's cache may be behind the Job's, and the verdict is final. */
+/**
+ * Finds a Job's pod. It asks the API server if the Job has ended or a started pod is missing, because the pod
+ * cache may be behind and the Batch's result is final.
+ */
 async function latestPod(context: Context, batch: StoredBatch, job: Job): Promise<Pod | undefined> {
   const cached = podOf(context, batch, job);
   if (!jobEnd(job) && (cached || !batch.status?.startTime)) return cached;
@@ -49,7 +52,8 @@ async function latestPod(context: Context, batch: StoredBatch, job: Job): Promis
 async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Observed> {
   const pod = await latestPod(context, batch, job);
   const summary = summarize(job, pod, batch.status ?? {});
-  // The pod's and the Job's own deadlines tell more, but a Job that is suspended or another's has none.
+  // The controller enforces the deadline last. The pod's and the Job's own deadlines give more detail, but
+  // they do not apply to a suspended Job or to one that the Infinispan operator created.
   const overdueAt = deadlineOf(batch) + 2 * jobDeadlineLagSeconds * 1000;
   if (isFinal(summary.phase)) return { job, summary };
   if (context.now() >= overdueAt)
@@ -79,7 +83,10 @@ export function phaseBeforeJob({ status }: StoredBatch): "Initializing" | "Initi
   return status?.phase === "Initialized" || status?.clusterUID ? "Initialized" : "Initializing";
 }
 
-/** The cluster is read once to record its UID, and again just before the Job is made. */
+/**
+ * Starts a Batch in two passes. The first records the cluster's UID. The second reads the cluster again and
+ * creates the Job.
+ */
 async function begin(context: Context, batch: Batch, deadline: number): Promise<Observed> {
   const { client, caches, now } = context;
   const { clusterUID } = batch.status ?? {};
@@ -108,7 +115,7 @@ async function begin(context: Context, batch: Batch, deadline: number): Promise<
   return follow(context, batch, caches.jobs.remember(created));
 }
 
-/** Finds out where a Batch stands, and makes its children if it has never had a Job. */
+/** Observes the state of a Batch, and creates its children if it has never had a Job. */
 export async function observe(context: Context, batch: StoredBatch): Promise<Observed> {
   const { client, caches, now } = context;
   const { metadata, status } = batch;

@@ -20,14 +20,19 @@ export function isCreatedByMuster({ metadata }: Job): boolean {
   return !!metadata.annotations?.[batchAnnotation];
 }
 
-/** Any condition that is true counts, wherever it is in the list. */
+/**
+ * The Job's `Complete` or `Failed` condition, if one is true. It may be anywhere in the list of conditions.
+ */
 export function jobEnd({ status }: Job): { type: string; reason?: string } | undefined {
   return status?.conditions?.find(
     ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
   );
 }
 
-/** Older versions of the Infinispan operator name the container after the Batch. */
+/**
+ * The status of the container that runs the Infinispan CLI. Older versions of the Infinispan operator name
+ * that container after the Batch.
+ */
 export function cliStatus(pod: Pod | undefined): ContainerStatus | undefined {
   const statuses = pod?.status?.containerStatuses ?? [];
   const batch = pod?.metadata.labels?.infinispan_batch;
@@ -38,7 +43,10 @@ function cleaned(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
-/** The driver's termination message: its reason, its message, and then the end of the output. */
+/**
+ * Parses the termination message that the in-pod script writes: a line with the reason, a line with the
+ * message, and then the end of the output.
+ */
 function readReport(cli: ContainerStatus | undefined): Omit<PhaseAndReason, "phase"> | undefined {
   const [reason = "", message = "", ...lines] = cleaned(cli?.state?.terminated?.message ?? "").split("\n");
   if (!Object.hasOwn(reasons, reason)) return undefined;
@@ -95,8 +103,9 @@ function startTimeOf(cli: ContainerStatus | undefined): string | undefined {
 }
 
 /**
- * Where a Batch with a Job stands. The CLI's container decides, since a sidecar may keep the pod alive.
- * `before` is what status last said: whether the container had started, or else what it was waiting for.
+ * The phase and reason of a Batch that has a Job. The CLI's container decides them, since a sidecar may keep
+ * the pod alive. `before` is the previous status, which says whether the container had started, or else what
+ * it was waiting for.
  */
 export function summarize(
   job: Job,

@@ -20,7 +20,10 @@ import { eventsFor, recordedFinalPhase, statusOf, withFinalPhaseRestored } from 
 
 const openPhases = ["", "Initializing", "Initialized", "Running"];
 
-/** The Infinispan operator's children lack our annotation. They have the label, which its Job takes from its pod template. */
+/**
+ * The key of the Batch that a Job or a pod belongs to. The Infinispan operator's children lack Muster's
+ * annotation, but they have the label, which its Job takes from the pod template.
+ */
 function ownerKey({ metadata }: KubeObject): string {
   return `${metadata.namespace}/${metadata.annotations?.[batchAnnotation] ?? metadata.labels?.[labels.batch]}`;
 }
@@ -42,8 +45,8 @@ function trimPod({ metadata, spec, status }: Pod): Pod {
 }
 
 /**
- * Whether the Infinispan operator has ended a Batch, and we have nothing to add. We check its result again if we had
- * begun on the Batch ourselves, or if the Job is still there to tell more.
+ * Whether the Infinispan operator has ended a Batch, and Muster has nothing to add. Muster checks that result
+ * again if it had begun on the Batch itself, or if the Job still exists and can tell more.
  */
 function isLeftToUpstream(caches: Caches, batch: StoredBatch): boolean {
   const { phase = "", observedGeneration } = batch.status ?? {};
@@ -84,7 +87,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpe
     objects: caches.batches,
     parseSpec: (spec) => parseSpec(batchSpec, spec),
     newState: () => ({}),
-    // The Infinispan operator may overwrite the phase, but it never sets this time.
+    // The Infinispan operator may overwrite the phase, but it never sets `completionTime`.
     isFinished: ({ status }) => !!status?.completionTime,
     isIgnored: (batch) => isLeftToUpstream(caches, batch),
     reconcile: ({ object, state, spec }) => reconcile({ ...setup, caches, state, spec }, object),

@@ -10,7 +10,10 @@ import { certificatesIn, type Target, type Unready } from "./target.ts";
 
 export type Resolution = Target | (Unready & { dependencies: Dependency[] });
 
-/** The Infinispan operator's resource has no pull secrets, but its pods may have been given some. */
+/**
+ * Copies the image pull secrets from the cluster's StatefulSet. The `Infinispan` resource has no field for
+ * them, but its pods may have been given some.
+ */
 async function withPullSecrets(
   client: Client,
   namespace: string | undefined,
@@ -23,7 +26,7 @@ async function withPullSecrets(
 
 async function findCluster(client: Client, namespace: string | undefined, name: string): Promise<Resolution> {
   const infinispanDependency = dependencyOn(infinispans, namespace, name);
-  // Without the CRD, too, the answer is that there is none.
+  // This also gives `undefined` if the Infinispan CRD is not installed.
   const cluster = await client.get(infinispans, { namespace, name });
   if (cluster) {
     const target = infinispanTarget(cluster);
@@ -39,7 +42,10 @@ async function findCluster(client: Client, namespace: string | undefined, name: 
   return "unready" in target ? { ...target, dependencies: [infinispanDependency, releases] } : target;
 }
 
-/** Reads what a Batch depends on, but for Secrets, which only its pod may. */
+/**
+ * Finds the server that a Batch connects to, or says which dependency is not ready. It does not check
+ * Secrets, since only the Batch's pod may read them.
+ */
 export async function resolve(client: Client, { metadata: { namespace }, spec }: Batch): Promise<Resolution> {
   const { configMap, cluster = "", server } = spec;
   if (configMap) {

@@ -19,7 +19,10 @@ const otherOperatorWarning = {
     "the Infinispan operator acts on this Batch too; the script runs once, but if the Job is that operator's, its lines are not judged",
 } as const;
 
-/** The final phase that this controller gave a Batch, whatever another has written over it. */
+/**
+ * The final phase that Muster gave a Batch. It is read from the conditions, because the Infinispan operator
+ * may overwrite `phase`.
+ */
 export function recordedFinalPhase(status: BatchStatus | undefined): "Succeeded" | "Failed" | undefined {
   if (!status?.completionTime) return undefined;
   return status.conditions?.some(({ type, status }) => type === "Failed" && status === "True")
@@ -27,7 +30,9 @@ export function recordedFinalPhase(status: BatchStatus | undefined): "Succeeded"
     : "Succeeded";
 }
 
-/** Whether the phase is not the one that the rest of the status was written with. */
+/**
+ * Whether another operator wrote the phase, which shows in a phase that does not fit the rest of the status.
+ */
 function isPhaseOverwritten(status: BatchStatus | undefined): boolean {
   if (!status?.phase) return false;
   const { phase, observedGeneration, jobUID, clusterUID } = status;
@@ -66,7 +71,7 @@ export function statusOf(
   };
 }
 
-/** The status of a Batch that has ended, with our verdict put back if it was overwritten. */
+/** The status of a finished Batch, with Muster's final phase put back if another operator overwrote it. */
 export function withFinalPhaseRestored(status: BatchStatus, now: number): BatchStatus {
   const phase = recordedFinalPhase(status);
   if (!phase || phase === status.phase) return status;
@@ -79,7 +84,7 @@ export function withFinalPhaseRestored(status: BatchStatus, now: number): BatchS
   };
 }
 
-/** The Events that a change of status deserves. The ordinary steps of a start get none. */
+/** The Events to record for a change of status. The ordinary steps of starting get none. */
 export function eventsFor(previous: BatchStatus | undefined, next: BatchStatus): NewEvent[] {
   return (next.conditions ?? []).flatMap(({ type, reason, message }): NewEvent[] => {
     const isKnown = previous?.conditions?.some((old) => old.type === type && old.reason === reason);

@@ -7,7 +7,7 @@ import { onCreateOnly, type Rule } from "../../../schema/rules.ts";
 import { type CallSpec, callSpec } from "./spec.ts";
 import { type CallStatus, callStatus } from "./status.ts";
 
-/** As the API server holds it: the spec is not trusted until it is parsed. */
+/** A Call as the API server holds it. Its spec is not trusted until it has been parsed. */
 export type StoredCall = KubeObject & { spec?: Partial<CallSpec>; status?: CallStatus };
 
 export const calls = resource<StoredCall>(apiVersion, "Call");

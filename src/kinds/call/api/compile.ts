@@ -11,7 +11,7 @@ import type { Problem } from "../../../schema/rules.ts";
 import type { CallSpec } from "./spec.ts";
 import { type Entry, parseEntry, selectorText } from "./target-syntax.ts";
 
-/** A condition, with the name of its field. */
+/** A compiled `schedule.event` or `suspendWhen`, with the name of its field for messages. */
 export type Trigger = { field: string } & (
   | { type: "state"; expression: StateExpression }
   | { type: "metrics"; prefixes: string[] }
@@ -20,7 +20,10 @@ export type Trigger = { field: string } & (
 
 export type Expectation = Partial<Record<"stdout" | "stderr", Pattern>>;
 
-/** A spec with all of its little languages read. */
+/**
+ * A Call's spec with its patterns, expressions, selector and schedules parsed. `until` is the spec's
+ * `suspendWhen`.
+ */
 export interface CompiledCall {
   spec: CallSpec;
   entries: Entry[];
@@ -33,13 +36,14 @@ export interface CompiledCall {
   recurrence?: Recurrence;
 }
 
-/** Reads a field, if it is set, and notes a mistake in it. */
+/** Parses a field if it is set. If the field is invalid, it records the problem and returns `undefined`. */
 type Reader = <I, O>(
   path: Problem["path"],
   input: I | undefined | null,
   parse: (input: I) => O,
 ) => O | undefined;
 
+/** The limit on the total compiled size of a Call's `expect` patterns. */
 const patternBudget = 200_000;
 
 function expectationsOf({ expect = [] }: CallSpec, read: Reader): Expectation[] {
@@ -50,7 +54,8 @@ function expectationsOf({ expect = [] }: CallSpec, read: Reader): Expectation[] 
     if (known) return known;
     if (size > patternBudget)
       throw new ExpressionError("is one pattern too many: together they are too large");
-    // One that is refused has cost its compilation too.
+    // A pattern is charged before it is compiled, so that one that is rejected also counts against the
+    // budget.
     size += 20_000;
     const pattern = compilePattern(source);
     size += pattern.programSize() - 20_000;
@@ -83,13 +88,17 @@ function triggerOf(spec: CallSpec, name: "event" | "suspendWhen", read: Reader):
   if (expression) return { field: field("state"), type: "state", expression };
   if (promql) return { field: field("promql"), type: "promql", query: promql };
   if (!metrics) return undefined;
-  // Frisbee's one set of annotations cannot say which of two alerts it speaks of.
+  // Frisbee has one set of alert annotations. They are ignored if both conditions use alerts, since they
+  // cannot say which one fired.
   const isAmbiguous = usesMetrics(spec.schedule?.event) && usesMetrics(spec.suspendWhen);
   const prefixes = [`${name.toLowerCase()}.alert.frisbee.dev`, ...(isAmbiguous ? [] : ["alert.frisbee.dev"])];
   return { field: field("metrics"), type: "metrics", prefixes };
 }
 
-/** Finds every mistake that needs no cluster to find. The program is of use only if there is none. */
+/**
+ * Compiles a spec, and finds every problem that can be found without a cluster. `compiled` is usable only if
+ * there is none.
+ */
 export function compileCall(spec: CallSpec): { compiled: CompiledCall; problems: Problem[] } {
   const problems: Problem[] = [];
   const read: Reader = (path, input, parse) => {

@@ -33,5 +33,8 @@ const spec = {
   ],
 };
 
-/** Admits a Call that could run anything in any pod only from someone who may do that already. */
+/**
+ * The policy that admits a Call that can run any command in any pod only if its author has the right to
+ * `pods/exec`.
+ */
 export const execPolicy: AdmissionPolicy = { name: execPolicyName, spec };

@@ -123,7 +123,10 @@ const rules: Rule<CallSpec>[] = [
   },
 ];
 
-/** Each run of a recurring Call has its own copy of the spec, so that one can be edited. */
+/**
+ * The rules that make every field but `suspend` immutable. A repeating Call is exempt, since each of its runs
+ * has its own copy of the spec.
+ */
 const editRules = Object.keys(fields.shape)
   .filter((field) => field !== "suspend")
   .map((field) => immutable(field, `${field} cannot be changed; delete the Call and create it again`))
@@ -131,5 +134,5 @@ const editRules = Object.keys(fields.shape)
 
 export const callSpec = withRules(fields, rules, editRules);
 
-/** The fields with which a Call reaches beyond what a Service's author allowed. */
+/** The fields that let a Call do more than run the callables that a Service's author declared. */
 export const execFields = ["selector", "miniCluster", "command"] as const;

@@ -2,7 +2,7 @@ import { noJobs } from "../../../frisbee/expressions/state.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import type { CompiledCall } from "./compile.ts";
 
-/** What is valid, but will not do what it seems to. */
+/** Finds the settings that are valid, but will not do what their author probably expects. */
 export function callWarnings({ spec, event, until }: CompiledCall): Problem[] {
   const { schedule, suspendWhen, command = [] } = spec;
   const ignored = "has no effect beside state";

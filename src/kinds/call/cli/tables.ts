@@ -14,7 +14,10 @@ function linesOf(text: string | undefined, most: number): string[] {
   return lines.slice(Math.max(0, lines.length - most)).map(printable);
 }
 
-/** Why the job failed, unless its exit code says it, then the end of each stream. */
+/**
+ * The lines of a job's OUTPUT column: why it failed, unless its exit code already says so, and then the end
+ * of each stream.
+ */
 function outputOf({ reason, message, stdout, stderr, truncated }: Result, most: number): string[] {
   return [
     ...(message && reason !== "CommandFailed" ? [paint("red", printable(message))] : []),
@@ -24,7 +27,7 @@ function outputOf({ reason, message, stdout, stderr, truncated }: Result, most: 
   ];
 }
 
-/** A row for each job, with up to `most` lines of each of its streams. */
+/** Formats a table with a row for each job, and up to `most` lines of each of its streams. */
 export function resultTable({ metadata, status }: StoredCall, most: number, now: number): string {
   const waiting = status?.completionTime ? "NotStarted" : "Queued";
   const rows = (status?.results ?? []).flatMap((result, index) => {

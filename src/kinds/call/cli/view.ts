@@ -30,7 +30,10 @@ async function recordsOf(client: Client, call: StoredCall): Promise<VirtualObjec
   return (all ?? []).filter((record) => isOwnedBy(record, call));
 }
 
-/** A VirtualObject that is still there may hold more of the output than its Call's status has room for. */
+/**
+ * Fills in truncated results from the VirtualObjects that still exist, which may hold more output than the
+ * Call's status has room for.
+ */
 async function withFullerOutput(client: Client, call: StoredCall): Promise<StoredCall> {
   if (!call.status?.results?.some(({ truncated }) => truncated)) return call;
   const records = new Map(
@@ -56,7 +59,7 @@ async function follow(call: StoredCall, options: FollowOptions): Promise<StoredC
         print(resultTable(await withFullerOutput(client, seen), Infinity, Date.now()));
     },
   });
-  // Where this process is the controller, it must stay until it has cleaned up.
+  // This process may be the Call's controller, so it waits until the VirtualObjects have been cleaned up.
   for (let polls = 0; hasFinished(last) && !last.spec?.suspend && polls < 300 && !signal.aborted; polls++) {
     if (!(await recordsOf(client, last)).some((record) => isDisposable(last, record))) break;
     await pause(100, signal);
@@ -64,7 +67,10 @@ async function follow(call: StoredCall, options: FollowOptions): Promise<StoredC
   return last;
 }
 
-/** A recurring Call's output is that of its latest run. */
+/**
+ * Finds the run whose output `logs` shows for a repeating Call: the latest, though without `follow` one that
+ * has ended is preferred.
+ */
 async function latestRun(client: Client, call: StoredCall, follow: boolean | undefined): Promise<StoredCall> {
   const { namespace } = call.metadata;
   const runs = call.status?.runs ?? [];

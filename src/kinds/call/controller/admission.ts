@@ -5,7 +5,10 @@ import { execFields } from "../api/spec.ts";
 import type { Pass } from "./context.ts";
 import { FieldError } from "./errors.ts";
 
-/** Refuses a Call that reaches into any pod, unless the API server has checked that its author may. */
+/**
+ * Throws for a Call that can exec into any pod, unless the exec policy was in force when the Call was
+ * created. Only then has the API server checked its author's permission.
+ */
 export async function checkAdmitted({ client, call, compiled, options }: Pass): Promise<void> {
   const field = execFields.find((name) => compiled.spec[name]);
   if (!options.actsForOthers || !field) return;

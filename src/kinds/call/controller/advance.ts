@@ -18,7 +18,8 @@ function startedIn({ scheduledJobs = -1 }: CallStatus): number {
 
 function readUntil(pass: Pass, progress: CallStatus, results: Result[]): TriggerState | undefined {
   if (!pass.compiled.until || isUntilMet(progress)) return undefined;
-  // That it never held is final, so it needs an answer from after the last job.
+  // The Call fails for good if `suspendWhen` never held, so that needs a query that was sent after the last
+  // job ended.
   const isOver = count(results, "Success", "Failed") === results.length;
   const ends = results.map(({ completionTime = "" }) => Date.parse(completionTime) || 0);
   return readTrigger(
@@ -53,7 +54,8 @@ function startLimitOf(
     };
   }
   if (until && until.holds === undefined) return { count: 0 };
-  // A condition on the jobs must see each one running before it is asked about the next.
+  // A `state` condition must see each job running before it decides on the next, so jobs then start one at a
+  // time.
   const isWatched = compiled.event?.type === "state" || compiled.until?.type === "state";
   const most = isWatched ? Number(count(results, "Pending") === 0) : batchSize;
   return { ...paced, count: Math.min(paced.count, most, results.length - started) };
@@ -77,7 +79,10 @@ function withScheduled(progress: CallStatus, last: number, now: number): CallSta
   return { ...progress, results, scheduledJobs: last, lastScheduleTime: timestamp(now) };
 }
 
-/** One step of a Call whose jobs are settled and that has not failed: it starts what is due, or ends. */
+/**
+ * Starts the jobs that are due, or ends the Call. The Call must have its list of jobs, and must not have
+ * failed.
+ */
 export async function advance(pass: Pass, before: CallStatus): Promise<CallResult> {
   const { call, now } = pass;
   const { results = [] } = before;

@@ -27,14 +27,20 @@ export function virtualObjectOf(call: KubeObject, index: number): VirtualObject 
   return { metadata: childMetadata(call, jobName(call.metadata.name, index)), spec: {} };
 }
 
-/** After a success only failed jobs are kept; after a failure, all that ended by themselves. */
+/**
+ * Whether a finished Call no longer needs a VirtualObject. A Call that succeeded keeps only its failed jobs.
+ * A Call that failed keeps every job that ended without being cancelled.
+ */
 export function isDisposable(ended: StoredCall, { metadata, status }: VirtualObject): boolean {
   if (!isOwnedBy({ metadata }, ended) || metadata.deletionTimestamp) return false;
   if (status?.phase === "Success") return ended.status?.phase === "Success";
   return status?.phase !== "Failed" || status.outcome?.reason === "Cancelled";
 }
 
-/** A run is named for its tick, so that a tick cannot start two. */
+/**
+ * Builds one run of a repeating Call. The run is named after its scheduled time, so that one tick cannot
+ * start two runs.
+ */
 export function runOf(call: KubeObject, spec: CallSpec, tick: number): StoredCall {
   const metadata = childMetadata(call, `${call.metadata.name}-${Math.floor(tick / 1000)}`);
   return {

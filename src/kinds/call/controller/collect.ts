@@ -14,16 +14,20 @@ function unknown(cause: string): Failure {
   return { reason: "OutcomeUnknown", message: `outcome unknown: ${cause}` };
 }
 
-/** Whether the command has certainly not been started. A claim of ours may be one whose answer was lost. */
+/**
+ * Whether a job's command has certainly not started. That includes a job that this process claimed but did
+ * not launch, because the response to the claim was lost.
+ */
 function isUnstarted({ state }: Context, index: number, { status }: VirtualObject): boolean {
   return !status?.phase || (status.claim === state.claim && !state.launched.has(index));
 }
 
-/** What is known of a scheduled job, or nothing if it is still to be started. */
+/** Returns the current status of a scheduled job, or `undefined` if the job has yet to start. */
 async function inspect(context: Context, index: number, known: Result): Promise<JobStatus | undefined> {
   const { client, caches, executions, call, now } = context;
   const { uid, name } = call.metadata;
-  // Asked first: an execution is listed until its result is in the cache.
+  // This is checked before the cache is read, because an execution stays listed until its result is in the
+  // cache.
   const isRunningHere = executions.has(uid, index);
   const record = await findChild(client, caches.jobs, call, jobName(name, index));
   if (!record) {

@@ -22,9 +22,9 @@ export interface State {
   launched: Set<number>;
   isAdmitted?: boolean;
   pollers: Map<string, QueryPoller>;
-  /** The words that connect a command to the runtime of the target MiniCluster. */
+  /** The arguments to put before a command, which connect it to the runtime of the target MiniCluster. */
   execPrefix?: string[];
-  /** How the Call will end, once its commands have stopped. */
+  /** The failure to report once the Call's running commands have stopped. */
   pendingFailure?: PhaseAndReason;
 }
 

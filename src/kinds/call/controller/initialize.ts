@@ -10,6 +10,7 @@ import { rankTargets, selectedTargets } from "./targets/pods.ts";
 import { serviceTargets } from "./targets/services.ts";
 import { readTrigger } from "./triggers.ts";
 
+/** The size above which `status.queuedJobs` is left out. */
 const queueBytes = 128 * 1024;
 
 function timelineOf({ call, compiled }: Pass, jobs: number): string[] | undefined {
@@ -26,7 +27,10 @@ function timelineOf({ call, compiled }: Pass, jobs: number): string[] | undefine
   }
 }
 
-/** Settles the list of jobs, once every target runs. Until this is stored, nothing has. */
+/**
+ * Fixes the Call's list of jobs, and throws a `WaitError` until every target is running. No command runs
+ * before this status is stored.
+ */
 export async function initialize(pass: Pass): Promise<CallStatus> {
   const { client, call, compiled, state } = pass;
   const { spec, event, until } = compiled;

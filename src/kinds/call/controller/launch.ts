@@ -11,9 +11,10 @@ import { runJob } from "./execution/job.ts";
 import { type ExecTarget, locate } from "./targets/locate.ts";
 
 /*
- * A command runs at most once because of the order of three writes. Its VirtualObject is created; the
- * Call's status records that, after which it is never created again; and its status is changed from
- * nothing to Running, on the condition that no one else has. Only the winner of the last runs the command.
+ * A command runs at most once because of the order of three writes. First, its VirtualObject is created.
+ * Second, the Call's status records the job, after which the VirtualObject is never created again. Third, a
+ * controller claims the job: it sets the VirtualObject's phase to Running, on the condition that no one else
+ * has changed it. Only the controller whose claim succeeds runs the command.
  */
 
 export interface Candidate {
@@ -24,7 +25,10 @@ export interface Candidate {
   relocate: () => Promise<ExecTarget | WaitError>;
 }
 
-/** Turns the refusal of a child into a wait, or into the Call's failure. */
+/**
+ * Converts a `BlockedError` from creating a child into a `WaitError`. It throws a `TerminalError` if the
+ * error is final, and rethrows any other error.
+ */
 export function toWaitError(error: unknown): WaitError {
   if (!(error instanceof BlockedError)) throw error;
   if (error.isFinal) throw new TerminalError(error.message, { cause: error });
@@ -56,7 +60,10 @@ async function prepareOne(pass: Pass, status: CallStatus, index: number): Promis
   }
 }
 
-/** Finds the jobs' pods and creates their VirtualObjects. Jobs start in order, so it stops at one that must wait. */
+/**
+ * Finds the jobs' pods and creates their VirtualObjects. Jobs start in order, so `ready` ends before the
+ * first job that must wait.
+ */
 export async function prepare(
   pass: Pass,
   status: CallStatus,
@@ -89,7 +96,7 @@ async function claim(
   );
 }
 
-/** Claims the jobs, and starts those that it wins. Their Call's status must already record them. */
+/** Claims the jobs, and starts those whose claim succeeds. The Call's status must already record them. */
 export async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
   const { call, compiled, state, executions, enqueue, signal } = pass;
   const key = keyOf(call);

@@ -7,31 +7,36 @@ import { FieldError } from "./errors.ts";
 export interface SchedulingState extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
   createdAt: number;
   started: number;
-  /** The jobs that have started and not ended. */
+  /** The number of jobs that have started and not ended. */
   active: number;
 }
 
 export interface StartLimit {
   /** How many jobs may start now. */
   count: number;
-  /** What the one after those waits for, and when that is due if the clock decides. */
+  /** What the next job after those waits for. `at` is the time when it is due, if it waits for a time. */
   note?: string;
   at?: number;
 }
 
 const maxMissedTicks = 100;
 
-/** The output that `expect` searches is held in memory. */
+/**
+ * The limit on running jobs for a Call with `expect`, since the output that it searches is held in memory.
+ */
 const maxConcurrentWithExpect = 256;
 
 function dueAt(count: number, at: number | undefined): StartLimit {
   return at && at < Infinity ? { count, at, note: `the next is due at ${timestamp(at)}` } : { count };
 }
 
-/** A tick that is missed by more than the deadline delays the job to the next. */
+/**
+ * The limit under a cron schedule. If a tick is missed by more than the deadline, the job waits for the next
+ * tick.
+ */
 function byCron(ticks: Ticks, deadlineSeconds: number, scheduling: SchedulingState, now: number): StartLimit {
   const origin = scheduling.lastScheduleTime ? Date.parse(scheduling.lastScheduleTime) : scheduling.createdAt;
-  // No timer is ever exactly on time.
+  // The deadline is at least one second, because a timer always fires a little late.
   const first = ticks(Math.max(origin, now - Math.max(1, deadlineSeconds) * 1000, 0), origin);
   if (first > now) return dueAt(0, first);
   for (let tick = first, count = 1; tick <= now; tick = ticks(tick, origin), count++) {
@@ -50,7 +55,10 @@ function byTimeline({ expectedTimeline = [], started }: SchedulingState, now: nu
   return dueAt(count, points[count]);
 }
 
-/** What the clock and the limit on running jobs allow. Conditions are asked apart. */
+/**
+ * How many jobs the schedule and the concurrency limit allow to start now. The caller checks `schedule.event`
+ * and `suspendWhen`.
+ */
 export function pace({ spec, ticks }: CompiledCall, scheduling: SchedulingState, now: number): StartLimit {
   const limit = Math.min(
     spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity),

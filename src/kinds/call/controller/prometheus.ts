@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { ControllerOptions } from "../../../controller/environment.ts";
 import { messageOf } from "../../../kube/errors.ts";
 
-/** The token file is read for each query, so that the token can be rotated. */
+/** Where to send queries. The token file is read for each query, so that the token can be rotated. */
 type Prometheus = NonNullable<ControllerOptions["prometheus"]>;
 
 export type Answer = { holds: boolean } | { error: string; isQueryWrong: boolean };
@@ -19,7 +19,10 @@ async function readBounded(response: Response): Promise<string> {
   return text;
 }
 
-/** No label or value is passed on, since a Call's readers may have no right to them. */
+/**
+ * Reduces a response from Prometheus to whether the query holds. No label or value is passed on, since those
+ * who can read a Call may have no right to see them.
+ */
 function parseResponse(status: number, text: string): Answer {
   if (
     text.length > maxResponseLength &&
@@ -59,7 +62,7 @@ async function sendQuery({ url, tokenFile }: Prometheus, query: string): Promise
   }
 }
 
-/** One query, asked in the background so that a slow Prometheus holds no worker. */
+/** Polls one PromQL query in the background, so that a slow Prometheus blocks no worker. */
 export class QueryPoller {
   #last?: { answer: Answer; askedAt: number; answeredAt: number };
   #isQuerying = false;
@@ -70,7 +73,10 @@ export class QueryPoller {
     private readonly onAnswer: () => void,
   ) {}
 
-  /** The last answer, which is `isFresh` unless it is being asked for again. */
+  /**
+   * Returns the last answer. It is fresh if it is recent and was requested at or after `askedSince`. If it is
+   * not, a new query is sent.
+   */
   read(now: () => number, askedSince = 0): { answer?: Answer; isFresh: boolean } {
     const last = this.#last;
     const isFresh = !!last && last.askedAt >= askedSince && now() - last.answeredAt < queryIntervalMs;

@@ -22,10 +22,13 @@ import { eventsFor } from "./status/events.ts";
 import { blockedStep, step } from "./step.ts";
 
 const deletionsAtOnce = 32;
-/** Each pass writes every result. So while other jobs run, jobs that end close together share one pass. */
+/**
+ * The minimum time between passes, for each job of a Call, while some job runs. Each pass writes every
+ * result, so jobs that end close together should share one pass.
+ */
 const intervalMsPerJob = 1;
 
-/** The key of the repeating Call that this is a run of, or else its own key. */
+/** For a run of a repeating Call, the key of that Call. For any other Call, its own key. */
 function parentOrOwnKey(call: KubeObject): string {
   return controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call);
 }

@@ -19,7 +19,10 @@ function tickOf({ metadata }: StoredCall): string {
   return metadata.annotations?.[annotations.tick] ?? "";
 }
 
-/** A run waits until its parent's status records its tick, so that deleting it can never start it again. */
+/**
+ * Whether a run's scheduled time is not yet in its parent's status. Such a run must not start, because if it
+ * were then deleted, the parent would create and run it again.
+ */
 export function isUnrecordedRun({ calls }: Caches, run: StoredCall): boolean {
   const parent = tickOf(run) ? calls.get(controllerKey(run)) : undefined;
   return !!parent && isOwnedBy(run, parent) && (parent.status?.lastScheduleTime ?? "") < tickOf(run);
@@ -61,6 +64,7 @@ async function startRun(pass: Pass, tick: number): Promise<StoredCall> {
   }
 }
 
+/** Annotates a run as replaced. The run's own pass then stops it. */
 async function markReplaced({ client, caches }: Pass, { metadata }: StoredCall): Promise<void> {
   if (metadata.annotations?.[annotations.replaced]) return;
   const patch = {
@@ -70,7 +74,10 @@ async function markReplaced({ client, caches }: Pass, { metadata }: StoredCall):
   if (marked) caches.calls.remember(marked);
 }
 
-/** One step of a recurring Call: it starts the run that is due, and forgets the oldest. */
+/**
+ * Takes one step of a repeating Call. It starts the run that is due, and deletes the runs beyond the history
+ * limit.
+ */
 export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Promise<CallResult> {
   const { client, caches, call, pauseReason, state, enqueue, now } = pass;
   if (!state.isAdmitted) await checkAdmitted(pass);
@@ -117,7 +124,8 @@ export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Prom
     afterWrite: async () => {
       for (const run of active) if (!run.status) enqueue(keyOf(run));
       if (action === "replace") for (const run of active) await markReplaced(pass, run);
-      // One that still waits for its targets has run nothing, and may have a spec that has been corrected since.
+      // A run that still waits for its targets is replaced too. It has run nothing, and the spec may have
+      // been corrected since it was created.
       if (action === "wait")
         for (const run of active)
           if (run.status?.reason === "WaitingForTarget") await markReplaced(pass, run);

@@ -26,7 +26,8 @@ function compile({ state, call }: Context, spec: ParsedSpec<CallSpec>): Compiled
   if (state.compiled?.from === from) return state.compiled.value;
   const { compiled, problems } = compileCall(from);
   if (problems.length > 0) {
-    // What a newer version wrote may well be right.
+    // A spec for a newer operator may be valid there, so this call throws `OperatorOutdated` for it instead
+    // of failing the Call.
     specToStart(spec);
     throw new BlockedError("InvalidSpec", describeProblems(problems));
   }

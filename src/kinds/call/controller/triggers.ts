@@ -12,11 +12,11 @@ import { FieldError } from "./errors.ts";
 import { QueryPoller, queryIntervalMs } from "./prometheus.ts";
 
 export interface TriggerState {
-  /** Unset while it cannot be known. */
+  /** Whether the trigger's condition is true. It is unset while the answer is not known. */
   holds?: boolean;
-  /** Why it does not hold, naming the field. */
+  /** The message for when the condition does not hold. It names the field. */
   note: string;
-  /** When to read it again, for one that changes with no object changing. */
+  /** How soon to evaluate the trigger again, if its value can change without any object changing. */
   delayMs?: number;
 }
 
@@ -58,7 +58,9 @@ function readQuery(pass: Pass, field: string, query: string, askedSince?: number
   return { note: `${field} is unknown: ${answer.error}`, delayMs };
 }
 
-/** An answer from Prometheus counts only if it was asked for at or after `askedSince`. */
+/**
+ * Evaluates a trigger. An answer from Prometheus counts only if it was requested at or after `askedSince`.
+ */
 export function readTrigger(
   pass: Pass,
   trigger: Trigger,

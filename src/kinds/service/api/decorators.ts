@@ -4,7 +4,7 @@ import type { Problem } from "../../../schema/rules.ts";
 import type { ServiceSpec } from "./service.ts";
 import { setField } from "./set-field.ts";
 
-/** Applies a Service's decorators to its pod's spec. The result is of use only if there is no problem. */
+/** Applies a Service's decorators to its pod's spec. `podSpec` is usable only if `problems` is empty. */
 export function decorate({ decorators = {}, ...fields }: ServiceSpec): {
   podSpec: PodSpec;
   problems: Problem[];

@@ -36,7 +36,10 @@ const ownFields = z.strictObject({
 
 export type ServiceSpec = PodSpec & z.output<typeof ownFields>;
 
-/** For the reference, which leaves the pod's fields to Kubernetes. */
+/**
+ * The fields that a Service adds to a PodSpec. The reference page lists only these, since Kubernetes
+ * documents the rest.
+ */
 export const serviceOwnSpec = ownFields;
 
 const fields: z.ZodType = z.strictObject({ ...coreFields("PodSpec"), ...ownFields.shape });

@@ -3,7 +3,7 @@ import { coreSchema, type OpenApi } from "../../../schema/core.ts";
 
 type Node = Record<string, unknown>;
 
-/** Go's names for structs that JSON has inline. */
+/** The names of embedded Go structs. A path may include them, but in JSON their fields are inline. */
 const embedded = ["PodSpec", "VolumeSource", "ProbeHandler", "LocalObjectReference"];
 
 function converted({ type }: OpenApi, value: string): unknown {
@@ -35,7 +35,10 @@ function assign(node: Node, schema: OpenApi, [step = "", ...rest]: string[], val
   else assign((node[key] ??= child.items ? [] : {}) as Node, child, rest, value);
 }
 
-/** Sets the field at a path of Go's field names and indexes. It throws with what is wrong with the path. */
+/**
+ * Sets the field at a dotted path of Go field names and list indexes. It throws if the path or the value does
+ * not fit a PodSpec.
+ */
 export function setField(spec: PodSpec, path: string, value: string): void {
   const steps = path.split(".").filter((step) => !embedded.includes(step));
   assign(spec, coreSchema("PodSpec"), steps, value);

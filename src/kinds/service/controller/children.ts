@@ -8,7 +8,10 @@ import type { Renderer } from "../../kind.ts";
 import { decorate } from "../api/decorators.ts";
 import { frisbeeServices, type ServiceSpec } from "../api/service.ts";
 
-/** Several ports each need a name. */
+/**
+ * The ports of the core Service. Kubernetes requires a name for each if there are several, so unnamed ones
+ * get a name then.
+ */
 function portsOf({ containers }: PodSpec): NonNullable<Service["spec"]>["ports"] {
   const ports = containers.flatMap(({ ports = [] }) => ports);
   const distinct = new Map(
@@ -21,7 +24,10 @@ function portsOf({ containers }: PodSpec): NonNullable<Service["spec"]>["ports"]
   }));
 }
 
-/** A Service's pod and its DNS name. They are of use only if there is no problem. */
+/**
+ * Builds a Service's pod, and the core Service that gives it a DNS name. They are usable only if `problems`
+ * is empty.
+ */
 export function childrenOf(
   service: KubeObject,
   spec: ServiceSpec,

@@ -27,7 +27,10 @@ function wasDeletedBeforeEnd({ metadata, status }: Pod, mainEndedAt: string | un
   return !(endedAt && endedAt < deletedAt);
 }
 
-/** Readiness is ignored. The container `main` decides, unless another has failed before it. */
+/**
+ * The phase of a Service, from its pod. The container `main` decides it, unless another container failed
+ * earlier. Readiness is ignored.
+ */
 export function summarize(pod: Pod): PhaseAndReason {
   const { phase, message, containerStatuses = [], initContainerStatuses = [] } = pod.status ?? {};
   const main = containerStatuses.find(({ name }) => name === "main")?.state?.terminated;

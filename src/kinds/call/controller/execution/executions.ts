@@ -8,8 +8,12 @@ interface Execution {
   done: Promise<void>;
 }
 
-/** Long enough for most commands, and well within a pod's grace period. */
+/**
+ * How long running commands get at shutdown to end by themselves. It is enough for most, and well within a
+ * pod's grace period.
+ */
 const drainMs = 3_000;
+/** How long stopped jobs get at shutdown to store their results. */
 const storeMs = 10_000;
 
 /** The jobs that this process is running, by their Call's UID and their index. They outlive passes. */
@@ -26,7 +30,7 @@ export class Executions {
     return !!this.#byCall.get(uid)?.has(index);
   }
 
-  /** `onEnd` is called once the job is no longer listed. */
+  /** Runs a job in the background. `onEnd` is called after the job has ended and is no longer listed here. */
   start(
     uid: string | undefined,
     index: number,
@@ -45,7 +49,10 @@ export class Executions {
     this.#byCall.set(uid, siblings.set(index, { stop, done }));
   }
 
-  /** Stops one job of a Call, or all. Returns how many of them have yet to end. */
+  /**
+   * Stops the job with this index, or all of the Call's jobs if no index is given. Returns how many of them
+   * have yet to end.
+   */
   stop(uid: string | undefined, failure: Failure, index?: number): number {
     const chosen = [...(this.#byCall.get(uid) ?? [])].filter(
       ([each]) => index === undefined || each === index,

@@ -10,15 +10,17 @@ import { type Failure, judge, searchedBytes } from "./judge.ts";
 import { lastBytes, Tail } from "./tail.ts";
 
 export interface Job {
-  /** Its VirtualObject, as it was claimed. */
+  /** The job's VirtualObject, as it was just after the claim. */
   record: VirtualObject;
   execTarget: ExecTarget;
   expectation: Expectation;
   isStillThere: () => Promise<boolean>;
 }
 
+/** How much of the end of each output stream a VirtualObject keeps. */
 const keptBytes = 4096;
 
+/** The final status of a job's VirtualObject. The job succeeded if there is no `failure`. */
 export function endedStatus(
   claimed: JobStatus | undefined,
   failure: Failure | undefined,
@@ -75,7 +77,10 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
   };
 }
 
-/** Tries until the result is stored, its VirtualObject has gone, or the controller has stopped. */
+/**
+ * Writes a job's result to its VirtualObject. It retries until the write succeeds, the VirtualObject is gone,
+ * or the controller stops.
+ */
 async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus): Promise<void> {
   const { client, caches, call, signal } = pass;
   const patch = [
@@ -102,7 +107,7 @@ async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus)
   }
 }
 
-/** Runs a claimed job and stores how it went. `stop` is aborted with the `Failure` to report. */
+/** Runs a claimed job and stores its result. To stop the job, abort `stop` with the `Failure` to report. */
 export async function runJob(pass: Pass, job: Job, stop: AbortController): Promise<void> {
   await store(pass, job.record, await execute(pass, job, stop));
 }

@@ -4,7 +4,10 @@ import type { StoredCall } from "../../api/call.ts";
 import { jobName } from "../../api/names.ts";
 import type { CallStatus, Result } from "../../api/status.ts";
 
-/** Beyond these, a large Call would flood the namespace's Events. */
+/**
+ * Only this many jobs, and this many failures, get Events of their own, so that a large Call does not flood
+ * the namespace.
+ */
 const maxJobsWithEvents = 25;
 
 function jobEvents(job: string, before: Result | undefined, after: Result, hasEvents: boolean): NewEvent[] {
@@ -27,7 +30,10 @@ function resultEvents(name: string, previous: Result[], results: Result[]): NewE
   });
 }
 
-/** The Events that a change of status deserves. No output is in them, since they are logged. */
+/**
+ * The Events to record for a change of status. They hold none of the commands' output, since Events are also
+ * logged.
+ */
 export function eventsFor(
   { metadata: { name }, spec, status: previous }: StoredCall,
   next: CallStatus,

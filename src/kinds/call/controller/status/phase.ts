@@ -37,7 +37,7 @@ function failuresIn(name: string, results: Result[]): { total: number; text: str
   };
 }
 
-/** The Call's failure, if its jobs' failures amount to one. */
+/** Returns the Call's failure if more jobs have failed than it tolerates, or if any job was cancelled. */
 export function failureFromJobs(
   name: string,
   { tolerate }: CallSpec,
@@ -52,7 +52,7 @@ export function failureFromJobs(
   return results.some(({ reason }) => reason === "Cancelled") ? failed("its jobs were stopped") : undefined;
 }
 
-/** The standing of a Call that starts no more jobs, and has not failed. */
+/** The phase and reason of a Call that will start no more jobs, and has not failed. */
 export function summarizeScheduled(name: string, results: Result[], isUntilMet: boolean): PhaseAndReason {
   const [successful, active] = [count(results, "Success"), count(results, "Pending", "Running")];
   const prefix = isUntilMet ? "suspendWhen has held; " : "";

@@ -2,15 +2,19 @@ import { isFinal } from "../../../../frisbee/lifecycle.ts";
 import type { Result } from "../../api/status.ts";
 import type { JobStatus } from "../../api/virtual-object.ts";
 
-/** For the output of all jobs together, as it is stored. */
+/** The number of bytes in a Call's status for the output of all its jobs together, after JSON escaping. */
 const outputBudget = 128 * 1024;
 
-/** The API server writes these as six-byte escapes. */
+/**
+ * The size of a character in stored JSON. The API server writes control characters, `<`, `>`, `&` and the
+ * Unicode line separators as six-byte escapes.
+ */
 function storedSize(character: string): number {
   if (/["\\\n\r\t]/.test(character)) return 2;
   return character < " " || /[<>&\u2028\u2029]/.test(character) ? 6 : Buffer.byteLength(character);
 }
 
+/** The longest end of a text whose stored size fits the budget. */
 function tailWithin(text: string, budget: number): { text: string; size: number } {
   const characters = [...text];
   let size = 0;
@@ -18,7 +22,7 @@ function tailWithin(text: string, budget: number): { text: string; size: number 
   return { text: characters.slice(cut + 1).join(""), size: Math.min(size, budget) };
 }
 
-/** A job's entry in its Call's status, with its share of the space. */
+/** Builds a job's entry in its Call's status. The output is cut to the job's share of `outputBudget`. */
 export function resultOf(
   { target, entry }: Result,
   { phase, message = "", data, outcome }: JobStatus,

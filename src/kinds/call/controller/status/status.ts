@@ -7,14 +7,17 @@ import type { PhaseAndReason } from "./phase.ts";
 
 const allScheduled = "AllJobsAreScheduled";
 
-/** Whether `suspendWhen` has held. The condition is its lasting record. */
+/** Whether `suspendWhen` has ever held. The reason of the `AllJobsAreScheduled` condition records that. */
 export function isUntilMet(status: CallStatus | undefined): boolean {
   return !!status?.conditions?.some(
     ({ type, reason }) => type === allScheduled && reason === "UntilCondition",
   );
 }
 
-/** Sets the condition that no more jobs start. It keeps the reason that it first had. */
+/**
+ * Sets the `AllJobsAreScheduled` condition, which says that no more jobs start. If it is already set, it
+ * keeps its reason.
+ */
 export function withAllScheduled(
   status: CallStatus,
   reason: PhaseAndReason["reason"],
@@ -32,6 +35,7 @@ function conditionTypes({ phase, reason, isSpecInvalid }: PhaseAndReason): strin
   return reason === "Failed" ? ["Failed"] : ["Failed", "UnexpectedTermination"];
 }
 
+/** Builds a Call's status from its progress and phase, and sets the conditions that go with that phase. */
 export function statusOf(progress: CallStatus, summary: PhaseAndReason, now: number): CallStatus {
   const { reason, message, phase } = summary;
   const reached = conditionTypes(summary).map((type) => ({

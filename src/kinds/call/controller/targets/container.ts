@@ -2,14 +2,17 @@ import { containerStatuses, describeEnd, describeWait, hasEnded } from "../../..
 import type { Pod } from "../../../../kube/objects.ts";
 import type { CallSpec } from "../../api/spec.ts";
 
-/** Where an inline command runs. */
+/** The name of the container in which `spec.command` runs. */
 export function containerFor({ container, miniCluster }: CallSpec, { metadata, spec }: Pod): string {
   const names = spec?.containers.map(({ name }) => name) ?? [];
   const preferred = metadata.annotations?.["kubectl.kubernetes.io/default-container"] ?? "";
   return container ?? miniCluster?.name ?? (names.includes(preferred) ? preferred : (names[0] ?? ""));
 }
 
-/** Why nothing can run in a container now, and whether that is for good. */
+/**
+ * Says why a command cannot run in a container now, and whether that is permanent. Returns `undefined` if it
+ * can run.
+ */
 export function whyCannotExec(
   pod: Pod,
   container: string,

@@ -12,7 +12,7 @@ import { WaitError } from "../errors.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import { callableOf } from "./services.ts";
 
-/** Where a job runs, or why it never can. */
+/** The pod, container and command of a job, or the reason why the job can never run. */
 export type ExecTarget = ({ pod: KubeObject } & Callable) | { gone: string };
 
 async function commandIn(
@@ -34,7 +34,10 @@ async function commandIn(
   return { ...inline, command: [...state.execPrefix, ...inline.command] };
 }
 
-/** Looks at a job's pod just before it starts. It must be the very pod, or a pod of the very Service, that was chosen. */
+/**
+ * Reads a job's pod just before the job starts. The pod, or the Service that owns it, must have the UID that
+ * was recorded when the target was chosen.
+ */
 export async function locate(
   pass: Pass,
   { target, uid }: Result,

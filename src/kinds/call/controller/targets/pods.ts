@@ -14,7 +14,10 @@ import { TerminalError, WaitError } from "../errors.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import { byName, type Target } from "./target.ts";
 
-/** The pods that have a future. It stops reading soon after there are too many for a Call. */
+/**
+ * Lists the selected pods that have not ended and are not being deleted. It throws as soon as there are too
+ * many for a Call.
+ */
 async function livePods(client: Client, selection: Dependency): Promise<Pod[]> {
   const found: Pod[] = [];
   for await (const { items } of client.pages(pods, selection)) {
@@ -37,6 +40,10 @@ function requireRunning(spec: CallSpec, found: Pod[], dependencies: Dependency[]
   return found;
 }
 
+/**
+ * The pods that `spec.selector` matches, by name. It throws a `WaitError` until there is one and all are
+ * running.
+ */
 export async function selectedTargets(
   client: Client,
   namespace: string,
@@ -51,6 +58,7 @@ export async function selectedTargets(
   return requireRunning(compiled.spec, found.sort(byName), [dependency]);
 }
 
+/** The pods of `spec.miniCluster`, by rank. It throws a `WaitError` until they have joined the cluster. */
 export async function rankTargets(
   client: Client,
   namespace: string,

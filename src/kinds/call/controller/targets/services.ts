@@ -23,7 +23,10 @@ function runningService(
   return service;
 }
 
-/** `all` waits for those that are starting, so that it misses none. */
+/**
+ * Expands an entry of `services` into Services. The `.all` macro waits for those that are still starting, so
+ * that it misses none.
+ */
 function expand(entry: Entry, all: StoredService[], dependencies: Dependency[]): StoredService[] {
   if ("name" in entry) return [runningService(entry, all, dependencies)];
   const members = all
@@ -39,6 +42,7 @@ function expand(entry: Entry, all: StoredService[], dependencies: Dependency[]):
   return members.map(({ metadata }) => runningService(metadata, members, dependencies));
 }
 
+/** Returns a Service's callable. It throws a `TerminalError` if the callable is missing or has no command. */
 export function callableOf({ metadata, spec }: StoredService, name: string): Callable {
   const callables = new Map(Object.entries(spec?.callables ?? {}));
   const found = callables.get(name);
@@ -51,6 +55,7 @@ export function callableOf({ metadata, spec }: StoredService, name: string): Cal
   );
 }
 
+/** The Services that `spec.services` names, in order. It throws a `WaitError` until they are running. */
 export async function serviceTargets(
   client: Client,
   namespace: string,
