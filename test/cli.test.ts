@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
-import { configMaps, jobs, resource } from "../src/kube/resources.ts";
+import { configMaps, jobs, resource, services } from "../src/kube/resources.ts";
 import { muster } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { startProxy, writeKubeconfig } from "./support/proxy.ts";
@@ -272,3 +272,15 @@ clusterTest("render prints the children as YAML, with the key masked", async () 
   expect(children.map(({ kind }) => kind)).toEqual(["ConfigMap", "Secret", "Service", "Job"]);
   expect(children[1].stringData).toEqual({ "curve.cert": "(masked)" });
 });
+
+clusterTest(
+  "run prints each warning once, whether it comes from the manifest or from the cluster",
+  async ({ site }) => {
+    await site.add(services, "c", { spec: { ports: [{ port: 80 }] } });
+    const { stderr } = await site.run(mpich({ command: "true" }, { pod: { restartPolicy: "Always" } }));
+    expect(stderr.split("\n").filter((line) => line.includes("warning"))).toEqual([
+      expect.stringMatching(/^<stdin>:1:\d+: warning: spec.pod.restartPolicy: has no effect/),
+      "c: warning: the existing Service c is not headless",
+    ]);
+  },
+);

@@ -21,9 +21,10 @@ clusterTest(
     await site.patch(jobs, ofAnotherVersion);
     await site.delete(configMaps, "c-entrypoint");
     await site.startOperator();
-    expect(await until(async () => (await site.status()).warnings)).toEqual([
-      expect.stringContaining("only the version of Muster that started this cluster can restore it"),
-    ]);
+    const warning = await until(async () =>
+      (await site.status()).conditions.find(({ type }) => type === "Warning"),
+    );
+    expect(warning.message).toContain("only the version of Muster that started this cluster can restore it");
     expect(await site.get(configMaps, "c-entrypoint")).toBeUndefined();
     site.write("go");
     expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });

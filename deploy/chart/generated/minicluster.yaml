@@ -5180,11 +5180,6 @@ spec:
                     minimum: 0
                     maximum: 2147483647
                     format: int32
-                warnings:
-                  description: What is wrong beside the work, such as a sidecar that was restarted. The `Warning` condition repeats these.
-                  type: array
-                  items:
-                    type: string
                 observedGeneration:
                   description: The generation that this status describes.
                   type: integer

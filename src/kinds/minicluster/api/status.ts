@@ -66,12 +66,6 @@ export const status = z.object({
     .record(z.string(), int32(0))
     .optional()
     .describe("The share of `attempts` of each lead pod that still exists."),
-  warnings: z
-    .array(z.string())
-    .optional()
-    .describe(
-      "What is wrong beside the work, such as a sidecar that was restarted. The `Warning` condition repeats these.",
-    ),
   observedGeneration,
   conditions: conditions(
     "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five.",

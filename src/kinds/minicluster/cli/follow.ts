@@ -1,10 +1,22 @@
+import { describeProblem } from "../../../schema/rules.ts";
 import { progressPrinter, watchUntil } from "../../../terminal/progress.ts";
 import type { FollowOptions } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
+import { warningsFor } from "../api/warnings.ts";
 import { planFor } from "../controller/plan.ts";
 import { isWarning } from "../controller/status/events.ts";
 import { leadOutput, showFailedWorkerLog } from "./output.ts";
+
+/** The text of the `Warning` condition, without the warnings that were printed when the manifest was read. */
+function warningsBeyond(printed: string[], { status }: StoredMiniCluster): string[] {
+  const message = status?.conditions?.find(({ type }) => type === "Warning")?.message;
+  const rest = printed.reduce(
+    (text, warning) => text.replace(`${warning}; `, ""),
+    message ? `${message}; ` : "",
+  );
+  return rest ? [rest.slice(0, -2)] : [];
+}
 
 /**
  * Shows one MiniCluster's progress and output until it ends or, if it runs no command, until it is ready. Resolves
@@ -14,9 +26,10 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   const { client, signal } = options;
   const plan = planFor({ ...cluster, spec: storedSpecOf(cluster) });
   const staysUp = plan.mode === "interactive" || plan.isRemote;
+  const specWarnings = warningsFor(plan.spec, plan.name).map(describeProblem);
   const show = progressPrinter<StoredMiniCluster>(options.startedAt, {
     isTrouble: ({ status = {} }) => isWarning(status),
-    warningsOf: ({ status }) => status?.warnings ?? [],
+    warningsOf: (latest) => warningsBeyond(specWarnings, latest),
   });
   const prefix = Buffer.from(options.isOneOfMany ? `${plan.name}: ` : "");
   const openOutput = (): ReturnType<typeof leadOutput> =>

@@ -54,7 +54,7 @@ function statusFor(
     spec.state === "valid" ? warningsFor(spec.value, cluster.metadata.name).map(describeProblem) : [];
   return statusOf(
     cluster,
-    { ...observation, specWarnings, warnings: [...serviceWarnings, ...(observation.warnings ?? [])] },
+    { ...observation, warnings: [...specWarnings, ...serviceWarnings, ...(observation.warnings ?? [])] },
     now(),
   );
 }

@@ -17,9 +17,7 @@ export interface Observation {
   plan?: Plan;
   job?: Job;
   ranks?: Rank[];
-  /** Warnings about fields of the spec that will not do what they seem to. */
-  specWarnings?: string[];
-  /** Warnings about problems that do not decide the result, such as a sidecar that was restarted. */
+  /** Warnings about the spec, and about problems that do not decide the result, such as a sidecar that was restarted. */
   warnings?: string[];
 }
 
@@ -44,7 +42,7 @@ export function statusOf(
   observation: Observation,
   now: number,
 ): Status {
-  const { phaseAndReason, plan, job, ranks = [], specWarnings = [], warnings = [] } = observation;
+  const { phaseAndReason, plan, job, ranks = [], warnings = [] } = observation;
   const status: Status = {
     size: 0,
     ready: 0,
@@ -52,7 +50,7 @@ export function statusOf(
     jobid: "",
     selector: `${labels.autoscaler}=${metadata.name}`,
     maximumSize: plan?.maxSize ?? previous?.maximumSize ?? 0,
-    warnings: warnings.length > 0 ? warnings : undefined,
+
     ...(plan &&
       job && {
         startTime: undefined,
@@ -66,7 +64,7 @@ export function statusOf(
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
     clampMessage: plan && clampMessageOf(plan),
-    warnings: [...specWarnings, ...warnings],
+    warnings,
   });
   status.conditions = setConditions(
     previous?.conditions,
