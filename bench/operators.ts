@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { parse } from "yaml";
-import type { Definition, KubeObject } from "../src/kube/objects.ts";
+import type { CustomResourceDefinition, KubeObject } from "../src/kube/objects.ts";
 import { definitions } from "../src/kube/resources.ts";
 import { run } from "../src/sandbox/commands.ts";
 import { type OperatorProcess, startOperator } from "./operator-process.ts";
@@ -23,7 +23,10 @@ export interface MusterBuild extends Operator {
   printedObjects: (...args: string[]) => Promise<KubeObject[]>;
 }
 
-async function replaceCrd({ client }: BenchSandbox, { metadata, spec }: Definition): Promise<void> {
+async function replaceCrd(
+  { client }: BenchSandbox,
+  { metadata, spec }: CustomResourceDefinition,
+): Promise<void> {
   const before = await client.get(definitions, metadata);
   if (!before) throw new Error(`the sandbox has no CRD named ${metadata.name}`);
   const after = await client.replace(definitions, {
@@ -51,7 +54,9 @@ export function musterBuild(name: string, checkout: string): MusterBuild {
     printedObjects,
     installCrds: async (sandbox) => {
       const objects = await printedObjects("install", "--crds-only", "--dry-run");
-      const crds = objects.filter((object): object is Definition => object.kind === definitions.kind);
+      const crds = objects.filter(
+        (object): object is CustomResourceDefinition => object.kind === definitions.kind,
+      );
       await Promise.all(crds.map((crd) => replaceCrd(sandbox, crd)));
     },
     start: (sandbox) =>
@@ -66,7 +71,8 @@ export function fluxOperator(name: string, program: string, crdFile: string): Op
   const flags = ["--metrics-bind-address=0", "--health-probe-bind-address=0"];
   return {
     name,
-    installCrds: (sandbox) => replaceCrd(sandbox, parse(readFileSync(crdFile, "utf8")) as Definition),
+    installCrds: (sandbox) =>
+      replaceCrd(sandbox, parse(readFileSync(crdFile, "utf8")) as CustomResourceDefinition),
     start: (sandbox) => startOperator(sandbox, program, flags, "Starting workers"),
   };
 }

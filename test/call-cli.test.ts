@@ -3,7 +3,7 @@ import { calls } from "../src/kinds/call/api/call.ts";
 import { frisbeeServices } from "../src/kinds/service/api/service.ts";
 import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { frisbeeManifest, onDb, onWeb } from "./support/frisbee-site.ts";
-import { mpich, view } from "./support/specs.ts";
+import { mpich, untilGo, view } from "./support/specs.ts";
 
 const run = (site, ...objects) =>
   site.startMuster("run", ["-"], objects.map((object) => JSON.stringify(object)).join("\n---\n")).done;
@@ -104,10 +104,29 @@ clusterTest(
       site,
       frisbeeManifest("Call", "c", onWeb("true", { suspendWhen: { promql: "up" } })),
     );
+    const uncallable = await run(
+      site,
+      frisbeeManifest("Service", "db", site.podSpec()),
+      frisbeeManifest("Call", "e", { services: ["db"], callable: "absent" }),
+    );
     const failed = await run(site, frisbeeManifest("Call", "d", onWeb("true", { container: "absent" })));
-    expect([refused, failed]).toMatchObject([
+    expect([refused, uncallable, failed]).toMatchObject([
       { code: 2, stderr: expect.stringContaining("no Prometheus is known") },
+      { code: 2, stderr: expect.stringContaining("has no callable absent") },
       { code: 1, stderr: expect.stringContaining("has no container absent") },
     ]);
+  },
+);
+
+clusterTest(
+  "with no operator, the runs of a repeating Call start for as long as run waits for other work",
+  async ({ bareFrisbee: site }) => {
+    await site.targets();
+    const { code } = await run(
+      site,
+      frisbeeManifest("Call", "again", onWeb("touch /shared/go", { repeat: { cron: "@every 2s" } })),
+      frisbeeManifest("Call", "once", onWeb(untilGo, { timeout: "90s" })),
+    );
+    expect(code).toBe(0);
   },
 );

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { findProgram } from "../src/sandbox/commands.ts";
-import { closure } from "../src/sandbox/debian.ts";
+import { withDependencies } from "../src/sandbox/debian.ts";
 import { findFlux } from "../src/sandbox/images/flux.ts";
 import { findJars } from "../src/sandbox/images/infinispan.ts";
 import { hostFrom } from "../src/sandbox/layout.ts";
@@ -117,21 +117,21 @@ describe("apt's package lists", () => {
       "/extra/Packages": 503,
     });
     const first = boot();
-    expect(await closure(first, ["bash"])).toEqual(["bash"]);
-    await expect(closure(first, ["runc"])).rejects.toThrow("runc");
+    expect(await withDependencies(first, ["bash"])).toEqual(["bash"]);
+    await expect(withDependencies(first, ["runc"])).rejects.toThrow("runc");
     mirror.files["/extra/Packages"] = list("runc");
-    expect(await closure(boot(), ["runc"])).toEqual(["runc"]);
+    expect(await withDependencies(boot(), ["runc"])).toEqual(["runc"]);
     expect(messages).toEqual([
       expect.stringMatching(/^Could not fetch all of apt's package lists.*Failed to fetch \S+extra/s),
     ]);
     mirror.requests = [];
-    await closure(boot(), ["runc"]);
+    await withDependencies(boot(), ["runc"]);
     expect(mirror.requests).toEqual([]);
   });
 
   it("give the cause when the distribution's own source fails", async () => {
     const { boot } = await setUpSources({ "/main/Packages": 503, "/extra/Packages": list("runc") });
-    await expect(closure(boot(), ["runc"])).rejects.toThrow(/Failed to fetch \S+main/);
+    await expect(withDependencies(boot(), ["runc"])).rejects.toThrow(/Failed to fetch \S+main/);
   });
 });
 

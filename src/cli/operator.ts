@@ -39,7 +39,7 @@ export async function operator(flags: Flags): Promise<void> {
   let lastSuccessAt = -Infinity;
   let isLeader = false;
   const client = connect(flags).client.with({
-    onAnswer: (method, status) => {
+    onResponse: (method, status) => {
       metrics.request(method, status);
       if (status && status < 300) lastSuccessAt = performance.now();
     },
@@ -60,10 +60,10 @@ export async function operator(flags: Flags): Promise<void> {
     log.info({ address: server.address() }, "listening");
   }
   const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
-  const candidacy = { lease, leaseSeconds, claim: { namespace, controllers: names } };
+  const election = { lease, leaseSeconds, scope: { namespace, controllers: names } };
   await whileLeading(
     { client, log, metrics, signal: interruptSignal(), now: Date.now },
-    candidacy,
+    election,
     async (leading) => {
       isLeader = true;
       metrics.leading(lease.name, true);

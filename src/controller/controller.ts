@@ -38,7 +38,9 @@ export async function runController(
     },
   });
   const enqueue = (key: string): void => {
-    if (!names || names.includes(parseKey(key).name)) queue.add(key);
+    // An object is also in scope if it shares the Lease of one that is, as the run of a repeating Call does.
+    const isNamed = (each: string): boolean => !names || names.includes(parseKey(each).name);
+    if (isNamed(key) || isNamed(reconciler.leaseKey?.(key) ?? key)) queue.add(key);
   };
   const caches: Cache<KubeObject>[] = [];
   const watch: Setup["watch"] = (resource, cacheOptions) => {

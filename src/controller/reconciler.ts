@@ -58,7 +58,7 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** Whether to skip an unfinished object, such as one that another operator started. */
   isIgnored?(object: T): boolean;
   /** Stops or removes what a finished object no longer needs. It runs on every change to such an object. */
-  cleanUp?(object: T): Promise<Pick<Result<T>, "status"> | void>;
+  cleanUp?(object: T): Promise<void> | Pick<Result<T>, "status" | "afterWrite">;
   /**
    * When to delete a finished object, in milliseconds since the epoch. The object is kept if this returns
    * `undefined`.

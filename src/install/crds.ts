@@ -3,7 +3,7 @@ import { kinds } from "../kinds/index.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
-import type { Definition, KubeObject } from "../kube/objects.ts";
+import type { CustomResourceDefinition, KubeObject } from "../kube/objects.ts";
 import { definitions } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
@@ -19,7 +19,7 @@ function definitionOf({
   schema,
   scale,
   columns,
-}: CustomResource): Definition {
+}: CustomResource): CustomResourceDefinition {
   const [group, name = ""] = apiVersion.split("/");
   const version = {
     name,
@@ -42,7 +42,7 @@ function definitionOf({
   };
 }
 
-export function crds(chosen: readonly Kind[] = kinds): Definition[] {
+export function crds(chosen: readonly Kind[] = kinds): CustomResourceDefinition[] {
   return chosen.flatMap(apisOf).map(definitionOf);
 }
 
@@ -60,7 +60,10 @@ async function waitUntilEstablished(client: Client, { metadata }: KubeObject): P
  * Adds to a CRD the old versions that objects are still stored in, since the API server does not allow
  * dropping them.
  */
-function withStoredVersions(wanted: Definition, found: Definition | undefined): Definition {
+function withStoredVersions(
+  wanted: CustomResourceDefinition,
+  found: CustomResourceDefinition | undefined,
+): CustomResourceDefinition {
   const { versions } = wanted.spec;
   const isKept = (name: string): boolean =>
     !!found?.status?.storedVersions?.includes(name) && name !== versions[0]?.name;
@@ -78,7 +81,11 @@ function withStoredVersions(wanted: Definition, found: Definition | undefined): 
  * Applies a CRD. One that another operator installed is replaced instead, because an apply would keep its
  * conversion webhook.
  */
-function write(client: Client, wanted: Definition, found: Definition | undefined): Promise<Definition> {
+function write(
+  client: Client,
+  wanted: CustomResourceDefinition,
+  found: CustomResourceDefinition | undefined,
+): Promise<CustomResourceDefinition> {
   const crd = withStoredVersions(wanted, found);
   if (!found || isInstalledByMuster(found)) return client.apply(definitions, crd);
   return client.replace(definitions, {

@@ -1,7 +1,7 @@
 import { hasEnded } from "../controller/pods.ts";
 import type { Upstream } from "../kinds/kind.ts";
 import type { Client } from "../kube/client.ts";
-import { type Definition, keyOf, type PodSpec } from "../kube/objects.ts";
+import { type CustomResourceDefinition, keyOf, type PodSpec } from "../kube/objects.ts";
 import { deployments, leases, pods } from "../kube/resources.ts";
 import type { OpenApi } from "../schema/core.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
@@ -47,7 +47,7 @@ export async function checkTakeOver(
   client: Client,
   upstream: Upstream | undefined,
   { resource, schema }: CustomResource,
-  found: Definition,
+  found: CustomResourceDefinition,
 ): Promise<void> {
   const running = upstream && (await findRunningUpstream(client, upstream));
   if (running)

@@ -23,7 +23,10 @@ type Target = Address & { name: string };
 const pageSize = 500;
 
 /** The `Accept` header for a selection that wants metadata only. Other selections need no header. */
-export function accepting({ metadataOnly }: Selection, as = "PartialObjectMetadata"): Record<string, string> {
+export function acceptHeader(
+  { metadataOnly }: Selection,
+  as = "PartialObjectMetadata",
+): Record<string, string> {
   return metadataOnly ? { Accept: `application/json;as=${as};g=meta.k8s.io;v=v1,application/json` } : {};
 }
 
@@ -57,7 +60,7 @@ export class Client {
     target: Target,
     returned: Selection = {},
   ): Promise<T | undefined> {
-    const headers = accepting(returned);
+    const headers = acceptHeader(returned);
     return this.transport.json<T>({ path: pathOf(kind, target), headers }).catch(ignoring(404));
   }
 
@@ -72,7 +75,7 @@ export class Client {
       const page = await this.transport.json<Page<T>>({
         path: pathOf(kind, { namespace }),
         query: { labelSelector, fieldSelector, limit: pageSize, continue: token },
-        headers: accepting({ metadataOnly }, "PartialObjectMetadataList"),
+        headers: acceptHeader({ metadataOnly }, "PartialObjectMetadataList"),
         signal,
       });
       yield { ...page, items: page.items ?? [] };
@@ -97,7 +100,7 @@ export class Client {
       method: "POST",
       path,
       query,
-      headers: accepting(returned),
+      headers: acceptHeader(returned),
       body: withTypeMeta(kind, object),
     });
   }
@@ -116,7 +119,7 @@ export class Client {
     returned: Selection = {},
   ): Promise<T> {
     const type = Array.isArray(patch) ? "json-patch" : "merge-patch";
-    const headers = { "Content-Type": `application/${type}+json`, ...accepting(returned) };
+    const headers = { "Content-Type": `application/${type}+json`, ...acceptHeader(returned) };
     return this.transport.json({ method: "PATCH", path: pathOf(kind, target), headers, body: patch });
   }
 

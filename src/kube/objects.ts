@@ -29,7 +29,7 @@ export type PodTemplate = Wire<k8s.V1PodTemplateSpec>;
 export type Volume = Wire<k8s.V1Volume>;
 export type VolumeMount = Wire<k8s.V1VolumeMount>;
 
-export interface Definition extends KubeObject {
+export interface CustomResourceDefinition extends KubeObject {
   spec: { versions: { name: string; storage: boolean }[] } & Record<string, unknown>;
   status?: {
     conditions?: { type: string; status: string; message?: string }[] | null;

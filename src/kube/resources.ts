@@ -1,7 +1,7 @@
 import type {
   ConfigMap,
   CoreEvent,
-  Definition,
+  CustomResourceDefinition,
   Deployment,
   Job,
   KubeObject,
@@ -41,7 +41,10 @@ export const jobs = resource<Job>("batch/v1", "Job");
 export const leases = resource<Lease>("coordination.k8s.io/v1", "Lease");
 export const networkPolicies = resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
 
-export const definitions = resource<Definition>("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+export const definitions = resource<CustomResourceDefinition>(
+  "apiextensions.k8s.io/v1",
+  "CustomResourceDefinition",
+);
 export const deployments = resource<Deployment>("apps/v1", "Deployment");
 export const namespaces = resource("v1", "Namespace");
 

@@ -22,7 +22,7 @@ export interface Hooks {
   /** Is called before each write or exec, and throws to prevent it. */
   beforeWrite?: () => void;
   /** Is called after each request with the HTTP status, or with `undefined` if no response arrived. */
-  onAnswer?: (method: string, status: number | undefined) => void;
+  onResponse?: (method: string, status: number | undefined) => void;
 }
 
 const defaultTimeoutMs = 30_000;
@@ -111,12 +111,12 @@ export class Transport {
       let answered = false;
       outgoing.on("response", (response) => {
         answered = true;
-        this.hooks.onAnswer?.(method, response.statusCode);
+        this.hooks.onResponse?.(method, response.statusCode);
         resolve(response);
       });
       outgoing.on("error", (error) => {
         if (answered) return;
-        this.hooks.onAnswer?.(method, undefined);
+        this.hooks.onResponse?.(method, undefined);
         // The server may close a pooled connection just as we reuse it. Only a read is safe to repeat.
         if (method === "GET" && isStaleSocket(error, outgoing)) resolve(this.#send(request));
         else reject(new ConnectionError(url.origin, error));

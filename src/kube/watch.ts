@@ -1,5 +1,5 @@
 import { backoffMs, pause } from "./backoff.ts";
-import { accepting, type Client, type Selection } from "./client.ts";
+import { acceptHeader, type Client, type Selection } from "./client.ts";
 import { ApiError, hasStatus } from "./errors.ts";
 import { lines } from "./lines.ts";
 import type { KubeObject } from "./objects.ts";
@@ -56,7 +56,7 @@ async function* frames<T extends KubeObject>(
       labelSelector,
       fieldSelector,
     },
-    headers: accepting({ metadataOnly }),
+    headers: acceptHeader({ metadataOnly }),
     timeoutMs: seconds * 1200,
     signal,
   });

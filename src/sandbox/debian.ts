@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../kube/errors.ts";
 import { run } from "./commands.ts";
 import type { Host } from "./layout.ts";
-import { cached, exclusively } from "./store.ts";
+import { cached, withFileLock } from "./store.ts";
 
 /** Runs apt-get with the host's sources, but with its state in `folder`, where nothing counts as installed. */
 function runApt(host: Host, folder: string, args: string[], cwd?: string): Promise<string> {
@@ -33,7 +33,7 @@ async function updateLists(host: Host): Promise<string> {
     await writeFile(join(folder, "status"), "");
   });
   const complete = join(folder, "complete");
-  await exclusively(`${folder}.lock`, async () => {
+  await withFileLock(`${folder}.lock`, async () => {
     if (existsSync(complete)) return;
     try {
       await runApt(host, folder, ["update"]);
@@ -61,7 +61,7 @@ async function apt(host: Host, args: string[], cwd?: string): Promise<string> {
 }
 
 /** Lists these packages and everything that they depend on. */
-export async function closure(host: Host, packages: string[]): Promise<string[]> {
+export async function withDependencies(host: Host, packages: string[]): Promise<string[]> {
   const plan = await apt(host, ["--simulate", "install", ...packages]);
   return [...plan.matchAll(/^Inst (\S+)/gm)].flatMap(([, name]) => name ?? []);
 }

@@ -3,7 +3,7 @@ import { mkdir, readdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { awaitAll } from "../controller/await-all.ts";
 import { installConda } from "./conda.ts";
-import { closure, unpack } from "./debian.ts";
+import { unpack, withDependencies } from "./debian.ts";
 import type { Host } from "./layout.ts";
 import { cached } from "./store.ts";
 
@@ -34,8 +34,8 @@ export async function installPrograms(host: Host): Promise<Programs> {
     cached(host, "node", nodePackages, async (folder) => {
       host.progress("Unpacking containerd, runc and the network plugins");
       // The node's programs use the host's own C library and base tools, so those are not unpacked.
-      const present = await closure(host, ["libc6", "dpkg"]);
-      const needed = (await closure(host, nodePackages)).filter((name) => !present.includes(name));
+      const present = await withDependencies(host, ["libc6", "dpkg"]);
+      const needed = (await withDependencies(host, nodePackages)).filter((name) => !present.includes(name));
       await unpack(host, folder, needed);
       for (const tool of ["iptables", "iptables-save", "iptables-restore"]) {
         await symlink("xtables-nft-multi", join(folder, "usr/sbin", tool));

@@ -16,7 +16,7 @@ import { installPrograms } from "./programs.ts";
 import { apiServerReady, nodeReady } from "./readiness.ts";
 import { checkRequirements } from "./requirements.ts";
 import { isRunning, readState, type State, writeState } from "./state.ts";
-import { exclusively } from "./store.ts";
+import { withFileLock } from "./store.ts";
 
 export interface UpOptions {
   dnsCacheSeconds?: number;
@@ -55,7 +55,7 @@ export class Sandbox {
   /** Boots the sandbox, unless it is up already. */
   async up(options: UpOptions = {}): Promise<SandboxStatus> {
     checkRequirements(this.host);
-    return exclusively(`${this.#folder}.lock`, async () => {
+    return withFileLock(`${this.#folder}.lock`, async () => {
       const running = this.status();
       if (running) return this.#requireSameOptions(running, options);
       await this.#remove();
@@ -73,7 +73,7 @@ export class Sandbox {
    */
   async down(): Promise<boolean> {
     if (!existsSync(this.#folder)) return false;
-    await exclusively(`${this.#folder}.lock`, () => this.#remove());
+    await withFileLock(`${this.#folder}.lock`, () => this.#remove());
     return true;
   }
 
@@ -96,7 +96,7 @@ export class Sandbox {
   async add(build: (host: Host) => Promise<Image>): Promise<void> {
     const image = await build(this.host);
     const folder = await writeOciLayout(this.host, [image]);
-    await exclusively(`${this.#folder}.lock`, async () => {
+    await withFileLock(`${this.#folder}.lock`, async () => {
       const state = readState(this.#folder);
       if (!isRunning(state)) throw this.notUp();
       await importOciLayout(state, folder);

@@ -10,7 +10,7 @@ import type { Host } from "./layout.ts";
  * Runs `work` while holding a file lock against other processes. The kernel drops the lock if this process
  * dies.
  */
-export async function exclusively<T>(lockFile: string, work: () => Promise<T>): Promise<T> {
+export async function withFileLock<T>(lockFile: string, work: () => Promise<T>): Promise<T> {
   await mkdir(dirname(lockFile), { recursive: true });
   const holder = spawn("flock", [lockFile, "sh", "-c", "echo && exec cat"], {
     stdio: ["pipe", "pipe", "inherit"],
@@ -38,7 +38,7 @@ export async function cached(
   const folder = join(host.cache, "store", `${name}-${digest}`);
   const isBuilt = (): boolean => existsSync(`${folder}.done`) && existsSync(folder);
   if (isBuilt()) return folder;
-  await exclusively(`${folder}.lock`, async () => {
+  await withFileLock(`${folder}.lock`, async () => {
     if (isBuilt()) return;
     await rm(`${folder}.done`, { force: true });
     await rm(folder, { recursive: true, force: true });

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { statefulSets } from "../../src/kinds/batch/api/clusters.ts";
 import { configMaps, namespaces, pods, secrets, services } from "../../src/kube/resources.ts";
 import { run } from "../../src/sandbox/commands.ts";
-import { exclusively } from "../../src/sandbox/store.ts";
+import { withFileLock } from "../../src/sandbox/store.ts";
 import { client, kubectl, sandbox } from "./site.ts";
 import { images } from "./specs.ts";
 import { until } from "./until.ts";
@@ -159,7 +159,7 @@ async function create() {
 
 /** Starts the shared server unless it exists. Resolves with its pod's address once it is ready. */
 export async function startServer() {
-  await exclusively(
+  await withFileLock(
     join(folder, "server.lock"),
     async () => (await client.get(statefulSets, metadata)) ?? create(),
   );

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { installConda } from "../../src/sandbox/conda.ts";
-import { closure, unpack } from "../../src/sandbox/debian.ts";
+import { unpack, withDependencies } from "../../src/sandbox/debian.ts";
 import { hostFrom } from "../../src/sandbox/layout.ts";
 import { cached } from "../../src/sandbox/store.ts";
 
@@ -18,7 +18,7 @@ export async function debianTool(program, name) {
     unpack(
       host,
       folder,
-      (await closure(host, [name])).filter((each) => [program, name].includes(each)),
+      (await withDependencies(host, [name])).filter((each) => [program, name].includes(each)),
     );
   return join(await cached(host, program, name, install), "usr/bin", program);
 }

@@ -90,8 +90,8 @@ export async function runLocalController(client: Client, options: LocalControlle
       namespace,
       ownerReferences: owners,
     };
-    const candidacy = { lease, leaseSeconds: 15, claim: { controllers: [kind.name], namespace, names } };
-    await whileLeading({ client, log, signal, now: Date.now }, candidacy, (leading) =>
+    const election = { lease, leaseSeconds: 15, scope: { controllers: [kind.name], namespace, names } };
+    await whileLeading({ client, log, signal, now: Date.now }, election, (leading) =>
       runKind(kind, leading, options),
     ).catch((error: unknown) => {
       if (!(error instanceof LeaseLostError)) throw error;

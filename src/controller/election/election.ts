@@ -11,11 +11,11 @@ import { type LeaseScope, scopeMetadata } from "./scope.ts";
 import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
 /** The settings of one process's leader election. */
-export interface Candidacy {
+export interface ElectionOptions {
   /** Processes that name the same Lease lead one at a time. */
   lease: Metadata;
   leaseSeconds: number;
-  claim: LeaseScope;
+  scope: LeaseScope;
 }
 
 /**
@@ -24,13 +24,13 @@ export interface Candidacy {
  */
 const handoverMs = maxListAgeMs + 5_000;
 
-function withHolder(lease: Lease, { claim, leaseSeconds }: Candidacy, identity: string): Lease {
+function withHolder(lease: Lease, { scope, leaseSeconds }: ElectionOptions, identity: string): Lease {
   const spec = {
     holderIdentity: identity,
     leaseDurationSeconds: leaseSeconds,
     renewTime: microTime(Date.now()),
   };
-  return { metadata: { ...lease.metadata, ...scopeMetadata(claim) }, spec };
+  return { metadata: { ...lease.metadata, ...scopeMetadata(scope) }, spec };
 }
 
 interface Acquired {
@@ -48,12 +48,12 @@ interface Acquired {
  */
 async function acquire(
   { client, log, signal }: Environment,
-  candidacy: Candidacy,
+  election: ElectionOptions,
 ): Promise<Acquired | undefined> {
   const identity = `${hostname()}_${randomBytes(4).toString("hex")}`;
   let observed: { version?: string; heldUntil: number } | undefined;
   const tryAcquire = async (): Promise<Lease | undefined> => {
-    const lease = await client.get(leases, candidacy.lease);
+    const lease = await client.get(leases, election.lease);
     const holder = lease?.spec?.holderIdentity;
     const version = lease?.metadata.resourceVersion;
     if (!observed && holder) log.info({ holder }, "waiting for the lease");
@@ -64,7 +64,7 @@ async function acquire(
         heldUntil: holder && holder !== identity ? performance.now() + leaseDurationMs(lease) : 0,
       };
     if (observed && performance.now() < observed.heldUntil) return undefined;
-    const wanted = withHolder(lease ?? { metadata: candidacy.lease }, candidacy, identity);
+    const wanted = withHolder(lease ?? { metadata: election.lease }, election, identity);
     return lease ? client.replace(leases, wanted) : client.create(leases, wanted);
   };
   while (!signal.aborted) {
@@ -75,7 +75,7 @@ async function acquire(
         // Every process writes its own Lease before it lists the others. So of any two processes, at least
         // one sees the other.
         const listLeases = (): ReturnType<typeof listOperatorLeases> =>
-          listOperatorLeases(client, candidacy.claim.namespace);
+          listOperatorLeases(client, election.scope.namespace);
         const { found, isClusterWide } = await listLeases().catch(listLeases);
         const otherLeases = new OtherLeases(lease);
         otherLeases.update(found, sentAt);
@@ -88,7 +88,7 @@ async function acquire(
       if (!observed && !isTransient(error)) throw error;
       log.warn({ error: messageOf(error) }, "lease not read");
     }
-    await pause(Math.min(candidacy.leaseSeconds * 125, 1_000), signal);
+    await pause(Math.min(election.leaseSeconds * 125, 1_000), signal);
   }
   return undefined;
 }
@@ -100,10 +100,10 @@ async function acquire(
  */
 export async function whileLeading(
   environment: Environment,
-  candidacy: Candidacy,
+  election: ElectionOptions,
   lead: (environment: Environment) => Promise<void>,
 ): Promise<void> {
-  const acquired = await acquire(environment, candidacy);
+  const acquired = await acquire(environment, election);
   if (!acquired) return;
   const { client, log } = environment;
   const { lease, sinceSent, otherLeases, mustWait } = acquired;
@@ -128,7 +128,7 @@ export async function whileLeading(
       });
   } finally {
     await renewal.release();
-    if (candidacy.claim.names) await client.delete(leases, lease).catch(() => undefined);
+    if (election.scope.names) await client.delete(leases, lease).catch(() => undefined);
   }
   if (renewal.lost.aborted) throw new LeaseLostError();
 }

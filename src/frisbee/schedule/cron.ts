@@ -6,7 +6,7 @@ import { ExpressionError, quoted } from "../expressions/error.ts";
  * A cron schedule: it returns the first scheduled time, or tick, after `after`. `@every` counts from
  * `origin`.
  */
-export type Ticks = (after: number, origin: number) => number;
+export type CronSchedule = (after: number, origin: number) => number;
 
 interface Field {
   name: string;
@@ -70,7 +70,7 @@ function expandToLists(line: string): string {
   return lists.map((list) => (list.includes("*") ? "*" : [...new Set(list)].join(","))).join(" ");
 }
 
-function every(text: string): Ticks {
+function every(text: string): CronSchedule {
   const ms = durationMs(text);
   if (ms === undefined) throw new ExpressionError(`@every needs ${durationForm}, not ${quoted(text)}`);
   const interval = Math.max(1, Math.floor(ms / 1000)) * 1000;
@@ -87,7 +87,7 @@ function checkedZone(timeZone: string | undefined): string | undefined {
 }
 
 /** Reads the standard syntax of robfig/cron, which Frisbee uses. */
-export function parseCron(source: string): Ticks {
+export function parseCron(source: string): CronSchedule {
   const [, zone, line = ""] = /^(?:(?:CRON_)?TZ=(\S*)\s+)?(.*)$/s.exec(source.trim()) ?? [];
   const timezone = checkedZone(zone);
   if (line.startsWith("@every ")) return every(line.slice("@every ".length).trim());
@@ -98,7 +98,12 @@ export function parseCron(source: string): Ticks {
 }
 
 /** The last tick in `(after, now]`. The search goes back from now, so it stays short after a long outage. */
-export function latestTick(ticks: Ticks, after: number, now: number, origin: number): number | undefined {
+export function latestTick(
+  ticks: CronSchedule,
+  after: number,
+  now: number,
+  origin: number,
+): number | undefined {
   if (ticks(after, origin) > now) return undefined;
   let span = 1000;
   while (now - span > after && ticks(now - span, origin) > now) span *= 4;

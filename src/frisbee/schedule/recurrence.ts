@@ -1,12 +1,12 @@
-import { latestTick, type Ticks } from "./cron.ts";
+import { type CronSchedule, latestTick } from "./cron.ts";
 import type { Repeat } from "./schema.ts";
 
 /** A `repeat` spec with its cron line parsed. */
 export interface Recurrence extends Repeat {
-  ticks: Ticks;
+  ticks: CronSchedule;
 }
 
-export interface Turn {
+export interface RunDecision {
   /** What to do about the latest tick that has been neither run nor recorded as missed. */
   action: "none" | "start" | "wait" | "replace" | "miss";
   tick: number;
@@ -18,11 +18,11 @@ export interface Turn {
 const maxActiveRuns = 20;
 
 /** Decides whether a run is due now. If several ticks have passed, only the latest can start a run. */
-export function turnOf(
+export function decideRun(
   { ticks, overlap, startingDeadlineSeconds = Infinity }: Recurrence,
   past: { lastScheduleTime?: string; lastMissedTime?: string; createdAt: number; activeRuns: number },
   now: number,
-): Turn {
+): RunDecision {
   const { createdAt, activeRuns } = past;
   const handled = [past.lastScheduleTime, past.lastMissedTime].map((time) => (time ? Date.parse(time) : 0));
   const tick = latestTick(ticks, Math.max(createdAt, ...handled), now, createdAt);

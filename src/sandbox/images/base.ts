@@ -2,7 +2,7 @@ import { chmod, mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { run } from "../commands.ts";
 import { installConda } from "../conda.ts";
-import { closure, unpack } from "../debian.ts";
+import { unpack, withDependencies } from "../debian.ts";
 import type { Host } from "../layout.ts";
 import { buildLayer, type Layer } from "./archive.ts";
 import mpiHello from "./mpi-hello.c";
@@ -34,7 +34,7 @@ export function pauseLayer(host: Host): Promise<Layer> {
 export function baseLayer(host: Host): Promise<Layer> {
   return buildLayer(host, "base", [basePackages, etc], async (root) => {
     host.progress("Building the base image");
-    await unpack(host, root, await closure(host, basePackages));
+    await unpack(host, root, await withDependencies(host, basePackages));
     for (const folder of ["etc", "root", "tmp"]) await mkdir(join(root, folder), { recursive: true });
     await chmod(join(root, "tmp"), 0o1777);
     await symlink("mawk", join(root, "usr/bin/awk"));
@@ -45,7 +45,7 @@ export function baseLayer(host: Host): Promise<Layer> {
 /** Compiles mpi-hello in a temporary chroot, so that the host needs no compiler. */
 async function compileHello(host: Host, root: string): Promise<void> {
   const builder = `${root}.builder`;
-  await unpack(host, builder, await closure(host, ["gcc", "libc6-dev"]));
+  await unpack(host, builder, await withDependencies(host, ["gcc", "libc6-dev"]));
   await mkdir(join(builder, "tmp"), { recursive: true });
   await run("cp", ["-al", join(root, "opt"), builder]);
   await writeFile(join(builder, "mpi-hello.c"), mpiHello);

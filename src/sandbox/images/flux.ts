@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf } from "../../kube/errors.ts";
 import { run } from "../commands.ts";
 import { canRelocate, installIfPublished } from "../conda.ts";
-import { closure, unpack } from "../debian.ts";
+import { unpack, withDependencies } from "../debian.ts";
 import type { Host } from "../layout.ts";
 import { cached } from "../store.ts";
 import { buildLayer, type Layer } from "./archive.ts";
@@ -74,8 +74,8 @@ async function libraryPackages({ folder }: FluxInstall): Promise<string[]> {
 export function fluxDependenciesLayer(host: Host, flux: FluxInstall): Promise<Layer> {
   return buildLayer(host, "flux-dependencies", [flux, interpreters, basePackages], async (root) => {
     host.progress(`Building the Flux images from ${flux.folder}`);
-    const present = await closure(host, basePackages);
-    const wanted = await closure(host, [...interpreters, ...(await libraryPackages(flux))]);
+    const present = await withDependencies(host, basePackages);
+    const wanted = await withDependencies(host, [...interpreters, ...(await libraryPackages(flux))]);
     const missing = wanted.filter((name) => !present.includes(name));
     await unpack(host, root, missing);
     await symlink("lua5.1", join(root, "usr/bin/lua"));

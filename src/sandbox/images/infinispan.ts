@@ -5,7 +5,7 @@ import { awaitAll } from "../../controller/await-all.ts";
 import { messageOf } from "../../kube/errors.ts";
 import { findProgram, run } from "../commands.ts";
 import { installConda } from "../conda.ts";
-import { closure, unpack } from "../debian.ts";
+import { unpack, withDependencies } from "../debian.ts";
 import { type Host, images, SandboxError } from "../layout.ts";
 import { cached } from "../store.ts";
 import { buildLayer, type Image, type Layer } from "./archive.ts";
@@ -66,11 +66,11 @@ export async function findJars(host: Host): Promise<string> {
 function javaLayer(host: Host): Promise<Layer> {
   const packages = ["default-jre-headless"];
   return buildLayer(host, "java", [packages, basePackages], async (root) => {
-    const present = await closure(host, basePackages);
+    const present = await withDependencies(host, basePackages);
     await unpack(
       host,
       root,
-      (await closure(host, packages)).filter((name) => !present.includes(name)),
+      (await withDependencies(host, packages)).filter((name) => !present.includes(name)),
     );
   });
 }

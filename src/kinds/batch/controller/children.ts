@@ -5,7 +5,7 @@ import { shortName } from "../../../schema/short-name.ts";
 import { type Batch, batches } from "../api/batch.ts";
 import { batchAnnotation, containerName, labels, paths, scriptKey, scriptOwnerKey } from "../api/names.ts";
 import { limitAndRequest } from "../api/spec.ts";
-import { driver } from "../pod/driver.ts";
+import { containerScript } from "../pod/container-script.ts";
 import type { Target } from "./target.ts";
 
 /**
@@ -67,7 +67,7 @@ function cliContainer(batch: Batch, target: Target): Container {
   return {
     name: containerName,
     image: target.image,
-    command: ["/bin/bash", "-c", driver, "muster"],
+    command: ["/bin/bash", "-c", containerScript, "muster"],
     env: Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
     resources: resourcesOf(batch),
     volumeMounts: volumesOf(batch, target).map(({ name, mountPath }) => ({ name, mountPath })),

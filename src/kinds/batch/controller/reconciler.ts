@@ -100,10 +100,13 @@ export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpe
       requeueAt: reason === "OperatorOutdated" ? undefined : earliest(deadlineOf(object)),
     }),
     events: ({ status }, next) => eventsFor(status, next),
-    cleanUp: async (batch) => {
-      if (recordedFinalPhase(batch.status) === "Failed") await stopJob({ ...setup, caches }, batch);
-      return { status: batch.status && withFinalPhaseRestored(batch.status, now()) };
-    },
+    cleanUp: (batch) => ({
+      status: batch.status && withFinalPhaseRestored(batch.status, now()),
+      afterWrite:
+        recordedFinalPhase(batch.status) === "Failed"
+          ? () => stopJob({ ...setup, caches }, batch)
+          : undefined,
+    }),
     expiresAt: ({ spec, status }) => afterTimeToLive(status?.completionTime, spec?.ttlSecondsAfterFinished),
     runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
   };

@@ -1,6 +1,6 @@
 #!/bin/bash
 # The command of a Batch's container. It runs the user's script line by line, and exits with 0 only if every
-# line succeeded. driver.ts replaces each `source` line with the file that it names.
+# line succeeded. container-script.ts replaces each `source` line with the file that it names.
 source output.sh
 source connection.sh
 source session.sh

@@ -2,7 +2,7 @@ import { ExpressionError } from "../../../frisbee/expressions/error.ts";
 import { checkMetrics } from "../../../frisbee/expressions/metrics.ts";
 import { compilePattern, type Pattern } from "../../../frisbee/expressions/pattern.ts";
 import { compileState, type StateExpression } from "../../../frisbee/expressions/state.ts";
-import { parseCron, type Ticks } from "../../../frisbee/schedule/cron.ts";
+import { type CronSchedule, parseCron } from "../../../frisbee/schedule/cron.ts";
 import type { Recurrence } from "../../../frisbee/schedule/recurrence.ts";
 import type { ConditionSpec } from "../../../frisbee/schedule/schema.ts";
 import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
@@ -30,7 +30,7 @@ export interface CompiledCall {
   selector?: string;
   expectations: Expectation[];
   timeoutMs?: number;
-  ticks?: Ticks;
+  ticks?: CronSchedule;
   event?: Trigger;
   until?: Trigger;
   recurrence?: Recurrence;

@@ -6,8 +6,8 @@ import { jobName } from "../api/names.ts";
 import type { Result } from "../api/status.ts";
 import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";
+import type { Failure } from "./execution/failure.ts";
 import { endedStatus } from "./execution/job.ts";
-import type { Failure } from "./execution/judge.ts";
 import { resultOf } from "./status/results.ts";
 
 function unknown(cause: string): Failure {

@@ -1,4 +1,4 @@
-import type { Ticks } from "../../../frisbee/schedule/cron.ts";
+import type { CronSchedule } from "../../../frisbee/schedule/cron.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import type { CallStatus } from "../api/status.ts";
@@ -34,7 +34,12 @@ function dueAt(count: number, at: number | undefined): StartLimit {
  * The limit under a cron schedule. If a tick is missed by more than the deadline, the job waits for the next
  * tick.
  */
-function byCron(ticks: Ticks, deadlineSeconds: number, scheduling: SchedulingState, now: number): StartLimit {
+function byCron(
+  ticks: CronSchedule,
+  deadlineSeconds: number,
+  scheduling: SchedulingState,
+  now: number,
+): StartLimit {
   const origin = scheduling.lastScheduleTime ? Date.parse(scheduling.lastScheduleTime) : scheduling.createdAt;
   // The deadline is at least one second, because a timer always fires a little late.
   const first = ticks(Math.max(origin, now - Math.max(1, deadlineSeconds) * 1000, 0), origin);

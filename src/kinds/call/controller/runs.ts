@@ -3,7 +3,7 @@ import { setConditions } from "../../../controller/conditions.ts";
 import { controllerKey, isOwnedBy } from "../../../controller/ownership.ts";
 import { earliest } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { type Recurrence, type Turn, turnOf } from "../../../frisbee/schedule/recurrence.ts";
+import { decideRun, type Recurrence, type RunDecision } from "../../../frisbee/schedule/recurrence.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { keyOf, timestamp } from "../../../kube/objects.ts";
 import { calls, type StoredCall } from "../api/call.ts";
@@ -33,7 +33,7 @@ function summaryOf(run: StoredCall): Run {
   return { name: run.metadata.name, scheduledTime: tickOf(run), phase, message: message?.slice(0, 300) };
 }
 
-function describe({ action, tick, next }: Turn, active: StoredCall[]): string {
+function describe({ action, tick, next }: RunDecision, active: StoredCall[]): string {
   const names = active.map(({ metadata }) => metadata.name).join(", ");
   if (action === "wait") return `the run for ${timestamp(tick)} waits for ${names} to end`;
   if (action === "replace") return `stopping ${names}, for the run for ${timestamp(tick)}`;
@@ -92,11 +92,11 @@ export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Prom
     [call.status?.lastScheduleTime, ...runs.map(tickOf)].filter(Boolean).sort().at(-1);
   const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
   const past = { ...call.status, lastScheduleTime: lastTick(), createdAt, activeRuns: active.length };
-  const turn = turnOf(recurrence, past, now());
+  const decision = decideRun(recurrence, past, now());
 
-  const action = pauseReason ? "none" : turn.action;
+  const action = pauseReason ? "none" : decision.action;
   if (action === "start") {
-    const run = await startRun(pass, turn.tick);
+    const run = await startRun(pass, decision.tick);
     for (const list of [runs, active]) list.push(run);
   }
   const overHistoryLimit = pauseReason ? [] : ended.slice(0, -recurrence.historyLimit);
@@ -104,15 +104,15 @@ export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Prom
     ...withLastRun(call.status ?? {}, ended.at(-1), now()),
     runs: runs.filter((run) => !overHistoryLimit.includes(run)).map(summaryOf),
     lastScheduleTime: lastTick(),
-    lastMissedTime: action === "miss" ? timestamp(turn.tick) : call.status?.lastMissedTime,
-    nextScheduleTime: pauseReason ? undefined : timestamp(turn.next),
+    lastMissedTime: action === "miss" ? timestamp(decision.tick) : call.status?.lastMissedTime,
+    nextScheduleTime: pauseReason ? undefined : timestamp(decision.next),
   };
   const isDelayed = action === "wait" || action === "replace";
-  const missedAt = turn.tick + (recurrence.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
+  const missedAt = decision.tick + (recurrence.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
   const last = ended.at(-1)?.status?.phase;
   const notes = [
     last && `the last run ${last === "Success" ? "succeeded" : "failed"}`,
-    pauseReason ?? describe(turn, active),
+    pauseReason ?? describe(decision, active),
   ];
   return {
     status: statusOf(
@@ -120,7 +120,7 @@ export async function advanceRepeating(pass: Pass, recurrence: Recurrence): Prom
       { phase: "Running", reason: "Repeating", message: notes.filter(Boolean).join("; ") },
       now(),
     ),
-    requeueAt: pauseReason ? undefined : earliest(turn.next, isDelayed ? missedAt : undefined),
+    requeueAt: pauseReason ? undefined : earliest(decision.next, isDelayed ? missedAt : undefined),
     afterWrite: async () => {
       for (const run of active) if (!run.status) enqueue(keyOf(run));
       if (action === "replace") for (const run of active) await markReplaced(pass, run);

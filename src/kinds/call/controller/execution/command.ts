@@ -21,7 +21,7 @@ export interface PodCommand extends Pick<ExecOptions, "container" | "command" | 
  * How a command ended. For one that Muster stopped, `processState` tells the user whether it may still be
  * running.
  */
-export type Ending = ExecResult | { outcome: "stopped"; processState: string };
+export type CommandResult = ExecResult | { outcome: "stopped"; processState: string };
 
 const mayStillRun = (why: string): string => `the process may still be running, since ${why}`;
 
@@ -48,7 +48,10 @@ function script({ command, mergeStderr }: PodCommand, successMarker: string): st
  * Runs the command under guard.sh. The command is sent only after the shell has echoed `readyLine`. A failure
  * before that has run nothing, so it is returned as `notSent` and can be retried.
  */
-async function runUnderGuard(client: Client, command: PodCommand): Promise<Ending | { notSent: unknown }> {
+async function runUnderGuard(
+  client: Client,
+  command: PodCommand,
+): Promise<CommandResult | { notSent: unknown }> {
   const { pod, container, stop } = command;
   const successMarker = randomUUID();
   const output = new MarkerFilter(`${successMarker}\n`, command.onStdout);
@@ -104,7 +107,7 @@ async function runUnderGuard(client: Client, command: PodCommand): Promise<Endin
   }
 }
 
-async function runWithoutShell(client: Client, command: PodCommand): Promise<Ending> {
+async function runWithoutShell(client: Client, command: PodCommand): Promise<CommandResult> {
   const { pod, stop, mergeStderr, onStdout } = command;
   const onStderr = mergeStderr ? onStdout : command.onStderr;
   const result = await exec(client, pod, { ...command, onStderr, signal: stop, pingMs }).catch(
@@ -123,7 +126,7 @@ async function runWithoutShell(client: Client, command: PodCommand): Promise<End
  * Runs a command at most once. It runs under a shell that can stop it, or directly if the container has no
  * shell.
  */
-export async function runCommand(client: Client, command: PodCommand): Promise<Ending> {
+export async function runCommand(client: Client, command: PodCommand): Promise<CommandResult> {
   const { stop } = command;
   if (command.command.some((word) => word.includes("\0")))
     return { outcome: "not-run", message: "an argument holds a NUL character" };

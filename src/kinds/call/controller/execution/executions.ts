@@ -1,7 +1,7 @@
 import type { Logger } from "../../../../controller/log.ts";
 import { pause } from "../../../../kube/backoff.ts";
 import { messageOf } from "../../../../kube/errors.ts";
-import type { Failure } from "./judge.ts";
+import type { Failure } from "./failure.ts";
 
 interface Execution {
   stop: AbortController;

@@ -5,8 +5,8 @@ import type { Expectation } from "../../api/compile.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
 import type { Pass } from "../context.ts";
 import type { ExecTarget } from "../targets/locate.ts";
-import { type Ending, runCommand } from "./command.ts";
-import { type Failure, judge, searchedBytes } from "./judge.ts";
+import { type CommandResult, runCommand } from "./command.ts";
+import { type Failure, failureOf, searchedBytes } from "./failure.ts";
 import { lastBytes, Tail } from "./tail.ts";
 
 export interface Job {
@@ -42,7 +42,7 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
   const streams = { stdout: tailFor("stdout"), stderr: tailFor("stderr") };
   const timedOut: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
   const timer = timeoutMs && setTimeout(() => stop.abort(timedOut), timeoutMs);
-  const ending: Ending =
+  const ending: CommandResult =
     "gone" in execTarget
       ? { outcome: "not-run", message: execTarget.gone }
       : await runCommand(client, {
@@ -55,7 +55,7 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
         });
   clearTimeout(timer);
   const endedAt = now();
-  const failure = await judge(ending, stop.signal, expectation, streams).catch(
+  const failure = await failureOf(ending, stop.signal, expectation, streams).catch(
     (error: unknown): Failure => ({
       reason: "OutcomeUnknown",
       message: `its output was not judged: ${messageOf(error)}`,

@@ -9,8 +9,8 @@ const text = fc.string({ unit: fc.constantFrom("a", "<", "\n", "é", "€", "�
 
 function feed(sink, whole, sizes) {
   const bytes = Buffer.from(whole);
-  for (let start = 0, turn = 0; start < bytes.length; turn++)
-    sink.write(bytes.subarray(start, (start += sizes[turn % sizes.length])));
+  for (let start = 0, decision = 0; start < bytes.length; decision++)
+    sink.write(bytes.subarray(start, (start += sizes[decision % sizes.length])));
 }
 
 const sizes = fc.array(fc.integer({ min: 1, max: 50 }), { minLength: 1 });

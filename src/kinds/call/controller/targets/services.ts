@@ -50,8 +50,9 @@ export function callableOf({ metadata, spec }: StoredService, name: string): Cal
     throw new TerminalError(`the callable ${name} of ${metadata.name} has an empty command`);
   if (found) return found;
   const available = [...callables.keys()].sort().join(", ") || "none";
-  throw new TerminalError(
-    `spec.callable: the Service ${metadata.name} has no callable ${name}; it has ${available}`,
+  throw new FieldError(
+    "spec.callable",
+    `the Service ${metadata.name} has no callable ${name}; it has ${available}`,
   );
 }
 

@@ -9,7 +9,7 @@ const files: Record<string, string> = { connection, output, session };
  * The Batch container's script: main.sh with the files that it sources inlined, and without comments. Each
  * `$` is doubled, because Kubernetes turns `$$` into `$` in a container's command.
  */
-export const driver = main
+export const containerScript = main
   .replace(/^source (\w+)\.sh$/gm, (_line, name: string) => files[name] ?? "")
   .replace(/^ *#.*\n/gm, "")
   .replaceAll("$", () => "$$");

@@ -2,7 +2,7 @@ import { oneLine } from "../../../../controller/pods.ts";
 import { quoted } from "../../../../frisbee/expressions/error.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { JobReason } from "../../api/status.ts";
-import type { Ending } from "./command.ts";
+import type { CommandResult } from "./command.ts";
 import { search, searchSeconds } from "./search.ts";
 import type { Tail } from "./tail.ts";
 
@@ -42,8 +42,8 @@ async function describeMismatch(
  * Returns why a job failed, or `undefined` if it succeeded. If the command was stopped, `stop.reason` is the
  * `Failure` to report.
  */
-export async function judge(
-  ending: Ending,
+export async function failureOf(
+  ending: CommandResult,
   stop: AbortSignal,
   expectation: Expectation,
   streams: Streams,

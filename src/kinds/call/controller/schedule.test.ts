@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { compileCall } from "../../kinds/call/api/compile.ts";
-import { pace } from "../../kinds/call/controller/pace.ts";
-import { timestamp } from "../../kube/objects.ts";
-import { parseCron } from "./cron.ts";
-import { turnOf } from "./recurrence.ts";
-import { timelineOffsets } from "./timeline.ts";
+import { parseCron } from "../../../frisbee/schedule/cron.ts";
+import { decideRun } from "../../../frisbee/schedule/recurrence.ts";
+import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import { compileCall } from "../api/compile.ts";
+import { pace } from "./pace.ts";
 
 const at = (time) => Date.parse(`${time}Z`);
 const shown = (time) => timestamp(time).slice(5, 16);
@@ -160,7 +160,7 @@ describe("a timeline", () => {
 describe("a nightly Call", () => {
   const turn = (now, repeat = {}, past = {}) => {
     const recurrence = { ticks: parseCron("TZ=UTC @daily"), overlap: "Forbid", ...repeat };
-    const { action, tick } = turnOf(
+    const { action, tick } = decideRun(
       recurrence,
       { createdAt: at("2027-01-01T09:00"), activeRuns: 0, ...past },
       at(now),
