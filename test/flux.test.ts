@@ -62,8 +62,9 @@ for (const [way, spec, test] of [
   test(`with ${way}, Fluxion and its policy are used where there is Fluxion, unless simple is set`, async ({
     site,
   }) => {
+    // On a terminal, flux run prints its progress if the job is slow to start. The pipe keeps that out of the log.
     const script =
-      "ls /opt/software/flux/lib/flux/modules | grep -c fluxion-qmanager; flux module list | grep -oE '^sched-(simple|fluxion-qmanager)'; flux config get sched-fluxion-qmanager.queue-policy; flux run true";
+      "ls /opt/software/flux/lib/flux/modules | grep -c fluxion-qmanager; flux module list | grep -oE '^sched-(simple|fluxion-qmanager)'; flux config get sched-fluxion-qmanager.queue-policy; set -o pipefail; flux run true 2>&1 | cat";
     await site.create(spec(launch(script), { ...quiet, flux: { scheduler: { simple: true } } }), "simple");
     const { log, phase } = await site.complete(
       spec(launch(script), { ...quiet, flux: { scheduler: { queuePolicy: "easy" } } }),

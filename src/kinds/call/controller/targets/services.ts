@@ -6,7 +6,7 @@ import type { Client } from "../../../../kube/client.ts";
 import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import type { Entry } from "../../api/target-syntax.ts";
-import { TerminalError, WaitError } from "../errors.ts";
+import { FieldError, TerminalError, WaitError } from "../errors.ts";
 import { byName, type Target } from "./target.ts";
 
 function runningService(
