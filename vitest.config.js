@@ -20,6 +20,14 @@ const onSandbox = (name, settings) => ({
   },
 });
 
+// A test mostly waits for the kubelet, so two cores can run more than two tests at once.
+const sideBySide = (name, folder, groupOrder) =>
+  onSandbox(name, { include: [`${folder}/*.test.ts`, `${folder}/runtimes/*.test.ts`], maxWorkers: 2, sequence: { groupOrder } });
+
+// The tests in a folder named `alone` change the whole cluster, so they run one file at a time, after the others.
+const oneAtATime = (name, folder, groupOrder) =>
+  onSandbox(name, { include: [`${folder}/alone/*.test.ts`], fileParallelism: false, sequence: { groupOrder } });
+
 export default defineConfig({
   plugins: [textFiles],
   test: {
@@ -34,24 +42,11 @@ export default defineConfig({
           testTimeout: 30_000,
         },
       },
-      // A test mostly waits for the kubelet, so two cores can run more than two tests at once.
-      onSandbox("cluster", {
-        include: ["test/*.test.ts", "test/runtimes/*.test.ts"],
-        maxWorkers: 2,
-        sequence: { groupOrder: 1 },
-      }),
-      // These tests change the whole cluster, so they run one file at a time.
-      onSandbox("alone", {
-        include: ["test/alone/*.test.ts"],
-        fileParallelism: false,
-        sequence: { groupOrder: 2 },
-      }),
+      sideBySide("cluster", "test", 1),
+      oneAtATime("alone", "test", 2),
       // Slow proofs, which `npm run test:long` runs and `npm test` does not.
-      onSandbox("long", {
-        include: ["test/long/*.test.ts"],
-        fileParallelism: false,
-        sequence: { groupOrder: 3 },
-      }),
+      sideBySide("long", "test/long", 3),
+      oneAtATime("long-alone", "test/long", 4),
     ],
   },
 });

@@ -1,11 +1,11 @@
 import { expect } from "vitest";
-import { pods } from "../src/kube/resources.ts";
-import { clusterTest, fluxTest } from "./support/fixtures.ts";
-import { unplug } from "./support/node.ts";
-import { expectOneRerun, startWork } from "./support/rerun.ts";
-import { client } from "./support/site.ts";
-import { flux, mpich, untilGo } from "./support/specs.ts";
-import { until } from "./support/until.ts";
+import { pods } from "../../src/kube/resources.ts";
+import { clusterTest, fluxTest } from "../support/fixtures.ts";
+import { unplug } from "../support/node.ts";
+import { expectOneRerun, startWork } from "../support/rerun.ts";
+import { client } from "../support/site.ts";
+import { flux, mpich, untilGo } from "../support/specs.ts";
+import { until } from "../support/until.ts";
 
 clusterTest(
   "under MPICH, workers leave a silent lead with no operator, whatever a hook does to IFS",

@@ -1,12 +1,12 @@
 import { expect } from "vitest";
-import { batches } from "../src/kinds/batch/api/batch.ts";
-import { configMaps, jobs, namespaces, pods, secrets } from "../src/kube/resources.ts";
-import { batchManifest, onServer, reasonOf, stuck } from "./support/batch-site.ts";
-import { infinispanTest } from "./support/fixtures.ts";
-import { certificate, host, login, startServer } from "./support/infinispan-server.ts";
-import { client } from "./support/site.ts";
-import { images } from "./support/specs.ts";
-import { until } from "./support/until.ts";
+import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { configMaps, jobs, namespaces, pods, secrets } from "../../src/kube/resources.ts";
+import { batchManifest, onServer, reasonOf, stuck } from "../support/batch-site.ts";
+import { infinispanTest } from "../support/fixtures.ts";
+import { certificate, host, login, startServer } from "../support/infinispan-server.ts";
+import { client } from "../support/site.ts";
+import { images } from "../support/specs.ts";
+import { until } from "../support/until.ts";
 
 /** The line that makes a cache named after the test's namespace. */
 const create = ({ namespace }) => `create cache --template=text ${namespace}`;

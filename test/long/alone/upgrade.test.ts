@@ -4,20 +4,20 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
-import { configMaps, jobs, leases, pods, secrets } from "../../src/kube/resources.ts";
-import { onServer, reasonOf, stuck } from "../support/batch-site.ts";
-import { muster } from "../support/cli.ts";
-import { clusterTest, fluxTest, infinispanTest } from "../support/fixtures.ts";
-import { FrisbeeSite, onDb, onWeb } from "../support/frisbee-site.ts";
-import { login, restRequest, startServer } from "../support/infinispan-server.ts";
-import { buildRelease } from "../support/release.ts";
-import { client, rbac, sandbox } from "../support/site.ts";
-import { flux, images, mpich } from "../support/specs.ts";
-import { until } from "../support/until.ts";
+import { batches } from "../../../src/kinds/batch/api/batch.ts";
+import { calls } from "../../../src/kinds/call/api/call.ts";
+import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
+import { frisbeeServices } from "../../../src/kinds/service/api/service.ts";
+import { configMaps, jobs, leases, pods, secrets } from "../../../src/kube/resources.ts";
+import { onServer, reasonOf, stuck } from "../../support/batch-site.ts";
+import { muster } from "../../support/cli.ts";
+import { clusterTest, fluxTest, infinispanTest } from "../../support/fixtures.ts";
+import { FrisbeeSite, onDb, onWeb } from "../../support/frisbee-site.ts";
+import { login, restRequest, startServer } from "../../support/infinispan-server.ts";
+import { buildRelease } from "../../support/release.ts";
+import { client, rbac, sandbox } from "../../support/site.ts";
+import { flux, images, mpich } from "../../support/specs.ts";
+import { until } from "../../support/until.ts";
 
 /*
  * One upgrade serves all the tests. `beforeAll` starts work under the released operator, and replaces that

@@ -1,13 +1,13 @@
 import { expect } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { jobs, leases, namespaces, pods } from "../../src/kube/resources.ts";
-import { onServer } from "../support/batch-site.ts";
-import { infinispanTest } from "../support/fixtures.ts";
-import { chart, helm } from "../support/helm.ts";
-import { killContainer } from "../support/node.ts";
-import { client } from "../support/site.ts";
-import { images, mpich, restricted } from "../support/specs.ts";
-import { until } from "../support/until.ts";
+import { calls } from "../../../src/kinds/call/api/call.ts";
+import { jobs, leases, namespaces, pods } from "../../../src/kube/resources.ts";
+import { onServer } from "../../support/batch-site.ts";
+import { infinispanTest } from "../../support/fixtures.ts";
+import { chart, helm } from "../../support/helm.ts";
+import { killContainer } from "../../support/node.ts";
+import { client } from "../../support/site.ts";
+import { images, mpich, restricted } from "../../support/specs.ts";
+import { until } from "../../support/until.ts";
 
 infinispanTest(
   "the chart's operator, in a restricted namespace, runs each kind once although its leader is killed",

@@ -1,10 +1,10 @@
 import { describe, expect } from "vitest";
-import { pods } from "../../src/kube/resources.ts";
-import { runtimes } from "../support/fixtures.ts";
-import { unplug } from "../support/node.ts";
-import { expectOneRerun, startWork } from "../support/rerun.ts";
-import { client } from "../support/site.ts";
-import { until } from "../support/until.ts";
+import { pods } from "../../../src/kube/resources.ts";
+import { runtimes } from "../../support/fixtures.ts";
+import { unplug } from "../../support/node.ts";
+import { expectOneRerun, startWork } from "../../support/rerun.ts";
+import { client } from "../../support/site.ts";
+import { until } from "../../support/until.ts";
 
 describe.each(runtimes)("under %s", (_, spec, test) => {
   test("a lost worker rejoins, and the work runs again", async ({ site }) => {

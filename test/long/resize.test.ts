@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
-import { jobs, pods, resource } from "../src/kube/resources.ts";
-import { clusterTest, fluxTest } from "./support/fixtures.ts";
-import { flux, untilGo } from "./support/specs.ts";
-import { until } from "./support/until.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { jobs, pods, resource } from "../../src/kube/resources.ts";
+import { clusterTest, fluxTest } from "../support/fixtures.ts";
+import { flux, untilGo } from "../support/specs.ts";
+import { until } from "../support/until.ts";
 
 /** A spec whose pods are never scheduled, for tests of what the operator alone does. */
 const unscheduled = (spec) => flux({}, { pod: { schedulerName: "nobody" }, ...spec });
