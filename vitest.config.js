@@ -22,11 +22,19 @@ const onSandbox = (name, settings) => ({
 
 // A test mostly waits for the kubelet, so two cores can run more than two tests at once.
 const sideBySide = (name, folder, groupOrder) =>
-  onSandbox(name, { include: [`${folder}/*.test.ts`, `${folder}/runtimes/*.test.ts`], maxWorkers: 2, sequence: { groupOrder } });
+  onSandbox(name, {
+    include: [`${folder}/*.test.ts`, `${folder}/runtimes/*.test.ts`],
+    maxWorkers: 2,
+    sequence: { groupOrder },
+  });
 
 // The tests in a folder named `alone` change the whole cluster, so they run one file at a time, after the others.
 const oneAtATime = (name, folder, groupOrder) =>
-  onSandbox(name, { include: [`${folder}/alone/*.test.ts`], fileParallelism: false, sequence: { groupOrder } });
+  onSandbox(name, {
+    include: [`${folder}/alone/*.test.ts`],
+    fileParallelism: false,
+    sequence: { groupOrder },
+  });
 
 export default defineConfig({
   plugins: [textFiles],

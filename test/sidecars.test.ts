@@ -43,11 +43,13 @@ clusterTest(
 );
 
 clusterTest("failed work fails the Job although a sidecar runs on", async ({ site }) => {
-  const sidecars = [{ name: "endless", image: images.mpi, command: "sleep 600" }];
-  expect(await site.complete(mpich({ command: "false" }, { sidecars }))).toMatchObject({
+  const sidecars = [{ name: "endless", image: images.mpi, command: "touch /shared/go; sleep 600" }];
+  const main = { commands: { script: `${untilGo}; false` }, volumes: site.volumes };
+  expect(await site.complete(mpich(main, { sidecars }))).toMatchObject({
     reason: "WorkloadFailed",
     exitCode: 1,
   });
+  expect((await site.jobCondition("Failed")).reason).toBe("PodFailurePolicy");
 });
 
 viewTest("a sidecar submits through the socket", async ({ site }) => {
@@ -121,7 +123,7 @@ clusterTest(
 );
 
 clusterTest(
-  "each kind of volume, secrets and lifecycle hooks reach the container as written (differences 21 and 23)",
+  "each kind of volume, secrets and lifecycle hooks reach the container as written",
   async ({ site }) => {
     await site.add(configMaps, "settings", { data: { a: "from a ConfigMap\n", b: "left out\n" } });
     await site.add(secrets, "keys", { stringData: { key: "from a Secret\n" } });

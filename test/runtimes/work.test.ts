@@ -1,10 +1,25 @@
 import { describe, expect } from "vitest";
+import { scriptsOf } from "../../src/kinds/minicluster/pod/scripts.ts";
+import { runtimes as allRuntimes } from "../../src/kinds/minicluster/runtimes/index.ts";
 import { namespaces } from "../../src/kube/resources.ts";
 import { allWays, runtimes } from "../support/fixtures.ts";
 import { client } from "../support/site.ts";
 import { quiet, restricted } from "../support/specs.ts";
 
 const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);
+
+const documented = /^(command|hosts|cfg|curvepath|software|workdir|configroot|view.*|flux.*|muster.*)$/;
+
+/** The plain names that any runtime's scripts assign or declare, other than those that the guide gives to hooks. */
+function ownVariables() {
+  const text = Object.values(allRuntimes)
+    .flatMap((runtime) => Object.values(scriptsOf(runtime).files))
+    .join("\n");
+  const declared = [...text.matchAll(/^local (.*)/gm)].flatMap(([, line]) => line.split(" "));
+  const assigned = text.match(/(?<=^|\s)[a-z]+(?==)/gm);
+  const names = [...declared, ...assigned].flatMap((word) => word.match(/^[a-z]+(?==|$)/) ?? []);
+  return [...new Set(names)].filter((name) => !documented.test(name));
+}
 
 describe.each(allWays)("under %s", (_, spec, test) => {
   test("mpi-hello on four pods gives four ranks on four hosts", async ({ bare }) => {
@@ -72,18 +87,8 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 
   test("the entrypoint's own variables and arguments never reach the work", async ({ site }) => {
-    const names = [
-      "size",
-      "quorum",
-      "status",
-      "began",
-      "config",
-      "attempts",
-      "program",
-      "rank",
-      "line",
-      "stopping",
-    ];
+    const names = ownVariables();
+    expect(names).toEqual(expect.arrayContaining(["size", "status", "file"]));
     const environment = Object.fromEntries(names.map((name) => [name, "mine"]));
     const script = `echo ${names.map((name) => `\\$${name}`).join(" ")} $2 $@`;
     expect((await site.complete(spec({ commands: { script }, environment }, quiet))).log).toBe(
@@ -154,14 +159,17 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 
   test("strict lets post run, quiet silences whole hooks, and timing is built in", async ({ site }) => {
-    const commands = { pre: "echo one\necho two >&2\n[ -e /nowhere ] && echo three\n", post: "echo post" };
+    const commands = {
+      pre: "echo one\necho two >&2\n[ -e /nowhere ] && echo three\nran=pre\n",
+      post: "echo post after $ran",
+    };
     const logging = { strict: true, quiet: true, timed: true };
     const { log, exitCode } = await site.complete(
       spec({ command: 'bash -c "exit 5"', commands }, { logging }),
     );
     expect(log).not.toMatch(/one|two/);
     expect(log).toMatch(
-      /^FLUXTIME fluxsubmit wall time 0:\d\d\.\d\d\nFLUXTIME fluxstart wall time \d:\d\d\.\d\d\npost\n$/m,
+      /^FLUXTIME fluxsubmit wall time 0:\d\d\.\d\d\nFLUXTIME fluxstart wall time \d:\d\d\.\d\d\npost after pre\n$/m,
     );
     expect(exitCode).toBe(5);
   });
