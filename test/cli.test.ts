@@ -284,3 +284,15 @@ clusterTest(
     ]);
   },
 );
+
+clusterTest("terminal escapes from a pod are shown as text wherever Muster quotes them", async ({ site }) => {
+  const workerPre =
+    "printf '\\033]0;title\\007\\033[2Jlogged\\n'; muster_fail HookFailed $'\\033[2Jreported\\b'";
+  const { stderr } = await site.run(mpich({ command: "true", commands: { workerPre } }, { size: 2 }));
+  const { stdout } = await site.muster("status", "c");
+  expect([stderr, stdout]).toEqual([
+    expect.stringContaining("\nlogged\n"),
+    expect.stringMatching(/^1 +Failed .*reported/m),
+  ]);
+  expect(stderr + stdout).not.toMatch(/[^\P{Cc}\n]/u);
+});

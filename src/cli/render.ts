@@ -38,7 +38,7 @@ export async function childrenFor(
 
 export async function render(paths: string[], flags: Flags): Promise<void> {
   const children: Child[] = [];
-  for (const loaded of load(checkers, await readSources(paths), flags.namespace)) {
+  for (const loaded of load(checkers, await readSources(paths), { namespace: flags.namespace })) {
     const found = await childrenFor(loaded, flags);
     if (found) children.push(...found);
     else

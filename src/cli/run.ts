@@ -85,7 +85,7 @@ function exitCodeOf({ workloads }: FollowResult): number {
 }
 
 export async function run(paths: string[], flags: Flags): Promise<void> {
-  const objects = load(checkers, await readSources(paths), flags.namespace);
+  const objects = load(checkers, await readSources(paths), { namespace: flags.namespace });
   if (!objects.some(({ checked }) => checked))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   if (flags.sandbox && !openSandbox().status()) {

@@ -64,24 +64,34 @@ function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-/**
- * Replaces each number or boolean in a string field with its text as written in the file. Returns whether it
- * changed anything.
- */
-function coerce(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest): boolean {
-  let changed = false;
-  for (const issue of issues) {
-    if (issue.code !== "invalid_union" && !(issue.code === "invalid_type" && issue.expected === "string"))
-      continue;
+/** The value that was plainly meant where a scalar has the wrong type: its text as written, or the number or boolean in quotes. */
+function meantValue(
+  issue: z.core.$ZodIssue,
+  value: unknown,
+  manifest: Manifest,
+): string | number | boolean | undefined {
+  const expected = issue.code === "invalid_type" ? issue.expected : "string";
+  if (expected === "string" && (typeof value === "number" || typeof value === "boolean"))
+    return manifest.sourceOf(issue.path as Problem["path"]) ?? String(value);
+  if (typeof value !== "string") return undefined;
+  // A leading zero is left alone, since YAML would read that number as octal.
+  if (expected === "number" && /^(0|-?[1-9]\d{0,14})$/.test(value)) return Number(value);
+  return expected === "boolean" && /^(true|false)$/.test(value) ? value === "true" : undefined;
+}
+
+/** Corrects the scalars that lack quotes or have needless ones. Returns a problem for each, since kubectl refuses them. */
+function correctQuotes(object: Fields, issues: z.core.$ZodIssue[], manifest: Manifest): Problem[] {
+  const mistyped = issues.filter(({ code }) => code === "invalid_type" || code === "invalid_union");
+  return mistyped.flatMap((issue) => {
     const path = issue.path as Problem["path"];
     const parent = path.slice(0, -1).reduce((node, step) => node[step] as Fields, object);
     const field = path.at(-1) ?? "";
-    const value = parent[field];
-    if (typeof value !== "number" && typeof value !== "boolean") continue;
-    parent[field] = manifest.sourceOf(path) ?? String(value);
-    changed = true;
-  }
-  return changed;
+    const meant = meantValue(issue, parent[field], manifest);
+    if (meant === undefined) return [];
+    parent[field] = meant;
+    const remedy = typeof meant === "string" ? "needs quotes" : "must have no quotes";
+    return [{ path, message: `${remedy} for kubectl, although \`muster run\` takes it as it is` }];
+  });
 }
 
 function problemsOf({ formerFields = {} }: Checker, schema: z.ZodType, issue: z.core.$ZodIssue): Problem[] {
@@ -96,25 +106,25 @@ function problemsOf({ formerFields = {} }: Checker, schema: z.ZodType, issue: z.
 }
 
 /**
- * Checks an object as the API server would on create, and as its controller would. Numbers and booleans in
- * string fields are converted in place.
+ * Checks an object as the API server would on create, and as its controller would. Missing and needless
+ * quotes are corrected in place, and are listed in `corrections`.
  */
 export function checkObject(
   checker: Checker,
   object: Fields,
   manifest: Manifest,
-): { checked?: CheckedObject; errors: Problem[]; warnings?: Problem[] } {
+): { checked?: CheckedObject; errors: Problem[]; warnings?: Problem[]; corrections?: Problem[] } {
   const { resource, spec } = checker;
   const envelope = { apiVersion: z.literal(resource.apiVersion), kind: z.literal(resource.kind) };
   const schema = z.strictObject({ ...envelope, metadata: metadataSchema, spec });
   let result = schema.safeParse(object, { error: defaultMessage });
-  if (result.error && coerce(object, result.error.issues, manifest))
-    result = schema.safeParse(object, { error: defaultMessage });
+  const corrections = correctQuotes(object, result.error?.issues ?? [], manifest);
+  if (corrections.length > 0) result = schema.safeParse(object, { error: defaultMessage });
   if (!result.success)
     return { errors: result.error.issues.flatMap((issue) => problemsOf(checker, schema, issue)) };
   const { metadata } = result.data;
   // The server adds five characters to a generated name.
   const name = metadata.name || `${metadata.generateName?.slice(0, 58)}xxxxx`;
   const parsed = { ...result.data, metadata: { ...metadata, name } };
-  return { checked: { resource, parsed }, ...checker.inspect(parsed) };
+  return { checked: { resource, parsed }, corrections, ...checker.inspect(parsed) };
 }

@@ -10,9 +10,11 @@ import {
   type Pair,
   parseAllDocuments,
   visit,
+  type YAMLMap,
 } from "yaml";
 import { messageOf } from "../kube/errors.ts";
 import type { Problem } from "../schema/rules.ts";
+import { limitChecker, tooDeep } from "./limits.ts";
 import type { Source } from "./sources.ts";
 
 export interface Diagnostic {
@@ -30,20 +32,21 @@ export interface Manifest {
   sourceOf: (path: Problem["path"]) => string | undefined;
 }
 
-const maximumDepth = 100;
-const tooDeep = `is nested more than ${maximumDepth} deep`;
-
 function resolved(document: Document, node: unknown): unknown {
   return isAlias(node) ? node.resolve(document) : node;
 }
 
+/** The pairs of each map by key. A large map can have a problem for every key, and each is looked up. */
+const pairsByKey = new WeakMap<YAMLMap, Map<unknown, Pair>>();
+
 function pairIn(document: Document, map: unknown, key: string | number): Pair | undefined {
   if (!isMap(map)) return undefined;
-  const isKey = (pair: Pair, name: string): boolean =>
-    isScalar(pair.key) && (pair.key.source ?? pair.key.value) === name;
-  const own = map.items.findLast((pair) => isKey(pair, String(key)));
+  const keyOf = (pair: Pair): unknown => isScalar(pair.key) && (pair.key.source ?? pair.key.value);
+  const pairs = pairsByKey.get(map) ?? new Map(map.items.map((pair) => [keyOf(pair), pair]));
+  pairsByKey.set(map, pairs);
+  const own = pairs.get(String(key));
   if (own) return own;
-  const merged = resolved(document, map.items.find((pair) => isKey(pair, "<<"))?.value);
+  const merged = resolved(document, pairs.get("<<")?.value);
   const parents = isSeq(merged) ? merged.items : [merged];
   return parents.map((parent) => pairIn(document, resolved(document, parent), key)).find(Boolean);
 }
@@ -92,17 +95,6 @@ function checkKeys(document: Document, report: Report): void {
 }
 
 /**
- * Returns the value, or throws if it is nested too deeply. That also catches an alias inside its own anchor,
- * which nests without end.
- */
-function withinDepth(value: unknown, depth = 0): unknown {
-  if (depth > maximumDepth) throw new Error(tooDeep);
-  if (typeof value === "object" && value !== null)
-    for (const child of Object.values(value)) withinDepth(child, depth + 1);
-  return value;
-}
-
-/**
  * Reports unknown YAML tags. YAML reads a leading `!` as a tag, and would silently drop it from a shell
  * command.
  */
@@ -145,6 +137,7 @@ export function parseSource({ name, text }: Source): { manifests: Manifest[]; di
     logLevel: "silent",
     lineCounter,
   });
+  const checkLimits = limitChecker();
   const manifests = documents.flatMap((document): Manifest[] => {
     const [first] = document.errors;
     try {
@@ -152,18 +145,17 @@ export function parseSource({ name, text }: Source): { manifests: Manifest[]; di
         throw new Error(
           first.code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${first.message}`,
         );
+      checkLimits(document.contents);
       checkKeys(document, report);
       checkTags(document, report);
-      return itemsOf(withinDepth(document.toJS({ maxAliasCount: 10_000 })), []).map(
-        ({ value, path: prefix }) => ({
-          value,
-          placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
-          sourceOf: (path) => {
-            const { value: node } = locate(document, [...prefix, ...path]);
-            return isScalar(node) ? node.source : undefined;
-          },
-        }),
-      );
+      return itemsOf(document.toJS({ maxAliasCount: 10_000 }), []).map(({ value, path: prefix }) => ({
+        value,
+        placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
+        sourceOf: (path) => {
+          const { value: node } = locate(document, [...prefix, ...path]);
+          return isScalar(node) ? node.source : undefined;
+        },
+      }));
     } catch (error) {
       report(first?.pos[0] ?? document.contents?.range[0], "error", messageOf(error));
       return [];

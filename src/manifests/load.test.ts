@@ -122,3 +122,67 @@ it("an alias bomb and deep nesting are refused", () => {
   }
   expect(diagnosticsOf("a: &a [*a]")).toEqual([expect.stringContaining("nested more than 100 deep")]);
 });
+
+it.each([
+  ["lists", "[]", (alias) => `[${Array(9).fill(alias)}]`],
+  ["maps, through merge keys", "{}", (alias) => `{<<: [${Array(9).fill(alias)}]}`],
+  ["long texts", "x".repeat(900), (alias) => `[${Array(9).fill(alias)}]`],
+])("aliases that multiply %s are refused, although they may be empty", (_, seed, repeat) => {
+  const levels = Array.from(
+    { length: 12 },
+    (_, level) => `a${level + 1}: &a${level + 1} ${repeat(`*a${level} `)}`,
+  );
+  expect(diagnosticsOf([`a0: &a0 ${seed}`, ...levels].join("\n"))).toEqual([
+    "f.yaml:1:1: error: has an excessive alias count: its aliases add more than 16 MiB",
+  ]);
+});
+
+describe("quotes that kubectl would refuse", () => {
+  const text = `${clean.replace("size: 2", 'size: "2"\n  cleanup: "true"')}      environment: {N: 4}\n`;
+
+  it("are corrected without a word for run", () => {
+    const { objects, diagnostics } = read(text);
+    expect([diagnostics, objects[0].object.spec]).toMatchObject([[], { size: 2, cleanup: true }]);
+  });
+
+  it("are each named for validate", () => {
+    const { diagnostics } = examine(checkers, [{ name: "f.yaml", text }], { warnForKubectl: true });
+    expect(
+      diagnostics.map(({ place, severity, message }) => `${place} ${severity} ${message.split(",")[0]}`),
+    ).toEqual([
+      "f.yaml:6:3 warning spec.size: must have no quotes for kubectl",
+      "f.yaml:7:3 warning spec.cleanup: must have no quotes for kubectl",
+      "f.yaml:11:21 warning spec.containers[0].environment.N: needs quotes for kubectl",
+    ]);
+  });
+
+  it.each(['"010"', '"2.5"', '""'])("are not guessed at in %s", (size) =>
+    expect(diagnosticsOf(clean.replace("size: 2", `size: ${size}`))).toEqual([
+      expect.stringContaining("must be a whole number"),
+    ]),
+  );
+});
+
+describe("a no-break space", () => {
+  it.each([
+    ["the indentation", clean.replace(/^ +/gm, (spaces) => "\u00a0".repeat(spaces.length)), "4:1"],
+    [
+      "one line's indentation, after a comment with one",
+      `# a\u00a0b\n${clean.replace("  size", " \u00a0size")}`,
+      "7:2",
+    ],
+    ["every space", clean.replaceAll(" ", "\u00a0"), "1:12"],
+  ])("is named where it stands for %s", (_, text, place) =>
+    expect(diagnosticsOf(text)).toEqual([
+      expect.stringContaining(`f.yaml:${place}: error: has a no-break space (U+00A0)`),
+    ]),
+  );
+
+  it("is kept in a value, and is not blamed for another error", () => {
+    const text = clean.replace("echo é", "echo\u00a0é");
+    expect(read(text).objects[0].object.spec.containers[0].command).toBe("echo\u00a0é");
+    expect(diagnosticsOf(text.replace("size", "sise"))).toEqual([
+      expect.stringContaining("did you mean size?"),
+    ]);
+  });
+});

@@ -67,7 +67,7 @@ function findConflicts(
 function check(
   checkers: Checker[],
   manifest: Manifest,
-): { loaded?: LoadedObject; errors: Problem[]; warnings?: Problem[] } {
+): { loaded?: LoadedObject; errors: Problem[]; warnings?: Problem[]; corrections?: Problem[] } {
   const object = withoutNulls(manifest.value);
   if (!isMap(object)) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
   const missing = ["apiVersion", "kind"].filter((field) => typeof object[field] !== "string");
@@ -82,45 +82,87 @@ function check(
   return { loaded: { ...loaded, checked }, ...problems };
 }
 
-/** Parses and checks the sources. Returns the objects that have no error, and all errors and warnings. */
-export function examine(
+export interface LoadOptions {
+  /** The value of `--namespace`. */
+  namespace?: string;
+  /** Whether to warn about what Muster corrects as it reads, but kubectl would refuse. */
+  warnForKubectl?: boolean;
+}
+
+interface Examined {
+  objects: LoadedObject[];
+  diagnostics: Diagnostic[];
+}
+
+function countErrors({ diagnostics }: Examined): number {
+  return diagnostics.filter(({ severity }) => severity === "error").length;
+}
+
+function examineSource(
   checkers: Checker[],
-  sources: Source[],
-  namespace?: string,
-): { objects: LoadedObject[]; diagnostics: Diagnostic[] } {
+  source: Source,
+  { namespace, warnForKubectl }: LoadOptions,
+): Examined {
+  const { manifests, diagnostics } = parseSource(source);
   const objects: LoadedObject[] = [];
-  const diagnostics: Diagnostic[] = [];
-  for (const source of sources) {
-    const parsed = parseSource(source);
-    // Duplicates are looked for only within a file, since separate files may be alternatives, as in a folder
-    // of examples.
-    const seen = new Set<string>();
-    diagnostics.push(...parsed.diagnostics);
-    for (const manifest of parsed.manifests) {
-      const { loaded, errors, warnings = [] } = check(checkers, manifest);
-      if (loaded) errors.push(...findConflicts(loaded, seen, namespace));
-      const add = (severity: Diagnostic["severity"], problem: Problem): number =>
-        diagnostics.push({
-          place: manifest.placeOf(problem.path),
-          severity,
-          message: describeProblem(problem),
-        });
-      for (const problem of errors) add("error", problem);
-      for (const problem of warnings) add("warning", problem);
-      if (loaded && errors.length === 0) objects.push(loaded);
-    }
+  // Duplicates are looked for only within a file, since separate files may be alternatives, as in a folder of examples.
+  const seen = new Set<string>();
+  for (const manifest of manifests) {
+    const { loaded, errors, warnings = [], corrections = [] } = check(checkers, manifest);
+    if (loaded) errors.push(...findConflicts(loaded, seen, namespace));
+    const add = (severity: Diagnostic["severity"], problem: Problem): number =>
+      diagnostics.push({
+        place: manifest.placeOf(problem.path),
+        severity,
+        message: describeProblem(problem),
+      });
+    for (const problem of errors) add("error", problem);
+    for (const problem of [...warnings, ...(warnForKubectl ? corrections : [])]) add("warning", problem);
+    if (loaded && errors.length === 0) objects.push(loaded);
   }
   return { objects, diagnostics };
+}
+
+/** The spaces that YAML does not take for spaces, as in text that was pasted from a web page or a word processor. */
+const unusualSpace = /(?! )\p{Zs}/gu;
+
+/** If a source has fewer errors with ordinary spaces in place of unusual ones, this names the first of those instead. */
+function blameUnusualSpace(
+  source: Source,
+  examined: Examined,
+  examineAgain: (source: Source) => Examined,
+): Examined {
+  if (countErrors(examined) === 0 || source.text.search(unusualSpace) < 0) return examined;
+  const repaired = examineAgain({ ...source, text: source.text.replace(unusualSpace, " ") });
+  if (countErrors(repaired) >= countErrors(examined)) return examined;
+  // One in a comment or within a value does no harm, so one where YAML expects a space is named first.
+  const harmful = /(?<=^ {0,200}|[-:])(?! )\p{Zs}/mu.exec(source.text)?.index;
+  const offset = harmful ?? source.text.search(unusualSpace);
+  const lines = source.text.slice(0, offset + 1).split("\n");
+  const code = source.text.charCodeAt(offset).toString(16).toUpperCase().padStart(4, "0");
+  const message = `has ${code === "00A0" ? "a no-break space" : "an unusual space"} (U+${code}), which YAML does not read as a space; replace each with an ordinary one`;
+  const place = `${source.name}:${lines.length}:${lines.at(-1)?.length}`;
+  return { objects: [], diagnostics: [{ place, severity: "error", message }] };
+}
+
+/** Parses and checks the sources. Returns the objects that have no error, and all errors and warnings. */
+export function examine(checkers: Checker[], sources: Source[], options: LoadOptions = {}): Examined {
+  const examineOne = (source: Source): Examined => examineSource(checkers, source, options);
+  const all = sources.map((source) => blameUnusualSpace(source, examineOne(source), examineOne));
+  return {
+    objects: all.flatMap(({ objects }) => objects),
+    diagnostics: all.flatMap(({ diagnostics }) => diagnostics),
+  };
 }
 
 /**
  * Returns the objects in the sources. It prints every warning and error, and then throws if there was an
  * error.
  */
-export function load(checkers: Checker[], sources: Source[], namespace?: string): LoadedObject[] {
-  const { objects, diagnostics } = examine(checkers, sources, namespace);
+export function load(checkers: Checker[], sources: Source[], options?: LoadOptions): LoadedObject[] {
+  const { objects, diagnostics } = examine(checkers, sources, options);
   for (const { place, severity, message } of diagnostics) printStderr(`${place}: ${severity}: ${message}`);
-  const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+  const errors = countErrors({ objects, diagnostics });
   if (errors > 0) throw new InputError(`${errors} ${errors === 1 ? "error" : "errors"} in the input`);
   if (objects.length === 0)
     throw new InputError(`${sources.map(({ name }) => name).join(", ")}: holds no object`);

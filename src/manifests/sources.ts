@@ -3,14 +3,12 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { InputError } from "../terminal/errors.ts";
+import { maximumBytes } from "./limits.ts";
 
 export interface Source {
   name: string;
   text: string;
 }
-
-/** The size limit of a file. It is well above the 3 MiB that the API server accepts for one object. */
-const maximumBytes = 16 * 1024 * 1024;
 
 const systemErrors: Record<string, string> = {
   ENOENT: "no such file or folder",

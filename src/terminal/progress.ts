@@ -82,7 +82,7 @@ export function progressPrinter<T extends Stored>(
       status.phase.padEnd(9),
       process.stderr,
     );
-    printStderr(`${elapsed}  ${metadata.name}  ${phase}  ${printable(status.message ?? "")}`);
+    process.stderr.write(`${elapsed}  ${metadata.name}  ${phase}  ${printable(status.message ?? "")}\n`);
   };
 }
 

@@ -13,9 +13,14 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** Prints a line of progress, a warning or an error to standard error. */
+/**
+ * Prints a notice, a warning or an error to standard error. Such text often quotes a pod or a file, so whatever a
+ * terminal would obey is taken out of it.
+ */
 export function printStderr(text: string): void {
-  process.stderr.write(`${text}\n`);
+  process.stderr.write(
+    `${text.replace(/[^\r\n\t]+|\r\n?/g, (part) => (part === "\r\n" ? "\n" : printable(part)))}\n`,
+  );
 }
 
 const ignore = (): void => undefined;

@@ -115,7 +115,7 @@ export const batchView: View<StoredBatch> = {
   describe: ({ status }) => [
     ...(status?.conditions ?? [])
       .filter(({ type }) => type === "Warning")
-      .map(({ message }) => `warning: ${message}`),
+      .map(({ message }) => `warning: ${printable(message)}`),
     ...(status?.output ? ["", ...status.output.trimEnd().split("\n").map(printable)] : []),
   ],
   logs,

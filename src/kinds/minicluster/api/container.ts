@@ -12,7 +12,9 @@ import {
   textMap,
 } from "../../../schema/fields.ts";
 import { isOn, isSet, withRules } from "../../../schema/rules.ts";
-import { volume } from "./volume.ts";
+import type { Spec } from "./spec.ts";
+import type { VolumeSpec } from "./volume.ts";
+import { volume, volumeSources } from "./volume.ts";
 
 export type SecurityContext = k8s.V1SecurityContext & {
   addCapabilities?: string[];
@@ -148,4 +150,10 @@ export function hasWork({ command, commands }: ContainerSpec): boolean {
     !!(command?.trim() || commands?.script) ||
     /(^|[\s;])command=/.test(`${commands?.pre} ${commands?.brokerPre}`)
   );
+}
+
+/** For each key, the first volume in any container or service that names a source. Other volumes of that key share it. */
+export function sourcedVolumes({ containers, services = [] }: Spec): Map<string, VolumeSpec> {
+  const all = [...containers, ...services].flatMap(volumesOf);
+  return new Map(all.filter(([, volume]) => volumeSources.some((name) => volume[name])).reverse());
 }

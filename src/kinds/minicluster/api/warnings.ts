@@ -1,6 +1,6 @@
 import type { Problem } from "../../../schema/rules.ts";
 import { runtimes } from "../runtimes/index.ts";
-import { type ContainerSpec, hasWork, mainIndex, volumesOf } from "./container.ts";
+import { type ContainerSpec, hasWork, mainIndex, sourcedVolumes, volumesOf } from "./container.ts";
 import type { Spec } from "./spec.ts";
 import { volumeSources } from "./volume.ts";
 
@@ -64,17 +64,17 @@ function sidecarChecks(sidecar: ContainerSpec): Check[] {
   ];
 }
 
-function volumeWarnings(path: Path, container: ContainerSpec, spec: Spec): Problem[] {
-  const declared = [...spec.containers, ...(spec.services ?? [])].flatMap(volumesOf);
+function volumeWarnings(
+  path: Path,
+  container: ContainerSpec,
+  hasSource: (key: string) => boolean,
+): Problem[] {
   return volumesOf(container).flatMap(([key, volume]) => {
     const [source, ...ignoredSources] = volumeSources.filter((name) => volume[name]);
-    const isSourced = declared.some(
-      ([other, candidate]) => other === key && volumeSources.some((name) => candidate[name]),
-    );
     return problemsUnder(
       [...path, container.volumes?.[key] ? "volumes" : "existingVolumes", key],
       [
-        ["path", !isSourced && !spec.volumes?.[key], "has no source, so each pod gets an empty directory"],
+        ["path", !hasSource(key), "has no source, so each pod gets an empty directory"],
         ...ignoredSources.map((name): Check => [name, true, `has no effect, since ${source} comes first`]),
         [
           "items",
@@ -124,12 +124,14 @@ function specChecks(spec: Spec, name: string): Check[] {
 /** Warnings about the fields of a valid spec that will not do what they seem to say. */
 export function warningsFor(spec: Spec, name: string): Problem[] {
   const main = mainIndex(spec.containers);
+  const sourced = sourcedVolumes(spec);
+  const hasSource = (key: string): boolean => sourced.has(key) || !!spec.volumes?.[key];
   return [
     ...problemsUnder(["spec"], [...specChecks(spec, name), ...runtimeChecks(spec)]),
     ...spec.containers.flatMap((container, index) => {
       const path = ["spec", "containers", index];
       const checks = index === main ? mainChecks(container, spec) : sidecarChecks(container);
-      return [...problemsUnder(path, checks), ...volumeWarnings(path, container, spec)];
+      return [...problemsUnder(path, checks), ...volumeWarnings(path, container, hasSource)];
     }),
     ...(spec.services ?? []).flatMap((service, index) => {
       const path = ["spec", "services", index];
@@ -138,7 +140,7 @@ export function warningsFor(spec: Spec, name: string): Problem[] {
         ["runFlux", ...mainOnlyFields, ...entrypointFields],
         "on a service",
       );
-      return [...problemsUnder(path, checks), ...volumeWarnings(path, service, spec)];
+      return [...problemsUnder(path, checks), ...volumeWarnings(path, service, hasSource)];
     }),
   ];
 }

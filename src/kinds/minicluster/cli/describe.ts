@@ -1,4 +1,4 @@
-import { duration, paint, table } from "../../../terminal/terminal.ts";
+import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal, type Status } from "../api/status.ts";
 import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
@@ -35,7 +35,7 @@ function rankRows(ranks: Rank[]): string[][] {
       state,
       pod.metadata.name,
       pod.spec?.nodeName ?? "",
-      detail ?? "",
+      printable(detail ?? ""),
     ]);
   }
   return [...new Set(ranks.map(({ state }) => state))].map((state) => {
@@ -45,7 +45,7 @@ function rankRows(ranks: Rank[]): string[][] {
       state,
       `(${group.length})`,
       "",
-      group[0]?.detail ?? "",
+      printable(group[0]?.detail ?? ""),
     ];
   });
 }
@@ -61,7 +61,8 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   for (const { type, message } of status.conditions ?? []) {
-    if (type === "Warning" || type === "SizeClamped") lines.push(`${paint("yellow", "warning:")} ${message}`);
+    if (type === "Warning" || type === "SizeClamped")
+      lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);
   }
   // The Job deletes the workers when the work ends. They are hidden, because they would look like lost pods.
   const shown = currentRanks(ranks).filter(

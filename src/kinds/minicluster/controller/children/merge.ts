@@ -20,8 +20,11 @@ function mergeList(base: Fields[], patch: Fields[], field: string): Fields[] {
   // A volume has one source and a variable has one value, so the patch's entry replaces the original whole.
   const combine =
     field === "volumes" || field === "env" ? (_: Fields, theirs: Fields): Fields => theirs : merge;
-  const merged = base.map((ours) => combine(ours, patch.find((theirs) => theirs[key] === ours[key]) ?? ours));
-  return [...merged, ...patch.filter((theirs) => !base.some((ours) => ours[key] === theirs[key]))];
+  // Of several entries in the patch with one key, the first is the one that is merged.
+  const patchByKey = new Map(patch.toReversed().map((theirs) => [theirs[key], theirs]));
+  const baseKeys = new Set(base.map((ours) => ours[key]));
+  const merged = base.map((ours) => combine(ours, patchByKey.get(ours[key]) ?? ours));
+  return [...merged, ...patch.filter((theirs) => !baseKeys.has(theirs[key]))];
 }
 
 /** Merges `patch` over part of a pod, much as a strategic merge patch does. */

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Volume, VolumeMount } from "../../../../kube/objects.ts";
 import { dnsLabel } from "../../../../schema/fields.ts";
-import { type ContainerSpec, volumesOf } from "../../api/container.ts";
+import { type ContainerSpec, sourcedVolumes, volumesOf } from "../../api/container.ts";
 import type { VolumeSpec } from "../../api/volume.ts";
 import type { Plan } from "../plan.ts";
 
@@ -31,9 +31,8 @@ function sourceOf(volume: VolumeSpec): Source | undefined {
  * The source for a volume that names none. It is that of a volume with the same key in another container, or else the
  * host path in `spec.volumes`, or else an empty directory.
  */
-function sharedSource({ spec }: Plan, key: string): Source {
-  const declared = [...spec.containers, ...(spec.services ?? [])].flatMap(volumesOf);
-  const source = declared.map(([other, volume]) => other === key && sourceOf(volume)).find(Boolean);
+function sharedSource({ spec }: Plan, key: string, sourced: VolumeSpec | undefined): Source {
+  const source = sourced && sourceOf(sourced);
   const host = spec.volumes?.[key];
   return source || (host ? { hostPath: { path: host.path } } : { emptyDir: {} });
 }
@@ -48,6 +47,7 @@ export function userVolumes(
   containers: ContainerSpec[],
   reserved: string[] = [],
 ): { volumes: Volume[]; mounts: VolumeMount[][] } {
+  const sourced = sourcedVolumes(plan.spec);
   const sources = new Map<string, Source>();
   const nameFor = (key: string, source: Source): string => {
     const isFree = !reserved.includes(key) && isDeepStrictEqual(sources.get(key) ?? source, source);
@@ -60,7 +60,7 @@ export function userVolumes(
   let inherited: { key: string; mount: VolumeMount }[] = [];
   const mounts = containers.map((container) => {
     const own = volumesOf(container).map(([key, volume]) => {
-      const source = sourceOf(volume) ?? sharedSource(plan, key);
+      const source = sourceOf(volume) ?? sharedSource(plan, key, sourced.get(key));
       const name = nameFor(key, source);
       sources.set(name, source);
       return {
