@@ -23,7 +23,10 @@ export interface Kind {
   isSupporting?: boolean;
   /** How `validate` and `run` check a manifest. */
   checker: Checker;
-  /** All that its controller does in the namespaces that it serves. */
+  /**
+   * All that its controller does in the namespaces that it serves. The shared loop needs `list` and `watch` on every
+   * cached resource, `patch` on the kind's status, `create` on Events, and `delete` on the kind if it has `expiresAt`.
+   */
   rights: PolicyRule[];
   /** The policies that keep an author from gaining the controller's rights. They are installed before the CRD. */
   admission: AdmissionPolicy[];

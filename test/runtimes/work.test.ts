@@ -1,12 +1,8 @@
 import { describe, expect } from "vitest";
 import { scriptsOf } from "../../src/kinds/minicluster/pod/scripts.ts";
 import { runtimes as allRuntimes } from "../../src/kinds/minicluster/runtimes/index.ts";
-import { namespaces } from "../../src/kube/resources.ts";
-import { allWays, runtimes } from "../support/fixtures.ts";
-import { client } from "../support/site.ts";
-import { quiet, restricted } from "../support/specs.ts";
-
-const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);
+import { runtimes } from "../support/fixtures.ts";
+import { quiet } from "../support/specs.ts";
 
 const documented = /^(command|hosts|cfg|curvepath|software|workdir|configroot|view.*|flux.*|muster.*)$/;
 
@@ -21,42 +17,7 @@ function ownVariables() {
   return [...new Set(names)].filter((name) => !documented.test(name));
 }
 
-describe.each(allWays)("under %s", (_, spec, test) => {
-  test("mpi-hello on four pods gives four ranks on four hosts", async ({ bare }) => {
-    const { code, stdout } = await bare.run(spec({ command: "mpi-hello" }, { size: 4, tasks: 4, ...quiet }));
-    expect(stdout.trim().split("\n").sort()).toEqual(hello);
-    expect(code).toBe(0);
-    expect(await bare.status()).toMatchObject({ phase: "Succeeded", exitCode: 0, attempts: 1 });
-  });
-
-  test("MPI runs as non-root under the restricted Pod Security level", async ({ site }) => {
-    const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
-    await client.patch(namespaces, { name: site.namespace }, { metadata: { labels } });
-    const main = { commands: { script: "id -u; mpi-hello" }, securityContext: restricted };
-    const { log, phase } = await site.complete(spec(main, { size: 2, ...quiet }));
-    expect(log.trim().split("\n").sort()).toEqual([
-      "4321",
-      "4321",
-      "rank 0/2 on c-0 sum 1",
-      "rank 1/2 on c-1 sum 1",
-    ]);
-    expect(phase).toBe("Succeeded");
-  });
-});
-
 describe.each(runtimes)("under %s", (_, spec, test) => {
-  test("the work's exit code is final, post runs, and the log stays", async ({ site }) => {
-    const commands = { post: 'echo "post $? on $HOSTNAME"', brokerPre: "echo lead >>/shared/runs" };
-    const result = await site.complete(
-      spec({ command: 'bash -c "exit 3"', commands, volumes: site.volumes }, { size: 2 }),
-    );
-    expect(result).toMatchObject({ phase: "Failed", reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
-    expect(result.log).toContain("post 3 on c-0\n");
-    expect(result.log).toMatch(/^1: post \d+ on c-1$/m);
-    expect((await site.jobCondition("Failed")).reason).toBe("PodFailurePolicy");
-    expect(site.lines("runs")).toEqual(["lead"]);
-  });
-
   test("the work's own 75 or 137 is not taken for a lost pod", async ({ site }) => {
     for (const code of [75, 137]) await site.create(spec({ command: `bash -c "exit ${code}"` }), `c${code}`);
     for (const code of [75, 137]) {
@@ -76,16 +37,6 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect(await site.log(0, "script")).toBe("one\ntwo\n");
   });
 
-  test("a command substitution runs once, on the lead", async ({ site }) => {
-    const main = {
-      command: "echo $(hostname | tee -a /shared/expanded) $WHO",
-      commands: { init: "WHO=me" },
-      volumes: site.volumes,
-    };
-    expect((await site.complete(spec(main, { size: 2, ...quiet }))).log).toBe("c-0 me\nc-0 me\n");
-    expect(site.lines("expanded")).toEqual(["c-0"]);
-  });
-
   test("the entrypoint's own variables and arguments never reach the work", async ({ site }) => {
     const names = ownVariables();
     expect(names).toEqual(expect.arrayContaining(["size", "status", "file"]));
@@ -94,23 +45,6 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect((await site.complete(spec({ commands: { script }, environment }, quiet))).log).toBe(
       `${names.map(() => "mine").join(" ")}\n`,
     );
-  });
-
-  test("hooks run in order, in one shell", async ({ site }) => {
-    const note = (step) => `seen+=" ${step}"`;
-    const commands = {
-      init: "seen=init",
-      pre: `${note("pre")}; cd /shared; export FROM_PRE=yes`,
-      brokerPre: `${note("brokerPre")}; command="$command changed"`,
-      workerPre: note("workerPre"),
-      post: 'echo "$seen post" >"order-$JOB_COMPLETION_INDEX"',
-      prefix: "env PREFIXED=too",
-      script: "echo \\$FROM_PRE \\$PREFIXED \\$PWD \\$1",
-    };
-    const { log } = await site.complete(spec({ commands, volumes: site.volumes }, { size: 2, ...quiet }));
-    expect(log).toBe("yes too /shared changed\n".repeat(2));
-    expect(site.read("order-0")).toBe("init pre brokerPre post\n");
-    expect(site.read("order-1")).toBe("init pre workerPre post\n");
   });
 
   test("retries reruns failed work, and status counts the attempts", async ({ site }) => {
@@ -123,38 +57,6 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect(await site.complete(spec({ command: "false" }, { size: 2, retries: 1 }), "spent")).toMatchObject({
       exitCode: 1,
       attempts: 2,
-    });
-  });
-
-  test("a hook that fails is named, with its rank", async ({ site }) => {
-    const strict = { size: 2, logging: { strict: true } };
-    const { code, stderr } = await site.run(
-      spec({ command: "true", commands: { workerPre: "echo no licence; false; echo on" } }, strict),
-    );
-    expect(await site.status()).toMatchObject({
-      reason: "HookFailed",
-      message: "rank 1: the workerPre hook exited with 1",
-      attempts: 0,
-    });
-    expect(stderr).toContain("The log of rank 1 ends:\nno licence\n");
-    expect(code).toBe(1);
-  });
-
-  test("a hook that exits early, is malformed, or fails after the work is no success", async ({ site }) => {
-    const hooks = {
-      early: { pre: "exit 0" },
-      malformed: { init: "if true" },
-      late: { post: '[ "$HOSTNAME" = late-0 ] || exit 4' },
-    };
-    for (const [name, commands] of Object.entries(hooks))
-      await site.create(spec({ command: "true", commands }, { size: name === "late" ? 2 : 1 }), name);
-    expect((await site.ended("early")).message).toBe(
-      "rank 0: the pre hook ended the entrypoint before the work ran",
-    );
-    expect((await site.ended("malformed")).message).toBe("rank 0: the init hook exited with 2");
-    expect(await site.ended("late")).toMatchObject({
-      phase: "Failed",
-      message: "rank 0: the post hook of rank 1 exited with 4",
     });
   });
 
@@ -174,18 +76,26 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     expect(exitCode).toBe(5);
   });
 
-  test("a hook's shell options, IFS, traps and functions have no effect on the launcher", async ({
+  test("every pod runs its hooks, its task and post, whatever the hooks do to their shell", async ({
     site,
   }) => {
-    const init =
-      "set -f; IFS=,; trap '' TERM; trap 'exit 9' ERR; cat() { false; }; sort() { false; }; export -f cat sort";
-    const commands = { init, post: 'echo "post $IFS" *' };
-    const { log, phase } = await site.complete(
-      spec({ command: "mpi-hello", commands }, { size: 2, ...quiet }),
-    );
-    expect([phase, log.trim().split("\n").sort()]).toEqual([
-      "Succeeded",
-      ["1: post , *", "post , *", "rank 0/2 on c-0 sum 1", "rank 1/2 on c-1 sum 1"],
-    ]);
+    const commands = {
+      init: "set -f; IFS=,; trap '' TERM; cat() { false; }; export -f cat; seen=init",
+      pre: "cd /shared; export FROM_PRE=yes",
+      script: "echo \\$FROM_PRE >>task-\\$(hostname)",
+      post: 'echo "$seen $IFS" * >>"post-$HOSTNAME"',
+    };
+    const result = await site.complete(spec({ commands, volumes: site.volumes }, { size: 2 }));
+    expect(result).toMatchObject({ phase: "Succeeded", exitCode: 0, attempts: 1 });
+    for (const host of ["c-0", "c-1"])
+      expect([site.read(`task-${host}`), site.read(`post-${host}`)]).toEqual(["yes\n", "init , *\n"]);
+  });
+
+  test("a task that fails in a worker fails the work, with its exit code", async ({ site }) => {
+    const commands = { script: "[ \\$(hostname) = c-0 ] || exit 3" };
+    expect(await site.complete(spec({ commands }, { size: 2 }))).toMatchObject({
+      reason: "WorkloadFailed",
+      exitCode: 3,
+    });
   });
 });

@@ -2,6 +2,7 @@ import { test as base } from "vitest";
 import { BatchSite } from "./batch-site.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
 import { skipNote } from "./optional.ts";
+import { planOf } from "./plans.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, view } from "./specs.ts";
 
@@ -53,11 +54,19 @@ export const fluxTest = needing(images.flux);
 export const viewTest = needing(images.view);
 export const infinispanTest = needing(images.infinispan, "Infinispan");
 
-/** Rows for `describe.each`: a runtime's name, its spec builder, and the function that declares its tests. */
-export const runtimes = [
+/** The runtimes that start MPI programs, as rows for `describe.each`: a name, a spec builder, and the function that declares its tests. */
+const mpiRuntimes = [
   ["MPICH", mpich, clusterTest],
   ["Flux", flux, fluxTest],
 ];
 
-/** The rows of `runtimes`, and one for Flux that an init container copies into an image without it. */
-export const allWays = [...runtimes, ["Flux from a view", view, viewTest]];
+/** Every runtime. One that does not start MPI programs has its row here. */
+export const runtimes = [...mpiRuntimes];
+
+/** The runtimes whose result is the lead's alone. */
+export const leadRuntimes = runtimes.filter(
+  ([, spec]) => planOf(spec({ command: "true" })).runtime.decidedBy === "lead",
+);
+
+/** The MPI runtimes, and Flux that an init container copies into an image without it. */
+export const allWays = [...mpiRuntimes, ["Flux from a view", view, viewTest]];

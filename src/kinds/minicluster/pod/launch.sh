@@ -1,11 +1,12 @@
 #!/bin/bash
 # Runs one function of the runtime's launcher.sh, in a process that no hook has touched. That file defines:
 #   muster_prepare      Checks the image and writes the runtime's files. It runs in every pod, before the pre hook.
-#   muster_run_work     Runs the work through muster_run_attempts, and returns. It runs in the lead, or in every pod
-#                       if each has a result of its own.
-#   muster_run_worker   Serves the lead until the pod is removed. It runs in every other pod.
-# A launcher names the process that its tasks run under with muster_track_work, and creates $muster_ready_file once
-# the pod has joined. It ends the pod early with muster_fail or muster_give_up.
+#   muster_run_work     Runs the work through muster_run_attempts (see attempts.sh), and returns. It runs in the lead,
+#                       or in every pod if the runtime is decided by every pod.
+#   muster_run_worker   Serves the lead until the pod is removed. It is needed only where the lead decides.
+# A launcher gets the command's words from muster_split_command, and creates $muster_ready_file once the pod has joined.
+# It names the process that its tasks run under with muster_track_work, so that they can be stopped. It can end the pod
+# early with muster_fail or muster_give_up. test/support/fake-launcher.sh is a short example.
 # Usage: launch.sh FUNCTION VARIABLES     VARIABLES is a pipe with the declarations that the hook shell hands over.
 # shellcheck disable=SC2034,SC2329 # A launcher need not use all that is defined here.
 muster_files=${BASH_SOURCE[0]%/*}
@@ -40,5 +41,7 @@ muster_idle() {
 }
 
 source "$muster_files/launcher.sh"
+[[ ${muster[timed]} ]] && muster_launched=$(muster_now_ms)
 "$1"
+[[ $1 == muster_run_work ]] && muster_has_work_ended && muster_print_time fluxstart "$muster_launched"
 exit 0

@@ -92,7 +92,11 @@ function runningReason(plan: Plan, job: Job, current: Rank[], wait: Wait | undef
   const applied = Number(job.metadata.annotations?.[annotations.size]);
   const ready = current.filter(({ state }) => state === "Ready").length;
   const size = job.spec?.parallelism ?? 0;
-  if (current[0]?.state !== "Ready" && !plan.isRemote && plan.runtime.decidedBy === "lead")
+  const hasEnded =
+    plan.runtime.decidedBy === "lead"
+      ? current[0]?.state !== "Ready"
+      : current.every(({ state }) => state === "Done");
+  if (hasEnded && !plan.isRemote)
     return { reason: "Running", message: "the work has ended; the pods are stopping" };
   if (plan.size < applied) {
     const leaving = Array.from({ length: applied - plan.size }, (_, offset) => plan.size + offset);

@@ -30,12 +30,17 @@ function describeCode(code: number): string {
   return signal ? `${code} (${signal})` : String(code);
 }
 
-function failureOf({ index, pod, report, detail }: Rank): PhaseAndReason {
+function failureOf({ runtime }: Plan, { index, pod, report, detail }: Rank): PhaseAndReason {
   const { exitCode } = report;
   if (report.reason) return failed(report.reason, `rank ${index}: ${report.message}`, exitCode);
   if (exitCode) {
     const cause = report.message ? `: ${report.message}` : "";
-    return failed("WorkloadFailed", `the work exited with ${describeCode(exitCode)}${cause}`, exitCode);
+    const where = runtime.decidedBy === "lead" ? "" : `rank ${index}: `;
+    return failed(
+      "WorkloadFailed",
+      `${where}the work exited with ${describeCode(exitCode)}${cause}`,
+      exitCode,
+    );
   }
   const hasRun = mainContainerStatus(pod)?.state?.terminated?.reason === "Error";
   return failed(hasRun ? "OutcomeUnknown" : "StartFailed", `rank ${index}: ${detail}`);
@@ -88,7 +93,7 @@ export function finalPhaseOf(
     );
   }
   const failedRank = ranks.find(({ state }) => state === "Failed");
-  if (failedRank) return failureOf(failedRank);
+  if (failedRank) return failureOf(plan, failedRank);
   if (result.reason !== "BackoffLimitExceeded")
     return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
   // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost

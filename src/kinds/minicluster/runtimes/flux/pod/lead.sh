@@ -64,8 +64,7 @@ muster_run_lead_broker() {
 }
 
 muster_run_work() {
-  local muster_began muster_status muster_ending muster_archive_options=() muster_dump
-  muster_began=$(muster_now_ms)
+  local muster_status muster_ending muster_archive_options=() muster_dump
   muster_set_archive_options
   while :; do
     muster_run_lead_broker
@@ -73,7 +72,6 @@ muster_run_work() {
     [[ -e $muster_dir/restart ]] && muster_is_in running && ! muster_has_reported attempts && continue
     break
   done
-  muster_print_time fluxstart "$muster_began"
 
   muster_ending="the lead's broker $(muster_describe_exit "$muster_status")"
   if [[ ${muster[archive]} ]] && muster_has_reported attempts && ! muster_save_archive; then

@@ -135,11 +135,9 @@ muster_tell_workers() {
 }
 
 muster_run_work() {
-  local muster_words muster_roll muster_began
-  muster_began=$(muster_now_ms)
+  local muster_words muster_roll
   muster_split_command
   muster_call_roll
   muster_run_attempts muster_run_tasks muster_was_pod_lost || return
   [[ ${muster[tellWorkers]} ]] && muster_tell_workers
-  muster_print_time fluxstart "$muster_began"
 }
