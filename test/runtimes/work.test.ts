@@ -91,6 +91,11 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
       expect([site.read(`task-${host}`), site.read(`post-${host}`)]).toEqual(["yes\n", "init , *\n"]);
   });
 
+  test("what BASH_ENV exports reaches a task that is no shell", async ({ site }) => {
+    const commands = { init: "echo 'export SITE=loaded' >/tmp/site; export BASH_ENV=/tmp/site" };
+    expect((await site.complete(spec({ command: "printenv SITE", commands }, quiet))).log).toBe("loaded\n");
+  });
+
   test("a task that fails in a worker fails the work, with its exit code", async ({ site }) => {
     const commands = { script: "[ \\$(hostname) = c-0 ] || exit 3" };
     expect(await site.complete(spec({ commands }, { size: 2 }))).toMatchObject({

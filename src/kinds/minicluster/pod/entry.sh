@@ -37,6 +37,11 @@ muster_use_interface() {
   export OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-${muster[interface]}}
 }
 
+# If init has left `set -a` on, the variables that are set for the hooks are exported, as their own would be.
+muster_export_if_asked() {
+  [[ :$muster_hook_options: != *:allexport:* ]] || export hosts mainHost workdir fluxpath "${muster_handed_over[@]}"
+}
+
 # Expands what goes before the command, now that the last hook before the work has run.
 muster_finish_command() {
   [[ ${muster[mode]} == interactive ]] && return
@@ -64,6 +69,7 @@ muster_finish_command() {
   muster_set_command || :
   muster_use_interface || :
   muster_set_variables before_pre || :
+  muster_export_if_asked
   muster_launch muster_prepare || exit
 
   muster_begin_hook pre

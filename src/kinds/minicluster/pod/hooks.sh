@@ -28,13 +28,15 @@ declare -A muster_expanded=()
 
 # Usage: muster_switch_options OPTIONS SHOPTS IFS. The first two have the form of $SHELLOPTS and $BASHOPTS.
 muster_switch_options() {
-  local muster_option
+  local muster_option muster_on=()
   IFS=:
   for muster_option in $BASHOPTS; do [[ :$2: == *":$muster_option:"* ]] || shopt -u "$muster_option"; done
   for muster_option in $2; do shopt -s "$muster_option"; done
   for muster_option in $SHELLOPTS; do [[ :$1: == *":$muster_option:"* ]] || set +o "$muster_option"; done
-  for muster_option in $1; do set -o "$muster_option"; done
+  for muster_option in $1; do muster_on+=(-o "$muster_option"); done
+  # The options come last, so that `set -a` does not export IFS.
   IFS=$3
+  set "${muster_on[@]}"
 }
 
 # A hook is sourced at the top level, between this and muster_leave_hook, so that what it declares stays global.
@@ -45,7 +47,8 @@ muster_enter_hook() {
 # Usage: muster_leave_hook STATUS
 # Takes the status of `source`. Each hook's file ends with a no-op, so only a syntax error makes that fail.
 muster_leave_hook() {
-  muster_hook_options=$SHELLOPTS muster_hook_shopts=$BASHOPTS muster_hook_ifs=${IFS-$' \t\n'}
+  set +a -- "$1" "$SHELLOPTS"
+  muster_hook_options=$2 muster_hook_shopts=$BASHOPTS muster_hook_ifs=${IFS-$' \t\n'}
   muster_switch_options "$muster_own_options" "$muster_own_shopts" $' \t\n'
   (($1 == 0)) || exit "$1"
 } 2>/dev/null

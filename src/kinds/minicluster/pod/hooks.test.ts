@@ -40,6 +40,14 @@ it("the work inherits the hooks' exports, functions that they export, working di
   expect((await runPod({ commands: { pre, script } })).log).toBe("1,,f,shared,0027,123,hB\n");
 });
 
+it("set -a exports the hooks' variables and those that Muster sets for them, and nothing else of Muster's", async () => {
+  const script =
+    "env | cut -d= -f1 | grep -E '^(muster|IFS|mine|mainHost|hosts|workdir)' | LC_ALL=C sort | xargs";
+  expect((await runPod({ commands: { init: "set -a", pre: "mine=1", script } })).log).toBe(
+    "hosts mainHost mine workdir\n",
+  );
+});
+
 it("post sees the variables, functions and options of the earlier hooks, the work's exit code, and what the launcher set", async () => {
   const commands = {
     init: "declare -A seen=([a]=1); f() { echo f; }; set -f; IFS=,",

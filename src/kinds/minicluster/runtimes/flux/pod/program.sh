@@ -31,14 +31,16 @@ muster_make_program() {
   sizes=$(muster_size_options "$1")
   options="$sizes${muster_expanded[optionFlags]:+ ${muster_expanded[optionFlags]}}${muster[debug]:+ -vvv}"
   muster_set_for_post flags "$options"
+
+  # The program starts from an ordinary bash, which reads BASH_ENV, since sites load their software that way.
+  # If its first word is the user's, that may also be a function that a hook has exported.
+  muster_words=("$BASH" -c 'exec "$@"' muster)
+  [[ ${muster_expanded[prefix]} || ${muster[mode]} == launcher ]] && muster_words[2]='"$@"'
+  muster_split "${muster_expanded[prefix]}"
   if [[ ${muster[mode]} == launcher ]]; then
-    muster_split_command
-    # The user's program gets a bash of its own, so it may also be a function that a hook has exported.
-    muster_words=("$BASH" -c '"$@"' muster "${muster_words[@]}")
+    muster_split "$command"
     return
   fi
-
-  muster_split "${muster_expanded[prefix]}"
   if [[ ${muster[mode]} == batch* ]]; then
     muster_words+=("$BASH" -p "$muster_files/batch.sh" "${muster_expanded[batchFile]}")
   else
