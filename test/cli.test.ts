@@ -286,9 +286,12 @@ clusterTest(
 );
 
 clusterTest("terminal escapes from a pod are shown as text wherever Muster quotes them", async ({ site }) => {
-  const workerPre =
-    "printf '\\033]0;title\\007\\033[2Jlogged\\n'; muster_fail HookFailed $'\\033[2Jreported\\b'";
-  const { stderr } = await site.run(mpich({ command: "true", commands: { workerPre } }, { size: 2 }));
+  // Muster quotes what an mpiexec that it does not recognise says.
+  const init = `if [ $JOB_COMPLETION_INDEX = 1 ]; then
+    printf '\\033]0;title\\007\\033[2Jlogged\\n'
+    echo 'printf "\\033[2Jreported\\b\\n"' >/tmp/mpiexec; chmod +x /tmp/mpiexec; PATH=/tmp:$PATH
+  fi`;
+  const { stderr } = await site.run(mpich({ command: "true", commands: { init } }, { size: 2 }));
   const { stdout } = await site.muster("status", "c");
   expect([stderr, stdout]).toEqual([
     expect.stringContaining("\nlogged\n"),
