@@ -42,9 +42,9 @@ muster_say() {
 }
 
 # Sleeps without starting a process, by reading from a pipe that nobody writes to. Pods poll while they start,
-# which is when the node is busiest.
+# which is when the node is busiest. A sidecar that runs as another user may not be able to open the pipe.
 muster_pause() {
-  if [[ -p $muster_dir/never ]]; then read -r -t "$1" _ <>"$muster_dir/never" || :; else sleep "$1"; fi
+  if [[ -p $muster_dir/never && -w $muster_dir/never ]]; then read -r -t "$1" _ <>"$muster_dir/never" || :; else sleep "$1"; fi
 }
 
 muster_now_ms() {
