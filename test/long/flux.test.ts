@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { expect } from "vitest";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
-import { configMaps, pods, secrets, services } from "../src/kube/resources.ts";
-import { fluxTest, viewTest } from "./support/fixtures.ts";
-import { flux, images, quiet, view } from "./support/specs.ts";
-import { until } from "./support/until.ts";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { configMaps, pods, secrets, services } from "../../src/kube/resources.ts";
+import { fluxTest, viewTest } from "../support/fixtures.ts";
+import { flux, images, quiet, view } from "../support/specs.ts";
+import { until } from "../support/until.ts";
 
 const launch = (script, commands = {}) => ({ launcher: true, commands: { script, ...commands } });
 
