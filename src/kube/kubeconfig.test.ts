@@ -25,15 +25,17 @@ const env = {
 };
 
 it("the first file of KUBECONFIG to define a name wins, and paths are relative to it", () => {
-  expect(loadKubeconfig({ env }).getCurrentCluster()).toMatchObject({
+  expect(loadKubeconfig({ env }).config.getCurrentCluster()).toMatchObject({
     server: "https://first.invalid",
     caFile: join(folder, "ca.crt"),
   });
-  expect(loadKubeconfig({ env, context: "b" }).getCurrentCluster().server).toBe("https://second.invalid");
+  expect(loadKubeconfig({ env, context: "b" }).config.getCurrentCluster().server).toBe(
+    "https://second.invalid",
+  );
 });
 
 it("a pod with no kubeconfig uses its service account", () => {
-  const config = loadKubeconfig({ env: { HOME: folder, KUBERNETES_SERVICE_HOST: "10.0.0.1" } });
+  const { config } = loadKubeconfig({ env: { HOME: folder, KUBERNETES_SERVICE_HOST: "10.0.0.1" } });
   expect(config.getCurrentUser().authProvider.config.tokenFile).toMatch(/serviceaccount\/token$/);
 });
 

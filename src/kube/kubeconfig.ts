@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { parse } from "yaml";
+import type { PluginConfig } from "./credential-plugin.ts";
 import { CredentialsError, messageOf } from "./errors.ts";
 
 export interface KubeconfigSource {
@@ -10,10 +11,34 @@ export interface KubeconfigSource {
   env: NodeJS.ProcessEnv;
 }
 
+/** The fields of a kubeconfig's user that Muster reads itself. */
+export type UserFields = {
+  token?: string;
+  exec?: PluginConfig;
+  as?: string;
+  "as-uid"?: string;
+  "as-groups"?: string[];
+  "as-user-extra"?: Record<string, string[]>;
+};
+
+type ClusterFields = Record<string, unknown> & { extensions?: { name: string; extension: unknown }[] };
+
+/** The chosen context. Its cluster and user are also given as written, for the fields that KubeConfig drops. */
+export interface Kubeconfig {
+  config: KubeConfig;
+  cluster: ClusterFields;
+  user: UserFields;
+  /** The environment that names a proxy, and that a credential plugin inherits. */
+  env: NodeJS.ProcessEnv;
+}
+
+type Context = Omit<Kubeconfig, "env">;
+
 interface Entry {
   name: string;
-  cluster?: Record<string, unknown>;
-  user?: Record<string, unknown>;
+  cluster?: ClusterFields;
+  user?: UserFields;
+  context?: { cluster?: string; user?: string; namespace?: string };
 }
 
 interface File {
@@ -28,7 +53,7 @@ const pathFields = ["certificate-authority", "client-certificate", "client-key",
 function readFile(path: string): File {
   const file = (parse(readFileSync(path, "utf8")) ?? {}) as File;
   for (const entry of [...(file.clusters ?? []), ...(file.users ?? [])]) {
-    const fields = entry.cluster ?? entry.user ?? {};
+    const fields: Record<string, unknown> = entry.cluster ?? entry.user ?? {};
     for (const field of pathFields) {
       const value = fields[field];
       if (typeof value === "string" && value) fields[field] = resolve(dirname(path), value);
@@ -46,20 +71,37 @@ function readFile(path: string): File {
 }
 
 /**
- * Merges kubeconfig files as kubectl does: the first to define a name wins. KubeConfig's own merge throws on
- * a duplicate name.
+ * Picks one context from the files, in which the first to define a name wins. KubeConfig is given only that
+ * context, because it refuses a repeated name or an incomplete entry even where that is not used.
  */
-function merge(files: File[]): File {
-  const entries = (list: "clusters" | "users" | "contexts"): Entry[] =>
-    files
-      .flatMap((file) => file[list] ?? [])
-      .filter((entry, index, all) => all.findIndex(({ name }) => name === entry.name) === index);
-  return {
-    "current-context": files.map((file) => file["current-context"]).find(Boolean),
-    clusters: entries("clusters"),
-    users: entries("users"),
-    contexts: entries("contexts"),
-  };
+function chooseContext(files: File[], chosen: string | undefined): Context | undefined {
+  const find = (list: "clusters" | "users" | "contexts", wanted?: string): Entry | undefined =>
+    files.flatMap((file) => file[list] ?? []).find(({ name }) => name === wanted);
+  const entry = find("contexts", chosen || files.map((file) => file["current-context"]).find(Boolean));
+  if (!entry && chosen) throw new CredentialsError(`the kubeconfig has no context named "${chosen}"`);
+  const { context } = entry ?? {};
+  const cluster = context && find("clusters", context.cluster)?.cluster;
+  if (!cluster?.server) return undefined;
+  // KubeConfig ignores the cluster's CA unless there is a user, so a context with none gets an empty one.
+  const user = find("users", context?.user)?.user ?? {};
+  const name = "chosen";
+  const config = new KubeConfig();
+  config.loadFromString(
+    JSON.stringify({
+      "current-context": name,
+      clusters: [{ name, cluster }],
+      // Muster runs a credential plugin itself.
+      users: [{ name, user: { ...user, exec: undefined } }],
+      contexts: [{ name, context: { ...context, cluster: name, user: name } }],
+    }),
+  );
+  return { config, cluster, user };
+}
+
+function serviceAccount(): Context {
+  const config = new KubeConfig();
+  config.loadFromCluster();
+  return { config, cluster: {}, user: {} };
 }
 
 function kubeconfigPaths({ kubeconfig, env }: KubeconfigSource): string[] {
@@ -72,22 +114,17 @@ function kubeconfigPaths({ kubeconfig, env }: KubeconfigSource): string[] {
  * Loads the kubeconfig in kubectl's order: `--kubeconfig`, `KUBECONFIG`, `~/.kube/config`, then the pod's
  * service account.
  */
-export function loadKubeconfig(source: KubeconfigSource): KubeConfig {
-  const config = new KubeConfig();
+export function loadKubeconfig(source: KubeconfigSource): Kubeconfig {
   const paths = kubeconfigPaths(source);
+  const usesServiceAccount = paths.length === 0 && source.env.KUBERNETES_SERVICE_HOST && !source.context;
+  let loaded: Context | undefined;
   try {
-    if (paths.length > 0) config.loadFromString(JSON.stringify(merge(paths.map(readFile))));
-    else if (source.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
+    loaded = usesServiceAccount ? serviceAccount() : chooseContext(paths.map(readFile), source.context);
   } catch (cause) {
+    if (cause instanceof CredentialsError) throw cause;
     const reason = messageOf(cause).split("\n")[0];
     throw new CredentialsError(`cannot read the kubeconfig ${paths.join(", ")}: ${reason}`, { cause });
   }
-  if (source.context) {
-    if (!config.getContextObject(source.context)) {
-      throw new CredentialsError(`the kubeconfig has no context named "${source.context}"`);
-    }
-    config.setCurrentContext(source.context);
-  }
-  if (!config.getCurrentCluster()) throw new CredentialsError("no Kubernetes cluster is configured");
-  return config;
+  if (!loaded) throw new CredentialsError("no Kubernetes cluster is configured");
+  return { ...loaded, env: source.env };
 }

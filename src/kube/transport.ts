@@ -67,10 +67,9 @@ export class Transport {
         return await this.#exchange(request);
       } catch (error) {
         // The server does not act on a request that gets 401 or 429, so even a write is safe to send again.
-        if (hasStatus(error, 401) && attempt === 0) this.credentials.expire();
-        else if (hasStatus(error, 429) && attempt < throttledRetries) {
-          await pause(Math.min(error.retryAfterMs ?? 1000, 10_000), request.signal);
-        } else throw error;
+        if (hasStatus(error, 401) && attempt === 0) continue;
+        if (!hasStatus(error, 429) || attempt >= throttledRetries) throw error;
+        await pause(Math.min(error.retryAfterMs ?? 1000, 10_000), request.signal);
       }
     }
   }
@@ -111,6 +110,7 @@ export class Transport {
       let answered = false;
       outgoing.on("response", (response) => {
         answered = true;
+        if (response.statusCode === 401) this.credentials.expire({ agent, headers });
         this.hooks.onResponse?.(method, response.statusCode);
         resolve(response);
       });
@@ -121,9 +121,10 @@ export class Transport {
         if (method === "GET" && isStaleSocket(error, outgoing)) resolve(this.#send(request));
         else reject(new ConnectionError(url.origin, error));
       });
-      const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+      // The body is sent as bytes, because Node would encode the headers as UTF-8 along with a string.
+      const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
       // Node sends a DELETE's body with no framing unless Content-Length is set.
-      if (body) outgoing.setHeader("Content-Length", Buffer.byteLength(body));
+      if (body) outgoing.setHeader("Content-Length", body.length);
       outgoing.end(body);
     });
   }
