@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { lazy } from "./lazy.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
@@ -89,16 +89,23 @@ function addWorkCommands(program: Command): void {
 function addSandboxCommands(program: Command): void {
   const sandbox = program.command("sandbox").description("manage a throw-away local cluster");
   const load = (): Promise<typeof import("./sandbox.ts")> => import("./sandbox.ts");
-  const command = (name: string, description: string): Command =>
-    sandbox.command(name).description(description).option("--name <name>", "which sandbox", "default");
+  const command = (name: string, description: string, parent = sandbox): Command =>
+    parent.command(name).description(description).option("--name <name>", "which sandbox", "default");
   command("up", "boot it, unless it is up")
     .option("--dns-cache <seconds>", "cache DNS answers, missing names included", wholeNumber(0, 3600))
+    .option("--nodes <count>", "how many nodes; if more than one, each can be stopped", wholeNumber(1, 16))
+    .addOption(
+      new Option("--ip-family <family>", "the addresses of its pods, nodes and Services").choices([
+        "ipv4",
+        "dual-ipv6-first",
+      ]),
+    )
     .option("--infinispan", "also build and add an image with Infinispan's server and CLI")
     .option("--operator", "also add an image with this build of Muster")
     .addOption(clusterDomain("its DNS domain, if not cluster.local"))
     .action(lazy(load, ({ up }) => up));
   command("down", "stop it, and remove all that it holds").action(lazy(load, ({ down }) => down));
-  command("status", "show its files and images; exit 1 if it is not up")
+  command("status", "show its files, images and nodes; exit 1 if it is not up")
     .addOption(output())
     .action(lazy(load, ({ status }) => status));
   command("env", "print shell exports for KUBECONFIG and a PATH with kubectl").action(
@@ -107,6 +114,13 @@ function addSandboxCommands(program: Command): void {
   command("load", "add the images of an archive")
     .argument("<archive>", "as `docker save` writes it")
     .action(lazy(load, (module) => module.load));
+  const node = sandbox.command("node").description("switch the power of a node");
+  command("stop", "cut its power: all that runs on it dies at once", node)
+    .argument("<node>", "as `sandbox status` names it")
+    .action(lazy(load, ({ stopNode }) => stopNode));
+  command("start", "restore its power, and wait until it is ready", node)
+    .argument("<node>", "as `sandbox status` names it")
+    .action(lazy(load, ({ startNode }) => startNode));
 }
 
 export function createProgram(): Command {

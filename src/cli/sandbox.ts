@@ -1,5 +1,6 @@
 import { infinispanImage } from "../sandbox/images/infinispan.ts";
 import { operatorImage } from "../sandbox/images/operator.ts";
+import type { IpFamily } from "../sandbox/network.ts";
 import type { SandboxStatus } from "../sandbox/sandbox.ts";
 import { type Format, serialize } from "../terminal/serialize.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
@@ -24,16 +25,20 @@ export async function up({
   name,
   dnsCache,
   clusterDomain,
+  nodes,
+  ipFamily,
   infinispan,
   operator,
 }: Flags & {
   dnsCache?: number;
   clusterDomain?: string;
+  nodes?: number;
+  ipFamily?: IpFamily;
   infinispan?: boolean;
   operator?: boolean;
 }): Promise<void> {
   const sandbox = openSandbox(name);
-  await sandbox.up({ dnsCacheSeconds: dnsCache, clusterDomain });
+  await sandbox.up({ dnsCacheSeconds: dnsCache, clusterDomain, nodes, ipFamily });
   if (operator) await sandbox.add(operatorImage);
   if (infinispan) await sandbox.add(infinispanImage);
   print(
@@ -54,6 +59,8 @@ export function status(flags: Flags & { output?: Format }): void {
     `Kubeconfig  ${found.kubeconfig}\nLogs        ${found.logs}\nDNS         ${found.clusterDomain}, ${cache}`,
   );
   print(`Images      ${found.images.join("\n            ")}`);
+  print(`Nodes       ${found.nodes.map(({ name, state }) => `${name}, ${state}`).join("\n            ")}`);
+  print(`Limits      ${found.enforcesLimits ? "enforced" : "not enforced"}`);
 }
 
 export function env(flags: Flags): void {
@@ -63,4 +70,14 @@ export function env(flags: Flags): void {
 
 export async function load(archive: string, { name }: Flags): Promise<void> {
   for (const image of await openSandbox(name).load(archive)) print(image);
+}
+
+export async function stopNode(node: string, { name }: Flags): Promise<void> {
+  await openSandbox(name).actOnNode(node, "stop");
+  printStderr(`The node ${node} is stopped.`);
+}
+
+export async function startNode(node: string, { name }: Flags): Promise<void> {
+  await openSandbox(name).actOnNode(node, "start");
+  printStderr(`The node ${node} is ready.`);
 }

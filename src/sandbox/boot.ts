@@ -1,73 +1,53 @@
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { messageOf } from "../kube/errors.ts";
 import { makeCertificates, writeKubeconfig } from "./certificates.ts";
-import { createCgroups, planCgroups } from "./cgroups.ts";
-import { components } from "./components.ts";
-import { configFiles, type NodeSettings } from "./config-files.ts";
-import { network, SandboxError } from "./layout.ts";
-import nodeScript from "./node.sh";
-import { identifyProcess, type State, writeState } from "./state.ts";
+import { createCgroups, planCgroups, removeCgroups } from "./cgroups.ts";
+import { configFiles } from "./config-files.ts";
+import { assign, spawnMachine } from "./machine.ts";
+import { apiPort, controlPlaneAddress } from "./network.ts";
+import { identifyProcess } from "./processes.ts";
+import { controlPlaneOf, type Settings, separateNodesOf } from "./settings.ts";
+import { type State, writeState } from "./state.ts";
 
-const namespaces = ["--pid", "--net", "--mount", "--uts", "--ipc", "--mount-proc", "--fork", "--kill-child"];
-/** A script that joins each cgroup named before `--`, and then runs the command after it. */
-const joinCgroups = 'while [ "$1" != -- ]; do echo $$ >"$1" || exit; shift; done; shift; exec "$@"';
-
-/** Starts the sandbox's components, detached from this process. They are not ready yet when this resolves. */
-export async function boot(settings: NodeSettings): Promise<State> {
-  const { folder, programs } = settings;
-  mkdirSync(join(folder, "logs"), { recursive: true, mode: 0o700 });
-  const cgroups = planCgroups(createHash("sha256").update(folder).digest("hex").slice(0, 12));
+/** Makes the sandbox's cgroups. Where the host does not allow that, the state has none, and says why. */
+async function withCgroups(settings: Settings): Promise<State> {
+  const cgroups = planCgroups(createHash("sha256").update(settings.folder).digest("hex").slice(0, 12));
   writeState({ settings, cgroups });
-  for (const [name, text] of Object.entries({ ...configFiles(settings), "node.sh": nodeScript })) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
+  try {
+    createCgroups(cgroups);
+    return { settings, cgroups };
+  } catch (error) {
+    await removeCgroups(cgroups);
+    return { settings: { ...settings, whyNoLimits: messageOf(error) }, cgroups: [] };
   }
-  await makeCertificates(programs.bin, folder);
+}
+
+/** Starts the control plane's machine, detached from this process. It is not ready yet when this resolves. */
+export async function boot(requested: Settings): Promise<State> {
+  const machine = controlPlaneOf(requested);
+  for (const { folder } of [machine, ...separateNodesOf(requested)])
+    mkdirSync(join(folder, "logs"), { recursive: true, mode: 0o700 });
+  const { settings, cgroups } = await withCgroups(requested);
+  for (const [path, text] of Object.entries(configFiles(settings))) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+  }
+  await makeCertificates(settings);
   const listener = createServer().listen(0, "127.0.0.1").unref();
   await once(listener, "listening");
-  await writeKubeconfig(folder, "kubeconfig", (listener.address() as AddressInfo).port);
-  await writeKubeconfig(folder, "internal.kubeconfig", network.apiPort);
+  const { port } = listener.address() as AddressInfo;
+  await writeKubeconfig(settings.folder, "kubeconfig", `127.0.0.1:${port}`);
+  await writeKubeconfig(settings.folder, "internal.kubeconfig", `${controlPlaneAddress}:${apiPort}`);
 
-  const supervisor = [process.execPath, fileURLToPath(new URL("./sandbox-node.js", import.meta.url))];
-  const node = ["bash", "node.sh", network.bridge, `${network.node}/16`, network.services, ...supervisor];
-  const logFile = join(folder, "logs/sandbox.log");
-  const log = openSync(logFile, "a");
-  const command = [
-    "-c",
-    joinCgroups,
-    "sh",
-    ...createCgroups(cgroups),
-    "--",
-    "unshare",
-    ...namespaces,
-    ...node,
-  ];
-  const keeper = spawn("/bin/sh", command, {
-    cwd: folder,
-    env: programs.nodeEnv,
-    detached: true,
-    stdio: ["ignore", log, log, "ipc"],
-  });
-  closeSync(log);
+  const keeper = spawnMachine({ settings, machine }, cgroups);
   const state = { settings, cgroups, keeper: identifyProcess(keeper.pid ?? 0) };
   writeState(state);
-  await new Promise<void>((resolve, reject) => {
-    // The supervisor first says that it is listening. It is then sent the components and the host's socket.
-    keeper.on("message", (step) =>
-      step === "started" ? resolve() : keeper.send(components(settings), listener),
-    );
-    keeper.on("error", reject);
-    keeper.on("exit", () => {
-      reject(new SandboxError(`the sandbox could not start: ${readFileSync(logFile, "utf8").trim()}`));
-    });
-  });
+  await assign(keeper, { settings, machine }, listener);
   listener.close();
-  keeper.disconnect();
   keeper.unref();
   return state;
 }

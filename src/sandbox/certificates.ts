@@ -1,20 +1,31 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { run } from "./commands.ts";
-import { network } from "./layout.ts";
+import { addressPlans, machineAddresses } from "./network.ts";
+import { controlPlaneOf, type Settings, separateNodesOf } from "./settings.ts";
 
-/** Writes a CA, one certificate for all servers and one for all clients to `folder`. */
-export async function makeCertificates(bin: string, folder: string): Promise<void> {
+/** Writes a CA, one certificate for all servers and one for all clients to the sandbox's folder. */
+export async function makeCertificates(settings: Settings): Promise<void> {
+  const { folder, programs, ipFamily } = settings;
   const issue = (name: string, subject: string, extensions: string[]): Promise<string> => {
     const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", `${name}.key`];
     const signer = name === "ca" ? [] : ["-CA", "ca.crt", "-CAkey", "ca.key"];
     const request = ["req", "-x509", "-config", "/dev/null", "-days", "365", "-subj", subject];
     const added = extensions.flatMap((extension) => ["-addext", extension]);
-    return run(join(bin, "openssl"), [...request, ...key, ...signer, ...added, "-out", `${name}.crt`], {
-      cwd: folder,
-    });
+    return run(
+      join(programs.bin, "openssl"),
+      [...request, ...key, ...signer, ...added, "-out", `${name}.crt`],
+      {
+        cwd: folder,
+      },
+    );
   };
-  const addresses = ["127.0.0.1", network.node, network.apiService].map((address) => `IP:${address}`);
+  const machines = [controlPlaneOf(settings), ...separateNodesOf(settings)];
+  const addresses = [
+    "127.0.0.1",
+    addressPlans[ipFamily][0].apiService,
+    ...machines.flatMap(({ index }) => machineAddresses(ipFamily, index)),
+  ].map((address) => `IP:${address}`);
   const names = [...addresses, "DNS:localhost", "DNS:kubernetes.default.svc"].join(",");
   await issue("ca", "/CN=muster-sandbox", [
     "basicConstraints=critical,CA:TRUE",
@@ -25,10 +36,10 @@ export async function makeCertificates(bin: string, folder: string): Promise<voi
 }
 
 /** Writes an administrator's kubeconfig that needs no other file. */
-export async function writeKubeconfig(folder: string, file: string, port: number): Promise<void> {
+export async function writeKubeconfig(folder: string, file: string, server: string): Promise<void> {
   const data = (name: string): Promise<string> => readFile(join(folder, name), "base64");
   const name = "muster-sandbox";
-  const cluster = { server: `https://127.0.0.1:${port}`, "certificate-authority-data": await data("ca.crt") };
+  const cluster = { server: `https://${server}`, "certificate-authority-data": await data("ca.crt") };
   const user = {
     "client-certificate-data": await data("admin.crt"),
     "client-key-data": await data("admin.key"),

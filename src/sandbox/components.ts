@@ -1,6 +1,6 @@
-import { join } from "node:path";
-import type { NodeSettings } from "./config-files.ts";
-import { network } from "./layout.ts";
+import { basename, join } from "node:path";
+import { addressPlans, apiPort, machineAddresses } from "./network.ts";
+import type { Machine, Settings } from "./settings.ts";
 
 export interface Component {
   name: string;
@@ -15,29 +15,60 @@ export interface Component {
 
 type Flags = Record<string, string | number | boolean>;
 
-export function components({ programs, clusterDomain }: NodeSettings): Component[] {
-  const component = (name: string, needsApi: boolean, flags: Flags): Component => ({
-    name,
-    program: name === "containerd" ? name : join(programs.bin, name),
-    args: Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
-    needsApi,
-  });
-  const kubeconfig = "internal.kubeconfig";
+/**
+ * These flags make Kubernetes notice a lost node after 15 seconds instead of 50, and evict its pods 30 seconds
+ * later instead of 300. They also lift the limits on how fast it gives up on several nodes.
+ */
+const quickNodeLoss = {
+  apiServer: { "default-unreachable-toleration-seconds": 30, "default-not-ready-toleration-seconds": 30 },
+  controllerManager: {
+    "node-monitor-grace-period": "15s",
+    "node-monitor-period": "1s",
+    "node-eviction-rate": 10,
+    "secondary-node-eviction-rate": 10,
+    "large-cluster-size-threshold": 0,
+  },
+};
+
+function component(program: string, needsApi: boolean, flags: Flags): Component {
+  const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
+  return { name: basename(program), program, args, needsApi };
+}
+
+export function nodeComponents({ folder, programs, ipFamily }: Settings, { index }: Machine): Component[] {
+  return [
+    component("containerd", false, { config: "containerd.toml" }),
+    component(join(programs.bin, "kubelet"), true, {
+      kubeconfig: join(folder, "internal.kubeconfig"),
+      config: "kubelet.json",
+      "node-ip": machineAddresses(ipFamily, index).join(),
+    }),
+    component(join(programs.bin, "kube-proxy"), true, { config: "kube-proxy.json" }),
+  ];
+}
+
+export function controlPlaneComponents({ programs, clusterDomain, ipFamily, nodes }: Settings): Component[] {
+  const plans = addressPlans[ipFamily];
+  // A sandbox's only node cannot be lost, so it keeps Kubernetes' own patience.
+  const nodeLoss = nodes > 1 ? quickNodeLoss : undefined;
   const controllerFlags = {
-    kubeconfig,
+    kubeconfig: "internal.kubeconfig",
     "leader-elect": false,
     "secure-port": 0,
     "kube-api-qps": 200,
     "kube-api-burst": 400,
   };
   return [
-    component("etcd", false, { "data-dir": "/run/etcd", "heartbeat-interval": 10, "election-timeout": 100 }),
-    component("containerd", false, { config: "containerd.toml" }),
-    component("kube-apiserver", false, {
+    component(join(programs.bin, "etcd"), false, {
+      "data-dir": "/run/etcd",
+      "heartbeat-interval": 10,
+      "election-timeout": 100,
+    }),
+    component(join(programs.bin, "kube-apiserver"), false, {
       "etcd-servers": "http://127.0.0.1:2379",
-      "advertise-address": network.node,
-      "secure-port": network.apiPort,
-      "service-cluster-ip-range": network.services,
+      "advertise-address": plans[0].address(0, 1),
+      "secure-port": apiPort,
+      "service-cluster-ip-range": plans.map(({ services }) => services).join(),
       "tls-cert-file": "server.crt",
       "tls-private-key-file": "server.key",
       "client-ca-file": "ca.crt",
@@ -50,11 +81,14 @@ export function components({ programs, clusterDomain }: NodeSettings): Component
       "kubelet-client-certificate": "admin.crt",
       "kubelet-client-key": "admin.key",
       "kubelet-preferred-address-types": "InternalIP",
+      ...nodeLoss?.apiServer,
     }),
-    component("kubelet", true, { kubeconfig, config: "kubelet.json", "node-ip": network.node }),
-    component("kube-controller-manager", true, { ...controllerFlags, "root-ca-file": "ca.crt" }),
-    component("kube-scheduler", true, controllerFlags),
-    component("kube-proxy", true, { config: "kube-proxy.json" }),
-    component("coredns", true, { conf: "Corefile" }),
+    component(join(programs.bin, "kube-controller-manager"), true, {
+      ...controllerFlags,
+      "root-ca-file": "ca.crt",
+      ...nodeLoss?.controllerManager,
+    }),
+    component(join(programs.bin, "kube-scheduler"), true, controllerFlags),
+    component(join(programs.bin, "coredns"), true, { conf: "Corefile" }),
   ];
 }

@@ -1,17 +1,15 @@
+import { join } from "node:path";
 import { stringify } from "smol-toml";
-import { containerdSocket, images, network } from "./layout.ts";
-import type { Programs } from "./programs.ts";
+import { containerdSocket, images } from "./layout.ts";
+import machineScript from "./machine.sh";
+import { addressPlans, bridge, controlPlaneAddress } from "./network.ts";
+import { type Machine, nodesOf, type Settings } from "./settings.ts";
 
-export interface NodeSettings {
-  /** The sandbox's own folder, in which every component runs. */
-  folder: string;
-  programs: Programs;
-  clusterDomain: string;
-  dnsCacheSeconds: number;
-  snapshotter: "overlayfs" | "native";
-}
+/** runc starts a container without cgroups only if it is told that it is rootless. */
+const runcWithoutCgroups = '#!/bin/sh\nexec runc --rootless=true "$@"\n';
 
-function containerd({ folder, programs, snapshotter }: NodeSettings): string {
+function containerd({ folder, programs, snapshotter, whyNoLimits }: Settings, node: Machine): string {
+  const options = whyNoLimits ? { BinaryName: `${folder}/runc-without-cgroups` } : {};
   return stringify({
     version: 2,
     disabled_plugins: ["io.containerd.internal.v1.opt"],
@@ -19,17 +17,17 @@ function containerd({ folder, programs, snapshotter }: NodeSettings): string {
       "io.containerd.grpc.v1.cri": {
         sandbox_image: images.pause,
         restrict_oom_score_adj: true,
-        disable_cgroup: true,
+        disable_cgroup: whyNoLimits !== undefined,
         disable_apparmor: true,
         disable_hugetlb_controller: true,
-        containerd: { snapshotter },
-        cni: { bin_dir: programs.cniPlugins, conf_dir: `${folder}/cni` },
+        containerd: { snapshotter, runtimes: { runc: { runtime_type: "io.containerd.runc.v2", options } } },
+        cni: { bin_dir: programs.cniPlugins, conf_dir: `${node.folder}/cni` },
       },
     },
   });
 }
 
-function kubelet({ folder, clusterDomain }: NodeSettings): object {
+function kubelet({ folder, clusterDomain, nodes }: Settings): object {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -38,10 +36,12 @@ function kubelet({ folder, clusterDomain }: NodeSettings): object {
     authorization: { mode: "Webhook" },
     tlsCertFile: `${folder}/server.crt`,
     tlsPrivateKeyFile: `${folder}/server.key`,
-    clusterDNS: [network.node],
+    clusterDNS: [controlPlaneAddress],
     clusterDomain,
     resolvConf: "",
     maxPods: 250,
+    // The kubelet renews its Lease four times in this period, so a busy node can miss several and still be Ready.
+    ...(nodes > 1 && { nodeLeaseDurationSeconds: 12 }),
     volumePluginDir: "/var/lib/kubelet/volume-plugins",
     // The settings below stop the kubelet from changing the host's cgroups, sysctls, firewall and disk.
     featureGates: { KubeletInUserNamespace: true },
@@ -58,7 +58,7 @@ function kubelet({ folder, clusterDomain }: NodeSettings): object {
   };
 }
 
-function kubeProxy({ folder }: NodeSettings): object {
+function kubeProxy({ folder }: Settings): object {
   return {
     apiVersion: "kubeproxy.config.k8s.io/v1alpha1",
     kind: "KubeProxyConfiguration",
@@ -72,11 +72,11 @@ function kubeProxy({ folder }: NodeSettings): object {
   };
 }
 
-function corefile({ folder, clusterDomain, dnsCacheSeconds }: NodeSettings): string {
+function corefile({ folder, clusterDomain, dnsCacheSeconds }: Settings): string {
   return `.:53 {
-  bind ${network.node}
+  bind ${controlPlaneAddress}
   errors
-  kubernetes ${clusterDomain} in-addr.arpa {
+  kubernetes ${clusterDomain} in-addr.arpa ip6.arpa {
     kubeconfig "${folder}/internal.kubeconfig" muster-sandbox
     pods insecure
     ttl ${dnsCacheSeconds || 5}
@@ -86,32 +86,36 @@ function corefile({ folder, clusterDomain, dnsCacheSeconds }: NodeSettings): str
 `;
 }
 
-const podNetwork = {
-  cniVersion: "0.4.0",
-  name: "pods",
-  plugins: [
-    {
-      type: "bridge",
-      bridge: network.bridge,
-      isGateway: true,
-      hairpinMode: true,
-      ipam: {
-        type: "host-local",
-        subnet: network.pods,
-        gateway: network.node,
-        routes: [{ dst: "0.0.0.0/0" }],
-      },
-    },
-  ],
-};
-
-/** The components' configuration files, by path within the sandbox's folder. */
-export function configFiles(settings: NodeSettings): Record<string, string> {
-  return {
-    "containerd.toml": containerd(settings),
-    "kubelet.json": JSON.stringify(kubelet(settings)),
-    "kube-proxy.json": JSON.stringify(kubeProxy(settings)),
-    Corefile: corefile(settings),
-    "cni/pods.conflist": JSON.stringify(podNetwork),
+function podNetwork({ ipFamily, nodes }: Settings, { index }: Machine): object {
+  const plans = addressPlans[ipFamily];
+  const ranges = plans.map(({ subnet, address }) => {
+    const block = nodes > 1 ? { rangeStart: address(index, 2), rangeEnd: address(index, 254) } : {};
+    return [{ subnet, gateway: address(index, 1), ...block }];
+  });
+  const ipam = {
+    type: "host-local",
+    ranges,
+    routes: plans.map(({ defaultRoute }) => ({ dst: defaultRoute })),
   };
+  return {
+    cniVersion: "0.4.0",
+    name: "pods",
+    plugins: [{ type: "bridge", bridge, isGateway: true, hairpinMode: true, ipam }],
+  };
+}
+
+/** The scripts and configuration files of all machines, by absolute path. */
+export function configFiles(settings: Settings): Record<string, string> {
+  const files = {
+    [join(settings.folder, "machine.sh")]: machineScript,
+    [join(settings.folder, "runc-without-cgroups")]: runcWithoutCgroups,
+    [join(settings.folder, "Corefile")]: corefile(settings),
+  };
+  for (const node of nodesOf(settings)) {
+    files[join(node.folder, "containerd.toml")] = containerd(settings, node);
+    files[join(node.folder, "kubelet.json")] = JSON.stringify(kubelet(settings));
+    files[join(node.folder, "kube-proxy.json")] = JSON.stringify(kubeProxy(settings));
+    files[join(node.folder, "cni/pods.conflist")] = JSON.stringify(podNetwork(settings, node));
+  }
+  return files;
 }

@@ -36,16 +36,6 @@ export function stateFolder(host: Host, name: string): string {
   return join(host.cache, "sandboxes", name);
 }
 
-/** Addresses inside the sandbox's own network namespace. */
-export const network = {
-  node: "10.88.0.1",
-  pods: "10.88.0.0/16",
-  services: "10.96.0.0/16",
-  apiService: "10.96.0.1",
-  apiPort: 6443,
-  bridge: "pods0",
-};
-
 export const containerdSocket = "/run/containerd/containerd.sock";
 
 export const images = {

@@ -20,6 +20,12 @@ export interface Programs {
 
 const nodePackages = ["containerd", "runc", "containernetworking-plugins", "iptables", "iproute2"];
 
+const iptablesCommands = ["iptables", "ip6tables"].flatMap((name) => [
+  name,
+  `${name}-save`,
+  `${name}-restore`,
+]);
+
 export async function installPrograms(host: Host): Promise<Programs> {
   const version = host.kubernetesVersion;
   const kubernetes = [`kubernetes-server=${version}`, `kubernetes-client=${version}`];
@@ -31,13 +37,13 @@ export async function installPrograms(host: Host): Promise<Programs> {
       await mkdir(join(folder, "client"));
       await symlink("../bin/kubectl", join(folder, "client/kubectl"));
     }),
-    cached(host, "node", nodePackages, async (folder) => {
+    cached(host, "node", [nodePackages, iptablesCommands], async (folder) => {
       host.progress("Unpacking containerd, runc and the network plugins");
       // The node's programs use the host's own C library and base tools, so those are not unpacked.
       const present = await withDependencies(host, ["libc6", "dpkg"]);
       const needed = (await withDependencies(host, nodePackages)).filter((name) => !present.includes(name));
       await unpack(host, folder, needed);
-      for (const tool of ["iptables", "iptables-save", "iptables-restore"]) {
+      for (const tool of iptablesCommands) {
         await symlink("xtables-nft-multi", join(folder, "usr/sbin", tool));
       }
     }),

@@ -1,6 +1,6 @@
 /**
- * The supervisor runs inside a sandbox's namespaces. It restarts components that exit, and forwards a port on
- * the host to the API server.
+ * A supervisor runs on each machine of a sandbox, and restarts components that exit. The control plane's also
+ * forwards a port on the host to the API server, and starts and stops the nodes.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -8,8 +8,12 @@ import { closeSync, openSync, writeFileSync } from "node:fs";
 import { connect, type Server } from "node:net";
 import { pause } from "../kube/backoff.ts";
 import { Client } from "../kube/client.ts";
-import type { Component } from "./components.ts";
-import { network } from "./layout.ts";
+import { type Component, controlPlaneComponents, nodeComponents } from "./components.ts";
+import type { Assignment } from "./machine.ts";
+import { apiPort } from "./network.ts";
+import { serveNodeRequests } from "./node-control.ts";
+import { actOnNode } from "./node-power.ts";
+import { findNode } from "./nodes.ts";
 
 // A high GOGC makes the components collect garbage less often, since a sandbox is shorter of CPU than of
 // memory.
@@ -33,15 +37,15 @@ async function keepRunning({ name, program, args }: Component): Promise<never> {
  */
 function relay(listener: Server): void {
   listener.on("connection", (outside) => {
-    const inside = connect({ host: "127.0.0.1", port: network.apiPort, noDelay: true });
+    const inside = connect({ host: "127.0.0.1", port: apiPort, noDelay: true });
     outside.setNoDelay().pipe(inside).pipe(outside);
     outside.on("error", () => inside.destroy());
     inside.on("error", () => outside.destroy());
   });
 }
 
-async function apiReady(): Promise<void> {
-  const { transport } = Client.connect({ kubeconfig: "internal.kubeconfig", env: {} });
+async function apiReady(folder: string): Promise<void> {
+  const { transport } = Client.connect({ kubeconfig: `${folder}/internal.kubeconfig`, env: {} });
   for (;;) {
     const response = await transport.open({ path: "/readyz" }).catch(() => undefined);
     if (response) return void response.resume();
@@ -49,9 +53,17 @@ async function apiReady(): Promise<void> {
   }
 }
 
-process.once("message", (components: Component[], listener) => {
-  relay(listener as Server);
-  const ready = apiReady();
+process.once("message", ({ settings, machine }: Assignment, listener) => {
+  const isControlPlane = machine.index === 0;
+  const components = [
+    ...(isControlPlane ? controlPlaneComponents(settings) : []),
+    ...(isControlPlane && settings.nodes > 1 ? [] : nodeComponents(settings, machine)),
+  ];
+  if (isControlPlane) {
+    relay(listener as Server);
+    serveNodeRequests(({ node, action }) => actOnNode(settings, findNode(settings, node), action));
+  }
+  const ready = apiReady(settings.folder);
   for (const component of components) {
     void (component.needsApi ? ready : Promise.resolve()).then(() => keepRunning(component));
   }

@@ -3,9 +3,10 @@ import { createReadStream, statSync } from "node:fs";
 import { link, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { run } from "../commands.ts";
+
 import type { Host } from "../layout.ts";
 import { cached } from "../store.ts";
+import { runAsRoot } from "../user-namespace.ts";
 
 /** An image layer. Its tar file is not compressed, because that would only slow the import. */
 export interface Layer {
@@ -36,7 +37,7 @@ export async function buildLayer(
     const root = join(folder, "root");
     await mkdir(root);
     await fill(root);
-    await run("tar", ["-c", "--numeric-owner", "-f", join(folder, "layer.tar"), "-C", root, "."]);
+    await runAsRoot(["tar", "-c", "--numeric-owner", "-f", join(folder, "layer.tar"), "-C", root, "."]);
     await rm(root, { recursive: true });
     const hash = createHash("sha256");
     await pipeline(createReadStream(join(folder, "layer.tar")), hash);

@@ -4,6 +4,7 @@ import { run } from "../commands.ts";
 import { installConda } from "../conda.ts";
 import { unpack, withDependencies } from "../debian.ts";
 import type { Host } from "../layout.ts";
+import { runAsRoot } from "../user-namespace.ts";
 import { buildLayer, type Layer } from "./archive.ts";
 import mpiHello from "./mpi-hello.c";
 
@@ -52,7 +53,7 @@ async function compileHello(host: Host, root: string): Promise<void> {
   const lib = `${mpichPrefix}/lib`;
   const flags = [`-I${mpichPrefix}/include`, `-L${lib}`, `-Wl,-rpath,${lib}`, "-lmpi"];
   const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
-  await run("chroot", [builder, "gcc", "-O2", "-o", "/mpi-hello", "/mpi-hello.c", ...flags], { env });
+  await runAsRoot(["chroot", builder, "gcc", "-O2", "-o", "/mpi-hello", "/mpi-hello.c", ...flags], { env });
   await run("install", ["-D", join(builder, "mpi-hello"), join(root, "usr/local/bin/mpi-hello")]);
   await rm(builder, { recursive: true });
 }
