@@ -127,6 +127,51 @@ spec:
                   minimum: 1
                   maximum: 2147483647
                   format: int32
+                stallTimeoutSeconds:
+                  description: Fails work that prints nothing for this long.
+                  type: integer
+                  minimum: 1
+                  maximum: 2147483647
+                  format: int32
+                termination:
+                  description: How the tasks are stopped when the stop comes from outside.
+                  type: object
+                  properties:
+                    signal:
+                      description: The signal that every task gets, once. SIGTERM if unset.
+                      type: string
+                      enum:
+                        - SIGTERM
+                        - SIGINT
+                        - SIGHUP
+                        - SIGQUIT
+                        - SIGUSR1
+                        - SIGUSR2
+                        - SIGALRM
+                        - SIGXCPU
+                        - SIGURG
+                    graceSeconds:
+                      description: How long a task then has before it is killed. If unset, the pod's own grace period, or 30.
+                      type: integer
+                      minimum: 0
+                      maximum: 86400
+                      format: int32
+                nodeLoss:
+                  description: When to give up on a node that is unreachable. If unset, Muster names the node and waits.
+                  type: object
+                  properties:
+                    afterSeconds:
+                      description: How long to wait once Kubernetes has marked the node unreachable. 60 if unset.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    action:
+                      description: Whether to replace the node's pods and run the work again, or to fail. `Replace` if unset.
+                      type: string
+                      enum:
+                        - Replace
+                        - Fail
                 cleanup:
                   default: false
                   description: Deletes the MiniCluster as soon as it ends.
@@ -204,6 +249,11 @@ spec:
                       default: false
                       description: The lead prints `FLUXTIME` lines for the work and for the whole instance.
                       type: boolean
+                    directory:
+                      description: A folder on a volume. Each task's output is also saved there, as `attempt-<n>/task-<n>.log`.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^\/
                 network:
                   description: How the pods find each other.
                   type: object
@@ -5048,6 +5098,15 @@ spec:
                 - rule: "has(self.deadlineSeconds) ? has(oldSelf.deadlineSeconds) && self.deadlineSeconds == oldSelf.deadlineSeconds : !has(oldSelf.deadlineSeconds)"
                   message: deadlineSeconds cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .deadlineSeconds
+                - rule: "has(self.stallTimeoutSeconds) ? has(oldSelf.stallTimeoutSeconds) && self.stallTimeoutSeconds == oldSelf.stallTimeoutSeconds : !has(oldSelf.stallTimeoutSeconds)"
+                  message: stallTimeoutSeconds cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .stallTimeoutSeconds
+                - rule: "has(self.termination) ? has(oldSelf.termination) && self.termination == oldSelf.termination : !has(oldSelf.termination)"
+                  message: termination cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .termination
+                - rule: "has(self.nodeLoss) ? has(oldSelf.nodeLoss) && self.nodeLoss == oldSelf.nodeLoss : !has(oldSelf.nodeLoss)"
+                  message: nodeLoss cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .nodeLoss
                 - rule: "has(self.jobLabels) ? has(oldSelf.jobLabels) && self.jobLabels == oldSelf.jobLabels : !has(oldSelf.jobLabels)"
                   message: jobLabels cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .jobLabels
@@ -5119,6 +5178,34 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   format: int32
+                failure:
+                  description: The first task that failed, and not those that were killed because of it.
+                  type: object
+                  properties:
+                    task:
+                      description: The task's number, which is its MPI rank.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    pod:
+                      description: The name of its pod.
+                      type: string
+                    node:
+                      description: The name of that pod's node.
+                      type: string
+                    exitCode:
+                      description: Its exit code. After a signal, this is 128 plus the signal's number.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    signal:
+                      description: The signal that killed it, such as `SIGSEGV`.
+                      type: string
+                    output:
+                      description: Its last lines.
+                      type: string
                 attempts:
                   description: How often the work was started. Reruns within one lead pod are added when that pod ends.
                   type: integer

@@ -17,6 +17,10 @@ export const annotations = {
   leadIp: "muster/lead-ip",
   /** On the lead pod, this is the size to drain down to. On the Job, it is the size that Muster last wrote. */
   size: "muster/size",
+  /** On the lead pod, this is how often earlier leads started the work. */
+  earlierAttempts: "muster/earlier-attempts",
+  /** On the lead pod, this is when the deadline passes, in seconds since the epoch. The lead then stops the work. */
+  deadline: "muster/deadline",
   /** On the Job and the ConfigMap, this is the size that the configuration was made for. */
   initialSize: "muster/initial-size",
   /** On the Job, this is the value of `suspend` that Muster last wrote. */

@@ -5,6 +5,7 @@ import {
   int32,
   int64,
   labelMap,
+  matching,
   offByDefault,
   text,
   textMap,
@@ -21,6 +22,29 @@ const logging = z.strictObject({
   debug: offByDefault("Adds `-vvv` to the submit."),
   zeromq: offByDefault("Sets `tbon.zmqdebug`."),
   timed: offByDefault("The lead prints `FLUXTIME` lines for the work and for the whole instance."),
+  directory: matching(/^\//, "an absolute path", 1024)
+    .optional()
+    .describe("A folder on a volume. Each task's output is also saved there, as `attempt-<n>/task-<n>.log`."),
+});
+
+const termination = z.strictObject({
+  signal: z
+    .enum(["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGURG"])
+    .optional()
+    .describe("The signal that every task gets, once. SIGTERM if unset."),
+  graceSeconds: int32(0, 86_400)
+    .optional()
+    .describe("How long a task then has before it is killed. If unset, the pod's own grace period, or 30."),
+});
+
+const nodeLoss = z.strictObject({
+  afterSeconds: int32(0)
+    .optional()
+    .describe("How long to wait once Kubernetes has marked the node unreachable. 60 if unset."),
+  action: z
+    .enum(["Replace", "Fail"])
+    .optional()
+    .describe("Whether to replace the node's pods and run the work again, or to fail. `Replace` if unset."),
 });
 
 const network = z.strictObject({
@@ -70,6 +94,11 @@ export const specFields = z.strictObject({
   startTimeoutSeconds: int32(1)
     .optional()
     .describe("Fails the cluster if the work has not begun this long after it was started or resumed."),
+  stallTimeoutSeconds: int32(1).optional().describe("Fails work that prints nothing for this long."),
+  termination: termination.optional().describe("How the tasks are stopped when the stop comes from outside."),
+  nodeLoss: nodeLoss
+    .optional()
+    .describe("When to give up on a node that is unreachable. If unset, Muster names the node and waits."),
   cleanup: offByDefault("Deletes the MiniCluster as soon as it ends."),
   ttlSecondsAfterFinished: int32(0).optional().describe("Deletes the MiniCluster this long after it ends."),
   jobLabels: labelMap("Labels for the Job, such as Kueue's queue name."),

@@ -28,10 +28,13 @@ export const reasons = {
   ContainerBlocked: "A container cannot be created, as for a missing Secret or volume.",
   Joining: "Pods run their hooks and connect to the lead.",
   PodLost: "A pod was lost, and is being replaced.",
+  NodeLost: "A pod's node is unreachable. This is final only if `nodeLoss.action` is `Fail`.",
   Running: "The work runs, or the interactive cluster is up.",
   Resizing: "Ranks are joining, or draining before they leave.",
-  Completed: "The work exited with 0.",
-  WorkloadFailed: "The work exited with another code.",
+  Completed: "Every task ended by itself with 0.",
+  WorkloadFailed: "A task exited with another code, was killed, or left the others waiting for it.",
+  OutOfMemory: "A task, or a whole container, was killed for lack of memory.",
+  NoOutput: "`stallTimeoutSeconds` passed with no output.",
   HookFailed: "A hook, or the expansion of `command`, ended the entrypoint.",
   StartFailed: "A container could not start, or lacks bash, Flux or MPICH.",
   BrokerFailed: "The lead's broker refused its configuration, or could not save the archive.",
@@ -43,11 +46,26 @@ export const reasons = {
 } as const;
 export type Reason = keyof typeof reasons;
 
+const failure = z.object({
+  task: int32(0).optional().describe("The task's number, which is its MPI rank."),
+  pod: text("The name of its pod."),
+  node: text("The name of that pod's node."),
+  exitCode: int32(0)
+    .optional()
+    .describe("Its exit code. After a signal, this is 128 plus the signal's number."),
+  signal: text("The signal that killed it, such as `SIGSEGV`."),
+  output: text("Its last lines."),
+});
+export type Failure = z.output<typeof failure>;
+
 export const status = z.object({
   phase: z.enum(phases).optional().describe("`Succeeded` and `Failed` are final."),
   reason: text("Why it is in that phase, in one word."),
   message: text("The same for people, with the rank, container and cause."),
   exitCode: int32(0).optional().describe("The work's exit code, once it has one."),
+  failure: failure
+    .optional()
+    .describe("The first task that failed, and not those that were killed because of it."),
   attempts: int32(0)
     .optional()
     .describe("How often the work was started. Reruns within one lead pod are added when that pod ends."),

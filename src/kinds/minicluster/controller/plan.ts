@@ -33,6 +33,8 @@ export interface Plan {
   /** The number of pods that must have joined before the work starts. */
   quorum: number;
   backoffLimit: number;
+  /** How long a task has between the signal to stop and SIGKILL. */
+  graceSeconds: number;
 }
 
 function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
@@ -79,5 +81,7 @@ export function planFor(
     maxSize,
     quorum: Math.min(spec.minSize || initialSize, initialSize),
     backoffLimit: spec.backoffLimit ?? 100,
+    graceSeconds:
+      spec.termination?.graceSeconds ?? spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? 30,
   };
 }

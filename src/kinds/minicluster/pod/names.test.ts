@@ -63,5 +63,5 @@ it("a report is read as far as it can be, whichever version wrote it", () => {
     message: "a=b",
     reason: "HookFailed",
   });
-  expect(parseReport("exitCode=3\nreason=FromTheFuture\ntask=2\nattempts=\nnoise")).toEqual({ exitCode: 3 });
+  expect(parseReport("exitCode=3\nreason=FromTheFuture\nlater=2\nattempts=\nnoise")).toEqual({ exitCode: 3 });
 });

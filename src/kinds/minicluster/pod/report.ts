@@ -21,6 +21,15 @@ export const reportSchema = z.object({
     .catch(undefined)
     .describe("A value for `status.reason`. If it is set, the MiniCluster fails."),
   message: z.string().optional().describe("The cause, on one line of at most 600 bytes."),
+  task: count("The first task that failed. If its pod was lost, there is no `exitCode`."),
+  pod: z.string().optional().describe("The name of that task's pod."),
+  node: z.string().optional().describe("The name of that pod's node."),
+  signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
+  output: z
+    .string()
+    .transform((text) => text.replaceAll("\x1f", "\n"))
+    .optional()
+    .describe("That task's last lines, with the byte 0x1F in place of each line break."),
 });
 
 export type Report = z.output<typeof reportSchema>;

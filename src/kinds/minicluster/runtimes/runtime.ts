@@ -58,5 +58,6 @@ export interface PodChanges {
   /** A key of a Secret, to be placed beside the scripts, where only the main container can read it. */
   secretFile?: { secretName: string; key: string };
   imagePullSecret?: string;
-  terminationGracePeriodSeconds?: number;
+  /** How long the launcher needs to shut down once its tasks have stopped, if that is longer than usual. */
+  shutdownSeconds?: number;
 }

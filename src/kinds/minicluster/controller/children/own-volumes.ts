@@ -11,6 +11,8 @@ const names = {
   entrypoint: "muster-entrypoint",
   /** This volume shows the pod's annotations as files, through the downward API. */
   facts: "muster-facts",
+  /** This volume has the files through which the scripts talk. It is in memory, so a full disk cannot hide a result. */
+  state: "muster-state",
   home: "flux-operator-home",
   tmp: "muster-tmp",
 };
@@ -46,9 +48,15 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
     {
       name: names.facts,
       downwardAPI: {
-        items: [annotationFile("lead-ip", annotations.leadIp), annotationFile("size", annotations.size)],
+        items: [
+          annotationFile("lead-ip", annotations.leadIp),
+          annotationFile("size", annotations.size),
+          annotationFile("earlier-attempts", annotations.earlierAttempts),
+          annotationFile("deadline", annotations.deadline),
+        ],
       },
     },
+    { name: names.state, emptyDir: { medium: "Memory" } },
     { name: names.home, emptyDir: {} },
     { name: names.tmp, emptyDir: {} },
     ...volumes,
@@ -72,6 +80,7 @@ export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerS
   return [
     sharedMount(plan),
     { name: scripts, mountPath: paths.entrypoint, readOnly: true },
+    { name: names.state, mountPath: `${plan.sharedPath}/muster` },
     { name: names.home, mountPath: paths.home },
     ...(changes.mounts?.(container) ?? []),
     ...(container.securityContext?.readOnlyRootFilesystem ? [{ name: names.tmp, mountPath: "/tmp" }] : []),

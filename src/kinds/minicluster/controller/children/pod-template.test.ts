@@ -164,7 +164,10 @@ it("podTemplate is merged last, by name, and its containers become native sideca
   expect(pod.containers).toMatchObject([
     {
       image: "app",
-      env: [{ value: "new" }, { value: "kept" }],
+      env: expect.arrayContaining([
+        { name: "A", value: "new" },
+        { name: "B", value: "kept" },
+      ]),
       resources: { limits: { cpu: 1, "rdma/ib": 1 } },
     },
   ]);

@@ -10,6 +10,16 @@ import { ownMounts, ownVolumes } from "./own-volumes.ts";
 import { placement, podSettings } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
+/** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
+const usualShutdownSeconds = 15;
+
+/** The variables that tell the main container's scripts where they run. */
+const placeVariables = Object.entries({
+  MUSTER_POD_NAME: "metadata.name",
+  MUSTER_POD_IP: "status.podIP",
+  MUSTER_NODE_NAME: "spec.nodeName",
+}).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
+
 /**
  * The readiness probe, which passes once the pod has joined the cluster. The first run waits for the join, so it sees
  * it at once and records no failures before it. An exec costs a node nearly as much as a container does, so there is
@@ -32,12 +42,11 @@ function envWithOwner(
 
 function mainFields(plan: Plan): Partial<Container> {
   const { name, sharedPath, main, mainIndex, spec } = plan;
-  const podIp = { name: "MUSTER_POD_IP", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } };
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
-    env: [...envWithOwner(plan, main), ...(spec.network?.interface ? [podIp] : [])],
+    env: [...envWithOwner(plan, main), ...placeVariables],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
       exec: { command: ["/bin/bash", "-c", readinessScript(`${sharedPath}/muster`)] },
@@ -86,7 +95,7 @@ function generatedSpec(plan: Plan): PodSpec {
     dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
     schedulerName: settings.schedulerName ?? podGroupMembership(plan).schedulerName,
     affinity: { ...settings.affinity, ...placement(plan, hostNetwork) },
-    terminationGracePeriodSeconds: changes.terminationGracePeriodSeconds,
+    terminationGracePeriodSeconds: plan.graceSeconds + (changes.shutdownSeconds ?? usualShutdownSeconds),
     initContainers: init,
     containers,
     volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],

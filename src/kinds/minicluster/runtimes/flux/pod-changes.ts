@@ -6,8 +6,7 @@ import { initContainers } from "./init-containers.ts";
 import { fluxOf, usesView } from "./spec.ts";
 
 const mungeVolume = "muster-munge";
-/** The pod's grace period when it saves an archive, which can take much longer than the usual 30 seconds. */
-const archiveGraceSeconds = 120;
+const secondsToSaveArchive = 120;
 
 export function podChanges(plan: Plan): PodChanges {
   const { spec, main } = plan;
@@ -29,6 +28,6 @@ export function podChanges(plan: Plan): PodChanges {
     ],
     secretFile: { secretName: certificateName(plan), key: certificateKey },
     imagePullSecret: usesView(spec) ? view.imagePullSecret : undefined,
-    terminationGracePeriodSeconds: spec.archive?.path ? archiveGraceSeconds : undefined,
+    shutdownSeconds: spec.archive?.path ? secondsToSaveArchive : undefined,
   };
 }

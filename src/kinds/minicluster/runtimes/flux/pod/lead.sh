@@ -7,7 +7,7 @@ muster_set_archive_options() {
   [[ ${muster[archive]} ]] || return 0
   local extension=.tar.gz
   [[ ${muster[archive]} == *.tar ]] && extension=.tar
-  muster_dump=$muster_dir/dump$extension
+  muster_dump=${muster[base]}/muster-dump$extension
   muster_archive_options=("-Scontent.dump=$muster_dump")
   if [[ -e ${muster[archive]} ]]; then
     ln -sf "$(realpath -- "${muster[archive]}")" "$muster_dir/restore$extension"
@@ -51,7 +51,7 @@ muster_run_lead_broker() {
   brokerOptions=$(sed "s/-Sbroker.quorum=${muster_last_quorum:-${muster[quorum]}}\b/-Sbroker.quorum=$muster_quorum/" <<<"$brokerOptions")
   muster_last_quorum=$muster_quorum
   muster_make_program "$muster_size"
-  rm -f "$muster_dir/restart" "$muster_dir"/dump.*
+  rm -f "$muster_dir/restart" "${muster[base]}"/muster-dump.*
 
   muster_start_broker "$cfg" "${muster_archive_options[@]}" \
     "$BASH" -p "$muster_files/work.sh" "$muster_nodes_at" "${muster_words[@]}"
