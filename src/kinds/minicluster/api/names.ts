@@ -27,6 +27,8 @@ export const annotations = {
   suspend: "muster/suspend",
   /** On the Job and the ConfigMap, this is a digest of the in-pod scripts that they were made for. */
   scripts: "muster/scripts",
+  /** On a MiniCluster, this says that `muster run` will read the output, so that the lead waits a little for it. */
+  readerExpected: "muster/reader-expected",
   completionIndex: "batch.kubernetes.io/job-completion-index",
   elastic: "kueue.x-k8s.io/elastic-job",
 } as const;

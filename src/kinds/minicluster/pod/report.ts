@@ -15,6 +15,8 @@ export const reportSchema = z.object({
   began: count("When it first did, in milliseconds since the epoch."),
   ended: count("When the work ended, in the same form."),
   exitCode: count("The work's own exit code. It is set only if the work ended by itself."),
+  lines: count("How many lines of output the lead wrote to its log. It is set as the container exits."),
+  linesSoFar: count("The same count, which is updated now and then while there is much output."),
   reason: z
     .enum(Object.keys(reasons) as Reason[])
     .optional()

@@ -10,6 +10,8 @@ import post from "./post.sh";
 import report from "./report.sh";
 import sidecar from "./sidecar.sh";
 import sidecarSteps from "./sidecar-steps.sh";
+import spool from "./spool.sh";
+import spoolReader from "./spool-reader.sh";
 import states from "./states.sh";
 import stop from "./stop.sh";
 import supervisor from "./supervisor.sh";
@@ -26,6 +28,8 @@ const commonScripts = {
   "report.sh": report,
   "sidecar.sh": sidecar,
   "sidecar-steps.sh": sidecarSteps,
+  "spool.sh": spool,
+  "spool-reader.sh": spoolReader,
   "states.sh": states,
   "stop.sh": stop,
   "supervisor.sh": supervisor,

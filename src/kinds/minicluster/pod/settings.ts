@@ -1,4 +1,4 @@
-import { paths } from "../api/names.ts";
+import { annotations, paths } from "../api/names.ts";
 import type { Plan } from "../controller/plan.ts";
 import { reportFields } from "./report.ts";
 import type { Setting, Settings } from "./setting.ts";
@@ -56,6 +56,10 @@ export const commonSettings = {
   stopSeconds: numberSetting(
     "How long the work has between SIGTERM and SIGKILL when the lead is stopped.",
     () => 0,
+  ),
+  readerExpected: flagSetting(
+    "Whether `muster run` is about to connect to the lead, to read its output.",
+    ({ cluster }) => cluster.metadata.annotations?.[annotations.readerExpected] === "true",
   ),
   interface: textSetting("`network.interface`.", ({ spec }) => spec.network?.interface),
   quiet: flagSetting("`logging.quiet`.", ({ spec }) => spec.logging.quiet),

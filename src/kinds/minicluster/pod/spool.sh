@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# The spool holds the lead's latest output on disk, with the task and stream of each piece, which the container's log
+# lacks. The collector writes it with the functions below, and the CLI reads it through spool-reader.sh.
+#
+# It is a folder of numbered segments. Each begins with the line "<RS>segment NUMBER LINES", where LINES counts the
+# lines of output before it. Every other line is "TASK STREAM TEXT". The oldest segment is deleted to make room, but
+# not while a reader that still needs it holds a lease.
+
+muster_spool_folder=${muster[base]}/muster-output
+# This file is empty while the spool is open. It then says why it ended: `closed`, or `failed` if it could not be written.
+muster_spool_end=$muster_dir/spool-end
+muster_segment_bytes=$((512 * 1024))
+muster_kept_segments=32
+# How long `muster run` has to connect after the container starts.
+muster_connect_seconds=15
+# The longest wait for readers at the end of the spool, and in all once the pod is stopping.
+muster_spool_end_seconds=60
+muster_spool_stop_seconds=4
+
+# Usage: muster_write_lease READER SEGMENT SECONDS
+# Says that this reader needs the segments from this one on, for that long. The file is overwritten in place, so that
+# it is never seen empty.
+muster_write_lease() {
+  local now
+  printf -v now '%(%s)T' -1
+  printf '%s %s\n' "$2" $((now + $3)) 1<>"$muster_dir/lease.$1"
+}
+
+# Usage: muster_is_segment_leased SEGMENT
+muster_is_segment_leased() {
+  local file now first expiry
+  printf -v now '%(%s)T' -1
+  for file in "$muster_dir"/lease.*; do
+    IFS=' ' read -r first expiry 2>/dev/null <"$file" && ((first <= $1 && now < expiry)) && return
+  done
+  return 1
+}
+
+# Usage: muster_await_readers SEGMENT [DEADLINE]
+# Waits until no reader needs this segment. The deadline is a value of $SECONDS.
+muster_await_readers() {
+  while muster_is_segment_leased "$1" && ((SECONDS <= ${2:-SECONDS})); do
+    if muster_is_in stopping; then
+      ((muster_spool_stop_pauses++ < muster_spool_stop_seconds * 50)) || return 0
+    fi
+    muster_pause 0.02
+  done
+}
+
+# Usage: muster_end_spool REASON
+muster_end_spool() {
+  muster_is_spool_open=
+  echo "$1" >"$muster_spool_end"
+  muster_await_readers "$muster_segment" $((SECONDS + muster_spool_end_seconds))
+}
+
+# The disk is probably full. Readers go on with the container's log, and the work gets the space back.
+muster_abandon_spool() {
+  muster_end_spool failed
+  rm -rf "$muster_spool_folder"
+}
+
+muster_begin_segment() {
+  muster_segment_size=0
+  printf '\036segment %s %s\n' "$muster_segment" "$muster_spool_lines" 2>/dev/null >"$muster_spool_folder/$muster_segment"
+}
+
+muster_next_segment() {
+  local oldest=$((++muster_segment - muster_kept_segments))
+  if ((oldest >= 0)); then
+    muster_await_readers "$oldest"
+    rm -f "$muster_spool_folder/$oldest"
+  fi
+  muster_begin_segment
+}
+
+# Usage: muster_count_lines TEXT. Once the other escapes are gone, each newline is the one character that decoding saves.
+muster_count_lines() {
+  local text=$1 decoded
+  if [[ $text == *\\[\\0]* ]]; then
+    text=${text//\\\\/}
+    text=${text//\\0/}
+  fi
+  printf -v decoded %b "$text"
+  muster_spool_lines=$((muster_spool_lines + ${#text} - ${#decoded}))
+}
+
+muster_open_spool() {
+  muster_segment=0 muster_spool_lines=0 muster_unreported_bytes=0 muster_spool_stop_pauses=0 muster_is_spool_open=1
+  # The user may have put a volume here that an earlier lead wrote to.
+  [[ ! -e $muster_spool_folder ]] || rm -rf "$muster_spool_folder"
+  if mkdir -m 700 "$muster_spool_folder" 2>/dev/null && muster_begin_segment; then
+    [[ ! ${muster[readerExpected]} ]] || muster_write_lease expected 0 "$muster_connect_seconds"
+    : >"$muster_spool_end"
+  else
+    muster_abandon_spool
+  fi
+}
+
+# Usage: muster_spool TASK STREAM TEXT
+# TASK is a number, or `-` for hooks and Muster's messages. STREAM is 1 or 2. TEXT is escaped for `printf %b`.
+muster_spool() {
+  if [[ $muster_is_spool_open ]]; then
+    { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
+      printf '%s %s %s\n' "$1" "$2" "$3" 2>/dev/null >>"$muster_spool_folder/$muster_segment" ||
+      muster_abandon_spool
+    muster_segment_size=$((muster_segment_size + ${#3} + 8))
+  fi
+  muster_count_lines "$3"
+  # The count tells a reader of the log how much the kubelet has dropped, even if this container is killed.
+  if (((muster_unreported_bytes += ${#3}) > muster_segment_bytes)); then
+    muster_unreported_bytes=0
+    { muster_report linesSoFar "$muster_spool_lines"; } 2>/dev/null
+  fi
+  return 0
+}
+
+muster_close_spool() {
+  { muster_report lines "$muster_spool_lines"; } 2>/dev/null
+  [[ ! $muster_is_spool_open ]] || muster_end_spool closed
+}
