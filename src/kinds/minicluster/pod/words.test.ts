@@ -45,9 +45,52 @@ it("any text survives expansion once its dollars, backticks and backslashes are 
 });
 
 it("any value of a quoted variable is one word, as it was", () => {
-  const property = fc.property(awkwardText, (text) => {
-    const value = text.replaceAll("\\", "");
-    return bash(`VALUE=$1; split '"$VALUE"'; ${printWords}`, value) === `${value}\0`;
-  });
+  const property = fc.property(
+    awkwardText,
+    (value) => bash(`VALUE=$1; split '"$VALUE"'; ${printWords}`, value) === `${value}\0`,
+  );
   fc.assert(property, { seed: 2, numRuns: 200 });
+});
+
+it.each([
+  ['app "$DIR" "next"', ["app", "C:\\", "next"]],
+  ["app '$DIR' 'next'", ["app", "C:\\", "next"]],
+  ['app $DIR"a b" next', ["app", "C:\\a b", "next"]],
+  ['app "$(printf %s "$DIR")" "next"', ["app", "C:\\", "next"]],
+  ['app "\\"$DIR\\"" "next"', ["app", '"C:\\"', "next"]],
+  ['app "\\\\$JSON" "next"', ["app", `\\{"a":"it's"}`, "next"]],
+  ['app "a \\\\"b\\\\" c"', ["app", 'a "b" c']],
+])("where DIR ends in a backslash, %j has the words %j", (text, words) =>
+  expect(bash(`DIR='C:\\'; split "$1"; ${printWords}`, text).split("\0").slice(0, -1)).toEqual(words),
+);
+
+it("a command has the words that bash gives it, whatever its variables hold", () => {
+  const value = fc.string({ unit: fc.constantFrom(..."\\\\\\\"' \nadgsé$`\x1c\x1d\x1e"), maxLength: 5 });
+  const pieces = [
+    "a",
+    " ",
+    " ",
+    "${A}",
+    "${B}",
+    '"$A"',
+    '"$B"',
+    '"$A$B"',
+    '"x ${A}\\""',
+    '\\"',
+    "'b c'",
+    '""',
+  ];
+  const command = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((parts) => parts.join(""));
+  const cases = fc.sample(fc.tuple(value, value, command), { seed: 3, numRuns: 300 });
+  // One bash runs all the cases, since starting it costs more than a case does.
+  const wordsBy = (steps) => {
+    const script = `source ./words.sh; while (($#)); do A=$1 B=$2 muster_words=(); ${steps}; ${printWords}; printf '\\2'; shift 3; done`;
+    const options = { cwd: import.meta.dirname, encoding: "utf8" };
+    const results = spawnSync("bash", ["-c", script, "bash", ...cases.flat()], options).stdout.split("\x02");
+    expect(results).toHaveLength(cases.length + 1);
+    return cases.map((input, index) => ({ input, words: results[index].split("\0") }));
+  };
+  expect(wordsBy('muster_expand_command text "$3"; muster_split "$text"')).toEqual(
+    wordsBy('eval "muster_words=($3)"'),
+  );
 });
