@@ -7,6 +7,7 @@ import type { Host } from "../layout.ts";
 import { runAsRoot } from "../user-namespace.ts";
 import { buildLayer, type Layer } from "./archive.ts";
 import mpiHello from "./mpi-hello.c";
+import mpiSteps from "./mpi-steps.c";
 
 export const basePackages = [
   "bash",
@@ -21,6 +22,8 @@ export const basePackages = [
 ];
 
 export const mpichPrefix = "/opt/mpich";
+
+const mpiPrograms = { "mpi-hello": mpiHello, "mpi-steps": mpiSteps };
 
 const etc = {
   passwd: "root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::/tmp:/bin/bash\n",
@@ -43,30 +46,32 @@ export function baseLayer(host: Host): Promise<Layer> {
   });
 }
 
-/** Compiles mpi-hello in a temporary chroot, so that the host needs no compiler. */
-async function compileHello(host: Host, root: string): Promise<void> {
+/** Compiles the MPI programs in a temporary chroot, so that the host needs no compiler. */
+async function compilePrograms(host: Host, root: string): Promise<void> {
   const builder = `${root}.builder`;
   await unpack(host, builder, await withDependencies(host, ["gcc", "libc6-dev"]));
   await mkdir(join(builder, "tmp"), { recursive: true });
   await run("cp", ["-al", join(root, "opt"), builder]);
-  await writeFile(join(builder, "mpi-hello.c"), mpiHello);
   const lib = `${mpichPrefix}/lib`;
   const flags = [`-I${mpichPrefix}/include`, `-L${lib}`, `-Wl,-rpath,${lib}`, "-lmpi"];
   const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
-  await runAsRoot(["chroot", builder, "gcc", "-O2", "-o", "/mpi-hello", "/mpi-hello.c", ...flags], { env });
-  await run("install", ["-D", join(builder, "mpi-hello"), join(root, "usr/local/bin/mpi-hello")]);
+  for (const [name, source] of Object.entries(mpiPrograms)) {
+    await writeFile(join(builder, `${name}.c`), source);
+    await runAsRoot(["chroot", builder, "gcc", "-O2", "-o", `/${name}`, `/${name}.c`, ...flags], { env });
+    await run("install", ["-D", join(builder, name), join(root, "usr/local/bin", name)]);
+  }
   await rm(builder, { recursive: true });
 }
 
 export function mpiLayer(host: Host): Promise<Layer> {
   // MPICH comes from conda-forge, because Debian's 4.0 can spin for ever when it uses UCX over TCP.
   const packages = ["mpich=5"];
-  return buildLayer(host, "mpi", [packages, mpiHello], async (root) => {
+  return buildLayer(host, "mpi", [packages, mpiPrograms], async (root) => {
     host.progress("Building the MPICH image");
     const prefix = join(root, mpichPrefix);
     await mkdir(prefix, { recursive: true });
     await installConda(host, prefix, packages);
-    await compileHello(host, root);
+    await compilePrograms(host, root);
     for (const unused of ["include", "share", "conda-meta"]) {
       await rm(join(prefix, unused), { recursive: true, force: true });
     }
