@@ -55,6 +55,13 @@ export default defineConfig({
       // Slow proofs, which `npm run test:long` runs and `npm test` does not.
       sideBySide("long", "test/long", 3),
       oneAtATime("long-alone", "test/long", 4),
+      // These tests stop and cut off the nodes of a sandbox that has four.
+      onSandbox("nodes", {
+        include: ["test/long/nodes/**/*.test.ts"],
+        setupFiles: "test/support/nodes-setup.ts",
+        fileParallelism: false,
+        sequence: { groupOrder: 5 },
+      }),
     ],
   },
 });

@@ -3,33 +3,38 @@ import { muster } from "./cli.ts";
 import "./optional.ts";
 
 const kept = process.env.MUSTER_TEST_SANDBOX;
-const sandbox = (...args) => muster(["sandbox", ...args, "--name", kept ?? "test"]);
+const sandbox = (name, ...args) => muster(["sandbox", ...args, "--name", name]);
+
+async function statusOf(name) {
+  const { code, stdout } = await sandbox(name, "status", "-o", "json");
+  return code === 0 ? JSON.parse(stdout) : undefined;
+}
 
 /** The sandbox caches DNS misses, which can slow a start, and has an unusual domain, to catch code that assumes one. */
-async function boot() {
-  if (!kept) await sandbox("down");
-  const { code, stderr } = await sandbox(
-    "up",
-    "--dns-cache",
-    "30",
-    "--cluster-domain",
-    "kube.local",
-    "--operator",
-    "--infinispan",
-  );
+async function boot(name, nodes) {
+  if (!kept) await sandbox(name, "down");
+  // A run that was interrupted may have left a node stopped or cut off.
+  for (const node of (await statusOf(name))?.nodes ?? []) {
+    if (node.state !== "running") await sandbox(name, "node", "start", node.name);
+  }
+  const flags = `--nodes ${nodes} --dns-cache 30 --cluster-domain kube.local --operator --infinispan`;
+  const { code, stderr } = await sandbox(name, "up", ...flags.split(" "));
   if (stderr.includes("no Infinispan is to be had"))
     console.error(`The tests that need Infinispan cannot run.\n${stderr}`);
   else if (code !== 0) throw new Error(stderr);
-  const status = JSON.parse((await sandbox("status", "-o", "json")).stdout);
+  const status = await statusOf(name);
   if (kept) await muster(["install", "--crds-only", "--kubeconfig", status.kubeconfig]);
   return status;
 }
 
 /**
- * Every vitest project that needs a cluster calls this, and they share one sandbox.
- * MUSTER_TEST_SANDBOX names a sandbox to use and leave up, which saves a boot on each run.
+ * Every vitest project that needs a cluster calls this. The project `nodes` has a sandbox of four nodes, and
+ * the others share one of a single node. MUSTER_TEST_SANDBOX names a sandbox to use and leave up, which saves a
+ * boot on each run. The one with four nodes has `-nodes` added to its name.
  */
-export default async function setup({ provide }) {
-  provide("sandbox", await (globalThis.testSandbox ??= boot()));
-  return async () => void (kept || (await sandbox("down")));
+export default async function setup({ name: project, provide }) {
+  const [name, nodes] = project === "nodes" ? [`${kept ?? "test"}-nodes`, 4] : [kept ?? "test", 1];
+  globalThis.testSandboxes ??= {};
+  provide("sandbox", await (globalThis.testSandboxes[name] ??= boot(name, nodes)));
+  return async () => void (kept || (await sandbox(name, "down")));
 }
