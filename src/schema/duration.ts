@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { matching } from "./fields.ts";
 
-const unitMs: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+const unitNs: Record<string, number> = { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, m: 6e10, h: 36e11 };
 const term = "([0-9]+(?:\\.[0-9]*)?|\\.[0-9]+)(ns|us|µs|ms|s|m|h)";
 const pattern = new RegExp(`^(?:${term})+$`);
 
@@ -19,6 +19,10 @@ export function duration(): z.ZodString {
 export function durationMs(text: string): number | undefined {
   if (!pattern.test(text)) return undefined;
   const terms = [...text.matchAll(new RegExp(term, "g"))];
-  const ms = terms.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (unitMs[unit] ?? 0), 0);
-  return ms < 2 ** 63 / 1e6 ? ms : undefined;
+  // Each term is rounded to whole nanoseconds, or 32.3m would come to a little less than 1,938 seconds.
+  const ns = terms.reduce(
+    (sum, [, amount, unit = ""]) => sum + Math.round(Number(amount) * (unitNs[unit] ?? 0)),
+    0,
+  );
+  return ns < 2 ** 63 ? ns / 1e6 : undefined;
 }

@@ -68,5 +68,7 @@ const suffixes: Record<string, number> = { n: -3, u: -2, m: -1, k: 1, K: 1, M: 2
 export function quantityValue(value: string | number): number {
   const [, digits, suffix = "", binary] = /^(.*?)(?:([numkKMGTPE])(i?))?$/.exec(String(value)) ?? [];
   const power = suffixes[suffix] ?? 0;
-  return power < 0 ? Number(digits) / 1000 ** -power : Number(digits) * (binary ? 1024 : 1000) ** power;
+  if (binary) return Number(digits) * 1024 ** power;
+  // Reading an exponent is exact, where multiplying would make 1.001k less than 1001.
+  return Number(suffix ? `${digits}e${3 * power}` : digits);
 }

@@ -43,12 +43,18 @@ finish() {
   exit "$1"
 }
 
-# Sets the array `words` to the words of a CLI line, without their quotes.
+# Sets the array `words` to the words of a CLI line, without their quotes. An option and its value are two words.
 split_words() {
   local rest=$1 word="^ *\"([^\"]*)\"|^ *'([^']*)'|^ *([^ ]+)"
+  local option="^ *(--[a-z-]+)=|^ *(-[a-z])=?([\"'])"
   words=()
   rest=${rest//[$'\t\r']/ }
-  while [[ $rest =~ ^\ *(--[a-z-]+)=(.*) ]] && words+=("${BASH_REMATCH[1]}") && rest=${BASH_REMATCH[2]}; [[ $rest =~ $word ]]; do
+  while :; do
+    if [[ $rest =~ $option ]]; then
+      words+=("${BASH_REMATCH[1]}${BASH_REMATCH[2]}")
+      rest=${BASH_REMATCH[3]}${rest:${#BASH_REMATCH[0]}}
+    fi
+    [[ $rest =~ $word ]] || break
     words+=("${BASH_REMATCH[1]}${BASH_REMATCH[2]}${BASH_REMATCH[3]}")
     rest=${rest:${#BASH_REMATCH[0]}}
   done

@@ -26,6 +26,7 @@ function assign(node: Node, schema: OpenApi, [step = "", ...rest]: string[], val
     });
     return;
   }
+  if (embedded.includes(step)) return assign(node, schema, rest, value);
   const key = schema.items
     ? Object.keys(node).find((index) => index === step)
     : Object.keys(schema.properties ?? {}).find((name) => name.toLowerCase() === step.toLowerCase());
@@ -40,6 +41,5 @@ function assign(node: Node, schema: OpenApi, [step = "", ...rest]: string[], val
  * not fit a PodSpec.
  */
 export function setField(spec: PodSpec, path: string, value: string): void {
-  const steps = path.split(".").filter((step) => !embedded.includes(step));
-  assign(spec, coreSchema("PodSpec"), steps, value);
+  assign(spec, coreSchema("PodSpec"), path.split("."), value);
 }
