@@ -8,19 +8,16 @@ import { printStderr } from "../terminal/terminal.ts";
 import { addressOf, hasFinished } from "../terminal/view.ts";
 import { type ConnectionFlags, connect, openSandbox } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
-import { type Applied, applyAll } from "./run/apply.ts";
+import { type Applied, applyAll, type Destination } from "./run/apply.ts";
 import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
-import { anyOf, loadViews, workResources } from "./target.ts";
+import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {
   rm?: boolean;
   timeout?: number;
 }
 
-async function workloadsIn(applied: Applied[]): Promise<Workload[]> {
-  const viewed = await loadViews(
-    kinds.filter(({ api }) => applied.some(({ kind }) => kind === api.resource)),
-  );
+function workloadsIn(applied: Applied[], viewed: KindWithView[]): Workload[] {
   return applied.flatMap(({ kind, object }) =>
     viewed.filter(({ view }) => view.resource === kind).map((each) => ({ ...each, object })),
   );
@@ -96,14 +93,19 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
   const interrupted = interruptSignal();
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
   const applied: Applied[] = [];
+  const viewed = await loadViews(
+    kinds.filter(({ api }) => objects.some(({ checked }) => checked?.resource === api.resource)),
+  );
+  const annotationsFor: Destination["annotationsFor"] = async (kind, where) =>
+    viewed.find(({ view }) => view.resource === kind)?.view.runAnnotations?.(client, where);
   try {
-    await applyAll({ client, namespace, signal: interrupted }, objects, (step) => {
+    await applyAll({ client, namespace, signal: interrupted, annotationsFor }, objects, (step) => {
       applied.push(step);
       printStderr(`${addressOf(step.kind, step.object)} ${step.isNew ? "created" : "applied"}`);
     });
     const outcome = await followAll(
       client,
-      await workloadsIn(applied),
+      workloadsIn(applied, viewed),
       flags,
       AbortSignal.any([interrupted, ...timeout]),
     );

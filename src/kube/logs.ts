@@ -37,6 +37,15 @@ export class LogCursor {
     private readonly options: Pick<LogOptions, "container" | "signal">,
   ) {}
 
+  /** Reads the log as it is now, and leaves the cursor after the last line for which `isSkipped` is true. */
+  async seek(isSkipped: (line: Buffer) => boolean): Promise<void> {
+    const scout = new LogCursor(this.client, this.pod, this.options);
+    let place: [string, number] = ["", 0];
+    for await (const line of scout.read(false))
+      if (isSkipped(line)) place = [scout.#time, scout.#linesAtTime];
+    [this.#time, this.#linesAtTime] = place;
+  }
+
   /**
    * Yields the lines after the cursor, byte for byte. With `follow`, an incomplete line is left for the next
    * read.

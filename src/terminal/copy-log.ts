@@ -8,48 +8,58 @@ import { printStderr } from "./terminal.ts";
 
 export interface Sink {
   signal: AbortSignal;
-  write: (line: Buffer) => void;
+  /** Takes one line. If it returns a promise, the next line waits for that. */
+  write: (line: Buffer) => Promise<void> | void;
+  /** Is called before the first line is written, and may move the cursor past lines that are not wanted. */
+  seek?: (cursor: LogCursor) => Promise<void>;
 }
+
+/** The pod as it was when its whole log had been read, or else the reason why that could not be done. */
+export type LogEnd = { pod: Pod; problem?: undefined } | { pod?: undefined; problem: string };
 
 const retries = 12;
 
-/**
- * Copies one container's log to its end, and resumes if the connection drops. Resolves with whether all of it
- * was copied.
- */
-export async function copyLog(
+/** Reads one container's log to its end, and resumes if the connection drops. */
+export async function readLog(
   client: Client,
   pod: Pod,
   container: string,
-  { signal, write }: Sink,
-): Promise<boolean> {
+  { signal, write, seek }: Sink,
+): Promise<LogEnd> {
   const cursor = new LogCursor(client, pod, { container, signal });
-  let hasFollowed = false;
-  /**
-   * Copies the new lines, and resolves with whether the log is at its end. A followed log can close before
-   * its last lines, so it is read once more after the container ends.
-   */
-  const copyMore = async (): Promise<boolean> => {
+  let hasSought = false;
+  /** Copies the new lines. A followed log can close early, so it is read once more after the container ends. */
+  const copyMore = async (): Promise<LogEnd | undefined> => {
     const now = await client.get(pods, pod.metadata);
-    if (!now || now.metadata.uid !== pod.metadata.uid) return true;
+    if (!now || now.metadata.uid !== pod.metadata.uid) return { problem: "the pod was deleted" };
     const isRunning = !!now.status?.containerStatuses?.some(
       ({ name, state }) => name === container && state?.running,
     );
-    for await (const line of cursor.read(isRunning)) write(line);
-    hasFollowed = true;
-    return !isRunning;
+    if (!hasSought) await seek?.(cursor);
+    hasSought = true;
+    for await (const line of cursor.read(isRunning)) {
+      const written = write(line);
+      if (written) await written;
+    }
+    return isRunning ? undefined : { pod: now };
   };
   for (let failures = 0; !signal.aborted; await pause(100 + 250 * failures, signal)) {
     try {
-      if (!(await copyMore())) failures = 0;
-      else if (hasFollowed) return true;
-      else break;
+      const end = await copyMore();
+      if (end) return end;
+      failures = 0;
     } catch (error) {
-      if (signal.aborted || (!hasStatus(error, 403) && ++failures <= retries)) continue;
-      printStderr(`muster: the log of ${pod.metadata.name} cannot be read: ${messageOf(error)}`);
-      return false;
+      if (!signal.aborted && (hasStatus(error, 403) || ++failures > retries))
+        return { problem: messageOf(error) };
     }
   }
-  if (!signal.aborted) printStderr(`muster: ${pod.metadata.name} was deleted before its log could be read`);
-  return false;
+  return { problem: messageOf(signal.reason) };
+}
+
+/** Like `readLog`, but it prints the problem, and resolves with whether all of the log was copied. */
+export async function copyLog(client: Client, pod: Pod, container: string, sink: Sink): Promise<boolean> {
+  const { problem } = await readLog(client, pod, container, sink);
+  if (problem && !sink.signal.aborted)
+    printStderr(`muster: the log of ${pod.metadata.name} cannot be read to its end: ${problem}`);
+  return !problem;
 }

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+
 const interrupted = new AbortController();
 let isInterruptible = false;
 
@@ -22,4 +24,9 @@ export function interruptSignal(): AbortSignal {
   isInterruptible = true;
   process.on("SIGINT", stop).on("SIGTERM", stop);
   return interrupted.signal;
+}
+
+/** Waits for `work`, but no longer than until the command is interrupted. */
+export async function unlessInterrupted(work: Promise<unknown>): Promise<void> {
+  if (!interrupted.signal.aborted) await Promise.race([work, once(interrupted.signal, "abort")]);
 }

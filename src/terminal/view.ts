@@ -33,6 +33,8 @@ export interface View<T extends Stored = Stored> {
   kubectlName?: string;
   /** Whether `logs` takes `--rank`. */
   hasRanks?: boolean;
+  /** The annotations that `run` adds to an object of this kind that it applies in this namespace. */
+  runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
   /**
    * Shows progress and output until the object ends. For an object that is meant to stay up, it returns once
    * the object is up.

@@ -23,10 +23,12 @@ export interface Destination {
   client: Client;
   namespace: string;
   signal: AbortSignal;
+  /** The annotations to add to an object of this kind in this namespace. */
+  annotationsFor: (kind: Resource, namespace: string) => Promise<Record<string, string> | undefined>;
 }
 
 async function stepFor(
-  { client, namespace }: Destination,
+  { client, namespace, annotationsFor }: Destination,
   { object, place, checked }: LoadedObject,
 ): Promise<Step> {
   const served = checked
@@ -41,6 +43,8 @@ async function stepFor(
   } = (object.metadata as KubeObject["metadata"] | undefined) ?? {};
   if (!name && !generateName) throw new InputError(`${place}: metadata.name: is required`);
   const metadata = { ...object.metadata, namespace: served.namespaced ? own || namespace : undefined };
+  const added = await annotationsFor(served.resource, own || namespace);
+  if (added) metadata.annotations = { ...added, ...metadata.annotations };
   return { kind: served.resource, object: { ...object, metadata }, place };
 }
 

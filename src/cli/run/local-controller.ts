@@ -9,9 +9,8 @@ import type { Kind } from "../../kinds/kind.ts";
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { isTransient } from "../../kube/errors.ts";
-import type { KubeObject, Metadata } from "../../kube/objects.ts";
-import { groupOf } from "../../kube/rbac.ts";
-import { resource } from "../../kube/resources.ts";
+import type { Metadata } from "../../kube/objects.ts";
+import { groupOf, isAllowed } from "../../kube/rbac.ts";
 import { printStderr, quietLog } from "../../terminal/terminal.ts";
 import { runKind } from "../controllers.ts";
 
@@ -39,26 +38,19 @@ const log: Logger = {
     void (typeof seconds === "number" && printStderr(`muster: ${message}, for ${seconds} s`)),
 };
 
-const accessReviews = resource<KubeObject & { spec: object; status?: { allowed: boolean } }>(
-  "authorization.k8s.io/v1",
-  "SelfSubjectAccessReview",
-);
-
 /**
  * Whether the user may write the kind's status, which the ordinary user roles do not allow. A local
  * controller without that permission could do nothing, and its Lease would keep the operator away.
  */
-async function canPatchStatus(client: Client, { kind, namespace }: LocalControllerOptions): Promise<boolean> {
+function canPatchStatus(client: Client, { kind, namespace }: LocalControllerOptions): Promise<boolean> {
   const { resource } = kind.api;
-  const resourceAttributes = {
+  return isAllowed(client, {
     namespace,
     group: groupOf(resource),
     resource: resource.plural,
     subresource: "status",
     verb: "patch",
-  };
-  return !!(await client.create(accessReviews, { metadata: { name: "" }, spec: { resourceAttributes } }))
-    .status?.allowed;
+  });
 }
 
 /**

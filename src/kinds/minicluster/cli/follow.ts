@@ -6,7 +6,8 @@ import { isFinal } from "../api/status.ts";
 import { warningsFor } from "../api/warnings.ts";
 import { planFor } from "../controller/plan.ts";
 import { isWarning } from "../controller/status/events.ts";
-import { leadOutput, showFailedWorkerLog } from "./output.ts";
+import { showFailure } from "./failure.ts";
+import { WorkOutput } from "./output.ts";
 
 /** The text of the `Warning` condition, without the warnings that were printed when the manifest was read. */
 function warningsBeyond(printed: string[], { status }: StoredMiniCluster): string[] {
@@ -31,13 +32,9 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     isTrouble: ({ status = {} }) => isWarning(status),
     warningsOf: (latest) => warningsBeyond(specWarnings, latest),
   });
-  const prefix = Buffer.from(options.isOneOfMany ? `${plan.name}: ` : "");
-  const openOutput = (): ReturnType<typeof leadOutput> =>
-    leadOutput(client, cluster, {
-      signal,
-      write: (line) => process.stdout.write(Buffer.concat([prefix, line])),
-    });
-  const output = staysUp ? undefined : openOutput();
+  const prefix = options.isOneOfMany ? `${plan.name}: ` : "";
+  const openOutput = (): WorkOutput => new WorkOutput(client, cluster, { command: "run", signal, prefix });
+  let output = staysUp ? undefined : openOutput();
   const last = await watchUntil(client, miniClusters, cluster, {
     signal,
     isDone: ({ status, metadata }) =>
@@ -53,8 +50,11 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
       if (!isFinal(latest.status?.phase)) show(latest);
     },
   });
-  await (output ?? (last.status?.phase === "Failed" ? openOutput() : undefined))?.finish(last);
-  if (last.status?.phase === "Failed" && !signal.aborted) await showFailedWorkerLog(client, last);
+  const hasFailed = last.status?.phase === "Failed";
+  if (hasFailed) output ??= openOutput();
+  await output?.finish(last);
+  if (hasFailed && !signal.aborted)
+    await showFailure(client, last, (lines) => !!output?.endsWithLinesOf(lines));
   show(last);
   // This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted.
   if (plan.spec.cleanup && isFinal(last.status?.phase) && last.status?.jobUID)

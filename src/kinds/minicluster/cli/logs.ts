@@ -1,6 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import type { Client } from "../../../kube/client.ts";
 import { openLog } from "../../../kube/logs.ts";
+import type { Pod } from "../../../kube/objects.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
 import { watchUntil } from "../../../terminal/progress.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
@@ -8,13 +9,16 @@ import { describeStatus, type LogFlags } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
-import { leadOutput } from "./output.ts";
+import { describeRotation, type LineCount, reportedLines } from "./missing.ts";
+import { WorkOutput } from "./output.ts";
 import { findRank } from "./ranks.ts";
+import { linesSoFar } from "./spool.ts";
+import { countLines } from "./transcript.ts";
 
 /** Streams the work's output from each lead pod in turn, and waits for as long as the first takes to start. */
 async function followWork(client: Client, cluster: StoredMiniCluster): Promise<void> {
   const signal = interruptSignal();
-  const output = leadOutput(client, cluster, { signal, write: (line) => process.stdout.write(line) });
+  const output = new WorkOutput(client, cluster, { command: "logs", signal });
   let lastPrinted: string | undefined;
   const onChange = (latest: StoredMiniCluster): void => {
     output.update(latest);
@@ -29,6 +33,12 @@ async function followWork(client: Client, cluster: StoredMiniCluster): Promise<v
     throw new Error(`${cluster.metadata.name} was deleted before it ended`);
 }
 
+/** How many lines a lead has written. Ask before reading its log, which grows while the lead runs. */
+async function linesWritten(client: Client, pod: Pod): Promise<LineCount> {
+  if (!mainContainerStatus(pod)?.state?.running) return reportedLines(pod);
+  return { lines: (await linesSoFar(client, pod)) ?? 0, isExact: false };
+}
+
 /** Prints one container's log for `muster logs`. With `--follow` alone, it follows the work across lead pods. */
 export async function logs(client: Client, cluster: StoredMiniCluster, flags: LogFlags): Promise<void> {
   const { rank, container, follow, tail } = flags;
@@ -38,10 +48,16 @@ export async function logs(client: Client, cluster: StoredMiniCluster, flags: Lo
   const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
   if (!container && !running && !terminated)
     throw new Error(`rank ${rank ?? 0} has no log: ${detail ?? state}`);
+  const isOutput = !rank && (container ?? cluster.metadata.name) === cluster.metadata.name;
+  const written = isOutput ? await linesWritten(client, pod) : { lines: 0, isExact: false };
   const log = await openLog(client, pod, {
     container: container ?? cluster.metadata.name,
     follow,
     tailLines: tail,
   });
+  let read = 0;
+  log.on("data", (data: Buffer) => (read += countLines(data)));
   await pipeline(log, process.stdout, { end: false });
+  const rotation = read < (tail ?? Number.POSITIVE_INFINITY) && describeRotation(pod, written, read);
+  if (rotation) printStderr(`muster: ${rotation}`);
 }

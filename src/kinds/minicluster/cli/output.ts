@@ -1,94 +1,131 @@
-import { text } from "node:stream/consumers";
 import type { Client } from "../../../kube/client.ts";
-import { hasStatus, messageOf } from "../../../kube/errors.ts";
-import { openLog } from "../../../kube/logs.ts";
+import { messageOf } from "../../../kube/errors.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { pods } from "../../../kube/resources.ts";
 import { watch } from "../../../kube/watch.ts";
-import { copyLog, type Sink } from "../../../terminal/copy-log.ts";
+import { unlessInterrupted } from "../../../terminal/interrupt.ts";
+import { Printer } from "../../../terminal/printer.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, labels } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
+import { LeadCopy, type LeadOptions } from "./lead.ts";
 import { listRanks, ranksIn } from "./ranks.ts";
 
-export interface LeadOutput {
-  /** Passes on the latest state of the MiniCluster, whose status says which Job's pods to read. */
-  update: (cluster: StoredMiniCluster) => void;
-  /** Waits for the rest of the output of a MiniCluster that has ended. Resolves with whether the output is complete. */
-  finish: (cluster: StoredMiniCluster) => Promise<boolean>;
+export interface OutputOptions extends Pick<LeadOptions, "command" | "signal"> {
+  /** Goes before each line. */
+  prefix?: string;
 }
 
-/** Streams the log of each lead pod in turn. */
-export function leadOutput(client: Client, initial: StoredMiniCluster, sink: Sink): LeadOutput {
-  const { namespace, name } = initial.metadata;
-  const stop = new AbortController();
-  const signal = AbortSignal.any([sink.signal, stop.signal]);
-  const known = new Map<string, Pod>();
-  const started = new Set<string>();
-  let cluster = initial;
-  let copying = Promise.resolve(true);
-  const copyNewLeads = (candidates: Pod[]): void => {
-    for (const pod of candidates) known.set(pod.metadata.name, pod);
-    for (const { pod, index } of ranksIn(cluster, [...known.values()])) {
-      const state = mainContainerStatus(pod)?.state;
-      const hasRun =
-        state?.running ?? (state?.terminated?.containerID && state.terminated.reason !== "StartError");
-      if (index !== 0 || started.has(pod.metadata.name) || !hasRun) continue;
-      started.add(pod.metadata.name);
-      copying = copying.then(() => copyLog(client, pod, name, { ...sink, signal }));
-    }
-  };
-  const follow = async (): Promise<void> => {
-    const labelSelector = `${labels.cluster}=${name},${annotations.completionIndex}=0`;
-    for await (const event of watch(client, pods, { namespace, labelSelector, signal })) {
-      if (event.type !== "failed") copyNewLeads(event.type === "listed" ? event.objects : [event.object]);
-    }
-  };
-  void follow();
-  const update = (next: StoredMiniCluster): void => {
-    cluster = next;
-    copyNewLeads([]);
-  };
-  /** Lists the pods once more, because the watch on them may be behind the MiniCluster's status. */
-  const catchUp = (last: StoredMiniCluster): Promise<void> =>
-    listRanks(client, last).then(
-      (ranks) => copyNewLeads(ranks.map(({ pod }) => pod)),
-      (error: unknown) => printStderr(`muster: the pods cannot be listed: ${messageOf(error)}`),
-    );
-  return {
-    update,
-    finish: async (last) => {
-      update(last);
-      const hasEnded = isFinal(last.status?.phase);
-      if (hasEnded) await catchUp(last);
-      const isMissing = started.size === 0 && !!last.status?.attempts;
-      if (hasEnded && isMissing) printStderr(`muster: the lead of ${name} is gone, and its log with it`);
-      const isWhole = hasEnded && (await copying) && !isMissing;
-      stop.abort();
-      return isWhole;
-    },
-  };
+interface Lead {
+  name: string;
+  copy: LeadCopy;
+  printer: Printer;
+  isWhole: Promise<boolean>;
+}
+
+function hasRun(pod: Pod): boolean {
+  const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
+  return !!running || (!!terminated?.containerID && terminated.reason !== "StartError");
+}
+
+/** Resolves once all of this lead's output has been printed. */
+async function printed({ isWhole, printer }: Lead, isReplaced: boolean): Promise<void> {
+  await isWhole;
+  if (isReplaced) printer.endLines();
+  await printer.flush();
 }
 
 /**
- * Prints the end of the log of a worker that failed the cluster. It prints nothing if that pod or its log is gone,
- * since status already gives the cause.
+ * Prints the output of each lead pod in turn. Each is read as soon as it starts, since the one before may be slow to
+ * answer, but is printed only after that one.
  */
-export async function showFailedWorkerLog(client: Client, cluster: StoredMiniCluster): Promise<void> {
-  try {
-    const failedRank = (await listRanks(client, cluster)).find(
-      ({ state, index }) => state === "Failed" && index > 0,
-    );
-    const log =
-      failedRank &&
-      (await text(
-        await openLog(client, failedRank.pod, { container: cluster.metadata.name, tailLines: 20 }),
-      ));
-    if (log) printStderr(`The log of rank ${failedRank.index} ends:\n${log.trimEnd()}`);
-  } catch (error) {
-    if (!hasStatus(error, 400, 404))
-      printStderr(`muster: the log of the rank that failed cannot be read: ${messageOf(error)}`);
+export class WorkOutput {
+  readonly #stop = new AbortController();
+  readonly #signal: AbortSignal;
+  /** The lead pods that exist, as they were last seen. */
+  #pods = new Map<string, Pod>();
+  readonly #leads: Lead[] = [];
+
+  constructor(
+    private readonly client: Client,
+    private cluster: StoredMiniCluster,
+    private readonly options: OutputOptions,
+  ) {
+    this.#signal = AbortSignal.any([options.signal, this.#stop.signal]);
+    void this.#watchLeads();
+  }
+
+  /** Passes on the latest state of the MiniCluster, whose status says which Job's pods to read. */
+  update(cluster: StoredMiniCluster): void {
+    this.cluster = cluster;
+    this.#copyNewLeads();
+  }
+
+  /** Waits for the rest of the output of a MiniCluster that has ended. Resolves with whether the output is complete. */
+  async finish(last: StoredMiniCluster): Promise<boolean> {
+    this.update(last);
+    const hasEnded = isFinal(last.status?.phase);
+    if (hasEnded) await this.#catchUp();
+    else this.#stop.abort();
+    const isWhole = (await Promise.all(this.#leads.map(({ isWhole }) => isWhole))).every(Boolean);
+    this.#stop.abort();
+    const newest = this.#leads.at(-1);
+    if (newest) await unlessInterrupted(printed(newest, false));
+    const isMissing = !newest && !!last.status?.attempts;
+    if (hasEnded && isMissing)
+      printStderr(`muster: the lead of ${last.metadata.name} is gone, and its log with it`);
+    return hasEnded && isWhole && !isMissing;
+  }
+
+  endsWithLinesOf(text: string): boolean {
+    return !!this.#leads.at(-1)?.copy.transcript.endsWithLinesOf(text);
+  }
+
+  async #watchLeads(): Promise<void> {
+    const { namespace, name } = this.cluster.metadata;
+    const labelSelector = `${labels.cluster}=${name},${annotations.completionIndex}=0`;
+    for await (const event of watch(this.client, pods, { namespace, labelSelector, signal: this.#signal })) {
+      if (event.type === "failed") continue;
+      if (event.type === "listed") this.#replacePods(event.objects);
+      else this.#pods.set(event.object.metadata.name, event.object);
+      this.#copyNewLeads();
+      if (event.type === "deleted") this.#pods.delete(event.object.metadata.name);
+    }
+  }
+
+  #replacePods(listed: Pod[]): void {
+    this.#pods = new Map(listed.map((pod) => [pod.metadata.name, pod]));
+  }
+
+  /** Lists the pods once more, because the watch on them may be behind the MiniCluster's status. */
+  async #catchUp(): Promise<void> {
+    try {
+      this.#replacePods((await listRanks(this.client, this.cluster)).map(({ pod }) => pod));
+      this.#copyNewLeads();
+    } catch (error) {
+      printStderr(`muster: the pods cannot be listed: ${messageOf(error)}`);
+    }
+  }
+
+  #isOver(name: string): boolean {
+    const pod = this.#pods.get(name);
+    const { phase, reason } = this.cluster.status ?? {};
+    const isGivenUp = this.#leads.at(-1)?.name !== name || (isFinal(phase) && reason === "NodeLost");
+    return isGivenUp || !pod || pod.status?.phase === "Failed" || !mainContainerStatus(pod)?.state?.running;
+  }
+
+  #copyNewLeads(): void {
+    for (const { pod, index } of ranksIn(this.cluster, [...this.#pods.values()])) {
+      const { name } = pod.metadata;
+      if (index !== 0 || !hasRun(pod) || this.#leads.some((lead) => lead.name === name)) continue;
+      const previous = this.#leads.at(-1);
+      const { command, prefix } = this.options;
+      const printer = new Printer({ prefix, after: previous && printed(previous, true) });
+      const isOver = (): boolean => this.#isOver(name);
+      const copy = new LeadCopy(this.client, pod, { command, printer, signal: this.#signal, isOver });
+      this.#leads.push({ name, copy, printer, isWhole: copy.copy() });
+    }
   }
 }

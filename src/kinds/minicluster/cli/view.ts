@@ -2,6 +2,7 @@ import type { View } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { describeCluster } from "./describe.ts";
+import { expectReader } from "./expect-reader.ts";
 import { follow } from "./follow.ts";
 import { logs } from "./logs.ts";
 import { ranksIn } from "./ranks.ts";
@@ -10,6 +11,7 @@ export const miniClusterView: View<StoredMiniCluster> = {
   resource: miniClusters,
   hasRanks: true,
   nextCommands: ({ metadata: { name } }) => [`status ${name}`, `shell ${name}`],
+  runAnnotations: expectReader,
   follow,
   exitCode: ({ status }) =>
     status?.reason === "InvalidSpec"

@@ -1,0 +1,141 @@
+import { randomBytes } from "node:crypto";
+import type { Client } from "../../../kube/client.ts";
+import type { LogCursor } from "../../../kube/logs.ts";
+import type { Pod } from "../../../kube/objects.ts";
+import { readLog } from "../../../terminal/copy-log.ts";
+import type { Printer, Stream } from "../../../terminal/printer.ts";
+import { labels } from "../api/names.ts";
+import { mainContainerStatus } from "../controller/status/ranks.ts";
+import { describeRotation, reportedLines } from "./missing.ts";
+import { SpoolReader } from "./spool.ts";
+import { Transcript } from "./transcript.ts";
+
+export interface LeadOptions {
+  /** `run` keeps the two streams apart, and is the reader that a lead expects. `logs` merges them. */
+  command: "run" | "logs";
+  printer: Printer;
+  signal: AbortSignal;
+  /** Whether the lead has ended or was given up, so that a silent connection to it will stay silent. */
+  isOver: () => boolean;
+}
+
+/** How long the spool, and then the log, of a lead that is over may be silent. Its node may be gone. */
+const silentSeconds = { spool: 5, log: 20 };
+
+/** Prints all the output of one lead pod: from its spool for as long as that can be read, and the rest from its log. */
+export class LeadCopy {
+  readonly transcript = new Transcript();
+  #isWhole = true;
+  #silentSeconds = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly pod: Pod,
+    private readonly options: LeadOptions,
+  ) {}
+
+  /** Resolves with whether nothing is missing. */
+  async copy(): Promise<boolean> {
+    const isRunning = !!mainContainerStatus(this.pod)?.state?.running;
+    const isDone =
+      isRunning && (await this.#whileHeard(silentSeconds.spool, (stop) => this.#copySpool(stop)));
+    if (!isDone) await this.#whileHeard(silentSeconds.log, (stop) => this.#copyLog(stop));
+    return this.#isWhole && !this.options.signal.aborted;
+  }
+
+  /** Runs `read` with a signal that also aborts once the lead is over and nothing has come for this long. */
+  #whileHeard<T>(seconds: number, read: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { signal, isOver, printer } = this.options;
+    const silence = new AbortController();
+    this.#silentSeconds = 0;
+    const timer = setInterval(() => {
+      this.#silentSeconds = isOver() && printer.hasRoom ? this.#silentSeconds + 1 : 0;
+      if (this.#silentSeconds > seconds) silence.abort(new Error("its node does not answer"));
+    }, 1000);
+    return read(AbortSignal.any([signal, silence.signal])).finally(() => clearInterval(timer));
+  }
+
+  #write(stream: Stream, bytes: Buffer): void {
+    this.#silentSeconds = 0;
+    this.transcript.add(bytes);
+    this.options.printer.write(this.options.command === "run" ? stream : 1, bytes);
+  }
+
+  #reportMissing(message: string): void {
+    if (this.options.signal.aborted) return;
+    this.#isWhole = false;
+    this.options.printer.endLines();
+    this.options.printer.notice(message);
+  }
+
+  async #copySpool(signal: AbortSignal): Promise<boolean> {
+    const { command, printer } = this.options;
+    const { name } = this.pod.metadata;
+    const { isClosed, problem } = await new SpoolReader(this.client, this.pod, {
+      id: `${command}-${randomBytes(6).toString("hex")}`,
+      signal,
+      hasRoom: () => printer.hasRoom,
+      onOutput: (stream, bytes) => this.#write(stream, bytes),
+      onSegment: (linesBefore, isNext) => {
+        const { lines } = this.transcript;
+        if (isNext && linesBefore === lines) return;
+        const lost =
+          linesBefore > lines ? `lines ${lines + 1} to ${linesBefore}` : `parts of line ${lines + 1}`;
+        this.#reportMissing(
+          `${lost} of ${name} are missing; it keeps only its last 16 MiB for a reader that is away`,
+        );
+        this.transcript.skipTo(linesBefore);
+      },
+    }).read();
+    if (problem && command === "run")
+      printer.notice(
+        `reading the log of ${name}, which merges standard error into standard output: ${problem}`,
+      );
+    return isClosed;
+  }
+
+  /** Moves the cursor past what was printed from the spool. Resolves with whether the log still has that place. */
+  async #seek(cursor: LogCursor): Promise<boolean> {
+    const isPrinted = this.transcript.finder();
+    let isFound = false;
+    await cursor.seek((line) => {
+      this.#silentSeconds = 0;
+      const isSkipped = isPrinted(line);
+      isFound ||= isSkipped;
+      return isSkipped;
+    });
+    return isFound;
+  }
+
+  async #copyLog(signal: AbortSignal): Promise<void> {
+    const { printer } = this.options;
+    const { transcript } = this;
+    const { name, labels: podLabels } = this.pod.metadata;
+    const linesFromSpool = transcript.lines;
+    let printedBytes = transcript.unfinishedBytes;
+    let hasGap = false;
+    const { pod, problem } = await readLog(this.client, this.pod, podLabels?.[labels.cluster] ?? "", {
+      signal,
+      seek: async (cursor) => {
+        hasGap = linesFromSpool > 0 && !(await this.#seek(cursor));
+        if (!hasGap) return;
+        printedBytes = 0;
+        printer.endLines();
+      },
+      write: (line) => {
+        // The line break is kept even if the log has dropped a carriage return that was printed.
+        this.#write(1, line.subarray(Math.min(printedBytes, line.length - Number(line.at(-1) === 10))));
+        printedBytes = 0;
+        return printer.hasRoom ? undefined : printer.untilRoom(signal);
+      },
+    });
+    const rotation = pod && describeRotation(pod, reportedLines(pod), transcript.lines);
+    if (rotation) this.#reportMissing(rotation);
+    else if (hasGap && !(pod && reportedLines(pod).isExact))
+      this.#reportMissing(
+        `the log of ${name} begins after line ${linesFromSpool}, so some lines may be missing there`,
+      );
+    if (problem)
+      this.#reportMissing(`any output of ${name} after line ${transcript.lines} is missing: ${problem}`);
+  }
+}
