@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const textFiles = {
   name: "text-files",
   load: (id) =>
-    /\.(sh|c)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
+    /\.(sh|c|lua)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
 };
 
 const onSandbox = (name, settings) => ({

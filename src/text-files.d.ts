@@ -7,3 +7,7 @@ declare module "*.c" {
   const text: string;
   export default text;
 }
+declare module "*.lua" {
+  const text: string;
+  export default text;
+}

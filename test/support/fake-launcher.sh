@@ -6,13 +6,36 @@ muster_prepare() {
   [[ ! $FAKE_UNUSABLE ]] || muster_fail StartFailed "$FAKE_UNUSABLE"
 }
 
-run_command() {
-  "${muster_words[@]}" &
-  muster_track_work $!
-  wait $! 2>/dev/null
+muster_await_pods() {
+  :
 }
 
-was_worker_lost() {
+muster_start_tasks() {
+  local muster_task muster_holders=()
+  for ((muster_task = 0; muster_task < ${muster[tasks]}; muster_task++)); do
+    MUSTER_TASK=$muster_task MUSTER_TASKS=${muster[tasks]} "$BASH" -p "$muster_files/task.sh" task "${muster_words[@]}" &
+    muster_holders+=($!)
+  done
+  wait "${muster_holders[@]}" 2>/dev/null
+}
+
+muster_settle() {
+  "$BASH" -p "$muster_files/settle.sh" "$@"
+}
+
+muster_signal_tasks() {
+  muster_settle signal "${muster[graceSeconds]}"
+}
+
+muster_abort_tasks() {
+  muster_settle signal 0
+}
+
+muster_ask_launcher() {
+  :
+}
+
+muster_was_pod_lost() {
   rm lost 2>/dev/null
 }
 
@@ -20,7 +43,7 @@ muster_run_work() {
   muster_split_command
   muster_set_for_post fromLauncher "a b"
   : >"$muster_ready_file"
-  muster_run_attempts run_command was_worker_lost || return
+  muster_run_attempts || return
   [[ $FAKE_WORKER ]] || return
   "$BASH" -p "$FAKE_WORKER/finish.sh" 1 >"$muster_dir/posts"
   muster_relay_posts "$muster_dir/posts"

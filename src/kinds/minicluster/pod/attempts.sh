@@ -1,35 +1,134 @@
 # shellcheck shell=bash
-# Runs the work again where the spec asks for that, and records how it ended.
+# Runs the work, again where a pod was lost or the spec asks for it, and records how it ended.
+# The script that calls muster_run_attempts defines these functions:
+#   muster_await_pods             Returns when the next attempt can start.
+#   muster_start_tasks            Runs every task under task.sh, and returns the launcher's exit code.
+#   muster_signal_tasks           Asks every pod to stop its tasks, with their full time.
+#   muster_abort_tasks            Makes muster_start_tasks return, whatever is still running.
+#   muster_was_pod_lost           Whether the runtime has evidence that this attempt lost a pod.
+#   muster_settle ARGUMENT...     Runs settle.sh with these arguments in every pod.
+#   muster_ask_launcher           After a failure, may set muster_note to the launcher's own explanation, and
+#                                 muster_suspect to the task that it blames.
+# Any of them may set muster_is_last_attempt, to rule out a retry.
 
-# Usage: muster_run_attempts RUN WAS_LOST
-# Calls the function RUN until the work's result is final, reports that result, and leaves it in muster_code.
-# After a failure, the function WAS_LOST must succeed if a lost worker was the cause. RUN may set
-# muster_is_last_attempt to rule out a retry. This fails if the pod is being stopped, since the work then has no result.
+declare -A muster_verdict
+
+# Usage: muster_follow_orders FD. The orders come from judge.sh.
+muster_follow_orders() {
+  local order
+  while read -r -u "$1" order; do
+    if [[ $order == signal ]]; then muster_signal_tasks & else muster_abort_tasks & fi
+  done
+} </dev/null &>/dev/null
+
+# Fills muster_verdict, whose fields verdict.sh lists.
+muster_ask_for_verdict() {
+  local muster_answer
+  exec {muster_answer}<>"$muster_dir/verdict-given"
+  muster_tell_collector verdict $((${muster_suspect:--1} + 1))
+  read -r -u "$muster_answer" _
+  exec {muster_answer}<&-
+  muster_verdict=()
+  # shellcheck source=/dev/null
+  source "$muster_dir/verdict"
+}
+
+# Leaves the launcher's exit code in muster_code.
+muster_run_attempt() {
+  local muster_orders muster_follower muster_earlier
+  muster_read_annotation muster_earlier earlier-attempts '^(0|[1-9][0-9]{0,8})$'
+  export MUSTER_ATTEMPT=$((muster_earlier + muster_attempts))
+  muster_note='' muster_suspect=''
+  exec {muster_orders}<>"$muster_dir/orders"
+  muster_follow_orders "$muster_orders" &
+  muster_follower=$!
+  exec {muster_orders}<&-
+  echo "$muster_attempts" >"$muster_dir/attempt"
+  muster_tell_collector begin "$muster_attempts"
+  muster_start_tasks
+  muster_code=$?
+  muster_ask_for_verdict
+  kill "$muster_follower" 2>/dev/null
+  wait "$muster_follower" 2>/dev/null
+}
+
+# Stops what is left of an attempt that did not succeed, and gathers its last news. Sets muster_is_lost.
+muster_settle_attempt() {
+  local muster_seconds=5 muster_action=resend
+  [[ ${muster_verdict[isComplete]} ]] && muster_action=clear
+  muster_is_lost=
+  # While this file has a line, a supervisor that is stopping the pod leaves the launcher alone.
+  muster_is_in stopping || { : >"$muster_dir/attempt" && muster_ask_launcher; }
+  if [[ ${muster_verdict[outcome]} == lost ]] || muster_is_in stopping; then
+    muster_is_lost=1
+  elif [[ ${muster_verdict[mayBeLost]} && ${muster_verdict[outcome]} != stall ]]; then
+    muster_tell_collector await
+    muster_was_pod_lost && muster_is_lost=1
+  fi
+  [[ $muster_is_lost || ${muster_verdict[outcome]} == stall ]] && muster_seconds=${muster[graceSeconds]}
+  [[ ! $muster_is_lost ]] || muster_tell_collector await
+  muster_settle "$muster_action" "$muster_seconds"
+  : >"$muster_dir/attempt"
+  muster_ask_for_verdict
+  # The news that was sent again can show that no task was lost after all.
+  [[ ${muster_verdict[outcome]} == lost || ${muster_verdict[mayBeLost]} ]] || muster_is_lost=
+  [[ ${muster_verdict[outcome]} != lost ]] || muster_is_lost=1
+  muster_code=${muster_verdict[code]:-$muster_code}
+  # Work that was stopped may well save its state and exit with 0. That is not a success.
+  ((muster_code != 0)) || muster_code=1
+}
+
+muster_has_succeeded() {
+  muster_has_work_ended && muster_code=0 && return
+  ((muster_code == 0)) && muster_is_in running || return 1
+  [[ ${muster_verdict[outcome]} == success || (${muster_verdict[outcome]} == none && ! ${muster_verdict[message]}) ]]
+}
+
+muster_report_failure() {
+  local muster_message=${muster_verdict[message]}
+  [[ ! $muster_note ]] || muster_message+=${muster_message:+; }$muster_note
+  muster_has_reported message || muster_report message "$muster_message"
+  if [[ ${muster_verdict[outcome]} == none && ${muster_verdict[message]} && ! $muster_is_lost ]]; then
+    muster_verdict[reason]=OutcomeUnknown
+  fi
+  muster_has_reported reason || muster_report reason "${muster_verdict[reason]}"
+  muster_report_task
+}
+
+muster_report_task() {
+  muster_report task "${muster_verdict[task]}" pod "${muster_verdict[pod]}" node "${muster_verdict[node]}" \
+    taskExitCode "${muster_verdict[taskCode]}" signal "${muster_verdict[signal]}" output "${muster_verdict[output]}"
+}
+
+# Runs attempts until the work's result is final, reports that result, and leaves it in muster_code.
+# This fails if the pod is being stopped, since the work then has no result.
 muster_run_attempts() {
-  local muster_attempts=0 muster_failures=0 muster_losses=0 muster_began
-  muster_began=$(muster_now_ms)
-  while muster_is_in running; do
+  local muster_attempts=0 muster_failures=0 muster_losses=0 muster_began muster_is_lost
+  while muster_await_pods && muster_is_in running; do
+    : "${muster_began:=$(muster_now_ms)}"
     muster_report attempts $((++muster_attempts)) began "$muster_began"
-    "$1"
-    muster_code=$?
-    # Work that is told to stop may well save its state and exit with 0. That is not a success.
-    muster_is_in running || return 1
-    ((muster_code != 0)) && muster_should_run_again "$2" && continue
-
-    muster_event end_work
-    muster_has_work_ended || return 1
-    muster_report exitCode "$muster_code" ended "$(muster_now_ms)"
+    muster_run_attempt
+    if ! muster_has_succeeded; then
+      muster_settle_attempt
+      muster_is_in running || return 1
+      muster_should_run_again && continue
+      muster_report_failure
+    fi
+    : >"$muster_dir/attempt"
+    muster_end_work "$muster_code" || return 1
     muster_print_time fluxsubmit "$muster_began"
     return 0
   done
   return 1
 }
 
-# Usage: muster_should_run_again WAS_LOST. It counts the failure, in the variables of muster_run_attempts.
+# It counts the failure, in the variables of muster_run_attempts.
 muster_should_run_again() {
-  if ! "$1"; then
-    [[ ! $muster_is_last_attempt ]] && ((++muster_failures <= ${muster[retries]})) || return 1
-    muster_say "the work $(muster_describe_exit "$muster_code"); retry $muster_failures of ${muster[retries]}"
+  local muster_ending
+  if [[ ! $muster_is_lost ]]; then
+    [[ ! $muster_is_last_attempt && ${muster_verdict[outcome]} != stall ]] && ((++muster_failures <= ${muster[retries]})) || return 1
+    muster_ending=${muster_verdict[message]:-the work $(muster_describe_exit "$muster_code")}
+    muster_say "$muster_ending; retry $muster_failures of ${muster[retries]}"
   elif ((++muster_losses > ${muster[backoffLimit]})); then
     muster_report reason BackoffLimitExceeded message "a worker was lost during the work, and backoffLimit is ${muster[backoffLimit]}"
     return 1

@@ -18,6 +18,9 @@ muster_index=${JOB_COMPLETION_INDEX-0}
 
 source "$muster_files/states.sh"
 source "$muster_files/report.sh"
+source "$muster_files/frames.sh"
+source "$muster_files/memory.sh"
+source "$muster_files/processes.sh"
 source "$muster_files/stop.sh"
 
 muster_is_lead() {
@@ -44,7 +47,8 @@ muster_say() {
 # Sleeps without starting a process, by reading from a pipe that nobody writes to. Pods poll while they start,
 # which is when the node is busiest. A sidecar that runs as another user may not be able to open the pipe.
 muster_pause() {
-  if [[ -p $muster_dir/never && -w $muster_dir/never ]]; then read -r -t "$1" _ <>"$muster_dir/never" || :; else sleep "$1"; fi
+  if [[ -p $muster_dir/never ]] && { read -r -t "$1" _ <>"$muster_dir/never" || (($? > 128)); } 2>/dev/null; then return; fi
+  sleep "$1"
 }
 
 muster_now_ms() {

@@ -3,6 +3,7 @@
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/hooks.sh"
+source "$muster_files/environment.sh"
 source "$muster_files/post.sh"
 muster_hooks=$muster_files/hook.${muster[position]}
 
@@ -37,6 +38,25 @@ muster_use_interface() {
   export OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-${muster[interface]}}
 }
 
+# Sets the variables that every task has, and lets a pod's short host name, such as $mainHost, resolve in any other pod.
+muster_describe_pod() {
+  local muster_keyword muster_domains
+  export MUSTER_POD=$muster_index MUSTER_PODS=${muster[size]}
+  [[ ,$MUSTER_POD_IPS, =~ ,([0-9.]+), ]] && MUSTER_POD_IP=${BASH_REMATCH[1]}
+  muster_is_lead && export MUSTER_LEAD=$MUSTER_POD_IP
+  [[ ! $LOCALDOMAIN ]] || return 0
+  while read -r muster_keyword muster_domains; do
+    [[ $muster_keyword == search && " $muster_domains " =~ \ (${muster[domain]#*.}(\.[^ ]+)?)\  ]] || continue
+    export LOCALDOMAIN="$muster_domains ${muster[domain]%%.*}.${BASH_REMATCH[1]}"
+  done 2>/dev/null </etc/resolv.conf
+}
+
+muster_check_log_directory() {
+  local muster_folder=${muster[logDirectory]}
+  [[ ! $muster_folder ]] || { command -p mkdir -p -- "$muster_folder" && [[ -w $muster_folder ]]; } ||
+    muster_fail StartFailed "logging.directory, $muster_folder, is not writable"
+}
+
 # If init has left `set -a` on, the variables that are set for the hooks are exported, as their own would be.
 muster_export_if_asked() {
   [[ :$muster_hook_options: != *:allexport:* ]] || export hosts mainHost workdir fluxpath "${muster_handed_over[@]}"
@@ -58,6 +78,8 @@ muster_finish_command() {
 # shellcheck disable=SC2034 # The variables without a prefix are for the hooks.
 {
   fluxuid=$UID fluxuser=$(id -un 2>/dev/null) || fluxuser=$UID
+  muster_describe_pod
+  muster_note_exports 0
 
   muster_begin_hook init
   # shellcheck source=/dev/null
@@ -77,6 +99,7 @@ muster_finish_command() {
   source "$muster_hooks.pre" >&"$muster_out" 2>&"$muster_err"
   muster_end_hook $?
 
+  muster_note_exports 1 || :
   muster_own_hook=workerPre
   if muster_is_lead; then
     muster_own_hook=brokerPre
@@ -87,6 +110,9 @@ muster_finish_command() {
   source "$muster_hooks.$muster_own_hook" >&"$muster_out" 2>&"$muster_err"
   muster_end_hook $?
 
+  muster_note_exports 2 || :
+  muster_save_exports || :
+  muster_check_log_directory || :
   if ! muster_has_own_result; then
     muster_event launch
     muster_run_post_when_told
@@ -97,7 +123,7 @@ muster_finish_command() {
   muster_finish_command || :
   muster_event launch
   muster_launch muster_run_work || exit
-  muster_has_reported exitCode || exit "$muster_lost_code"
+  muster_has_reported exitCode || exit 1
 
   # shellcheck source=/dev/null
   [[ ! -e $muster_dir/for-post ]] || source "$muster_dir/for-post"

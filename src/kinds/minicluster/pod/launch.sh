@@ -5,7 +5,7 @@
 #                       or in every pod if the runtime is decided by every pod.
 #   muster_run_worker   Serves the lead until the pod is removed. It is needed only where the lead decides.
 # A launcher gets the command's words from muster_split_command, and creates $muster_ready_file once the pod has joined.
-# It names the process that its tasks run under with muster_track_work, so that they can be stopped. It can end the pod
+# It names the process that its tasks run under with muster_track_work, so that it can be ended. It can end the pod
 # early with muster_fail or muster_give_up. test/support/fake-launcher.sh is a short example.
 # Usage: launch.sh FUNCTION VARIABLES     VARIABLES is a pipe with the declarations that the hook shell hands over.
 # shellcheck disable=SC2034,SC2329 # A launcher need not use all that is defined here.

@@ -15,14 +15,15 @@ muster_read_report() {
 # Usage: muster_report FIELD VALUE [FIELD VALUE]...
 # The termination message is rewritten each time, so that it is whole even if the container is killed.
 muster_report() {
-  local field IFS=' '
+  local field limit IFS=' '
   while (($# > 1)); do
     builtin printf '%s=%s\n' "$1" "${2//$'\n'/ }" >>"$muster_dir/report"
     shift 2
   done
   muster_read_report
   for field in ${muster[reportFields]}; do
-    [[ ! ${muster_reported[$field]} ]] || builtin printf '%s=%.600s\n' "$field" "${muster_reported[$field]}"
+    if [[ $field == output ]]; then limit=1500; else limit=600; fi
+    [[ ! ${muster_reported[$field]} ]] || builtin printf '%s=%.*s\n' "$field" "$limit" "${muster_reported[$field]}"
   done >"${muster[reportFile]}"
 }
 
@@ -30,6 +31,13 @@ muster_report() {
 muster_has_reported() {
   muster_read_report
   [[ ${muster_reported[$1]} ]]
+}
+
+# Usage: muster_end_work CODE. Records the work's result. It fails if the pod was told to stop first.
+muster_end_work() {
+  muster_event end_work
+  muster_has_work_ended || return 1
+  muster_has_reported exitCode || muster_report exitCode "$1" ended "$(muster_now_ms)"
 }
 
 # Usage: muster_fail REASON MESSAGE. Fails the whole MiniCluster, and exits.
@@ -40,9 +48,16 @@ muster_fail() {
   exit 1
 }
 
-# Usage: muster_give_up MESSAGE. Asks for a new pod, within backoffLimit, and exits.
+# Usage: muster_give_up MESSAGE [STATUS]. Asks for a new pod, within backoffLimit, and exits.
+# STATUS is the exit code of the process that was lost. If memory or disk ran out, a new pod would fare no better.
 # In a pod that is being stopped, the stop is the cause, so the message is left out.
 muster_give_up() {
+  if muster_is_in running && muster_was_killed_for_memory "${2:-0}"; then
+    muster_report pod "$MUSTER_POD_NAME" node "$MUSTER_NODE_NAME"
+    muster_fail OutOfMemory "$1 in pod $MUSTER_POD_NAME, for lack of memory"
+  elif muster_is_in running && ! printf '%65536s' '' 2>/dev/null >"${muster[base]}/.room"; then
+    muster_fail OutcomeUnknown "$1, and the disk that holds ${muster[base]} is full"
+  fi
   muster_event give_up
   if muster_is_in lost; then
     muster_say "$1"

@@ -26,7 +26,9 @@ export const reportSchema = z.object({
   task: count("The first task that failed. If its pod was lost, there is no `exitCode`."),
   pod: z.string().optional().describe("The name of that task's pod."),
   node: z.string().optional().describe("The name of that pod's node."),
+  taskExitCode: count("That task's exit code. It differs from `exitCode` if a launcher script ran the task."),
   signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
+  // This comes last, because Kubernetes cuts off the end of a report when a pod has many containers.
   output: z
     .string()
     .transform((text) => text.replaceAll("\x1f", "\n"))
@@ -40,6 +42,6 @@ export const reportFields = Object.keys(reportSchema.shape);
 
 export function parseReport(terminationMessage: string | undefined): Report {
   if (!terminationMessage) return {};
-  const lines = [...terminationMessage.matchAll(/^(\w+)=(.*)$/gm)];
+  const lines = [...terminationMessage.matchAll(/(?<=^|\n)(\w+)=([^\n]*)/g)];
   return reportSchema.parse(Object.fromEntries(lines.map(([, name = "", value]) => [name, value])));
 }

@@ -1,13 +1,22 @@
 import { createHash } from "node:crypto";
 import type { Runtime } from "../runtimes/runtime.ts";
 import attempts from "./attempts.sh";
+import collector from "./collector.sh";
 import common from "./common.sh";
 import entry from "./entry.sh";
+import environment from "./environment.sh";
+import exit from "./exit.sh";
 import finish from "./finish.sh";
+import frames from "./frames.sh";
 import hooks from "./hooks.sh";
+import judge from "./judge.sh";
 import launch from "./launch.sh";
+import memory from "./memory.sh";
+import notice from "./notice.sh";
 import post from "./post.sh";
+import processes from "./processes.sh";
 import report from "./report.sh";
+import settle from "./settle.sh";
 import sidecar from "./sidecar.sh";
 import sidecarSteps from "./sidecar-steps.sh";
 import spool from "./spool.sh";
@@ -15,24 +24,41 @@ import spoolReader from "./spool-reader.sh";
 import states from "./states.sh";
 import stop from "./stop.sh";
 import supervisor from "./supervisor.sh";
+import task from "./task.sh";
+import taskOutput from "./task-output.sh";
+import taskWatch from "./task-watch.sh";
+import verdict from "./verdict.sh";
 import words from "./words.sh";
 
 const commonScripts = {
   "attempts.sh": attempts,
+  "collector.sh": collector,
   "common.sh": common,
   "entry.sh": entry,
+  "environment.sh": environment,
+  "exit.sh": exit,
   "finish.sh": finish,
+  "frames.sh": frames,
   "hooks.sh": hooks,
+  "judge.sh": judge,
   "launch.sh": launch,
+  "memory.sh": memory,
+  "notice.sh": notice,
   "post.sh": post,
+  "processes.sh": processes,
   "report.sh": report,
-  "sidecar.sh": sidecar,
+  "settle.sh": settle,
   "sidecar-steps.sh": sidecarSteps,
-  "spool.sh": spool,
+  "sidecar.sh": sidecar,
   "spool-reader.sh": spoolReader,
+  "spool.sh": spool,
   "states.sh": states,
   "stop.sh": stop,
   "supervisor.sh": supervisor,
+  "task-output.sh": taskOutput,
+  "task-watch.sh": taskWatch,
+  "task.sh": task,
+  "verdict.sh": verdict,
   "words.sh": words,
 };
 
@@ -48,7 +74,7 @@ const byRuntime = new WeakMap<Runtime, Scripts>();
 
 /** Every MiniCluster stores its own copy of the scripts, so their comments and indentation are left out. */
 function compact(script: string): string {
-  return script.replace(/^ *(#(?!!).*)?\n/gm, "").replace(/^ +/gm, "");
+  return script.replace(/^ *(#(?!!).*|-- .*)?\n/gm, "").replace(/^ +/gm, "");
 }
 
 export function scriptsOf(runtime: Runtime): Scripts {

@@ -30,6 +30,7 @@ export const commonSettings = {
     maxSize > 1 ? `${name}-[0-${maxSize - 1}]` : `${name}-0`,
   ),
   mainHost: textSetting("The lead's host name.", ({ name }) => `${name}-0`),
+  domain: textSetting("The DNS suffix that follows a pod's host name.", ({ domain }) => domain),
   size: numberSetting(
     "The number of pods that the cluster was created with.",
     ({ initialSize }) => initialSize,
@@ -53,10 +54,26 @@ export const commonSettings = {
     "Whether the lead tells the workers that the work has ended, so that they run `post`.",
     ({ main }) => !!main.commands?.post,
   ),
+  stopSignal: textSetting("`termination.signal`.", ({ spec }) => spec.termination?.signal ?? "SIGTERM"),
+  graceSeconds: numberSetting("How long a task has after that signal.", ({ graceSeconds }) => graceSeconds),
   stopSeconds: numberSetting(
-    "How long the work has between SIGTERM and SIGKILL when the lead is stopped.",
+    "How long the lead's launcher has between SIGTERM and SIGKILL, once its tasks have stopped.",
     () => 0,
   ),
+  stallSeconds: numberSetting("`stallTimeoutSeconds`.", ({ spec }) => spec.stallTimeoutSeconds),
+  taskVariables: textSetting(
+    "The launcher's variables for a task's number, the number of tasks, and the task's number within its pod.",
+    () => "MUSTER_TASK MUSTER_TASKS MUSTER_LOCAL_TASK",
+  ),
+  launcherKillsAtOnce: flagSetting(
+    "Whether the launcher kills the other tasks, and drops their output, as soon as one has failed.",
+    () => false,
+  ),
+  spared: textSetting(
+    "A pattern for the command lines of the runtime's own processes, which are not signalled with a task.",
+    () => undefined,
+  ),
+  logDirectory: textSetting("`logging.directory`.", ({ spec }) => spec.logging.directory),
   readerExpected: flagSetting(
     "Whether `muster run` is about to connect to the lead, to read its output.",
     ({ cluster }) => cluster.metadata.annotations?.[annotations.readerExpected] === "true",

@@ -64,6 +64,12 @@ function firstHost(list: string): string {
   return prefix + number + suffix;
 }
 
+/** The table that makes Flux use the signal and the time of `termination` when it ends a job that has lost a pod. */
+export function stoppingConfig({ spec, graceSeconds }: Plan): { exec: Record<string, string> } {
+  const signal = spec.termination?.signal;
+  return { exec: { "kill-timeout": `${graceSeconds + 2}s`, ...(signal ? { "term-signal": signal } : {}) } };
+}
+
 /** The text of `broker.toml`. If the spec has `flux.brokerConfig`, that is used as written. */
 export function brokerConfig(plan: Plan): string {
   const { sharedPath, domain, spec } = plan;
@@ -87,6 +93,7 @@ export function brokerConfig(plan: Plan): string {
       default_connect: `tcp://%h.${domain}:%p`,
       hosts,
     },
+    ...(plan.mode === "interactive" && !spec.termination ? {} : stoppingConfig(plan)),
     "sched-fluxion-qmanager": { "queue-policy": flux.scheduler?.queuePolicy || "fcfs" },
   });
 }

@@ -1,9 +1,10 @@
+import { stringify } from "smol-toml";
 import { allow } from "../../../../kube/rbac.ts";
 import { secrets } from "../../../../kube/resources.ts";
 import { shellName } from "../../../../schema/fields.ts";
 import { annotations, brokerPort } from "../../api/names.ts";
 import type { Runtime } from "../runtime.ts";
-import { brokerConfig } from "./broker-config.ts";
+import { brokerConfig, stoppingConfig } from "./broker-config.ts";
 import { certificateSecret } from "./certificate.ts";
 import { podChanges } from "./pod-changes.ts";
 import { fluxScripts } from "./scripts.ts";
@@ -52,6 +53,7 @@ export const flux: Runtime = {
     );
     return {
       ...Object.fromEntries(exported.map(([name, value]) => [`export.${name}`, value])),
+      "stopping.toml": stringify(stoppingConfig(plan)),
       "broker.toml": brokerConfig(plan),
     };
   },

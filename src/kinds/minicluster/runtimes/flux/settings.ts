@@ -1,4 +1,5 @@
 import { quantityValue } from "../../../../schema/fields.ts";
+import { isOnLastingVolume } from "../../api/lasting-volumes.ts";
 import type { Plan } from "../../controller/plan.ts";
 import type { Settings } from "../../pod/setting.ts";
 import { flagSetting, numberSetting, textSetting } from "../../pod/setting.ts";
@@ -22,6 +23,10 @@ function gpusOf(plan: Plan): number | undefined {
   return gpus > 0 ? gpus : undefined;
 }
 
+function logsOf({ main }: Plan): string {
+  return main.logs || "/tmp/fluxout";
+}
+
 /** A timeout so long that the pod's grace period always ends first. */
 const untilKilledSeconds = 86_400;
 
@@ -38,6 +43,15 @@ export const fluxSettings: Settings = {
   stopSeconds: numberSetting(
     "The lead's broker gets 5, or the whole grace period if it saves an archive.",
     ({ spec }) => (spec.archive?.path ? untilKilledSeconds : 5),
+  ),
+  taskVariables: textSetting("Flux's names.", () => "FLUX_TASK_RANK FLUX_JOB_SIZE FLUX_TASK_LOCAL_ID"),
+  spared: textSetting(
+    "Brokers, job shells and Flux's commands, which must go on until the tasks that they serve have stopped.",
+    () => "/flux/(cmd/|flux-shell)|^(flux[- ])?(job|broker) ",
+  ),
+  wrapTasks: flagSetting(
+    "Whether tasks may run under `task.sh`. An archive needs their output in Flux, and other hosts may lack the script.",
+    (plan) => !plan.spec.archive?.path && !isBursting(plan) && !fluxOf(plan.spec).brokerConfig,
   ),
   whyLossIsFinal: textSetting("Set with `flux.completeWorkers`.", ({ spec }) =>
     fluxOf(spec).completeWorkers ? "with completeWorkers it may not return" : undefined,
@@ -72,6 +86,9 @@ export const fluxSettings: Settings = {
     "The words that submit the work, not yet expanded.",
     ({ spec }) => fluxOf(spec).submitCommand || "flux submit",
   ),
-  logs: textSetting("The folder for the output of batch jobs.", ({ main }) => main.logs || "/tmp/fluxout"),
+  logs: textSetting("The folder for the output of batch jobs.", logsOf),
+  logsAreKept: flagSetting("Whether that folder outlasts the pods.", (plan) =>
+    isOnLastingVolume(plan.spec, plan.main, logsOf(plan)),
+  ),
   archive: textSetting("`archive.path`.", ({ spec }) => spec.archive?.path),
 };

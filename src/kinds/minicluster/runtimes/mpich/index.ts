@@ -1,7 +1,7 @@
 import { allow } from "../../../../kube/rbac.ts";
 import { networkPolicies } from "../../../../kube/resources.ts";
 import { leadAddressOf } from "../../controller/children/lead-and-sidecars.ts";
-import { numberSetting, textSetting } from "../../pod/setting.ts";
+import { flagSetting, numberSetting, textSetting } from "../../pod/setting.ts";
 import type { Runtime } from "../runtime.ts";
 import { hydraPolicy, hydraPort } from "./network.ts";
 import launcher from "./pod/launcher.sh";
@@ -27,6 +27,8 @@ export const mpich: Runtime = {
   children: (plan) => [{ kind: networkPolicies, object: hydraPolicy(plan) }],
   scripts: { "launcher.sh": launcher, "roll-call.sh": rollCall, "worker.sh": worker },
   settings: {
+    taskVariables: textSetting("Hydra's names.", () => "PMI_RANK PMI_SIZE MPI_LOCALRANKID"),
+    launcherKillsAtOnce: flagSetting("Hydra does.", () => true),
     leadAddress: textSetting("The lead's name in DNS.", leadAddressOf),
     leadPort: numberSetting("The first of Hydra's three ports.", hydraPort),
   },

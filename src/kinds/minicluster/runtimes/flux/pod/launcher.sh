@@ -8,6 +8,7 @@ muster_socket=$configroot/run/flux/local
 
 source "$muster_files/links.sh"
 source "$muster_files/prepare.sh"
+source "$muster_files/submit-options.sh"
 source "$muster_files/program.sh"
 source "$muster_files/lead.sh"
 source "$muster_files/worker.sh"

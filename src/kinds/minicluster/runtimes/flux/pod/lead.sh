@@ -35,7 +35,7 @@ muster_watch_quorum() {
     muster_read_size size
     if [[ $size ]] && ((size < $1)); then
       : >"$muster_dir/restart"
-      muster_stop_work 60
+      muster_end_launcher 60
       return
     fi
   done
@@ -83,5 +83,8 @@ muster_run_work() {
   if ((muster_status <= 128)) && muster_is_in running && ! muster_has_reported attempts; then
     muster_fail BrokerFailed "$muster_ending before the work began; see the log${muster[quiet]:+, without logging.quiet}"
   fi
-  muster_give_up "$muster_ending"
+  if ((muster_status == 0)) && muster_is_in running; then
+    muster_fail OutcomeUnknown "$muster_ending before the work had a result"
+  fi
+  muster_give_up "$muster_ending" "$muster_status"
 }

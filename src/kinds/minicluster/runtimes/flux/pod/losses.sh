@@ -26,9 +26,19 @@ muster_lost_ranks() {
   done
 }
 
+# Usage: muster_has_node_failure SINCE_MS. Whether Flux has since ended a job for that cause. Older versions give no other sign.
+muster_has_node_failure() {
+  local ended note
+  while read -r ended note; do
+    [[ $note == *@(lost contact with job shell|node failure on)* ]] && ((${ended%.*} == 0 || ${ended%.*} >= $1 / 1000)) && return
+  done < <(flux jobs -a -no '{t_cleanup} {exception.note}')
+  return 1
+}
+
 # Usage: muster_job_lost_worker SINCE_MS. Whether a job has since been cut short on a rank that was lost.
 muster_job_lost_worker() {
   local lost ended had_exception ranks
+  muster_has_node_failure "$1" && return
   lost=$(muster_lost_ranks "$1")
   [[ $lost ]] || return 1
   while read -r ended had_exception ranks; do

@@ -5,6 +5,7 @@ muster_prepare() {
   if ! command -v flux >/dev/null; then
     muster_fail StartFailed "the image has no flux on its PATH; use a view (flux.container.image), an image with Flux, or runtime: mpich"
   fi
+  muster_is_lead && muster_check_version
   local system=$configroot/etc/flux/system problem
   mkdir -p "$cfg" "$system/cron.d" "$configroot/curve" "$configroot/run/flux" "$STATE_DIR" &&
     { [[ ${muster[view]} ]] || muster_link_layouts; } &&
@@ -17,8 +18,13 @@ muster_prepare() {
     muster_fail StartFailed "Flux cannot run in this image: $problem"
   fi
   muster_check_binding
-  [[ ${muster[cores]} ]] && muster_unbind_tasks
   muster_write_helper_files
+}
+
+# Older versions do not read the number of brokers to wait for as Muster writes it.
+muster_check_version() {
+  [[ $(flux version 2>/dev/null) =~ ^commands:[[:space:]]+(0\.([0-9]+)[^[:space:]]*) ]] && ((BASH_REMATCH[2] < 51)) || return 0
+  muster_fail StartFailed "flux-core ${BASH_REMATCH[1]} is too old; use an image or a view with 0.51 or later"
 }
 
 # Prints the resource set. Every host is described as having this one's hardware, or what the container's limits say.
@@ -37,14 +43,6 @@ muster_encode_resources() {
 # Usage: muster_first_ids COUNT. Prints that many ids from 0, as a Flux idset.
 muster_first_ids() {
   if (($1 > 1)); then echo "0-$(($1 - 1))"; else echo 0; fi
-}
-
-# Under a CPU limit the core numbers in the resource set are only a count. Binding tasks to them would put all the
-# pods of one node on the same few cores.
-muster_unbind_tasks() {
-  mkdir -p "$muster_dir/shell"
-  echo 'if shell.options["cpu-affinity"] == nil then shell.options["cpu-affinity"] = "off" end' \
-    >"$muster_dir/shell/unbound.lua"
 }
 
 # Workers know the lead only by its pod's address. If network.interface lacks that address, the broker must listen

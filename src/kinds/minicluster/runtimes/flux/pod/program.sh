@@ -3,9 +3,12 @@
 
 # The batch script is written before the brokerPre hook, which may edit it.
 muster_write_batch_file() {
-  local file=$PWD/flux-job.batch
+  local file=$PWD/flux-job.batch script=${muster_expanded[batch]//\\\"/\"}
   [[ -w $PWD ]] || file=$viewbase/flux-job.batch
-  printf '#!/bin/bash\n%s\n' "${muster_expanded[batch]//\\\"/\"}" >"$file"
+  # A script that the signal to stop ended at once would take its jobs with it. The trap lets the present command finish.
+  # It must follow the opening comments, among which Flux looks for directives.
+  [[ $script$'\n' =~ ^([[:blank:]]*(#[^$'\n']*)?$'\n')* ]]
+  printf '#!/bin/bash\n%s%s\n%s\n' "$BASH_REMATCH" "trap 'exit 1' ${muster[stopSignal]}" "${script:${#BASH_REMATCH}}" >"$file"
   chmod +x "$file"
   echo "$file" >"$muster_dir/batch-file"
 }
@@ -19,6 +22,23 @@ muster_size_options() {
   else
     echo "-n${muster[tasks]}"
   fi
+}
+
+# Puts task.sh before the user's program in a plain `flux submit`. It fails, and changes nothing, for any other.
+muster_wrap_tasks() {
+  local options at name
+  [[ ${muster[mode]} == submit && ${muster[wrapTasks]} && ${muster_words[*]:4:2} == "flux submit" && ! ${muster_expanded[prefix]} ]] &&
+    muster_find_program options "${muster_words[@]:6}" || return 1
+  at=$((6 + options)) name=${muster_words[at]}
+  muster_words=("${muster_words[@]:0:6}" "--job-name=${name##*/}" "${muster_words[@]:6:options}"
+    /bin/bash -p "$muster_files/task.sh" task "${muster_words[@]:at}")
+  ((muster_nodes_at < 0 || ++muster_nodes_at))
+}
+
+# Runs the whole program under task.sh. Its tasks are then left to tasks.lua.
+muster_wrap_launcher() {
+  muster_words=("$BASH" -p "$muster_files/task.sh" launcher "${muster_words[@]}")
+  ((muster_nodes_at < 0 || (muster_nodes_at += 4)))
 }
 
 # Usage: muster_make_program SIZE
@@ -39,6 +59,7 @@ muster_make_program() {
   muster_split "${muster_expanded[prefix]}"
   if [[ ${muster[mode]} == launcher ]]; then
     muster_split "$command"
+    muster_wrap_launcher
     return
   fi
   if [[ ${muster[mode]} == batch* ]]; then
@@ -50,4 +71,5 @@ muster_make_program() {
   [[ $sizes == -N* ]] && muster_nodes_at=$((${#muster_words[@]} + 1))
   muster_split "$options"
   [[ ${muster[mode]} == batch* ]] || muster_split "$command"
+  muster_wrap_tasks || muster_wrap_launcher
 }

@@ -54,7 +54,8 @@ muster_use_view() {
 muster_set_flux_variables() {
   cfg=$configroot/etc/flux/config curvepath=$configroot/curve/curve.cert
   export STATE_DIR=$configroot/var/lib/flux FLUX_OUTPUT_DIR=${muster[logs]}
-  [[ ${muster[cores]} ]] && export FLUX_SHELL_RC_PATH=${FLUX_SHELL_RC_PATH:+$FLUX_SHELL_RC_PATH:}$muster_dir/shell
+  # Flux loads tasks.lua from this folder.
+  export FLUX_SHELL_RC_PATH=${FLUX_SHELL_RC_PATH:+$FLUX_SHELL_RC_PATH:}$muster_files
   [[ ${muster[view]} && ! ${muster[simple]} ]] && export FLUX_RC_EXTRA=$viewroot/etc/flux/rc1.d
 
   brokerOptions="-Scron.directory=$configroot/etc/flux/system/cron.d -Srundir=$configroot/run/flux -Sstatedir=$STATE_DIR"
@@ -63,8 +64,11 @@ muster_set_flux_variables() {
   [[ ${muster[disableSocket]} ]] || brokerOptions+=" -Slocal-uri=local://$configroot/run/flux/local"
   [[ ${muster[connectTimeout]} ]] && brokerOptions+=" -Stbon.connect_timeout=${muster[connectTimeout]}"
   [[ ${muster[zeromq]} ]] && brokerOptions+=" -Stbon.zmqdebug=1"
-  # With hostNetwork the pod has the node's host name, by which Flux would not find its rank.
-  [[ $HOSTNAME == "${muster[name]}-$muster_index" ]] || brokerOptions+=" -Shostname=${muster[name]}-$muster_index"
+  # With hostNetwork the pod has the node's host name, by which Flux would not find its rank. Versions before 0.82
+  # read the variable, and later ones the option.
+  [[ $HOSTNAME != "${muster[name]}-$muster_index" ]] || return 0
+  export FLUX_FAKE_HOSTNAME=${muster[name]}-$muster_index
+  brokerOptions+=" -Shostname=$FLUX_FAKE_HOSTNAME"
 }
 
 # Expands the values of flux.environment. A value that is malformed is kept as it was written.

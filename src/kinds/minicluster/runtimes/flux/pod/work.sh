@@ -10,6 +10,8 @@ source "$muster_files/common.sh"
 source "$muster_files/attempts.sh"
 source "$muster_files/scheduler.sh"
 source "$muster_files/losses.sh"
+source "$muster_files/pods.sh"
+source "$muster_files/job-news.sh"
 
 muster_nodes_at=$1
 muster_program=("${@:2}")
@@ -22,51 +24,44 @@ fit_program_to_size() {
   [[ $size ]] && ((muster_nodes_at >= 0)) && ((muster_program[muster_nodes_at] > size)) && muster_program[muster_nodes_at]=$size
 }
 
-# Fluxion may refuse a job that needs a rank that is down, instead of queueing it.
-await_quorum() {
-  local size up
-  until [[ $muster_is_shut_down ]]; do
-    muster_read_size size
-    up=$(flux resource list -s up -no '{nnodes}')
-    ((up >= ${muster[quorum]} || up >= ${size:-${muster[quorum]}})) && return
-    flux getattr rank &>/dev/null || exit 0
-    sleep 1
-  done
+# Prints the type and the text of the exception that ended the latest job, if one did.
+print_exception() {
+  flux jobs -a -c 1 -no '{exception.type} {exception.note}' 2>/dev/null
 }
 
-run_attempt() {
-  if [[ $muster_attempt_began ]]; then
-    await_quorum
-    muster_is_in running || return 1
-    fit_program_to_size
-  fi
+muster_start_tasks() {
+  local muster_exit
+  ((muster_attempts == 1)) || fit_program_to_size
   muster_attempt_began=$(muster_now_ms)
   if ((${#muster_program[@]} > 0)); then
     "${muster_program[@]}"
   else
-    until [[ $muster_is_shut_down ]]; do sleep 3600 & wait $!; done
-    true
+    until [[ $muster_is_shut_down ]] || muster_is_in stopping; do muster_pause 0.5; done
   fi
-  local code=$?
+  muster_exit=$?
   # If the broker has panicked or died, the work has no result. A panic sends the same signal as a shutdown.
   [[ $muster_is_shut_down ]] && flux dmesg | tail -n 100 | grep -qE ' broker\.(crit|alert|emerg)\[0\]' && exit 0
-  ((code == 0)) || flux getattr rank &>/dev/null || exit 0
-  return "$code"
-}
-
-was_worker_lost() {
-  [[ ! $muster_is_shut_down ]] && muster_job_lost_worker "$muster_attempt_began"
-}
-
-# Reports Flux's own explanation of the failure, unless there is one already.
-explain_failure() {
-  local note
-  if [[ $muster_is_shut_down ]]; then
-    note="the instance was shut down"
-  elif [[ ${muster[mode]} != launcher ]]; then
-    note=$(flux jobs -a -c 1 -no '{exception.note}' 2>/dev/null)
+  ((muster_exit == 0)) || muster_has_work_ended || flux getattr rank &>/dev/null || exit 0
+  # Without task.sh, only Flux knows that it stopped tasks which then exited with 0.
+  if [[ $muster_exit == 0 && ${muster[mode]} == submit && ${muster_program[3]} == launcher ]]; then
+    [[ $(flux jobs -a -c 1 -no '{result}') != @(FAILED|CANCELED|TIMEOUT) ]] || return 1
   fi
-  [[ ${note#-} ]] && ! muster_has_reported message && muster_report message "$note"
+  return "$muster_exit"
+}
+
+muster_was_pod_lost() {
+  [[ ! $muster_is_shut_down ]] && { [[ ${muster_verdict[hasLostJob]} ]] || muster_job_lost_worker "$muster_attempt_began"; }
+}
+
+muster_ask_launcher() {
+  local type note
+  if [[ $muster_is_shut_down ]]; then
+    muster_note="the instance was shut down"
+    return
+  fi
+  read -r type note < <(print_exception)
+  [[ $type == deadlock || (${muster[mode]} != launcher && $type != task-failed) ]] && muster_note=${note#-}
+  [[ $note =~ MPI_Abort.*process\ ([0-9]+) ]] && muster_suspect=${BASH_REMATCH[1]}
 }
 
 tell_workers() {
@@ -87,10 +82,8 @@ muster_choose_scheduler
 : >"$muster_ready_file"
 "$BASH" -p "$muster_files/drain.sh" </dev/null &
 muster_drainer=$!
+muster_listen_for_job_news
 
-if muster_run_attempts run_attempt was_worker_lost; then
-  ((muster_code == 0)) || explain_failure
-  tell_workers
-fi
-kill "$muster_drainer" 2>/dev/null
+muster_run_attempts && tell_workers
+kill "$muster_drainer" "$muster_listener" 2>/dev/null
 exit 0

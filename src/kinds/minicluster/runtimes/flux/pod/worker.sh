@@ -75,13 +75,15 @@ muster_watch_broker() {
 muster_abandon_broker() {
   muster_say "the lead is gone; waiting for the next"
   : >"$muster_dir/abandoned"
-  muster_stop_work 0
+  muster_abandon_work
   return 0
 }
 
 muster_run_worker_broker() {
   local muster_config=$cfg muster_watcher muster_status
   rm -f "$muster_dir/had-joined" "$muster_dir/abandoned"
+  muster_stop_tasks launcher "${muster[graceSeconds]}"
+  muster_forget_tasks
   muster_find_lead
   rm -f "$muster_ready_file"
   if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
@@ -128,11 +130,11 @@ muster_run_worker() {
       muster_complete_worker
     elif [[ -e $muster_dir/had-joined ]] && ((muster_status > 128)); then
       # A broker that was killed leaves its tasks behind, and only a new pod is sure to be rid of them.
-      muster_give_up "$muster_ending"
+      muster_give_up "$muster_ending" "$muster_status"
     elif [[ -e $muster_dir/had-joined ]] && ((SECONDS - muster_began > 60)); then
       muster_crashes=0
     elif ((++muster_crashes >= 3)); then
-      muster_give_up "$muster_ending, three times in a row"
+      muster_give_up "$muster_ending, three times in a row" "$muster_status"
     fi
     muster_pause 0.5
   done

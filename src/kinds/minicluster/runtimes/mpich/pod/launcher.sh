@@ -5,23 +5,33 @@
 muster_call_port=${muster[leadPort]}
 muster_work_port=$((${muster[leadPort]} + 1))
 muster_alarm_port=$((${muster[leadPort]} + 2))
+# Hydra takes its own port from any of these.
+muster_port_variables=(MPIEXEC_PORT_RANGE MPIEXEC_PORTRANGE MPICH_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE MPIR_PARAM_CH3_PORT_RANGE
+  MPICH_CH3_PORT_RANGE MPIR_CVAR_PORT_RANGE MPIR_PARAM_PORT_RANGE MPICH_PORTRANGE MPIR_CVAR_PORTRANGE MPIR_PARAM_PORTRANGE)
 source "$muster_files/worker.sh"
 
-# The proxy's flags differ between versions of MPICH, so this asks the image's mpiexec for them, and saves them.
-# It also gives the pod a random token for the roll call, by which the lead can tell that a pod was replaced.
+# Gives the pod a random token for the roll call, by which the lead can tell that a pod was replaced.
 muster_prepare() {
+  echo "$muster_index $RANDOM$RANDOM$RANDOM" >"$muster_dir/token"
+}
+
+# The proxy's flags differ between versions of MPICH, so this asks mpiexec for them, and saves them. It runs after
+# the hooks, which may have put another mpiexec on the PATH.
+muster_ask_mpiexec() {
   local output mpiexec words
   command -v mpiexec >/dev/null || muster_fail StartFailed "the image has no mpiexec on its PATH; runtime: mpich needs MPICH"
   exec {output}< <(
     echo "$BASHPID"
+    unset "${muster_port_variables[@]}"
     exec mpiexec -launcher manual -hosts localhost -n 1 true 2>&1 </dev/null
   )
   read -r mpiexec <&"$output"
   read -r -t 30 -a words <&"$output"
   kill -KILL "$mpiexec" 2>/dev/null
-  [[ ${words[0]} == HYDRA_LAUNCH: ]] || muster_fail StartFailed "the image's mpiexec is not MPICH's Hydra: it said \"${words[*]}\""
+  [[ ${words[0]} == HYDRA_LAUNCH: ]] ||
+    muster_fail StartFailed "the image's mpiexec is not MPICH's Hydra: $(type -P mpiexec) said \"${words[*]}\""
   echo "${words[*]:1}" >"$muster_dir/proxy-command"
-  echo "$muster_index $RANDOM$RANDOM$RANDOM" >"$muster_dir/token"
+  exec {output}<&-
 }
 
 # Usage: muster_join_round ADDRESS PORT [PROXY_ID]
@@ -51,8 +61,14 @@ muster_join_round() {
 }
 
 # Usage: muster_exec_mpiexec PORT ARGUMENT... It replaces the subshell in which it is called.
+# A range of ports that the user has set is for the tasks alone.
 muster_exec_mpiexec() {
-  MPIEXEC_PORT_RANGE=$1:$1 exec mpiexec -launcher manual "${@:2}" </dev/null
+  local muster_name muster_ranges=()
+  for muster_name in "${muster_port_variables[@]}"; do
+    [[ ! ${!muster_name} ]] || muster_ranges+=(-genv "$muster_name" "${!muster_name}")
+  done
+  unset "${muster_port_variables[@]}"
+  MPIEXEC_PORT_RANGE=$1:$1 exec mpiexec -launcher manual "${muster_ranges[@]}" "${@:2}" </dev/null
 }
 
 # Usage: muster_lead_round PORT TASKS COMMAND...
@@ -78,14 +94,15 @@ muster_lead_round() {
   return "$muster_status"
 }
 
-# Waits until every pod has joined. It fails if a pod has been replaced since the last roll call.
+# Usage: muster_call_roll [fresh]. Waits until every pod has joined. It fails if one was replaced since the last call.
 muster_call_roll() {
   local muster_before=$muster_roll
-  until muster_lead_round "$muster_call_port" "${muster[size]}" "$BASH" -p "$muster_files/roll-call.sh" >"$muster_dir/roll"; do
+  until muster_lead_round "$muster_call_port" "${muster[size]}" "$BASH" -p "$muster_files/roll-call.sh" "$@" >"$muster_dir/roll"; do
     muster_is_in stopping && exit "$muster_lost_code"
     muster_say "a pod was lost during the roll call: $(head -n 1 "$muster_dir/roll")"
     muster_pause 1
   done
+  muster_is_roll_called=1
   muster_roll=$(sort "$muster_dir/roll")
   [[ $muster_roll == "$muster_before" ]]
 }
@@ -94,24 +111,31 @@ muster_was_pod_lost() {
   ! muster_call_roll
 }
 
+muster_await_pods() {
+  muster_call_roll fresh
+  return 0
+}
+
 # mpiexec waits for ever for a pod whose node has gone silent. That pod's replacement finds no roll call, so it joins
 # a round on a third port instead. This keeps that round open, and stops the work if anyone joins it.
 muster_raise_alarm_on_join() {
   (
     echo "$BASHPID" >"$muster_dir/alarm"
     muster_exec_mpiexec "$muster_alarm_port" -hosts localhost -n 1 -wdir / true
-  ) && muster_stop_work 0
+  ) && muster_end_launcher 0
 } &>/dev/null
 
 # Usage: muster_work_round TASKS COMMAND...
 muster_work_round() {
   local muster_status muster_alarm
+  [[ $muster_is_roll_called ]] || muster_call_roll
+  muster_is_roll_called=
   rm -f "$muster_dir/alarm"
   muster_raise_alarm_on_join &
   muster_alarm=$!
   # shellcheck disable=SC2016
   muster_lead_round "$muster_work_port" "$1" ${muster[debug]:+-verbose} \
-    "$BASH" -c ': >"$0"; exec "$@"' "$muster_dir/took-part" "${@:2}"
+    "$BASH" -pc ': >"$0"; exec "$@"' "$muster_dir/took-part" "${@:2}"
   muster_status=$?
   until [[ -s $muster_dir/alarm ]]; do muster_pause 0.01; done
   kill -0 "$muster_alarm" 2>/dev/null && kill -KILL "$(<"$muster_dir/alarm")" 2>/dev/null
@@ -119,25 +143,43 @@ muster_work_round() {
   return "$muster_status"
 }
 
-muster_run_tasks() {
+muster_start_tasks() {
   local muster_quoted
   # To mpiexec, an argument that is a colon would end this command and begin another.
   printf -v muster_quoted '%q ' exec "${muster_words[@]}"
-  muster_work_round $((${muster[tasks]} > 0 ? ${muster[tasks]} : ${muster[size]})) "$BASH" -c "$muster_quoted"
+  muster_work_round $((${muster[tasks]} > 0 ? ${muster[tasks]} : ${muster[size]})) \
+    "$BASH" -p "$muster_files/task.sh" task "$BASH" -c "$muster_quoted"
+}
+
+# mpiexec passes the signal on to each task.sh.
+muster_signal_tasks() {
+  local muster_mpiexec
+  read -r muster_mpiexec <"$muster_dir/work" && kill -TERM "$muster_mpiexec"
+}
+
+muster_abort_tasks() {
+  muster_end_launcher 0
+}
+
+muster_ask_launcher() {
+  :
+}
+
+# A lead that is being stopped cannot count on a roll call. Each pod then stops its own tasks, whose launcher has gone.
+muster_settle() {
+  muster_is_in stopping || muster_work_round "${muster[size]}" "$BASH" -p "$muster_files/settle.sh" "$@"
 }
 
 muster_tell_workers() {
-  # After a failure there has been a roll call already.
-  ((muster_code != 0)) || muster_call_roll
   # shellcheck disable=SC2016
   muster_work_round "${muster[size]}" "$BASH" -pc '"$BASH" -p "$0" "$PMI_RANK"' "$muster_files/finish.sh" >"$muster_dir/posts"
   muster_relay_posts "$muster_dir/posts"
 }
 
 muster_run_work() {
-  local muster_words muster_roll
+  local muster_words muster_roll muster_is_roll_called
   muster_split_command
-  muster_call_roll
-  muster_run_attempts muster_run_tasks muster_was_pod_lost || return
+  muster_ask_mpiexec
+  muster_run_attempts || return
   [[ ${muster[tellWorkers]} ]] && muster_tell_workers
 }

@@ -48,7 +48,7 @@ muster_watch_proxy() {
       muster_answers "$peer" && continue
       muster_read_peer peer "$port" "$connecting" || continue
     fi
-    [[ $(<"$muster_dir/proxy") == "$proxy "* ]] && muster_stop_work 0
+    [[ $(<"$muster_dir/proxy") == "$proxy "* ]] && muster_abandon_work
   done
 }
 
@@ -64,6 +64,7 @@ muster_join_work() {
 # A name that is looked up too early may be cached as missing, so the address from the operator is tried first.
 muster_run_worker() {
   local muster_lead muster_lead_ip muster_began=$SECONDS muster_tries=0 muster_is_late muster_is_called
+  muster_ask_mpiexec
   muster_watch_proxy &
   while muster_is_in running; do
     muster_read_lead_ip muster_lead_ip

@@ -1,0 +1,140 @@
+#!/bin/bash
+# The lead's collector. It reads the output of the hooks and of the launcher, with the tasks' frames among it. It writes
+# the text to the container's log and to the spool, and passes the news to judge.sh. The lead's scripts send it:
+#   begin N   Attempt N starts.          await   The next attempt waits for a pod that was lost.
+#   verdict   Say how the attempt went.  close   The container is about to exit.
+export LC_ALL=C
+muster_files=${BASH_SOURCE[0]%/*}
+source "$muster_files/common.sh"
+source "$muster_files/spool.sh"
+source "$muster_files/judge.sh"
+source "$muster_files/verdict.sh"
+source "$muster_files/notice.sh"
+
+# These are by task and stream: the place of the last frame, and the text that waits for the end of its line.
+declare -A places held
+frame_header='^muster ([^ ]+) ([0-9]+|-) ([0-9]+) '
+# Bash cannot hold NUL, so each one in the text between frames becomes a frame.
+nul_to_frame=$'s/[^\001-\377]/\036muster nul - 0 \\\n/g'
+
+# Usage: print_text TASK STREAM TEXT. TEXT is escaped.
+print_text() {
+  [[ $3 ]] || return 0
+  printf %b "$3"
+  muster_spool "$1" "$2" "$3"
+}
+
+# Prints text that came outside any frame. Its streams were merged, but Muster's own messages can be told apart.
+print_plain() {
+  local text=${1//\\/\\0134} stream=1
+  text=${text//$'\036'/\\0036}
+  [[ $text != 'muster: '* || $text == *$'\n'?* ]] || stream=2
+  print_text - "$stream" "${text//$'\n'/\\n}"
+}
+
+say() {
+  print_plain "muster: $1"$'\n'
+}
+
+# Usage: take_output KIND TASK PLACE TEXT. A frame that was sent again is known by its place.
+take_output() {
+  local stream=${1:0:1} key=$2.${1:0:1} text
+  (($3 > ${places[$key]:-0})) || return 0
+  if (($3 > ${places[$key]:-0} + 1)); then
+    unset 'held[$key]'
+    say "some output of task $2 is missing here, since its launcher dropped it"
+  fi
+  places[$key]=$3 held[$key]+=$4
+  note_activity
+  [[ $1 != ?+ ]] || return 0
+  text=${held[$key]}
+  unset 'held[$key]'
+  print_text "$2" "$stream" "$text"
+  note_output "$2" "$text"
+  [[ $1 != ?. ]] || note_closed "$2"
+}
+
+print_held() {
+  local key
+  for key in "${!held[@]}"; do
+    print_text "${key%.*}" "${key#*.}" "${held[$key]}"'\n'
+    note_output "${key%.*}" "${held[$key]}"
+  done
+  held=()
+}
+
+# Usage: take_frame KIND TASK NUMBER TEXT
+take_frame() {
+  case $1 in
+  [12]?) take_output "$@" ;;
+  nul) print_text - 1 '\0000' ;;
+  begin)
+    print_held
+    places=()
+    begin_attempt "$3"
+    ;;
+  await) waiting_since=$now ;;
+  verdict) give_verdict "$3" ;;
+  close) closed_at=$SECONDS ;;
+  *) take_news "$@" ;;
+  esac
+}
+
+# Takes what follows an <RS>: a frame and any text after it, or the first part of a frame, or no frame at all.
+take_part() {
+  local line=$1 rest=
+  if [[ $1 == *$'\n'* && ${1:0:60} =~ $frame_header ]]; then
+    line=${1:0:${#1}-1}
+    [[ $line != *$'\n'* ]] || { line=${1%%$'\n'*} && rest=${1:${#line}+1}; }
+    take_frame "${BASH_REMATCH[@]:1}" "${line:${#BASH_REMATCH[0]}}"
+    [[ ! $rest ]] || print_plain "$rest"
+  elif [[ $2 && $1 != *$'\n'* && ($1 == 'muster '* || 'muster ' == "$1"*) ]] && ((${#1} < 4096)); then
+    unfinished=$'\036'$1
+  else
+    print_plain $'\036'"$1"
+  fi
+}
+
+take_chunk() {
+  local chunk parts at last
+  chunk=$unfinished$(
+    dd bs=1048576 count=1 2>/dev/null | sed "$nul_to_frame"
+    printf '\036.'
+  )
+  unfinished=
+  split_chunk
+  last=$((${#parts[@]} - 2))
+  [[ ! ${parts[0]} ]] || print_plain "${parts[0]}"
+  for ((at = 1; at < last; at++)); do take_part "${parts[at]}"; done
+  ((last < 1)) || take_part "${parts[last]}" last
+}
+
+split_chunk() {
+  local IFS=$'\036'
+  set -f
+  # shellcheck disable=SC2206
+  parts=($chunk)
+  set +f
+}
+
+exec <>"$muster_collector_pipe" {bell}<>"$muster_dir/collector.bell"
+muster_open_spool
+idle=0 ticked_at=-1
+# After `close`, a daemon that keeps printing gets two seconds.
+until [[ $closed_at ]] && { ! read -t 0 || ((SECONDS > closed_at + 2)); }; do
+  printf -v now '%(%s)T' -1
+  if read -t 0; then
+    idle=0
+    take_chunk
+  elif ((idle++ < 50)); then
+    muster_await_ring "$bell" 0.005
+  else
+    muster_await_ring "$bell" 0.05
+  fi
+  ((SECONDS == ticked_at)) && continue
+  ticked_at=$SECONDS
+  check_attempt
+  update_notice
+done
+print_held
+muster_close_spool

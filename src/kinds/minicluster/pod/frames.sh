@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# A frame is one line, "<RS>muster KIND TASK NUMBER TEXT", where <RS> is the byte 0x1E. Tasks send their output and
+# their news as frames on standard output, which every launcher carries to the lead's collector. A frame is under
+# 4,096 bytes, so that a pipe never mixes it with another writer's. TASK is `-` where no one task is meant.
+#
+#   KIND         NUMBER            TEXT
+#   1+ 2+        its place         A piece of standard output or error that ends within a line. It is escaped for %b.
+#   1= 2=        its place         A piece after which all that has come so far can be printed.
+#   1. 2.        its place         Nothing. The stream has ended.
+#   start        how many tasks    The pod and its node.
+#   stopping     0                 Why the task is being stopped. stop.sh lists the causes.
+#   waiting      0                 Nothing. The task is blocked until every other task calls MPI_Init.
+#   end          the exit code     The time in microseconds, and `own`, `memory` or the cause of the stop.
+#   job-failed   the exit code     The job, `own` or `memory`, the pod and its node. It is for a task without task.sh.
+#   job-lost     0                 The job that has lost a pod.
+# The lead's own scripts also send begin, await, verdict and close, which collector.sh describes.
+
+muster_collector_pipe=$muster_dir/output
+
+# Usage: muster_send KIND TASK [NUMBER [TEXT]]
+muster_send() {
+  builtin printf '\036muster %s %s %s %s\n' "$1" "$2" "${3:-0}" "$4"
+}
+
+# Usage: muster_tell_collector KIND [NUMBER]
+muster_tell_collector() {
+  muster_send "$1" - "$2" 1<>"$muster_collector_pipe"
+  muster_ring collector
+}
+
+# Usage: muster_ring NAME. Wakes the process that pauses with muster_await_ring under that name.
+muster_ring() {
+  builtin printf . 1<>"$muster_dir/$1.bell"
+}
+
+# Usage: muster_await_ring FD SECONDS. FD is the bell, which its owner keeps open so that no ring is missed.
+muster_await_ring() {
+  read -r -n 1 -t "$2" -u "$1" _ || return 0
+  while read -t 0 -u "$1"; do read -r -n 1 -u "$1" _; done
+}
