@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import type { Benchmark, Settings } from "./benchmark.ts";
 import { call } from "./benchmarks/call.ts";
+import { growth } from "./benchmarks/growth.ts";
 import { tenThousandClusters, thousandClusters } from "./benchmarks/many-clusters.ts";
 import { manyPods } from "./benchmarks/many-pods.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
@@ -13,6 +14,7 @@ import { fluxOperator, musterBuild, programIn, thisBuild } from "./operators.ts"
 /** The benchmarks, by their names in `--only`. */
 const benchmarks = new Map<string, Benchmark>([
   ["validate", validate],
+  ["growth", growth],
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
   ["call", call],

@@ -37,6 +37,9 @@ const rows: Row[] = [
   { measure: "300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "CPU for 300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "validate", unit: "ms", multipleOf: ["validate", "floor"] },
+  { measure: "CPU for the larger input", unit: "ms" },
+  { measure: "CPU at ten times the input", unit: "times" },
+  { measure: "memory at ten times the input", unit: "times" },
 ];
 
 /** The median of no values is NaN. */

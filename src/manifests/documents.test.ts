@@ -69,3 +69,17 @@ it("a manifest that is damaged anywhere gives errors with places, and no crash",
   });
   expect(outcomes.size).toBe(2);
 });
+
+it("a file may have as many aliases as fit its limit, and each can have a diagnostic", () => {
+  const aliases = Array.from({ length: 11_000 }, (_, index) => `V${index}: *one`);
+  const whole = stringify(manifest(flux({ command: "app", environment: "MAP" })));
+  const text = whole.replace("MAP", `{V: &one 1, ${aliases.join(", ")}}`);
+  const { objects, diagnostics } = examine(checkers, [{ name: "f", text }], { warnForKubectl: true });
+  expect([objects.length, diagnostics.length]).toEqual([1, 11_001]);
+});
+
+it("an alias with no anchor is named", () => {
+  expect(diagnosticsOf("command: *.txt")).toMatchObject([
+    { message: "the alias *.txt has no anchor before it; if it is text, put it in quotes" },
+  ]);
+});

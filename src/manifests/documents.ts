@@ -1,6 +1,5 @@
 import {
   type Document,
-  isAlias,
   isMap,
   isNode,
   isScalar,
@@ -14,6 +13,7 @@ import {
 } from "yaml";
 import { messageOf } from "../kube/errors.ts";
 import type { Problem } from "../schema/rules.ts";
+import { inlineAliases } from "./aliases.ts";
 import { limitChecker, tooDeep } from "./limits.ts";
 import type { Source } from "./sources.ts";
 
@@ -32,23 +32,19 @@ export interface Manifest {
   sourceOf: (path: Problem["path"]) => string | undefined;
 }
 
-function resolved(document: Document, node: unknown): unknown {
-  return isAlias(node) ? node.resolve(document) : node;
-}
-
 /** The pairs of each map by key. A large map can have a problem for every key, and each is looked up. */
 const pairsByKey = new WeakMap<YAMLMap, Map<unknown, Pair>>();
 
-function pairIn(document: Document, map: unknown, key: string | number): Pair | undefined {
+function pairIn(map: unknown, key: string | number): Pair | undefined {
   if (!isMap(map)) return undefined;
   const keyOf = (pair: Pair): unknown => isScalar(pair.key) && (pair.key.source ?? pair.key.value);
   const pairs = pairsByKey.get(map) ?? new Map(map.items.map((pair) => [keyOf(pair), pair]));
   pairsByKey.set(map, pairs);
   const own = pairs.get(String(key));
   if (own) return own;
-  const merged = resolved(document, pairs.get("<<")?.value);
+  const merged = pairs.get("<<")?.value;
   const parents = isSeq(merged) ? merged.items : [merged];
-  return parents.map((parent) => pairIn(document, resolved(document, parent), key)).find(Boolean);
+  return parents.map((parent) => pairIn(parent, key)).find(Boolean);
 }
 
 /** Finds the YAML node at a path, and the deepest key or item along that path that the document has. */
@@ -56,11 +52,11 @@ function locate(document: Document, path: Problem["path"]): { value: unknown; ne
   let value: unknown = document.contents;
   let nearest = document.contents;
   for (const step of path) {
-    const pair = pairIn(document, value, step);
+    const pair = pairIn(value, step);
     const child: unknown = isSeq(value) ? value.items[Number(step)] : pair?.value;
     const written = pair?.key ?? child;
     if (isNode(written)) nearest = written;
-    value = resolved(document, child);
+    value = child;
   }
   return { value, nearest };
 }
@@ -148,7 +144,8 @@ export function parseSource({ name, text }: Source): { manifests: Manifest[]; di
       checkLimits(document.contents);
       checkKeys(document, report);
       checkTags(document, report);
-      return itemsOf(document.toJS({ maxAliasCount: 10_000 }), []).map(({ value, path: prefix }) => ({
+      inlineAliases(document.contents);
+      return itemsOf(document.toJS(), []).map(({ value, path: prefix }) => ({
         value,
         placeOf: (path) => place(locate(document, [...prefix, ...path]).nearest?.range?.[0]),
         sourceOf: (path) => {

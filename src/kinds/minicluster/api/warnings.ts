@@ -26,7 +26,8 @@ function noEffectChecks(container: ContainerSpec, fields: string[], where: strin
 }
 
 function hasShellOperator(command: string): boolean {
-  const bare = command.replace(/\$\([^)]*\)|"(\\.|[^"\\])*"|'[^']*'/g, "x");
+  // Escaped quotes and an unclosed `$(` are matched too, or each of them would start a search to the end of the text.
+  const bare = command.replace(/\\["'\\]|\$\([^)]*\)?|"(?:\\.|[^"\\])*"|'[^']*'/gs, "x");
   return /&&|[|<>]|;(\s|$)/.test(bare);
 }
 
