@@ -5,6 +5,7 @@ import { configMaps, type Resource, secrets } from "../kube/resources.ts";
 import { BlockedError } from "./blocked.ts";
 import type { Cache } from "./cache.ts";
 import { dependencyOn } from "./dependency-watch.ts";
+import { findLongList, maximumListLength } from "./list-limit.ts";
 import { isOwnedBy } from "./ownership.ts";
 
 /**
@@ -53,6 +54,12 @@ export async function createChild<T extends KubeObject>(
   answer?: Selection,
 ): Promise<T> {
   const { kind, object } = child;
+  const longList = findLongList(object);
+  if (longList)
+    throw new BlockedError(
+      "InvalidSpec",
+      `the ${kind.kind} ${object.metadata.name} would have more than ${maximumListLength} entries in ${longList}`,
+    );
   try {
     return await client.create(kind, object, {}, answer);
   } catch (error) {
