@@ -15,32 +15,39 @@ const mebibytes = (pid, field) =>
 describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
   const running = (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
 
-  runtimeTest("run prints every line once while the log rotates, and logs says how many it lacks", async ({ site }) => {
-    const script = `seq 1000000; ${waitFor("second")}; seq 1000001 2000000; ${waitFor("third")}; seq 2000001 3000000`;
-    const { output, done } = startRun(site, running(site, script));
-    await until(() => output.stdout.endsWith("\n1000000\n"));
-    await until(async () => (await site.kubectl("logs", "job/c", "--limit-bytes=2")).stdout !== "1\n");
-    expect((await site.muster("logs", "c")).stderr).toMatch(/at least \d+ lines of c-0-\w+ are missing/);
-    site.write("second");
-    await until(() => output.stdout.endsWith("\n2000000\n"));
-    const follower = site.startMuster("logs", ["-f", "c"]);
-    await until(() => follower.output.stdout.endsWith("\n2000000\n"));
-    site.write("third");
-    const { code, stdout, stderr } = await done;
-    expect([code, firstDifference(stdout, numbers(1, 3_000_000))]).toEqual([0, undefined]);
-    expect(stderr).not.toContain("missing");
+  runtimeTest(
+    "run prints every line once while the log rotates, and logs says how many it lacks",
+    async ({ site }) => {
+      const script = `seq 1000000; ${waitFor("second")}; seq 1000001 2000000; ${waitFor("third")}; seq 2000001 3000000`;
+      const { output, done } = startRun(site, running(site, script));
+      await until(() => output.stdout.endsWith("\n1000000\n"));
+      await until(async () => (await site.kubectl("logs", "job/c", "--limit-bytes=2")).stdout !== "1\n");
+      expect((await site.muster("logs", "c")).stderr).toMatch(/at least \d+ lines of c-0-\w+ are missing/);
+      site.write("second");
+      await until(() => output.stdout.endsWith("\n2000000\n"));
+      const follower = site.startMuster("logs", ["-f", "c"]);
+      await until(() => follower.output.stdout.endsWith("\n2000000\n"));
+      site.write("third");
+      const { code, stdout, stderr } = await done;
+      expect([code, firstDifference(stdout, numbers(1, 3_000_000))]).toEqual([0, undefined]);
+      expect(stderr).not.toContain("missing");
 
-    const followed = await follower.done;
-    const [, gap = 0] = /lines 1 to (\d+) of c-0-\w+ are missing/.exec(followed.stderr) ?? [];
-    expect(firstDifference(followed.stdout, numbers(Number(gap) + 1, 3_000_000))).toBeUndefined();
+      const followed = await follower.done;
+      const [, gap = 0] = /lines 1 to (\d+) of c-0-\w+ are missing/.exec(followed.stderr) ?? [];
+      expect(firstDifference(followed.stdout, numbers(Number(gap) + 1, 3_000_000))).toBeUndefined();
 
-    const log = await site.muster("logs", "c");
-    const [, missing] = /(\d+) of the 3000000 lines of c-0-\w+ are missing/.exec(log.stderr);
-    expect(firstDifference(log.stdout, numbers(Number(missing) + 1, 3_000_000))).toBeUndefined();
-  });
+      const log = await site.muster("logs", "c");
+      const [, missing] = /(\d+) of the 3000000 lines of c-0-\w+ are missing/.exec(log.stderr);
+      expect(firstDifference(log.stdout, numbers(Number(missing) + 1, 3_000_000))).toBeUndefined();
+    },
+  );
 
   runtimeTest("run keeps the streams of a short job apart, byte for byte", async ({ site }) => {
-    const bytes = Buffer.concat([randomBytes(300_000), Buffer.alloc(3_000_000, "long\\n"), Buffer.from("\r\nend")]);
+    const bytes = Buffer.concat([
+      randomBytes(300_000),
+      Buffer.alloc(3_000_000, "long\\n"),
+      Buffer.from("\r\nend"),
+    ]);
     site.write("bytes", bytes);
     const { child, done } = startRun(site, running(site, "echo first >&2; cat /shared/bytes; echo last >&2"));
     child.stdout.setEncoding("latin1");
@@ -49,24 +56,27 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
     expect(stderr.split("\n").filter((line) => /^[a-z]+$/.test(line))).toEqual(["first", "last"]);
   });
 
-  runtimeTest("a reader that stalls holds up neither the work nor memory, and loses nothing", async ({ site }) => {
-    const block = numbers(1, 1000).replaceAll("\n", `${"x".repeat(1000)}\n`);
-    site.write("block", block);
-    const blocks = 160;
-    const script = `echo ready; ${waitFor("go")}; for n in $(seq ${blocks}); do cat /shared/block; done`;
-    const { child, output, done } = startRun(site, running(site, script));
-    await until(() => output.stdout === "ready\n");
-    const before = mebibytes(child.pid, "VmRSS");
-    child.stdout.removeAllListeners("data").pause();
-    site.write("go");
-    expect((await site.ended()).phase).toBe("Succeeded");
-    expect(mebibytes(child.pid, "VmHWM") - before).toBeLessThan(blocks / 2);
+  runtimeTest(
+    "a reader that stalls holds up neither the work nor memory, and loses nothing",
+    async ({ site }) => {
+      const block = numbers(1, 1000).replaceAll("\n", `${"x".repeat(1000)}\n`);
+      site.write("block", block);
+      const blocks = 160;
+      const script = `echo ready; ${waitFor("go")}; for n in $(seq ${blocks}); do cat /shared/block; done`;
+      const { child, output, done } = startRun(site, running(site, script));
+      await until(() => output.stdout === "ready\n");
+      const before = mebibytes(child.pid, "VmRSS");
+      child.stdout.removeAllListeners("data").pause();
+      site.write("go");
+      expect((await site.ended()).phase).toBe("Succeeded");
+      expect(mebibytes(child.pid, "VmHWM") - before).toBeLessThan(blocks / 2);
 
-    const [read, written] = [createHash("md5"), createHash("md5")];
-    child.stdout.on("data", (text) => read.update(text)).resume();
-    for (let count = 0; count < blocks; count++) written.update(block);
-    expect([(await done).code, read.digest("hex")]).toEqual([0, written.digest("hex")]);
-  });
+      const [read, written] = [createHash("md5"), createHash("md5")];
+      child.stdout.on("data", (text) => read.update(text)).resume();
+      for (let count = 0; count < blocks; count++) written.update(block);
+      expect([(await done).code, read.digest("hex")]).toEqual([0, written.digest("hex")]);
+    },
+  );
 
   runtimeTest("run goes on from the same byte when its connection is cut", async ({ site }) => {
     const proxy = await startProxy(client, join(site.folder, "flaky"));
@@ -81,7 +91,11 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
     const { code, stdout, stderr } = await done;
     proxy.close();
     const expected = numbers(1, 30_000).replace(/\d+/g, (number) => number.padStart(1000, "0"));
-    expect([code, firstDifference(stdout, expected), stderr]).toEqual([0, undefined, expect.stringMatching(/^last$/m)]);
+    expect([code, firstDifference(stdout, expected), stderr]).toEqual([
+      0,
+      undefined,
+      expect.stringMatching(/^last$/m),
+    ]);
     expect(proxy.requests.filter(({ isExec }) => isExec).length).toBeGreaterThan(2);
   });
 });
