@@ -8,7 +8,11 @@ sandbox() {
 }
 
 trap 'sandbox down' EXIT
-sandbox up >/dev/null
+sandbox up >/dev/null || {
+  # A boot that fails has said why, and has removed what it made. One that is interrupted has not.
+  (($? > 128)) || trap - EXIT
+  exit 1
+}
 exports=$(sandbox env)
 eval "$exports"
 if [[ $(sandbox status) == *localhost/muster/flux:dev* ]]; then

@@ -1,48 +1,28 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
 import { Client } from "../src/kube/client.ts";
 import { configMaps } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
 import { muster, start } from "./support/cli.ts";
+import { hostView, ownSandbox, processesWith } from "./support/own-sandbox.ts";
 import { manifest, mpich } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 // These tests use a second sandbox, beside that of the other tests. Each builds on the one before, because a
 // boot is slow.
-const sandbox = (command, ...args) => muster(["sandbox", command, "--name", "test-second", ...args]);
+const { command: sandbox, inspect: readState } = ownSandbox("test-second");
 const scratch = mkdtempSync(join(tmpdir(), "muster-test-"));
-const hostView = () =>
-  ["/proc/self/mountinfo", "/proc/net/route", "/proc/sys/net/ipv4/ip_forward"].map((file) =>
-    readFileSync(file, "utf8"),
-  );
 const before = hostView();
 
 async function inspect() {
-  const status = JSON.parse((await sandbox("status", "-o", "json")).stdout);
-  const folder = dirname(status.kubeconfig);
-  const { keeper, cgroups } = JSON.parse(readFileSync(join(folder, "state.json"), "utf8"));
-  const pids = `/proc/${keeper.pid}/ns/pid_for_children`;
-  const client = Client.connect({ kubeconfig: status.kubeconfig, env: {} });
-  return { ...status, folder, keeper, cgroups, pids, client, processes: () => processesUnder(cgroups[0]) };
-}
-
-/** Finds the sandbox's processes by their cgroup, because pods have PID namespaces of their own. */
-function processesUnder(cgroup) {
-  const marker = cgroup.split("/").at(-1);
-  return readdirSync("/proc").filter((pid) => {
-    try {
-      return (
-        /^\d+$/.test(pid) &&
-        readlinkSync(`/proc/${pid}/exe`) &&
-        readFileSync(`/proc/${pid}/cgroup`, "utf8").includes(marker)
-      );
-    } catch {
-      return false;
-    }
-  });
+  const state = await readState();
+  const client = Client.connect({ kubeconfig: state.kubeconfig, env: {} });
+  // The processes are found by their cgroup, because pods have PID namespaces of their own.
+  const processes = () => processesWith("cgroup", basename(state.cgroups[0]));
+  return { ...state, pids: `/proc/${state.keeper.pid}/ns/pid_for_children`, client, processes };
 }
 
 async function startWork({ kubeconfig }, image) {
@@ -84,7 +64,7 @@ describe("a sandbox", () => {
   });
 
   it("loads an image archive, and refuses anything else", async () => {
-    const { settings } = JSON.parse(readFileSync(join(first.folder, "state.json"), "utf8"));
+    const { settings } = first;
     const archive = join(scratch, "image.tar");
     const ctr = (...args) =>
       execFileSync("nsenter", [`--mount=/proc/${first.keeper.pid}/ns/mnt`, "ctr", "-n", "k8s.io", ...args], {
@@ -134,8 +114,7 @@ describe("a sandbox", () => {
   });
 
   it("leaves no process when it is killed, and the next up clears the rest", async () => {
-    const running = first.processes();
-    expect(running.map((pid) => readFileSync(`/proc/${pid}/comm`, "utf8"))).toContain("sleep\n");
+    expect(first.processes()).toContain("sleep");
     const nested = () =>
       readdirSync(first.cgroups[0], { recursive: true }).filter((name) => /[0-9a-f]{64}$/.test(name));
     expect(nested()).not.toEqual([]);

@@ -44,7 +44,6 @@ export function checkRequirements({ env, cache }: Host): void {
   const has = (...names: string[]): boolean => findProgram(env, ...names) !== undefined;
   const needs: [string, boolean][] = [
     ["Linux", process.platform === "linux"],
-
     ["apt", has("apt-get") && has("dpkg-deb")],
     ["util-linux", has("unshare") && has("nsenter") && has("flock")],
     ["micromamba (or mamba or conda)", has(...condaPrograms)],

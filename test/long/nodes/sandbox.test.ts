@@ -113,7 +113,7 @@ describe("a sandbox with four nodes", () => {
       startPod(bare, "node-3", tick),
       startPod(bare, "node-4", serveName),
     ]);
-    await cutOffNode("node-3");
+    await cutOffNode("node-3", { wait: false });
     expect(listNodes().map(({ state }) => state)).toEqual(["running", "running", "cut off", "running"]);
     const ticks = bare.read("ticks").length;
     expect(await ask(bare, "node-4", status.podIP)).toBe("");
