@@ -96,8 +96,8 @@ muster_report_failure() {
 }
 
 muster_report_task() {
-  muster_report task "${muster_verdict[task]}" pod "${muster_verdict[pod]}" node "${muster_verdict[node]}" \
-    taskExitCode "${muster_verdict[taskCode]}" signal "${muster_verdict[signal]}" output "${muster_verdict[output]}"
+  muster_report task "${muster_verdict[task]}" pod "${muster_verdict[pod]}" node "${muster_verdict[node]}"
+  muster_report taskExitCode "${muster_verdict[taskCode]}" signal "${muster_verdict[signal]}" output "${muster_verdict[output]}"
 }
 
 # Runs attempts until the work's result is final, reports that result, and leaves it in muster_code.

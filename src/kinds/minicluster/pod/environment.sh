@@ -69,7 +69,7 @@ muster_use_own_exports() {
   done
   for muster_entry in "${muster_own_exports[@]}"; do
     muster_name=${muster_entry%%=*}
-    muster_name=${muster_name:2} muster_lead_entry=${muster_on_lead[${muster_name:2}]}
+    muster_name=${muster_name:2} muster_lead_entry=${muster_on_lead[$muster_name]}
     if [[ $muster_entry == 3* ]]; then
       :
     elif [[ $muster_lead_entry ]]; then

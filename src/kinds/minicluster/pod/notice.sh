@@ -4,11 +4,16 @@
 
 notice='' notice_serial=0 quiet_seconds=60 is_quiet=''
 
-print_task_notice() {
+# Lists the tasks that have ended while others run on. The list is made again at most every ten seconds.
+update_task_notice() {
   local ended running
-  [[ $first_ended && ! $cause ]] && ((now - first_ended_at > 10 && ${#endings[@]} < task_count)) || return 0
-  sort_tasks
-  printf ' endedTasks=%s runningTasks=%s endedSince=%s' "$(format_tasks "${ended[@]}")" "$(format_tasks "${running[@]}")" "$first_ended_at"
+  if [[ ! $is_active || $cause || ! $first_ended ]] || ((${#endings[@]} == task_count)); then
+    task_notice='' listed_count=0 listed_at=0
+  elif ((${#endings[@]} != listed_count && now > first_ended_at + 10 && now > listed_at + 10)); then
+    sort_tasks
+    listed_count=${#endings[@]} listed_at=$now
+    task_notice=" endedTasks=$(format_tasks "${ended[@]}") runningTasks=$(format_tasks "${running[@]}") endedSince=$first_ended_at"
+  fi
 }
 
 # The collector calls this once a second.
@@ -20,12 +25,7 @@ update_notice() {
   elif [[ $is_quiet ]]; then
     is_quiet='' quiet_seconds=$((quiet_seconds * 2))
   fi
-  # The list of tasks is made again only when it has changed, and at most every ten seconds.
-  if [[ ! $is_active || $cause ]]; then
-    task_notice='' task_notice_count=0
-  elif [[ $first_ended ]] && ((${#endings[@]} != task_notice_count && now - first_ended_at > 10 && now % 10 == 0 || ${#task_notice} == 0 && now - first_ended_at > 10)); then
-    task_notice=$(print_task_notice) task_notice_count=${#endings[@]}
-  fi
+  update_task_notice
   text+=$task_notice
   [[ $is_active && $cause ]] && ((now - stopping_since > failure_seconds + 1)) && text+=" stoppingSince=$stopping_since"
   [[ $waiting_since ]] && ((now > waiting_since + 1)) && text+=" waitingSince=$waiting_since"
