@@ -62,6 +62,18 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - pods/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
       - secrets
     verbs:
       - create
@@ -95,6 +107,7 @@ rules:
     verbs:
       - create
       - list
+      - watch
   - apiGroups:
       - frisbee.dev
     resources:

@@ -1,6 +1,6 @@
 import { backoffMs, pause } from "../kube/backoff.ts";
 import type { Client, Selection } from "../kube/client.ts";
-import { isTransient, messageOf } from "../kube/errors.ts";
+import { hasStatus, isTransient, messageOf } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { type WatchEvent, watch } from "../kube/watch.ts";
@@ -17,6 +17,8 @@ export interface CacheOptions<T> extends Selection {
   onDelete?(this: void, object: T): void;
   /** Drops the parts of an object that need not stay in memory. */
   trim?(this: void, object: T): T;
+  /** Set if the controller can do without these objects. The cache then stays empty if it may not watch them. */
+  isOptional?: boolean;
 }
 
 function versionOf(object: KubeObject | undefined): bigint {
@@ -68,7 +70,13 @@ export class Cache<T extends KubeObject> {
   start(client: Client, log: Logger, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       let isFilled = false;
+      let isForbidden = false;
       const onFailure = (error: unknown): void => {
+        isForbidden = !!this.options.isOptional && hasStatus(error, 403);
+        if (isForbidden) {
+          this.#failingSince = undefined;
+          return log.warn({ kind: this.kind.kind, error: messageOf(error) }, "going on without a watch");
+        }
         if (!isFilled && !isTransient(error)) throw error;
         this.#failingSince ??= performance.now();
         log.warn({ kind: this.kind.kind, error: messageOf(error) }, "watch failed");
@@ -83,11 +91,16 @@ export class Cache<T extends KubeObject> {
             isFilled = true;
             resolve();
           }
+          if (isForbidden) return;
         }
       };
       // An exception while an event is applied ends the watch, so a new watch starts from a full list.
       const keepFollowing = async (): Promise<void> => {
-        for (let crashes = 1; !signal.aborted; await pause(backoffMs(crashes++, 100, 10_000), signal))
+        for (
+          let crashes = 1;
+          !signal.aborted && !isForbidden;
+          await pause(backoffMs(crashes++, 100, 10_000), signal)
+        )
           await follow().catch(onFailure);
       };
       keepFollowing().then(resolve, reject);

@@ -14,6 +14,10 @@ const pullFailures = [
 ];
 const ordinaryWaits = ["ContainerCreating", "PodInitializing"];
 
+export function hasCondition(pod: Pod, type: string): boolean {
+  return conditionOf(pod, type)?.status === "True";
+}
+
 export function conditionOf(
   { status }: Pod,
   type: string,
@@ -33,7 +37,7 @@ export function describeEnd({ name, state, lastState }: ContainerStatus): string
     return `container ${name} cannot start: its image has no /bin/bash`;
   if (reason === "StartError") return `container ${name} cannot start: ${oneLine(message)}`;
   if (reason === "OOMKilled") return `container ${name} ran out of memory`;
-  const reported = /^message=(.*)$/m.exec(message ?? "")?.[1];
+  const reported = /(?:^|\n)message=([^\n]*)/.exec(message ?? "")?.[1];
   return reported ?? `container ${name} exited with ${exitCode}`;
 }
 
@@ -74,4 +78,10 @@ export function describeWait(pod: Pod): string {
 
 export function hasEnded({ status }: Pod): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
+/** When the deletion of a pod was asked for, in milliseconds since the epoch. Its grace period starts then. */
+export function deletionRequestedAt({ metadata }: Pod): number | undefined {
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = metadata;
+  return deletionTimestamp ? Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000 : undefined;
 }

@@ -26,7 +26,7 @@ clusterTest(
 fluxTest("when the lead's broker is killed, no worker waits for ever", async ({ site }) => {
   await startWork(site, flux);
   await site.shell("(sleep 1; kill -KILL $(flux getattr broker.pid)) &>/dev/null &");
-  expect((await site.reaches({ reason: "PodLost" })).message).toBe(
+  expect((await site.reaches({ reason: "PodLost" })).message).toContain(
     "rank 0 is being replaced: the lead's broker was killed by SIGKILL",
   );
   await expectOneRerun(site);

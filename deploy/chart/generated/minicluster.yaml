@@ -5104,9 +5104,6 @@ spec:
                 - rule: "has(self.termination) ? has(oldSelf.termination) && self.termination == oldSelf.termination : !has(oldSelf.termination)"
                   message: termination cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .termination
-                - rule: "has(self.nodeLoss) ? has(oldSelf.nodeLoss) && self.nodeLoss == oldSelf.nodeLoss : !has(oldSelf.nodeLoss)"
-                  message: nodeLoss cannot be changed; delete the MiniCluster and create it again
-                  fieldPath: .nodeLoss
                 - rule: "has(self.jobLabels) ? has(oldSelf.jobLabels) && self.jobLabels == oldSelf.jobLabels : !has(oldSelf.jobLabels)"
                   message: jobLabels cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .jobLabels
@@ -5172,6 +5169,10 @@ spec:
                 message:
                   description: The same for people, with the rank, container and cause.
                   type: string
+                waitingSince:
+                  description: When the wait that `message` describes began. It is unset while nothing waits.
+                  type: string
+                  format: date-time
                 exitCode:
                   description: The work's exit code, once it has one.
                   type: integer
@@ -5207,7 +5208,7 @@ spec:
                       description: Its last lines.
                       type: string
                 attempts:
-                  description: How often the work was started. Reruns within one lead pod are added when that pod ends.
+                  description: How often the work was started. Every rerun, retry and resumption counts.
                   type: integer
                   minimum: 0
                   maximum: 2147483647

@@ -59,6 +59,18 @@ minicluster:
     - apiGroups:
         - ""
       resources:
+        - pods/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods/log
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
         - secrets
       verbs:
         - create
@@ -92,6 +104,7 @@ minicluster:
       verbs:
         - create
         - list
+        - watch
   cluster:
     - apiGroups:
         - apiextensions.k8s.io

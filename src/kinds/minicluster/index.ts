@@ -32,9 +32,11 @@ export const miniCluster: Kind = {
     allow(miniClusters, ["patch"], "/status"),
     ...[jobs, configMaps, services].map((resource) => allow(resource, manageVerbs)),
     allow(pods, [...manageVerbs, "delete"]),
+    allow(pods, ["patch"], "/status"),
+    allow(pods, ["get"], "/log"),
     ...Object.values(runtimes).flatMap(({ rights }) => rights),
     ...Object.values(podGroups).map((resource) => allow(resource, ["get", "create", "patch"])),
-    allow(events, ["create", "list"]),
+    allow(events, ["create", "list", "watch"]),
   ],
   admission: [],
   upstream: {

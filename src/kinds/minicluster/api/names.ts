@@ -29,6 +29,13 @@ export const annotations = {
   scripts: "muster/scripts",
   /** On a MiniCluster, this says that `muster run` will read the output, so that the lead waits a little for it. */
   readerExpected: "muster/reader-expected",
+  /**
+   * On a pod, this is set if SIGKILL alone does not count as a loss, and if its scripts stop the work at `deadline`.
+   * The pods of the first release lack it.
+   */
+  protocol: "muster/protocol",
+  /** On a pod, this is why the operator gave it a final phase. */
+  ended: "muster/ended",
   completionIndex: "batch.kubernetes.io/job-completion-index",
   elastic: "kueue.x-k8s.io/elastic-job",
 } as const;
@@ -38,12 +45,13 @@ export const maximumSize = 10_000;
 /** The room for users' commands and hooks in the entrypoint ConfigMap, which may hold 1 MiB in all. */
 export const maximumScriptBytes = 900 * 1024;
 
-/**
- * The exit codes that mean that a pod was lost. They count against `backoffLimit` and do not fail the Job at once.
- * The in-pod scripts exit with 75 to ask for another try, 137 is SIGKILL, 143 is SIGTERM, and a container runtime
- * reports 255 after its node has restarted.
- */
-export const lostExitCodes = [75, 137, 143, 255];
+/** The conditions that the operator sets on a pod, for the Job's failure policy to read. */
+export const podConditions = {
+  /** If this pod's container is killed or missing now, the work is not the cause. */
+  replaceable: "muster/Replaceable",
+  /** The operator gave this pod up with its node. Nothing that the pod reports later counts. */
+  released: "muster/Released",
+} as const;
 
 export const paths = {
   entrypoint: "/flux_operator",
@@ -54,6 +62,10 @@ export const paths = {
 
 export function entrypointName(name: string): string {
   return `${name}-entrypoint`;
+}
+
+export function savedLogName(name: string): string {
+  return `${name}-log`;
 }
 
 export function servicesPodName(name: string): string {

@@ -58,7 +58,14 @@ export const specRules: Rule<Spec>[] = [
   ...runtimeNames.flatMap(rulesOfRuntime),
 ];
 
-export const mutableFields = ["size", "suspend", "cleanup", "ttlSecondsAfterFinished", "startTimeoutSeconds"];
+export const mutableFields = [
+  "size",
+  "suspend",
+  "cleanup",
+  "ttlSecondsAfterFinished",
+  "startTimeoutSeconds",
+  "nodeLoss",
+];
 
 const remedy = "cannot be changed; delete the MiniCluster and create it again";
 

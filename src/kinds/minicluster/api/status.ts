@@ -36,13 +36,13 @@ export const reasons = {
   OutOfMemory: "A task, or a whole container, was killed for lack of memory.",
   NoOutput: "`stallTimeoutSeconds` passed with no output.",
   HookFailed: "A hook, or the expansion of `command`, ended the entrypoint.",
-  StartFailed: "A container could not start, or lacks bash, Flux or MPICH.",
+  StartFailed: "A container could not start, may not run as its user, or lacks bash, Flux or MPICH.",
   BrokerFailed: "The lead's broker refused its configuration, or could not save the archive.",
   BackoffLimitExceeded: "More pods or brokers were lost than `backoffLimit` allows.",
   DeadlineExceeded: "`deadlineSeconds` passed.",
   StartTimeout: "`startTimeoutSeconds` passed.",
   InvalidSpec: "The spec, or a child made from it, is invalid. Nothing ran.",
-  OutcomeUnknown: "The Job was deleted, or ended without evidence of its result.",
+  OutcomeUnknown: "The Job was deleted, or a pod ended with no result and no evidence that it was lost.",
 } as const;
 export type Reason = keyof typeof reasons;
 
@@ -62,13 +62,14 @@ export const status = z.object({
   phase: z.enum(phases).optional().describe("`Succeeded` and `Failed` are final."),
   reason: text("Why it is in that phase, in one word."),
   message: text("The same for people, with the rank, container and cause."),
+  waitingSince: time("When the wait that `message` describes began. It is unset while nothing waits."),
   exitCode: int32(0).optional().describe("The work's exit code, once it has one."),
   failure: failure
     .optional()
     .describe("The first task that failed, and not those that were killed because of it."),
   attempts: int32(0)
     .optional()
-    .describe("How often the work was started. Reruns within one lead pod are added when that pod ends."),
+    .describe("How often the work was started. Every rerun, retry and resumption counts."),
   size: int32(0).describe("The pods asked of the Job."),
   ready: int32(0).optional().describe("The pods that have joined."),
   maximumSize: int32(0).describe("The ceiling for `size`."),

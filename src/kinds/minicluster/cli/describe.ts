@@ -1,6 +1,6 @@
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
-import { isFinal, type Status } from "../api/status.ts";
+import { type Failure, isFinal, type Status } from "../api/status.ts";
 import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
 
 const listedRanks = 32;
@@ -50,6 +50,15 @@ function rankRows(ranks: Rank[]): string[][] {
   });
 }
 
+/** The task or pod that failed first, and its last lines. */
+function failureLines({ task, pod, node, exitCode, signal, output }: Failure): string[] {
+  const who = [task !== undefined && `task ${task}`, pod && `pod ${pod}`, node && `node ${node}`];
+  const how = signal ? `killed by ${signal}` : exitCode !== undefined && `exit code ${exitCode}`;
+  const heading = `${paint("red", "failed first:")} ${printable([...who, how].filter(Boolean).join(", "))}`;
+  const lastLines = output?.trimEnd().split("\n") ?? [];
+  return [heading, ...lastLines.map((line) => `  ${paint("dim", "|")} ${printable(line)}`)];
+}
+
 /** The lines that `muster status` prints about one MiniCluster. */
 export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
   const { status } = cluster;
@@ -58,8 +67,10 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
     !isFinal(status.phase) && `${status.ready ?? 0} of ${status.size} pods ready`,
     status.exitCode !== undefined && `exit code ${status.exitCode}`,
     `${status.attempts ?? 0} ${status.attempts === 1 ? "attempt" : "attempts"}`,
+    status.waitingSince && `waiting for ${duration(now - Date.parse(status.waitingSince))}`,
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
+  if (status.failure) lines.push(...failureLines(status.failure));
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped")
       lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);

@@ -1,20 +1,41 @@
 import * as z from "zod";
 import { ownChild } from "../../../controller/children.ts";
 import { afterTimeToLive } from "../../../controller/reconciler.ts";
+import type { Job } from "../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { specFields } from "../api/spec.ts";
 import type { ControllerContext } from "./context.ts";
+import { cachedRanks } from "./pods.ts";
 import { removeServicesPod } from "./provision/services-pod.ts";
+import { patchStatuses, releasePatch } from "./settle-pods.ts";
 import { hasStopped, jobResult } from "./status/result.ts";
 
 /** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
 const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
+const nodeLossField = z.object(specFields.pick({ nodeLoss: true }).shape);
+
+/**
+ * Ends the pods that would keep a Job which has its result from ever stopping, and so from leaving its queue. Those on
+ * an unreachable node are given up only if the spec has `nodeLoss`.
+ */
+async function releasePods(context: ControllerContext, cluster: StoredMiniCluster, job: Job): Promise<void> {
+  if (!jobResult(job)) return;
+  const isAllowed = !!nodeLossField.safeParse(cluster.spec).data?.nodeLoss;
+  const lost = cachedRanks(context, cluster, job).filter(
+    ({ state, pod }) => state === "NodeLost" && (isAllowed || pod.metadata.deletionGracePeriodSeconds === 0),
+  );
+  await patchStatuses(
+    context,
+    lost.map((rank) => releasePatch(rank, context.now())),
+  );
+}
 
 /** Stops the services pod and the Job of a MiniCluster that has finished, if they still run. */
 export async function stopChildren(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
   const { client, caches } = context;
   await removeServicesPod(context, cluster);
   const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
+  if (job && !hasStopped(job)) await releasePods(context, cluster, job);
   if (!job || jobResult(job) || job.metadata.deletionTimestamp || job.spec?.activeDeadlineSeconds === 1)
     return;
   // Unlike deletion, a deadline leaves a failed Job behind, which queues and scripts can still see.

@@ -2,9 +2,10 @@ import { Cache } from "../../../controller/cache.ts";
 import type { Setup } from "../../../controller/reconciler.ts";
 import type { ParsedSpec } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
-import type { ConfigMap, Job, Metadata, Pod, Service } from "../../../kube/objects.ts";
+import type { ConfigMap, CoreEvent, Job, Metadata, Pod, Service } from "../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
+import type { PhaseAndReason } from "./status/phase.ts";
 
 export interface Caches {
   clusters: Cache<StoredMiniCluster>;
@@ -12,9 +13,10 @@ export interface Caches {
   pods: Cache<Pod>;
   configMaps: Cache<ConfigMap>;
   services: Cache<Service>;
+  notices: Cache<CoreEvent>;
 }
 
-/** What the controller remembers between passes over one MiniCluster, to save requests. Losing it changes no result. */
+/** What the controller remembers between passes over one MiniCluster. Losing it costs requests, or detail. */
 export interface State {
   hasBeenObserved?: boolean;
   /** The Services that this MiniCluster needs but does not own, by name. The value is a warning if one is unusable. */
@@ -22,6 +24,14 @@ export interface State {
   /** The shrink that is under way. From the time `settledAt`, a leaving pod that is not ready counts as drained. */
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
   eventPoll?: EventPoll;
+  /** The last lead pod that was deleted, as it was last seen. It can be gone before a pass has read its report. */
+  departedLead?: Pod;
+  /** The UID of the lead pod whose log is being saved. */
+  savedLead?: string;
+  /** The message of the last pass before the deadline. */
+  activity?: string;
+  /** A failure that is held back until the lead has reported on it. */
+  heldFailure?: PhaseAndReason;
 }
 
 /** The client, caches and options that every pass of the MiniCluster controller shares. */

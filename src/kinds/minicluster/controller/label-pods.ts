@@ -1,70 +1,78 @@
-import { ignoring } from "../../../kube/errors.ts";
-import type { Job } from "../../../kube/objects.ts";
+import { isIPv4 } from "node:net";
+import type { Job, Pod } from "../../../kube/objects.ts";
 import { annotations, labels } from "../api/names.ts";
 import type { Context } from "./context.ts";
+import { deadlineAnnotation } from "./deadline.ts";
+import { type PodPatch, patchPods } from "./patch-pods.ts";
 import type { Plan } from "./plan.ts";
-import { type Rank } from "./status/ranks.ts";
+import { hasCurrentProtocol } from "./status/pod-end.ts";
+import { isAlive, type Rank } from "./status/ranks.ts";
+import type { Attempts } from "./status/times-and-attempts.ts";
 import { appliedSize } from "./update-job.ts";
 
-interface PodMetadata {
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
+/** The annotations that a pod should have. One that is null should be absent. */
+type Annotations = Record<string, string | null>;
+
+/** The address at which workers reach a lead. The launchers listen on IPv4, which may be a pod's second address. */
+export function addressOf({ status }: Pod): string | undefined {
+  return status?.podIPs?.find(({ ip }) => isIPv4(ip))?.ip ?? status?.podIP;
 }
 
-const concurrentPatches = 16;
-
-/**
- * The labels and annotations that a pod should have. Every pod gets its index, a worker gets the lead's IP address,
- * and the lead gets the size to keep. It is unset if the patch should wait.
- */
-function wantedMetadata(
+/** The lead is told the size to keep, how often earlier leads started the work, and when the deadline passes. */
+function leadAnnotations(
+  { now }: Context,
   plan: Plan,
   job: Job,
-  rank: Rank,
-  leadIp: string | undefined,
-): PodMetadata | undefined {
-  const index = { [labels.index]: String(rank.index) };
-  if (plan.isRemote) return { labels: index };
-  if (rank.index === 0) {
-    // A queue may admit fewer pods than were asked for.
-    const size = plan.size === appliedSize(job) ? (job.spec?.parallelism ?? plan.size) : plan.size;
-    const hasResized = size !== plan.initialSize || rank.pod.metadata.annotations?.[annotations.size];
-    return { labels: index, annotations: hasResized ? { [annotations.size]: String(size) } : {} };
-  }
-  if (leadIp) return { labels: index, annotations: { [annotations.leadIp]: leadIp } };
+  lead: Rank,
+  { attempts = 0, leads }: Attempts,
+): Annotations {
+  const { name, annotations: present } = lead.pod.metadata;
+  // A queue may admit fewer pods than were asked for.
+  const size = plan.size === appliedSize(job) ? (job.spec?.parallelism ?? plan.size) : plan.size;
+  const hasResized = size !== plan.initialSize || present?.[annotations.size];
+  const earlier = present?.[annotations.earlierAttempts] ?? String(attempts - (leads?.[name] ?? 0));
+  return {
+    [annotations.size]: hasResized ? String(size) : null,
+    [annotations.earlierAttempts]: hasCurrentProtocol(lead.pod) ? earlier : null,
+    [annotations.deadline]: deadlineAnnotation(plan, job, lead, now()) ?? null,
+  };
+}
+
+/** A worker is told the lead's address. This is unset if the worker's patch should wait. */
+function workerAnnotations({ state }: Rank, leadIp: string | undefined): Annotations | undefined {
+  if (leadIp) return { [annotations.leadIp]: leadIp };
   // The lead's address is usually a moment away, so a pod that is still starting waits for one patch with both.
-  return rank.state === "Scheduling" || rank.state === "StartingContainers" ? undefined : { labels: index };
+  return state === "Scheduling" || state === "StartingContainers" ? undefined : {};
 }
 
-function lacks(present: Record<string, string> | undefined, wanted: Record<string, string> = {}): boolean {
-  return Object.entries(wanted).some(([key, value]) => present?.[key] !== value);
+function differs(present: Record<string, string> | undefined, wanted: Annotations): boolean {
+  return Object.entries(wanted).some(([key, value]) => (present?.[key] ?? null) !== value);
 }
 
-/** Patches each live pod that lacks the labels or annotations of `wantedMetadata`. */
+/** Gives each live pod the label with its index, and the annotations that its scripts read. */
 export async function labelPods(
-  { client, caches }: Context,
+  context: Context,
   plan: Plan,
   job: Job,
   ranks: Rank[],
+  attempts: Attempts,
 ): Promise<void> {
-  const alive = ranks.filter(({ state }) => !["Stopping", "Lost", "Failed", "Done"].includes(state));
-  const leadIp = alive.find(({ index }) => index === 0)?.pod.status?.podIP;
-  const pending = alive.flatMap((rank) => {
-    const { metadata } = rank.pod;
-    const wanted = wantedMetadata(plan, job, rank, leadIp);
-    return wanted &&
-      (lacks(metadata.labels, wanted.labels) || lacks(metadata.annotations, wanted.annotations))
-      ? [{ metadata, wanted }]
+  const alive = ranks.filter(isAlive);
+  const lead = alive.find(({ index }) => index === 0);
+  const leadIp = lead && addressOf(lead.pod);
+  const annotationsOf = (rank: Rank): Annotations | undefined => {
+    if (plan.isRemote) return {};
+    return rank.index === 0
+      ? leadAnnotations(context, plan, job, rank, attempts)
+      : workerAnnotations(rank, leadIp);
+  };
+  const patches = alive.flatMap((rank): PodPatch[] => {
+    const { pod } = rank;
+    const index = { [labels.index]: String(rank.index) };
+    const wanted = annotationsOf(rank);
+    return wanted && (differs(pod.metadata.labels, index) || differs(pod.metadata.annotations, wanted))
+      ? [{ pod, metadata: { labels: index, annotations: wanted } }]
       : [];
   });
-  const queue = pending.values();
-  const work = async (): Promise<void> => {
-    for (const { metadata, wanted } of queue) {
-      const patched = await client
-        .patch(caches.pods.kind, metadata, { metadata: { uid: metadata.uid, ...wanted } })
-        .catch(ignoring(404));
-      if (patched) caches.pods.remember(patched);
-    }
-  };
-  await Promise.all(Array.from({ length: Math.min(concurrentPatches, pending.length) }, work));
+  await patchPods(context, patches);
 }

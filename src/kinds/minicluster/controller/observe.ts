@@ -1,30 +1,35 @@
 import { awaitAll } from "../../../controller/await-all.ts";
 import { BlockedError } from "../../../controller/blocked.ts";
 import { ownChild } from "../../../controller/children.ts";
-import { isOwnedBy } from "../../../controller/ownership.ts";
 import { earliest } from "../../../controller/reconciler.ts";
 import { specToFollow, specToStart } from "../../../controller/spec.ts";
-import type { Job, KubeObject, Pod } from "../../../kube/objects.ts";
-import { keyOf } from "../../../kube/objects.ts";
+import type { Job, KubeObject } from "../../../kube/objects.ts";
 import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
-import { annotations, entrypointName, labels } from "../api/names.ts";
+import { annotations, entrypointName } from "../api/names.ts";
+import { type Assessment, conclude } from "./conclude.ts";
 import type { Context } from "./context.ts";
+import { updateDeadline } from "./deadline.ts";
 import { labelPods } from "./label-pods.ts";
+import { type Notices, noticesOf } from "./notices.ts";
 import type { Plan } from "./plan.ts";
 import { planFor } from "./plan.ts";
+import { cachedRanks, withDepartedLead } from "./pods.ts";
 import { createJob } from "./provision/job.ts";
 import { restoreScripts } from "./provision/scripts.ts";
 import { restoreSecrets } from "./provision/secrets.ts";
 import { ensureServices } from "./provision/services.ts";
 import { ensureServicesPod } from "./provision/services-pod.ts";
 import { relabel } from "./provision/watched-child.ts";
+import { isLogAtRisk, saveLog } from "./saved-log.ts";
+import { settlePods } from "./settle-pods.ts";
 import { failed } from "./status/phase.ts";
 import { currentPhaseOf, suspended } from "./status/progress.ts";
 import type { Rank } from "./status/ranks.ts";
-import { mainContainerStatus, ranksOf, sidecarWarnings } from "./status/ranks.ts";
-import { explainsResult, finalPhaseOf, jobResult } from "./status/result.ts";
+import { leadOf, mainContainerStatus, sidecarWarnings } from "./status/ranks.ts";
+import { resultBeforeJob } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
-import { timesOf } from "./status/times-and-attempts.ts";
+import { attemptsOf } from "./status/times-and-attempts.ts";
+import { withTimeLimits } from "./time-limits.ts";
 import { isQueued, updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
 
@@ -40,30 +45,6 @@ const jobDeleted = failed(
 export function retryDelayMs({ metadata }: KubeObject, now: number): number {
   const ageMs = now - Date.parse(metadata.creationTimestamp ?? "");
   return Math.min(Math.max(1_000, ageMs / 4), 60_000);
-}
-
-function ranksAmong(pods: Pod[], job: Job): Rank[] {
-  return ranksOf(pods.filter((pod) => isOwnedBy(pod, job)));
-}
-
-/**
- * How the MiniCluster ended, if its Job has a result. The pods are listed from the API server if the cached ones do
- * not explain that result.
- */
-async function observeResult(
-  { client, caches }: Context,
-  plan: Plan,
-  job: Job,
-  cached: Rank[],
-): Promise<ObserveResult | undefined> {
-  if (!jobResult(job)) return undefined;
-  const selection = { namespace: plan.namespace, labelSelector: `${labels.cluster}=${plan.name}` };
-  const ranks = explainsResult(job, cached)
-    ? cached
-    : ranksAmong(await client.list(caches.pods.kind, selection), job);
-  const { reason, message } = plan.cluster.status ?? {};
-  const phaseAndReason = finalPhaseOf(plan, job, ranks, reason === "Running" ? undefined : message);
-  return phaseAndReason && { phaseAndReason, plan, job, ranks };
 }
 
 /**
@@ -106,19 +87,18 @@ function queueWarnings({ spec, size, initialSize }: Plan, job: Job): string[] {
   ];
 }
 
-/**
- * When `startTimeoutSeconds` runs out. It is unset if there is no such timeout, or the Job has not started, or the
- * work has begun.
- */
-function startDeadline(plan: Plan, job: Job, ranks: Rank[]): number | undefined {
-  const { startTime, readyTime } = timesOf(plan, job, ranks);
-  const seconds = plan.spec.startTimeoutSeconds;
-  return seconds && startTime && !readyTime ? Date.parse(startTime) + seconds * 1000 : undefined;
-}
-
-/** Applies the spec to a Job that has no result yet: its size, `suspend`, the other children, and the start timeout. */
-async function reconcileJob(context: Context, plan: Plan, found: Job, ranks: Rank[]): Promise<ObserveResult> {
-  const job = await updateJob(context, plan, found, ranks);
+/** Applies the spec to a Job that has no result yet: its size, `suspend`, the other children, and the time limits. */
+async function reconcileJob(
+  context: Context,
+  plan: Plan,
+  found: Job,
+  ranks: Rank[],
+  notices: Notices,
+): Promise<Assessment & { job: Job }> {
+  // Pods are marked before a change to the Job removes them.
+  const settled = await settlePods(context, plan, found, ranks);
+  const resized = await updateJob(context, plan, found, ranks);
+  const job = await updateDeadline(context, plan, resized, cachedRanks(context, plan.cluster, resized));
   const { warnings = [], requeueAt } = await restoreChildren(context, plan, job);
   const event = await findWarningEvent(context, job, ranks);
   // A Secret is restored only while no main container runs, because a new key would lock out the pods that hold the
@@ -126,39 +106,64 @@ async function reconcileJob(context: Context, plan: Plan, found: Job, ranks: Ran
   if (event && !ranks.some(({ pod }) => mainContainerStatus(pod)?.state?.running))
     await restoreSecrets(context, plan, event);
 
-  let phaseAndReason = currentPhaseOf(plan, job, ranks, event);
-  const deadline = startDeadline(plan, job, ranks);
-  if (deadline && context.now() >= deadline)
-    phaseAndReason = failed(
-      "StartTimeout",
-      `the work had not begun after ${plan.spec.startTimeoutSeconds} s; ${phaseAndReason.message}`,
-    );
-  const { eventPoll, shrink } = context.state;
-  return {
-    phaseAndReason,
+  const notice = notices.get(leadOf(ranks)?.pod.metadata.uid);
+  const limited = withTimeLimits(
+    context,
     plan,
     job,
     ranks,
-    warnings: [...warnings, ...queueWarnings(plan, job), ...sidecarWarnings(ranks)],
+    currentPhaseOf(plan, job, ranks, { event, notice }),
+  );
+  const { eventPoll, shrink } = context.state;
+  return {
+    phaseAndReason: limited.phaseAndReason,
+    job,
+    ranks,
+    warnings: [...warnings, ...settled.warnings, ...queueWarnings(plan, job), ...sidecarWarnings(ranks)],
     requeueAt: earliest(
       requeueAt,
-      deadline,
+      settled.requeueAt,
+      limited.requeueAt,
       eventPoll?.nextAt,
       shrink?.isSettled ? undefined : shrink?.settledAt,
     ),
   };
 }
 
-async function observeJob(context: Context, plan: Plan, job: Job): Promise<ObserveResult> {
-  const ranks = ranksAmong(context.caches.pods.ownedBy(keyOf(plan.cluster)), job);
-  const ended = await observeResult(context, plan, job, ranks);
-  if (ended) return ended;
-  if (job.metadata.deletionTimestamp) return { phaseAndReason: jobDeleted, plan, job, ranks };
-  await labelPods(context, plan, job, ranks);
+/** Follows a Job that has no result yet. */
+async function followJob(
+  context: Context,
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+  notices: Notices,
+): Promise<Assessment> {
+  const known = withDepartedLead(context, job, ranks);
+  const result = resultBeforeJob(plan, known);
+  if (result) return { phaseAndReason: result, ranks };
+  await labelPods(context, plan, job, ranks, attemptsOf(plan, known, notices));
   // An operator that does not know the whole spec could apply it wrongly, so it only reports.
-  if (context.spec.state === "newer")
-    return { phaseAndReason: currentPhaseOf(plan, job, ranks), plan, job, ranks };
-  return reconcileJob(context, plan, job, ranks);
+  if (context.spec.state === "newer") return { phaseAndReason: currentPhaseOf(plan, job, ranks), ranks };
+  return reconcileJob(context, plan, job, ranks, notices);
+}
+
+async function observeJob(context: Context, plan: Plan, job: Job): Promise<ObserveResult> {
+  const cached = cachedRanks(context, plan.cluster, job);
+  const notices = noticesOf(context.caches.notices, plan);
+  const finding =
+    (await conclude(context, plan, job, cached)) ??
+    (job.metadata.deletionTimestamp
+      ? { phaseAndReason: jobDeleted, ranks: cached }
+      : await followJob(context, plan, job, cached, notices));
+  const { phaseAndReason, ranks } = finding;
+  const lead = leadOf(ranks);
+  if (lead && isLogAtRisk(lead, phaseAndReason)) await saveLog(context, plan, lead);
+  return {
+    plan,
+    job,
+    ...finding,
+    attempts: attemptsOf(plan, withDepartedLead(context, job, ranks), notices),
+  };
 }
 
 /**

@@ -35,6 +35,8 @@ export interface Plan {
   backoffLimit: number;
   /** How long a task has between the signal to stop and SIGKILL. */
   graceSeconds: number;
+  /** When to give up on an unreachable node, and what to do then. If unset, the cluster waits for the node. */
+  nodeLoss?: { afterSeconds: number; action: "Replace" | "Fail" };
 }
 
 function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
@@ -81,6 +83,10 @@ export function planFor(
     maxSize,
     quorum: Math.min(spec.minSize || initialSize, initialSize),
     backoffLimit: spec.backoffLimit ?? 100,
+    nodeLoss: spec.nodeLoss && {
+      afterSeconds: spec.nodeLoss.afterSeconds ?? 60,
+      action: spec.nodeLoss.action ?? "Replace",
+    },
     graceSeconds:
       spec.termination?.graceSeconds ?? spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? 30,
   };

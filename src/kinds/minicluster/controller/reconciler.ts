@@ -1,14 +1,14 @@
 import { BlockedError } from "../../../controller/blocked.ts";
 import { revokeScripts } from "../../../controller/children.ts";
 import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
-import type { KubeObject } from "../../../kube/objects.ts";
+import type { KubeObject, Pod } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { configMaps, jobs, pods, services } from "../../../kube/resources.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { describeProblem } from "../../../schema/rules.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { miniClusters, spec as specSchema } from "../api/minicluster.ts";
-import { entrypointName, labels } from "../api/names.ts";
+import { annotations, entrypointName, labels } from "../api/names.ts";
 import type { Spec } from "../api/spec.ts";
 import type { Status } from "../api/status.ts";
 import { isFinal } from "../api/status.ts";
@@ -16,6 +16,7 @@ import { warningsFor } from "../api/warnings.ts";
 import { settingFileName } from "../pod/setting.ts";
 import { expiryOf, stopChildren } from "./cleanup.ts";
 import type { Caches, Context, ControllerContext, State } from "./context.ts";
+import { watchNotices } from "./notices.ts";
 import { currentPlan, observe, retryDelayMs } from "./observe.ts";
 import { eventsFor } from "./status/events.ts";
 import type { Observation } from "./status/status.ts";
@@ -114,13 +115,20 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
         enqueue(keyOf({ metadata }));
     }
   };
+  /** The state of each MiniCluster that has had a pass and has not finished, by UID. */
+  const states = new Map<string | undefined, State>();
+  const onPodDelete = (pod: Pod): void => {
+    const state = states.get(caches.clusters.get(ownerKey(pod))?.metadata.uid);
+    if (state && pod.metadata.annotations?.[annotations.completionIndex] === "0") state.departedLead = pod;
+  };
   const children = { labelSelector: labels.cluster, ownerKey };
   const caches: Caches = {
     clusters: watch(miniClusters, { ownerKey: keyOf }),
     jobs: watch(jobs, { ...children, trim: trimJob }),
-    pods: watch(pods, { ...children, trim: trimPod }),
+    pods: watch(pods, { ...children, trim: trimPod, onDelete: onPodDelete }),
     configMaps: watch(configMaps, { ...children, metadataOnly: true }),
     services: watch(services, { ...children, metadataOnly: true, onDelete }),
+    notices: watchNotices(setup),
   };
   const shared = { ...setup, caches, foreignServiceUsers };
   return {
@@ -129,7 +137,10 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     newState: () => ({ foreignServices: new Map() }),
     isFinished: ({ status }) => isFinal(status?.phase),
     isIgnored: wasStartedElsewhere,
-    reconcile: ({ object, state, spec }) => reconcile({ ...shared, state, spec }, object),
+    reconcile: ({ object, state, spec }) => {
+      states.set(object.metadata.uid, state);
+      return reconcile({ ...shared, state, spec }, object);
+    },
     whenBlocked: ({ object, state, spec }, error) => ({
       status: blockedStatus({ ...shared, state, spec }, object, error),
     }),
@@ -140,6 +151,9 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
     retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
     runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
-    onForget: (uid) => void foreignServiceUsers.delete(uid),
+    onForget: (uid) => {
+      foreignServiceUsers.delete(uid);
+      states.delete(uid);
+    },
   };
 }

@@ -1,5 +1,5 @@
 import type { ContainerStatus, Job, Pod } from "../../../kube/objects.ts";
-import { annotations, labels } from "../api/names.ts";
+import { annotations, labels, podConditions } from "../api/names.ts";
 
 function pick(map: Record<string, string> | undefined, keys: string[]): Record<string, string> {
   return Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => keys.includes(key)));
@@ -18,7 +18,8 @@ function trimContainer({
 
 /** A pod with only the fields that the controller reads, which keeps the cache small. */
 export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
-  const { phase, message, podIP, conditions, containerStatuses, initContainerStatuses } = status;
+  const { phase, reason, message, podIP, podIPs, conditions, containerStatuses, initContainerStatuses } =
+    status;
   return {
     metadata: {
       ...metadata,
@@ -27,15 +28,32 @@ export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
         annotations.completionIndex,
         annotations.leadIp,
         annotations.size,
+        annotations.earlierAttempts,
+        annotations.deadline,
+        annotations.protocol,
       ]),
     },
-    spec: { nodeName: spec?.nodeName, containers: [] },
+    spec: {
+      nodeName: spec?.nodeName,
+      containers: (spec?.containers ?? []).map(({ name, resources }) => ({
+        name,
+        resources: { limits: pick(resources?.limits, ["memory"]) },
+      })),
+    },
     status: {
       phase,
+      reason,
       message,
       podIP,
+      podIPs,
       conditions: conditions?.filter(({ type }) =>
-        ["PodScheduled", "Ready", "DisruptionTarget"].includes(type),
+        [
+          "PodScheduled",
+          "Initialized",
+          "Ready",
+          "DisruptionTarget",
+          ...Object.values(podConditions),
+        ].includes(type),
       ),
       containerStatuses: containerStatuses?.map(trimContainer),
       initContainerStatuses: initContainerStatuses?.map(trimContainer),
@@ -48,7 +66,11 @@ export function trimJob(job: Job): Job {
   const { metadata, spec } = job.spec?.template ?? {};
   const template = {
     metadata: { annotations: metadata?.annotations },
-    spec: { schedulerName: spec?.schedulerName, containers: [] },
+    spec: {
+      schedulerName: spec?.schedulerName,
+      terminationGracePeriodSeconds: spec?.terminationGracePeriodSeconds,
+      containers: [],
+    },
   };
   return { ...job, spec: { ...job.spec, podFailurePolicy: undefined, template } };
 }

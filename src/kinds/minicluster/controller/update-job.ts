@@ -5,7 +5,7 @@ import { annotations, entrypointName, labels } from "../api/names.ts";
 import { podGroup } from "./children/gang.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
-import { currentRanks, type Rank } from "./status/ranks.ts";
+import { currentRanks, isUp, type Rank } from "./status/ranks.ts";
 
 /** The size that Muster last wrote to the Job. A queue may have given the Job a lower `parallelism`. */
 export function appliedSize(job: Job): number {
@@ -35,7 +35,6 @@ const readinessLagMs = 10_000;
  */
 function isDrained({ state, now }: Context, plan: Plan, ranks: Rank[]): boolean {
   const [lead, ...workers] = currentRanks(ranks);
-  const isUp = ({ state }: Rank): boolean => state === "Ready" || state === "Joining";
   if (plan.isRemote || lead?.index !== 0 || !isUp(lead)) return true;
   if (lead.pod.metadata.annotations?.[annotations.size] !== String(plan.size)) {
     state.shrink = undefined;

@@ -1,8 +1,9 @@
 import { recordFinalizer } from "../../../../controller/children.ts";
 import type { Job } from "../../../../kube/objects.ts";
-import { annotations, labels, lostExitCodes } from "../../api/names.ts";
+import { annotations, labels } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
 import type { Plan } from "../plan.ts";
+import { failurePolicy } from "./failure-policy.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
 
@@ -28,11 +29,6 @@ function elasticAnnotation({ spec, maxSize, initialSize }: Plan): Record<string,
 export function indexedJob(plan: Plan): Job {
   const { name, spec, initialSize } = plan;
   const template = podTemplate(plan);
-  // Only these containers can fail the Job. Sidecars are left out, because their exit says nothing about the work.
-  const decidingContainers = [
-    name,
-    ...(template.spec?.initContainers ?? []).filter((init) => !init.restartPolicy).map((init) => init.name),
-  ];
   return {
     metadata: childMetadata(plan, name, {
       labels: spec.jobLabels,
@@ -54,15 +50,7 @@ export function indexedJob(plan: Plan): Job {
       // A pod is replaced only once it has stopped, because two pods with one host name would both claim its rank.
       podReplacementPolicy: "Failed",
       successPolicy: plan.runtime.decidedBy === "lead" ? { rules: [{ succeededIndexes: "0" }] } : undefined,
-      podFailurePolicy: {
-        rules: [
-          { action: "Count", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },
-          ...decidingContainers.slice(0, 19).map((containerName) => ({
-            action: "FailJob",
-            onExitCodes: { containerName, operator: "NotIn", values: lostExitCodes },
-          })),
-        ],
-      },
+      podFailurePolicy: failurePolicy(name, template),
       template,
     },
   };

@@ -95,3 +95,21 @@ export function placement({ name, spec }: Plan, hostNetwork: boolean | undefined
     podAntiAffinity: spread ? apart[spread] : undefined,
   };
 }
+
+/**
+ * Makes Kubernetes evict a pod from an unreachable node after `nodeLoss.afterSeconds`, and not after its own 300. The
+ * user's tolerations come first, because the first one that matches a taint decides.
+ */
+export function withNodeLossTolerations(
+  { nodeLoss }: Plan,
+  given: PodSpec["tolerations"],
+): PodSpec["tolerations"] {
+  if (!nodeLoss) return given;
+  const own = ["unreachable", "not-ready"].map((taint) => ({
+    key: `node.kubernetes.io/${taint}`,
+    operator: "Exists",
+    effect: "NoExecute",
+    tolerationSeconds: nodeLoss.afterSeconds,
+  }));
+  return [...(given ?? []), ...own];
+}

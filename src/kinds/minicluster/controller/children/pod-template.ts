@@ -1,13 +1,14 @@
 import type { Container, PodSpec, PodTemplate } from "../../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
-import { labels, paths } from "../../api/names.ts";
+import { annotations, labels, paths } from "../../api/names.ts";
+import { failureThreshold, readinessScript } from "../../pod/notice.ts";
 import type { Plan } from "../plan.ts";
 import { baseContainer } from "./container.ts";
 import { podGroupMembership } from "./gang.ts";
 import { merge } from "./merge.ts";
 import { podLabels } from "./metadata.ts";
 import { ownMounts, ownVolumes } from "./own-volumes.ts";
-import { placement, podSettings } from "./pod-settings.ts";
+import { placement, podSettings, withNodeLossTolerations } from "./pod-settings.ts";
 import { userVolumes } from "./volumes.ts";
 
 /** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
@@ -17,19 +18,9 @@ const usualShutdownSeconds = 15;
 const placeVariables = Object.entries({
   MUSTER_POD_NAME: "metadata.name",
   MUSTER_POD_IP: "status.podIP",
+  MUSTER_POD_IPS: "status.podIPs",
   MUSTER_NODE_NAME: "spec.nodeName",
 }).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
-
-/**
- * The readiness probe, which passes once the pod has joined the cluster. The first run waits for the join, so it sees
- * it at once and records no failures before it. An exec costs a node nearly as much as a container does, so there is
- * no separate startup probe, and the loop pauses with `read`, which starts no process.
- */
-function readinessScript(state: string): string {
-  const joined = `[[ -e ${state}/joined ]]`;
-  const wait = `exec 3<> <(:); until ${joined} || ((SECONDS > 300)); do read -t 0.1 -u 3; done`;
-  return `[[ -e ${state}/probed ]] || { ${wait}; : >${state}/probed; }; ${joined}`;
-}
 
 /** A container's variables, and the UID with which its script checks that the ConfigMap is its owner's. */
 function envWithOwner(
@@ -52,7 +43,7 @@ function mainFields(plan: Plan): Partial<Container> {
       exec: { command: ["/bin/bash", "-c", readinessScript(`${sharedPath}/muster`)] },
       periodSeconds: 5,
       timeoutSeconds: 330,
-      failureThreshold: 1,
+      failureThreshold,
     },
   };
 }
@@ -125,6 +116,7 @@ function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
 export function podTemplate(plan: Plan): PodTemplate {
   const { pod, podTemplate: override } = plan.spec;
   const gang = podGroupMembership(plan);
+  const spec = withNativeSidecars(plan.name, merge(generatedSpec(plan), override?.spec ?? {}));
   return {
     metadata: {
       labels: {
@@ -139,8 +131,9 @@ export function podTemplate(plan: Plan): PodTemplate {
         ...pod?.annotations,
         ...gang.annotations,
         ...override?.metadata?.annotations,
+        [annotations.protocol]: "2",
       },
     },
-    spec: withNativeSidecars(plan.name, merge(generatedSpec(plan), override?.spec ?? {})),
+    spec: { ...spec, tolerations: withNodeLossTolerations(plan, spec.tolerations) },
   };
 }

@@ -21,6 +21,8 @@ export function headlessService(plan: Plan): Service {
     metadata: childMetadata(plan, subdomain),
     spec: {
       clusterIP: "None",
+      // The launchers connect over IPv4, so the names need such an address even where IPv6 comes first.
+      ipFamilyPolicy: "PreferDualStack",
       // A pod is ready only once it has joined the cluster, and it needs DNS in order to join.
       publishNotReadyAddresses: true,
       selector: { ...members, ...selector },

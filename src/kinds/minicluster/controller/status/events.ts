@@ -8,6 +8,7 @@ const warningReasons = [
   "ImagePullFailed",
   "ContainerBlocked",
   "PodLost",
+  "NodeLost",
 ];
 
 /** Whether a status is a failure or an abnormal wait. Such a status gets a Warning Event, and is red in the CLI. */

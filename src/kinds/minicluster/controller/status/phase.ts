@@ -1,4 +1,4 @@
-import type { Phase, Reason } from "../../api/status.ts";
+import type { Failure, Phase, Reason } from "../../api/status.ts";
 
 /** The fields of status that say which phase a MiniCluster is in, and why. */
 export interface PhaseAndReason {
@@ -6,7 +6,12 @@ export interface PhaseAndReason {
   reason: Reason;
   message: string;
   exitCode?: number;
+  failure?: Failure;
+  /** When the wait began, in milliseconds since the epoch, if that is known to be earlier than this pass. */
+  since?: number;
 }
+
+export type Wait = Pick<PhaseAndReason, "reason" | "message" | "since">;
 
 export function failed(reason: Reason, message: string, exitCode?: number): PhaseAndReason {
   return { phase: "Failed", reason, message, exitCode };

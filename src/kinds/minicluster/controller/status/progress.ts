@@ -1,12 +1,14 @@
 import type { Job } from "../../../../kube/objects.ts";
 import { annotations, labels } from "../../api/names.ts";
 import type { Reason } from "../../api/status.ts";
+import type { Notice } from "../../pod/notice.ts";
 import type { Plan } from "../plan.ts";
-import type { PhaseAndReason } from "./phase.ts";
-import { currentRanks, nameRanks, type Rank } from "./ranks.ts";
-import { lastLostRank } from "./result.ts";
-
-type Wait = Pick<PhaseAndReason, "reason" | "message">;
+import { withNotice } from "./activity.ts";
+import { nodeWait } from "./node-loss.ts";
+import type { PhaseAndReason, Wait } from "./phase.ts";
+import { isUncounted } from "./pod-end.ts";
+import { currentRanks, isUp, leadOf, nameRanks, type Rank } from "./ranks.ts";
+import { replacementWait } from "./replacement.ts";
 
 /**
  * A Warning Event that explains a wait which the status of the Job and its pods does not. `rank` is set if the Event
@@ -59,8 +61,8 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
   return undefined;
 }
 
-/** Why the cluster waits, if a pod is blocked, cannot be created, or is being replaced. */
-function abnormalWait(all: Rank[], current: Rank[], event: WarningEvent | undefined): Wait | undefined {
+/** Why the cluster waits, if a pod is blocked or cannot be created. */
+function blockedWait(current: Rank[], event: WarningEvent | undefined): Wait | undefined {
   for (const reason of ["ImagePullFailed", "ContainerBlocked", "Unschedulable"] as const) {
     const stuck = current.filter(({ state }) => state === reason);
     if (stuck[0])
@@ -68,12 +70,7 @@ function abnormalWait(all: Rank[], current: Rank[], event: WarningEvent | undefi
   }
   if (event?.rank !== undefined)
     return { reason: "ContainerBlocked", message: `rank ${event.rank}: ${event.message}` };
-  if (event) return { reason: "CreateRefused", message: `the Job cannot create pods: ${event.message}` };
-  const missing = new Set(
-    current.filter(({ state }) => state !== "Ready" && state !== "Done").map(({ index }) => index),
-  );
-  const lost = lastLostRank(all.filter(({ index }) => missing.has(index)));
-  return lost && { reason: "PodLost", message: `rank ${lost.index} is being replaced: ${lost.detail}` };
+  return event && { reason: "CreateRefused", message: `the Job cannot create pods: ${event.message}` };
 }
 
 /**
@@ -83,22 +80,45 @@ function abnormalWait(all: Rank[], current: Rank[], event: WarningEvent | undefi
 export function hasBegun(plan: Plan, current: Rank[]): boolean {
   if (plan.isRemote)
     return current.filter(({ state }) => state === "Ready").length >= Math.min(plan.quorum, plan.size);
+  const lead = leadOf(current);
+  if (!lead || lead.state === "Lost") return false;
+  return lead.state === "Ready" || lead.report.exitCode !== undefined;
+}
+
+/**
+ * Whether the attempt that made the phase `Running` is still the present one, although its pods may be unready. A lost
+ * lead's attempt is over once the Job has counted that pod, because until then the Job may yet fail.
+ */
+function isSameAttempt({ cluster: { status }, isRemote, quorum, size }: Plan, current: Rank[]): boolean {
+  if (status?.phase !== "Running") return false;
+  if (isRemote) {
+    const started = current.filter(
+      (rank) => isUp(rank) || ["NodeLost", "Done", "Failed"].includes(rank.state),
+    );
+    return started.length >= Math.min(quorum, size);
+  }
+  const lead = leadOf(current);
   return (
-    current[0]?.index === 0 && (current[0].state === "Ready" || current[0].report.exitCode !== undefined)
+    !!lead && !!status.leads?.[lead.pod.metadata.name] && (lead.state !== "Lost" || isUncounted(lead.pod))
   );
+}
+
+/** What is left to wait for once the pods have the result, and the Job has yet to record it. */
+function endingWait(plan: Plan, current: Rank[]): Wait | undefined {
+  const hasEnded =
+    plan.runtime.decidedBy === "lead"
+      ? leadOf(current)?.state === "Done"
+      : current.every(({ state }) => state === "Done");
+  if ((hasEnded && !plan.isRemote) || current.some(({ state }) => state === "Failed"))
+    return { reason: "Running", message: "the work has ended; the pods are stopping" };
+  return undefined;
 }
 
 function runningReason(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined): Wait {
   const applied = Number(job.metadata.annotations?.[annotations.size]);
   const ready = current.filter(({ state }) => state === "Ready").length;
   const size = job.spec?.parallelism ?? 0;
-  const hasEnded =
-    plan.runtime.decidedBy === "lead"
-      ? current[0]?.state !== "Ready"
-      : current.every(({ state }) => state === "Done");
-  if (hasEnded && !plan.isRemote)
-    return { reason: "Running", message: "the work has ended; the pods are stopping" };
-  if (plan.size < applied) {
+  if (plan.size < applied && wait?.reason !== "NodeLost") {
     const leaving = Array.from({ length: applied - plan.size }, (_, offset) => plan.size + offset);
     return { reason: "Resizing", message: `draining ${nameRanks(leaving)} before shrinking to ${plan.size}` };
   }
@@ -110,11 +130,37 @@ function runningReason(plan: Plan, job: Job, current: Rank[], wait: Wait | undef
   };
 }
 
+/** What Events add to the status of the Job and its pods. */
+export interface Hints {
+  event?: WarningEvent;
+  /** The newest notice of the present lead. */
+  notice?: Notice;
+}
+
 /** The phase and reason of a MiniCluster whose Job has no result yet. */
-export function currentPhaseOf(plan: Plan, job: Job, ranks: Rank[], event?: WarningEvent): PhaseAndReason {
-  if (job.spec?.suspend) return suspendedOrQueued(job);
+export function currentPhaseOf(
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+  { event, notice }: Hints = {},
+): PhaseAndReason {
+  const lostNode = nodeWait(plan, ranks);
+  if (job.spec?.suspend) return { ...suspendedOrQueued(job), ...lostNode };
   const current = currentRanks(ranks).filter(({ index }) => index < (job.spec?.parallelism ?? 0));
-  const wait = abnormalWait(ranks, current, event) ?? ordinaryWait(plan, job, current);
-  if (hasBegun(plan, current)) return { phase: "Running", ...runningReason(plan, job, current, wait) };
-  return { phase: "Starting", ...(wait ?? { reason: "Scheduling", message: "waiting for the Job's pods" }) };
+  const wait =
+    lostNode ??
+    blockedWait(current, event) ??
+    replacementWait(plan, job, ranks, current) ??
+    ordinaryWait(plan, job, current);
+  if (!hasBegun(plan, current) && !isSameAttempt(plan, current))
+    return {
+      phase: "Starting",
+      ...(wait ?? { reason: "Scheduling", message: "waiting for the Job's pods" }),
+    };
+  const lead = leadOf(current);
+  const usual = runningReason(plan, job, current, wait);
+  return {
+    phase: "Running",
+    ...(endingWait(plan, current) ?? withNotice(plan, usual, lead && isUp(lead) ? notice : undefined)),
+  };
 }

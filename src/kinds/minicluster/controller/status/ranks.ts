@@ -1,8 +1,10 @@
-import { conditionOf, containerProblem, describeEnd, oneLine } from "../../../../controller/pods.ts";
+import { conditionOf, containerProblem, oneLine } from "../../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../../kube/objects.ts";
-import { annotations, labels, lostExitCodes } from "../../api/names.ts";
+import { annotations, labels } from "../../api/names.ts";
 import type { Report } from "../../pod/report.ts";
 import { parseReport } from "../../pod/report.ts";
+import { nodeLostSince } from "./lost-node.ts";
+import { endOf, type PodEnd } from "./pod-end.ts";
 
 export type RankState =
   | "Scheduling"
@@ -13,52 +15,31 @@ export type RankState =
   | "Joining"
   | "Ready"
   | "Stopping"
+  | "NodeLost"
   | "Lost"
   | "Failed"
   | "Done";
 
 /** One pod of the Job, with its completion index and its state. The pod with index 0 is the lead. */
-export interface Rank {
+export interface Rank extends Omit<PodEnd, "state"> {
   index: number;
   pod: Pod;
   state: RankState;
   /** Why the pod is blocked, lost or failed. */
   detail?: string;
+  /** When its node was found to be unreachable, in milliseconds since the epoch. */
+  nodeLostAt?: number;
   /** What the main container wrote in its termination message. It is empty until that container has ended. */
   report: Report;
 }
 
-type StateAndDetail = Pick<Rank, "state" | "detail">;
+type StateAndDetail = Pick<Rank, "state" | "detail" | "nodeLostAt">;
 
-/** Tells a pod that was lost, which the Job replaces, from one that failed, which fails the Job. */
-function failedOrLostState(pod: Pod, failedContainer: ContainerStatus | undefined): StateAndDetail {
-  const disruption = conditionOf(pod, "DisruptionTarget");
-  if (disruption?.status === "True")
-    return { state: "Lost", detail: `its pod was evicted (${disruption.reason})` };
-  if (failedContainer && !lostExitCodes.includes(failedContainer.state?.terminated?.exitCode ?? 0))
-    return { state: "Failed", detail: describeEnd(failedContainer) };
-  if (pod.metadata.deletionTimestamp) return { state: "Lost", detail: "its pod was deleted" };
-  return {
-    state: "Lost",
-    detail:
-      oneLine(pod.status?.message) || (failedContainer ? describeEnd(failedContainer) : "its pod failed"),
-  };
-}
-
-/** The state of a pod that has ended or is being deleted. It is unset for any other pod. */
-function endedState(pod: Pod, main: ContainerStatus | undefined): StateAndDetail | undefined {
-  const { phase, initContainerStatuses } = pod.status ?? {};
-  const terminated = main?.state?.terminated;
-  if (terminated) return terminated.exitCode === 0 ? { state: "Done" } : failedOrLostState(pod, main);
-  if (phase === "Failed")
-    return failedOrLostState(
-      pod,
-      initContainerStatuses?.find(({ state }) => state?.terminated?.exitCode),
-    );
-  return pod.metadata.deletionTimestamp ? { state: "Stopping" } : undefined;
-}
-
-function liveState(pod: Pod, main: ContainerStatus | undefined): StateAndDetail {
+function liveState(pod: Pod, main: ContainerStatus | undefined, now: number): StateAndDetail {
+  const nodeLostAt = nodeLostSince(pod, now);
+  if (nodeLostAt)
+    return { state: "NodeLost", detail: `its node ${pod.spec?.nodeName} is unreachable`, nodeLostAt };
+  if (pod.metadata.deletionTimestamp) return { state: "Stopping" };
   const scheduled = conditionOf(pod, "PodScheduled");
   if (!pod.spec?.nodeName) {
     return scheduled?.reason === "Unschedulable"
@@ -78,16 +59,12 @@ export function mainContainerStatus({ status, metadata }: Pod): ContainerStatus 
 }
 
 /** A Job's pods as ranks, sorted by index. Pods with the same index are sorted oldest first. */
-export function ranksOf(pods: Pod[]): Rank[] {
+export function ranksOf(pods: Pod[], now = Date.now()): Rank[] {
   const ranks = pods.map((pod) => {
     const main = mainContainerStatus(pod);
     const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
-    return {
-      index,
-      pod,
-      report: parseReport(main?.state?.terminated?.message),
-      ...(endedState(pod, main) ?? liveState(pod, main)),
-    };
+    const report = parseReport(main?.state?.terminated?.message);
+    return { index, pod, report, ...(endOf(pod, main, report) ?? liveState(pod, main, now)) };
   });
   const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";
   return ranks.sort((a, b) => a.index - b.index || created(a).localeCompare(created(b)));
@@ -96,6 +73,21 @@ export function ranksOf(pods: Pod[]): Rank[] {
 /** The newest pod of each index. `ranks` must be sorted as `ranksOf` sorts them. */
 export function currentRanks(ranks: Rank[]): Rank[] {
   return ranks.filter((rank, position) => ranks[position + 1]?.index !== rank.index);
+}
+
+/** The newest pod with index 0. */
+export function leadOf(ranks: Rank[]): Rank | undefined {
+  return ranks.findLast(({ index }) => index === 0);
+}
+
+/** Whether a rank's pod has not ended, is not being deleted, and is on a node that answers. */
+export function isAlive({ state }: Rank): boolean {
+  return !["Stopping", "NodeLost", "Lost", "Failed", "Done"].includes(state);
+}
+
+/** Whether a rank's main container runs, and nothing is stopping it. */
+export function isUp({ state }: Rank): boolean {
+  return state === "Ready" || state === "Joining";
 }
 
 /** Formats sorted indexes as ranges, such as "3" or "0-2, 5". A long list is cut short. */

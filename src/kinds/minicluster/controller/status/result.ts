@@ -1,8 +1,9 @@
-import { constants } from "node:os";
 import type { Job } from "../../../../kube/objects.ts";
+import { deadlineSecondsOf } from "../deadline.ts";
 import type { Plan } from "../plan.ts";
+import { failureOf, podFailure, refusedUser } from "./failure.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
-import { mainContainerStatus, type Rank } from "./ranks.ts";
+import { currentRanks, leadOf, mainContainerStatus, type Rank } from "./ranks.ts";
 
 interface JobCondition {
   type: string;
@@ -25,40 +26,31 @@ export function hasStopped(job: Job): boolean {
   return !!trueCondition(job, ["Complete", "Failed"]);
 }
 
-function describeCode(code: number): string {
-  const signal = Object.entries(constants.signals).find(([, number]) => number === code - 128)?.[0];
-  return signal ? `${code} (${signal})` : String(code);
-}
-
-function failureOf({ runtime }: Plan, { index, pod, report, detail }: Rank): PhaseAndReason {
-  const { exitCode } = report;
-  if (report.reason) return failed(report.reason, `rank ${index}: ${report.message}`, exitCode);
-  if (exitCode) {
-    const cause = report.message ? `: ${report.message}` : "";
-    const where = runtime.decidedBy === "lead" ? "" : `rank ${index}: `;
-    return failed(
-      "WorkloadFailed",
-      `${where}the work exited with ${describeCode(exitCode)}${cause}`,
-      exitCode,
-    );
-  }
-  const hasRun = mainContainerStatus(pod)?.state?.terminated?.reason === "Error";
-  return failed(hasRun ? "OutcomeUnknown" : "StartFailed", `rank ${index}: ${detail}`);
+function endedAt({ pod }: Rank): string {
+  return mainContainerStatus(pod)?.state?.terminated?.finishedAt ?? "";
 }
 
 /** The rank that was lost last, leaving out pods that are being deleted if there is any other. */
 export function lastLostRank(ranks: Rank[]): Rank | undefined {
-  const ended = ({ pod }: Rank): string => mainContainerStatus(pod)?.state?.terminated?.finishedAt ?? "";
-  const lost = ranks.filter(({ state }) => state === "Lost").sort((a, b) => ended(a).localeCompare(ended(b)));
+  const lost = ranks
+    .filter(({ state }) => state === "Lost")
+    .sort((a, b) => endedAt(a).localeCompare(endedAt(b)));
   // A Job that has failed deletes its other pods, and those pods are not the cause of the failure.
   return lost.findLast(({ pod }) => !pod.metadata.deletionTimestamp) ?? lost[0];
+}
+
+/** The rank that failed first. One that a limit killed comes before the others, which may only have seen it go. */
+function firstFailedRank(ranks: Rank[]): Rank | undefined {
+  return currentRanks(ranks)
+    .filter(({ state }) => state === "Failed")
+    .sort((a, b) => Number(!a.limit) - Number(!b.limit) || endedAt(a).localeCompare(endedAt(b)))[0];
 }
 
 /** Whether these pods show how the Job came to its result. Cached pods may be too old to show it. */
 export function explainsResult(job: Job, ranks: Rank[]): boolean {
   const { type = "", reason } = jobResult(job) ?? {};
   if (!type.startsWith("Fail")) return ranks.some(({ index, state }) => index === 0 && state === "Done");
-  if (reason === "PodFailurePolicy") return ranks.some(({ state }) => state === "Failed");
+  if (reason === "PodFailurePolicy") return !!firstFailedRank(ranks);
   return reason === "DeadlineExceeded";
 }
 
@@ -68,15 +60,60 @@ function success({ isRemote, mode }: Plan): PhaseAndReason {
   return { phase: "Succeeded", reason: "Completed", message, exitCode: 0 };
 }
 
+/** The result of a lead that has reported a success. Its pod may have been killed in the steps after the work. */
+function leadsResult(plan: Plan, lead: Rank | undefined): PhaseAndReason | undefined {
+  if (plan.runtime.decidedBy !== "lead" || lead?.state !== "Done" || lead.report.exitCode !== 0)
+    return undefined;
+  const cut = (step: string): string =>
+    `the work exited with 0, but pod ${lead.pod.metadata.name} ended before ${step}: ${lead.detail}`;
+  if (lead.detail && plan.main.commands?.post)
+    return failed("HookFailed", cut("the post hook had finished"), 0);
+  if (lead.detail && plan.spec.archive?.path) return failed("BrokerFailed", cut("the archive was saved"), 0);
+  return success(plan);
+}
+
+/** The result that the pods show, whatever the Job makes of them. */
+function podsResult(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  const failedRank = firstFailedRank(ranks);
+  return leadsResult(plan, leadOf(ranks)) ?? (failedRank && failureOf(plan, failedRank));
+}
+
 /**
- * The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. `lastMessage` says what the
- * cluster was waiting for, and is added to the message if the deadline passed.
+ * The final phase of a MiniCluster whose Job has no result, and must not be left to find one. It would replace a pod
+ * that has finished the work or has broken a limit, and would wait for ever for one that may never start.
+ */
+export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  const current = currentRanks(ranks);
+  const isOverruled = current.some(
+    ({ overrulesJob, index, state }) => overrulesJob && (index === 0 || state === "Failed"),
+  );
+  return (isOverruled ? podsResult(plan, ranks) : undefined) ?? refusedUser(current);
+}
+
+/** The failure of a Job whose pods show no result. */
+function jobFailure(plan: Plan, { reason, message }: JobCondition, ranks: Rank[]): PhaseAndReason {
+  const loss = lastLostRank(currentRanks(ranks)) ?? lastLostRank(ranks);
+  if (reason === "BackoffLimitExceeded") {
+    const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
+    const text = `more pods were lost than backoffLimit (${plan.backoffLimit}) allows${cause}`;
+    return { ...failed("BackoffLimitExceeded", text), failure: loss && podFailure(loss) };
+  }
+  // The Job's message names the pod that matched its failure policy.
+  const blamed = ranks.find(({ pod }) => message?.includes(`/${pod.metadata.name} `));
+  if (!blamed) return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${message}`);
+  const text = `pod ${blamed.pod.metadata.name} ended with no result, and is not run again: ${blamed.detail ?? message}`;
+  return { ...failed("OutcomeUnknown", text), failure: podFailure(blamed) };
+}
+
+/**
+ * The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. `activity` says what was
+ * going on just before the deadline, and is added to the message if that passed.
  */
 export function finalPhaseOf(
   plan: Plan,
   job: Job,
   ranks: Rank[],
-  lastMessage?: string,
+  activity?: string,
 ): PhaseAndReason | undefined {
   const result = jobResult(job);
   if (!result) return undefined;
@@ -86,26 +123,12 @@ export function finalPhaseOf(
       return failed("OutcomeUnknown", "the Job is complete, but its lead is not");
     return success(plan);
   }
-  if (result.reason === "DeadlineExceeded") {
-    return failed(
-      "DeadlineExceeded",
-      `the deadline of ${job.spec?.activeDeadlineSeconds} s passed${lastMessage ? `; ${lastMessage}` : ""}`,
-    );
-  }
-  const failedRank = ranks.find(({ state }) => state === "Failed");
-  if (failedRank) return failureOf(plan, failedRank);
-  if (result.reason !== "BackoffLimitExceeded")
-    return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${result.message}`);
-  // The Job controller deletes the workers before it records a success. If that write fails, it counts them as lost
-  // and fails the Job, although the work succeeded.
-  const hasLeadSucceeded = ranks.some(
-    ({ index, state, report }) => index === 0 && state === "Done" && report.exitCode === 0,
+  // The lead's word comes first. The Job controller deletes the workers before it records a success, and if that
+  // write fails, it counts them as lost and fails the Job.
+  if (result.reason !== "DeadlineExceeded") return podsResult(plan, ranks) ?? jobFailure(plan, result, ranks);
+  const reported = currentRanks(ranks).filter(
+    ({ report }) => (report.reason ?? report.exitCode) !== undefined,
   );
-  if (hasLeadSucceeded && plan.runtime.decidedBy === "lead") return success(plan);
-  const loss = lastLostRank(ranks);
-  const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
-  return failed(
-    "BackoffLimitExceeded",
-    `more pods were lost than backoffLimit (${plan.backoffLimit}) allows${cause}`,
-  );
+  const passed = `the deadline of ${deadlineSecondsOf(plan, job)} s passed${activity ? `; ${activity}` : ""}`;
+  return podsResult(plan, reported) ?? failed("DeadlineExceeded", passed);
 }

@@ -92,7 +92,8 @@ it("a lost worker is named while the rest runs, and forgotten once it is replace
   expect(phaseWith()).toMatchObject({
     phase: "Running",
     reason: "PodLost",
-    message: "rank 1 is being replaced: its broker exited with 1",
+    message:
+      "rank 1 is being replaced: its broker exited with 1; after 1 lost pod the Job backs off for up to 10 s before it creates another",
   });
   expect(phaseWith(pod(1, ready, { creationTimestamp: "2" }))).toMatchObject({
     reason: "Running",

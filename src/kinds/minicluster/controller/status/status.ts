@@ -8,7 +8,7 @@ import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
 import { currentRanks, type Rank } from "./ranks.ts";
 import { jobResult } from "./result.ts";
-import { attemptsOf, timesOf } from "./times-and-attempts.ts";
+import { type Attempts, timesOf } from "./times-and-attempts.ts";
 
 /** What one pass found out about a MiniCluster. Its status is computed from this. */
 export interface Observation {
@@ -17,6 +17,7 @@ export interface Observation {
   plan?: Plan;
   job?: Job;
   ranks?: Rank[];
+  attempts?: Attempts;
   /** Warnings about the spec, and about problems that do not decide the result, such as a sidecar that was restarted. */
   warnings?: string[];
 }
@@ -32,8 +33,19 @@ function jobFields(plan: Plan, job: Job, ranks: Rank[]): Partial<Status> {
     ready: currentRanks(ranks).filter(({ state }) => state === "Ready").length,
     jobUID: job.metadata.uid,
     ...timesOf(plan, job, ranks),
-    ...attemptsOf(plan, ranks),
   };
+}
+
+/** When the present wait began. Unless `since` says so, that is when status first had its reason. */
+function waitingSinceOf(
+  { phase, reason }: PhaseAndReason,
+  since: number | undefined,
+  previous: Status | undefined,
+  now: number,
+): string | undefined {
+  if (isFinal(phase) || (reason === "Running" && !since)) return undefined;
+  if (since) return timestamp(since);
+  return (previous?.reason === reason ? previous.waitingSince : undefined) ?? timestamp(now);
 }
 
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
@@ -43,6 +55,7 @@ export function statusOf(
   now: number,
 ): Status {
   const { phaseAndReason, plan, job, ranks = [], warnings = [] } = observation;
+  const { since, ...shown } = phaseAndReason;
   const status: Status = {
     size: 0,
     ready: 0,
@@ -59,7 +72,9 @@ export function statusOf(
         readyTime: undefined,
         ...jobFields(plan, job, ranks),
       }),
-    ...phaseAndReason,
+    ...observation.attempts,
+    ...shown,
+    waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,

@@ -1,9 +1,12 @@
 import { conditionOf } from "../../../../controller/pods.ts";
 import { type Job, timestamp } from "../../../../kube/objects.ts";
 import type { Status } from "../../api/status.ts";
+import type { Notices } from "../notices.ts";
 import type { Plan } from "../plan.ts";
 import { hasBegun } from "./progress.ts";
 import { currentRanks, mainContainerStatus, type Rank } from "./ranks.ts";
+
+export type Attempts = Pick<Status, "attempts" | "leads">;
 
 type Times = Pick<Status, "startTime" | "scheduledTime" | "containersTime" | "readyTime">;
 
@@ -54,12 +57,14 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
 export function attemptsOf(
   { cluster: { status }, isRemote }: Plan,
   ranks: Rank[],
-): Pick<Status, "attempts" | "leads"> {
+  notices?: Notices,
+): Attempts {
   let attempts = status?.attempts ?? 0;
   const leads: Record<string, number> = {};
-  for (const { pod, state, report } of ranks.filter(({ index }) => index === 0 && !isRemote)) {
+  for (const { pod, report } of ranks.filter(({ index }) => index === 0 && !isRemote)) {
     const counted = status?.leads?.[pod.metadata.name] ?? 0;
-    const started = Math.max(counted, report.attempts ?? 0, state === "Ready" ? 1 : 0);
+    const noticed = notices?.get(pod.metadata.uid)?.attempts ?? 0;
+    const started = Math.max(counted, report.attempts ?? noticed, mainContainerStatus(pod)?.ready ? 1 : 0);
     attempts += started - counted;
     if (started > 0) leads[pod.metadata.name] = started;
   }

@@ -1,0 +1,54 @@
+import type { Job } from "../../../kube/objects.ts";
+import { labels } from "../api/names.ts";
+import type { Context } from "./context.ts";
+import type { Plan } from "./plan.ts";
+import { ranksAmong, withDepartedLead } from "./pods.ts";
+import { withLeadsAccount } from "./status/failure.ts";
+import type { PhaseAndReason } from "./status/phase.ts";
+import { hasCurrentProtocol } from "./status/pod-end.ts";
+import { isUp, leadOf, type Rank } from "./status/ranks.ts";
+import { explainsResult, finalPhaseOf, jobResult } from "./status/result.ts";
+
+/** What a pass makes of the Job and its pods, and when to run another pass even if nothing changes. */
+export interface Assessment {
+  phaseAndReason: PhaseAndReason;
+  ranks: Rank[];
+  warnings?: string[];
+  requeueAt?: number;
+}
+
+/** How long a failure waits for the lead, which alone knows the tasks and the last lines of a worker that failed. */
+const leadsAccountMs = 15_000;
+
+/** The Job's pods. They are listed from the API server if the cached ones do not explain the Job's result. */
+async function ranksForResult(context: Context, plan: Plan, job: Job, cached: Rank[]): Promise<Rank[]> {
+  if (context.state.heldFailure ?? explainsResult(job, cached)) return cached;
+  const selection = { namespace: plan.namespace, labelSelector: `${labels.cluster}=${plan.name}` };
+  return ranksAmong(context, await context.client.list(context.caches.pods.kind, selection), job);
+}
+
+/** How the MiniCluster ended, if its Job has a result. */
+export async function conclude(
+  context: Context,
+  plan: Plan,
+  job: Job,
+  cached: Rank[],
+): Promise<Assessment | undefined> {
+  const { state, now } = context;
+  const decidedAt = jobResult(job)?.lastTransitionTime;
+  if (!jobResult(job)) return undefined;
+  const ranks = await ranksForResult(context, plan, job, cached);
+  const known = withDepartedLead(context, job, ranks);
+  const result = state.heldFailure ?? finalPhaseOf(plan, job, known, state.activity);
+  if (result?.phase !== "Failed") return result && { phaseAndReason: result, ranks };
+
+  const lead = leadOf(known);
+  const requeueAt = Date.parse(decidedAt ?? "") + leadsAccountMs;
+  const isAwaited = lead && hasCurrentProtocol(lead.pod) && (isUp(lead) || lead.state === "Stopping");
+  const isAboutPod = !!result.failure || result.reason === "BackoffLimitExceeded";
+  if (!isAwaited || !isAboutPod || plan.cluster.status?.phase !== "Running" || !(now() < requeueAt))
+    return { phaseAndReason: withLeadsAccount(result, lead), ranks };
+  state.heldFailure = result;
+  const message = `${result.message}; the other pods are stopping`;
+  return { phaseAndReason: { phase: "Running", reason: "Running", message }, ranks, requeueAt };
+}

@@ -1,0 +1,114 @@
+import { conditionOf, hasCondition, hasEnded } from "../../../controller/pods.ts";
+import { earliest } from "../../../controller/reconciler.ts";
+import { hasStatus, messageOf } from "../../../kube/errors.ts";
+import { type Job, timestamp } from "../../../kube/objects.ts";
+import { annotations, podConditions } from "../api/names.ts";
+import type { ControllerContext } from "./context.ts";
+import { type PodPatch, patchPods } from "./patch-pods.ts";
+import type { Plan } from "./plan.ts";
+import { overdueAt } from "./status/lost-node.ts";
+import { hasCurrentProtocol } from "./status/pod-end.ts";
+import { isAlive, isUp, mainContainerStatus, type Rank } from "./status/ranks.ts";
+import { isQueued } from "./update-job.ts";
+
+/** The writes to a pod's status that let the Job controller act on what only the operator can see. */
+
+const longWaitMs = 10_000;
+
+/**
+ * From when a kill of this pod would not be the work's doing. The kubelet reports 137 for a container that outlasts
+ * its grace period, and also for one that is deleted before it has started. Such a pod ends at once, so one that waits
+ * for long, or is likely to be removed, is marked beforehand.
+ */
+function replaceableFrom(plan: Plan, job: Job, rank: Rank): number | undefined {
+  const { pod, state, index } = rank;
+  if (!hasCurrentProtocol(pod) || !pod.spec?.nodeName || isUp(rank)) return undefined;
+  if (state === "Stopping" || state === "NodeLost") return 0;
+  if (state === "Lost")
+    return pod.metadata.deletionTimestamp && mainContainerStatus(pod)?.state?.terminated?.exitCode === 137
+      ? 0
+      : undefined;
+  if (!isAlive(rank)) return undefined;
+  if (plan.spec.suspend || index >= plan.size || isQueued(job)) return 0;
+  return Date.parse(conditionOf(pod, "PodScheduled")?.lastTransitionTime ?? "") + longWaitMs || undefined;
+}
+
+function markPatch(rank: Rank, isReplaceable: boolean, now: number): PodPatch | undefined {
+  const { pod } = rank;
+  const isMarked = hasCondition(pod, podConditions.replaceable);
+  if (isMarked ? !isUp(rank) : !isReplaceable) return undefined;
+  const condition = { type: podConditions.replaceable, status: isMarked ? "False" : "True" };
+  return { pod, status: { conditions: [{ ...condition, lastTransitionTime: timestamp(now) }] } };
+}
+
+/**
+ * Gives a pod a final phase, unless it has changed meanwhile. The Job controller then counts it, and the kubelet stops
+ * what still runs in it and keeps its log. The annotation makes the kubelet look at once.
+ */
+function endPatch({ pod }: Rank, why: string, status: PodPatch["status"]): PodPatch {
+  const { resourceVersion } = pod.metadata;
+  return { pod, metadata: { resourceVersion, annotations: { [annotations.ended]: why } }, status };
+}
+
+/** Ends a pod that only an injected sidecar keeps running. Muster's own sidecars are native, and stop by themselves. */
+function sidecarPatch(rank: Rank): PodPatch | undefined {
+  const { pod } = rank;
+  const ended = mainContainerStatus(pod)?.state?.terminated;
+  if (!ended || hasEnded(pod) || pod.status?.containerStatuses?.every(({ state }) => state?.terminated))
+    return undefined;
+  return endPatch(rank, "its main container has ended", {
+    phase: ended.exitCode === 0 ? "Succeeded" : "Failed",
+  });
+}
+
+/** Gives up a pod on an unreachable node. Its tasks may still be running there. */
+export function releasePatch(rank: Rank, now: number): PodPatch {
+  const message = `its node ${rank.pod.spec?.nodeName} was unreachable`;
+  const released = { type: podConditions.released, status: "True", reason: "NodeLost", message };
+  return endPatch(rank, message, {
+    phase: "Failed",
+    conditions: [{ ...released, lastTransitionTime: timestamp(now) }],
+  });
+}
+
+/** When a pod on an unreachable node is to be replaced. Deleting it by force says that the user has given it up. */
+function releaseAt({ nodeLoss }: Plan, { pod, nodeLostAt }: Rank): number | undefined {
+  if (!nodeLostAt) return undefined;
+  if (pod.metadata.deletionGracePeriodSeconds === 0) return 0;
+  return nodeLoss?.action === "Replace" ? nodeLostAt + nodeLoss.afterSeconds * 1000 : undefined;
+}
+
+/** Applies patches of status. If the operator's role is too old to allow them, it resolves with a warning. */
+export async function patchStatuses(context: ControllerContext, patches: PodPatch[]): Promise<string[]> {
+  try {
+    await patchPods(context, patches);
+    return [];
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    return [
+      `the operator may not write the status of pods: ${messageOf(error).replace(/^pods "[^"]*" is forbidden: /, "")}`,
+    ];
+  }
+}
+
+/** Marks, ends and releases the pods that are due for it. Resolves with when the next one is. */
+export async function settlePods(
+  context: ControllerContext,
+  plan: Plan,
+  job: Job,
+  ranks: Rank[],
+): Promise<{ warnings: string[]; requeueAt?: number }> {
+  const now = context.now();
+  let requeueAt: number | undefined;
+  const hasPassed = (time: number | undefined): boolean => {
+    if (time !== undefined && time > now) requeueAt = earliest(requeueAt, time);
+    return time !== undefined && time <= now;
+  };
+  const patches = ranks.flatMap((rank) => {
+    if (rank.state === "Stopping") hasPassed(overdueAt(rank.pod));
+    if (hasPassed(releaseAt(plan, rank))) return releasePatch(rank, now);
+    const isReplaceable = hasPassed(replaceableFrom(plan, job, rank));
+    return markPatch(rank, isReplaceable, now) ?? sidecarPatch(rank) ?? [];
+  });
+  return { warnings: await patchStatuses(context, patches), requeueAt };
+}

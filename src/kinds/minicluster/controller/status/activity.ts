@@ -1,0 +1,50 @@
+import { timestamp } from "../../../../kube/objects.ts";
+import type { Notice } from "../../pod/notice.ts";
+import type { Plan } from "../plan.ts";
+import type { Wait } from "./phase.ts";
+
+const rangesShown = 8;
+
+/** Names the tasks of a notice, such as "task 3" or "tasks 0-2, 5". A long list is cut short. */
+function nameTasks(ranges: string): { name: string; isOne: boolean } {
+  const parts = ranges.split(",");
+  const isOne = /^\d+$/.test(ranges);
+  const shown = parts.slice(0, rangesShown).join(", ").slice(0, 120);
+  return { name: `${isOne ? "task" : "tasks"} ${shown}${parts.length > rangesShown ? ", …" : ""}`, isOne };
+}
+
+function describeEnded({ endedTasks, runningTasks }: Notice): string | undefined {
+  if (!endedTasks || !runningTasks) return undefined;
+  const [ended, running] = [nameTasks(endedTasks), nameTasks(runningTasks)];
+  return `${ended.name} ${ended.isOne ? "has" : "have"} ended, and ${running.name} still ${running.isOne ? "runs" : "run"}`;
+}
+
+/** Adds what the lead's notice says of the tasks to `usual`, which is what the pods show. */
+export function withNotice({ graceSeconds }: Plan, usual: Wait, notice: Notice = {}): Wait {
+  const { stoppingSince, waitingSince, endedSince, quietSince } = notice;
+  const joined = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("; ");
+  if (usual.reason === "NodeLost") return usual;
+  if (stoppingSince) {
+    const stopping = `the tasks were told to stop at ${timestamp(stoppingSince)}, and have ${graceSeconds} s`;
+    return { ...usual, message: joined(usual.message, stopping), since: usual.since ?? stoppingSince };
+  }
+  if (waitingSince) {
+    const reason = ["Running", "Scheduling", "StartingContainers", "Joining"].includes(usual.reason)
+      ? "PodLost"
+      : usual.reason;
+    const cause = usual.reason === "Running" ? undefined : usual.message;
+    return {
+      reason,
+      message: joined(cause, "the work runs again once every pod has joined"),
+      since: waitingSince,
+    };
+  }
+  if (usual.reason !== "Running") return usual;
+  const ended = describeEnded(notice);
+  const quiet = quietSince ? `no output since ${timestamp(quietSince)}` : undefined;
+  return {
+    ...usual,
+    message: joined(usual.message, ended, quiet),
+    since: (ended ? endedSince : undefined) ?? quietSince,
+  };
+}

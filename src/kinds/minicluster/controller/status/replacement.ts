@@ -1,0 +1,52 @@
+import { deletionRequestedAt } from "../../../../controller/pods.ts";
+import { type Job, timestamp } from "../../../../kube/objects.ts";
+import type { Plan } from "../plan.ts";
+import type { Wait } from "./phase.ts";
+import { isUncounted } from "./pod-end.ts";
+import { nameRanks, type Rank } from "./ranks.ts";
+import { lastLostRank } from "./result.ts";
+
+/** The Job controller's pause before it creates pods. It doubles with each pod that has failed. */
+function describeBackOff({ status }: Job): string {
+  const count = Math.max(1, (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0));
+  const seconds = Math.min(10 * 2 ** (count - 1), 600);
+  return `after ${count} lost ${count === 1 ? "pod" : "pods"} the Job backs off for up to ${seconds} s before it creates another`;
+}
+
+function stoppingWait(current: Rank[]): Wait | undefined {
+  const { pod } = current.find(({ state }) => state === "Stopping") ?? {};
+  if (!pod) return undefined;
+  const until = timestamp(Date.parse(pod.metadata.deletionTimestamp ?? ""));
+  const message = `pod ${pod.metadata.name} has until ${until} to stop, and is then replaced`;
+  // A pod that the Job removed itself, as it does on suspension, was not lost.
+  return { reason: isUncounted(pod) ? "PodLost" : "Scheduling", message, since: deletionRequestedAt(pod) };
+}
+
+/** The indexes whose pod was lost and is gone. Pods are also missing at a start and a resize, but none was lost. */
+function vanishedIndexes({ cluster: { status } }: Plan, job: Job, current: Rank[]): number[] {
+  const size = job.spec?.parallelism ?? 0;
+  const wasWhole = status?.phase === "Running" && status.size === size && !!job.status?.failed;
+  if (current.length >= size || !(wasWhole || status?.reason === "PodLost")) return [];
+  const present = new Set(current.map(({ index }) => index));
+  return Array.from({ length: size }, (_, index) => index).filter((index) => !present.has(index));
+}
+
+/** The wait for a pod that takes a lost one's place, from the old pod's grace period until the new one has joined. */
+export function replacementWait(plan: Plan, job: Job, all: Rank[], current: Rank[]): Wait | undefined {
+  const unreplaced = lastLostRank(current);
+  const backOff = `; ${describeBackOff(job)}`;
+  if (unreplaced)
+    return {
+      reason: "PodLost",
+      message: `rank ${unreplaced.index} is being replaced: ${unreplaced.detail}${backOff}`,
+    };
+  const stopping = stoppingWait(current);
+  if (stopping) return stopping;
+  const gone = vanishedIndexes(plan, job, current);
+  if (gone.length > 0) return { reason: "PodLost", message: `${nameRanks(gone)}: the pod is gone${backOff}` };
+  const unready = new Set(
+    current.filter(({ state }) => state !== "Ready" && state !== "Done").map(({ index }) => index),
+  );
+  const lost = lastLostRank(all.filter(({ index }) => unready.has(index)));
+  return lost && { reason: "PodLost", message: `rank ${lost.index} is being replaced: ${lost.detail}` };
+}

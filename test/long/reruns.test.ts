@@ -1,0 +1,170 @@
+import { expect } from "vitest";
+import { jobs, pods } from "../../src/kube/resources.ts";
+import { clusterTest, viewTest } from "../support/fixtures.ts";
+import { killContainer } from "../support/node.ts";
+import { deletePod, injectSidecar, markedWork, savedLog, startMarkedWork } from "../support/outcomes.ts";
+import { mpich, view } from "../support/specs.ts";
+import { until } from "../support/until.ts";
+
+/** A preStop hook that outlasts the grace period, and freezes the scripts so that only SIGKILL ends them. */
+const deaf = { lifeCycle: { preStopExec: "kill -STOP -1; sleep 60" } };
+const isMarked = (pod) =>
+  pod?.status.conditions?.some(({ type, status }) => type === "muster/Replaceable" && status === "True");
+
+clusterTest(
+  "a container that is killed for no known cause is not run again, even with no operator",
+  async ({ site }) => {
+    await startMarkedWork(site);
+    await site.killOperator();
+    const lead = await site.pod(0);
+    await killContainer(lead);
+    await site.jobCondition("Failed");
+    await site.startOperator();
+    expect(await site.ended()).toMatchObject({
+      reason: "OutcomeUnknown",
+      attempts: 1,
+      failure: { pod: lead.metadata.name, node: lead.spec.nodeName, signal: "SIGKILL" },
+    });
+    expect(await site.list(pods)).toHaveLength(1);
+  },
+);
+
+clusterTest(
+  "a lead that is deleted and then killed is lost, and its back-off and attempts are shown",
+  async ({ site }) => {
+    await startMarkedWork(site, {}, deaf);
+    await deletePod(await site.pod(0), 2);
+    const waiting = await until(async () => {
+      const status = await site.status();
+      return (status.completionTime || status.message.includes("backs off for up to 10 s")) && status;
+    });
+    expect(waiting).toMatchObject({ reason: "PodLost", waitingSince: expect.any(String) });
+    await until(() => site.lines("starts").length === 2);
+    expect((await site.pod(0)).metadata.annotations["muster/earlier-attempts"]).toBe("1");
+    site.write("go");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  },
+);
+
+clusterTest(
+  "a pod that never started can be suspended and deleted without failing the Job",
+  async ({ site }) => {
+    const blocked = { secrets: { TOKEN: { name: "token", key: "value" } } };
+    await site.create(markedWork(site, {}, blocked));
+    await site.reaches({ reason: "ContainerBlocked" });
+    await site.edit({ suspend: true });
+    await until(async () => (await site.list(pods)).length === 0);
+    await site.edit({ suspend: false });
+    await until(async () => isMarked(await site.pod(0)));
+    await site.killOperator();
+    const first = await site.pod(0);
+    await deletePod(first);
+    await until(async () => (await site.get(jobs)).status.failed);
+    await site.startOperator();
+    await site.kubectl("create", "secret", "generic", "token", "--from-literal=value=x");
+    site.write("go");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
+  },
+);
+
+clusterTest("a pod that the kubelet refuses to admit is replaced", async ({ site }) => {
+  await site.complete(mpich({ command: "true" }), "probe");
+  const { nodeName } = (await site.pod(0, "probe")).spec;
+  const main = { command: "true", resources: { requests: { cpu: "10000" } } };
+  expect(
+    await site.complete(mpich(main, { backoffLimit: 1, podTemplate: { spec: { nodeName } } })),
+  ).toMatchObject({
+    reason: "BackoffLimitExceeded",
+    message: expect.stringContaining("enough resource: cpu"),
+  });
+});
+
+clusterTest(
+  "a worker's container that is killed for memory fails the work once, and the lead's log is kept",
+  async ({ site }) => {
+    // The file stays in memory that the kernel cannot reclaim, so it goes on killing until the whole container is dead.
+    const fill =
+      "(until [ -e /shared/fill ]; do sleep 0.2; done; head -c 400M /dev/zero >/mnt/flux/muster/fill) &";
+    await startMarkedWork(
+      site,
+      { size: 2 },
+      { commands: { workerPre: fill }, resources: { limits: { memory: "100Mi" } } },
+    );
+    const worker = await site.pod(1);
+    site.write("fill");
+    const ended = await site.ended();
+    expect(ended).toMatchObject({
+      reason: "OutOfMemory",
+      message: expect.stringMatching(`${worker.metadata.name}.*limit is 100Mi`),
+      attempts: 1,
+      failure: { pod: worker.metadata.name, node: worker.spec.nodeName },
+    });
+    await site.jobCondition("Failed");
+    expect(String((await savedLog(site))?.text ?? (await site.log()))).toContain("the work began");
+    expect(site.lines("starts")).toHaveLength(2);
+  },
+);
+
+const smallScratch = {
+  podTemplate: {
+    spec: {
+      volumes: [{ name: "scratch", emptyDir: { sizeLimit: "1Mi" } }],
+      containers: [{ name: "c", volumeMounts: [{ name: "scratch", mountPath: "/scratch" }] }],
+    },
+  },
+};
+const overfill = "head -c 4M /dev/zero >/scratch/big; sleep 600";
+
+clusterTest("work that is evicted for filling its emptyDir is not run again", async ({ site }) => {
+  const script = `hostname >>/shared/starts; ${overfill}`;
+  await site.create(markedWork(site, smallScratch, { commands: { script } }));
+  expect(await site.ended()).toMatchObject({
+    reason: "OutcomeUnknown",
+    message: expect.stringContaining('EmptyDir volume "scratch" exceeds the limit'),
+  });
+  await site.jobCondition("Failed");
+  expect(site.lines("starts")).toHaveLength(1);
+});
+
+clusterTest("work that has ended keeps its result when its pod is then evicted", async ({ site }) => {
+  const commands = { script: "hostname >>/shared/starts; exit 3", post: overfill };
+  await site.create(markedWork(site, smallScratch, { commands }));
+  expect(await site.ended()).toMatchObject({ reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
+  await site.jobCondition("Failed");
+  expect(site.lines("starts")).toHaveLength(1);
+});
+
+clusterTest(
+  "an injected sidecar that never exits neither holds up the result nor keeps its pod",
+  async ({ site }) => {
+    injectSidecar(site);
+    await site.create(mpich({ command: "echo fine" }, { size: 2 }));
+    await site.create(mpich({ command: "bash -c 'exit 3'" }), "bad");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
+    expect(await site.ended("bad")).toMatchObject({ reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
+    await site.jobCondition("Complete");
+    await until(async () =>
+      (await site.list(pods)).every(({ status }) =>
+        status.containerStatuses.every(({ state }) => state.terminated),
+      ),
+    );
+    expect(await site.log()).toContain("fine");
+  },
+);
+
+clusterTest("a lost pod is replaced although an injected sidecar keeps it running", async ({ site }) => {
+  injectSidecar(site);
+  await startMarkedWork(site);
+  await site.shell("(sleep 1; kill -TERM 1) &>/dev/null &");
+  await until(() => site.lines("starts").length === 2);
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+});
+
+viewTest("a view that may not run as root fails at once, with the remedy", async ({ site }) => {
+  await site.create(view({ command: "true", securityContext: { runAsNonRoot: true } }));
+  expect(await site.ended()).toMatchObject({
+    reason: "StartFailed",
+    message: expect.stringMatching(/^container flux-view has runAsNonRoot.*set runAsUser/),
+  });
+});

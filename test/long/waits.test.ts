@@ -1,0 +1,92 @@
+import { expect } from "vitest";
+import { events, jobs, pods } from "../../src/kube/resources.ts";
+import { clusterTest } from "../support/fixtures.ts";
+import { evict, markedWork, savedLog, startMarkedWork } from "../support/outcomes.ts";
+import { untilGo } from "../support/specs.ts";
+import { until } from "../support/until.ts";
+
+const readyCondition = async (site) =>
+  (await site.pod(0)).status.conditions.find(({ type }) => type === "Ready");
+
+clusterTest(
+  "the lead's notices reach status through the kubelet, and its pod stays ready",
+  async ({ site }) => {
+    const notify = (line) => site.shell(`cd /mnt/flux/muster; echo '${line}' >next; mv next notice`);
+    await startMarkedWork(site);
+    const ready = await readyCondition(site);
+    await notify(
+      "serial=101 attempts=3 endedTasks=1,3-5 runningTasks=0 endedSince=1700000000 quietSince=1700000060",
+    );
+    expect(await site.reaches({ attempts: 3 })).toMatchObject({
+      reason: "Running",
+      message:
+        "running on 1 pod; tasks 1, 3-5 have ended, and task 0 still runs; no output since 2023-11-14T22:14:20Z",
+      waitingSince: "2023-11-14T22:13:20Z",
+    });
+    await notify("serial=102 attempts=3");
+    expect((await site.reaches({ message: "running on 1 pod" })).waitingSince).toBeUndefined();
+    expect(await readyCondition(site)).toEqual(ready);
+    const unhealthy = (await site.list(events)).filter(({ reason }) => reason === "Unhealthy");
+    expect(unhealthy.map(({ count }) => count)).toEqual([1, 1]);
+  },
+);
+
+clusterTest(
+  "the phase stays Running while an evicted lead stops, and its log outlives it",
+  async ({ site }) => {
+    const main = {
+      lifeCycle: {
+        preStopExec: `rm /mnt/flux/muster/joined; echo >/shared/stopping; until [ -e /shared/stop ]; do sleep 0.2; done; echo last words >/proc/1/fd/1`,
+      },
+    };
+    await startMarkedWork(site, { backoffLimit: 0 }, main);
+    const lead = await site.pod(0);
+    await evict(lead);
+    expect(await site.reaches({ reason: "PodLost" })).toMatchObject({
+      phase: "Running",
+      message: expect.stringContaining(`pod ${lead.metadata.name} has until`),
+    });
+    await until(() => savedLog(site));
+    site.write("stop");
+    expect(await site.ended()).toMatchObject({
+      reason: "BackoffLimitExceeded",
+      failure: { pod: lead.metadata.name },
+    });
+    await until(async () => (await site.list(pods)).length === 0 && (await savedLog(site)).isComplete);
+    expect(String((await savedLog(site)).text)).toMatch(/the work began.*last words/s);
+  },
+);
+
+clusterTest(
+  "the log of a lead that never began its work is kept after the start timeout",
+  async ({ site }) => {
+    await site.create(markedWork(site, {}, { commands: { pre: `echo waiting for a licence; ${untilGo}` } }));
+    await until(async () => (await site.log()).includes("waiting for a licence"));
+    await site.reaches({ reason: "Joining" });
+    await site.edit({ startTimeoutSeconds: 1 });
+    expect((await site.ended()).reason).toBe("StartTimeout");
+    expect(String((await savedLog(site)).text)).toContain("waiting for a licence");
+  },
+);
+
+clusterTest("the lead is handed its deadline, and a resume restarts the clock", async ({ site }) => {
+  const jobDeadline = async () => (await site.get(jobs)).spec.activeDeadlineSeconds;
+  const expectHandOver = async () => {
+    await until(async () => (await jobDeadline()) > 70);
+    const startedAt = Date.parse((await site.get(jobs)).status.startTime) / 1000;
+    expect((await site.pod(0)).metadata.annotations["muster/deadline"]).toBe(String(startedAt + 70));
+  };
+  await startMarkedWork(site, { deadlineSeconds: 70 });
+  await expectHandOver();
+  await site.edit({ suspend: true });
+  await until(async () => (await jobDeadline()) === 70 && (await site.list(pods)).length === 0);
+  await site.edit({ suspend: false });
+  await expectHandOver();
+  site.write("go");
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+});
+
+clusterTest("a deadline that passes before the lead has started names the wait", async ({ site }) => {
+  await site.create(markedWork(site, { deadlineSeconds: 8, pod: { schedulerName: "nobody" } }));
+  expect((await site.ended()).message).toBe("the deadline of 8 s passed; rank 0: waiting for nobody");
+});
