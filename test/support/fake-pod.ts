@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   closeSync,
@@ -6,6 +6,7 @@ import {
   mkdirSync,
   mkdtempSync,
   openSync,
+  readdirSync,
   readFileSync,
   rmSync,
   writeFileSync,
@@ -19,6 +20,17 @@ import launcher from "./fake-launcher.sh";
 import { planOf } from "./plans.ts";
 
 const fakeRuntime = { decidedBy: "lead", scripts: { "launcher.sh": launcher }, settings: {} };
+
+/** The processes whose environment holds this text. A pod's processes are in several process groups. */
+function processesWith(text) {
+  return readdirSync("/proc").filter((pid) => {
+    try {
+      return readFileSync(`/proc/${pid}/environ`, "utf8").includes(text);
+    } catch {
+      return false;
+    }
+  });
+}
 
 /**
  * Runs one container of a MiniCluster on this machine, in a temporary folder, with the real in-pod scripts and a fake
@@ -42,7 +54,14 @@ export function startPod(main, { spec, index = 0, env, settings, runtime, script
   const log = openSync(path("log"), "a");
   const child = spawn("bash", [path(`scripts/${script}`)], {
     cwd: folder,
-    env: { PATH: process.env.PATH, HOME: folder, JOB_COMPLETION_INDEX: String(index), ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: folder,
+      JOB_COMPLETION_INDEX: String(index),
+      MUSTER_POD_NAME: `c-${index}`,
+      MUSTER_NODE_NAME: "node",
+      ...env,
+    },
     stdio: ["ignore", log, log],
     detached: true,
   });
@@ -55,11 +74,7 @@ export function startPod(main, { spec, index = 0, env, settings, runtime, script
   }));
   // A container's other processes end with its first one.
   onTestFinished(() => {
-    try {
-      process.kill(-child.pid, "SIGKILL");
-    } catch (error) {
-      if (error.code !== "ESRCH") throw error;
-    }
+    spawnSync("bash", ["-c", 'kill -KILL "$@"', "-", ...processesWith(`HOME=${folder}\0`)]);
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   });
   const has = (name) => existsSync(path(name));

@@ -21,8 +21,8 @@ fail_with() {
 # Usage: fail_entry REASON SUBJECT [ENDING]
 fail_entry() {
   if muster_was_killed_for_memory "$muster_status"; then
-    muster_report reason OutOfMemory message "$2 in pod $MUSTER_POD_NAME was killed for lack of memory" \
-      pod "$MUSTER_POD_NAME" node "$MUSTER_NODE_NAME"
+    muster_report reason OutOfMemory message "$2 in pod $MUSTER_POD_NAME was killed for lack of memory"
+    muster_report pod "$MUSTER_POD_NAME" node "$MUSTER_NODE_NAME"
   else
     muster_report reason "$1" message "$2 ${3:-$(muster_describe_exit "$muster_status")}"
   fi

@@ -23,10 +23,14 @@ describe("the pod's exit code", () => {
   ])("for work that exits with %i is %i, and the report has the work's own", async (exitCode, code) => {
     const pod = startPod({ command: `sh -c 'exit ${exitCode}'` });
     const { report, ...rest } = await pod.done;
-    expect([rest.code, report]).toEqual([
-      code,
-      { exitCode, attempts: 1, began: expect.any(Number), ended: expect.any(Number) },
-    ]);
+    expect(rest.code).toBe(code);
+    expect(report).toMatchObject({
+      exitCode,
+      attempts: 1,
+      began: expect.any(Number),
+      ended: expect.any(Number),
+    });
+    expect([report.reason, report.taskExitCode]).toEqual([undefined, exitCode || undefined]);
     expect(pod.has("shared/flux-operator-complete.txt")).toBe(true);
   });
 
@@ -47,11 +51,19 @@ describe("the pod's exit code", () => {
     expect(pod.has("ran")).toBe(false);
   });
 
-  it("asks for a new pod when the launcher gives up, or is killed", async () => {
+  it("asks for a new pod when the launcher gives up", async () => {
     const gaveUp = await runPod({ command: "true" }, { index: 1, env: { FAKE_GIVE_UP: "no lead" } });
     expect([gaveUp.code, gaveUp.report]).toEqual([75, { message: "no lead" }]);
-    const killed = await runPod({ command: "sh -c 'kill -KILL \\$PPID'" });
-    expect(killed).toMatchObject({ code: 75, report: { message: "the entrypoint was killed by SIGKILL" } });
+  });
+
+  it("is final and unknown when a task's end goes unreported, and no pod was lost", async () => {
+    const { code, report } = await runPod({ command: "sh -c 'kill -KILL \\$PPID'" });
+    expect(code).toBe(1);
+    expect(report).toMatchObject({
+      reason: "OutcomeUnknown",
+      attempts: 1,
+      message: "there is no news of how task 0 ended",
+    });
   });
 
   it("is 1, with nothing run, if the ConfigMap belongs to another owner", async () => {
@@ -62,6 +74,8 @@ describe("the pod's exit code", () => {
 });
 
 describe("attempts", () => {
+  /** The task's monitor vanishes, as it does with a pod. */
+  const lose = "{ touch lost; kill -KILL \\$PPID; }";
   const script = (steps) => ({ commands: { script: `echo >>runs; run=\\$(wc -l <runs); ${steps}` } });
 
   it("end at the first success, within retries", async () => {
@@ -70,14 +84,14 @@ describe("attempts", () => {
   });
 
   it("that lose a worker use up no retries", async () => {
-    const { report } = await runPod(script("[ \\$run -le 2 ] && touch lost; exit 4"), {
+    const { report } = await runPod(script(`[ \\$run -le 2 ] && ${lose}; exit 4`), {
       spec: { retries: 1 },
     });
     expect(report).toMatchObject({ exitCode: 4, attempts: 4 });
   });
 
   it("that lose a worker are bounded by backoffLimit", async () => {
-    const { report } = await runPod(script("touch lost; exit 4"), { spec: { backoffLimit: 1 } });
+    const { report } = await runPod(script(lose), { spec: { backoffLimit: 1 } });
     expect(report).toMatchObject({ reason: "BackoffLimitExceeded", attempts: 2 });
   });
 });
@@ -86,12 +100,12 @@ describe("a pod that is stopped", () => {
   it("during a hook asks for a new pod, and blames no hook", async () => {
     const pod = startPod({ command: "true", commands: { pre: untilGo } });
     await pod.until("started");
-    expect(await pod.stop()).toEqual({ code: 75, log: "", report: {} });
+    expect(await pod.stop()).toEqual({ code: 75, log: "", report: { lines: 0 } });
   });
 
   it("during the work has no result, although the work exits with 0, and runs neither a retry nor post", async () => {
     const commands = { script: `trap 'touch saved; exit 0' TERM; ${untilGo}`, post: "touch post" };
-    const pod = startPod({ commands }, { spec: { retries: 3 }, settings: { stopSeconds: "20" } });
+    const pod = startPod({ commands }, { spec: { retries: 3 } });
     await pod.until("started");
     const { code, report } = await pod.stop();
     expect([code, report.exitCode, report.attempts, pod.has("saved"), pod.has("post")]).toEqual([
@@ -103,9 +117,9 @@ describe("a pod that is stopped", () => {
     ]);
   });
 
-  it.each(["0", "1"])("kills the tasks that are left after %s seconds", async (stopSeconds) => {
+  it.each([0, 1])("kills the tasks that are left after %i seconds", async (graceSeconds) => {
     const script = `trap '' TERM; (sleep 600 & echo \\$! >task; touch started; wait) & wait`;
-    const pod = startPod({ commands: { script } }, { settings: { stopSeconds } });
+    const pod = startPod({ commands: { script } }, { spec: { termination: { graceSeconds } } });
     await pod.until("started");
     const task = Number(pod.read("task"));
     expect(isAlive(task)).toBe(true);
