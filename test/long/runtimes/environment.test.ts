@@ -1,0 +1,46 @@
+import { describe, expect } from "vitest";
+import { clusterTest, runtimes } from "../../support/fixtures.ts";
+import { running } from "../../support/script.ts";
+import { mpich } from "../../support/specs.ts";
+
+describe.each(runtimes)("under %s", (_, spec, test) => {
+  test("a task has its own pod's variables, and those that the lead alone exports", async ({ site }) => {
+    const script = `
+      echo "$HOSTNAME $JOB_COMPLETION_INDEX $FROM_PRE $FROM_LEAD" >>own
+      echo "$MUSTER_TASK/$MUSTER_TASKS $MUSTER_LOCAL_TASK $MUSTER_POD/$MUSTER_PODS $MUSTER_ATTEMPT" >>places
+      [ $ADDRESS = $(hostname -i) ] && echo $MUSTER_LEAD >>leads`;
+    const commands = { pre: "export FROM_PRE=pre-$HOSTNAME", brokerPre: "export FROM_LEAD=lead" };
+    const env = [{ name: "ADDRESS", valueFrom: { fieldRef: { fieldPath: "status.podIP" } } }];
+    const podTemplate = { spec: { containers: [{ name: "c", env }] } };
+    const result = await site.complete(
+      spec({ ...running(site, script), commands }, { size: 2, tasks: 4, podTemplate }),
+    );
+    expect(result.phase).toBe("Succeeded");
+    expect([...new Set(site.lines("own"))].sort()).toEqual(["c-0 0 pre-c-0 lead", "c-1 1 pre-c-1 lead"]);
+    expect(site.lines("places").sort()).toEqual(["0/4 0 0/2 1", "1/4 1 0/2 1", "2/4 0 1/2 1", "3/4 1 1/2 1"]);
+    expect(site.lines("leads")).toEqual(Array(4).fill((await site.pod(0)).status.podIP));
+  });
+
+  test("a worker finds the lead by its short name", async ({ site }) => {
+    const script = "until getent hosts c-0 >found-$MUSTER_TASK; do sleep 1; done";
+    expect((await site.complete(spec(running(site, script), { size: 2 }))).phase).toBe("Succeeded");
+    expect(site.read("found-1").split(" ")[0]).toBe((await site.pod(0)).status.podIP);
+  });
+});
+
+clusterTest("a range of ports that the user gives MPICH is for the tasks alone", async ({ site }) => {
+  const main = {
+    ...running(site, "echo $MPICH_PORT_RANGE >>ranges; mpi-hello"),
+    environment: { MPICH_PORT_RANGE: "20000:20100" },
+  };
+  expect((await site.complete(mpich(main, { size: 2 }))).phase).toBe("Succeeded");
+  expect(site.lines("ranges")).toEqual(["20000:20100", "20000:20100"]);
+});
+
+clusterTest("an mpiexec that is not Hydra fails the start, with what it said", async ({ site }) => {
+  const pre = `mkdir /tmp/bin; printf '#!/bin/sh\\necho unknown option -launcher; exit 1' >/tmp/bin/mpiexec
+    chmod +x /tmp/bin/mpiexec; export PATH=/tmp/bin:$PATH`;
+  const result = await site.complete(mpich({ command: "true", commands: { pre } }, { size: 2 }));
+  expect(result.reason).toBe("StartFailed");
+  expect(result.message).toContain('/tmp/bin/mpiexec said "unknown option -launcher"');
+});
