@@ -98,6 +98,16 @@ export const invalidSpecs = [
     "spec.flux.container.mountPath",
   ],
   ["a queue for coscheduling", { gang: { scheduler: "coscheduling", queue: "q" } }, "spec.gang.queue"],
+  [
+    "a stall timeout and interactive",
+    { stallTimeoutSeconds: 5, interactive: true },
+    "spec.stallTimeoutSeconds",
+  ],
+  [
+    "a stall timeout and batch",
+    { stallTimeoutSeconds: 5, containers: [{ ...app, batch: true }] },
+    "spec.stallTimeoutSeconds",
+  ],
   ["MPICH with Flux's settings", { ...mpich, flux: {} }, "spec.flux"],
   ["MPICH and interactive", { ...mpich, interactive: true }, "spec.interactive"],
   ["MPICH with an archive", { ...mpich, archive: { path: "/a" } }, "spec.archive"],

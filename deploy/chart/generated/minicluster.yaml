@@ -128,7 +128,7 @@ spec:
                   maximum: 2147483647
                   format: int32
                 stallTimeoutSeconds:
-                  description: Fails work that prints nothing for this long.
+                  description: Fails work that prints nothing for this long. Not with `batch` or `interactive`.
                   type: integer
                   minimum: 1
                   maximum: 2147483647
@@ -5041,6 +5041,9 @@ spec:
                 - rule: "!(self.?gang.?queue.orValue('') != '') || self.gang.scheduler == 'volcano'"
                   message: only volcano has queues
                   fieldPath: .gang.queue
+                - rule: "!has(self.stallTimeoutSeconds) || (!self.interactive && self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?batch.orValue(false)))"
+                  message: stallTimeoutSeconds cannot be used with batch or interactive, whose work does not print to the log
+                  fieldPath: .stallTimeoutSeconds
                 - rule: self.runtime != 'mpich' || (!(has(self.flux)))
                   message: "with runtime: mpich, flux cannot be honoured"
                   fieldPath: .flux

@@ -1,6 +1,7 @@
 import { immutable, isOn, isSet, orElse, type Rule, type Validation } from "../../../schema/rules.ts";
 import type { RuntimeName } from "../runtimes/index.ts";
 import { runtimeNames, runtimes } from "../runtimes/index.ts";
+import { mainIndex } from "./container.ts";
 import { unsupportedFeatureRules } from "./features.ts";
 import { isMainCel, onMainContainer } from "./main-container.ts";
 import { type Spec, specFields } from "./spec.ts";
@@ -54,6 +55,14 @@ export const specRules: Rule<Spec>[] = [
     message: "only volcano has queues",
     cel: `!${isSet("self", "gang.queue")} || self.gang.scheduler == 'volcano'`,
     holds: ({ gang }) => !gang?.queue || gang.scheduler === "volcano",
+  },
+  {
+    field: "stallTimeoutSeconds",
+    message:
+      "stallTimeoutSeconds cannot be used with batch or interactive, whose work does not print to the log",
+    cel: `!has(self.stallTimeoutSeconds) || (!self.interactive && self.containers.all(c, !${isMainCel} || !${isOn("c", "batch")}))`,
+    holds: ({ stallTimeoutSeconds, interactive, containers }) =>
+      !stallTimeoutSeconds || !(interactive || containers[mainIndex(containers)]?.batch),
   },
   ...runtimeNames.flatMap(rulesOfRuntime),
 ];

@@ -94,7 +94,9 @@ export const specFields = z.strictObject({
   startTimeoutSeconds: int32(1)
     .optional()
     .describe("Fails the cluster if the work has not begun this long after it was started or resumed."),
-  stallTimeoutSeconds: int32(1).optional().describe("Fails work that prints nothing for this long."),
+  stallTimeoutSeconds: int32(1)
+    .optional()
+    .describe("Fails work that prints nothing for this long. Not with `batch` or `interactive`."),
   termination: termination.optional().describe("How the tasks are stopped when the stop comes from outside."),
   nodeLoss: nodeLoss
     .optional()

@@ -7,6 +7,18 @@ const fieldsOf = (spec) => warningsFor(planOf(spec).spec, "c").map(({ path }) =>
 const withMain = (main, ...sidecars) => ({
   containers: [{ runFlux: true, command: "true", ...main }, ...sidecars],
 });
+const mountedByTemplate = (source) => ({
+  podTemplate: {
+    spec: {
+      volumes: [{ name: "v", ...source }],
+      containers: [{ name: "c", volumeMounts: [{ name: "v", mountPath: "/v" }] }],
+    },
+  },
+});
+const withGrace = (graceSeconds, terminationGracePeriodSeconds) => ({
+  termination: { graceSeconds },
+  podTemplate: { spec: { terminationGracePeriodSeconds } },
+});
 
 it.each([
   [withMain({ command: "make && make test" }), "spec.containers[0].command"],
@@ -26,6 +38,14 @@ it.each([
   [withMain({}, { name: "s", command: "x", noWrapEntrypoint: true }), "spec.containers[1].command"],
   [{ services: [{ name: "s", commands: { post: "x" } }] }, "spec.services[0].commands.post"],
   [withMain({ command: "ping c-0.flux-service.default" }), "spec.network.headlessName"],
+  [{ logging: { directory: "/logs" } }, "spec.logging.directory"],
+  [
+    { ...withMain({ volumes: { v: { path: "/v", emptyDir: true } } }), logging: { directory: "/v" } },
+    "spec.logging.directory",
+  ],
+  [{ ...mountedByTemplate({ emptyDir: {} }), logging: { directory: "/v/logs" } }, "spec.logging.directory"],
+  [withGrace(60, 59), "spec.podTemplate.spec.terminationGracePeriodSeconds"],
+  [{ ...withMain({ command: undefined }), stallTimeoutSeconds: 5 }, "spec.stallTimeoutSeconds"],
 ])("a field that has no effect gets a warning: %j", (spec, field) => expect(fieldsOf(spec)).toEqual([field]));
 
 it.each([
@@ -33,4 +53,7 @@ it.each([
   [withMain({ command: "a > b\nc | d", batch: true })],
   [withMain({}, { name: "s", command: "a && b" })],
   [{ ...withMain({ command: "ping c-0.flux-service.default" }), network: { headlessName: "flux-service" } }],
+  [{ ...withMain({ volumes: { v: { path: "/v", claimName: "c" } } }), logging: { directory: "/v/logs" } }],
+  [{ ...mountedByTemplate({ nfs: { server: "files", path: "/" } }), logging: { directory: "/v/logs" } }],
+  [withGrace(60, 60)],
 ])("a field that works gets no warning: %j", (spec) => expect(fieldsOf(spec)).toEqual([]));

@@ -1,6 +1,7 @@
 import type { Problem } from "../../../schema/rules.ts";
 import { runtimes } from "../runtimes/index.ts";
 import { type ContainerSpec, hasWork, mainIndex, sourcedVolumes, volumesOf } from "./container.ts";
+import { isOnLastingVolume } from "./lasting-volumes.ts";
 import type { Spec } from "./spec.ts";
 import { volumeSources } from "./volume.ts";
 
@@ -98,6 +99,30 @@ function runtimeChecks(spec: Spec): Check[] {
   ];
 }
 
+/** The checks of the fields that keep the work's output and state when it is stopped. */
+function stopChecks(spec: Spec, main: ContainerSpec): Check[] {
+  const { directory } = spec.logging;
+  const podSeconds = spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? Infinity;
+  const taskSeconds = spec.termination?.graceSeconds ?? 0;
+  return [
+    [
+      "logging.directory",
+      directory && !isOnLastingVolume(spec, main, directory),
+      "is not on a claim, a host path or NFS, so the files may be lost with the lead's pod",
+    ],
+    [
+      "podTemplate.spec.terminationGracePeriodSeconds",
+      podSeconds < taskSeconds,
+      `is below termination.graceSeconds, so tasks are killed after ${podSeconds} s and not ${taskSeconds} s; remove it`,
+    ],
+    [
+      "stallTimeoutSeconds",
+      spec.stallTimeoutSeconds && !hasWork(main),
+      "has no effect in an interactive cluster, which runs no command",
+    ],
+  ];
+}
+
 function specChecks(spec: Spec, name: string): Check[] {
   const { pod, network } = spec;
   const subdomain = network?.headlessName || name;
@@ -128,7 +153,14 @@ export function warningsFor(spec: Spec, name: string): Problem[] {
   const sourced = sourcedVolumes(spec);
   const hasSource = (key: string): boolean => sourced.has(key) || !!spec.volumes?.[key];
   return [
-    ...problemsUnder(["spec"], [...specChecks(spec, name), ...runtimeChecks(spec)]),
+    ...problemsUnder(
+      ["spec"],
+      [
+        ...specChecks(spec, name),
+        ...stopChecks(spec, spec.containers[main] as ContainerSpec),
+        ...runtimeChecks(spec),
+      ],
+    ),
     ...spec.containers.flatMap((container, index) => {
       const path = ["spec", "containers", index];
       const checks = index === main ? mainChecks(container, spec) : sidecarChecks(container);

@@ -189,10 +189,21 @@ export function currentPlan({ caches, options }: Context, cluster: MiniCluster, 
   return planFor(cluster, { initialSize, clusterDomain: options.clusterDomain });
 }
 
+/** Saves the lead's log if the pods of a deleted Job are still there. */
+async function saveOrphanedLog(context: Context, cluster: StoredMiniCluster, uid: string): Promise<void> {
+  const { spec } = context;
+  const lead = leadOf(cachedRanks(context, cluster, { metadata: { ...cluster.metadata, uid } }));
+  if (lead && spec.state !== "invalid")
+    await saveLog(context, currentPlan(context, { ...cluster, spec: spec.value }), lead);
+}
+
 /** Creates or updates the children of a MiniCluster that has not finished, and returns what its status is made from. */
 export async function observe(context: Context, cluster: StoredMiniCluster): Promise<ObserveResult> {
   const job = await recordedJob(context, cluster);
-  if (!job && cluster.status?.jobUID) return { phaseAndReason: jobDeleted };
+  if (!job && cluster.status?.jobUID) {
+    await saveOrphanedLog(context, cluster, cluster.status.jobUID);
+    return { phaseAndReason: jobDeleted };
+  }
   const spec = job ? specToFollow(context.spec) : specToStart(context.spec);
   const plan = currentPlan(context, { ...cluster, spec }, job);
   // A Job that is created suspended could be claimed by a queue, and started.

@@ -21,8 +21,10 @@ function describeLimit({ name }: Plan, { pod }: Rank): string {
 }
 
 /** The task that a report blames, if it blames one. */
-function taskFailure({ task, pod, node, exitCode, signal, output }: Report): Failure | undefined {
-  return task === undefined && !pod ? undefined : { task, pod, node, exitCode, signal, output };
+function taskFailure({ task, pod, node, taskExitCode, signal, output }: Report): Failure | undefined {
+  if (task === undefined && !pod) return undefined;
+  const fields = Object.entries({ task, pod, node, exitCode: taskExitCode, signal, output });
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }
 
 /** A failure that is known only by its pod. */
@@ -39,8 +41,8 @@ export function withLeadsAccount(result: PhaseAndReason, lead: Rank | undefined)
 
 function reportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
   const { index, report } = rank;
-  const { reason, exitCode, message, task } = report;
-  const where = task === undefined ? `rank ${index}: ` : "";
+  const { reason, exitCode, message } = report;
+  const where = taskFailure(report) ? "" : `rank ${index}: `;
   if (reason === "DeadlineExceeded")
     return failed(
       reason,
@@ -51,7 +53,7 @@ function reportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
     return failed(reason, `${where}${message}; ${describeLimit(plan, rank)}`, exitCode);
   if (reason === "NoOutput") return failed(reason, `${message}`, exitCode);
   if (reason) return failed(reason, `${where}${message}`, exitCode);
-  if (task !== undefined && message) return failed("WorkloadFailed", message, exitCode);
+  if (!where && message) return failed("WorkloadFailed", message, exitCode);
   const work = `the work exited with ${describeCode(exitCode ?? 0)}${message ? `: ${message}` : ""}`;
   return failed("WorkloadFailed", plan.runtime.decidedBy === "lead" ? work : where + work, exitCode);
 }
@@ -68,7 +70,8 @@ function unreportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
     };
   const killed = exitCode === 137 ? { ...failure, exitCode, signal: signalOf(exitCode) } : failure;
   if (limit === "memory") {
-    const limitText = exitCode === undefined ? "" : `; ${describeLimit(plan, rank)}`;
+    const isOverLimit = exitCode !== undefined && pod.status?.reason !== "Evicted";
+    const limitText = isOverLimit ? `; ${describeLimit(plan, rank)}` : "";
     return { ...failed("OutOfMemory", `pod ${name}: ${detail}${limitText}`), failure: killed };
   }
   if (exitCode === 137) {

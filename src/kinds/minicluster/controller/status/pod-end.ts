@@ -51,11 +51,17 @@ function describe(pod: Pod, container: ContainerStatus | undefined): string {
 }
 
 /**
- * Whether the kubelet evicted a pod for using more storage than its own limits allow. Its other evictions set
- * `DisruptionTarget`, and a pod that it refuses to admit has no `Initialized` condition.
+ * What the kubelet evicted a pod for using too much of, if that is why it did. Only an eviction from a node that is
+ * short of something sets `DisruptionTarget`, and then the kubelet's message alone names the resource. A pod that the
+ * kubelet refuses to admit has no `Initialized` condition.
  */
-function isOverStorageLimit(pod: Pod): boolean {
-  return pod.status?.reason === "Evicted" && !eviction(pod) && !!conditionOf(pod, "Initialized");
+function overuse(pod: Pod): PodEnd["limit"] {
+  const { reason, message = "" } = pod.status ?? {};
+  if (reason !== "Evicted" || !conditionOf(pod, "Initialized")) return undefined;
+  if (!eviction(pod)) return "storage";
+  if (!hasCondition(pod, "Initialized")) return undefined;
+  if (/low on resource: (ephemeral-storage|inodes)\./.test(message)) return "storage";
+  return message.includes("has larger consumption of memory") ? "memory" : undefined;
 }
 
 function firstReleaseEnd(pod: Pod, container: ContainerStatus | undefined): PodEnd {
@@ -67,7 +73,7 @@ function firstReleaseEnd(pod: Pod, container: ContainerStatus | undefined): PodE
 /** The end of a pod whose report has no result. `lost` has the codes that mean a loss for the container that failed. */
 function endWithoutResult(pod: Pod, container: ContainerStatus | undefined, lost: number[]): PodEnd {
   const detail = describe(pod, container);
-  if (isOverStorageLimit(pod)) return { state: "Failed", detail, limit: "storage" };
+  if (overuse(pod)) return { state: "Failed", detail, limit: overuse(pod) };
   const interrupted = interruption(pod, container);
   if (interrupted) return { state: "Lost", detail: interrupted };
   if (container?.state?.terminated?.reason === "OOMKilled")
@@ -82,8 +88,8 @@ function mainEnd(pod: Pod, main: ContainerStatus, { reason, exitCode }: Report):
   const isOutOfMemory = main.state?.terminated?.reason === "OOMKilled";
   const hasResult = exitCode !== undefined || (!!reason && reason !== "OutcomeUnknown");
   if (!hasResult && isFromOutside && !reason) return endWithoutResult(pod, main, lostCodes);
-  if (!hasResult && isOverStorageLimit(pod))
-    return { state: "Failed", detail: describe(pod, main), limit: "storage" };
+  if (!hasResult && overuse(pod))
+    return { state: "Failed", detail: describe(pod, main), limit: overuse(pod) };
   // Under cgroup v1 the mark may mean that only a child was killed, so it explains only an end that has no other cause.
   if (!hasResult && isOutOfMemory) return { state: "Failed", detail: describeEnd(main), limit: "memory" };
   if (exitCode === 0 && !reason && isFromOutside)

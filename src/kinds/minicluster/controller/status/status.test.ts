@@ -1,31 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { planOf } from "../../../../../test/support/plans.ts";
+import { exited, job, pod, ready } from "../../../../../test/support/pod-states.ts";
 import { currentPhaseOf } from "./progress.ts";
 import { nameRanks, ranksOf } from "./ranks.ts";
 import { finalPhaseOf } from "./result.ts";
 import { attemptsOf } from "./times-and-attempts.ts";
-
-const ready = { ready: true, state: { running: {} } };
-const exited = (exitCode, message, reason = "Error") => ({
-  state: { terminated: { exitCode, message, reason } },
-});
-
-function pod(index, main, { name = `c-${index}`, status = {}, ...metadata } = {}) {
-  const annotations = { "batch.kubernetes.io/job-completion-index": String(index) };
-  return {
-    metadata: { name, annotations, labels: { "muster/minicluster": "c" }, ...metadata },
-    spec: { nodeName: "node" },
-    status: { containerStatuses: [{ name: "c", ...main }], ...status },
-  };
-}
-
-function job(type, reason, status = {}) {
-  return {
-    metadata: { annotations: { "muster/size": "2" } },
-    spec: { parallelism: 2, template: {} },
-    status: { conditions: [{ type, reason, status: "True" }], ...status },
-  };
-}
 
 const plan = planOf({ size: 2 });
 
@@ -67,7 +46,7 @@ describe("the final phase", () => {
     [
       "names the container that ran out of memory",
       job("Failed", "BackoffLimitExceeded"),
-      [pod(1, exited(137, "", "OOMKilled"))],
+      [pod(1, exited(137, "", "OOMKilled"), { isFirstRelease: true })],
       { message: expect.stringContaining("rank 1: container c ran out of memory") },
     ],
     [
