@@ -86,9 +86,10 @@ stop_pod() {
 }
 
 # Job control gives the collector a process group of its own, which a hook's `kill 0` does not reach.
+# It starts none of the user's programs, so it does without their variables, whose names might be its own.
 start_collector() {
   set -m
-  "$BASH" -p "$muster_files/collector.sh" &
+  env -i PATH="$PATH" JOB_COMPLETION_INDEX="$muster_index" "$BASH" -p "$muster_files/collector.sh" &
   muster_collector=$!
   set +m
 }

@@ -29,12 +29,25 @@ print_exception() {
   flux jobs -a -c 1 -no '{exception.type} {exception.note}' 2>/dev/null
 }
 
+# tasks.lua sends the output of such a job to the collector, which Flux would remark on.
+submit_wrapped_tasks() {
+  local muster_out muster_line
+  {
+    "${muster_program[@]}" 2>&1 >&"$muster_out" {muster_out}>&- | while IFS= read -r muster_line; do
+      [[ $muster_line == *" redirected to $muster_collector_pipe" ]] || printf '%s\n' "$muster_line"
+    done
+    return "${PIPESTATUS[0]}"
+  } {muster_out}>&1
+}
+
 muster_start_tasks() {
   local muster_exit
   ((muster_attempts == 1)) || fit_program_to_size
   muster_attempt_began=$(muster_now_ms)
-  if ((${#muster_program[@]} > 0)); then
+  if [[ ${muster_program[3]} == launcher ]]; then
     "${muster_program[@]}"
+  elif ((${#muster_program[@]} > 0)); then
+    submit_wrapped_tasks
   else
     until [[ $muster_is_shut_down ]] || muster_is_in stopping; do muster_pause 0.5; done
   fi
