@@ -19,9 +19,8 @@ nul_to_frame=$'s/[^\001-\377]/\036muster nul - 0 \\\n/g'
 
 # Usage: print_text TASK STREAM TEXT. TEXT is escaped.
 print_text() {
-  [[ $3 ]] || return 0
-  printf %b "$3"
-  muster_spool "$1" "$2" "$3"
+  local text=$3
+  muster_print_output "$1" "$2"
 }
 
 # Prints text that came outside any frame. Its streams were merged, but Muster's own messages can be told apart.
@@ -38,18 +37,28 @@ say() {
 
 # Usage: take_output KIND TASK PLACE TEXT. A frame that was sent again is known by its place.
 take_output() {
-  local stream=${1:0:1} key=$2.${1:0:1} text
+  local key=$2.${1:0:1} text=$4
   (($3 > ${places[$key]:-0})) || return 0
   if (($3 > ${places[$key]:-0} + 1)); then
     unset 'held[$key]'
     say "some output of task $2 is missing here, since its launcher dropped it"
   fi
-  places[$key]=$3 held[$key]+=$4
+  take_text "$1" "$2" "$3"
+}
+
+# Usage: take_text KIND TASK PLACE. Holds or prints the caller's `text`, which comes next in its stream.
+take_text() {
+  local stream=${1:0:1} key=$2.${1:0:1}
+  places[$key]=$3
   note_activity
-  [[ $1 != ?+ ]] || return 0
-  text=${held[$key]}
+  if [[ $1 == ?+ ]]; then
+    held[$key]+=$text
+    return
+  fi
+  [[ ! ${held[$key]} ]] || text=${held[$key]}$text
   unset 'held[$key]'
-  print_text "$2" "$stream" "$text"
+  muster_print_output "$2" "$stream"
+  ((${#text} <= 4000)) || text=${text: -4000}
   note_output "$2" "$text"
   [[ $1 != ?. ]] || note_closed "$2"
 }
@@ -95,17 +104,37 @@ take_part() {
   fi
 }
 
+# Takes the frames from `at` on that continue one stream, as one piece, and leaves `at` at the last of them. It fails
+# if there are none. Nearly all of a flood comes this way, so the text is copied as seldom as possible.
+take_output_run() {
+  local part=${parts[at]} task stream place start text='' count=0
+  [[ ${part:0:60} =~ $frame_header && ${BASH_REMATCH[1]} == [12]= ]] || return 1
+  stream=${BASH_REMATCH[1]%=} task=${BASH_REMATCH[2]}
+  place=${places[$task.$stream]:-0}
+  while ((count < 16 && at + count < last)); do
+    start="muster $stream= $task $((place + count + 1)) " part=${parts[at + count]}
+    [[ ${part:0:${#start}} == "$start" && ${part: -1} == $'\n' ]] || break
+    part=${part:${#start}:-1}
+    [[ ! $part =~ $'\n' ]] || break
+    text+=$part count=$((count + 1))
+  done
+  ((count > 0)) || return 1
+  at=$((at + count - 1))
+  take_text "$stream=" "$task" $((place + count))
+}
+
 take_chunk() {
   local chunk parts at last
   chunk=$unfinished$(
-    dd bs=1048576 count=1 2>/dev/null | sed "$nul_to_frame"
+    muster_print_ready "$reads" | sed "$nul_to_frame"
     printf '\036.'
   )
   unfinished=
+  muster_choose_reads "${#chunk}"
   split_chunk
   last=$((${#parts[@]} - 2))
   [[ ! ${parts[0]} ]] || print_plain "${parts[0]}"
-  for ((at = 1; at < last; at++)); do take_part "${parts[at]}"; done
+  for ((at = 1; at < last; at++)); do take_output_run || take_part "${parts[at]}"; done
   ((last < 1)) || take_part "${parts[last]}" last
 }
 
@@ -119,7 +148,7 @@ split_chunk() {
 
 exec <>"$muster_collector_pipe" {bell}<>"$muster_dir/collector.bell"
 muster_open_spool
-idle=0 ticked_at=-1
+reads=1 idle=0 ticked_at=-1
 # After `close`, a daemon that keeps printing gets two seconds.
 until [[ $closed_at ]] && { ! read -t 0 || ((SECONDS > closed_at + 2)); }; do
   printf -v now '%(%s)T' -1

@@ -38,3 +38,17 @@ muster_await_ring() {
   read -r -n 1 -t "$2" -u "$1" _ || return 0
   while read -t 0 -u "$1"; do read -r -n 1 -u "$1" _; done
 }
+
+# Usage: muster_print_ready READS. Prints what can be read without waiting. One read takes all that a pipe holds.
+muster_print_ready() {
+  local count
+  for ((count = 0; count < $1; count++)); do
+    read -t 0 && dd bs=65536 count=1 2>/dev/null || return 0
+  done
+}
+
+# Usage: muster_choose_reads BYTES. Sets `reads` for the next chunk. Processes are slow to start, so while the pipe is
+# found mostly full, one set of filters serves several reads.
+muster_choose_reads() {
+  reads=$(($1 >= reads * 32768 ? 8 : 1))
+}

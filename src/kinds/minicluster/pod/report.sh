@@ -10,6 +10,8 @@ muster_lost_code=75
 muster_read_report() {
   local line
   while IFS= builtin read -r line; do muster_reported[${line%%=*}]=${line#*=}; done <"$muster_dir/report"
+  # This count changes often, so it has a file of its own, which is overwritten.
+  [[ ! -s $muster_dir/report.lines ]] || { IFS= builtin read -r line <"$muster_dir/report.lines" && muster_reported[linesSoFar]=$line; }
 }
 
 # Usage: muster_report FIELD VALUE [FIELD VALUE]...

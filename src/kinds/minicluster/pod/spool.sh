@@ -74,15 +74,23 @@ muster_next_segment() {
   muster_begin_segment
 }
 
-# Usage: muster_count_lines TEXT. Once the other escapes are gone, each newline is the one character that decoding saves.
-muster_count_lines() {
-  local text=$1 decoded
-  if [[ $text == *\\[\\0]* ]]; then
-    text=${text//\\\\/}
-    text=${text//\\0/}
+# Writes `text` to the container's log, and sets `lines`. Each line break is one character that decoding saves.
+muster_write_log() {
+  local decoded bare
+  if [[ ! $text =~ \\0 ]]; then
+    printf -v decoded %b "$text"
+    lines=$((${#text} - ${#decoded}))
+    # Unlike printf, echo does not make a system call for each line. But it could take a part of a line for an option.
+    if ((lines > 0)); then echo -nE "$decoded"; else printf %s "$decoded"; fi
+    return
   fi
-  printf -v decoded %b "$text"
-  muster_spool_lines=$((muster_spool_lines + ${#text} - ${#decoded}))
+  printf %b "$text"
+  if ((${#text} > 1024)); then
+    lines=$(printf %b "$text" | wc -l)
+  else
+    bare=${text//\\n/}
+    lines=$(((${#text} - ${#bare}) / 2))
+  fi
 }
 
 muster_open_spool() {
@@ -97,20 +105,24 @@ muster_open_spool() {
   fi
 }
 
-# Usage: muster_spool TASK STREAM TEXT
-# TASK is a number, or `-` for hooks and Muster's messages. STREAM is 1 or 2. TEXT is escaped for `printf %b`.
-muster_spool() {
+# Usage: muster_print_output TASK STREAM. Writes the caller's `text` to the log and to the spool.
+# TASK is a number, or `-` for hooks and Muster's messages. STREAM is 1 or 2. The text is escaped as in a frame. It is
+# no argument, because bash is slow to pass long ones.
+muster_print_output() {
+  local lines
+  ((${#text} > 0)) || return 0
+  muster_write_log
   if [[ $muster_is_spool_open ]]; then
     { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
-      printf '%s %s %s\n' "$1" "$2" "$3" 2>/dev/null >>"$muster_spool_folder/$muster_segment" ||
+      echo -E "$1 $2 $text" 2>/dev/null >>"$muster_spool_folder/$muster_segment" ||
       muster_abandon_spool
-    muster_segment_size=$((muster_segment_size + ${#3} + 8))
+    muster_segment_size=$((muster_segment_size + ${#text} + 8))
   fi
-  muster_count_lines "$3"
+  muster_spool_lines=$((muster_spool_lines + lines))
   # The count tells a reader of the log how much the kubelet has dropped, even if this container is killed.
-  if (((muster_unreported_bytes += ${#3}) > muster_segment_bytes)); then
+  if (((muster_unreported_bytes += ${#text}) > muster_segment_bytes)); then
     muster_unreported_bytes=0
-    { muster_report linesSoFar "$muster_spool_lines"; } 2>/dev/null
+    { echo "$muster_spool_lines" 1<>"$muster_dir/report.lines" && muster_report; } 2>/dev/null
   fi
   return 0
 }

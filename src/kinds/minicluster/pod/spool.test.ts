@@ -18,7 +18,7 @@ import { spoolParser } from "../cli/spool-format.ts";
 import { entrypointConfigMap } from "../controller/children/entrypoint.ts";
 import { parseReport } from "./report.ts";
 
-const escapes = { "\\": "\\\\", "\n": "\\n", "\0": "\\0000", "\x1e": "\\0036" };
+const escapes = { "\\": "\\0134", "\n": "\\n", "\0": "\\0000", "\x1e": "\\0036" };
 const escaped = (text) => [...text].map((character) => escapes[character] ?? character).join("");
 const eventually = (read) => expect.poll(read, { timeout: 20_000, interval: 10 });
 
@@ -38,7 +38,7 @@ function openPod({ isReaderExpected = false } = {}) {
   mkdirSync(path("muster"));
   for (const [name, text] of Object.entries(files)) writeFileSync(path(name), text);
   const bash = (...args) => {
-    const child = spawn("bash", ["-p", ...args], {
+    const child = spawn("bash", ["--norc", "-p", ...args], {
       cwd: folder,
       env: { PATH: process.env.PATH, LC_ALL: "C" },
       detached: true,
@@ -64,7 +64,8 @@ function openPod({ isReaderExpected = false } = {}) {
         "-c",
         `muster_files=$PWD; source ./common.sh; source ./spool.sh; mkfifo muster/never
         muster_segment_bytes=1 muster_kept_segments=3 muster_connect_seconds=100
-        count_to() { for ((n = 1; n <= $1; n++)); do muster_spool 0 1 "$n\\n"; done; }
+        spool() { local text=$3; muster_print_output "$1" "$2" >>log; }
+        count_to() { for ((n = 1; n <= $1; n++)); do spool 0 1 "$n\\n"; done; }
         muster_open_spool; ${script}; muster_close_spool`,
       ),
     follow: (id, first = 0) => {
@@ -83,7 +84,11 @@ function openPod({ isReaderExpected = false } = {}) {
 }
 
 it("every piece reaches the reader with its bytes, task and stream, and the lines are counted", async () => {
-  const text = fc.string({ unit: fc.constantFrom(..."\\\\\nn0036 %\0\x1e\x01\x7f\xff\r"), size: "+1" });
+  const text = fc.string({
+    unit: fc.constantFrom(..."\\\\\nn0036 %\0\x1e\x01\x7f\xff\r"),
+    size: "+1",
+    minLength: 1,
+  });
   const pieces = fc.sample(fc.tuple(fc.constantFrom("-", 0, 12), fc.constantFrom(1, 2), text), {
     seed: 1,
     numRuns: 300,
@@ -96,7 +101,7 @@ it("every piece reaches the reader with its bytes, task and stream, and the line
   );
   const collector = pod.collect(
     `muster_segment_bytes=2000 muster_kept_segments=100
-    while read -r task stream text; do muster_spool "$task" "$stream" "\${text:1:-1}"; done <pieces`,
+    while read -r task stream text; do spool "$task" "$stream" "\${text:1:-1}"; done <pieces`,
   );
   const reader = pod.follow("run-a");
   await reader.ended().toBe("closed");
@@ -107,12 +112,11 @@ it("every piece reaches the reader with its bytes, task and stream, and the line
       bytes ? [[task, stream, bytes.toString("latin1")]] : [],
     ),
   ).toEqual(pieces);
-  expect(pod.report().lines).toBe(
-    pieces
-      .map(([, , text]) => text)
-      .join("")
-      .split("\n").length - 1,
-  );
+  const log = pieces.map(([, , text]) => text).join("");
+  expect([readFileSync(pod.path("log"), "latin1"), pod.report().lines]).toEqual([
+    log,
+    log.split("\n").length - 1,
+  ]);
 });
 
 it("with no reader, the collector waits for nothing and keeps only the last segments", async () => {
@@ -159,8 +163,8 @@ it.each([
 it("a write that fails sends the reader to the log, frees the disk, and does not disturb the collector", async () => {
   const pod = openPod({ isReaderExpected: true });
   const collector = pod.collect(
-    `muster_segment_bytes=100000; trap '' XFSZ; ulimit -f 1
-    count_to 2; muster_spool 0 1 "${"x".repeat(2000)}\\n"; count_to 2; echo after`,
+    `muster_segment_bytes=100000; trap '' XFSZ; ulimit -f 1; ln -s /dev/null log
+    count_to 2; spool 0 1 "${"x".repeat(2000)}\\n"; count_to 2; echo after`,
   );
   const reader = pod.follow("run-a");
   await reader.ended().toBe("failed");
@@ -168,4 +172,13 @@ it("a write that fails sends the reader to the log, frees the disk, and does not
   await collector.done;
   expect([reader.text(), collector.stdout, pod.report().lines]).toEqual(["1\n2\n", "after\n", 5]);
   expect(existsSync(pod.path("muster-output"))).toBe(false);
+});
+
+it("the count so far is reported, and the list of reported values does not grow with the output", async () => {
+  const pod = openPod();
+  await pod.collect("count_to 50; muster_report attempts 1").done;
+  expect([pod.report().linesSoFar, readFileSync(pod.path("muster/report"), "utf8")]).toEqual([
+    50,
+    "attempts=1\nlines=50\n",
+  ]);
 });

@@ -4,57 +4,70 @@
 muster_frame_bytes=3900
 # A line that is longer than this is printed in parts, so another task's output may come between them.
 muster_longest_line=$((1024 * 1024))
-# A launcher that is killed drops what it was carrying, so the latest frames are kept in two files of about this size.
+# A launcher that is killed drops what it was carrying, so the latest frames are kept in two files of at least this size.
 muster_recent_bytes=$((128 * 1024))
-# This escapes a chunk, and puts <RS> before the part that follows its last line break. The bracket matches only NUL.
-muster_escape=$'s/\\\\/\\\\0134/g; s/[^\001-\377]/\\\\0000/g; s/\036/\\\\0036/g; $!s/$/\\\\n/; $s/^/\036/'
+# This escapes a chunk, and ends it with <RS> to show that it is whole. The bracket matches only NUL.
+muster_escape=$'s/\\\\/\\\\0134/g; s/[^\001-\377]/\\\\0000/g; s/\036/\\\\0036/g; $!s/$/\\\\n/; $s/$/\036/'
 
-# Usage: muster_print_chunk FIRST_BYTE. Prints that byte, and then all that can be read without waiting.
+# Usage: muster_print_chunk FIRST_BYTE. Prints that byte, and then what can be read without waiting.
 muster_print_chunk() {
   if [[ $1 ]]; then printf %s "$1"; else printf '\0'; fi
-  if read -t 0; then dd bs=65536 count=1 2>/dev/null; fi
+  muster_print_ready "$reads"
   echo
 }
 
-# This function and the next three work on the local variables of muster_relay_stream.
+# Usage: muster_send_piece MARK. Sends `piece`. This function and the next four work on the local variables of
+# muster_relay_stream, because bash is slow to pass long arguments.
 muster_send_piece() {
-  muster_send "$stream$1" "$muster_task" $((++place)) "$2" >>"$muster_task_files.frames.$stream.$recent_file"
-  muster_send "$stream$1" "$muster_task" "$place" "$2"
-  ((recent_bytes += ${#2} + 30))
+  local frame=$'\036'"muster $stream$1 $muster_task $((++place)) $piece"
+  echo -E "$frame" >>"$muster_task_files.frames.$stream.$recent_file"
+  echo -E "$frame"
+  ((recent_bytes += ${#frame}))
 } 2>/dev/null
 
-# Usage: muster_send_text MARK TEXT. The last frame gets the mark, and the others a plus.
-muster_send_text() {
-  local at=0 length=${#2}
-  for (( ; at + muster_frame_bytes < length; at += muster_frame_bytes)); do
-    muster_send_piece + "${2:at:muster_frame_bytes}"
-  done
-  muster_send_piece "$1" "${2:at}"
+muster_drop_old_frames() {
   ((recent_bytes > muster_recent_bytes)) || return 0
   rm -f "$muster_task_files.frames.$stream.$((recent_file - 1))"
   recent_bytes=0 recent_file=$((recent_file + 1))
 }
 
-muster_save_text() {
+muster_save_piece() {
   [[ $log_file ]] || return 0
-  printf %b "$1" 2>/dev/null >>"$log_file" && return
+  printf %b "$piece" 2>/dev/null >>"$log_file" && return
   log_file=
   muster_report_to_log "the output of task $muster_task could not be written to logging.directory, and the rest is missing there"
 }
 
-# Usage: muster_relay_chunk LINES REST
-# The rest of a line is held back, so that it does not mix with other tasks' lines, unless it redraws a progress bar.
-muster_relay_chunk() {
-  muster_save_text "$1$2"
-  [[ ! $1 ]] || held=0
-  ((held += ${#2}))
-  if [[ $2 == *$'\r'* ]] || ((muster_task_count == 1 || held > muster_longest_line)); then
-    held=0
-    muster_send_text '=' "$1$2"
+# Sends the whole lines in `text`, or else all of it up to an escape that may be cut. It leaves the rest in `text`.
+muster_send_lines() {
+  local piece mark='='
+  if [[ $text == *'\n'* ]]; then
+    piece=${text%'\n'*}'\n' held=0
   else
-    [[ ! $1 ]] || muster_send_text '=' "$1"
-    [[ ! $2 ]] || muster_send_text + "$2"
+    piece=$text
+    [[ ${text: -4} != *\\* ]] || piece=${text%\\*}
+    (((held += ${#piece}) > muster_longest_line)) && held=0 || mark=+
   fi
+  text=${text:${#piece}}
+  muster_save_piece
+  muster_send_piece "$mark"
+}
+
+# Reads an escaped chunk. The start of a line is held back, so that it does not mix with other tasks' lines, unless
+# it redraws a progress bar.
+muster_relay_chunk() {
+  local text='' more piece
+  while read -r -N $((muster_frame_bytes - ${#text})) more && [[ ${more: -1} != $'\036' ]]; do
+    text+=$more size=$((size + ${#more}))
+    muster_send_lines
+  done
+  text+=${more%$'\036'} size=$((size + ${#more}))
+  [[ $text != *'\n'* ]] || muster_send_lines
+  piece=$text
+  muster_save_piece
+  if [[ $piece == *$'\r'* ]] || ((muster_task_count == 1 || (held += ${#piece}) > muster_longest_line)); then held=0; fi
+  if [[ $piece ]] && ((held)); then muster_send_piece +; elif [[ $piece ]]; then muster_send_piece '='; fi
+  [[ $more == *$'\036' ]] || muster_report_to_log "some output of task $muster_task is missing, since sed or tr failed"
 }
 
 # Usage: muster_report_to_log MESSAGE. A line that is no frame reaches the lead's log as it is.
@@ -66,19 +79,17 @@ muster_report_to_log() {
 # No process but this one runs while the task is silent. After a small chunk it pauses, so that a task that prints
 # line by line costs a few chunks a second. The pauses are too short for a faster task to fill the pipe.
 muster_relay_stream() {
-  local stream=$1 place=0 held=0 chunks=0 recent_bytes=0 recent_file=1000000000 log_file=$muster_log_file first text parts
-  local IFS=$'\036'
+  local stream=$1 place=0 held=0 chunks=0 recent_bytes=0 recent_file=1000000000 log_file=$muster_log_file first size reads=1
+  local IFS=
   export LC_ALL=C PATH=$muster_own_path
   unset LD_PRELOAD
-  set -f
-  while IFS= read -r -d '' -n 1 first; do
-    text=$(muster_print_chunk "$first" | sed "$muster_escape" | tr -d '\n')
-    [[ $text == *$'\036'* ]] || muster_report_to_log "some output of task $muster_task is missing, since sed or tr failed"
-    # shellcheck disable=SC2206
-    parts=($text)
-    muster_relay_chunk "${parts[0]}" "${parts[1]}"
-    ((++chunks > 4 && ${#text} < 16384)) || continue
-    if ((${#text} < 1024)); then muster_pause 0.1; else muster_pause 0.01; fi
+  while read -r -d '' -n 1 first; do
+    size=0
+    muster_relay_chunk < <(muster_print_chunk "$first" | sed "$muster_escape" | tr -d '\n')
+    muster_drop_old_frames
+    muster_choose_reads "$size"
+    ((++chunks > 4 && size < 16384)) || continue
+    if ((size < 1024)); then muster_pause 0.1; else muster_pause 0.01; fi
   done
-  muster_send_piece . ''
+  piece='' muster_send_piece .
 }

@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { startPod } from "../../../../test/support/fake-pod.ts";
+import { firstDifference, numbers } from "../../../../test/support/output.ts";
+
+const logging = { quiet: true };
+const noise = (outputLength) => createHash("shake128", { outputLength }).digest("binary");
+
+function fileWith(text) {
+  const folder = mkdtempSync(join(tmpdir(), "muster-output-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "input"), text, "latin1");
+  return join(folder, "input");
+}
+
+it.each([
+  ["every byte", noise(600_000)],
+  ["escapes at each place in a frame", "\\\0\x1ex".repeat(100_000)],
+  ["a line of 2 MB", `a\n${"x".repeat(2_000_000)}\nb\n`],
+  ["text that looks like frames", "\x1emuster end 0 3 1 own\n".repeat(1000)],
+  ["text that looks like an option", "-n"],
+])("a task's output reaches the log and its file unchanged: %s", async (_, text) => {
+  const pod = startPod(
+    { command: `cat ${fileWith(text)}` },
+    { spec: { logging }, settings: { logDirectory: "files" } },
+  );
+  const { code, report } = await pod.done;
+  expect([code, report.lines]).toEqual([0, text.split("\n").length - 1]);
+  for (const file of ["log", "files/attempt-1/task-0.log"])
+    expect(firstDifference(readFileSync(pod.path(file), "latin1"), text)).toBeUndefined();
+});
+
+it("the lines of tasks that flood both streams stay whole and in order", async () => {
+  const script = `seq -f "\\$MUSTER_TASK out %g" 50000 & seq -f "\\$MUSTER_TASK err %09000g" 100 >&2; wait`;
+  const { log } = await startPod({ commands: { script } }, { spec: { logging, tasks: 2 } }).done;
+  const streams = {};
+  for (const [, name, number] of log.matchAll(/^(\d \w{3}) (\d+)\n/gm))
+    streams[name] = `${streams[name] ?? ""}${Number(number)}\n`;
+  const [out, err] = [numbers(1, 50_000), numbers(1, 100)];
+  for (const [name, text] of Object.entries({ "0 out": out, "1 out": out, "0 err": err, "1 err": err }))
+    expect(firstDifference(streams[name], text)).toBeUndefined();
+});
