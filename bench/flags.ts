@@ -6,6 +6,7 @@ import { call } from "./benchmarks/call.ts";
 import { growth } from "./benchmarks/growth.ts";
 import { tenThousandClusters, thousandClusters } from "./benchmarks/many-clusters.ts";
 import { manyPods } from "./benchmarks/many-pods.ts";
+import { outputRate } from "./benchmarks/output.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
 import { unrelatedPods } from "./benchmarks/unrelated-pods.ts";
 import { validate } from "./benchmarks/validate.ts";
@@ -17,6 +18,7 @@ const benchmarks = new Map<string, Benchmark>([
   ["growth", growth],
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
+  ["output", outputRate],
   ["call", call],
   ["strangers", unrelatedPods],
   ["wide", manyPods],

@@ -20,6 +20,16 @@ const rows: Row[] = [
   { measure: "complete under MPICH", unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] },
   { measure: "bare Job, 4 pods", unit: "s" },
   { measure: "bare Job, 16 pods", unit: "s" },
+  ...["short lines", "long lines"].flatMap((lines): Row[] => [
+    ...["Flux", "MPICH"].map(
+      (runtime): Row => ({
+        measure: `${lines} under ${runtime}`,
+        unit: "s",
+        multipleOf: [`${lines} of a bare pod`, "floor"],
+      }),
+    ),
+    { measure: `${lines} of a bare pod`, unit: "s" },
+  ]),
   { measure: "children of 1,000", unit: "s", versus: [...peers, "floor"] },
   { measure: "requests for a MiniCluster", versus: ["peer"] },
   { measure: "requests while settled" },

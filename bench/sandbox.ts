@@ -1,13 +1,17 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../src/kube/client.ts";
 import type { KubeObject } from "../src/kube/objects.ts";
-import { pathOf, type Resource } from "../src/kube/resources.ts";
+import { configMaps, jobs, pathOf, pods, type Resource, services } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
 import { run } from "../src/sandbox/commands.ts";
+import { images } from "../src/sandbox/layout.ts";
 import type { SandboxStatus } from "../src/sandbox/sandbox.ts";
 import { readState } from "../src/sandbox/state.ts";
 import { createCountedAccount } from "./api-requests.ts";
+import { until } from "./async.ts";
+import { untilMachineIsIdle } from "./machine.ts";
 
 export const namespace = "default";
 
@@ -37,6 +41,13 @@ export class BenchSandbox {
     const config = JSON.parse(readFileSync(status.kubeconfig, "utf8")) as { users: object[] };
     const users = config.users.map((entry) => ({ ...entry, user: { token } }));
     writeFileSync(sandbox.accountKubeconfig, JSON.stringify({ ...config, users }));
+    return sandbox;
+  }
+
+  static async bootWithFlux(dnsCacheSeconds = 0): Promise<BenchSandbox> {
+    const sandbox = await BenchSandbox.boot(dnsCacheSeconds);
+    if (!sandbox.status.images.includes(images.flux))
+      throw new Error("this measure needs a Flux; see docs/sandbox.md");
     return sandbox;
   }
 
@@ -87,6 +98,14 @@ export class BenchSandbox {
       metadata: { remainingItemCount?: number };
     }>({ path: pathOf(kind, { namespace }), query: { limit: 1 } });
     return items.length + (metadata.remainingItemCount ?? 0);
+  }
+
+  /** Deletes the last sample's objects, and waits until the node is empty and idle. */
+  async cleanUp(): Promise<void> {
+    await this.deleteAll(miniClusters, jobs, pods, configMaps);
+    // The one Service that remains is the API server's.
+    await until(async () => (await this.count(services)) === 1 && (await this.count(pods)) === 0, 200);
+    await untilMachineIsIdle();
   }
 
   async deleteAll(...kinds: Resource[]): Promise<void> {

@@ -4,13 +4,12 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { openLog } from "../../src/kube/logs.ts";
-import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
+import { jobs, pods } from "../../src/kube/resources.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { requestCount } from "../api-requests.ts";
 import { secondsTaken, until } from "../async.ts";
 import type { Settings } from "../benchmark.ts";
 import { fluxSpec } from "../flux-spec.ts";
-import { untilMachineIsIdle } from "../machine.ts";
 import { withOperator } from "../operators.ts";
 import { BenchSandbox, namespace } from "../sandbox.ts";
 
@@ -26,14 +25,6 @@ let serial = 0;
 
 /** Each sample has a new name, so that it finds nothing of an earlier one in the DNS cache. */
 const nextName = () => `b${serial++}`;
-
-/** Deletes the last sample's objects, and waits until the node is empty and idle. */
-async function cleanUp(sandbox: BenchSandbox): Promise<void> {
-  await sandbox.deleteAll(miniClusters, jobs, pods, configMaps);
-  // The one Service that remains is the API server's.
-  await until(async () => (await sandbox.count(services)) === 1 && (await sandbox.count(pods)) === 0, 200);
-  await untilMachineIsIdle();
-}
 
 function untilJobIsComplete(sandbox: BenchSandbox, name: string): Promise<unknown> {
   return sandbox.waitFor(jobs, name, ({ status }) =>
@@ -57,7 +48,7 @@ async function timeBareJob(sandbox: BenchSandbox, size: number): Promise<number>
     });
     await untilJobIsComplete(sandbox, name);
   });
-  await cleanUp(sandbox);
+  await sandbox.cleanUp();
   return seconds;
 }
 
@@ -71,7 +62,7 @@ async function timeFirstTask(sandbox: BenchSandbox, size: number): Promise<numbe
     await sandbox.create(miniClusters, name, spec);
     await until(() => existsSync(join(hostPath, name)), 10, 180);
   });
-  await cleanUp(sandbox);
+  await sandbox.cleanUp();
   return seconds;
 }
 
@@ -100,14 +91,12 @@ async function timeMpiJob(
   await setTimeout(1000);
   const requests = (await requestCount(sandbox.client)) - requestsBefore;
   await checkMpiOutput(sandbox, name);
-  await cleanUp(sandbox);
+  await sandbox.cleanUp();
   return { seconds, requests };
 }
 
-async function bootWithFlux(dnsCacheSeconds: number): Promise<BenchSandbox> {
-  const sandbox = await BenchSandbox.boot(dnsCacheSeconds);
-  if (!sandbox.status.images.includes(images.flux))
-    throw new Error("this measure needs a Flux; see docs/sandbox.md");
+async function bootAndWarmUp(dnsCacheSeconds: number): Promise<BenchSandbox> {
+  const sandbox = await BenchSandbox.bootWithFlux(dnsCacheSeconds);
   // This Job warms the node up, so that the first sample does not pay for the image's first use.
   await timeBareJob(sandbox, 1);
   return sandbox;
@@ -118,7 +107,7 @@ async function bootWithFlux(dnsCacheSeconds: number): Promise<BenchSandbox> {
  * for DNS, so its build without a rate limit is left out.
  */
 export async function startUpWithDnsCache({ rounds, builds, peers, record }: Settings): Promise<void> {
-  const sandbox = await bootWithFlux(30);
+  const sandbox = await bootAndWarmUp(30);
   for (let round = 0; round < rounds; round++)
     for (const operator of [...builds, ...peers.slice(0, 1)])
       await withOperator(sandbox, operator, async () => {
@@ -129,7 +118,7 @@ export async function startUpWithDnsCache({ rounds, builds, peers, record }: Set
 
 /** Times the first task, and a whole MPI job, where DNS caches nothing. The floor is a bare Job. */
 export async function startUp({ rounds, builds, peers, record }: Settings): Promise<void> {
-  const sandbox = await bootWithFlux(0);
+  const sandbox = await bootAndWarmUp(0);
   for (let round = 0; round < rounds; round++) {
     for (const size of sizes) record(`bare Job, ${size} pods`, "floor", await timeBareJob(sandbox, size));
     for (const operator of [...builds, ...peers])
