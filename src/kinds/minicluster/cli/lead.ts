@@ -1,16 +1,18 @@
 import { randomBytes } from "node:crypto";
 import type { Client } from "../../../kube/client.ts";
 import type { LogCursor } from "../../../kube/logs.ts";
-import type { Pod } from "../../../kube/objects.ts";
+import type { KubeObject, Pod } from "../../../kube/objects.ts";
 import { readLog } from "../../../terminal/copy-log.ts";
 import type { Printer, Stream } from "../../../terminal/printer.ts";
 import { labels } from "../api/names.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { describeRotation, reportedLines } from "./missing.ts";
+import { findSavedLog, linesOf } from "./saved-log.ts";
 import { SpoolReader } from "./spool.ts";
 import { Transcript } from "./transcript.ts";
 
 export interface LeadOptions {
+  cluster: KubeObject;
   /** `run` keeps the two streams apart, and is the reader that a lead expects. `logs` merges them. */
   command: "run" | "logs";
   printer: Printer;
@@ -135,7 +137,29 @@ export class LeadCopy {
       this.#reportMissing(
         `the log of ${name} begins after line ${linesFromSpool}, so some lines may be missing there`,
       );
-    if (problem)
+    if (problem && !(await this.#copySavedLog()))
       this.#reportMissing(`any output of ${name} after line ${transcript.lines} is missing: ${problem}`);
+  }
+
+  /** Prints the rest from the log that the operator saved. Resolves with whether that reaches to the lead's end. */
+  async #copySavedLog(): Promise<boolean> {
+    if (this.options.signal.aborted) return false;
+    const saved = await findSavedLog(this.client, this.options.cluster);
+    if (saved?.pod !== this.pod.metadata.name) return false;
+    const lines = linesOf(saved);
+    const places = lines.map(this.transcript.finder());
+    const start = places.lastIndexOf(true) + 1;
+    // A log without its beginning has no line numbers, so only text that occurs once shows the place.
+    const isPlaceKnown = !saved.isCut || places.filter(Boolean).length === 1;
+    if (!isPlaceKnown && start > 0) return false;
+    if (!isPlaceKnown)
+      this.#reportMissing(
+        `${saved.pod} was deleted; after line ${this.transcript.lines}, only its last ${lines.length} lines were saved`,
+      );
+    this.#write(
+      1,
+      Buffer.concat(lines.slice(start)).subarray(isPlaceKnown ? this.transcript.unfinishedBytes : 0),
+    );
+    return saved.isComplete;
   }
 }

@@ -8,10 +8,11 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
-import { mainContainerStatus } from "../controller/status/ranks.ts";
+import { currentRanks, mainContainerStatus } from "../controller/status/ranks.ts";
 import { describeRotation, type LineCount, reportedLines } from "./missing.ts";
 import { WorkOutput } from "./output.ts";
-import { findRank } from "./ranks.ts";
+import { findRank, hasRun, listRanks } from "./ranks.ts";
+import { describeGaps, findSavedLog, linesOf } from "./saved-log.ts";
 import { linesSoFar } from "./spool.ts";
 import { countLines } from "./transcript.ts";
 
@@ -39,16 +40,32 @@ async function linesWritten(client: Client, pod: Pod): Promise<LineCount> {
   return { lines: (await linesSoFar(client, pod)) ?? 0, isExact: false };
 }
 
+async function hasLeadLog(client: Client, cluster: StoredMiniCluster): Promise<boolean> {
+  const lead = currentRanks(await listRanks(client, cluster)).find(({ index }) => index === 0);
+  return !!lead && hasRun(lead.pod);
+}
+
+/** Prints what the operator saved of the last lead that was deleted. Resolves with whether there is such a log. */
+async function printSavedLog(client: Client, cluster: StoredMiniCluster, tail?: number): Promise<boolean> {
+  const saved = await findSavedLog(client, cluster);
+  if (!saved) return false;
+  const lines = linesOf(saved);
+  const text = Buffer.concat(lines.slice(Math.max(0, lines.length - (tail ?? lines.length))));
+  await pipeline([text], process.stdout, { end: false });
+  printStderr(`muster: ${describeGaps(saved, tail) ?? `${saved.pod} was deleted; this is its saved log`}`);
+  return true;
+}
+
 /** Prints one container's log for `muster logs`. With `--follow` alone, it follows the work across lead pods. */
 export async function logs(client: Client, cluster: StoredMiniCluster, flags: LogFlags): Promise<void> {
   const { rank, container, follow, tail } = flags;
   if (follow && [rank, container, tail].every((flag) => flag === undefined))
     return followWork(client, cluster);
-  const { pod, state, detail } = await findRank(client, cluster, rank ?? 0);
-  const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
-  if (!container && !running && !terminated)
-    throw new Error(`rank ${rank ?? 0} has no log: ${detail ?? state}`);
   const isOutput = !rank && (container ?? cluster.metadata.name) === cluster.metadata.name;
+  if (isOutput && !(await hasLeadLog(client, cluster)) && (await printSavedLog(client, cluster, tail)))
+    return;
+  const { pod, state, detail } = await findRank(client, cluster, rank ?? 0);
+  if (!container && !hasRun(pod)) throw new Error(`rank ${rank ?? 0} has no log: ${detail ?? state}`);
   const written = isOutput ? await linesWritten(client, pod) : { lines: 0, isExact: false };
   const log = await openLog(client, pod, {
     container: container ?? cluster.metadata.name,

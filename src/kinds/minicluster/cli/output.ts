@@ -11,7 +11,9 @@ import { annotations, labels } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { LeadCopy, type LeadOptions } from "./lead.ts";
-import { listRanks, ranksIn } from "./ranks.ts";
+import { hasRun, listRanks, ranksIn } from "./ranks.ts";
+import { describeGaps, findSavedLog } from "./saved-log.ts";
+import { Transcript } from "./transcript.ts";
 
 export interface OutputOptions extends Pick<LeadOptions, "command" | "signal"> {
   /** Goes before each line. */
@@ -23,11 +25,6 @@ interface Lead {
   copy: LeadCopy;
   printer: Printer;
   isWhole: Promise<boolean>;
-}
-
-function hasRun(pod: Pod): boolean {
-  const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
-  return !!running || (!!terminated?.containerID && terminated.reason !== "StartError");
 }
 
 /** Resolves once all of this lead's output has been printed. */
@@ -47,6 +44,7 @@ export class WorkOutput {
   /** The lead pods that exist, as they were last seen. */
   #pods = new Map<string, Pod>();
   readonly #leads: Lead[] = [];
+  readonly #savedTranscript = new Transcript();
 
   constructor(
     private readonly client: Client,
@@ -73,14 +71,29 @@ export class WorkOutput {
     this.#stop.abort();
     const newest = this.#leads.at(-1);
     if (newest) await unlessInterrupted(printed(newest, false));
-    const isMissing = !newest && !!last.status?.attempts;
-    if (hasEnded && isMissing)
-      printStderr(`muster: the lead of ${last.metadata.name} is gone, and its log with it`);
-    return hasEnded && isWhole && !isMissing;
+    if (hasEnded && !newest && !this.options.signal.aborted) return this.#printSavedLog();
+    return hasEnded && isWhole;
   }
 
   endsWithLinesOf(text: string): boolean {
-    return !!this.#leads.at(-1)?.copy.transcript.endsWithLinesOf(text);
+    return (this.#leads.at(-1)?.copy.transcript ?? this.#savedTranscript).endsWithLinesOf(text);
+  }
+
+  /** Prints what is left of a lead that was gone before it could be read. Resolves with whether that is all. */
+  async #printSavedLog(): Promise<boolean> {
+    const { metadata, status } = this.cluster;
+    const saved = await findSavedLog(this.client, this.cluster);
+    if (!saved) {
+      if (status?.attempts) printStderr(`muster: the lead of ${metadata.name} is gone, and its log with it`);
+      return !status?.attempts;
+    }
+    const printer = new Printer({ prefix: this.options.prefix });
+    const gaps = describeGaps(saved);
+    this.#savedTranscript.add(saved.text);
+    printer.write(1, saved.text);
+    if (gaps) printer.notice(gaps);
+    await unlessInterrupted(printer.flush());
+    return !gaps;
   }
 
   async #watchLeads(): Promise<void> {
@@ -124,7 +137,8 @@ export class WorkOutput {
       const { command, prefix } = this.options;
       const printer = new Printer({ prefix, after: previous && printed(previous, true) });
       const isOver = (): boolean => this.#isOver(name);
-      const copy = new LeadCopy(this.client, pod, { command, printer, signal: this.#signal, isOver });
+      const options = { cluster: this.cluster, command, printer, signal: this.#signal, isOver };
+      const copy = new LeadCopy(this.client, pod, options);
       this.#leads.push({ name, copy, printer, isWhole: copy.copy() });
     }
   }

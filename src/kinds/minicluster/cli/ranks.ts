@@ -5,7 +5,7 @@ import { pods } from "../../../kube/resources.ts";
 import { describeStatus } from "../../../terminal/view.ts";
 import { type StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
-import { currentRanks, type Rank, ranksOf } from "../controller/status/ranks.ts";
+import { currentRanks, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
 
 /** The ranks among `candidates` that belong to the Job which the MiniCluster's status records. */
 export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {
@@ -23,4 +23,10 @@ export async function findRank(client: Client, cluster: StoredMiniCluster, index
   if (!rank)
     throw new Error(`rank ${index} of ${cluster.metadata.name} has no pod (${describeStatus(cluster)})`);
   return rank;
+}
+
+/** Whether the pod's main container has started, and so has a log. */
+export function hasRun(pod: Pod): boolean {
+  const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
+  return !!running || (!!terminated?.containerID && terminated.reason !== "StartError");
 }
