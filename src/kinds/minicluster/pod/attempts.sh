@@ -7,8 +7,7 @@
 #   muster_abort_tasks            Makes muster_start_tasks return, whatever is still running.
 #   muster_was_pod_lost           Whether the runtime has evidence that this attempt lost a pod.
 #   muster_settle ARGUMENT...     Runs settle.sh with these arguments in every pod.
-#   muster_ask_launcher           After a failure, may set muster_note to the launcher's own explanation, and
-#                                 muster_suspect to the task that it blames.
+#   muster_ask_launcher           After a failure, may set muster_note to the launcher's own explanation.
 # Any of them may set muster_is_last_attempt, to rule out a retry.
 
 declare -A muster_verdict
@@ -25,7 +24,7 @@ muster_follow_orders() {
 muster_ask_for_verdict() {
   local muster_answer
   exec {muster_answer}<>"$muster_dir/verdict-given"
-  muster_tell_collector verdict $((${muster_suspect:--1} + 1))
+  muster_tell_collector verdict
   read -r -u "$muster_answer" _
   exec {muster_answer}<&-
   muster_verdict=()
@@ -38,7 +37,7 @@ muster_run_attempt() {
   local muster_orders muster_follower muster_earlier
   muster_read_annotation muster_earlier earlier-attempts '^(0|[1-9][0-9]{0,8})$'
   export MUSTER_ATTEMPT=$((muster_earlier + muster_attempts))
-  muster_note='' muster_suspect=''
+  muster_note=
   exec {muster_orders}<>"$muster_dir/orders"
   muster_follow_orders "$muster_orders" &
   muster_follower=$!

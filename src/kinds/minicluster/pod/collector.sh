@@ -83,7 +83,7 @@ take_frame() {
     begin_attempt "$3"
     ;;
   await) waiting_since=$now ;;
-  verdict) give_verdict "$3" ;;
+  verdict) give_verdict ;;
   close) closed_at=$SECONDS ;;
   *) take_news "$@" ;;
   esac

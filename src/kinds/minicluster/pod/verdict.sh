@@ -92,9 +92,22 @@ explain_failure() {
   fi
 }
 
-# Usage: explain_attempt SUSPECT. SUSPECT is the task that the launcher blames, plus one, or 0.
+# Leaves the task that called MPI_Abort in `first`, and its error code in `abort_code`. Such a task waits to be killed
+# with the others, and launchers do not say which it was. The MPI library does, in that task's output.
+find_abort() {
+  local pattern task
+  for pattern in 'called MPI_Abort\([^,]*, (-?[0-9]+)\)' 'Abort\((-?[0-9]+)\) on node'; do
+    for ((task = 0; task < task_count; task++)); do
+      [[ ${last_output[$task]} =~ $pattern ]] || continue
+      first=$task abort_code=${BASH_REMATCH[1]}
+      return 0
+    done
+  done
+  return 1
+}
+
 explain_attempt() {
-  local first who ended running
+  local first abort_code who ended running
   if [[ $cause == leaving ]]; then
     verdict[outcome]=lost
   elif [[ $cause == stall ]]; then
@@ -102,9 +115,10 @@ explain_attempt() {
   elif [[ $cause == deadlock ]]; then
     blame "$first_ended"
     verdict[outcome]=failure verdict[message]="$who exited with 0 without calling MPI_Init, in which task $cause_task waits for it"
-  elif (($1 > 0)) && [[ ${where[$(($1 - 1))]} && $cause == launcher ]]; then
-    blame $(($1 - 1))
-    verdict[outcome]=failure verdict[message]="$who called MPI_Abort"
+  elif [[ $cause == launcher ]] && find_abort; then
+    blame "$first"
+    verdict[outcome]=failure verdict[message]="$who called MPI_Abort with the error code $abort_code"
+    verdict[code]=$((abort_code & 255)) verdict[taskCode]=$((abort_code & 255))
   elif find_first_failure; then
     explain_failure
   elif [[ $cause && $first_ended ]] && is_complete; then
@@ -121,12 +135,12 @@ explain_attempt() {
   fi
 }
 
-# Usage: give_verdict SUSPECT. Writes the verdict as a script, and then answers the process that waits for it.
+# Writes the verdict as a script, and then answers the process that waits for it.
 give_verdict() {
   local field
   is_active=
   verdict=([outcome]=none)
-  explain_attempt "$1"
+  explain_attempt
   is_complete && verdict[isComplete]=1
   [[ ${verdict[outcome]} == failure && ! ${where[-]} ]] && ((${#endings[@]} == task_count)) || verdict[mayBeLost]=1
   [[ ! $has_lost_job ]] || verdict[hasLostJob]=1

@@ -21,6 +21,8 @@ publish() {
 
 case $1 in
 failed)
+  # A task that Flux has killed, as after MPI_Abort or a time limit, is not the one that failed.
+  [[ $(timeout 5 flux job eventlog "$job") != *" exception "*severity=0* ]] || exit 0
   how=own
   muster_was_killed_for_memory "$5" && how=memory && muster_note_memory_kills
   publish failed "$job" "$4" "$5" "$how" "$MUSTER_POD_NAME" "$MUSTER_NODE_NAME"

@@ -73,8 +73,7 @@ muster_ask_launcher() {
     return
   fi
   read -r type note < <(print_exception)
-  [[ $type == deadlock || (${muster[mode]} != launcher && $type != task-failed) ]] && muster_note=${note#-}
-  [[ $note =~ MPI_Abort.*process\ ([0-9]+) ]] && muster_suspect=${BASH_REMATCH[1]}
+  [[ $type == deadlock || (${muster[mode]} != launcher && $type != task-failed && $note != PMI_Abort:\ aborted) ]] && muster_note=${note#-}
 }
 
 tell_workers() {
