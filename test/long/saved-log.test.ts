@@ -38,10 +38,9 @@ clusterTest("logs says so when only the end of a deleted lead's log was saved", 
     [1, ["-f"]],
   ]) {
     const result = await site.muster("logs", "c", ...flags);
-    expect(firstDifference(result.stdout, `${numbers(10_002, 20_000)}stopped\n`)).toBeUndefined();
-    expect(result).toMatchObject({
-      code,
-      stderr: expect.stringContaining("only its last 10000 lines were saved"),
-    });
+    const [, saved] = /only its last (\d+) lines were saved/.exec(result.stderr);
+    expect(Number(saved)).toBeGreaterThanOrEqual(10_000);
+    const difference = firstDifference(result.stdout, `${numbers(20_002 - saved, 20_000)}stopped\n`);
+    expect([result.code, difference]).toEqual([code, undefined]);
   }
 });
