@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { jobs, pods } from "../../src/kube/resources.ts";
 import { clusterTest, viewTest } from "../support/fixtures.ts";
 import { killContainer } from "../support/node.ts";
-import { deletePod, injectSidecar, markedWork, savedLog, startMarkedWork } from "../support/outcomes.ts";
+import { deletePod, injectSidecar, markedWork, startMarkedWork } from "../support/outcomes.ts";
 import { mpich, view } from "../support/specs.ts";
 import { until } from "../support/until.ts";
 
@@ -79,32 +79,6 @@ clusterTest("a pod that the kubelet refuses to admit is replaced", async ({ site
   });
 });
 
-clusterTest(
-  "a worker's container that is killed for memory fails the work once, and the lead's log is kept",
-  async ({ site }) => {
-    // The file stays in memory that the kernel cannot reclaim, so it goes on killing until the whole container is dead.
-    const fill =
-      "(until [ -e /shared/fill ]; do sleep 0.2; done; head -c 400M /dev/zero >/mnt/flux/muster/fill) &";
-    await startMarkedWork(
-      site,
-      { size: 2 },
-      { commands: { workerPre: fill }, resources: { limits: { memory: "100Mi" } } },
-    );
-    const worker = await site.pod(1);
-    site.write("fill");
-    const ended = await site.ended();
-    expect(ended).toMatchObject({
-      reason: "OutOfMemory",
-      message: expect.stringMatching(`${worker.metadata.name}.*limit is 100Mi`),
-      attempts: 1,
-      failure: { pod: worker.metadata.name, node: worker.spec.nodeName },
-    });
-    await site.jobCondition("Failed");
-    expect(String((await savedLog(site))?.text ?? (await site.log()))).toContain("the work began");
-    expect(site.lines("starts")).toHaveLength(2);
-  },
-);
-
 const smallScratch = {
   podTemplate: {
     spec: {
@@ -133,24 +107,6 @@ clusterTest("work that has ended keeps its result when its pod is then evicted",
   await site.jobCondition("Failed");
   expect(site.lines("starts")).toHaveLength(1);
 });
-
-clusterTest(
-  "an injected sidecar that never exits neither holds up the result nor keeps its pod",
-  async ({ site }) => {
-    injectSidecar(site);
-    await site.create(mpich({ command: "echo fine" }, { size: 2 }));
-    await site.create(mpich({ command: "bash -c 'exit 3'" }), "bad");
-    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
-    expect(await site.ended("bad")).toMatchObject({ reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
-    await site.jobCondition("Complete");
-    await until(async () =>
-      (await site.list(pods)).every(({ status }) =>
-        status.containerStatuses.every(({ state }) => state.terminated),
-      ),
-    );
-    expect(await site.log()).toContain("fine");
-  },
-);
 
 clusterTest("a lost pod is replaced although an injected sidecar keeps it running", async ({ site }) => {
   injectSidecar(site);

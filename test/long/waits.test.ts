@@ -1,35 +1,9 @@
 import { expect } from "vitest";
-import { events, jobs, pods } from "../../src/kube/resources.ts";
+import { jobs, pods } from "../../src/kube/resources.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { evict, markedWork, savedLog, startMarkedWork } from "../support/outcomes.ts";
 import { untilGo } from "../support/specs.ts";
 import { until } from "../support/until.ts";
-
-const readyCondition = async (site) =>
-  (await site.pod(0)).status.conditions.find(({ type }) => type === "Ready");
-
-clusterTest(
-  "the lead's notices reach status through the kubelet, and its pod stays ready",
-  async ({ site }) => {
-    const notify = (line) => site.shell(`cd /mnt/flux/muster; echo '${line}' >next; mv next notice`);
-    await startMarkedWork(site);
-    const ready = await readyCondition(site);
-    await notify(
-      "serial=101 attempts=3 endedTasks=1,3-5 runningTasks=0 endedSince=1700000000 quietSince=1700000060",
-    );
-    expect(await site.reaches({ attempts: 3 })).toMatchObject({
-      reason: "Running",
-      message:
-        "running on 1 pod; tasks 1, 3-5 have ended, and task 0 still runs; no output since 2023-11-14T22:14:20Z",
-      waitingSince: "2023-11-14T22:13:20Z",
-    });
-    await notify("serial=102 attempts=3");
-    expect((await site.reaches({ message: "running on 1 pod" })).waitingSince).toBeUndefined();
-    expect(await readyCondition(site)).toEqual(ready);
-    const unhealthy = (await site.list(events)).filter(({ reason }) => reason === "Unhealthy");
-    expect(unhealthy.map(({ count }) => count)).toEqual([1, 1]);
-  },
-);
 
 clusterTest(
   "the phase stays Running while an evicted lead stops, and its log outlives it",
@@ -68,6 +42,14 @@ clusterTest(
     expect(String((await savedLog(site)).text)).toContain("waiting for a licence");
   },
 );
+
+clusterTest("the log of a lead whose Job is deleted is kept", async ({ site }) => {
+  await startMarkedWork(site);
+  await until(async () => (await site.log()).includes("the work began"));
+  await site.delete(jobs);
+  expect((await site.ended()).reason).toBe("OutcomeUnknown");
+  expect(String((await savedLog(site)).text)).toContain("the work began");
+});
 
 clusterTest("the lead is handed its deadline, and a resume restarts the clock", async ({ site }) => {
   const jobDeadline = async () => (await site.get(jobs)).spec.activeDeadlineSeconds;

@@ -6,15 +6,15 @@ import { mpich, untilGo } from "./specs.ts";
 import { until } from "./until.ts";
 
 /** Work whose tasks each leave a line in `starts`, print a line, and wait for `go`. */
-export function markedWork(site, spec = {}, main = {}) {
+export function markedWork(site, spec = {}, main = {}, runtime = mpich) {
   const script = `hostname >>/shared/starts; echo the work began; ${untilGo}`;
-  return mpich({ volumes: site.volumes, ...main, commands: { script, ...main.commands } }, spec);
+  return runtime({ volumes: site.volumes, ...main, commands: { script, ...main.commands } }, spec);
 }
 
 /** Creates `markedWork`, and waits until every task runs and status says so. */
-export async function startMarkedWork(site, spec = {}, main = {}) {
+export async function startMarkedWork(site, spec = {}, main = {}, runtime = mpich) {
   const size = spec.size ?? 1;
-  await site.create(markedWork(site, spec, main));
+  await site.create(markedWork(site, spec, main, runtime));
   await until(() => site.lines("starts").length === size);
   return site.reaches({ phase: "Running", ready: size });
 }

@@ -1,10 +1,12 @@
 import { isIPv4 } from "node:net";
+import { conditionOf } from "../../../controller/pods.ts";
 import type { Job, Pod } from "../../../kube/objects.ts";
 import { annotations, labels } from "../api/names.ts";
 import type { Context } from "./context.ts";
 import { deadlineAnnotation } from "./deadline.ts";
 import { type PodPatch, patchPods } from "./patch-pods.ts";
 import type { Plan } from "./plan.ts";
+import { patchStatuses, replaceableStatus } from "./settle-pods.ts";
 import { hasCurrentProtocol } from "./status/pod-end.ts";
 import { isAlive, type Rank } from "./status/ranks.ts";
 import type { Attempts } from "./status/times-and-attempts.ts";
@@ -49,6 +51,14 @@ function differs(present: Record<string, string> | undefined, wanted: Annotation
   return Object.entries(wanted).some(([key, value]) => (present?.[key] ?? null) !== value);
 }
 
+/**
+ * Whether a kubelet may be about to refuse this pod. If a refused pod's metadata then changes, the kubelet reports its
+ * containers as killed, and the Job would take that for a final failure.
+ */
+function awaitsAdmission(pod: Pod): boolean {
+  return !conditionOf(pod, "Initialized") && conditionOf(pod, "PodScheduled")?.status !== "False";
+}
+
 /** Gives each live pod the label with its index, and the annotations that its scripts read. */
 export async function labelPods(
   context: Context,
@@ -74,5 +84,17 @@ export async function labelPods(
       ? [{ pod, metadata: { labels: index, annotations: wanted } }]
       : [];
   });
-  await patchPods(context, patches);
+  await patchPods(
+    context,
+    patches.filter(({ pod }) => !awaitsAdmission(pod)),
+  );
+  // A later lead must know of the earlier attempts before it starts, so it is marked as replaceable in the same write.
+  const urgent = patches.filter(
+    ({ pod, metadata }) =>
+      awaitsAdmission(pod) && Number(metadata?.annotations?.[annotations.earlierAttempts]) > 0,
+  );
+  await patchStatuses(
+    context,
+    urgent.map((patch) => ({ ...patch, status: replaceableStatus(true, context.now()) })),
+  );
 }

@@ -33,12 +33,16 @@ function replaceableFrom(plan: Plan, job: Job, rank: Rank): number | undefined {
   return Date.parse(conditionOf(pod, "PodScheduled")?.lastTransitionTime ?? "") + longWaitMs || undefined;
 }
 
+export function replaceableStatus(isReplaceable: boolean, now: number): PodPatch["status"] {
+  const status = isReplaceable ? "True" : "False";
+  return { conditions: [{ type: podConditions.replaceable, status, lastTransitionTime: timestamp(now) }] };
+}
+
 function markPatch(rank: Rank, isReplaceable: boolean, now: number): PodPatch | undefined {
   const { pod } = rank;
   const isMarked = hasCondition(pod, podConditions.replaceable);
   if (isMarked ? !isUp(rank) : !isReplaceable) return undefined;
-  const condition = { type: podConditions.replaceable, status: isMarked ? "False" : "True" };
-  return { pod, status: { conditions: [{ ...condition, lastTransitionTime: timestamp(now) }] } };
+  return { pod, status: replaceableStatus(!isMarked, now) };
 }
 
 /**
