@@ -1,4 +1,4 @@
-import { cpSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import ts from "typescript";
@@ -8,6 +8,7 @@ import { run } from "../../src/sandbox/commands.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";
 import { buildRelease } from "../support/release.ts";
+import { summarize, withIntendedChanges } from "../support/render-changes.ts";
 import * as surface from "../support/surface.ts";
 
 const release = await buildRelease();
@@ -124,23 +125,32 @@ function withoutAdditions(value, released, key) {
   );
 }
 
+/** Each parser gives the objects in `items`, beside whatever else its format has. */
 const parsers = {
-  json: (text) => {
-    const list = JSON.parse(text);
-    return { ...list, items: list.items.map(withoutScripts) };
-  },
-  yaml: (text) => parseAllDocuments(text).map((document) => withoutScripts(document.toJS())),
+  json: JSON.parse,
+  yaml: (text) => ({ items: parseAllDocuments(text).map((document) => document.toJS()) }),
 };
 
 it.each(examples.flatMap((example) => Object.keys(parsers).map((format) => [example, format])))(
   "render prints the objects that the release does for %s, as %s",
   async (example, format) => {
-    const [released, now] = (await runBoth("render", example, "-o", format)).map(({ stdout, ...rest }) => ({
-      ...rest,
-      firstLine: stdout.split("\n")[0],
-      objects: parsers[format](stdout),
-    }));
+    const [released, now] = (await runBoth("render", example, "-o", format)).map(({ stdout, ...rest }) => {
+      const { items, ...list } = parsers[format](stdout);
+      return {
+        ...rest,
+        firstLine: stdout.split("\n")[0],
+        list,
+        objects: items.map(withoutScripts).map(summarize),
+      };
+    });
     expect(released.code).toBe(0);
-    expect(withoutAdditions(now, released)).toEqual(released);
+    const isInteractive = /^ +interactive: true/m.test(
+      readFileSync(join(release, "examples", example), "utf8"),
+    );
+    const expected = {
+      ...released,
+      objects: released.objects.map((each) => withIntendedChanges(each, isInteractive)),
+    };
+    expect(withoutAdditions(now, expected)).toEqual(expected);
   },
 );
