@@ -31,6 +31,7 @@ for runtime in "$minicluster"/runtimes/*/pod; do
 done
 # The fake launcher of the tests is checked as a runtime's would be.
 shellcheck --exclude=SC2154 test/support/fake-launcher.sh
+shellcheck test/support/marking-task.sh
 # These are sourced only where a runtime has one, so no script names them.
 find "$minicluster/runtimes" -name variables.sh -print0 | xargs -0 shellcheck --exclude=SC2034,SC2154
 echo "Lint and type check passed."

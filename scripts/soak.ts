@@ -13,4 +13,4 @@ if (!/^\d+ [1-9]\d*$/.test(`${seed} ${faults}`)) {
 }
 const env = { ...process.env, MUSTER_SOAK_SEED: seed, MUSTER_SOAK_FAULTS: faults };
 process.exitCode =
-  spawnSync("npx", ["vitest", "run", "test/long/alone/soak.test.ts"], { env, stdio: "inherit" }).status ?? 1;
+  spawnSync("npx", ["vitest", "run", "test/long/nodes/soak.test.ts"], { env, stdio: "inherit" }).status ?? 1;

@@ -14,51 +14,62 @@ import { until } from "../support/until.ts";
 
 /* Each check resolves with a line for each broken promise: the promise's name, then what happened. */
 
-const holdsWithin = (seconds, test) =>
+export const holdsWithin = (seconds, test) =>
   until(test, seconds).then(
     () => true,
     () => false,
   );
-const nameOf = ({ kind, name, id }) => `${kind.resource.kind} ${name} (${id})`;
+export const nameOf = ({ kind, name, id }) => `${kind.resource.kind} ${name} (${id})`;
 
 function isTrue(outcome, hasRun, work) {
   if (outcome === "succeeded" || outcome === "failed") return hasRun && work.fails === (outcome === "failed");
   return work.mayBeUnknown && (outcome === "unknown" || (outcome === "not run" && !hasRun));
 }
 
-async function checkWork(site, work) {
+/** Checks a Call or a Batch, no part of which may ever run twice. `status` is unset if the work has no result. */
+async function checkParts(site, work, status) {
   const marks = await work.kind.marks(site, work);
   const broken = marks.length > new Set(marks).size ? [`no reruns: it ran as ${marks}`] : [];
-  if (!work.isDeleted) {
-    const { metadata, status = {} } = await site.get(work.kind.resource, work.name);
-    if (!status.completionTime) {
-      const job = (await site.get(jobs, work.name))?.status;
-      return [
-        ...broken,
-        `true outcome: it is stuck at "${status.message}", with a Job at ${JSON.stringify(job)}`,
-      ];
-    }
-    // One rank's failure may end the others before they leave a mark.
-    const hasRun = (part) =>
-      marks.includes(part) || (work.fails && !work.kind.dependsOnOperator && marks.length > 0);
-    const reported = work.kind.reported(status, work);
-    for (const [part, outcome] of Object.entries(reported))
-      if (!isTrue(outcome, hasRun(part), work))
-        broken.push(
-          `true outcome: ${part} is said to be "${outcome}" (${status.message}), and ran as [${marks}]`,
-        );
-    if (metadata.generation !== 1) broken.push("only its own: its spec was edited");
-    const allSucceeded = Object.values(reported).every((outcome) => outcome === "succeeded");
-    if (allSucceeded && site.has(work.id) && site.read(`${work.id}.text`) !== work.text)
-      broken.push("text stays text: a value was changed");
+  for (const [part, outcome] of Object.entries(status ? work.kind.reported(status, work) : {}))
+    if (!isTrue(outcome, marks.includes(part), work))
+      broken.push(
+        `true outcome: ${part} is said to be "${outcome}" (${status.message}), and ran as [${marks}]`,
+      );
+  return broken;
+}
+
+async function checkWork(site, work) {
+  const check = work.kind.check ?? checkParts;
+  if (work.isDeleted) return check(site, work);
+  const { metadata, status = {} } = await site.get(work.kind.resource, work.name);
+  if (!status.completionTime) {
+    const job = JSON.stringify((await site.get(jobs, work.name))?.status);
+    return [
+      ...(await check(site, work)),
+      `no silent wait: it is stuck at "${status.message}", with a Job at ${job}`,
+    ];
   }
+  const broken = await check(site, work, status);
+  if (metadata.generation !== 1 + (work.edits ?? 0)) broken.push("only its own: its spec was edited");
+  const allSucceeded = Object.values(work.kind.reported(status, work)).every(
+    (outcome) => outcome === "succeeded",
+  );
+  if (allSucceeded && site.has(work.id) && site.read(`${work.id}.text`) !== work.text)
+    broken.push("text stays text: a value was changed");
   return broken;
 }
 
 export function waitForEnd(site, works) {
   const hasEnded = async (work) =>
-    work.isDeleted || (await site.get(work.kind.resource, work.name)).status?.completionTime;
-  return holdsWithin(150, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
+    (work.hasEnded ||=
+      work.isDeleted || !!(await site.get(work.kind.resource, work.name)).status?.completionTime);
+  return holdsWithin(300, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
+}
+
+/** A MiniCluster has its result before the last of its tasks have saved their state. */
+export function waitForTasks(site) {
+  const isRunning = ({ metadata, status }) => metadata.deletionTimestamp || status.phase === "Running";
+  return holdsWithin(90, async () => !(await site.list(pods, "job-name")).some(isRunning));
 }
 
 /** Compares what status says with what really ran. */

@@ -1,10 +1,13 @@
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { jobs } from "../../src/kube/resources.ts";
 import { until } from "../support/until.ts";
-import { faults, faultsThatLoseNothing } from "./faults.ts";
 import { addBlockedCluster, addLookalikePod } from "./foreign-objects.ts";
+import { nodeFaults } from "./node-faults.ts";
+import { faultsThatLoseNothing, operatorFaults } from "./operator-faults.ts";
 import * as promises from "./promises.ts";
+import { watchWaits } from "./waits.ts";
 import { createWork, kinds } from "./work.ts";
+import { injectWorkFaults, workFaults } from "./work-faults.ts";
 
 /** A Call may lose a command only if a fault or a change of leader came while it had not ended. */
 async function allowUnknownOutcomes(site, works, since) {
@@ -12,6 +15,45 @@ async function allowUnknownOutcomes(site, works, since) {
     const { completionTime } = (await site.get(work.kind.resource, work.name)).status ?? {};
     work.mayBeUnknown ||= !(Date.parse(completionTime) < since - 1000);
   }
+}
+
+/** How many MiniClusters suffer faults of their own at a time. */
+const lanes = 6;
+
+async function injectOperatorFaults(round, names) {
+  const { site, operators, works } = round;
+  for (const name of names) {
+    const [leader, since] = [await operators.leader(), Date.now()];
+    await operatorFaults[name](round);
+    round.injected.push(name);
+    if (round.skipsLongWaits)
+      for (const connection of round.stalled.splice(0)) setTimeout(connection.cut, 2000);
+    if (!faultsThatLoseNothing.includes(name) || leader !== (await operators.leader()))
+      await allowUnknownOutcomes(site, works, since);
+  }
+}
+
+async function injectNodeFaults(round, names) {
+  for (const name of names) {
+    await nodeFaults[name](round);
+    round.injected.push(name);
+  }
+}
+
+/** Faults of the operator, of nodes and of the work come side by side, and so also in combination. */
+async function injectFaults(round, names) {
+  const queue = names.filter((name) => name in workFaults);
+  await Promise.all([
+    injectOperatorFaults(
+      round,
+      names.filter((name) => name in operatorFaults),
+    ),
+    injectNodeFaults(
+      round,
+      names.filter((name) => name in nodeFaults),
+    ),
+    ...Array.from({ length: lanes }, () => injectWorkFaults(round, queue)),
+  ]);
 }
 
 /**
@@ -22,13 +64,14 @@ async function allowUnknownOutcomes(site, works, since) {
 export async function runRound({ site, operators, random, mix, skipsLongWaits, isLast }, names) {
   const works = [];
   const foreignObjects = [];
-  const addWork = async (kind = random.pick(mix)) => {
-    const work = await createWork(site, random, kind);
+  const addWork = async (kind = random.pick(mix), fields = {}) => {
+    const work = await createWork(site, random, kind, fields);
     works.push(work);
     if (!kind.dependsOnOperator) foreignObjects.push(await addLookalikePod(site, work));
     return work;
   };
-  const round = { site, operators, random, works, addWork, stalled: [] };
+  const [broken, injected] = [[], []];
+  const round = { site, operators, random, skipsLongWaits, works, addWork, broken, injected, stalled: [] };
   const known = [...(await promises.inventory(site)).keys()];
 
   operators.start();
@@ -37,18 +80,20 @@ export async function runRound({ site, operators, random, mix, skipsLongWaits, i
   foreignObjects.push(blocked);
   for (const { name } of works) await until(() => site.get(jobs, name));
   await operators.stop();
-  const broken = await promises.checkOutlives(site, works);
+  broken.push(...(await promises.checkOutlives(site, works)));
   operators.start();
 
-  for (const name of names) {
-    const [leader, since] = [await operators.leader(), Date.now()];
-    await faults[name](round);
-    if (skipsLongWaits) for (const connection of round.stalled.splice(0)) setTimeout(connection.cut, 2000);
-    if (!faultsThatLoseNothing.includes(name) || leader !== (await operators.leader()))
-      await allowUnknownOutcomes(site, works, since);
-  }
+  const watching = new AbortController();
+  const watched = watchWaits(round, watching.signal);
+  await injectFaults(round, names).catch((error) => {
+    watching.abort();
+    throw error;
+  });
   const [leader, since] = [await operators.leader(), Date.now()];
   await promises.waitForEnd(site, works);
+  await promises.waitForTasks(site);
+  watching.abort();
+  await watched;
   if (leader !== (await operators.leader())) await allowUnknownOutcomes(site, works, since);
   broken.push(
     ...(await promises.checkOutcomes(site, works)),
@@ -58,7 +103,7 @@ export async function runRound({ site, operators, random, mix, skipsLongWaits, i
   await site.delete(miniClusters, blocked.object.metadata.name);
   broken.push(...(await promises.checkQuiet(site, isLast && !skipsLongWaits ? 65 : 11)));
   known.push(...foreignObjects.map(({ object }) => object.metadata.uid));
-  if (broken.length === 0) broken.push(...(await promises.checkLeaks(site, works, known)));
+  broken.push(...(await promises.checkLeaks(site, works, known)));
   broken.push(...(await promises.checkForeignObjects(site, foreignObjects)));
-  return { broken, works };
+  return { broken, works, injected };
 }

@@ -1,38 +1,21 @@
 import fc from "fast-check";
 import { batches } from "../../src/kinds/batch/api/batch.ts";
 import { calls } from "../../src/kinds/call/api/call.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { onServer, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";
-import { mpich } from "../support/specs.ts";
+import { miniCluster } from "./minicluster.ts";
 
 /*
- * Each kind of work leaves a mark outside Kubernetes whenever a part of it runs. `marks` reads those, and
- * `reported` gives the outcome that status has for each part: "succeeded", "failed", "not run", "unknown",
- * or "unexpected" for anything else.
+ * Each kind of work leaves a mark outside Kubernetes whenever a part of it runs. For a Call or a Batch, `marks` reads
+ * those, and `reported` gives the outcome that status has for each part: "succeeded", "failed", "not run", "unknown",
+ * or "unexpected" for anything else. A MiniCluster may run several times, so it has a `check` of its own.
  */
 
 const failureCode = 3;
 
 /** How many pods each Call runs in. */
 export const targets = 3;
-
-const miniCluster = {
-  resource: miniClusters,
-  spec: (site, { id, text, fails }) => {
-    const script = `hostname >>/shared/${id}; printf %s "\\$TEXT" >/shared/${id}.text; sleep 1; exit ${fails ? failureCode : 0}`;
-    return mpich(
-      { commands: { script }, environment: { TEXT: text }, volumes: site.volumes },
-      { size: 2, backoffLimit: 0 },
-    );
-  },
-  marks: (site, { id }) => site.lines(id),
-  reported: ({ reason, exitCode }, { name }) => {
-    if (reason === "Completed") return { [`${name}-0`]: "succeeded", [`${name}-1`]: "succeeded" };
-    return { [`${name}-0`]: reason === "WorkloadFailed" && exitCode === failureCode ? "failed" : "unknown" };
-  },
-};
 
 const call = {
   resource: calls,
@@ -87,9 +70,16 @@ export const kinds = { miniCluster, call, batch };
 let count = 0;
 
 /** Creates a piece of work. Its id is unique, even if it reuses the name of deleted work. */
-export async function createWork(site, random, kind, name = `w${count}`) {
+export async function createWork(site, random, kind, { name = `w${count}`, ...fields } = {}) {
   const [text] = fc.sample(awkwardText, { seed: random.below(1e9), numRuns: 1 });
-  const work = { kind, name, id: `${site.namespace}-${count++}`, text, fails: random.below(3) === 0 };
-  const { metadata } = await site.add(kind.resource, name, { spec: kind.spec(site, work) });
-  return { ...work, uid: metadata.uid };
+  const work = {
+    kind,
+    name,
+    id: `${site.namespace}-${count++}`,
+    text,
+    fails: random.below(3) === 0,
+    ...fields,
+  };
+  const { metadata } = await site.add(kind.resource, name, { spec: kind.spec(site, work, random) });
+  return Object.assign(work, { uid: metadata.uid });
 }

@@ -4,7 +4,7 @@ import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
 import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
-import { createWork } from "./work.ts";
+import { retrying } from "./retry.ts";
 
 const isWrite = ({ method, url }) => method !== "GET" && !/\/(leases|events)/.test(url);
 
@@ -42,7 +42,7 @@ export const faultsThatLoseNothing = [
 ];
 
 /** Each function injects a fault, and resolves once it has happened. Most happen just as the operator writes. */
-export const faults = {
+export const operatorFaults = {
   "kill the leader": (round) => signalLeader(round, "SIGKILL"),
   "freeze the leader past its lease": async (round) =>
     (await signalLeader(round, "SIGSTOP")).child.kill("SIGCONT"),
@@ -71,7 +71,7 @@ export const faults = {
     await compactEtcd();
     for (const each of round.site.proxy.watches) each.cut();
   },
-  "delete a child": async ({ site, random, works, addWork }) => {
+  "delete a child": async ({ site, random, addWork }) => {
     const work = await addWork();
     const ownedBy = async (uids) => {
       const lists = await Promise.all(
@@ -85,15 +85,16 @@ export const faults = {
     const direct = await ownedBy([work.uid]);
     const { kind, object } =
       random.pick([...direct, ...(await ownedBy(direct.map((child) => child.object.metadata.uid)))]) ?? {};
-    if (!object) return faults["delete a child"]({ site, random, works, addWork });
+    if (!object) return operatorFaults["delete a child"]({ site, random, addWork });
     work.mayBeUnknown ||= kind !== services && kind !== configMaps;
-    await client.delete(kind, object);
+    if (kind === pods) work.losses?.push(`${object.metadata.name} was deleted`);
+    await retrying(() => client.delete(kind, object));
   },
-  "delete and recreate under one name": async ({ site, random, works, addWork }) => {
+  "delete and recreate under one name": async ({ site, random, addWork }) => {
     const work = await addWork();
     await setTimeout(random.below(2500));
     work.isDeleted = true;
     await site.delete(work.kind.resource, work.name);
-    works.push(await createWork(site, random, work.kind, work.name));
+    await addWork(work.kind, { name: work.name });
   },
 };

@@ -1,11 +1,15 @@
 import { expect } from "vitest";
 import { calls } from "../../../src/kinds/call/api/call.ts";
-import { faults } from "../../soak/faults.ts";
+import { hasFlux } from "../../soak/minicluster.ts";
+import { nodeFaults, taintFragileNodes } from "../../soak/node-faults.ts";
+import { operatorFaults } from "../../soak/operator-faults.ts";
 import { Operators } from "../../soak/operators.ts";
 import { checkOutcomes, waitForEnd } from "../../soak/promises.ts";
 import { seeded } from "../../soak/random.ts";
+import { retryRequests } from "../../soak/retry.ts";
 import { runRound } from "../../soak/round.ts";
 import { createWork, kinds, targets } from "../../soak/work.ts";
+import { workFaults } from "../../soak/work-faults.ts";
 import { test } from "../../support/fixtures.ts";
 import { addTargets } from "../../support/frisbee-site.ts";
 import { skipNote } from "../../support/optional.ts";
@@ -13,15 +17,26 @@ import { client, sandbox } from "../../support/site.ts";
 import { images } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
-const names = Object.keys(faults);
+const names = Object.keys({ ...operatorFaults, ...nodeFaults, ...workFaults });
 const seed = Number(process.env.MUSTER_SOAK_SEED ?? 1);
 const total = Number(process.env.MUSTER_SOAK_FAULTS ?? names.length);
-const perRound = names.length * 4;
+const isShort = total <= names.length;
+// Faults of the work are injected side by side, so a long soak has time for more of them.
+const deck = [
+  ...names,
+  ...Array(isShort ? 0 : 5)
+    .fill(Object.keys(workFaults))
+    .flat(),
+];
+const perRound = deck.length * 2;
 
 test(`the promises hold through ${total} faults, from seed ${seed}`, {
   timeout: 400_000 + total * 30_000,
 }, async ({ bareBatch: site, onTestFinished }) => {
   site.controllers = ["minicluster", "call", "batch"];
+  retryRequests(site);
+  await taintFragileNodes();
+  if (!hasFlux) console.log(`SKIPPED, ${skipNote("Flux")}: the soak's MiniClusters under Flux`);
   const hasInfinispan = sandbox.images.includes(images.infinispan);
   if (hasInfinispan) await site.login();
   else console.log(`SKIPPED, ${skipNote("Infinispan")}: the Batches of the soak`);
@@ -31,31 +46,34 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
   onTestFinished(() => operators.stop());
   const mix = [
     kinds.miniCluster,
-    kinds.miniCluster,
+    kinds.call,
     kinds.call,
     kinds.call,
     ...(hasInfinispan ? [kinds.batch] : []),
   ];
-  const plan = Array.from({ length: total / names.length + 1 }, () => random.shuffled(names))
+  const plan = Array.from({ length: total / deck.length + 1 }, () => random.shuffled(deck))
     .flat()
     .slice(0, total);
   for (let done = 0; done < total; done += perRound) {
     const chosen = plan.slice(done, done + perRound);
-    const { broken, works } = await runRound(
+    const { broken, works, injected } = await runRound(
       {
         site,
         operators,
         random,
         mix,
-        skipsLongWaits: total <= names.length,
+        skipsLongWaits: isShort,
         isLast: done + perRound >= total,
       },
       chosen,
     );
     console.log(
-      `${done + chosen.length} of ${total} faults, on ${works.length} more objects: ${broken.length} promises broken`,
+      [
+        `${done + injected.length} of ${total} faults, on ${works.length} more objects: ${broken.length} promises broken`,
+        ...broken,
+      ].join("\n"),
     );
-    expect(broken).toEqual([]);
+    expect.soft(broken).toEqual([]);
   }
   await operators.stop();
 });

@@ -1,0 +1,145 @@
+import { afterAll, describe, expect } from "vitest";
+import { pods } from "../../../src/kube/resources.ts";
+import { runtimes } from "../../support/fixtures.ts";
+import { attemptsOf, haveOverlapped, markingTask, order, storyOf } from "../../support/marks.ts";
+import { cutOffNode, restoreNodes, startNode, stopNode } from "../../support/nodes.ts";
+import { until } from "../../support/until.ts";
+
+/* It takes long to lose a node, so each test loses one under several MiniClusters, and the runtimes go side by side. */
+
+const unreachable = { key: "node.kubernetes.io/unreachable", operator: "Exists", effect: "NoExecute" };
+
+/** What a user can choose. The first two have no `nodeLoss`, and differ in whether Kubernetes evicts the lost pod. */
+const policies = {
+  patient: { tolerations: [unreachable] },
+  evicted: { tolerations: [{ ...unreachable, tolerationSeconds: 0 }] },
+  replace: { nodeLoss: { afterSeconds: 1 } },
+  fail: { nodeLoss: { afterSeconds: 1, action: "Fail" } },
+};
+
+/** One MiniCluster of two pods. The pod with the index `lost` starts on the node `victim`. */
+class Run {
+  constructor(site, { victim, survivor }, lost, policy) {
+    const name = `${lost === 0 ? "lead" : "worker"}-${policy}`;
+    Object.assign(this, { site, victim, survivor, lost, policy, name });
+  }
+
+  get attempts() {
+    return attemptsOf(this.site, this.name);
+  }
+
+  async start(spec) {
+    const { nodeLoss, tolerations } = policies[this.policy];
+    const podTemplate = { spec: { tolerations, schedulingGates: [{ name: "example.com/placed" }] } };
+    const main = markingTask(this.site, this.name, "mpi-hello");
+    await this.site.create(spec(main, { size: 2, nodeLoss, podTemplate }), this.name);
+    await this.runs(1, (index) => (index === this.lost ? this.victim : this.survivor));
+  }
+
+  /** Waits until both tasks of this attempt run, and meanwhile sends each new pod to the node that `nodeOf` names. */
+  async runs(attempt, nodeOf = () => this.survivor) {
+    await until(async () => {
+      for (const { metadata, spec } of await this.site.list(pods, `job-name=${this.name}`)) {
+        if (!spec.schedulingGates) continue;
+        const node = nodeOf(Number(metadata.labels["batch.kubernetes.io/job-completion-index"]));
+        const placed = { schedulingGates: null, nodeSelector: { "kubernetes.io/hostname": node } };
+        await this.site.patch(pods, { spec: placed }, metadata.name);
+      }
+      const { completionTime, message } = await this.site.status(this.name);
+      if (completionTime) throw new Error(`${this.name} has ended: ${message}`);
+      return this.attempts[attempt - 1]?.tasks.length === 2;
+    });
+    await this.site.reaches({ reason: "Running", ready: 2, attempts: attempt }, this.name);
+  }
+
+  /** The task of the first attempt that ran on this node. */
+  firstTaskOn(node) {
+    return this.attempts[0].tasks.find((task) => task.node === node);
+  }
+
+  /** Lets the work finish, and checks that its last attempt was one whole MPI job. */
+  async expectToSucceed() {
+    order(this.site, this.name, "finish");
+    const status = await this.site.ended(this.name);
+    expect(status, this.name).toMatchObject({ phase: "Succeeded", attempts: this.attempts.length });
+    expect(
+      this.attempts.map(({ number }) => number),
+      this.name,
+    ).toEqual([1, 2].slice(0, status.attempts));
+    expect(this.attempts.at(-1).tasks.map(storyOf), this.name).toEqual(["start finish", "start finish"]);
+    const log = await this.site.log(0, this.name);
+    for (const rank of [0, 1]) expect(log).toContain(`rank ${rank}/2 on ${this.name}-${rank} sum 1`);
+  }
+}
+
+async function expectToWait(run) {
+  const { pod } = run.firstTaskOn(run.victim);
+  expect(await run.site.reaches({ reason: "NodeLost" }, run.name)).toMatchObject({
+    phase: "Running",
+    message: expect.stringMatching(`node ${run.victim} .*pod ${pod}.*set spec.nodeLoss`),
+    waitingSince: expect.any(String),
+  });
+}
+
+async function expectToFail(run) {
+  expect(await run.site.ended(run.name), run.name).toMatchObject({
+    phase: "Failed",
+    reason: "NodeLost",
+    attempts: 1,
+    failure: { node: run.victim, pod: run.firstTaskOn(run.victim).pod },
+  });
+  await until(() => storyOf(run.firstTaskOn(run.survivor)) === "start signal save");
+}
+
+/** What must happen under each policy while the node is away. */
+const whileAway = {
+  patient: expectToWait,
+  evicted: expectToWait,
+  replace: (run) => run.runs(2),
+  fail: expectToFail,
+};
+
+async function expectToRecover(run, isCutOff) {
+  if (isCutOff && run.policy === "patient") {
+    // No pod was replaced. Whether the attempt has outlasted the silence depends on the launcher's time limits.
+    await run.expectToSucceed();
+    return expect(haveOverlapped(run.attempts), run.name).toBe(false);
+  }
+  // Whatever the node still ran has to stop, now that its kubelet has news again.
+  if (isCutOff) await until(() => storyOf(run.firstTaskOn(run.victim)) === "start signal save");
+  if (run.policy === "fail") return expect(run.attempts, run.name).toHaveLength(1);
+  await run.runs(2);
+  expect(storyOf(run.firstTaskOn(run.survivor)), run.name).toBe("start signal save");
+  await run.expectToSucceed();
+  expect(haveOverlapped(run.attempts), run.name).toBe(isCutOff && run.policy === "replace");
+}
+
+describe.each([
+  ["loses power", stopNode, ["patient", "replace"], 0],
+  ["is cut off", cutOffNode, ["patient", "evicted", "replace"], 1],
+])("when a node %s and later returns", (_, lose, chosen, failsOn) => {
+  afterAll(restoreNodes);
+
+  for (const [index, [runtime, spec, test]] of runtimes.entries()) {
+    const nodes = { victim: `node-${1 + (index % 2)}`, survivor: `node-${3 + (index % 2)}` };
+    test(`under ${runtime}, nodeLoss replaces or fails its lead or worker, and without that Muster names it and waits`, {
+      timeout: 400_000,
+    }, async ({ site }) => {
+      const runs = [
+        ...chosen.flatMap((policy) => [0, 1].map((lost) => new Run(site, nodes, lost, policy))),
+        new Run(site, nodes, failsOn, "fail"),
+      ];
+      const all = (step) => Promise.all(runs.map(step));
+      await all((run) => run.start(spec));
+      await lose(nodes.victim);
+      await all((run) => whileAway[run.policy](run));
+      for (const run of runs.filter(({ policy }) => !policies[policy].nodeLoss)) {
+        await expectToWait(run);
+        expect(await site.list(pods, `job-name=${run.name}`), run.name).toHaveLength(2);
+        expect(run.attempts, run.name).toHaveLength(1);
+      }
+      await startNode(nodes.victim);
+      await all((run) => expectToRecover(run, lose === cutOffNode));
+    });
+  }
+});

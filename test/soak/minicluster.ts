@@ -1,0 +1,52 @@
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { markingTask, order } from "../support/marks.ts";
+import { sandbox } from "../support/site.ts";
+import { flux, images, mpich } from "../support/specs.ts";
+import { checkMiniCluster } from "./minicluster-promises.ts";
+
+/** The taint of the nodes that the soak loses. Only MiniClusters tolerate it. */
+export const fragile = { key: "example.com/fragile", effect: "NoSchedule" };
+
+export const hasFlux = sandbox.images.includes(images.flux);
+
+/** Lets work that a fault has not ended end by itself, as it was meant to. */
+export function release(site, work) {
+  if (work.fails) order(site, work.id, "exit", work.size - 1);
+  else order(site, work.id, "finish");
+}
+
+/**
+ * A MiniCluster with settings by chance. If `isHeld` is set, it runs until it is released. Faults note on it what they
+ * excuse: each of its `losses` one more attempt, and `stoppedNodes` the tasks that had no time to save their state.
+ */
+export const miniCluster = {
+  resource: miniClusters,
+  spec: (site, work, random) => {
+    const build = random.pick(hasFlux ? [mpich, flux] : [mpich]);
+    const action = random.pick([undefined, undefined, "Replace", "Replace", "Fail"]);
+    Object.assign(work, {
+      runtime: build.name,
+      size: random.pick([2, 2, 2, 3]),
+      backoffLimit: random.below(8) === 0 ? 0 : 100,
+      nodeLoss: action && { afterSeconds: 1, action },
+      losses: [],
+      stoppedNodes: [],
+      edits: 0,
+    });
+    if (!work.isHeld) release(site, work);
+    const main = {
+      ...markingTask(site, work.id),
+      environment: { TEXT: work.text },
+      resources: { requests: { memory: "16Mi" }, limits: { memory: "256Mi" } },
+    };
+    // This volume stands for a node's disk, and is small enough to fill.
+    const volumes = [{ name: "flux-view", emptyDir: { medium: "Memory", sizeLimit: "16Mi" } }];
+    const podTemplate = { spec: { volumes, tolerations: [{ ...fragile, operator: "Exists" }] } };
+    const { size, backoffLimit, nodeLoss } = work;
+    return build(main, { size, backoffLimit, nodeLoss, podTemplate });
+  },
+  reported: ({ reason }) => ({
+    work: { Completed: "succeeded", WorkloadFailed: "failed" }[reason] ?? "unknown",
+  }),
+  check: checkMiniCluster,
+};

@@ -1,0 +1,120 @@
+/** Faults that strike one MiniCluster. Each resolves with whether it has happened, since the work may have ended first. */
+import { setTimeout } from "node:timers/promises";
+import { hasEnded } from "../../src/controller/pods.ts";
+import { ignoring } from "../../src/kube/errors.ts";
+import { pods } from "../../src/kube/resources.ts";
+import { attemptsOf, order } from "../support/marks.ts";
+import { runOnNode } from "../support/nodes.ts";
+import { evict } from "../support/outcomes.ts";
+import { miniCluster, release } from "./minicluster.ts";
+import { holdsWithin } from "./promises.ts";
+import { retrying } from "./retry.ts";
+
+export async function livePods(site, { name }) {
+  return (await site.list(pods, `job-name=${name}`)).filter(
+    (pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp,
+  );
+}
+
+/** Waits for `test`, and resolves with false if the work ends first or nothing happens. */
+async function whileUnended(site, work, test) {
+  let hasPassed = false;
+  await holdsWithin(240, async () => {
+    hasPassed = await test();
+    return hasPassed || (await setTimeout(500), (await site.status(work.name)).completionTime);
+  });
+  return !!hasPassed;
+}
+
+/** Waits until every task of the latest attempt runs undisturbed, in a pod that is not leaving. */
+function runs(site, work) {
+  return whileUnended(site, work, async () => {
+    const { tasks = [] } = attemptsOf(site, work.id).at(-1) ?? {};
+    if (tasks.filter(({ events }) => events.length > 1 && !events.includes("signal")).length < work.size)
+      return false;
+    const live = (await livePods(site, work)).map(({ metadata }) => metadata.name);
+    return tasks.every(({ pod }) => live.includes(pod));
+  });
+}
+
+function obeys(action) {
+  return ({ site, random }, work) => {
+    order(site, work.id, action, random.below(work.size));
+    const hasObeyed = ({ tasks }) => tasks.some(({ events }) => events.includes(action));
+    return whileUnended(site, work, () => attemptsOf(site, work.id).some(hasObeyed));
+  };
+}
+
+/** After these faults the work runs again. */
+const losses = {
+  "evict a pod": async ({ site, random }, work) => {
+    const pod = random.pick(await livePods(site, work));
+    if (!pod) return false;
+    work.losses.push(`${pod.metadata.name} was evicted`);
+    return !!(await retrying(() => evict(pod)).catch(ignoring(404)));
+  },
+  "suspend and resume": async ({ site }, work) => {
+    const before = (await livePods(site, work)).map(({ metadata }) => metadata.uid);
+    work.losses.push("it was suspended");
+    work.edits += 2;
+    await site.edit({ suspend: true }, work.name);
+    const areLeaving = async () =>
+      !(await livePods(site, work)).some(({ metadata }) => before.includes(metadata.uid));
+    const hasHappened = await whileUnended(site, work, areLeaving);
+    await site.edit({ suspend: false }, work.name);
+    return hasHappened;
+  },
+};
+
+/** After these it must not. */
+const endings = {
+  "crash a task": obeys("crash"),
+  "run a task out of memory": obeys("memory"),
+  "fill a pod's disk": async (round, work) => {
+    work.mayBeUnknown = true;
+    const hasHappened = await obeys("fill")(round, work);
+    release(round.site, work);
+    return hasHappened;
+  },
+  "kill a container": async ({ site, random }, work) => {
+    const pod = random.pick(await livePods(site, work));
+    const id = pod?.status.containerStatuses?.[0].containerID?.split("//")[1];
+    if (!id) return false;
+    Object.assign(work, { mayBeUnknown: true, killedPod: pod.metadata.name });
+    const kill = runOnNode(pod.spec.nodeName, ...`ctr -n k8s.io tasks kill --signal KILL ${id}`.split(" "));
+    // The node may have been stopped meanwhile.
+    const hasHappened = await kill.then(
+      () => true,
+      () => false,
+    );
+    release(site, work);
+    return hasHappened;
+  },
+};
+
+export const workFaults = { ...losses, ...endings };
+
+/** Takes faults from `queue` until it is empty. Each MiniCluster suffers up to two losses, and then one ending. */
+export async function injectWorkFaults(round, queue) {
+  const { site, random } = round;
+  while (queue.length > 0) {
+    const work = await round.addWork(miniCluster, { isHeld: true });
+    while (queue.length > 0 && !work.ending && (queue[0] in endings || work.losses.length < 2)) {
+      const name = queue.shift();
+      // Some losses come while the pods start, or while they recover from the last fault.
+      const isReady =
+        name in losses && random.below(4) === 0
+          ? await setTimeout(random.below(4000), true)
+          : await runs(site, work);
+      if (name in endings) work.ending = name;
+      const isOver = !isReady || (await site.status(work.name)).completionTime;
+      if (!isOver && (await workFaults[name](round, work))) round.injected.push(name);
+      else {
+        queue.push(name);
+        work.ending = undefined;
+        break;
+      }
+    }
+    if (!work.ending) release(site, work);
+  }
+}
