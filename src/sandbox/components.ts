@@ -15,6 +15,8 @@ export interface Component {
 
 type Flags = Record<string, string | number | boolean>;
 
+const etcdUrl = "http://127.0.0.1:2379";
+
 /**
  * These flags make Kubernetes notice a lost node after 15 seconds instead of 50, and evict its pods 30 seconds
  * later instead of 300. They also lift the limits on how fast it gives up on several nodes.
@@ -61,11 +63,15 @@ export function controlPlaneComponents({ programs, clusterDomain, ipFamily, node
   return [
     component(join(programs.bin, "etcd"), false, {
       "data-dir": "/run/etcd",
+      // The defaults name localhost, which a host need not be able to resolve.
+      "listen-client-urls": etcdUrl,
+      "advertise-client-urls": etcdUrl,
+      "listen-peer-urls": "http://127.0.0.1:2380",
       "heartbeat-interval": 10,
       "election-timeout": 100,
     }),
     component(join(programs.bin, "kube-apiserver"), false, {
-      "etcd-servers": "http://127.0.0.1:2379",
+      "etcd-servers": etcdUrl,
       "advertise-address": plans[0].address(0, 1),
       "secure-port": apiPort,
       "service-cluster-ip-range": plans.map(({ services }) => services).join(),
