@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { messageOf } from "../kube/errors.ts";
 import { makeCertificates, writeKubeconfig } from "./certificates.ts";
-import { createCgroups, planCgroups, removeCgroups } from "./cgroups.ts";
+import { createCgroups, planCgroups, removeCgroups, weighSystem } from "./cgroups.ts";
 import { configFiles } from "./config-files.ts";
 import { assign, spawnMachine } from "./machine.ts";
 import { apiPort, controlPlaneAddress } from "./network.ts";
@@ -19,6 +19,8 @@ async function withCgroups(settings: Settings): Promise<State> {
   writeState({ settings, cgroups });
   try {
     createCgroups(cgroups);
+    // Busy nodes would otherwise starve the control plane, which would then take them for lost.
+    weighSystem(cgroups, settings.nodes);
     return { settings, cgroups };
   } catch (error) {
     await removeCgroups(cgroups);

@@ -94,6 +94,14 @@ export function createCgroups(cgroups: string[]): void {
     throw new SandboxError("this host has no cgroups for CPU time and memory");
 }
 
+/** Gives a machine's own processes this many times the usual share of a busy CPU, among the cgroups beside theirs. */
+export function weighSystem(cgroups: string[], factor: number): void {
+  for (const [file, usual] of Object.entries({ "cpu.weight": 100, "cpu.shares": 1024 })) {
+    const paths = cgroups.map((cgroup) => join(cgroup, systemCgroup, file));
+    for (const path of paths.filter(existsSync)) writeFileSync(path, String(usual * factor));
+  }
+}
+
 /** Removes a cgroup and those under it. It throws EBUSY while a process is still inside. */
 function remove(cgroup: string): void {
   if (!existsSync(cgroup)) return;

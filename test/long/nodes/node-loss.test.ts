@@ -48,7 +48,7 @@ class Run {
       const { completionTime, message } = await this.site.status(this.name);
       if (completionTime) throw new Error(`${this.name} has ended: ${message}`);
       return this.attempts[attempt - 1]?.tasks.length === 2;
-    });
+    }, 240);
     await this.site.reaches({ reason: "Running", ready: 2, attempts: attempt }, this.name);
   }
 
