@@ -4,6 +4,7 @@ import { containerdSocket, images } from "./layout.ts";
 import machineScript from "./machine.sh";
 import { addressPlans, bridge, controlPlaneAddress } from "./network.ts";
 import { type Machine, nodesOf, type Settings } from "./settings.ts";
+import { isRoot } from "./user-namespace.ts";
 
 /** runc starts a container without cgroups only if it is told that it is rootless. */
 const runcWithoutCgroups = '#!/bin/sh\nexec runc --rootless=true "$@"\n';
@@ -43,6 +44,8 @@ function kubelet({ folder, clusterDomain, nodes }: Settings): object {
     // The kubelet renews its Lease four times in this period, so a busy node can miss several and still be Ready.
     ...(nodes > 1 && { nodeLeaseDurationSeconds: 12 }),
     volumePluginDir: "/var/lib/kubelet/volume-plugins",
+    // This enforces an emptyDir's sizeLimit. Without root, the kubelet may be unable to measure the disk.
+    localStorageCapacityIsolation: isRoot,
     // The settings below stop the kubelet from changing the host's cgroups, sysctls, firewall and disk.
     featureGates: { KubeletInUserNamespace: true },
     cgroupsPerQOS: false,
@@ -54,7 +57,6 @@ function kubelet({ folder, clusterDomain, nodes }: Settings): object {
     oomScoreAdj: 0,
     evictionHard: { "memory.available": "0%" },
     imageGCHighThresholdPercent: 100,
-    localStorageCapacityIsolation: false,
   };
 }
 
