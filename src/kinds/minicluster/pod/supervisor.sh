@@ -111,8 +111,8 @@ start_entry() {
 muster_check_owner || exit 1
 mkdir -p "$muster_tasks" && : >"$muster_dir/events" && : >"$muster_dir/report" || exit 1
 mkfifo "$muster_collector_pipe" "$muster_dir"/{never,orders,verdict-given,supervisor.bell,collector.bell} || exit 1
-# The terminal would end each line of the log with a carriage return.
-stty -onlcr 2>/dev/null
+# The terminal would end each line of the log with a carriage return, and pass it on line by line.
+stty -opost 2>/dev/null
 muster_has_own_result && start_collector
 exec {muster_bell}<>"$muster_dir/supervisor.bell"
 start_entry
