@@ -23,7 +23,7 @@ order() {
 # Usage: end_attempt CAUSE [TASK]. Only the first cause counts.
 end_attempt() {
   [[ ! $cause ]] || return 0
-  cause=$1 cause_task=$2 stopping_since=$now
+  cause=$1 cause_task=$2 stopping_since=$now signalled_at=$now
   order signal
 }
 
@@ -88,7 +88,11 @@ take_stop() {
 take_news() {
   case $1 in
   start) where[$2]=$4 task_count=$3 ;;
-  stopping) take_stop "$2" "$4" ;;
+  # On a busy node the signal may come late, and the task still has its full time.
+  stopping)
+    take_stop "$2" "$4"
+    signalled_at=$now
+    ;;
   end) take_ending "$2" "$3" "$4" ;;
   # A task that has ended will never call MPI_Init. The second report is sure to have been made after that end.
   waiting) [[ $first_ended ]] && ((++is_waiting[$2] > 1)) && end_attempt deadlock "$2" ;;
@@ -112,7 +116,7 @@ check_attempt() {
     [[ ${muster[stallSeconds]} ]] && ((now - active_at > ${muster[stallSeconds]})) && ! is_complete && end_attempt stall
     # A launcher whose disk is full may never return.
     is_complete && ((now - active_at > 30)) && muster_has_work_ended && abort_attempt
-  elif ((now - stopping_since > ${muster[graceSeconds]} + 3)); then
+  elif ((now - signalled_at > ${muster[graceSeconds]} + 3)); then
     abort_attempt
   elif [[ $cause == failure || $cause == launcher || $cause == deadlock ]] && ((now - stopping_since > failure_seconds)); then
     have_all_answered && ! muster_is_in stopping && abort_attempt
