@@ -22,9 +22,10 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 
   test("a worker finds the lead by its short name", async ({ site }) => {
-    const script = "until getent hosts c-0 >found-$MUSTER_TASK; do sleep 1; done";
+    // Nothing listens on that port, so a refusal shows that the pod was reached.
+    const script = `until (: <>/dev/tcp/c-0/1) 2>&1 | grep refused >answer-$MUSTER_TASK; do sleep 1; done`;
     expect((await site.complete(spec(running(site, script), { size: 2 }))).phase).toBe("Succeeded");
-    expect(site.read("found-1").split(" ")[0]).toBe((await site.pod(0)).status.podIP);
+    expect(site.read("answer-1")).toContain("Connection refused");
   });
 });
 
