@@ -5,6 +5,7 @@ import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
 import { retrying } from "./retry.ts";
+import { kinds } from "./work.ts";
 
 const isWrite = ({ method, url }) => method !== "GET" && !/\/(leases|events)/.test(url);
 
@@ -12,7 +13,7 @@ const isWrite = ({ method, url }) => method !== "GET" && !/\/(leases|events)/.te
 async function atWrite({ site, random, addWork }, hook, act) {
   let left = 1 + random.below(6);
   site.proxy[hook] = (request, response) => isWrite(request) && --left === 0 && act(response);
-  while (left > 0) await addWork().then(() => setTimeout(700));
+  while (left > 0) await addWork(kinds.call).then(() => setTimeout(1500));
   site.proxy[hook] = undefined;
 }
 

@@ -4,6 +4,7 @@ import { until } from "../support/until.ts";
 import { addBlockedCluster, addLookalikePod } from "./foreign-objects.ts";
 import { nodeFaults } from "./node-faults.ts";
 import { faultsThatLoseNothing, operatorFaults } from "./operator-faults.ts";
+import { pacing } from "./pacing.ts";
 import * as promises from "./promises.ts";
 import { watchWaits } from "./waits.ts";
 import { createWork, kinds } from "./work.ts";
@@ -18,7 +19,7 @@ async function allowUnknownOutcomes(site, works, since) {
 }
 
 /** How many MiniClusters suffer faults of their own at a time. */
-const lanes = 6;
+const lanes = 5;
 
 async function injectOperatorFaults(round, names) {
   const { site, operators, works } = round;
@@ -64,8 +65,10 @@ async function injectFaults(round, names) {
 export async function runRound({ site, operators, random, mix, skipsLongWaits, isLast }, names) {
   const works = [];
   const foreignObjects = [];
+  const inTurn = pacing(site);
   const addWork = async (kind = random.pick(mix), fields = {}) => {
-    const work = await createWork(site, random, kind, fields);
+    const create = () => createWork(site, random, kind, fields);
+    const work = await (kind === kinds.miniCluster ? inTurn(create) : create());
     works.push(work);
     if (!kind.dependsOnOperator) foreignObjects.push(await addLookalikePod(site, work));
     return work;
