@@ -4,6 +4,7 @@ import { calls } from "../../src/kinds/call/api/call.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { onServer, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";
+import { restRequest } from "../support/infinispan-server.ts";
 import { miniCluster } from "./minicluster.ts";
 
 /*
@@ -59,7 +60,7 @@ const batch = {
     onServer(`create counter --type=strong ${id}\nadd ${id}\n${fails ? "put --cache=nosuch k v" : ""}`, {
       onError: "continue",
     }),
-  marks: async (site, { id }) => Array(Number(await site.rest(`counters/${id}`)) || 0).fill("script"),
+  marks: async (_, { id }) => Array(Number(await restRequest(`counters/${id}`)) || 0).fill("script"),
   reported: (status) => ({
     script: { Completed: "succeeded", CommandFailed: "failed" }[reasonOf(status)] ?? "unknown",
   }),

@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { calls } from "../../../src/kinds/call/api/call.ts";
+import { secrets } from "../../../src/kube/resources.ts";
 import { hasFlux } from "../../soak/minicluster.ts";
 import { nodeFaults, taintFragileNodes } from "../../soak/node-faults.ts";
 import { operatorFaults } from "../../soak/operator-faults.ts";
@@ -12,6 +13,7 @@ import { createWork, kinds, targets } from "../../soak/work.ts";
 import { workFaults } from "../../soak/work-faults.ts";
 import { test } from "../../support/fixtures.ts";
 import { addTargets } from "../../support/frisbee-site.ts";
+import { login, startServer } from "../../support/infinispan-server.ts";
 import { skipNote } from "../../support/optional.ts";
 import { client, sandbox } from "../../support/site.ts";
 import { images } from "../../support/specs.ts";
@@ -32,13 +34,13 @@ const perRound = deck.length * 2;
 
 test(`the promises hold through ${total} faults, from seed ${seed}`, {
   timeout: 400_000 + total * 30_000,
-}, async ({ bareBatch: site, onTestFinished }) => {
+}, async ({ bare: site, onTestFinished }) => {
   site.controllers = ["minicluster", "call", "batch"];
   retryRequests(site);
   await taintFragileNodes();
   if (!hasFlux) console.log(`SKIPPED, ${skipNote("Flux")}: the soak's MiniClusters under Flux`);
   const hasInfinispan = sandbox.images.includes(images.infinispan);
-  if (hasInfinispan) await site.login();
+  if (hasInfinispan) await Promise.all([startServer(), site.add(secrets, "login", { stringData: login })]);
   else console.log(`SKIPPED, ${skipNote("Infinispan")}: the Batches of the soak`);
   await addTargets(site, targets);
   const random = seeded(seed);
