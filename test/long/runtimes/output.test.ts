@@ -62,7 +62,7 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
       const block = numbers(1, 1000).replaceAll("\n", `${"x".repeat(1000)}\n`);
       site.write("block", block);
       const blocks = 160;
-      const script = `echo ready; ${waitFor("go")}; for n in $(seq ${blocks}); do cat /shared/block; done`;
+      const script = `echo ready; ${waitFor("go")}; for n in {1..${blocks}}; do cat /shared/block; done`;
       const { child, output, done } = startRun(site, running(site, script));
       await until(() => output.stdout === "ready\n");
       const before = mebibytes(child.pid, "VmRSS");
