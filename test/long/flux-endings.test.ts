@@ -43,8 +43,8 @@ for (const mode of ["launcher", "batch"]) {
   test(`the tasks of a ${mode} get one signal and their time when it is suspended`, async ({ site }) => {
     const { command, volumes } = running(
       site,
-      `trap 'echo $MUSTER_TASK >>signals; end=\${end:-$((SECONDS + 8))}' TERM; echo >>started
-      until [ "$end" ] && [ $SECONDS -ge $end ]; do sleep 0.2; done; echo >>saved`,
+      `trap 'echo $MUSTER_TASK >>signals; end=\${end:-$((SECONDS + 8))}' TERM; hostname >>started
+      until [ "$end" ] && [ $SECONDS -ge $end ]; do sleep 0.2; done; hostname >>saved`,
     );
     const main =
       mode === "batch"

@@ -64,7 +64,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   });
 
   test("a task that ignores the signal is killed after graceSeconds", async ({ site }) => {
-    const script = "trap '' TERM; echo >>started; sleep 600";
+    const script = "trap '' TERM; sleep 600";
     await site.create(
       spec(running(site, script), { size: 2, termination: { graceSeconds: 2 }, stallTimeoutSeconds: 5 }),
     );
