@@ -6,10 +6,10 @@ import type { Context } from "./context.ts";
 import { deadlineAnnotation } from "./deadline.ts";
 import { type PodPatch, patchPods } from "./patch-pods.ts";
 import type { Plan } from "./plan.ts";
+import { countAttempts } from "./pods.ts";
 import { patchStatuses, replaceableStatus } from "./settle-pods.ts";
 import { hasCurrentProtocol } from "./status/pod-end.ts";
 import { isAlive, type Rank } from "./status/ranks.ts";
-import type { Attempts } from "./status/times-and-attempts.ts";
 import { appliedSize } from "./update-job.ts";
 
 /** The annotations that a pod should have. One that is null should be absent. */
@@ -21,13 +21,10 @@ export function addressOf({ status }: Pod): string | undefined {
 }
 
 /** The lead is told the size to keep, how often earlier leads started the work, and when the deadline passes. */
-function leadAnnotations(
-  { now }: Context,
-  plan: Plan,
-  job: Job,
-  lead: Rank,
-  { attempts = 0, leads }: Attempts,
-): Annotations {
+function leadAnnotations(context: Context, plan: Plan, job: Job, ranks: Rank[]): Annotations {
+  const lead = ranks.find((rank) => rank.index === 0 && isAlive(rank));
+  if (!lead) return {};
+  const { attempts = 0, leads } = countAttempts(context, plan, job, ranks);
   const { name, annotations: present } = lead.pod.metadata;
   // A queue may admit fewer pods than were asked for.
   const size = plan.size === appliedSize(job) ? (job.spec?.parallelism ?? plan.size) : plan.size;
@@ -36,7 +33,7 @@ function leadAnnotations(
   return {
     [annotations.size]: hasResized ? String(size) : null,
     [annotations.earlierAttempts]: hasCurrentProtocol(lead.pod) ? earlier : null,
-    [annotations.deadline]: deadlineAnnotation(plan, job, lead, now()) ?? null,
+    [annotations.deadline]: deadlineAnnotation(plan, job, lead, context.now()) ?? null,
   };
 }
 
@@ -60,21 +57,13 @@ function awaitsAdmission(pod: Pod): boolean {
 }
 
 /** Gives each live pod the label with its index, and the annotations that its scripts read. */
-export async function labelPods(
-  context: Context,
-  plan: Plan,
-  job: Job,
-  ranks: Rank[],
-  attempts: Attempts,
-): Promise<void> {
+export async function labelPods(context: Context, plan: Plan, job: Job, ranks: Rank[]): Promise<void> {
   const alive = ranks.filter(isAlive);
   const lead = alive.find(({ index }) => index === 0);
   const leadIp = lead && addressOf(lead.pod);
   const annotationsOf = (rank: Rank): Annotations | undefined => {
     if (plan.isRemote) return {};
-    return rank.index === 0
-      ? leadAnnotations(context, plan, job, rank, attempts)
-      : workerAnnotations(rank, leadIp);
+    return rank.index === 0 ? leadAnnotations(context, plan, job, ranks) : workerAnnotations(rank, leadIp);
   };
   const patches = alive.flatMap((rank): PodPatch[] => {
     const { pod } = rank;

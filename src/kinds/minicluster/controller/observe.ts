@@ -10,10 +10,10 @@ import { type Assessment, conclude } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { updateDeadline } from "./deadline.ts";
 import { labelPods } from "./label-pods.ts";
-import { type Notices, noticesOf } from "./notices.ts";
+import { noticesOf } from "./notices.ts";
 import type { Plan } from "./plan.ts";
 import { planFor } from "./plan.ts";
-import { cachedRanks, withDepartedLead } from "./pods.ts";
+import { cachedRanks, countAttempts, withDepartedLead } from "./pods.ts";
 import { createJob } from "./provision/job.ts";
 import { restoreScripts } from "./provision/scripts.ts";
 import { restoreSecrets } from "./provision/secrets.ts";
@@ -28,7 +28,6 @@ import type { Rank } from "./status/ranks.ts";
 import { leadOf, mainContainerStatus, sidecarWarnings } from "./status/ranks.ts";
 import { resultBeforeJob } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
-import { attemptsOf } from "./status/times-and-attempts.ts";
 import { withTimeLimits } from "./time-limits.ts";
 import { isQueued, updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
@@ -93,7 +92,6 @@ async function reconcileJob(
   plan: Plan,
   found: Job,
   ranks: Rank[],
-  notices: Notices,
 ): Promise<Assessment & { job: Job }> {
   // Pods are marked before a change to the Job removes them.
   const settled = await settlePods(context, plan, found, ranks);
@@ -106,12 +104,11 @@ async function reconcileJob(
   if (event && !ranks.some(({ pod }) => mainContainerStatus(pod)?.state?.running))
     await restoreSecrets(context, plan, event);
 
-  const notice = notices.get(leadOf(ranks)?.pod.metadata.uid);
+  const notice = noticesOf(context.caches.notices, plan).get(leadOf(ranks)?.pod.metadata.uid);
   const limited = withTimeLimits(
     context,
     plan,
-    job,
-    ranks,
+    { job, ranks },
     currentPhaseOf(plan, job, ranks, { event, notice }),
   );
   const { eventPoll, shrink } = context.state;
@@ -131,30 +128,22 @@ async function reconcileJob(
 }
 
 /** Follows a Job that has no result yet. */
-async function followJob(
-  context: Context,
-  plan: Plan,
-  job: Job,
-  ranks: Rank[],
-  notices: Notices,
-): Promise<Assessment> {
-  const known = withDepartedLead(context, job, ranks);
-  const result = resultBeforeJob(plan, known);
+async function followJob(context: Context, plan: Plan, job: Job, ranks: Rank[]): Promise<Assessment> {
+  const result = resultBeforeJob(plan, withDepartedLead(context, job, ranks));
   if (result) return { phaseAndReason: result, ranks };
-  await labelPods(context, plan, job, ranks, attemptsOf(plan, known, notices));
+  await labelPods(context, plan, job, ranks);
   // An operator that does not know the whole spec could apply it wrongly, so it only reports.
   if (context.spec.state === "newer") return { phaseAndReason: currentPhaseOf(plan, job, ranks), ranks };
-  return reconcileJob(context, plan, job, ranks, notices);
+  return reconcileJob(context, plan, job, ranks);
 }
 
 async function observeJob(context: Context, plan: Plan, job: Job): Promise<ObserveResult> {
   const cached = cachedRanks(context, plan.cluster, job);
-  const notices = noticesOf(context.caches.notices, plan);
   const finding =
     (await conclude(context, plan, job, cached)) ??
     (job.metadata.deletionTimestamp
       ? { phaseAndReason: jobDeleted, ranks: cached }
-      : await followJob(context, plan, job, cached, notices));
+      : await followJob(context, plan, job, cached));
   const { phaseAndReason, ranks } = finding;
   const lead = leadOf(ranks);
   if (lead && isLogAtRisk(lead, phaseAndReason)) await saveLog(context, plan, lead);
@@ -162,7 +151,7 @@ async function observeJob(context: Context, plan: Plan, job: Job): Promise<Obser
     plan,
     job,
     ...finding,
-    attempts: attemptsOf(plan, withDepartedLead(context, job, ranks), notices),
+    attempts: countAttempts(context, plan, job, ranks),
   };
 }
 

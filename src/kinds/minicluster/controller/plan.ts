@@ -46,6 +46,10 @@ function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
   return launcher ? "launcher" : "submit";
 }
 
+function nodeLossOf({ nodeLoss }: Spec): Plan["nodeLoss"] {
+  return nodeLoss && { afterSeconds: nodeLoss.afterSeconds ?? 60, action: nodeLoss.action ?? "Replace" };
+}
+
 /** Computes a MiniCluster's plan. Pass `initialSize` once children exist, since `spec.size` may have changed. */
 export function planFor(
   cluster: MiniCluster,
@@ -83,10 +87,7 @@ export function planFor(
     maxSize,
     quorum: Math.min(spec.minSize || initialSize, initialSize),
     backoffLimit: spec.backoffLimit ?? 100,
-    nodeLoss: spec.nodeLoss && {
-      afterSeconds: spec.nodeLoss.afterSeconds ?? 60,
-      action: spec.nodeLoss.action ?? "Replace",
-    },
+    nodeLoss: nodeLossOf(spec),
     graceSeconds:
       spec.termination?.graceSeconds ?? spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? 30,
   };

@@ -2,7 +2,10 @@ import { isOwnedBy } from "../../../controller/ownership.ts";
 import { type Job, keyOf, type Pod } from "../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import type { Context, ControllerContext } from "./context.ts";
+import { noticesOf } from "./notices.ts";
+import type { Plan } from "./plan.ts";
 import { type Rank, ranksOf } from "./status/ranks.ts";
+import { type Attempts, attemptsOf } from "./status/times-and-attempts.ts";
 
 export function ranksAmong({ now }: ControllerContext, pods: Pod[], job: Job): Rank[] {
   return ranksOf(
@@ -20,4 +23,9 @@ export function withDepartedLead(context: Context, job: Job, ranks: Rank[]): Ran
   const { departedLead } = context.state;
   if (!departedLead || ranks.some(({ pod }) => pod.metadata.uid === departedLead.metadata.uid)) return ranks;
   return [...ranksAmong(context, [departedLead], job), ...ranks];
+}
+
+/** How often the work has been started, by what status, the leads' reports and their notices say. */
+export function countAttempts(context: Context, plan: Plan, job: Job, ranks: Rank[]): Attempts {
+  return attemptsOf(plan, withDepartedLead(context, job, ranks), noticesOf(context.caches.notices, plan));
 }

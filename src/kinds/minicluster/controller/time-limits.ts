@@ -28,8 +28,7 @@ function startDeadline(plan: Plan, job: Job, ranks: Rank[]): number | undefined 
 export function withTimeLimits(
   { now, state }: Context,
   plan: Plan,
-  job: Job,
-  ranks: Rank[],
+  { job, ranks }: { job: Job; ranks: Rank[] },
   current: PhaseAndReason,
 ): Pick<Assessment, "phaseAndReason" | "requeueAt"> {
   const startBy = startDeadline(plan, job, ranks);

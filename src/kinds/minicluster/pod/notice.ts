@@ -8,35 +8,17 @@ import * as z from "zod";
 
 const marker = "muster notice, not a failure:";
 
-function count(about: string): z.ZodType<number | undefined> {
-  return z
-    .string()
-    .regex(/^\d{1,9}$/)
-    .transform(Number)
-    .optional()
-    .catch(undefined)
-    .describe(about);
+/** Makes fields of one form. A value of another form is ignored. */
+function fieldsLike<T>(
+  form: RegExp,
+  convert: (text: string) => T,
+): (about: string) => z.ZodType<T | undefined> {
+  return (about) => z.string().regex(form).transform(convert).optional().catch(undefined).describe(about);
 }
 
-function time(about: string): z.ZodType<number | undefined> {
-  const toMs = (seconds: string): number => Number(seconds) * 1000;
-  return z
-    .string()
-    .regex(/^\d{1,10}$/)
-    .transform(toMs)
-    .optional()
-    .catch(undefined)
-    .describe(about);
-}
-
-function tasks(about: string): z.ZodType<string | undefined> {
-  return z
-    .string()
-    .regex(/^\d[\d,-]*$/)
-    .optional()
-    .catch(undefined)
-    .describe(about);
-}
+const count = fieldsLike(/^\d{1,9}$/, Number);
+const time = fieldsLike(/^\d{1,10}$/, (seconds) => Number(seconds) * 1000);
+const tasks = fieldsLike(/^\d[\d,-]*$/, String);
 
 /** A notice is always the whole picture, so a field that it lacks does not apply. The work can write the file too. */
 export const noticeSchema = z
