@@ -25,10 +25,10 @@ print_text() {
 
 # Prints text that came outside any frame. Its streams were merged, but Muster's own messages can be told apart.
 print_plain() {
-  local text=${1//\\/\\0134} stream=1
-  text=${text//$'\036'/\\0036}
-  [[ $text != 'muster: '* || $text == *$'\n'?* ]] || stream=2
-  print_text - "$stream" "${text//$'\n'/\\n}"
+  local text stream=1
+  [[ $1 != 'muster: '* || $1 == *$'\n'?* ]] || stream=2
+  muster_escape_text "$1"
+  muster_print_output - "$stream"
 }
 
 say() {
@@ -124,11 +124,15 @@ take_output_run() {
 }
 
 take_chunk() {
-  local chunk parts at last
-  chunk=$unfinished$(
-    muster_print_ready "$reads" | sed "$nul_to_frame"
-    printf '\036.'
-  )
+  local chunk parts at last start nul
+  if muster_read_start; then
+    chunk=$unfinished$start$'\036.'
+  else
+    chunk=$unfinished$(
+      muster_print_chunk | sed "$nul_to_frame"
+      printf '\036.'
+    )
+  fi
   unfinished=
   muster_choose_reads "${#chunk}"
   split_chunk
@@ -148,14 +152,15 @@ split_chunk() {
 
 exec <>"$muster_collector_pipe" {bell}<>"$muster_dir/collector.bell"
 muster_open_spool
-reads=1 idle=0 ticked_at=-1
+reads=1 start_bytes=400 quick_polls=0 ticked_at=-1
 # After `close`, a daemon that keeps printing gets two seconds.
 until [[ $closed_at ]] && { ! read -t 0 || ((SECONDS > closed_at + 2)); }; do
   printf -v now '%(%s)T' -1
   if read -t 0; then
-    idle=0
     take_chunk
-  elif ((idle++ < 50)); then
+    # In a flood more is sure to come soon.
+    quick_polls=$((start_bytes == 1 ? 50 : 2))
+  elif ((quick_polls-- > 0)); then
     muster_await_ring "$bell" 0.005
   else
     muster_await_ring "$bell" 0.05

@@ -39,16 +39,37 @@ muster_await_ring() {
   while read -t 0 -u "$1"; do read -r -n 1 -u "$1" _; done
 }
 
-# Usage: muster_print_ready READS. Prints what can be read without waiting. One read takes all that a pipe holds.
-muster_print_ready() {
+# Waits for input, and reads its start into `start`. It succeeds if no more is ready, so that a trickle of output costs
+# no process. Otherwise muster_print_chunk goes on from there. Bash cannot hold NUL, so one ends this and sets `nul`.
+muster_read_start() {
+  local byte
+  start='' nul=''
+  while IFS= read -r -d '' -n 1 byte; do
+    [[ $byte ]] || nul='\0'
+    start+=$byte
+    [[ $byte ]] && ((${#start} < start_bytes)) || return 1
+    read -t 0 || return 0
+  done
+}
+
+# Prints `start`, and then what can be read without waiting. One read takes all that a pipe holds.
+muster_print_chunk() {
   local count
-  for ((count = 0; count < $1; count++)); do
+  printf '%s%b' "$start" "$nul"
+  for ((count = 0; count < reads; count++)); do
     read -t 0 && dd bs=65536 count=1 2>/dev/null || return 0
   done
 }
 
-# Usage: muster_choose_reads BYTES. Sets `reads` for the next chunk. Processes are slow to start, so while the pipe is
-# found mostly full, one set of filters serves several reads.
+# Usage: muster_choose_reads BYTES. Sets `reads` and `start_bytes` for the next chunk, from the size of the last.
+# Processes are slow to start, so while the pipe is found mostly full, one set of filters serves several reads.
 muster_choose_reads() {
-  reads=$(($1 >= reads * 32768 ? 8 : 1))
+  reads=$(($1 >= reads * 32768 ? 8 : 1)) start_bytes=$(($1 < 1024 ? 400 : 1))
+}
+
+# Usage: muster_escape_text TEXT. Leaves it in `text`, escaped for a frame.
+muster_escape_text() {
+  text=${1//\\/\\0134}
+  text=${text//$'\036'/\\0036}
+  text=${text//$'\n'/\\n}
 }

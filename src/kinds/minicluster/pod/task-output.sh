@@ -9,14 +9,7 @@ muster_recent_bytes=$((128 * 1024))
 # This escapes a chunk, and ends it with <RS> to show that it is whole. The bracket matches only NUL.
 muster_escape=$'s/\\\\/\\\\0134/g; s/[^\001-\377]/\\\\0000/g; s/\036/\\\\0036/g; $!s/$/\\\\n/; $s/$/\036/'
 
-# Usage: muster_print_chunk FIRST_BYTE. Prints that byte, and then what can be read without waiting.
-muster_print_chunk() {
-  if [[ $1 ]]; then printf %s "$1"; else printf '\0'; fi
-  muster_print_ready "$reads"
-  echo
-}
-
-# Usage: muster_send_piece MARK. Sends `piece`. This function and the next four work on the local variables of
+# Usage: muster_send_piece MARK. Sends `piece`. This function and the next six work on the local variables of
 # muster_relay_stream, because bash is slow to pass long arguments.
 muster_send_piece() {
   local frame=$'\036'"muster $stream$1 $muster_task $((++place)) $piece"
@@ -53,20 +46,26 @@ muster_send_lines() {
   muster_send_piece "$mark"
 }
 
-# Reads an escaped chunk. The start of a line is held back, so that it does not mix with other tasks' lines, unless
+# Sends the last of a chunk. The start of a line is held back, so that it does not mix with other tasks' lines, unless
 # it redraws a progress bar.
-muster_relay_chunk() {
-  local text='' more piece
-  while read -r -N $((muster_frame_bytes - ${#text})) more && [[ ${more: -1} != $'\036' ]]; do
-    text+=$more size=$((size + ${#more}))
-    muster_send_lines
-  done
-  text+=${more%$'\036'} size=$((size + ${#more}))
+muster_send_rest() {
+  local piece
   [[ $text != *'\n'* ]] || muster_send_lines
   piece=$text
   muster_save_piece
   if [[ $piece == *$'\r'* ]] || ((muster_task_count == 1 || (held += ${#piece}) > muster_longest_line)); then held=0; fi
   if [[ $piece ]] && ((held)); then muster_send_piece +; elif [[ $piece ]]; then muster_send_piece '='; fi
+}
+
+# Reads an escaped chunk.
+muster_relay_chunk() {
+  local text='' more
+  while read -r -N $((muster_frame_bytes - ${#text})) more && [[ ${more: -1} != $'\036' ]]; do
+    text+=$more size=$((size + ${#more}))
+    muster_send_lines
+  done
+  text+=${more%$'\036'} size=$((size + ${#more}))
+  muster_send_rest
   [[ $more == *$'\036' ]] || muster_report_to_log "some output of task $muster_task is missing, since sed or tr failed"
 }
 
@@ -79,13 +78,19 @@ muster_report_to_log() {
 # No process but this one runs while the task is silent. After a small chunk it pauses, so that a task that prints
 # line by line costs a few chunks a second. The pauses are too short for a faster task to fill the pipe.
 muster_relay_stream() {
-  local stream=$1 place=0 held=0 chunks=0 recent_bytes=0 recent_file=1000000000 log_file=$muster_log_file first size reads=1
-  local IFS=
+  local stream=$1 place=0 held=0 chunks=0 recent_bytes=0 recent_file=1000000000 log_file=$muster_log_file size
+  local IFS='' text start nul reads=1 start_bytes=400
   export LC_ALL=C PATH=$muster_own_path
   unset LD_PRELOAD
-  while read -r -d '' -n 1 first; do
+  while :; do
     size=0
-    muster_relay_chunk < <(muster_print_chunk "$first" | sed "$muster_escape" | tr -d '\n')
+    if muster_read_start; then
+      [[ $start ]] || break
+      muster_escape_text "$start"
+      muster_send_rest
+    else
+      muster_relay_chunk < <({ muster_print_chunk && echo; } | sed "$muster_escape" | tr -d '\n')
+    fi
     muster_drop_old_frames
     muster_choose_reads "$size"
     ((++chunks > 4 && size < 16384)) || continue
