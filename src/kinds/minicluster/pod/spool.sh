@@ -113,9 +113,10 @@ muster_print_output() {
   ((${#text} > 0)) || return 0
   muster_write_log
   if [[ $muster_is_spool_open ]]; then
-    { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
-      echo -E "$1 $2 $text" 2>/dev/null >>"$muster_spool_folder/$muster_segment" ||
-      muster_abandon_spool
+    {
+      { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
+        echo -E "$1 $2 $text" 2>/dev/null >>"$muster_spool_folder/$muster_segment"
+    } || muster_abandon_spool
     muster_segment_size=$((muster_segment_size + ${#text} + 8))
   fi
   muster_spool_lines=$((muster_spool_lines + lines))
