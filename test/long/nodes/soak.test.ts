@@ -99,3 +99,20 @@ test("the checker notices a promise that is broken on purpose", async ({ frisbee
     ...Array(targets).fill(expect.stringContaining("true outcome: ")),
   ]);
 });
+
+test.for([
+  ["true outcome", "a0 start, a1 start, a0 finish, a1 signal, a1 save", 1],
+  ["no reruns: it ran more", "a0 start, a0 exit, b0 start, b1 start, b0 finish, b1 finish", 2, []],
+  ["no reruns: status has not", "a0 start, a0 save, b0 start, b1 start, b0 finish, b1 finish", 1],
+  ["no reruns: two attempts", "a0 start, b0 start, a0 save, b1 start, b0 finish, b1 finish", 2],
+  ["nothing lost", "a0 start, a0 signal, b0 start, b1 start, b0 finish, b1 finish", 2],
+])(
+  "the checker says %j of a success that its marks belie",
+  async ([text, marks, attempts, losses = ["a pod"]], { bare }) => {
+    bare.write("id", marks.replace(/(\w)(\d) (\w+),? ?/g, "$1/1 $2 pod-$2 node $3\n"));
+    const work = { name: "c", id: "id", size: 2, losses, stoppedNodes: [] };
+    expect(await kinds.miniCluster.check(bare, work, { reason: "Completed", attempts })).toEqual([
+      expect.stringContaining(text),
+    ]);
+  },
+);
