@@ -25,9 +25,12 @@ obey() {
 trap 'mark signal; is_signalled=1' TERM
 printf %s "$TEXT" >"$marks.text"
 mark start
-for ((line = 1; ; line++)); do
-  echo "$attempt $MUSTER_TASK $line"
-  mark print
+for ((tick = 0; ; tick++)); do
+  if ((tick < 3 || tick % 20 == 0)); then
+    echo "$attempt $MUSTER_TASK $((++line))"
+    mark print
+  fi
+  mark tick
   sleep 0.5
   if [[ $is_signalled ]]; then
     # Like a program with checkpoints, it takes a while to save its state, and then exits with 0.

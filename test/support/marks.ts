@@ -43,7 +43,7 @@ export function haveOverlapped(attempts) {
   return attempts.some(({ first }, index) => attempts.slice(0, index).some(({ last }) => last > first));
 }
 
-/** What a task did besides printing, as in "start signal save". */
+/** What a task did besides running and printing, as in "start signal save". */
 export function storyOf({ events }) {
-  return events.filter((event) => event !== "print").join(" ");
+  return events.filter((event) => event !== "print" && event !== "tick").join(" ");
 }

@@ -123,14 +123,16 @@ describe.each([
   for (const [index, [runtime, spec, test]] of runtimes.entries()) {
     const nodes = { victim: `node-${1 + (index % 2)}`, survivor: `node-${3 + (index % 2)}` };
     test(`under ${runtime}, nodeLoss replaces or fails its lead or worker, and without that Muster names it and waits`, {
-      timeout: 400_000,
+      timeout: 600_000,
     }, async ({ site }) => {
       const runs = [
         ...chosen.flatMap((policy) => [0, 1].map((lost) => new Run(site, nodes, lost, policy))),
         new Run(site, nodes, failsOn, "fail"),
       ];
       const all = (step) => Promise.all(runs.map(step));
-      await all((run) => run.start(spec));
+      // Starting them all at once would be no quicker, and would make the kubelets time out.
+      for (let next = 0; next < runs.length; next += 2)
+        await Promise.all(runs.slice(next, next + 2).map((run) => run.start(spec)));
       await lose(nodes.victim);
       await all((run) => whileAway[run.policy](run));
       for (const run of runs.filter(({ policy }) => !policies[policy].nodeLoss)) {
