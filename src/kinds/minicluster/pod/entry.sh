@@ -42,7 +42,7 @@ muster_use_interface() {
 muster_describe_pod() {
   local muster_keyword muster_domains
   export MUSTER_POD=$muster_index MUSTER_PODS=${muster[size]}
-  [[ ,$MUSTER_POD_IPS, =~ ,([0-9.]+), ]] && MUSTER_POD_IP=${BASH_REMATCH[1]}
+  [[ ,${MUSTER_POD_IPS-}, =~ ,([0-9.]+), ]] && MUSTER_POD_IP=${BASH_REMATCH[1]}
   muster_is_lead && export MUSTER_LEAD=$MUSTER_POD_IP
   [[ ! $LOCALDOMAIN ]] || return 0
   while read -r muster_keyword muster_domains; do

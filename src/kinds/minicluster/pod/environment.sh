@@ -48,6 +48,7 @@ muster_save_exports() {
 }
 
 # Leaves the pod's entries in muster_own_exports, and its PATH in muster_own_path, whatever the task's own may be.
+# shellcheck disable=SC2034 # The path is for the caller.
 muster_read_own_exports() {
   local muster_entry
   muster_own_exports=() muster_own_path=$PATH

@@ -8,11 +8,11 @@ source "$muster_files/common.sh"
 
 # The tasks are gone, but their last output may still be on its way into the files.
 resend_frames() {
-  local file frames frame deadline=$((SECONDS + 3))
-  for file in "$muster_tasks"/*.frames.0; do
-    [[ -e $file ]] || continue
-    until [[ -e ${file%.frames.0}.closed ]] || ((SECONDS > deadline)); do muster_pause 0.02; done
-    for file in "${file%.0}".*; do
+  local news file frames frame deadline=$((SECONDS + 3))
+  for news in "$muster_tasks"/*.frames.0; do
+    [[ -e $news ]] || continue
+    until [[ -e ${news%.frames.0}.closed ]] || ((SECONDS > deadline)); do muster_pause 0.02; done
+    for file in "${news%.0}".*; do
       mapfile -t frames <"$file"
       for frame in "${frames[@]}"; do printf '%s\n' "$frame"; done
     done

@@ -41,8 +41,8 @@ muster_stop_tasks() {
 
 # Removes what the tasks of an attempt have left here, so that the next attempt can start.
 muster_forget_tasks() {
-  local files=("$muster_tasks"/*)
-  [[ ! -e ${files[0]} ]] || rm -f -- "${files[@]}"
+  local leftovers=("$muster_tasks"/*)
+  [[ ! -e ${leftovers[0]} ]] || rm -f -- "${leftovers[@]}"
 }
 
 # Usage: muster_track_work [PID]

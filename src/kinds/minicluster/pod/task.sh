@@ -3,6 +3,7 @@
 # The launcher knows only this first process. The task and its monitor have process groups of their own, so a launcher
 # that kills its children at once cannot take away the task's time to save its state, nor the news of its end.
 # Usage: task.sh task|launcher COMMAND...     A launcher is a program on the lead that starts its own tasks.
+# shellcheck disable=SC2329 # Some functions are called by traps.
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/environment.sh"
@@ -92,7 +93,7 @@ for muster_signal in HUP INT QUIT USR1 USR2 ALRM XCPU URG; do
   trap "muster_forward $muster_signal" "$muster_signal"
 done
 # The launcher's signal to stop becomes a request, so that the task gets one signal, however many ask for it.
-trap 'muster_ask_task_to_stop "$muster_task_files" launcher "${muster[graceSeconds]}"; muster_ring supervisor' TERM
+trap 'muster_ask_task_to_stop "$muster_task_files" launcher "${muster[graceSeconds]}"; muster_ring supervisor' TERM "${muster[stopSignal]}"
 # These two come from the supervisor, which cannot reach this process's output.
 trap muster_send_stopping VTALRM
 trap 'muster_send waiting "$muster_task"' PROF

@@ -11,6 +11,7 @@ gather_line_files() {
   timeout 30 flux exec -l --dir=/ -r all -x 0 /bin/bash -pc 'cd "$0" && printf "%s\n" job-*.out job-*.err' "$FLUX_OUTPUT_DIR" |
     while read -r rank file; do
       [[ $file != *[*/]* && ! -e $FLUX_OUTPUT_DIR/$file ]] || continue
+      # shellcheck disable=SC2094 # The file that is read is in another pod.
       flux exec --dir=/ -r "${rank%:}" cat "$FLUX_OUTPUT_DIR/$file" </dev/null >"$FLUX_OUTPUT_DIR/$file"
     done
 } </dev/null 2>/dev/null

@@ -8,7 +8,7 @@ muster_write_batch_file() {
   # A script that the signal to stop ended at once would take its jobs with it. The trap lets the present command finish.
   # It must follow the opening comments, among which Flux looks for directives.
   [[ $script$'\n' =~ ^([[:blank:]]*(#[^$'\n']*)?$'\n')* ]]
-  printf '#!/bin/bash\n%s%s\n%s\n' "$BASH_REMATCH" "trap 'exit 1' ${muster[stopSignal]}" "${script:${#BASH_REMATCH}}" >"$file"
+  printf '#!/bin/bash\n%s%s\n%s\n' "${BASH_REMATCH[0]}" "trap 'exit 1' ${muster[stopSignal]}" "${script:${#BASH_REMATCH[0]}}" >"$file"
   chmod +x "$file"
   echo "$file" >"$muster_dir/batch-file"
 }
