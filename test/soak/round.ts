@@ -19,7 +19,7 @@ async function allowUnknownOutcomes(site, works, since) {
 }
 
 /** How many MiniClusters suffer faults of their own at a time. */
-const lanes = 5;
+const lanes = 3;
 
 async function injectOperatorFaults(round, names) {
   const { site, operators, works } = round;

@@ -22,16 +22,17 @@ obey() {
   esac
 }
 
+exec {never}<> <(:)
 trap 'mark signal; is_signalled=1' TERM
 printf %s "$TEXT" >"$marks.text"
 mark start
 for ((tick = 0; ; tick++)); do
-  if ((tick < 3 || tick % 20 == 0)); then
+  if ((tick < 3 || tick % 10 == 0)); then
     echo "$attempt $MUSTER_TASK $((++line))"
     mark print
   fi
   mark tick
-  sleep 0.5
+  read -r -t 1 -u "$never"
   if [[ $is_signalled ]]; then
     # Like a program with checkpoints, it takes a while to save its state, and then exits with 0.
     sleep 2

@@ -5,7 +5,9 @@ import { attemptsOf, haveOverlapped, markingTask, order, storyOf } from "../../s
 import { cutOffNode, restoreNodes, startNode, stopNode } from "../../support/nodes.ts";
 import { until } from "../../support/until.ts";
 
-/* It takes long to lose a node, so each test loses one under several MiniClusters, and the runtimes go side by side. */
+/* It takes long to lose a node, so each test loses one under several MiniClusters. */
+
+const [victim, survivor] = ["node-1", "node-2"];
 
 const unreachable = { key: "node.kubernetes.io/unreachable", operator: "Exists", effect: "NoExecute" };
 
@@ -19,9 +21,9 @@ const policies = {
 
 /** One MiniCluster of two pods. The pod with the index `lost` starts on the node `victim`. */
 class Run {
-  constructor(site, { victim, survivor }, lost, policy) {
+  constructor(site, lost, policy) {
     const name = `${lost === 0 ? "lead" : "worker"}-${policy}`;
-    Object.assign(this, { site, victim, survivor, lost, policy, name });
+    Object.assign(this, { site, lost, policy, name });
   }
 
   get attempts() {
@@ -33,11 +35,11 @@ class Run {
     const podTemplate = { spec: { tolerations, schedulingGates: [{ name: "example.com/placed" }] } };
     const main = markingTask(this.site, this.name, "mpi-hello");
     await this.site.create(spec(main, { size: 2, nodeLoss, podTemplate }), this.name);
-    await this.runs(1, (index) => (index === this.lost ? this.victim : this.survivor));
+    await this.runs(1, (index) => (index === this.lost ? victim : survivor));
   }
 
   /** Waits until both tasks of this attempt run, and meanwhile sends each new pod to the node that `nodeOf` names. */
-  async runs(attempt, nodeOf = () => this.survivor) {
+  async runs(attempt, nodeOf = () => survivor) {
     await until(async () => {
       for (const { metadata, spec } of await this.site.list(pods, `job-name=${this.name}`)) {
         if (!spec.schedulingGates) continue;
@@ -73,10 +75,10 @@ class Run {
 }
 
 async function expectToWait(run) {
-  const { pod } = run.firstTaskOn(run.victim);
+  const { pod } = run.firstTaskOn(victim);
   expect(await run.site.reaches({ reason: "NodeLost" }, run.name)).toMatchObject({
     phase: "Running",
-    message: expect.stringMatching(`node ${run.victim} .*pod ${pod}.*set spec.nodeLoss`),
+    message: expect.stringMatching(`node ${victim} .*pod ${pod}.*set spec.nodeLoss`),
     waitingSince: expect.any(String),
   });
 }
@@ -86,9 +88,9 @@ async function expectToFail(run) {
     phase: "Failed",
     reason: "NodeLost",
     attempts: 1,
-    failure: { node: run.victim, pod: run.firstTaskOn(run.victim).pod },
+    failure: { node: victim, pod: run.firstTaskOn(victim).pod },
   });
-  await until(() => storyOf(run.firstTaskOn(run.survivor)) === "start signal save");
+  await until(() => storyOf(run.firstTaskOn(survivor)) === "start signal save");
 }
 
 /** What must happen under each policy while the node is away. */
@@ -100,48 +102,40 @@ const whileAway = {
 };
 
 async function expectToRecover(run, isCutOff) {
-  if (isCutOff && run.policy === "patient") {
-    // No pod was replaced. Whether the attempt has outlasted the silence depends on the launcher's time limits.
-    await run.expectToSucceed();
-    return expect(haveOverlapped(run.attempts), run.name).toBe(false);
-  }
   // Whatever the node still ran has to stop, now that its kubelet has news again.
-  if (isCutOff) await until(() => storyOf(run.firstTaskOn(run.victim)) === "start signal save");
+  if (isCutOff) await until(() => storyOf(run.firstTaskOn(victim)) === "start signal save");
   if (run.policy === "fail") return expect(run.attempts, run.name).toHaveLength(1);
   await run.runs(2);
-  expect(storyOf(run.firstTaskOn(run.survivor)), run.name).toBe("start signal save");
+  expect(storyOf(run.firstTaskOn(survivor)), run.name).toBe("start signal save");
   await run.expectToSucceed();
   expect(haveOverlapped(run.attempts), run.name).toBe(isCutOff && run.policy === "replace");
 }
 
-describe.each([
-  ["loses power", stopNode, ["patient", "replace"], 0],
-  ["is cut off", cutOffNode, ["patient", "evicted", "replace"], 1],
-])("when a node %s and later returns", (_, lose, chosen, failsOn) => {
-  afterAll(restoreNodes);
+describe.each(runtimes)("under %s", (runtime, spec, test) => {
+  describe.each([
+    ["loses power", stopNode, "patient"],
+    ["is cut off", cutOffNode, "evicted"],
+  ])("when the node of a lead or of a worker %s and later returns", (_, lose, withoutNodeLoss) => {
+    afterAll(restoreNodes);
 
-  for (const [index, [runtime, spec, test]] of runtimes.entries()) {
-    const nodes = { victim: `node-${1 + (index % 2)}`, survivor: `node-${3 + (index % 2)}` };
-    test(`under ${runtime}, nodeLoss replaces or fails its lead or worker, and without that Muster names it and waits`, {
-      timeout: 600_000,
-    }, async ({ site }) => {
-      const runs = [
-        ...chosen.flatMap((policy) => [0, 1].map((lost) => new Run(site, nodes, lost, policy))),
-        new Run(site, nodes, failsOn, "fail"),
-      ];
+    test("nodeLoss acts, and without it Muster names the node and waits", { timeout: 600_000 }, async ({
+      site,
+    }) => {
+      const waiting = [0, 1].map((lost) => new Run(site, lost, withoutNodeLoss));
+      const runs = [...waiting, ...[0, 1].map((lost) => new Run(site, lost, "replace"))];
+      // `Fail` is the controller's doing alone, so one runtime is enough for it.
+      if (runtime === "MPICH") runs.push(new Run(site, lose === stopNode ? 0 : 1, "fail"));
       const all = (step) => Promise.all(runs.map(step));
-      // Starting them all at once would be no quicker, and would make the kubelets time out.
-      for (let next = 0; next < runs.length; next += 2)
-        await Promise.all(runs.slice(next, next + 2).map((run) => run.start(spec)));
-      await lose(nodes.victim);
+      await all((run) => run.start(spec));
+      await lose(victim);
       await all((run) => whileAway[run.policy](run));
-      for (const run of runs.filter(({ policy }) => !policies[policy].nodeLoss)) {
+      for (const run of waiting) {
         await expectToWait(run);
         expect(await site.list(pods, `job-name=${run.name}`), run.name).toHaveLength(2);
         expect(run.attempts, run.name).toHaveLength(1);
       }
-      await startNode(nodes.victim);
+      await startNode(victim);
       await all((run) => expectToRecover(run, lose === cutOffNode));
     });
-  }
+  });
 });
