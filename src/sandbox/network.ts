@@ -16,7 +16,7 @@ interface AddressPlan {
   address: (index: number, host: number) => string;
 }
 
-export const ipv4: AddressPlan = {
+const ipv4: AddressPlan = {
   subnet: "10.88.0.0/16",
   prefixLength: 16,
   defaultRoute: "0.0.0.0/0",
