@@ -60,10 +60,12 @@ async function checkWork(site, work) {
 }
 
 export function waitForEnd(site, works) {
-  const hasEnded = async (work) =>
-    (work.hasEnded ||=
-      work.isDeleted || !!(await site.get(work.kind.resource, work.name)).status?.completionTime);
-  return holdsWithin(300, async () => (await Promise.all(works.map(hasEnded))).every(Boolean));
+  let waiting = works.filter(({ isDeleted }) => !isDeleted);
+  return holdsWithin(300, async () => {
+    const found = await Promise.all(waiting.map(({ kind, name }) => site.get(kind.resource, name)));
+    waiting = waiting.filter((_, index) => !found[index].status?.completionTime);
+    return waiting.length === 0;
+  });
 }
 
 /** A MiniCluster has its result before the last of its tasks have saved their state. */
