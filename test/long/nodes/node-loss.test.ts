@@ -108,7 +108,8 @@ async function expectToRecover(run, isCutOff) {
   await run.runs(2);
   expect(storyOf(run.firstTaskOn(survivor)), run.name).toBe("start signal save");
   await run.expectToSucceed();
-  expect(haveOverlapped(run.attempts), run.name).toBe(isCutOff && run.policy === "replace");
+  // With `Replace`, the user accepts that a node which is only cut off may still run the old attempt.
+  if (!isCutOff || run.policy !== "replace") expect(haveOverlapped(run.attempts), run.name).toBe(false);
 }
 
 describe.each(runtimes)("under %s", (runtime, spec, test) => {
