@@ -16,7 +16,7 @@ import { appliedSize } from "./update-job.ts";
 type Annotations = Record<string, string | null>;
 
 /** The address at which workers reach a lead. The launchers listen on IPv4, which may be a pod's second address. */
-export function addressOf({ status }: Pod): string | undefined {
+function addressOf({ status }: Pod): string | undefined {
   return status?.podIPs?.find(({ ip }) => isIPv4(ip))?.ip ?? status?.podIP;
 }
 
@@ -50,10 +50,12 @@ function differs(present: Record<string, string> | undefined, wanted: Annotation
 
 /**
  * Whether a kubelet may be about to refuse this pod. If a refused pod's metadata then changes, the kubelet reports its
- * containers as killed, and the Job would take that for a final failure.
+ * containers as killed, and the Job would take that for a final failure. The default scheduler places a pod at once
+ * or says why it cannot, while another may hold it for long without a word.
  */
 function awaitsAdmission(pod: Pod): boolean {
-  return !conditionOf(pod, "Initialized") && conditionOf(pod, "PodScheduled")?.status !== "False";
+  if (pod.spec?.nodeName) return !conditionOf(pod, "Initialized");
+  return pod.spec?.schedulerName === "default-scheduler" && !conditionOf(pod, "PodScheduled");
 }
 
 /** Gives each live pod the label with its index, and the annotations that its scripts read. */

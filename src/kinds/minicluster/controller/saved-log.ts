@@ -43,7 +43,7 @@ export async function readSavedLog(client: Client, cluster: KubeObject): Promise
 }
 
 /** The last bytes of a stream, from the start of a line. It holds no more than twice that much at a time. */
-export async function tailOf(stream: AsyncIterable<Buffer>): Promise<Pick<SavedLog, "text" | "isCut">> {
+async function tailOf(stream: AsyncIterable<Buffer>): Promise<Pick<SavedLog, "text" | "isCut">> {
   let chunks: Buffer[] = [];
   let [held, total] = [0, 0];
   for await (const chunk of stream) {
