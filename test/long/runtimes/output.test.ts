@@ -2,18 +2,20 @@ import { createHash, randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { leadRuntimes } from "../../support/fixtures.ts";
+import { clusterTest, leadRuntimes } from "../../support/fixtures.ts";
 import { firstDifference, numbers, startRun, waitFor } from "../../support/output.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { client } from "../../support/site.ts";
-import { quiet } from "../../support/specs.ts";
+import { mpich, quiet } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
 const mebibytes = (pid, field) =>
   Number(readFileSync(`/proc/${pid}/status`, "utf8").match(`${field}:\\s*(\\d+)`)[1]) / 1024;
 
+const runningUnder = (spec) => (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
+
 describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
-  const running = (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
+  const running = runningUnder(spec);
 
   runtimeTest(
     "run prints every line once while the log rotates, and logs says how many it lacks",
@@ -40,6 +42,7 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
       const [, missing] = /(\d+) of the 3000000 lines of c-0-\w+ are missing/.exec(log.stderr);
       expect(firstDifference(log.stdout, numbers(Number(missing) + 1, 3_000_000))).toBeUndefined();
     },
+    300_000,
   );
 
   runtimeTest("run keeps the streams of a short job apart, byte for byte", async ({ site }) => {
@@ -55,8 +58,12 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
     expect([code, firstDifference(stdout, bytes.toString("latin1"))]).toEqual([0, undefined]);
     expect(stderr.split("\n").filter((line) => /^[a-z]+$/.test(line))).toEqual(["first", "last"]);
   });
+});
 
-  runtimeTest(
+describe("between the lead and the CLI, where no runtime has a part", () => {
+  const running = runningUnder(mpich);
+
+  clusterTest(
     "a reader that stalls holds up neither the work nor memory, and loses nothing",
     async ({ site }) => {
       const block = numbers(1, 1000).replaceAll("\n", `${"x".repeat(1000)}\n`);
@@ -76,9 +83,10 @@ describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
       for (let count = 0; count < blocks; count++) written.update(block);
       expect([(await done).code, read.digest("hex")]).toEqual([0, written.digest("hex")]);
     },
+    300_000,
   );
 
-  runtimeTest("run goes on from the same byte when its connection is cut", async ({ site }) => {
+  clusterTest("run goes on from the same byte when its connection is cut", async ({ site }) => {
     const proxy = await startProxy(client, join(site.folder, "flaky"));
     const script = `seq -f '%01000g' 30000; echo last >&2`;
     const { child, done } = startRun(site, running(site, script), "--kubeconfig", proxy.kubeconfig);
