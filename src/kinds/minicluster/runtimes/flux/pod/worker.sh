@@ -16,7 +16,11 @@ muster_find_lead() {
     fi
     # If the operator has given an address, the name matters only when the operator has missed a change of lead.
     if [[ ${muster[remote]} ]] || ((SECONDS - began >= 2 && (${#ip} == 0 || ++tries % 5 == 0))); then
-      muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}" && muster_lead=${muster[leadAddress]} && return
+      if muster_is_listening "${muster[leadAddress]}" "${muster[leadPort]}"; then
+        muster_lead=${muster[leadAddress]}
+        [[ $ip ]] && muster_is_listening "$ip" "${muster[leadPort]}" && muster_lead=$ip
+        return
+      fi
     fi
     if ((SECONDS - began < 5)); then muster_pause 0.1; else muster_pause 0.4; fi
     ((SECONDS - began > 8)) && [[ -e $muster_ready_file ]] && rm -f "$muster_ready_file"
@@ -79,13 +83,28 @@ muster_abandon_broker() {
   return 0
 }
 
+# Usage: muster_await_own_fate ADDRESS. ADDRESS is that of a lead which this pod gave up.
+# If that lead answers again, it was this pod that was cut off, and another pod may have its rank by now. A new broker
+# would push that one out. So this leaves the kubelet time to reach the API server again, and to stop a replaced pod.
+muster_await_own_fate() {
+  local deadline=$((SECONDS + 45))
+  [[ $1 && $1 == "$muster_lead" && $1 != "${muster[leadAddress]}" ]] || return 0
+  muster_say "the lead answers again; joining in 45 seconds, unless this pod has been replaced"
+  while ((SECONDS < deadline)); do
+    muster_is_in stopping && exit "$muster_lost_code"
+    muster_pause 1
+  done
+}
+
 muster_run_worker_broker() {
-  local muster_config=$cfg muster_watcher muster_status
+  local muster_config=$cfg muster_watcher muster_status muster_former_lead=
+  [[ ! -e $muster_dir/abandoned || ! -e $muster_dir/had-joined ]] || muster_former_lead=$muster_lead
   rm -f "$muster_dir/had-joined" "$muster_dir/abandoned"
   muster_stop_tasks launcher "${muster[graceSeconds]}"
   muster_forget_tasks
   muster_find_lead
   rm -f "$muster_ready_file"
+  muster_await_own_fate "$muster_former_lead"
   if [[ $muster_lead != "${muster[leadAddress]}" && -d $cfg ]]; then
     muster_config=$muster_dir/config
     muster_write_worker_config "$muster_config"
