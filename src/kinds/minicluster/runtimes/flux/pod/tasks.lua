@@ -76,16 +76,17 @@ local function task_files()
 end
 
 local function is_stopped()
-  return read(state .. "/tasks/stopped") or read(state .. "/tasks/stopped-" .. job)
+  return read(state .. "/tasks/stopped") or (job and read(state .. "/tasks/stopped-" .. job))
 end
 
 local function start_shell()
-  job, uri = shell.getenv("FLUX_JOB_ID"), os.getenv("FLUX_URI")
   if is_stopped() or read(state .. "/leaving") then shell.die("the work is being stopped, so no job can start") end
   use_own_exports()
 end
 
 local function start_task()
+  -- Older versions of Flux give the job's id to its tasks alone.
+  job, uri = task.getenv("FLUX_JOB_ID"), task.getenv("FLUX_URI")
   task.setenv("MUSTER_TASK", tostring(task.info.rank))
   task.setenv("MUSTER_TASKS", tostring(shell.info.ntasks))
   task.setenv("MUSTER_LOCAL_TASK", tostring(task.info.localid))
