@@ -12,7 +12,7 @@ begin_attempt() {
   where=() endings=() codes=() is_stopping=() is_waiting=() last_output=() closed_streams=()
   # Why the attempt is ending: `failure`, `leaving`, `stall`, `deadlock` or `launcher`.
   cause='' cause_task='' stopping_since='' is_aborted=''
-  first_ended='' first_ended_at='' failed_job='' has_lost_job='' waiting_since=''
+  first_ended='' first_ended_at='' failed_job='' has_lost_job='' waiting_since='' leftover_seconds=0
   note_activity
 }
 
@@ -108,12 +108,19 @@ have_all_answered() {
   for task in "${!where[@]}"; do [[ ${is_stopping[$task]} || ${endings[$task]} ]] || return 1; done
 }
 
+# The attempt lasts until every task's output has closed, since a process that a task left running may be doing the work.
+explain_leftovers() {
+  ((task_count > 0 && ${#endings[@]} == task_count && ++leftover_seconds == 10)) || return 0
+  say "every task has ended; waiting for a process that one of them left running in the background"
+}
+
 # The collector calls this once a second.
 check_attempt() {
   [[ $is_active ]] || return 0
   if [[ ! $cause ]]; then
     muster_is_in stopping && end_attempt leaving
     [[ ${muster[stallSeconds]} ]] && ((now - active_at > ${muster[stallSeconds]})) && ! is_complete && end_attempt stall
+    is_complete || [[ ${where[-]} ]] || explain_leftovers
     # A launcher whose disk is full may never return.
     is_complete && ((now - active_at > 30)) && muster_has_work_ended && abort_attempt
   elif ((now - signalled_at > ${muster[graceSeconds]} + 3)); then

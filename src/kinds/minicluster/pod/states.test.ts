@@ -73,6 +73,13 @@ describe("the pod's exit code", () => {
   });
 });
 
+it("work waits for a process that holds a task's output open, and says so", async () => {
+  const pod = startPod({ commands: { script: `{ ${untilGo}; echo late; } &` } });
+  await expect.poll(() => pod.read("log"), { timeout: 25_000 }).toContain("left running in the background");
+  writeFileSync(pod.path("go"), "");
+  expect(await pod.done).toMatchObject({ code: 0, log: expect.stringMatching(/late\n$/) });
+});
+
 describe("attempts", () => {
   /** The task's monitor vanishes, as it does with a pod. */
   const lose = "{ touch lost; kill -KILL \\$PPID; }";
