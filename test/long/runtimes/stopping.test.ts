@@ -2,8 +2,8 @@ import { describe, expect } from "vitest";
 import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
 import { pods } from "../../../src/kube/resources.ts";
 import { runtimes } from "../../support/fixtures.ts";
+import { evict } from "../../support/outcomes.ts";
 import { running } from "../../support/script.ts";
-import { client } from "../../support/site.ts";
 import { until } from "../../support/until.ts";
 
 /** Each task notes every signal that it gets, and takes eight seconds to save its state after the first. */
@@ -14,12 +14,7 @@ echo $MUSTER_TASK >>started
 until [ "$end" ] && [ $SECONDS -ge $end ]; do sleep 0.2; done
 echo $MUSTER_TASK >>saved`;
 
-async function evict(site, rank) {
-  const { metadata } = await site.pod(rank);
-  const path = `/api/v1/namespaces/${site.namespace}/pods/${metadata.name}/eviction`;
-  const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name: metadata.name } };
-  await client.transport.json({ method: "POST", path, body });
-}
+const evictRank = async (site, rank) => evict(await site.pod(rank));
 
 async function expectAllSaved(site) {
   await until(() => site.lines("saved").length === 2);
@@ -29,8 +24,8 @@ async function expectAllSaved(site) {
 const stops = [
   ["the MiniCluster is suspended", (site) => site.edit({ suspend: true })],
   ["the MiniCluster is deleted", (site) => site.delete(miniClusters)],
-  ["a worker is evicted", (site) => evict(site, 1)],
-  ["the lead is evicted", (site) => evict(site, 0)],
+  ["a worker is evicted", (site) => evictRank(site, 1)],
+  ["the lead is evicted", (site) => evictRank(site, 0)],
 ];
 
 describe.each(runtimes)("under %s", (_, spec, test) => {
@@ -84,7 +79,12 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
       await until(async () => (await site.list(pods)).length === 0);
       await site.edit({ suspend: false });
     }
-    const disturbances = [() => evict(site, 1), () => evict(site, 0), suspendAndResume, () => evict(site, 1)];
+    const disturbances = [
+      () => evictRank(site, 1),
+      () => evictRank(site, 0),
+      suspendAndResume,
+      () => evictRank(site, 1),
+    ];
     for (const [at, disturb] of disturbances.entries()) {
       await until(() => starts().length === 2 * (at + 1), 150);
       await disturb();
