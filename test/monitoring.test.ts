@@ -79,7 +79,7 @@ clusterTest(
   async ({ bare }) => {
     const get = await listening(bare, "--lease-seconds", "6");
     await until(async () => (await get("/readyz")) === "200 ok\n");
-    await until(() => bare.proxy.watches.size === 5);
+    await until(() => [...bare.proxy.watches].some(({ url }) => url.includes("/jobs?")));
     bare.proxy.before = ({ url }, response) => url.includes("/jobs?") && response.writeHead(403).end();
     for (const watch of bare.proxy.watches) watch.cut();
     await until(async () => (await get("/readyz")) === "503 the watch of Job objects keeps failing\n");

@@ -91,7 +91,7 @@ export async function startProxy(client, kubeconfig) {
         .flushHeaders();
       answer.on("error", () => response.destroy()).pipe(response);
       if (!request.isWatch) return;
-      const watch = { cut: () => response.destroy(), stall: () => answer.unpipe(response) };
+      const watch = { url: request.url, cut: () => response.destroy(), stall: () => answer.unpipe(response) };
       proxy.watches.add(watch);
       response.on("close", () => {
         proxy.watches.delete(watch);
