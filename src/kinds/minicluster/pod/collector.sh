@@ -7,6 +7,7 @@ export LC_ALL=C
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/spool.sh"
+source "$muster_files/flood.sh"
 source "$muster_files/judge.sh"
 source "$muster_files/verdict.sh"
 source "$muster_files/notice.sh"
@@ -14,6 +15,8 @@ source "$muster_files/notice.sh"
 # These are by task and stream: the place of the last frame, and the text that waits for the end of its line.
 declare -A places held
 frame_header='^muster ([^ ]+) ([0-9]+|-) ([0-9]+) '
+flood_header='^flood (([12])\* ([0-9]+|-) ([0-9]+) )'
+chunk_file=$muster_dir/chunk
 # Bash cannot hold NUL, so each one in the text between frames becomes a frame.
 nul_to_frame=$'s/[^\001-\377]/\036muster nul - 0 \\\n/g'
 
@@ -35,15 +38,19 @@ say() {
   print_plain "muster: $1"$'\n'
 }
 
-# Usage: take_output KIND TASK PLACE TEXT. A frame that was sent again is known by its place.
+# Usage: is_new KIND TASK PLACE. A frame that was sent again is known by its place, and so is a gap.
+is_new() {
+  local key=$2.${1:0:1}
+  (($3 > ${places[$key]:-0})) || return 1
+  (($3 > ${places[$key]:-0} + 1)) || return 0
+  unset 'held[$key]'
+  say "some output of task $2 is missing here, since its launcher dropped it"
+}
+
+# Usage: take_output KIND TASK PLACE TEXT
 take_output() {
-  local key=$2.${1:0:1} text=$4
-  (($3 > ${places[$key]:-0})) || return 0
-  if (($3 > ${places[$key]:-0} + 1)); then
-    unset 'held[$key]'
-    say "some output of task $2 is missing here, since its launcher dropped it"
-  fi
-  take_text "$1" "$2" "$3"
+  local text=$4
+  is_new "$1" "$2" "$3" && take_text "$1" "$2" "$3"
 }
 
 # Usage: take_text KIND TASK PLACE. Holds or prints the caller's `text`, which comes next in its stream.
@@ -89,6 +96,7 @@ take_frame() {
   esac
 }
 
+# Usage: take_part TEXT IS_LAST
 # Takes what follows an <RS>: a frame and any text after it, or the first part of a frame, or no frame at all.
 take_part() {
   local line=$1 rest=
@@ -97,7 +105,7 @@ take_part() {
     [[ $line != *$'\n'* ]] || { line=${1%%$'\n'*} && rest=${1:${#line}+1}; }
     take_frame "${BASH_REMATCH[@]:1}" "${line:${#BASH_REMATCH[0]}}"
     [[ ! $rest ]] || print_plain "$rest"
-  elif [[ $2 && $1 != *$'\n'* && ($1 == 'muster '* || 'muster ' == "$1"*) ]] && ((${#1} < 4096)); then
+  elif [[ $2 == 1 && $1 != *$'\n'* && ($1 == 'muster '* || 'muster ' == "$1"*) ]] && ((${#1} < 4096)); then
     unfinished=$'\036'$1
   else
     print_plain $'\036'"$1"
@@ -105,7 +113,7 @@ take_part() {
 }
 
 # Takes the frames from `at` on that continue one stream, as one piece, and leaves `at` at the last of them. It fails
-# if there are none. Nearly all of a flood comes this way, so the text is copied as seldom as possible.
+# if there are none. Long lines and binary data come this way, so the text is copied as seldom as possible.
 take_output_run() {
   local part=${parts[at]} task stream place start text='' count=0
   [[ ${part:0:60} =~ $frame_header && ${BASH_REMATCH[1]} == [12]= ]] || return 1
@@ -123,23 +131,43 @@ take_output_run() {
   take_text "$stream=" "$task" $((place + count))
 }
 
+# Does as take_output_run does, for the frames of a flood, whose text is in the chunk's file.
+take_flood_run() {
+  [[ ${parts[at]} =~ $flood_header ]] || return 1
+  local first=${BASH_REMATCH[1]} latest count=0 rest
+  if is_new "${BASH_REMATCH[2]}" "${BASH_REMATCH[@]:3}"; then
+    while :; do
+      places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]=${BASH_REMATCH[4]} latest=${BASH_REMATCH[1]} count=$((count + 1))
+      [[ ${parts[at]} == "flood $latest"$'\n' && ${parts[at + 1]} =~ $flood_header ]] || break
+      ((BASH_REMATCH[4] == ${places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]:-0} + 1)) || break
+      at=$((at + 1))
+    done
+    note_activity
+    muster_print_flood "$chunk_file" "$first" "$latest" "$count"
+  fi
+  rest=${parts[at]#*$'\n'}
+  [[ ! $rest ]] || print_plain "$rest"
+}
+
 take_chunk() {
   local chunk parts at last start nul
   if muster_read_start; then
     chunk=$unfinished$start$'\036.'
   else
+    muster_print_chunk >"$chunk_file"
     chunk=$unfinished$(
-      muster_print_chunk | sed "$nul_to_frame"
+      sed -e "$muster_hide_floods" -e "$nul_to_frame" "$chunk_file"
       printf '\036.'
     )
   fi
   unfinished=
-  muster_choose_reads "${#chunk}"
+  if [[ $chunk == *$'\036flood '* ]]; then muster_choose_reads 65536; else muster_choose_reads "${#chunk}"; fi
   split_chunk
   last=$((${#parts[@]} - 2))
   [[ ! ${parts[0]} ]] || print_plain "${parts[0]}"
-  for ((at = 1; at < last; at++)); do take_output_run || take_part "${parts[at]}"; done
-  ((last < 1)) || take_part "${parts[last]}" last
+  for ((at = 1; at <= last; at++)); do
+    take_flood_run || take_output_run || take_part "${parts[at]}" $((at == last))
+  done
 }
 
 split_chunk() {

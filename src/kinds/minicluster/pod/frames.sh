@@ -6,6 +6,7 @@
 #   KIND         NUMBER            TEXT
 #   1+ 2+        its place         A piece of standard output or error that ends within a line. It is escaped for %b.
 #   1= 2=        its place         A piece after which all that has come so far can be printed.
+#   1* 2*        its place         Whole lines from the middle of a flood, with no NUL. See flood.sh.
 #   1. 2.        its place         Nothing. The stream has ended.
 #   start        how many tasks    The pod and its node.
 #   stopping     0                 Why the task is being stopped. stop.sh lists the causes.
@@ -52,19 +53,20 @@ muster_read_start() {
   done
 }
 
-# Prints `start`, and then what can be read without waiting. One read takes all that a pipe holds.
+# Prints `start`, and then what can be read with hardly any wait. One read takes all that a pipe holds.
 muster_print_chunk() {
   local count
   printf '%s%b' "$start" "$nul"
   for ((count = 0; count < reads; count++)); do
-    read -t 0 && dd bs=65536 count=1 2>/dev/null || return 0
+    read -t 0 || { ((reads > 1)) && muster_pause 0.003 && read -t 0; } || return 0
+    dd bs=65536 count=1 2>/dev/null || return 0
   done
 }
 
 # Usage: muster_choose_reads BYTES. Sets `reads` and `start_bytes` for the next chunk, from the size of the last.
 # Processes are slow to start, so while the pipe is found mostly full, one set of filters serves several reads.
 muster_choose_reads() {
-  reads=$(($1 >= reads * 32768 ? 8 : 1)) start_bytes=$(($1 < 1024 ? 400 : 1))
+  reads=$(($1 >= 32768 ? 16 : 1)) start_bytes=$(($1 < 1024 ? 400 : 1))
 }
 
 # Usage: muster_escape_text TEXT. Leaves it in `text`, escaped for a frame.

@@ -19,6 +19,11 @@ function fileWith(text) {
 it.each([
   ["every byte", noise(600_000)],
   ["escapes at each place in a frame", "\\\0\x1ex".repeat(100_000)],
+  [
+    "a flood of lines with blanks and escapes",
+    numbers(1, 200_000).replaceAll("\n", " a\tb \\n \x1e\xff \\\n\n"),
+  ],
+  ["a flood with a few long lines and NULs", `${numbers(1, 300_000)}${"n ".repeat(4000)}\n\0`.repeat(3)],
   ["a line of 2 MB", `a\n${"x".repeat(2_000_000)}\nb\n`],
   ["text that looks like frames", "\x1emuster end 0 3 1 own\n".repeat(1000)],
   ["text that looks like an option", "-n"],
@@ -42,4 +47,10 @@ it("the lines of tasks that flood both streams stay whole and in order", async (
   const [out, err] = [numbers(1, 50_000), numbers(1, 100)];
   for (const [name, text] of Object.entries({ "0 out": out, "1 out": out, "0 err": err, "1 err": err }))
     expect(firstDifference(streams[name], text)).toBeUndefined();
+});
+
+it("the last lines of a task that fails after a flood are in its report", async () => {
+  const script = "seq -f %099g 50000; exit 3";
+  const { report } = await startPod({ commands: { script } }, { spec: { logging } }).done;
+  expect(report.output.split("\n").map(Number)).toEqual(Array.from({ length: 14 }, (_, at) => 49_987 + at));
 });

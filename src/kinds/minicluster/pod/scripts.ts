@@ -7,6 +7,7 @@ import entry from "./entry.sh";
 import environment from "./environment.sh";
 import exit from "./exit.sh";
 import finish from "./finish.sh";
+import flood from "./flood.sh";
 import frames from "./frames.sh";
 import hooks from "./hooks.sh";
 import judge from "./judge.sh";
@@ -38,6 +39,7 @@ const commonScripts = {
   "environment.sh": environment,
   "exit.sh": exit,
   "finish.sh": finish,
+  "flood.sh": flood,
   "frames.sh": frames,
   "hooks.sh": hooks,
   "judge.sh": judge,

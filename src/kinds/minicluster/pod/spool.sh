@@ -105,6 +105,28 @@ muster_open_spool() {
   fi
 }
 
+# Usage: muster_add_to_spool BYTES COMMAND... The command prints records, which hold the caller's number of `lines`.
+muster_add_to_spool() {
+  if [[ $muster_is_spool_open ]]; then
+    {
+      { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
+        "${@:2}" 2>/dev/null >>"$muster_spool_folder/$muster_segment"
+    } || muster_abandon_spool
+    muster_segment_size=$((muster_segment_size + $1))
+  fi
+  muster_spool_lines=$((muster_spool_lines + lines))
+  # The count tells a reader of the log how much the kubelet has dropped, even if this container is killed.
+  if (((muster_unreported_bytes += $1) > muster_segment_bytes)); then
+    muster_unreported_bytes=0
+    { echo "$muster_spool_lines" 1<>"$muster_dir/report.lines" && muster_report; } 2>/dev/null
+  fi
+  return 0
+}
+
+muster_print_record() {
+  echo -E "$1 $2 $text"
+}
+
 # Usage: muster_print_output TASK STREAM. Writes the caller's `text` to the log and to the spool.
 # TASK is a number, or `-` for hooks and Muster's messages. STREAM is 1 or 2. The text is escaped as in a frame. It is
 # no argument, because bash is slow to pass long ones.
@@ -112,20 +134,7 @@ muster_print_output() {
   local lines
   ((${#text} > 0)) || return 0
   muster_write_log
-  if [[ $muster_is_spool_open ]]; then
-    {
-      { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
-        echo -E "$1 $2 $text" 2>/dev/null >>"$muster_spool_folder/$muster_segment"
-    } || muster_abandon_spool
-    muster_segment_size=$((muster_segment_size + ${#text} + 8))
-  fi
-  muster_spool_lines=$((muster_spool_lines + lines))
-  # The count tells a reader of the log how much the kubelet has dropped, even if this container is killed.
-  if (((muster_unreported_bytes += ${#text}) > muster_segment_bytes)); then
-    muster_unreported_bytes=0
-    { echo "$muster_spool_lines" 1<>"$muster_dir/report.lines" && muster_report; } 2>/dev/null
-  fi
-  return 0
+  muster_add_to_spool $((${#text} + 8)) muster_print_record "$1" "$2"
 }
 
 muster_close_spool() {

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import {
   existsSync,
@@ -49,7 +49,9 @@ function openPod({ isReaderExpected = false } = {}) {
     return started;
   };
   onTestFinished(() => {
-    for (const { pid, exitCode } of children) if (exitCode === null) process.kill(-pid, "SIGKILL");
+    // A group may end at any moment, so it is no error if one is gone.
+    const groups = children.filter(({ exitCode }) => exitCode === null).map(({ pid }) => `-${pid}`);
+    spawnSync("bash", ["-c", 'kill -KILL -- "$@"', "-", ...groups]);
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   });
   return {

@@ -6,10 +6,12 @@ muster_frame_bytes=3900
 muster_longest_line=$((1024 * 1024))
 # A launcher that is killed drops what it was carrying, so the latest frames are kept in two files of at least this size.
 muster_recent_bytes=$((128 * 1024))
-# This escapes a chunk, and ends it with <RS> to show that it is whole. The bracket matches only NUL.
-muster_escape=$'s/\\\\/\\\\0134/g; s/[^\001-\377]/\\\\0000/g; s/\036/\\\\0036/g; $!s/$/\\\\n/; $s/$/\036/'
+# The bracket matches only NUL.
+muster_escape_bytes=$'s/\\\\/\\\\0134/g; s/[^\001-\377]/\\\\0000/g; s/\036/\\\\0036/g'
+# This escapes a chunk, and ends it with <RS> to show that it is whole.
+muster_escape=$muster_escape_bytes$'; $!s/$/\\\\n/; $s/$/\036/'
 
-# Usage: muster_send_piece MARK. Sends `piece`. This function and the next six work on the local variables of
+# Usage: muster_send_piece MARK. Sends `piece`. This function and the next seven work on the local variables of
 # muster_relay_stream, because bash is slow to pass long arguments.
 muster_send_piece() {
   local frame=$'\036'"muster $stream$1 $muster_task $((++place)) $piece"
@@ -24,9 +26,10 @@ muster_drop_old_frames() {
   recent_bytes=0 recent_file=$((recent_file + 1))
 }
 
-muster_save_piece() {
+# Usage: muster_save [COMMAND...]. Adds the command's output, or else `piece`, to the task's file.
+muster_save() {
   [[ $log_file ]] || return 0
-  printf %b "$piece" 2>/dev/null >>"$log_file" && return
+  if (($# > 0)); then "$@"; else printf %b "$piece"; fi 2>/dev/null >>"$log_file" && return
   log_file=
   muster_report_to_log "the output of task $muster_task could not be written to logging.directory, and the rest is missing there"
 }
@@ -42,7 +45,7 @@ muster_send_lines() {
     (((held += ${#piece}) > muster_longest_line)) && held=0 || mark=+
   fi
   text=${text:${#piece}}
-  muster_save_piece
+  muster_save
   muster_send_piece "$mark"
 }
 
@@ -52,7 +55,7 @@ muster_send_rest() {
   local piece
   [[ $text != *'\n'* ]] || muster_send_lines
   piece=$text
-  muster_save_piece
+  muster_save
   if [[ $piece == *$'\r'* ]] || ((muster_task_count == 1 || (held += ${#piece}) > muster_longest_line)); then held=0; fi
   if [[ $piece ]] && ((held)); then muster_send_piece +; elif [[ $piece ]]; then muster_send_piece '='; fi
 }
@@ -67,6 +70,18 @@ muster_relay_chunk() {
   text+=${more%$'\036'} size=$((size + ${#more}))
   muster_send_rest
   [[ $more == *$'\036' ]] || muster_report_to_log "some output of task $muster_task is missing, since sed or tr failed"
+}
+
+muster_relay_flood() {
+  local file=$muster_task_files.chunk.$stream
+  { muster_print_chunk && echo; } >"$file"
+  if muster_send_flood "$file"; then
+    muster_save sed '$d' "$file"
+    muster_relay_chunk < <(tail -n 1 "$file" | sed "$muster_escape" | tr -d '\n')
+  else
+    muster_relay_chunk < <(sed "$muster_escape" "$file" | tr -d '\n')
+  fi
+  : >"$file"
 }
 
 # Usage: muster_report_to_log MESSAGE. A line that is no frame reaches the lead's log as it is.
@@ -88,6 +103,8 @@ muster_relay_stream() {
       [[ $start ]] || break
       muster_escape_text "$start"
       muster_send_rest
+    elif ((reads > 1)); then
+      muster_relay_flood
     else
       muster_relay_chunk < <({ muster_print_chunk && echo; } | sed "$muster_escape" | tr -d '\n')
     fi
