@@ -55,6 +55,14 @@ export default defineConfig({
       // Slow proofs, which `npm run test:long` runs and `npm test` does not.
       sideBySide("long", "test/long", 3),
       oneAtATime("long-alone", "test/long", 4),
+      // Real programs, on a sandbox of three nodes that has their images.
+      onSandbox("programs", {
+        include: ["test/long/programs/*.test.ts"],
+        fileParallelism: false,
+        maxConcurrency: 2,
+        testTimeout: 300_000,
+        sequence: { groupOrder: 6 },
+      }),
       // These tests stop and cut off the nodes of a sandbox that has four.
       onSandbox("nodes", {
         include: ["test/long/nodes/**/*.test.ts"],

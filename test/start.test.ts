@@ -1,15 +1,16 @@
 import { describe, expect } from "vitest";
 import { jobs, pods, resource } from "../src/kube/resources.ts";
-import { clusterTest, fluxTest, runtimes, viewTest } from "./support/fixtures.ts";
+import { clusterTest, fluxTest, greeting, runtimes, viewTest } from "./support/fixtures.ts";
 import { flux, images, mpich, view } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
-describe.each(runtimes)("under %s", (_, spec, test) => {
+describe.each(runtimes)("under %s", (runtime, spec, test) => {
+  const { program, lines } = greeting(runtime);
+
   test("the work starts with no DNS at all, so no cached miss can delay it", async ({ site }) => {
     const podTemplate = { spec: { dnsPolicy: "None", dnsConfig: { nameservers: ["127.0.0.1"] } } };
-    expect((await site.complete(spec({ command: "mpi-hello" }, { size: 2, podTemplate }))).log).toContain(
-      "rank 1/2 on c-1 sum 1",
-    );
+    const { log } = await site.complete(spec({ command: program }, { size: 2, podTemplate }));
+    expect(log.split("\n")).toEqual(expect.arrayContaining(lines));
   });
 
   test("with the operator killed as it creates the Job, the pods find each other by DNS, and the next operator reports the result", async ({
@@ -17,7 +18,10 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
   }) => {
     site.proxy.after = ({ method, url }) => method === "POST" && url.includes("/jobs") && site.killOperator();
     await site.create(
-      spec({ commands: { script: "mpi-hello >>/shared/out; exit 6" }, volumes: site.volumes }, { size: 2 }),
+      spec(
+        { commands: { script: `${program} >>/shared/out; sleep 1; exit 6` }, volumes: site.volumes },
+        { size: 2 },
+      ),
     );
     await site.jobCondition("Failed");
     expect(await site.status()).toEqual({});
@@ -28,7 +32,7 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
       exitCode: 6,
       attempts: 1,
     });
-    expect(site.lines("out").sort()).toEqual(["rank 0/2 on c-0 sum 1", "rank 1/2 on c-1 sum 1"]);
+    expect(site.lines("out").sort()).toEqual(lines);
   });
 });
 

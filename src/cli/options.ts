@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { kinds } from "../kinds/index.ts";
 import type { Kind } from "../kinds/kind.ts";
+import { extraImageNames } from "../sandbox/layout.ts";
 
 /** Makes a parser for an option whose value is a whole number in this range. */
 export function wholeNumber(least: number, most = 2_000_000): (text: string) => number {
@@ -39,6 +40,13 @@ export function controllers(description: string): Option {
   return new Option("--controllers <names>", `${description}, with commas between`)
     .argParser(controllerList)
     .default(kinds, controllerNames.join());
+}
+
+export function imageList(text: string, earlier: string[] = []): string[] {
+  const names = text.split(",").map((name) => name.trim());
+  const unknown = names.find((name) => !extraImageNames.some((known) => known === name));
+  if (unknown === undefined) return [...earlier, ...names];
+  throw new InvalidArgumentError(`There is no image "${unknown}"; there are ${extraImageNames.join(", ")}.`);
 }
 
 function webAddress(text: string): string {

@@ -1,9 +1,11 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { extraImageNames } from "../sandbox/layout.ts";
 import { lazy } from "./lazy.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
 import {
   clusterDomain,
+  imageList,
   output,
   wholeNumber,
   withConnectionOptions,
@@ -100,6 +102,7 @@ function addSandboxCommands(program: Command): void {
         "dual-ipv6-first",
       ]),
     )
+    .option("--with <images>", `also build and add these images: ${extraImageNames.join(", ")}`, imageList)
     .option("--infinispan", "also build and add an image with Infinispan's server and CLI")
     .option("--operator", "also add an image with this build of Muster")
     .addOption(clusterDomain("its DNS domain, if not cluster.local"))

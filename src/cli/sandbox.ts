@@ -1,5 +1,7 @@
+import { extraImage } from "../sandbox/images/extras.ts";
 import { infinispanImage } from "../sandbox/images/infinispan.ts";
 import { operatorImage } from "../sandbox/images/operator.ts";
+import type { ExtraImageName } from "../sandbox/layout.ts";
 import type { IpFamily } from "../sandbox/network.ts";
 import type { SandboxStatus } from "../sandbox/sandbox.ts";
 import { type Format, serialize } from "../terminal/serialize.ts";
@@ -29,6 +31,7 @@ export async function up({
   ipFamily,
   infinispan,
   operator,
+  with: extras = [],
 }: Flags & {
   dnsCache?: number;
   clusterDomain?: string;
@@ -36,11 +39,13 @@ export async function up({
   ipFamily?: IpFamily;
   infinispan?: boolean;
   operator?: boolean;
+  with?: ExtraImageName[];
 }): Promise<void> {
   const sandbox = openSandbox(name);
   await sandbox.up({ dnsCacheSeconds: dnsCache, clusterDomain, nodes, ipFamily });
   if (operator) await sandbox.add(operatorImage);
   if (infinispan) await sandbox.add(infinispanImage);
+  for (const extra of extras) await sandbox.add((host) => extraImage(host, extra));
   print(
     `The sandbox is up. To use it: eval "$(muster sandbox env${name === "default" ? "" : ` --name ${name}`})"`,
   );

@@ -44,6 +44,16 @@ export const images = {
   flux: "localhost/muster/flux:dev",
   view: "localhost/muster/flux-view:dev",
   app: "localhost/muster/flux-app:dev",
+  openmpi: "localhost/muster/openmpi:dev",
+  openmpi4: "localhost/muster/openmpi4:dev",
+  intelmpi: "localhost/muster/intelmpi:dev",
+  lammps: "localhost/muster/lammps:dev",
+  torch: "localhost/muster/torch:dev",
   infinispan: "localhost/muster/infinispan:dev",
   operator: "localhost/muster/operator:dev",
 };
+
+/** The images that `sandbox up --with` builds from conda-forge. */
+export const extraImageNames = ["openmpi", "openmpi4", "intelmpi", "lammps", "torch"] as const;
+
+export type ExtraImageName = (typeof extraImageNames)[number];

@@ -8,7 +8,7 @@ import { run } from "../../src/sandbox/commands.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";
 import { buildRelease } from "../support/release.ts";
-import { summarize, withIntendedChanges } from "../support/render-changes.ts";
+import { summarize, withIntendedChanges, withoutKey } from "../support/render-changes.ts";
 import * as surface from "../support/surface.ts";
 
 const release = await buildRelease();
@@ -140,7 +140,7 @@ it.each(examples.flatMap((example) => Object.keys(parsers).map((format) => [exam
         ...rest,
         firstLine: stdout.split("\n")[0],
         list,
-        objects: items.map(withoutScripts).map(summarize),
+        objects: withoutKey(items).map(withoutScripts).map(summarize),
       };
     });
     expect(released.code).toBe(0);

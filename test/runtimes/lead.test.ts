@@ -1,9 +1,9 @@
 import { describe, expect } from "vitest";
-import { leadRuntimes } from "../support/fixtures.ts";
+import { runtimes } from "../support/fixtures.ts";
 import { quiet } from "../support/specs.ts";
 
-// These rules hold where the lead runs the work in every pod, and its log has all the output.
-describe.each(leadRuntimes)("under %s", (_, spec, test) => {
+// The lead runs the work in every pod, and its log has all the output.
+describe.each(runtimes)("under %s", (_, spec, test) => {
   test("the work's exit code is final, post runs, and the log stays", async ({ site }) => {
     const commands = { post: 'echo "post $? on $HOSTNAME"', brokerPre: "echo lead >>/shared/runs" };
     const result = await site.complete(

@@ -1,7 +1,7 @@
 import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { markingTask, order } from "../support/marks.ts";
 import { sandbox } from "../support/site.ts";
-import { flux, images, mpich } from "../support/specs.ts";
+import { flux, images, mpich, openmpi, plain, torch } from "../support/specs.ts";
 import { checkMiniCluster } from "./minicluster-promises.ts";
 
 /** The taint of the nodes that the soak loses. Only MiniClusters tolerate it. */
@@ -22,10 +22,11 @@ export function release(site, work) {
 export const miniCluster = {
   resource: miniClusters,
   spec: (site, work, random) => {
-    const build = random.pick(hasFlux ? [mpich, flux] : [mpich]);
+    const builds = { mpich, openmpi, torch, plain, flux };
+    const runtime = random.pick(["mpich", "openmpi", "torch", "plain", ...(hasFlux ? ["flux", "flux"] : [])]);
     const action = random.pick([undefined, undefined, "Replace", "Replace", "Fail"]);
     Object.assign(work, {
-      runtime: build.name,
+      runtime,
       size: random.pick([2, 2, 2, 3]),
       backoffLimit: random.below(8) === 0 ? 0 : 100,
       nodeLoss: action && { afterSeconds: 1, action },
@@ -43,7 +44,7 @@ export const miniCluster = {
     const volumes = [{ name: "flux-view", emptyDir: { medium: "Memory", sizeLimit: "16Mi" } }];
     const podTemplate = { spec: { volumes, tolerations: [{ ...fragile, operator: "Exists" }] } };
     const { size, backoffLimit, nodeLoss } = work;
-    return build(main, { size, backoffLimit, nodeLoss, podTemplate });
+    return builds[runtime](main, { size, backoffLimit, nodeLoss, podTemplate });
   },
   reported: ({ reason }) => ({
     work: { Completed: "succeeded", WorkloadFailed: "failed" }[reason] ?? "unknown",

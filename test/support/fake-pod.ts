@@ -19,7 +19,7 @@ import { parseReport } from "../../src/kinds/minicluster/pod/report.ts";
 import launcher from "./fake-launcher.sh";
 import { planOf } from "./plans.ts";
 
-const fakeRuntime = { decidedBy: "lead", scripts: { "launcher.sh": launcher }, settings: {} };
+const fakeRuntime = { scripts: { "launcher.sh": launcher }, settings: {} };
 
 /** The processes whose environment holds this text. A pod's processes are in several process groups. */
 function processesWith(text) {
@@ -34,9 +34,12 @@ function processesWith(text) {
 
 /**
  * Runs one container of a MiniCluster on this machine, in a temporary folder, with the real in-pod scripts and a fake
- * launcher. `settings` replaces settings by name, and `script` is the container's first script.
+ * launcher. `settings` replaces settings by name, `files` adds to the scripts, and `script` is the container's first script.
  */
-export function startPod(main, { spec, index = 0, env, settings, runtime, script = "wait-0.sh" } = {}) {
+export function startPod(
+  main,
+  { spec, index = 0, env, settings, runtime, files, script = "wait-0.sh" } = {},
+) {
   const folder = mkdtempSync(join(tmpdir(), "muster-pod-"));
   const path = (name) => join(folder, name);
   const plan = planOf({ containers: [{ image: "app", ...main }], ...spec });
@@ -49,7 +52,8 @@ export function startPod(main, { spec, index = 0, env, settings, runtime, script
   };
   for (const [name, value] of Object.entries({ ...moved, ...settings })) data[`setting.${name}`] = value;
   for (const name of ["scripts", "shared"]) mkdirSync(path(name));
-  for (const [name, text] of Object.entries(data)) writeFileSync(path(`scripts/${name}`), text);
+  for (const [name, text] of Object.entries({ ...data, ...files }))
+    writeFileSync(path(`scripts/${name}`), text);
 
   const log = openSync(path("log"), "a");
   const child = spawn("bash", [path(`scripts/${script}`)], {

@@ -2,9 +2,8 @@ import { test as base } from "vitest";
 import { BatchSite } from "./batch-site.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
 import { skipNote } from "./optional.ts";
-import { planOf } from "./plans.ts";
 import { Site, sandbox } from "./site.ts";
-import { flux, images, mpich, view } from "./specs.ts";
+import { flux, images, mpich, openmpi, plain, torch, view } from "./specs.ts";
 
 /** A fixture that opens a site of this class for one test, and closes it afterwards. */
 const siteFixture =
@@ -55,18 +54,23 @@ export const viewTest = needing(images.view);
 export const infinispanTest = needing(images.infinispan, "Infinispan");
 
 /** The runtimes that start MPI programs, as rows for `describe.each`: a name, a spec builder, and the function that declares its tests. */
-const mpiRuntimes = [
+export const mpiRuntimes = [
   ["MPICH", mpich, clusterTest],
   ["Flux", flux, fluxTest],
+  ["Open MPI", openmpi, clusterTest],
 ];
 
 /** Every runtime. One that does not start MPI programs has its row here. */
-export const runtimes = [...mpiRuntimes];
-
-/** The runtimes whose result is the lead's alone. */
-export const leadRuntimes = runtimes.filter(
-  ([, spec]) => planOf(spec({ command: "true" })).runtime.decidedBy === "lead",
-);
+export const runtimes = [...mpiRuntimes, ["torch", torch, clusterTest], ["plain", plain, clusterTest]];
 
 /** The MPI runtimes, and Flux that an init container copies into an image without it. */
 export const allWays = [...mpiRuntimes, ["Flux from a view", view, viewTest]];
+
+export const hasMpi = (runtime) => mpiRuntimes.some(([name]) => name === runtime);
+
+/** A program for two tasks in the pods of `c`, and the lines that it prints. Where there is MPI, it is an allreduce. */
+export function greeting(runtime) {
+  return hasMpi(runtime)
+    ? { program: "mpi-hello", lines: ["rank 0/2 on c-0 sum 1", "rank 1/2 on c-1 sum 1"] }
+    : { program: "hostname", lines: ["c-0", "c-1"] };
+}

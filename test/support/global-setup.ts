@@ -11,13 +11,13 @@ async function statusOf(name) {
 }
 
 /** The sandbox caches DNS misses, which can slow a start, and has an unusual domain, to catch code that assumes one. */
-async function boot(name, nodes) {
+async function boot(name, shape) {
   if (!kept) await sandbox(name, "down");
   // A run that was interrupted may have left a node stopped or cut off.
   for (const node of (await statusOf(name))?.nodes ?? []) {
     if (node.state !== "running") await sandbox(name, "node", "start", node.name);
   }
-  const flags = `--nodes ${nodes} --dns-cache 30 --cluster-domain kube.local --operator --infinispan`;
+  const flags = `${shape} --dns-cache 30 --cluster-domain kube.local`;
   const { code, stderr } = await sandbox(name, "up", ...flags.split(" "));
   if (stderr.includes("no Infinispan is to be had"))
     console.error(`The tests that need Infinispan cannot run.\n${stderr}`);
@@ -27,14 +27,21 @@ async function boot(name, nodes) {
   return status;
 }
 
+const usual = "--operator --infinispan --with openmpi";
+
+/** The projects that have a sandbox of their own, and its flags. */
+const ownSandboxes = {
+  nodes: `--nodes 4 ${usual}`,
+  programs: "--nodes 3 --with openmpi,openmpi4,intelmpi,lammps,torch",
+};
+
 /**
- * Every vitest project that needs a cluster calls this. The project `nodes` has a sandbox of four nodes, and
- * the others share one of a single node. MUSTER_TEST_SANDBOX names a sandbox to use and leave up, which saves a
- * boot on each run. The one with four nodes has `-nodes` added to its name.
+ * Every vitest project that needs a cluster calls this. Most share a sandbox of a single node. MUSTER_TEST_SANDBOX
+ * names a sandbox to use and leave up, which saves a boot on each run. A project's own has its name added to that.
  */
 export default async function setup({ name: project, provide }) {
-  const [name, nodes] = project === "nodes" ? [`${kept ?? "test"}-nodes`, 4] : [kept ?? "test", 1];
+  const name = [kept ?? "test", ...(project in ownSandboxes ? [project] : [])].join("-");
   globalThis.testSandboxes ??= {};
-  provide("sandbox", await (globalThis.testSandboxes[name] ??= boot(name, nodes)));
+  provide("sandbox", await (globalThis.testSandboxes[name] ??= boot(name, ownSandboxes[project] ?? usual)));
   return async () => void (kept || (await sandbox(name, "down")));
 }

@@ -67,3 +67,17 @@ export function withIntendedChanges(released, isInteractive) {
     object.data["broker.toml"] = config.replace("[sched-", '[exec]\nkill-timeout = "32s"\n\n[sched-');
   return object;
 }
+
+/** Under MPICH there is now a Secret with a key, which the main container gets beside its scripts. This takes both out. */
+export function withoutKey(objects) {
+  const secret = objects.find(({ stringData }) => stringData?.["remote.key"]);
+  const rest = structuredClone(objects.filter((object) => object !== secret));
+  for (const { spec } of rest.filter(({ kind }) => secret && kind === "Job")) {
+    const { volumes, containers } = spec.template.spec;
+    const at = volumes.findIndex(({ name }) => name === "muster-entrypoint");
+    const { defaultMode, sources } = volumes[at].projected;
+    volumes[at] = { name: "muster-scripts", configMap: { ...sources[0].configMap, defaultMode } };
+    containers[0].volumeMounts.find(({ name }) => name === "muster-entrypoint").name = "muster-scripts";
+  }
+  return rest;
+}

@@ -9,15 +9,21 @@ export function manifest(spec, name = "c") {
   return { apiVersion: "flux-framework.org/v1alpha2", kind: "MiniCluster", metadata: { name }, spec };
 }
 
-/** `mpich`, `flux` and `view` build a MiniCluster's spec from the main container's fields and the spec's own. */
-export function mpich(main, { sidecars = [], ...spec } = {}) {
-  return {
-    runtime: "mpich",
+function underRuntime(runtime, image) {
+  return (main, { sidecars = [], ...spec } = {}) => ({
+    runtime,
     tasks: 0,
     ...spec,
-    containers: [{ image: images.mpi, runFlux: true, ...main }, ...sidecars],
-  };
+    containers: [{ image, runFlux: true, ...main }, ...sidecars],
+  });
 }
+
+/** These, `flux` and `view` build a MiniCluster's spec from the main container's fields and the spec's own. */
+export const mpich = underRuntime("mpich", images.mpi);
+export const openmpi = underRuntime("openmpi", images.openmpi);
+export const plain = underRuntime("plain", images.mpi);
+/** Only the tests in test/long/programs/ need an image with PyTorch itself. */
+export const torch = underRuntime("torch", images.mpi);
 
 export function flux(main, { sidecars = [], ...spec } = {}) {
   const containers = [{ image: images.flux, runFlux: true, ...main }, ...sidecars];

@@ -84,18 +84,24 @@ spec:
                   format: int32
                 tasks:
                   default: 1
-                  description: Tasks across the cluster. 0 is one per pod.
+                  description: Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch` and `plain`.
                   type: integer
                   minimum: 0
                   maximum: 2147483647
                   format: int32
                 runtime:
                   default: flux
-                  description: "`flux` runs the work in a Flux instance. `mpich` runs `mpiexec` from the image, with no Flux."
+                  description: "`flux` runs the work in a Flux instance. `mpich` runs the `mpiexec` of MPICH or Intel MPI from the image. `openmpi` runs Open MPI's `mpirun` from the image. `torch` does the same, with the variables that PyTorch and `torchrun` need to form one group. `plain` runs the command in every pod, with no launcher."
                   type: string
                   enum:
                     - flux
                     - mpich
+                    - openmpi
+                    - torch
+                    - plain
+                launcherFlags:
+                  description: More options for `mpirun` or `mpiexec`. They are expanded and split as `command` is.
+                  type: string
                 interactive:
                   default: false
                   description: Runs no command, and stays up until it is shut down.
@@ -239,7 +245,7 @@ spec:
                       type: boolean
                     debug:
                       default: false
-                      description: Adds `-vvv` to the submit.
+                      description: Adds `-vvv` to Flux's submit, or makes another runtime say how the pods connect.
                       type: boolean
                     zeromq:
                       default: false
@@ -4318,7 +4324,7 @@ spec:
                         description: On the Flux container, a program and its arguments. On any other, a shell line.
                         type: string
                       launcher:
-                        description: Runs `command` once, inside the instance, to submit jobs of its own.
+                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
                         type: boolean
                       batch:
                         description: Submits each line of `command` as a job, within one batch job.
@@ -4677,7 +4683,7 @@ spec:
                         description: On the Flux container, a program and its arguments. On any other, a shell line.
                         type: string
                       launcher:
-                        description: Runs `command` once, inside the instance, to submit jobs of its own.
+                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
                         type: boolean
                       batch:
                         description: Submits each line of `command` as a job, within one batch job.
@@ -5044,6 +5050,9 @@ spec:
                 - rule: "!has(self.stallTimeoutSeconds) || (!self.interactive && self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?batch.orValue(false)))"
                   message: stallTimeoutSeconds cannot be used with batch or interactive, whose work does not print to the log
                   fieldPath: .stallTimeoutSeconds
+                - rule: self.runtime != 'flux' || (!((self.?launcherFlags.orValue('') != '')))
+                  message: "with runtime: flux, launcherFlags cannot be honoured"
+                  fieldPath: .launcherFlags
                 - rule: self.runtime != 'mpich' || (!(has(self.flux)))
                   message: "with runtime: mpich, flux cannot be honoured"
                   fieldPath: .flux
@@ -5059,14 +5068,92 @@ spec:
                 - rule: self.runtime != 'mpich' || (!(self.?maxSize.orValue(0) > 0))
                   message: "with runtime: mpich, maxSize cannot be honoured"
                   fieldPath: .maxSize
-                - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
-                  message: "with runtime: mpich, batch and launcher cannot be honoured"
+                - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
+                  message: "with runtime: mpich, batch cannot be honoured"
                   fieldPath: .containers
                 - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
                   message: "with runtime: mpich, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'mpich' || (self.tasks == 0 || self.tasks >= self.size)
                   message: "with runtime: mpich, tasks must be at least size, or 0 for one per pod"
+                  fieldPath: .tasks
+                - rule: self.runtime != 'openmpi' || (!(has(self.flux)))
+                  message: "with runtime: openmpi, flux cannot be honoured"
+                  fieldPath: .flux
+                - rule: self.runtime != 'openmpi' || (!(self.interactive))
+                  message: "with runtime: openmpi, interactive cannot be honoured"
+                  fieldPath: .interactive
+                - rule: self.runtime != 'openmpi' || (!((self.?archive.?path.orValue('') != '')))
+                  message: "with runtime: openmpi, archive cannot be honoured"
+                  fieldPath: .archive
+                - rule: self.runtime != 'openmpi' || (!(self.?minSize.orValue(0) > 0))
+                  message: "with runtime: openmpi, minSize cannot be honoured"
+                  fieldPath: .minSize
+                - rule: self.runtime != 'openmpi' || (!(self.?maxSize.orValue(0) > 0))
+                  message: "with runtime: openmpi, maxSize cannot be honoured"
+                  fieldPath: .maxSize
+                - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
+                  message: "with runtime: openmpi, batch cannot be honoured"
+                  fieldPath: .containers
+                - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                  message: "with runtime: openmpi, command or commands.script is required"
+                  fieldPath: .containers
+                - rule: self.runtime != 'openmpi' || (self.tasks <= 1 || self.tasks >= self.size)
+                  message: "with runtime: openmpi, tasks must be at least size, or unset for one per pod"
+                  fieldPath: .tasks
+                - rule: self.runtime != 'torch' || (!(has(self.flux)))
+                  message: "with runtime: torch, flux cannot be honoured"
+                  fieldPath: .flux
+                - rule: self.runtime != 'torch' || (!(self.interactive))
+                  message: "with runtime: torch, interactive cannot be honoured"
+                  fieldPath: .interactive
+                - rule: self.runtime != 'torch' || (!((self.?archive.?path.orValue('') != '')))
+                  message: "with runtime: torch, archive cannot be honoured"
+                  fieldPath: .archive
+                - rule: self.runtime != 'torch' || (!((self.?launcherFlags.orValue('') != '')))
+                  message: "with runtime: torch, launcherFlags cannot be honoured"
+                  fieldPath: .launcherFlags
+                - rule: self.runtime != 'torch' || (!(self.?minSize.orValue(0) > 0))
+                  message: "with runtime: torch, minSize cannot be honoured"
+                  fieldPath: .minSize
+                - rule: self.runtime != 'torch' || (!(self.?maxSize.orValue(0) > 0))
+                  message: "with runtime: torch, maxSize cannot be honoured"
+                  fieldPath: .maxSize
+                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
+                  message: "with runtime: torch, batch and launcher cannot be honoured"
+                  fieldPath: .containers
+                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                  message: "with runtime: torch, command or commands.script is required"
+                  fieldPath: .containers
+                - rule: self.runtime != 'torch' || (self.tasks <= 1 || self.tasks >= self.size)
+                  message: "with runtime: torch, tasks must be at least size, or unset for one per pod"
+                  fieldPath: .tasks
+                - rule: self.runtime != 'plain' || (!(has(self.flux)))
+                  message: "with runtime: plain, flux cannot be honoured"
+                  fieldPath: .flux
+                - rule: self.runtime != 'plain' || (!(self.interactive))
+                  message: "with runtime: plain, interactive cannot be honoured"
+                  fieldPath: .interactive
+                - rule: self.runtime != 'plain' || (!((self.?archive.?path.orValue('') != '')))
+                  message: "with runtime: plain, archive cannot be honoured"
+                  fieldPath: .archive
+                - rule: self.runtime != 'plain' || (!((self.?launcherFlags.orValue('') != '')))
+                  message: "with runtime: plain, launcherFlags cannot be honoured"
+                  fieldPath: .launcherFlags
+                - rule: self.runtime != 'plain' || (!(self.?minSize.orValue(0) > 0))
+                  message: "with runtime: plain, minSize cannot be honoured"
+                  fieldPath: .minSize
+                - rule: self.runtime != 'plain' || (!(self.?maxSize.orValue(0) > 0))
+                  message: "with runtime: plain, maxSize cannot be honoured"
+                  fieldPath: .maxSize
+                - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
+                  message: "with runtime: plain, batch and launcher cannot be honoured"
+                  fieldPath: .containers
+                - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                  message: "with runtime: plain, command or commands.script is required"
+                  fieldPath: .containers
+                - rule: self.runtime != 'plain' || (self.tasks <= 1 || self.tasks >= self.size)
+                  message: "with runtime: plain, tasks must be at least size, or unset for one per pod"
                   fieldPath: .tasks
                 - rule: self.containers.map(c, size(c.?command.orValue('')) + size(c.?commands.?init.orValue('')) + size(c.?commands.?pre.orValue('')) + size(c.?commands.?brokerPre.orValue('')) + size(c.?commands.?workerPre.orValue('')) + size(c.?commands.?servicePre.orValue('')) + size(c.?commands.?post.orValue('')) + size(c.?commands.?prefix.orValue('')) + size(c.?commands.?script.orValue(''))).sum() + size(self.?flux.?brokerConfig.orValue('')) <= 921600
                   message: commands, hooks and brokerConfig must together fit 900 KiB; put large scripts in the image or a volume
@@ -5089,6 +5176,9 @@ spec:
                 - rule: "has(self.runtime) ? has(oldSelf.runtime) && self.runtime == oldSelf.runtime : !has(oldSelf.runtime)"
                   message: runtime cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .runtime
+                - rule: "has(self.launcherFlags) ? has(oldSelf.launcherFlags) && self.launcherFlags == oldSelf.launcherFlags : !has(oldSelf.launcherFlags)"
+                  message: launcherFlags cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .launcherFlags
                 - rule: "has(self.interactive) ? has(oldSelf.interactive) && self.interactive == oldSelf.interactive : !has(oldSelf.interactive)"
                   message: interactive cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .interactive
@@ -5151,6 +5241,15 @@ spec:
                   fieldPath: .volumes
                 - rule: self.runtime != 'mpich' || self.size == oldSelf.size
                   message: "with runtime: mpich, size cannot be changed; delete the MiniCluster and create it again"
+                  fieldPath: .size
+                - rule: self.runtime != 'openmpi' || self.size == oldSelf.size
+                  message: "with runtime: openmpi, size cannot be changed; delete the MiniCluster and create it again"
+                  fieldPath: .size
+                - rule: self.runtime != 'torch' || self.size == oldSelf.size
+                  message: "with runtime: torch, size cannot be changed; delete the MiniCluster and create it again"
+                  fieldPath: .size
+                - rule: self.runtime != 'plain' || self.size == oldSelf.size
+                  message: "with runtime: plain, size cannot be changed; delete the MiniCluster and create it again"
                   fieldPath: .size
             status:
               type: object

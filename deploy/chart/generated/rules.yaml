@@ -75,6 +75,51 @@ minicluster:
       verbs:
         - create
     - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      verbs:
+        - get
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      verbs:
+        - get
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - networkpolicies
+      verbs:
+        - get
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+    - apiGroups:
         - networking.k8s.io
       resources:
         - networkpolicies

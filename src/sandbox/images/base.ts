@@ -19,11 +19,12 @@ export const basePackages = [
   "mawk",
   "procps",
   "hostname",
+  "perl-base",
 ];
 
 export const mpichPrefix = "/opt/mpich";
 
-const mpiPrograms = { "mpi-hello": mpiHello, "mpi-steps": mpiSteps };
+export const mpiPrograms = { "mpi-hello": mpiHello, "mpi-steps": mpiSteps };
 
 const etc = {
   passwd: "root:x:0:0::/root:/bin/bash\nuser:x:1000:1000::/tmp:/bin/bash\n",
@@ -47,13 +48,13 @@ export function baseLayer(host: Host): Promise<Layer> {
 }
 
 /** Compiles the MPI programs in a temporary chroot, so that the host needs no compiler. */
-async function compilePrograms(host: Host, root: string): Promise<void> {
+export async function compilePrograms(host: Host, root: string, mpiPrefix: string): Promise<void> {
   const builder = `${root}.builder`;
   await unpack(host, builder, await withDependencies(host, ["gcc", "libc6-dev"]));
   await mkdir(join(builder, "tmp"), { recursive: true });
   await run("cp", ["-al", join(root, "opt"), builder]);
-  const lib = `${mpichPrefix}/lib`;
-  const flags = [`-I${mpichPrefix}/include`, `-L${lib}`, `-Wl,-rpath,${lib}`, "-lmpi"];
+  const lib = `${mpiPrefix}/lib`;
+  const flags = [`-I${mpiPrefix}/include`, `-L${lib}`, `-Wl,-rpath,${lib}`, "-lmpi"];
   const env = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
   for (const [name, source] of Object.entries(mpiPrograms)) {
     await writeFile(join(builder, `${name}.c`), source);
@@ -71,7 +72,7 @@ export function mpiLayer(host: Host): Promise<Layer> {
     const prefix = join(root, mpichPrefix);
     await mkdir(prefix, { recursive: true });
     await installConda(host, prefix, packages);
-    await compilePrograms(host, root);
+    await compilePrograms(host, root, mpichPrefix);
     for (const unused of ["include", "share", "conda-meta"]) {
       await rm(join(prefix, unused), { recursive: true, force: true });
     }

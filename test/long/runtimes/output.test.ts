@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { clusterTest, leadRuntimes } from "../../support/fixtures.ts";
+import { clusterTest, runtimes } from "../../support/fixtures.ts";
 import { firstDifference, numbers, startRun, waitFor } from "../../support/output.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { client } from "../../support/site.ts";
@@ -14,7 +14,7 @@ const mebibytes = (pid, field) =>
 
 const runningUnder = (spec) => (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
 
-describe.each(leadRuntimes)("under %s", (_, spec, runtimeTest) => {
+describe.each(runtimes)("under %s", (_, spec, runtimeTest) => {
   const running = runningUnder(spec);
 
   runtimeTest(

@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
 import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
 import { pods } from "../../../src/kube/resources.ts";
-import { runtimes } from "../../support/fixtures.ts";
+import { mpiRuntimes, runtimes } from "../../support/fixtures.ts";
 import { evict } from "../../support/outcomes.ts";
 import { running } from "../../support/script.ts";
 import { until } from "../../support/until.ts";
@@ -65,7 +65,9 @@ describe.each(runtimes)("under %s", (_, spec, test) => {
     );
     expect(await site.ended()).toMatchObject({ reason: "NoOutput", attempts: 1 });
   });
+});
 
+describe.each(mpiRuntimes)("under %s", (_, spec, test) => {
   test("a program that saves checkpoints gives the same result after three evictions and a suspension", async ({
     site,
   }) => {

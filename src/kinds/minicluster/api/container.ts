@@ -67,7 +67,7 @@ const fields = z.strictObject({
   imagePullSecret: text("A pull secret, added to the pod."),
   runFlux: flag("Marks the container that runs the work. A lone container always does."),
   command: text("On the Flux container, a program and its arguments. On any other, a shell line."),
-  launcher: flag("Runs `command` once, inside the instance, to submit jobs of its own."),
+  launcher: flag("Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself."),
   batch: flag("Submits each line of `command` as a job, within one batch job."),
   batchRaw: flag("With `batch`: `command` is the batch script itself."),
   logs: text("Where batch jobs write their output, exported as `FLUX_OUTPUT_DIR`. `/tmp/fluxout` if unset."),

@@ -11,6 +11,7 @@ const fields = {
   flux: { cel: "has(self.flux)", isUsed: (spec: Spec): unknown => spec.flux },
   interactive: { cel: "self.interactive", isUsed: (spec: Spec): unknown => spec.interactive },
   archive: { cel: isSet("self", "archive.path"), isUsed: (spec: Spec): unknown => spec.archive?.path },
+  launcherFlags: { cel: isSet("self", "launcherFlags"), isUsed: (spec: Spec): unknown => spec.launcherFlags },
   minSize: { cel: `${orElse("self", "minSize", "0")} > 0`, isUsed: (spec: Spec): unknown => spec.minSize },
   maxSize: { cel: `${orElse("self", "maxSize", "0")} > 0`, isUsed: (spec: Spec): unknown => spec.maxSize },
 };

@@ -19,7 +19,7 @@ import { pod, podTemplate } from "./pod.ts";
 const logging = z.strictObject({
   quiet: offByDefault("The lead's log shows only the output of the work and of `post`."),
   strict: offByDefault("Hooks run with `errexit`, `errtrace`, `nounset` and `pipefail`."),
-  debug: offByDefault("Adds `-vvv` to the submit."),
+  debug: offByDefault("Adds `-vvv` to Flux's submit, or makes another runtime say how the pods connect."),
   zeromq: offByDefault("Sets `tbon.zmqdebug`."),
   timed: offByDefault("The lead prints `FLUXTIME` lines for the work and for the whole instance."),
   directory: matching(/^\//, "an absolute path", 1024)
@@ -77,11 +77,16 @@ export const specFields = z.strictObject({
   minSize: int32(0, maximumSize)
     .optional()
     .describe("Brokers needed before the work starts, and the floor for `size`."),
-  tasks: int32(0).default(1).describe("Tasks across the cluster. 0 is one per pod."),
+  tasks: int32(0)
+    .default(1)
+    .describe(
+      "Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch` and `plain`.",
+    ),
   runtime: z
     .enum(runtimeNames)
     .default("flux")
     .describe(runtimeNames.map((name) => `\`${name}\` ${runtimes[name].summary}`).join(" ")),
+  launcherFlags: text("More options for `mpirun` or `mpiexec`. They are expanded and split as `command` is."),
   interactive: offByDefault("Runs no command, and stays up until it is shut down."),
   suspend: flag("Removes the pods until it is unset. The work then starts again."),
   retries: int32(0, 100).optional().describe("How often to run the work again after its own non-zero exit."),

@@ -27,11 +27,6 @@ muster_is_lead() {
   [[ $muster_index == 0 && ! ${muster[remote]} ]]
 }
 
-# Whether this pod runs the work and has a result of its own, rather than serving a lead that does.
-muster_has_own_result() {
-  muster_is_lead || [[ ${muster[everyPodDecides]} ]]
-}
-
 # Fails if these scripts are not meant for this pod. A pod refers to its ConfigMap by name, so the pod of a deleted
 # MiniCluster may start late and find the ConfigMap of the next. The operator also erases the owner when the work ends.
 muster_check_owner() {

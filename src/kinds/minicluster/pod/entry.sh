@@ -24,7 +24,7 @@ muster_set_command() {
     muster_save_script "${muster[position]}" || muster_fail HookFailed "commands.script could not be expanded and saved; see the log"
   elif [[ ${muster[mode]} == batch* || ${muster[mode]} == interactive ]]; then
     : # The lines of a batch are expanded later, one by one, and an interactive cluster runs no command.
-  elif muster_has_own_result || [[ $command != *\$\(* && $command != *\`* ]]; then
+  elif muster_is_lead || [[ $command != *\$\(* && $command != *\`* ]]; then
     # A command substitution may have effects, so only a pod that runs the command expands one.
     muster_expand_command command "$command" || muster_fail HookFailed "command could not be expanded; see the log"
     if [[ ${muster[command]//[[:space:]]/} && ! ${command//[[:space:]]/} ]]; then muster_was_command_emptied=1; fi
@@ -68,6 +68,7 @@ muster_finish_command() {
   if [[ ${command//[[:space:]]/} ]]; then
     muster_set_variables before_work
     muster_expand_setting prefix commands.prefix
+    muster_expand_setting launcherFlags launcherFlags
   elif [[ $muster_was_command_emptied ]]; then
     muster_fail HookFailed "command is empty once it is expanded"
   fi
@@ -113,7 +114,7 @@ muster_finish_command() {
   muster_note_exports 2 || :
   muster_save_exports || :
   muster_check_log_directory || :
-  if ! muster_has_own_result; then
+  if ! muster_is_lead; then
     muster_event launch
     muster_run_post_when_told
     muster_launch muster_run_worker || exit

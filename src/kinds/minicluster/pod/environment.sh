@@ -42,7 +42,7 @@ muster_print_exports() {
 
 muster_save_exports() {
   (builtin umask 077 && muster_print_exports >"$muster_dir/exports")
-  muster_has_own_result || return 0
+  muster_is_lead || return 0
   IFS= builtin read -r -d '' MUSTER_LEAD_EXPORTS <"$muster_dir/exports"
   export MUSTER_LEAD_EXPORTS
 }

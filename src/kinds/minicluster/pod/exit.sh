@@ -37,7 +37,7 @@ fail_as_unknown() {
 # The work's own failure comes first, then a failure that the launcher reported, then one of the post hook.
 exit_by_result() {
   if ! muster_has_reported exitCode; then
-    muster_has_own_result && fail_as_unknown
+    muster_is_lead && fail_as_unknown
     exit_with "$muster_lost_code"
   fi
   ((${muster_reported[exitCode]} == 0)) || fail_with "${muster_reported[exitCode]}"

@@ -12,8 +12,10 @@
 #   stopping     0                 Why the task is being stopped. stop.sh lists the causes.
 #   waiting      0                 Nothing. The task is blocked until every other task calls MPI_Init.
 #   end          the exit code     The time in microseconds, and `own`, `memory` or the cause of the stop.
+#   aborted      0                 The error code with which the task has called MPI_Abort, as its launcher says.
 #   job-failed   the exit code     The job, `own` or `memory`, the pod and its node. It is for a task without task.sh.
 #   job-lost     0                 The job that has lost a pod.
+#   reply        the request's id  The pod's rank and the exit code. remote/requests.sh has the rest.
 # The lead's own scripts also send begin, await, verdict and close, which collector.sh describes.
 
 muster_collector_pipe=$muster_dir/output

@@ -11,7 +11,7 @@ begin_attempt() {
   attempt=$1 is_active=1 task_count=0 closed_count=0
   where=() endings=() codes=() is_stopping=() is_waiting=() last_output=() closed_streams=()
   # Why the attempt is ending: `failure`, `leaving`, `stall`, `deadlock` or `launcher`.
-  cause='' cause_task='' stopping_since='' is_aborted=''
+  cause='' cause_task='' stopping_since='' is_aborted='' reported_abort=''
   first_ended='' first_ended_at='' failed_job='' has_lost_job='' waiting_since='' leftover_seconds=0
   note_activity
 }
@@ -97,6 +97,7 @@ take_news() {
   # A task that has ended will never call MPI_Init. The second report is sure to have been made after that end.
   waiting) [[ $first_ended ]] && ((++is_waiting[$2] > 1)) && end_attempt deadlock "$2" ;;
   job-failed) [[ ${failed_job#* * } == "${4%% *} "* || ($failed_job && ${muster[mode]} == batch*) ]] || failed_job="$2 $3 $4" ;;
+  aborted) : "${reported_abort:=$2 $4}" ;;
   job-lost) has_lost_job=1 ;;
   esac
 }

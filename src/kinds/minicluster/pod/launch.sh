@@ -1,9 +1,8 @@
 #!/bin/bash
 # Runs one function of the runtime's launcher.sh, in a process that no hook has touched. That file defines:
 #   muster_prepare      Checks the image and writes the runtime's files. It runs in every pod, before the pre hook.
-#   muster_run_work     Runs the work through muster_run_attempts (see attempts.sh), and returns. It runs in the lead,
-#                       or in every pod if the runtime is decided by every pod.
-#   muster_run_worker   Serves the lead until the pod is removed. It is needed only where the lead decides.
+#   muster_run_work     Runs the work through muster_run_attempts (see attempts.sh), and returns. It runs in the lead.
+#   muster_run_worker   Serves the lead until the pod is removed.
 # A launcher gets the command's words from muster_split_command, and creates $muster_ready_file once the pod has joined.
 # It names the process that its tasks run under with muster_track_work, so that it can be ended. It can end the pod
 # early with muster_fail or muster_give_up. test/support/fake-launcher.sh is a short example.
@@ -12,6 +11,7 @@
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/words.sh"
+source "$muster_files/programs.sh"
 source "$muster_files/attempts.sh"
 
 declare command viewbase configroot

@@ -13,9 +13,11 @@ import hooks from "./hooks.sh";
 import judge from "./judge.sh";
 import launch from "./launch.sh";
 import memory from "./memory.sh";
+import mpiInit from "./mpi-init.sh";
 import notice from "./notice.sh";
 import post from "./post.sh";
 import processes from "./processes.sh";
+import programs from "./programs.sh";
 import report from "./report.sh";
 import settle from "./settle.sh";
 import sidecar from "./sidecar.sh";
@@ -45,9 +47,11 @@ const commonScripts = {
   "judge.sh": judge,
   "launch.sh": launch,
   "memory.sh": memory,
+  "mpi-init.sh": mpiInit,
   "notice.sh": notice,
   "post.sh": post,
   "processes.sh": processes,
+  "programs.sh": programs,
   "report.sh": report,
   "settle.sh": settle,
   "sidecar-steps.sh": sidecarSteps,

@@ -26,6 +26,7 @@ export const commonSettings = {
   mode: textSetting("`submit`, `launcher`, `batch`, `batchRaw` or `interactive`.", ({ mode }) => mode),
   command: textSetting("`command`, not yet expanded.", ({ main }) => main.command),
   prefix: textSetting("`commands.prefix`, not yet expanded.", ({ main }) => main.commands?.prefix),
+  launcherFlags: textSetting("`launcherFlags`, not yet expanded.", ({ spec }) => spec.launcherFlags),
   hosts: textSetting("The host names of all pods, as a Flux host list.", ({ name, maxSize }) =>
     maxSize > 1 ? `${name}-[0-${maxSize - 1}]` : `${name}-0`,
   ),
@@ -45,10 +46,6 @@ export const commonSettings = {
   remote: flagSetting(
     "Whether the lead is in another cluster, so that every pod here is a worker.",
     ({ isRemote }) => isRemote,
-  ),
-  everyPodDecides: flagSetting(
-    "Whether each pod has a result of its own.",
-    ({ runtime }) => runtime.decidedBy === "everyPod",
   ),
   tellWorkers: flagSetting(
     "Whether the lead tells the workers that the work has ended, so that they run `post`.",

@@ -20,8 +20,8 @@ resend_frames() {
 }
 
 LC_ALL=C
-# A runtime can read this file to refuse tasks that would start after the stop.
-: >"$muster_tasks/stopped${3:+-$3}"
+# Tasks that start after the stop are refused or stopped because of this file.
+echo "$MUSTER_ATTEMPT" >"$muster_tasks/stopped${3:+-$3}"
 if [[ $1 == signal ]]; then
   muster_ask_tasks_to_stop lead "$2" "$3"
   exit 0

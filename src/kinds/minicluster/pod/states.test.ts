@@ -143,12 +143,3 @@ describe("a pod that is stopped", () => {
     expect(await stopped).toMatchObject({ code: 0, log: "done\n", report: { exitCode: 0 } });
   });
 });
-
-it("where every pod has a result of its own, a worker runs the work and post by itself", async () => {
-  const main = { command: "echo $(echo work)", commands: { workerPre: "echo pre", post: "echo post" } };
-  expect(await runPod(main, { index: 2, runtime: { decidedBy: "everyPod" } })).toMatchObject({
-    code: 0,
-    log: "pre\nwork\npost\n",
-    report: { exitCode: 0 },
-  });
-});

@@ -3,7 +3,8 @@
 # The supervisor alone sends the signals, in task-watch.sh, so each task gets one.
 #
 # A task has files in this folder, which share a number as their name:
-#   .task   "PID HOLDER PMI_FD [JOB URI]", or nothing once it is gone. HOLDER is the process that its launcher knows.
+#   .task   "PID HOLDER PMI [JOB URI]", or nothing once it is gone. HOLDER is the process that its launcher knows, and
+#           PMI is `-` or what mpi-init.sh needs.
 #   .stop   "CAUSE SECONDS" for each request to stop it. The cause is `leaving` if its pod is being stopped,
 #           `lead` if the lead is ending the attempt, and `launcher` if the launcher has signalled it or has gone.
 muster_tasks=$muster_dir/tasks

@@ -7,6 +7,7 @@ trap 'muster_is_told_to_stop=1; [[ ! $muster_bell ]] || muster_ring supervisor' 
 
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
+source "$muster_files/mpi-init.sh"
 source "$muster_files/task-watch.sh"
 source "$muster_files/exit.sh"
 
@@ -67,7 +68,7 @@ is_work_stopping() {
 # Returns when the container should exit.
 stop_pod() {
   local seconds=0
-  muster_has_own_result && seconds=${muster[stopSeconds]}
+  muster_is_lead && seconds=${muster[stopSeconds]}
   muster_event stop
   if ! muster_has_work_ended; then
     muster_own_cause=leaving
@@ -76,7 +77,7 @@ stop_pod() {
     watch_while $((${muster[graceSeconds]} + 5)) is_work_stopping
     # A launcher may have something to save once its work has stopped, such as Flux's archive.
     muster_end_launcher "$seconds" && watch_while "$seconds" is_entry_running
-  elif muster_has_own_result; then
+  elif muster_is_lead; then
     # The work has its result, so the launcher's shutdown and the post hook may use the whole grace period.
     ((seconds == 0)) || muster_end_launcher "$muster_until_killed" &
     watch_while "$muster_until_killed" is_entry_running
@@ -113,7 +114,7 @@ mkdir -p "$muster_tasks" && : >"$muster_dir/events" && : >"$muster_dir/report" |
 mkfifo "$muster_collector_pipe" "$muster_dir"/{never,orders,verdict-given,supervisor.bell,collector.bell} || exit 1
 # The terminal would end each line of the log with a carriage return, and pass it on line by line.
 stty -opost 2>/dev/null
-muster_has_own_result && start_collector
+muster_is_lead && start_collector
 exec {muster_bell}<>"$muster_dir/supervisor.bell"
 start_entry
 

@@ -11,7 +11,7 @@ declare -A muster_has_signal
 declare -A muster_holders
 muster_sampled_at=0
 
-# Usage: muster_announce stopping|waiting. It works on the local variables of muster_watch_tasks, as do the next five.
+# Usage: muster_announce stopping|waiting. It works on the local variables of muster_watch_tasks, as do the next four.
 muster_announce() {
   if [[ $job ]]; then
     [[ $1 == waiting || $cause == leaving ]] || return 0
@@ -74,20 +74,6 @@ muster_go_on_stopping() {
   fi
 }
 
-# Usage: muster_sample_wait PID
-# Adds to `sample` if this process, or one below it, is blocked in a read of the task's PMI socket. The number of
-# that system call is 0 on x86-64, 63 on ARM and RISC-V, and 3 on POWER and s390x.
-muster_sample_wait() {
-  local call descriptor run_time children child
-  read -r call descriptor _ <"/proc/$1/syscall" || return
-  if [[ $call == 0 || $call == 63 || $call == 3 ]] && ((descriptor == pmi)); then
-    read -r run_time <"/proc/$1/schedstat"
-    sample+="$1 $run_time "
-  fi
-  read -r -a children <"/proc/$1/task/$1/children"
-  for child in "${children[@]}"; do muster_sample_wait "$child"; done
-} 2>/dev/null
-
 muster_watch_tasks() {
   local file files pid holder pmi job uri sample is_time_to_sample='' has_read_processes=
   ((SECONDS - muster_sampled_at < 3)) || is_time_to_sample=1 muster_sampled_at=$SECONDS
@@ -103,7 +89,7 @@ muster_watch_tasks() {
       # A task that has called MPI_Abort gets a moment to exit by itself, so that it can be told from the others.
       ((SECONDS > ${muster_orphaned_at[$files]:=$SECONDS})) && muster_ask_task_to_stop "$files" launcher "${muster[graceSeconds]}"
     elif [[ $is_time_to_sample && $pmi != - ]]; then
-      muster_sample_wait "$pid"
+      muster_sample_init "$pid" "$pmi"
       [[ $sample && $sample == "${muster_last_sample[$files]}" ]] && muster_announce waiting
       muster_last_sample[$files]=$sample
     fi

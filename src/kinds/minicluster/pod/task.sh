@@ -2,7 +2,9 @@
 # Every task runs under this script, which tells the lead what the task prints and how it ends: see frames.sh.
 # The launcher knows only this first process. The task and its monitor have process groups of their own, so a launcher
 # that kills its children at once cannot take away the task's time to save its state, nor the news of its end.
-# Usage: task.sh task|launcher COMMAND...     A launcher is a program on the lead that starts its own tasks.
+# Usage: task.sh task|direct|launcher COMMAND...
+# With `direct` the frames go to the pod's pipe for the collector, and not through the launcher. A `launcher` is a
+# program on the lead that starts its own tasks.
 # shellcheck disable=SC2329 # Some functions are called by traps.
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
@@ -53,7 +55,12 @@ muster_monitor_task() {
   ) <&0 &
   set +m
   exec >/dev/null 2>&1
-  echo "$! $$ ${PMI_FD:--}" >"$muster_task_files.task"
+  [[ $PMIX_SERVER_URI21 =~ :[0-9]+$ ]]
+  echo "$! $$ ${PMI_FD:-${BASH_REMATCH[0]:--}}" >"$muster_task_files.task"
+  # The other tasks may have been told to stop before this one was there.
+  if read -r muster_ending <"$muster_tasks/stopped" && [[ $muster_ending && $muster_ending == "$MUSTER_ATTEMPT" ]]; then
+    muster_ask_task_to_stop "$muster_task_files" lead "${muster[graceSeconds]}"
+  fi
   wait $!
   muster_code=$?
   muster_time=${EPOCHREALTIME:-$(PATH=$muster_own_path muster_now_ms)000}
@@ -86,6 +93,7 @@ muster_send_stopping() {
 
 muster_read_own_exports
 muster_describe_task "$1"
+[[ $1 != direct ]] || exec 1<>"$muster_collector_pipe"
 shift
 muster_choose_log_file
 

@@ -93,9 +93,11 @@ explain_failure() {
 }
 
 # Leaves the task that called MPI_Abort in `first`, and its error code in `abort_code`. Such a task waits to be killed
-# with the others, and launchers do not say which it was. The MPI library does, in that task's output.
+# with the others. Open MPI's launcher says which it was, and MPICH's library does in that task's output.
 find_abort() {
   local pattern task
+  first=${reported_abort% *} abort_code=${reported_abort#* }
+  [[ ! $reported_abort ]] || return 0
   for pattern in 'called MPI_Abort\([^,]*, (-?[0-9]+)\)' 'Abort\((-?[0-9]+)\) on node'; do
     for ((task = 0; task < task_count; task++)); do
       [[ ${last_output[$task]} =~ $pattern ]] || continue
@@ -115,7 +117,7 @@ explain_attempt() {
   elif [[ $cause == deadlock ]]; then
     blame "$first_ended"
     verdict[outcome]=failure verdict[message]="$who exited with 0 without calling MPI_Init, in which task $cause_task waits for it"
-  elif [[ $cause == launcher ]] && find_abort; then
+  elif [[ $cause == launcher || $reported_abort ]] && find_abort; then
     blame "$first"
     verdict[outcome]=failure verdict[message]="$who called MPI_Abort with the error code $abort_code"
     verdict[code]=$((abort_code & 255)) verdict[taskCode]=$((abort_code & 255))

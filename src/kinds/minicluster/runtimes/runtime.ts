@@ -20,8 +20,6 @@ export interface Runtime {
   honours: readonly Feature[];
   /** More validation rules, which apply only to the MiniClusters that choose this runtime. */
   rules: Rule<Spec>[];
-  /** Whether the lead alone decides the result, or the launcher in every pod must succeed. */
-  decidedBy: "lead" | "everyPod";
   /** The RBAC rules that the operator needs in order to create the runtime's `children`. */
   rights: PolicyRule[];
   /** The volume that the containers of a pod share. */

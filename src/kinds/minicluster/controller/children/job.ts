@@ -49,7 +49,7 @@ export function indexedJob(plan: Plan): Job {
       activeDeadlineSeconds: spec.deadlineSeconds || undefined,
       // A pod is replaced only once it has stopped, because two pods with one host name would both claim its rank.
       podReplacementPolicy: "Failed",
-      successPolicy: plan.runtime.decidedBy === "lead" ? { rules: [{ succeededIndexes: "0" }] } : undefined,
+      successPolicy: { rules: [{ succeededIndexes: "0" }] },
       podFailurePolicy: failurePolicy(name, template),
       template,
     },

@@ -55,7 +55,7 @@ function reportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
   if (reason) return failed(reason, `${where}${message}`, exitCode);
   if (!where && message) return failed("WorkloadFailed", message, exitCode);
   const work = `the work exited with ${describeCode(exitCode ?? 0)}${message ? `: ${message}` : ""}`;
-  return failed("WorkloadFailed", plan.runtime.decidedBy === "lead" ? work : where + work, exitCode);
+  return failed("WorkloadFailed", work, exitCode);
 }
 
 function unreportedFailure(plan: Plan, rank: Rank): PhaseAndReason {

@@ -105,10 +105,7 @@ function isSameAttempt({ cluster: { status }, isRemote, quorum, size }: Plan, cu
 
 /** What is left to wait for once the pods have the result, and the Job has yet to record it. */
 function endingWait(plan: Plan, current: Rank[]): Wait | undefined {
-  const hasEnded =
-    plan.runtime.decidedBy === "lead"
-      ? leadOf(current)?.state === "Done"
-      : current.every(({ state }) => state === "Done");
+  const hasEnded = leadOf(current)?.state === "Done";
   if ((hasEnded && !plan.isRemote) || current.some(({ state }) => state === "Failed"))
     return { reason: "Running", message: "the work has ended; the pods are stopping" };
   return undefined;

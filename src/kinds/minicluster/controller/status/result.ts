@@ -62,8 +62,7 @@ function success({ isRemote, mode }: Plan): PhaseAndReason {
 
 /** The result of a lead that has reported a success. Its pod may have been killed in the steps after the work. */
 function leadsResult(plan: Plan, lead: Rank | undefined): PhaseAndReason | undefined {
-  if (plan.runtime.decidedBy !== "lead" || lead?.state !== "Done" || lead.report.exitCode !== 0)
-    return undefined;
+  if (lead?.state !== "Done" || lead.report.exitCode !== 0) return undefined;
   const cut = (step: string): string =>
     `the work exited with 0, but pod ${lead.pod.metadata.name} ended before ${step}: ${lead.detail}`;
   if (lead.detail && plan.main.commands?.post)

@@ -95,23 +95,3 @@ it("ranks are named as ranges, and a long list is cut", () => {
     "ranks 0, 2, 4, 6, 8, 10, 12, 14, …",
   );
 });
-
-describe("where every pod decides", () => {
-  const everyPod = { ...plan, runtime: { ...plan.runtime, decidedBy: "everyPod" } };
-  const done = pod(0, exited(0, "exitCode=0\n"));
-
-  it("the work goes on after the lead's share has ended", () => {
-    expect(currentPhaseOf(everyPod, job("Suspended"), ranksOf([done, pod(1, ready)])).message).toBe(
-      "running on 1 of 2 pods",
-    );
-  });
-
-  it("a worker's failure is named, and the lead's success does not excuse lost pods", () => {
-    const result = (reason, worker) =>
-      finalPhaseOf(everyPod, job("Failed", reason), ranksOf([done, pod(1, worker)]));
-    expect(result("PodFailurePolicy", exited(3, "exitCode=3\n")).message).toBe(
-      "rank 1: the work exited with 3",
-    );
-    expect(result("BackoffLimitExceeded", exited(75)).phase).toBe("Failed");
-  });
-});

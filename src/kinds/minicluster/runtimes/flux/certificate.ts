@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import type { Secret } from "../../../../kube/objects.ts";
 import type { Plan } from "../../controller/plan.ts";
+import { secretNameFor } from "../secret-name.ts";
 import { fluxOf } from "./spec.ts";
 
 export const certificateKey = "curve.cert";
@@ -23,12 +24,8 @@ function newCertificate(name: string): string {
   return `metadata\n    name = "${name}"\ncurve\n    public-key = "${key(x)}"\n    secret-key = "${key(d)}"\n`;
 }
 
-/**
- * The name of the certificate's Secret. It includes the start of the MiniCluster's UID, because the operator may not
- * read Secrets and has no other way to know that one is its own.
- */
-export function certificateName({ name, cluster }: Plan): string {
-  return [`${name}-curve`, cluster.metadata.uid?.slice(0, 8)].filter(Boolean).join("-");
+export function certificateName(plan: Plan): string {
+  return secretNameFor(plan, "curve");
 }
 
 /** The Secret with the brokers' CURVE certificate. Unless the spec gives a certificate, each call makes a new key. */

@@ -37,7 +37,6 @@ export const flux: Runtime = {
     "logging.zeromq",
   ],
   rules: [],
-  decidedBy: "lead",
   rights: [allow(secrets, ["create"])],
   sharedVolume: (spec) => {
     const { name, mountPath } = fluxOf(spec).container;

@@ -1,27 +1,10 @@
-import { quantityValue } from "../../../../schema/fields.ts";
 import { isOnLastingVolume } from "../../api/lasting-volumes.ts";
 import type { Plan } from "../../controller/plan.ts";
 import type { Settings } from "../../pod/setting.ts";
 import { flagSetting, numberSetting, textSetting } from "../../pod/setting.ts";
+import { coresOf, gpusOf } from "../limits.ts";
 import { hostlist, isBursting, leadOf, topology } from "./broker-config.ts";
 import { fluxOf, usesView } from "./spec.ts";
-
-function limitsOf({ main, name, spec }: Plan): Record<string, string> {
-  const override = spec.podTemplate?.spec?.containers?.find((container) => container.name === name);
-  return { ...main.resources?.limits, ...override?.resources?.limits };
-}
-
-function coresOf(plan: Plan): number | undefined {
-  const cpu = quantityValue(limitsOf(plan).cpu ?? 0);
-  return cpu > 0 ? Math.max(1, Math.floor(cpu)) : undefined;
-}
-
-function gpusOf(plan: Plan): number | undefined {
-  const gpus = Object.entries(limitsOf(plan))
-    .filter(([resource]) => /\/gpu$|^gpu\.intel\.com\/(i915|xe)$|^nvidia\.com\/mig-/.test(resource))
-    .reduce((sum, [, count]) => sum + quantityValue(count), 0);
-  return gpus > 0 ? gpus : undefined;
-}
 
 function logsOf({ main }: Plan): string {
   return main.logs || "/tmp/fluxout";

@@ -63,8 +63,21 @@ muster_run_lead_broker() {
   return "$muster_status"
 }
 
+# Open MPI 5 learns of its other tasks only through PMIx, which Flux has only with the plugin flux-pmix.
+muster_check_mpi() {
+  local muster_words muster_folder muster_folders
+  [[ ${muster[mode]} == submit && ${command//[[:space:]]/} && ${muster_expanded[optionFlags]} != *pmi=* ]] || return 0
+  ((${muster[tasks]} > 1 || (${muster[tasks]} == 0 && ${muster[size]} > 1))) || return 0
+  muster_split "$command"
+  muster_find_mpi "${muster_words[@]}" && [[ $muster_mpi == "Open MPI 5" ]] || return 0
+  IFS=: read -r -a muster_folders < <(flux config builtin shell_pluginpath)
+  for muster_folder in "${muster_folders[@]}"; do [[ ! -e $muster_folder/pmix.so ]] || return 0; done
+  muster_refuse_mpi "this Flux lacks flux-pmix, so set runtime: openmpi"
+}
+
 muster_run_work() {
   local muster_status muster_ending muster_archive_options=() muster_dump
+  muster_check_mpi
   muster_set_archive_options
   while :; do
     muster_run_lead_broker

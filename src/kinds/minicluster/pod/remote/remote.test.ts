@@ -1,0 +1,135 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { expect, it, onTestFinished } from "vitest";
+import { startPod } from "../../../../../test/support/fake-pod.ts";
+import { runtimes } from "../../runtimes/index.ts";
+
+const key = "the cluster's key";
+const sign = (...words) =>
+  createHash("sha256")
+    .update(`${key}\n${words.join(" ")}\n${key}\n`)
+    .digest("hex");
+const eventually = (read) => expect.poll(read, { timeout: 20_000, interval: 20 });
+
+async function listen() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  return server;
+}
+
+async function freePort() {
+  const server = await listen();
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
+/** Starts one of the two pods of a MiniCluster under `runtime: plain`, whose lead is on the loopback. */
+function startRank(index, port, command, env) {
+  const pod = startPod(
+    { command },
+    {
+      index,
+      runtime: runtimes.plain,
+      spec: { runtime: "plain", size: 2, logging: { quiet: true } },
+      settings: { leadPort: String(port), leadAddress: "127.0.0.1" },
+      files: { "remote.key": `${key}\n` },
+      env: { MUSTER_POD_IP: "127.0.0.1", ...env },
+    },
+  );
+  writeFileSync(pod.path("lead-ip"), "127.0.0.1");
+  return pod;
+}
+
+function linesOf(socket) {
+  onTestFinished(() => void socket.destroy());
+  const lines = createInterface({ input: socket.on("error", () => undefined) })[Symbol.asyncIterator]();
+  return async () => (await lines.next()).value;
+}
+
+/** A PATH with every program of /usr/bin but those that match. */
+function pathWithout(pattern) {
+  const folder = mkdtempSync(join(tmpdir(), "muster-path-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const name of readdirSync("/usr/bin").filter((name) => !pattern.test(name)))
+    symlinkSync(join("/usr/bin", name), join(folder, name));
+  return folder;
+}
+
+it.each([
+  ["Perl", /^python/],
+  ["Python", /^perl/],
+])("the lead runs a task in a worker with %s as its listener", async (_, missing) => {
+  const port = await freePort();
+  const env = { PATH: pathWithout(missing) };
+  const [lead] = [0, 1].map((index) => startRank(index, port, "printenv MUSTER_POD_NAME", env));
+  const { code, log } = await lead.done;
+  expect([code, log.trim().split("\n").sort()]).toEqual([0, ["c-0", "c-1"]]);
+});
+
+it("a lead with neither fails the start, and says what the image needs", async () => {
+  const { report } = await startRank(0, await freePort(), "true", { PATH: pathWithout(/^(perl|python)/) })
+    .done;
+  expect(report).toMatchObject({
+    reason: "StartFailed",
+    message: expect.stringContaining("perl or python3"),
+  });
+});
+
+it("so does one whose port is taken", async () => {
+  const { report } = await startRank(0, (await listen()).address().port, "true").done;
+  expect(report).toMatchObject({ reason: "StartFailed", message: expect.stringContaining("already in use") });
+});
+
+/** Answers the lead as a worker would, and resolves with a function that reads its next line. */
+async function joinAs(port, startTime, signWith = sign) {
+  await eventually(() => readFileSync("/proc/net/tcp", "utf8")).toContain(
+    `0100007F:${port.toString(16).toUpperCase().padStart(4, "0")} 00000000:0000 0A`,
+  );
+  const socket = connect(port, "127.0.0.1");
+  const nextLine = linesOf(socket);
+  socket.write("mine\n");
+  const [, nonce] = (await nextLine()).split(" ");
+  socket.write(`1 127.0.0.1 ${startTime} ${signWith("worker", nonce, 1, "127.0.0.1", startTime)}\n`);
+  return nextLine;
+}
+
+it("the lead sends nothing to a peer without the key, and turns away a pod that has been replaced", async () => {
+  const port = await freePort();
+  startRank(0, port, "sleep 60");
+  expect(await (await joinAs(port, 200, () => "0".repeat(64)))()).toBeUndefined();
+  const nextLine = await joinAs(port, 200);
+  await eventually(nextLine).toContain("muster_work");
+  expect(await (await joinAs(port, 100))()).toBe("replaced");
+});
+
+it.each([
+  ["is signed", (nonce, text) => sign("request", nonce, 1, 7, text), true],
+  ["is signed for another connection", (_, text) => sign("request", "other", 1, 7, text), false],
+  ["is sent a second time", (nonce, text) => sign("request", nonce, 2, 7, text), false],
+  ["has been changed", (nonce) => sign("request", nonce, 1, 7, "true"), false],
+])("a worker runs a request only if it is signed: one that %s", async (_, signRequest, isRun) => {
+  const server = await listen();
+  const greeted = new Promise((resolve) =>
+    server.on("connection", async (socket) => {
+      const nextLine = linesOf(socket);
+      const nonce = await nextLine();
+      if (nonce) resolve({ socket, nextLine, nonce });
+    }),
+  );
+  const worker = startRank(1, server.address().port, "true");
+  const { socket, nextLine, nonce } = await greeted;
+  socket.write(`id ours ${sign("lead", nonce, "id", "ours")}\n`);
+  await nextLine();
+  socket.write(`7 ${signRequest(nonce, "touch ran")} touch ran\n`);
+  expect([await nextLine(), worker.has("ran")]).toEqual([
+    isRun ? "\x1emuster reply - 7 1 0" : undefined,
+    isRun,
+  ]);
+});

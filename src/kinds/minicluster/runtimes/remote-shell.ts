@@ -1,0 +1,72 @@
+import { randomBytes } from "node:crypto";
+import type { Child } from "../../../controller/children.ts";
+import type { Secret } from "../../../kube/objects.ts";
+import { allow } from "../../../kube/rbac.ts";
+import { networkPolicies, secrets } from "../../../kube/resources.ts";
+import { leadAddressOf } from "../controller/children/lead-and-sidecars.ts";
+import type { Plan } from "../controller/plan.ts";
+import { numberSetting, textSetting } from "../pod/setting.ts";
+import { coresOf } from "./limits.ts";
+import { leadPort, ownPodsPolicy } from "./network.ts";
+import type { PodChanges, Runtime } from "./runtime.ts";
+import { secretNameFor } from "./secret-name.ts";
+
+const key = "remote.key";
+const sharedMemory = { name: "muster-shm", mountPath: "/dev/shm" };
+
+/** The Secret with the key that signs the lead's requests. Each call makes a new key. */
+function keySecret(plan: Plan): Child {
+  const stringData = { [key]: `${randomBytes(32).toString("hex")}\n` };
+  const object: Secret = { metadata: { name: secretNameFor(plan, "key") }, immutable: true, stringData };
+  return { kind: secrets, object };
+}
+
+export function keyFile(plan: Plan): PodChanges {
+  return { secretFile: { secretName: secretNameFor(plan, "key"), key } };
+}
+
+/** The key, and a NetworkPolicy that is named after the launcher that it guards. */
+export function keyAndPolicy(launcher: string): Runtime["children"] {
+  return (plan) => [keySecret(plan), ownPodsPolicy(plan, launcher)];
+}
+
+/** The processes of the MPI launchers and of the remote shell, which must outlive the tasks that they serve. */
+const launcherProcesses =
+  "^([^ ]*/)?(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_[a-z_]+)(\\.[a-z]+)?( |$)|/(mpirun|rsh\\.sh|launch\\.sh)( |$)";
+
+export const sparedLaunchers = textSetting(
+  "With `launcher: true`, the MPI launchers and their daemons.",
+  ({ mode }) => (mode === "launcher" ? launcherProcesses : undefined),
+);
+
+/**
+ * What the runtimes have in common whose lead starts processes through the remote shell, which `pod/remote/signing.sh`
+ * describes. A runtime spreads this, and adds its summary and its scripts.
+ */
+export const remoteShellRuntime = {
+  honours: [],
+  rules: [
+    {
+      field: "tasks",
+      message: "tasks must be at least size, or unset for one per pod",
+      cel: "self.tasks <= 1 || self.tasks >= self.size",
+      holds: ({ tasks, size }) => tasks <= 1 || tasks >= size,
+    },
+  ],
+  rights: [allow(secrets, ["create"]), allow(networkPolicies, ["get", "create"])],
+  // Users' pod templates refer to the volume by this name under every runtime.
+  sharedVolume: () => ({ name: "flux-view", mountPath: "/mnt/muster" }),
+  children: (plan) => [keySecret(plan)],
+  // A container's own /dev/shm has 64 MiB. This one is bounded by the pod's memory limit.
+  podChanges: (plan) => ({
+    ...keyFile(plan),
+    volumes: [{ name: sharedMemory.name, emptyDir: { medium: "Memory" } }],
+    mounts: () => [sharedMemory],
+  }),
+  settings: {
+    tasks: numberSetting("`tasks`, with 0 for one per pod.", ({ spec }) => (spec.tasks > 1 ? spec.tasks : 0)),
+    cores: numberSetting("Each pod's whole CPUs, if there is a CPU limit.", coresOf),
+    leadAddress: textSetting("The lead's name in DNS.", leadAddressOf),
+    leadPort: numberSetting("The first of the lead's three ports.", leadPort),
+  },
+} satisfies Partial<Runtime>;

@@ -1,0 +1,54 @@
+import { mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { run } from "../commands.ts";
+import { canRelocate, installConda } from "../conda.ts";
+import { type ExtraImageName, type Host, images, SandboxError } from "../layout.ts";
+import { buildLayer, type Image } from "./archive.ts";
+import { baseLayer, compilePrograms, mpiPrograms } from "./base.ts";
+
+interface Recipe {
+  packages: string[];
+  /** Whether the image gets `mpi-hello` and `mpi-steps`, built with its own MPI. */
+  hasPrograms?: boolean;
+  env?: string[];
+}
+
+const prefix = "/opt/conda";
+
+// A sandbox has no fast network, and more tasks than cores.
+const openMpiEnv = ["OMPI_MCA_pml=ob1", "OMPI_MCA_btl=^openib,ofi,uct", "OMPI_MCA_mpi_yield_when_idle=1"];
+
+const recipes: Record<ExtraImageName, Recipe> = {
+  openmpi: { packages: ["openmpi=5"], hasPrograms: true, env: openMpiEnv },
+  openmpi4: { packages: ["openmpi=4.1"], hasPrograms: true, env: openMpiEnv },
+  intelmpi: {
+    packages: ["impi_rt"],
+    env: [`I_MPI_ROOT=${prefix}`, `FI_PROVIDER_PATH=${prefix}/lib`, "FI_PROVIDER=tcp"],
+  },
+  lammps: { packages: ["lammps=*=cpu_*_mpi_openmpi_*"], env: openMpiEnv },
+  // The generic build is a quarter of the size of the one with MKL.
+  torch: { packages: ["pytorch=*=cpu_generic_*", "numpy"] },
+};
+
+/** Builds an image that has the base image's programs and an environment from conda-forge. */
+export async function extraImage(host: Host, name: ExtraImageName): Promise<Image> {
+  const { packages, hasPrograms, env = [] } = recipes[name];
+  if (!canRelocate(host))
+    throw new SandboxError(`the ${name} image needs micromamba or mamba; conda cannot build it`);
+  const layer = await buildLayer(host, name, [packages, hasPrograms && mpiPrograms], async (root) => {
+    host.progress(`Building the ${name} image`);
+    const folder = join(root, prefix);
+    await mkdir(folder, { recursive: true });
+    await installConda(host, folder, packages, prefix);
+    if (hasPrograms) await compilePrograms(host, root, prefix);
+    for (const unused of ["include", "conda-meta", "share/doc", "share/man"])
+      await rm(join(folder, unused), { recursive: true, force: true });
+    await run("find", [folder, "-name", "*.a", "-delete"]);
+  });
+  return {
+    name: images[name],
+    layers: [await baseLayer(host), layer],
+    command: ["bash"],
+    env: [`PATH=/usr/local/bin:/usr/sbin:/usr/bin:${prefix}/bin`, "LANG=C.UTF-8", ...env],
+  };
+}
