@@ -2,4 +2,4 @@
 # Runs the slow tests in test/long/. Arguments go to vitest.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
-npx vitest run --project long --project long-alone "$@"
+npx vitest run --project long --project long-alone --project programs "$@"

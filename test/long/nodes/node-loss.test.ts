@@ -1,6 +1,6 @@
 import { afterAll, describe, expect } from "vitest";
 import { pods } from "../../../src/kube/resources.ts";
-import { runtimes } from "../../support/fixtures.ts";
+import { hasMpi, runtimes } from "../../support/fixtures.ts";
 import { attemptsOf, haveOverlapped, markingTask, order, storyOf } from "../../support/marks.ts";
 import { cutOffNode, restoreNodes, startNode, stopNode } from "../../support/nodes.ts";
 import { until } from "../../support/until.ts";
@@ -30,10 +30,11 @@ class Run {
     return attemptsOf(this.site, this.name);
   }
 
-  async start(spec) {
+  async start(spec, runtime) {
+    this.hasMpi = hasMpi(runtime);
     const { nodeLoss, tolerations } = policies[this.policy];
     const podTemplate = { spec: { tolerations, schedulingGates: [{ name: "example.com/placed" }] } };
-    const main = markingTask(this.site, this.name, "mpi-hello");
+    const main = markingTask(this.site, this.name, this.hasMpi ? "mpi-hello" : "");
     await this.site.create(spec(main, { size: 2, nodeLoss, podTemplate }), this.name);
     await this.runs(1, (index) => (index === this.lost ? victim : survivor));
   }
@@ -59,7 +60,7 @@ class Run {
     return this.attempts[0].tasks.find((task) => task.node === node);
   }
 
-  /** Lets the work finish, and checks that its last attempt was one whole MPI job. */
+  /** Lets the work finish, and checks that its last attempt was one whole job. */
   async expectToSucceed() {
     order(this.site, this.name, "finish");
     const status = await this.site.ended(this.name);
@@ -69,6 +70,7 @@ class Run {
       this.name,
     ).toEqual([1, 2].slice(0, status.attempts));
     expect(this.attempts.at(-1).tasks.map(storyOf), this.name).toEqual(["start finish", "start finish"]);
+    if (!this.hasMpi) return;
     const log = await this.site.log(0, this.name);
     for (const rank of [0, 1]) expect(log).toContain(`rank ${rank}/2 on ${this.name}-${rank} sum 1`);
   }
@@ -127,7 +129,7 @@ describe.each(runtimes)("under %s", (runtime, spec, test) => {
       // `Fail` is the controller's doing alone, so one runtime is enough for it.
       if (runtime === "MPICH") runs.push(new Run(site, lose === stopNode ? 0 : 1, "fail"));
       const all = (step) => Promise.all(runs.map(step));
-      await all((run) => run.start(spec));
+      await all((run) => run.start(spec, runtime));
       await lose(victim);
       await all((run) => whileAway[run.policy](run));
       for (const run of waiting) {

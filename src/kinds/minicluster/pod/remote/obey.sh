@@ -2,6 +2,10 @@
 # How a pod carries out the lead's requests. The lead is one such pod too.
 # shellcheck disable=SC2329 # Requests call these functions by name.
 
+# Every process of the work has this variable, so that what an attempt leaves running can be found. It differs from pod
+# to pod, since pods with hostPID see each other's processes.
+muster_work_mark=MUSTER_WORK_IN_$muster_index=${muster[owner]}
+
 # Usage: muster_carry_out ID COMMAND
 muster_carry_out() {
   (eval "$2") 2>&1
@@ -36,8 +40,7 @@ muster_work() {
     MUSTER_LEAD_EXPORTS=$4
     muster_use_own_exports
   fi
-  # The last variable marks every process of the work, so that what an attempt leaves running can be found.
-  export MUSTER_ATTEMPT=$2 MUSTER_LEAD=$3 MUSTER_WORK=$muster_dir
+  export MUSTER_ATTEMPT=$2 MUSTER_LEAD=$3 "${muster_work_mark?}"
   muster_limit_threads
   "${@:5}"
 }
@@ -47,7 +50,7 @@ muster_end_leftovers() {
   local muster_file muster_pids=()
   while read -r muster_file; do
     muster_pids+=("${muster_file//[^0-9]/}")
-  done < <(grep -lzxF -- "MUSTER_WORK=$muster_dir" /proc/[0-9]*/environ 2>/dev/null)
+  done < <(grep -lzxF -- "$muster_work_mark" /proc/[0-9]*/environ 2>/dev/null)
   muster_kill_trees "${muster_pids[@]}"
   muster_is_lead || : >"$muster_dir/attempt"
 }

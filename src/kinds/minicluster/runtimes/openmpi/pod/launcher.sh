@@ -25,6 +25,8 @@ muster_default_mca() {
 muster_configure_mpi() {
   muster_write_hostfile '%s slots=%s'
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  # Without this, mpirun warns of a user who is not in /etc/passwd.
+  export SHELL
   # An image that was made for SSH may name an agent of its own.
   export OMPI_MCA_plm_rsh_agent=$muster_files/rsh.sh PRTE_MCA_plm_ssh_agent=$muster_files/rsh.sh
   export OMPI_MCA_orte_default_hostfile=$muster_dir/hostfile PRTE_MCA_prte_default_hostfile=$muster_dir/hostfile

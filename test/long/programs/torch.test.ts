@@ -1,0 +1,76 @@
+import { expect } from "vitest";
+import { prepareExample } from "../../support/examples.ts";
+import { clusterTest, test } from "../../support/fixtures.ts";
+import { evict } from "../../support/outcomes.ts";
+import { images, torch } from "../../support/specs.ts";
+import { until } from "../../support/until.ts";
+
+/** The loss and the weights with which each task ended. */
+const endsOf = (log) => log.match(/(?<=ends with )loss .*/g);
+
+test("the example trains to the same weights in every pod, and so it does when a pod is evicted halfway", async ({
+  bare: site,
+}) => {
+  const { code, stdout } = await site.muster("run", "examples/torch.yaml", "--rm");
+  const [end] = endsOf(stdout);
+  expect([code, endsOf(stdout)]).toEqual([0, [end, end, end]]);
+  expect(Number(end.split(" ")[1])).toBeLessThan(0.5);
+
+  await site.startOperator();
+  const example = await prepareExample(site, "torch");
+  await site.create(
+    example({ environment: { CHECKPOINT: "/shared/model", PAUSE: "0.2" } }, { spread: "required" }),
+  );
+  await until(async () => (await site.log()).includes("saved step 30"));
+  await evict(await site.pod(1));
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  const log = await site.log();
+  expect(log).toMatch(/rank 1 of 3 starts at step [345]0/);
+  expect(endsOf(log)).toEqual(Array(3).fill(expect.stringContaining(end.split(" and ")[0])));
+  expect(new Set(endsOf(log)).size).toBe(1);
+});
+
+const program = `
+import os, signal, torch, torch.distributed as dist
+dist.init_process_group("gloo")
+total = torch.tensor([dist.get_rank()])
+dist.all_reduce(total)
+print(f"task {os.environ['MUSTER_TASK']}: rank {dist.get_rank()} of {dist.get_world_size()}, sum {total.item()}", flush=True)
+if os.environ["RANK"] == os.environ.get("CRASH"): os.kill(os.getpid(), signal.SIGSEGV)
+dist.barrier()
+dist.destroy_process_group()
+`;
+
+function complete(site, main) {
+  site.write("train.py", program);
+  const own = { image: images.torch, volumes: site.volumes, workingDir: "/shared" };
+  return site.complete(torch({ ...own, ...main }, { size: 2, tasks: 3, spread: "required" }));
+}
+
+clusterTest.for([
+  ["as the command, with a task for each process", { command: "torchrun train.py" }, [0, 1, 2]],
+  ["in a script, which is each pod's task", { commands: { script: "true && torchrun train.py" } }, [0, 0, 1]],
+  ["where Muster cannot see it", { commands: { script: "run=torchrun; \\$run train.py" } }, [0, 1, 2]],
+])("torchrun needs no flags %s", async ([, main, tasks], { site }) => {
+  const { phase, log } = await complete(site, main);
+  const lines = tasks.map((task, rank) => `task ${task}: rank ${rank} of 3, sum 3`);
+  expect([phase, log.match(/^task .*/gm).sort()]).toEqual(["Succeeded", lines]);
+});
+
+clusterTest.for(["python", "torchrun"])(
+  "the task that crashes under %s gets the blame",
+  async (first, { site }) => {
+    expect(await complete(site, { command: `${first} train.py`, environment: { CRASH: "2" } })).toMatchObject(
+      {
+        reason: "WorkloadFailed",
+        attempts: 1,
+        failure: { task: 2, pod: expect.stringMatching(/^c-1-/), signal: "SIGSEGV" },
+      },
+    );
+  },
+);
+
+clusterTest("a torchrun that would form a group in each pod is no success", async ({ site }) => {
+  const { phase, log } = await complete(site, { command: "torchrun --standalone train.py" });
+  expect([phase, log]).toEqual(["Failed", expect.stringContaining("torchrun spans 1 of 2 pods")]);
+});
