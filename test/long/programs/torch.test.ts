@@ -70,7 +70,9 @@ clusterTest.for(["python", "torchrun"])(
   },
 );
 
-clusterTest("a torchrun that would form a group in each pod is no success", async ({ site }) => {
-  const { phase, log } = await complete(site, { command: "torchrun --standalone train.py" });
+clusterTest.for([
+  ["--standalone", "cannot span pods"],
+  ["--nnodes 1 --node-rank 0 --master-addr 127.0.0.1", "torchrun spans 1 of 2 pods"],
+])("torchrun %s would form a group in each pod, and is no success", async ([flags, message], { site }) => {
   expect([phase, log]).toEqual(["Failed", expect.stringContaining("torchrun spans 1 of 2 pods")]);
 });
