@@ -74,5 +74,6 @@ clusterTest.for([
   ["--standalone", "cannot span pods"],
   ["--nnodes 1 --node-rank 0 --master-addr 127.0.0.1", "torchrun spans 1 of 2 pods"],
 ])("torchrun %s would form a group in each pod, and is no success", async ([flags, message], { site }) => {
-  expect([phase, log]).toEqual(["Failed", expect.stringContaining("torchrun spans 1 of 2 pods")]);
+  const { phase, log } = await complete(site, { command: `torchrun ${flags} train.py` });
+  expect([phase, log]).toEqual(["Failed", expect.stringContaining(message)]);
 });
