@@ -29,7 +29,16 @@ clusterTest("so does Open MPI under MPICH's launcher, also within a script", asy
   );
 });
 
-clusterTest("and MPICH under Open MPI's", async ({ site }) => {
+clusterTest("one that shows only as it runs is no success either", async ({ site }) => {
+  const script = "program=/opt/conda/bin/other-hello; \\$program";
+  expect(await site.complete(mpich({ commands: { script } }, withOpenMpi5))).toMatchObject({
+    phase: "Failed",
+    attempts: 1,
+    message: expect.stringContaining("each task ran alone; set runtime: openmpi"),
+  });
+});
+
+clusterTest("MPICH under Open MPI's launcher fails before it computes", async ({ site }) => {
   const more = { size: 1, tasks: 2, podTemplate: borrowMpi(images.mpi, "/opt/mpich") };
   await expectRefusal(
     site,

@@ -10,7 +10,7 @@ failure_seconds=5
 begin_attempt() {
   attempt=$1 is_active=1 task_count=0 closed_count=0
   where=() endings=() codes=() is_stopping=() is_waiting=() last_output=() closed_streams=()
-  # Why the attempt is ending: `failure`, `leaving`, `stall`, `deadlock` or `launcher`.
+  # Why the attempt is ending: `failure`, `leaving`, `stall`, `deadlock`, `singletons` or `launcher`.
   cause='' cause_task='' stopping_since='' is_aborted='' reported_abort=''
   first_ended='' first_ended_at='' failed_job='' has_lost_job='' waiting_since='' leftover_seconds=0
   note_activity
@@ -33,6 +33,8 @@ note_activity() {
 
 # Usage: note_output TASK TEXT. Keeps the end of each task's output, for the report.
 note_output() {
+  # Open MPI 5 says this under a launcher that it cannot use, and then runs each task as a world of one.
+  [[ $2 =~ launch\ application,\ +([0-9]+)\ singletons\ will ]] && ((BASH_REMATCH[1] > 1)) && end_attempt singletons
   if ((${#2} > 2000)); then last_output[$1]=${2: -2000}; else last_output[$1]+=$2; fi
   ((${#last_output[$1]} < 4000)) || last_output[$1]=${last_output[$1]: -2000}
 }
@@ -126,7 +128,7 @@ check_attempt() {
     is_complete && ((now - active_at > 30)) && muster_has_work_ended && abort_attempt
   elif ((now - signalled_at > ${muster[graceSeconds]} + 3)); then
     abort_attempt
-  elif [[ $cause == failure || $cause == launcher || $cause == deadlock ]] && ((now - stopping_since > failure_seconds)); then
+  elif [[ $cause == @(failure|launcher|deadlock|singletons) ]] && ((now - stopping_since > failure_seconds)); then
     have_all_answered && ! muster_is_in stopping && abort_attempt
   fi
 }

@@ -114,6 +114,8 @@ explain_attempt() {
     verdict[outcome]=lost
   elif [[ $cause == stall ]]; then
     verdict=([outcome]=stall [reason]=NoOutput [message]="the work printed nothing for ${muster[stallSeconds]} s")
+  elif [[ $cause == singletons ]]; then
+    verdict=([outcome]=failure [message]="Open MPI 5 found no PMIx server, so each task ran alone; set runtime: openmpi")
   elif [[ $cause == deadlock ]]; then
     blame "$first_ended"
     verdict[outcome]=failure verdict[message]="$who exited with 0 without calling MPI_Init, in which task $cause_task waits for it"

@@ -64,6 +64,7 @@ muster_run_lead_broker() {
 }
 
 # Open MPI 5 learns of its other tasks only through PMIx, which Flux has only with the plugin flux-pmix.
+# No other work is given PMIx, since MPICH refuses to start if it is offered both ways.
 muster_check_mpi() {
   local muster_words muster_folder muster_folders
   [[ ${muster[mode]} == submit && ${command//[[:space:]]/} && ${muster_expanded[optionFlags]} != *pmi=* ]] || return 0
@@ -71,7 +72,11 @@ muster_check_mpi() {
   muster_split "$command"
   muster_find_mpi "${muster_words[@]}" && [[ $muster_mpi == "Open MPI 5" ]] || return 0
   IFS=: read -r -a muster_folders < <(flux config builtin shell_pluginpath)
-  for muster_folder in "${muster_folders[@]}"; do [[ ! -e $muster_folder/pmix.so ]] || return 0; done
+  for muster_folder in "${muster_folders[@]}"; do
+    [[ -e $muster_folder/pmix.so ]] || continue
+    muster_expanded[optionFlags]="-opmi=pmix ${muster_expanded[optionFlags]}"
+    return
+  done
   muster_refuse_mpi "this Flux lacks flux-pmix, so set runtime: openmpi"
 }
 
