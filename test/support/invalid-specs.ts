@@ -117,6 +117,11 @@ export const invalidSpecs = [
   ["MPICH with a batch", { ...mpich, containers: [{ ...app, batch: true }] }, "spec.containers"],
   ["Flux with launcherFlags", { launcherFlags: "-v" }, "spec.launcherFlags"],
   ["torch with launcherFlags", { runtime: "torch", launcherFlags: "-v" }, "spec.launcherFlags"],
+  [
+    "launcherFlags with a launcher",
+    { runtime: "openmpi", launcherFlags: "-v", containers: [{ ...app, launcher: true }] },
+    "spec.launcherFlags",
+  ],
   ["Open MPI with idle pods", { runtime: "openmpi", size: 3, tasks: 2 }, "spec.tasks"],
   [
     "plain with a launcher",

@@ -5044,6 +5044,9 @@ spec:
                 - rule: self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !((c.?command.orValue('') != '') && (c.?commands.?script.orValue('') != '')))
                   message: the Flux container takes command or commands.script, not both
                   fieldPath: .containers
+                - rule: "!(self.?launcherFlags.orValue('') != '') || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?launcher.orValue(false))"
+                  message: launcherFlags cannot be used with launcher; put the options after your own mpirun
+                  fieldPath: .launcherFlags
                 - rule: "!(self.?gang.?queue.orValue('') != '') || self.gang.scheduler == 'volcano'"
                   message: only volcano has queues
                   fieldPath: .gang.queue

@@ -55,6 +55,22 @@ describe("Intel MPI", () => {
     expect([phase, log]).toEqual(["Succeeded", expect.stringContaining("#processes = 4")]);
   });
 
+  clusterTest(
+    "a script's mpirun has the tasks that were asked for, and its failure is the script's",
+    async ({ site }) => {
+      const main = {
+        image,
+        ...running(site, "mpirun hostname >>hosts; mpirun no-such-program; exit 9"),
+        launcher: true,
+      };
+      expect(await site.complete(mpich(main, { size: 2, tasks: 6 }))).toMatchObject({
+        reason: "WorkloadFailed",
+        exitCode: 9,
+      });
+      expect(site.lines("hosts").sort()).toEqual(["c-0", "c-0", "c-0", "c-1", "c-1", "c-1"]);
+    },
+  );
+
   clusterTest("a task that crashes while the others wait in MPI_Init gets the blame", async ({ site }) => {
     const script = `hostname >>hosts; [ $MUSTER_TASK = 3 ] || exec ${allreduce}; sleep 2; kill -SEGV $$`;
     expect(

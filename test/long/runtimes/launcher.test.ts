@@ -11,6 +11,15 @@ describe.each([
 ])("under %s", (name, spec, setVariable) => {
   const launching = (site, script) => ({ ...running(site, script), launcher: true });
 
+  clusterTest("an mpirun in the command is refused, unless the command is a launcher", async ({ site }) => {
+    expect(
+      await site.complete(spec({ command: "mpirun -n 2 mpi-hello" }, { size: 1, tasks: 2 })),
+    ).toMatchObject({
+      reason: "StartFailed",
+      message: expect.stringContaining("set launcher: true"),
+    });
+  });
+
   clusterTest("a launcher script runs once, and each bare mpiexec in it spans the pods", async ({ site }) => {
     const main = launching(site, "hostname; mpiexec mpi-hello | sort; mpiexec -n 3 hostname | sort; exit 4");
     const { log, exitCode } = await site.complete(spec(main, { size: 2, tasks: 4, ...quiet }));

@@ -51,6 +51,12 @@ export const specRules: Rule<Spec>[] = [
     ({ command, commands }) => !(command && commands?.script),
   ),
   {
+    field: "launcherFlags",
+    message: "launcherFlags cannot be used with launcher; put the options after your own mpirun",
+    cel: `!${isSet("self", "launcherFlags")} || self.containers.all(c, !${isMainCel} || !${isOn("c", "launcher")})`,
+    holds: ({ launcherFlags, containers }) => !launcherFlags || !containers[mainIndex(containers)]?.launcher,
+  },
+  {
     field: "gang.queue",
     message: "only volcano has queues",
     cel: `!${isSet("self", "gang.queue")} || self.gang.scheduler == 'volcano'`,

@@ -7,7 +7,7 @@ export LC_ALL=C
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/spool.sh"
-source "$muster_files/flood.sh"
+source "$muster_files/flood-print.sh"
 source "$muster_files/judge.sh"
 source "$muster_files/verdict.sh"
 source "$muster_files/notice.sh"

@@ -6,7 +6,7 @@
 #   KIND         NUMBER            TEXT
 #   1+ 2+        its place         A piece of standard output or error that ends within a line. It is escaped for %b.
 #   1= 2=        its place         A piece after which all that has come so far can be printed.
-#   1* 2*        its place         Whole lines from the middle of a flood, with no NUL. See flood.sh.
+#   1* 2*        its place         Whole lines from the middle of a flood, with no NUL. See flood-send.sh.
 #   1. 2.        its place         Nothing. The stream has ended.
 #   start        how many tasks    The pod and its node.
 #   stopping     0                 Why the task is being stopped. stop.sh lists the causes.

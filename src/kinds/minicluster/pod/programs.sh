@@ -67,3 +67,7 @@ muster_find_mpi() {
 muster_refuse_mpi() {
   muster_fail StartFailed "$muster_mpi_program is linked to $muster_mpi, so each of its tasks would run alone here; $1"
 }
+
+muster_refuse_second_launcher() {
+  muster_fail StartFailed "each task would run an mpirun of its own; leave mpirun out of the command, or set launcher: true to run it once"
+}

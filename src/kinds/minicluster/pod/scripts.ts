@@ -7,7 +7,8 @@ import entry from "./entry.sh";
 import environment from "./environment.sh";
 import exit from "./exit.sh";
 import finish from "./finish.sh";
-import flood from "./flood.sh";
+import floodPrint from "./flood-print.sh";
+import floodSend from "./flood-send.sh";
 import frames from "./frames.sh";
 import hooks from "./hooks.sh";
 import judge from "./judge.sh";
@@ -41,7 +42,8 @@ const commonScripts = {
   "environment.sh": environment,
   "exit.sh": exit,
   "finish.sh": finish,
-  "flood.sh": flood,
+  "flood-print.sh": floodPrint,
+  "flood-send.sh": floodSend,
   "frames.sh": frames,
   "hooks.sh": hooks,
   "judge.sh": judge,

@@ -76,7 +76,7 @@ muster_relay_flood() {
   local file=$muster_task_files.chunk.$stream
   { muster_print_chunk && echo; } >"$file"
   if muster_send_flood "$file"; then
-    muster_save sed '$d' "$file"
+    muster_save sed "\$d" "$file"
     muster_relay_chunk < <(tail -n 1 "$file" | sed "$muster_escape" | tr -d '\n')
   else
     muster_relay_chunk < <(sed "$muster_escape" "$file" | tr -d '\n')

@@ -9,7 +9,7 @@
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/environment.sh"
-source "$muster_files/flood.sh"
+source "$muster_files/flood-send.sh"
 source "$muster_files/task-output.sh"
 
 muster_task_files=$muster_tasks/$$

@@ -6,7 +6,7 @@ import { planOf } from "../../../../../test/support/plans.ts";
 import { settingFiles } from "../../pod/settings.ts";
 import { brokerConfig, hostlist } from "../../runtimes/flux/broker-config.ts";
 import { certificateSecret, z85 } from "../../runtimes/flux/certificate.ts";
-import { hydraPolicy } from "../../runtimes/mpich/network.ts";
+import { ownPodsPolicy } from "../../runtimes/network.ts";
 import { entrypointConfigMap } from "./entrypoint.ts";
 import { indexedJob } from "./job.ts";
 
@@ -109,9 +109,10 @@ it("only a queued Job that can grow is marked elastic, and only where Kueue allo
 });
 
 it("an MPICH cluster admits its own pods, and others only on the ports that it declares", () => {
-  const { ingress } = hydraPolicy(
+  const { ingress } = ownPodsPolicy(
     planOf({ runtime: "mpich", containers: [{ command: "x", ports: [8080] }] }),
-  ).spec;
+    "hydra",
+  ).object.spec;
   expect(ingress).toEqual([
     { from: [{ podSelector: { matchLabels: { "muster/minicluster": "c" } } }] },
     { ports: [{ port: 8080 }] },

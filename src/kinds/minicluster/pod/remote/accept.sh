@@ -4,6 +4,7 @@
 IFS=' ' read -r -n 100 -t 10 worker_nonce || exit 0
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
+source "$muster_files/environment.sh"
 source "$muster_files/signing.sh"
 source "$muster_files/requests.sh"
 
@@ -20,8 +21,7 @@ send_requests() {
   done 2>/dev/null
 }
 
-declare nonce
-muster_make_nonce nonce
+nonce=$(muster_make_nonce)
 echo "$1 $nonce $(muster_sign lead "$worker_nonce" "$1" "$nonce")" >&0
 IFS=' ' read -r -n 200 -t 30 rank address start_time signature || exit 0
 muster_is_signed "$signature" worker "$nonce" "$rank" "$address" "$start_time" || exit 0

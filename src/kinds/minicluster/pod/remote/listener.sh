@@ -23,7 +23,7 @@ while True: peer = server.accept()[0]; subprocess.Popen(sys.argv[3:], stdin=peer
 muster_listen() {
   local muster_id muster_python muster_arguments
   export LC_ALL=C
-  muster_make_nonce muster_id
+  muster_id=$(muster_make_nonce)
   muster_arguments=("$MUSTER_POD_IP" "${muster[leadPort]}" "$BASH" -p "$muster_files/accept.sh" "$muster_id")
   # Red Hat's images have this Python for their own tools.
   muster_python=$(type -P python3 || type -P /usr/libexec/platform-python)

@@ -28,15 +28,15 @@ muster_may_bind() {
 # The tasks of a user's own launcher do not run under task.sh, so the supervisor is shown their daemon instead.
 muster_run_daemon() {
   [[ ${muster[mode]} == launcher ]] || exec "$BASH" -pc "$1"
-  local muster_task_files=$muster_tasks/$BASHPID muster_cause muster_daemon muster_status
+  local muster_task_files=$muster_tasks/$BASHPID muster_cause muster_pid muster_status
   trap 'read -r muster_cause _ <"$muster_task_files.stop" && muster_send stopping - 0 "$muster_cause"' VTALRM
   (
     trap - INT QUIT
     exec "$BASH" -pc "$1"
   ) &
-  muster_daemon=$!
-  echo "$muster_daemon $BASHPID -" >"$muster_task_files.task"
-  until wait "$muster_daemon"; muster_status=$?; ! kill -0 "$muster_daemon"; do :; done 2>/dev/null
+  muster_pid=$!
+  echo "$muster_pid $BASHPID -" >"$muster_task_files.task"
+  until wait "$muster_pid"; muster_status=$?; ! kill -0 "$muster_pid"; do :; done 2>/dev/null
   [[ -e $muster_task_files.stop ]] || rm -f "$muster_task_files.task"
   return "$muster_status"
 }

@@ -7,8 +7,12 @@
 muster_work_mark=MUSTER_WORK_IN_$muster_index=${muster[owner]}
 
 # Usage: muster_carry_out ID COMMAND
+# Job control gives the command a process group of its own, since Intel's Hydra kills its whole group when it fails.
 muster_carry_out() {
-  (eval "$2") 2>&1
+  set -m
+  (eval "$2") 2>&1 &
+  set +m
+  wait $!
   muster_send reply - "$1" "$muster_index $?"
 } </dev/null 1<>"$muster_collector_pipe" 2>/dev/null
 

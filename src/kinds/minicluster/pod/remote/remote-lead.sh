@@ -3,7 +3,7 @@
 # builds on muster_work_in_pods. A pod counts as lost when its connection has ended, or another has taken its place.
 
 # The connection of each pod when this attempt began.
-muster_roll=()
+muster_first_connections=()
 
 muster_serve_self() {
   local muster_id muster_text muster_queue
@@ -38,7 +38,7 @@ muster_read_connections() {
 # After the first attempt each pod must also answer, since one may be leaving, or be on a node that has gone silent.
 muster_await_pods() {
   local muster_began=$SECONDS
-  until muster_read_connections muster_roll && { ((muster_attempts == 0)) || muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying; }; do
+  until muster_read_connections muster_first_connections && { ((muster_attempts == 0)) || muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying; }; do
     muster_is_in running || return
     [[ ! $muster_listener ]] || kill -0 "$muster_listener" 2>/dev/null ||
       muster_fail StartFailed "the lead cannot listen for its workers: $(tail -n 1 "$muster_dir/listener-errors")"
@@ -53,7 +53,7 @@ muster_await_pods() {
 muster_was_pod_lost() {
   local muster_connections=()
   muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying && muster_read_connections muster_connections &&
-    [[ ${muster_connections[*]} == "${muster_roll[*]}" ]] && return 1
+    [[ ${muster_connections[*]} == "${muster_first_connections[*]}" ]] && return 1
   muster_signal_tasks
   muster_await_pods
   return 0

@@ -8,7 +8,7 @@ muster_dial() {
   # Bash would wait for minutes for an address that is silent.
   [[ $1 ]] && muster_is_listening "$1" "${muster[leadPort]}" || return 1
   { exec {muster_socket}<>"/dev/tcp/$1/${muster[leadPort]}"; } 2>/dev/null || return 1
-  muster_make_nonce muster_nonce
+  muster_nonce=$(muster_make_nonce)
   (echo "$muster_nonce" >&"$muster_socket") 2>/dev/null
   IFS=' ' read -r -n 200 -t 30 -u "$muster_socket" muster_lead_id muster_lead_nonce muster_signature 2>/dev/null &&
     muster_is_signed "$muster_signature" lead "$muster_nonce" "$muster_lead_id" "$muster_lead_nonce" && return

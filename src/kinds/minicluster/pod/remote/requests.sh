@@ -9,6 +9,7 @@ muster_pods=$muster_dir/pods
 muster_requests=$muster_dir/requests
 # This file tells whatever waits for the work to stop waiting.
 muster_abort_file=$muster_dir/aborted
+# shellcheck disable=SC2034 # Not every script that sources this needs it.
 muster_last_rank=$((${muster[size]} - 1))
 muster_request_count=0
 

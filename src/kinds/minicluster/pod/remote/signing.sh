@@ -22,7 +22,6 @@ muster_is_signed() {
   [[ $muster_key && ${#1} == 64 && $1 == "$(muster_sign "${@:2}")" ]]
 }
 
-# Usage: muster_make_nonce VARIABLE
 muster_make_nonce() {
-  read -r "${1?}" </proc/sys/kernel/random/uuid
+  echo "$(</proc/sys/kernel/random/uuid)"
 }

@@ -37,6 +37,7 @@ local has_result = setting("mode") ~= "interactive" and not setting("remote")
 if setting("cores") then set_default("cpu-affinity", "off") end
 -- Flux would end a job 30 seconds after its first task has ended, even with success.
 if has_result then set_default("exit-timeout", "none") end
+
 if is_wrapped then
   -- The job's first shell writes all of its output. Flux's own way, through its key-value store, is far slower.
   if shell.get_rankinfo(0).broker_rank == 0 then

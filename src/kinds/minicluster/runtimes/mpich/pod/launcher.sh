@@ -18,6 +18,7 @@ muster_prepare() {
 
 muster_check_work() {
   ((${muster[tasks]} > 1 || ${muster[size]} > 1)) && [[ ${muster[mode]} == submit ]] || return 0
+  [[ ${muster_words[0]##*/} != @(mpirun|mpiexec)* ]] || muster_refuse_second_launcher
   muster_find_mpi "${muster_words[@]}" && [[ $muster_mpi != MPICH ]] && muster_refuse_mpi "set runtime: openmpi"
 }
 
@@ -27,6 +28,9 @@ muster_configure_mpi() {
   export I_MPI_HYDRA_BOOTSTRAP=rsh I_MPI_HYDRA_BOOTSTRAP_EXEC=$muster_files/rsh.sh I_MPI_HYDRA_HOST_FILE=$muster_dir/hostfile
   # Only the lead can reach the other pods, so there must be no tree of launchers.
   export I_MPI_HYDRA_BRANCH_COUNT=${muster[size]}
+  # A user's own mpiexec would otherwise start a task for each CPU of the node.
+  muster_find_share 0
+  [[ ${muster[mode]} != launcher ]] || export I_MPI_PERHOST=${I_MPI_PERHOST:-$muster_share}
   muster_may_bind || export I_MPI_PIN=${I_MPI_PIN:-off}
 }
 

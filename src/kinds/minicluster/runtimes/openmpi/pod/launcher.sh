@@ -4,7 +4,7 @@ source "$muster_files/remote.sh"
 source "$muster_files/mpiexec.sh"
 
 muster_check_work() {
-  local muster_version
+  local muster_version muster_programs
   [[ $(type -P mpirun) ]] || muster_fail StartFailed "the image has no mpirun on its PATH; runtime: openmpi needs Open MPI"
   # Every mpirun of Open MPI's has this program beside it. Asking mpirun itself takes longer.
   if [[ ! $(type -P ompi_info) ]]; then
@@ -12,7 +12,10 @@ muster_check_work() {
     [[ $muster_version == *@(Open MPI|OpenRTE)* ]] ||
       muster_fail StartFailed "$(type -P mpirun) is not Open MPI's: it said \"${muster_version%%$'\n'*}\"; for MPICH or Intel MPI, set runtime: mpich"
   fi
-  [[ ${muster[mode]} == submit ]] && ((muster_task_total > 1)) && muster_find_mpi "${muster_words[@]}" || return 0
+  [[ ${muster[mode]} == submit ]] && ((muster_task_total > 1)) || return 0
+  muster_list_programs "${muster_words[@]}"
+  ! muster_runs 'mpirun|mpiexec' || muster_refuse_second_launcher
+  muster_find_mpi "${muster_words[@]}" || return 0
   [[ $muster_mpi != MPICH || $muster_mpi_libraries == *libpmix.* ]] || muster_refuse_mpi "set runtime: mpich"
 }
 

@@ -35,7 +35,8 @@ muster_run_torch_script() {
 # torchrun starts its processes with PYTHON_EXEC, so each of them becomes a task.
 muster_run_torchrun() {
   muster_export_group
-  MUSTER_PYTHON=$PYTHON_EXEC PYTHON_EXEC=$muster_files/python.sh exec "$BASH" -c 'exec "$@"' muster "$@"
+  export MUSTER_PYTHON_EXEC=$PYTHON_EXEC
+  PYTHON_EXEC=$muster_files/python.sh exec "$BASH" -c 'exec "$@"' muster "$@"
 }
 
 muster_check_work() {

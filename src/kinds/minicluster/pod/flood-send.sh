@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Bash moves only a few megabytes a second, so the bulk of a flood of lines passes through filters and files instead.
-# The sender makes frames of the kind `*`, and the collector reads only their headers. The files are in memory.
+# This makes frames of the kind `*`, and flood-print.sh prints them. The files are in memory.
 
 # These make a frame of each 3,900 bytes of whole lines. `fold -s` breaks after a blank, so while it runs each line ends
 # with one, and the text's own blanks are replaced with two bytes that escaped text lacks.
@@ -25,18 +25,3 @@ muster_send_flood() {
   grep --line-buffered -a '' "$frames"
   place=$((place + count)) held=0 recent_file=$((recent_file + 1)) recent_bytes=0 size=$((count * muster_frame_bytes))
 } 2>/dev/null
-
-# The collector's part follows. This leaves only the header of such a frame, which then begins with `flood`.
-# The last line of a chunk may be cut, so it is left as it is.
-muster_hide_floods=$'$!{ /^\036muster [12]\\* /{ s/muster/flood/; s/ / \\\n/4; P; d; }; }'
-
-# Usage: muster_print_flood FILE FIRST LAST COUNT
-# Prints the frames of a chunk from one header to another. They follow each other there, and there are COUNT of them.
-muster_print_flood() {
-  local lines start=$'^\036muster ' to_record='s/^[^ ]* \(.\). \([^ ]*\) [^ ]*/\2 \1/'
-  sed "/$start${2/\*/.}/,\$!d; /$start${3/\*/.}/{ $to_record; q; }; $to_record" "$1" >"$1.records"
-  sed $'s/^[^ ]* . //; s/\\\\n$//; s/\\\\n/\\\n/g; s/\\\\0036/\036/g; s/\\\\0134/\\\\/g' "$1.records" >"$1.text"
-  cat "$1.text"
-  lines=$(wc -l <"$1.text")
-  muster_add_to_spool $(($4 * 3900)) cat "$1.records"
-}
