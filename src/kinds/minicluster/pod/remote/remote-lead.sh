@@ -2,9 +2,6 @@
 # The lead's side of the remote shell. It defines what attempts.sh needs, except muster_start_tasks, which the runtime
 # builds on muster_work_in_pods. A pod counts as lost when its connection has ended, or another has taken its place.
 
-# The connection of each pod when this attempt began.
-muster_first_connections=()
-
 muster_serve_self() {
   local muster_id muster_text muster_queue
   mkfifo "$muster_pods/queue.$BASHPID"
@@ -26,24 +23,26 @@ muster_open_remote_shell() {
   muster_listener=$!
 }
 
-# Usage: muster_read_connections ARRAY. It fails at the first pod that is not connected.
+# Lists each pod's connection in muster_connections. It fails at the first pod that is not connected.
 muster_read_connections() {
   local muster_rank
+  muster_connections=
   for ((muster_rank = 0; muster_rank <= muster_last_rank; muster_rank++)); do
     muster_find_pod "$muster_rank" || return
-    printf -v "$1[$muster_rank]" %s "$muster_connection"
+    muster_connections+="$muster_connection "
   done
 }
 
 # After the first attempt each pod must also answer, since one may be leaving, or be on a node that has gone silent.
 muster_await_pods() {
   local muster_began=$SECONDS
-  until muster_read_connections muster_first_connections && { ((muster_attempts == 0)) || muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying; }; do
+  until muster_read_connections && { ((muster_attempts == 0)) || muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying; }; do
     muster_is_in running || return
     [[ ! $muster_listener ]] || kill -0 "$muster_listener" 2>/dev/null ||
       muster_fail StartFailed "the lead cannot listen for its workers: $(tail -n 1 "$muster_dir/listener-errors")"
     if ((SECONDS - muster_began < 10 && muster_attempts == 0)); then muster_pause 0.03; else muster_pause 0.3; fi
   done
+  muster_first_connections=$muster_connections
   : >"$muster_ready_file"
   [[ ! -e $muster_abort_file ]] || rm "$muster_abort_file"
 }
@@ -51,9 +50,8 @@ muster_await_pods() {
 # A pod that has failed for good, as for lack of memory, also ends its connection. Only its replacement shows that
 # it was lost, so this waits for that, while the other pods' tasks stop.
 muster_was_pod_lost() {
-  local muster_connections=()
-  muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying && muster_read_connections muster_connections &&
-    [[ ${muster_connections[*]} == "${muster_first_connections[*]}" ]] && return 1
+  muster_run_in_pods 0 "$muster_last_rank" 0 muster_is_staying && muster_read_connections &&
+    [[ $muster_connections == "$muster_first_connections" ]] && return 1
   muster_signal_tasks
   muster_await_pods
   return 0
