@@ -54,7 +54,7 @@ function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
     case "invalid_type":
       return `must be ${typeNames[issue.expected] ?? issue.expected}, not ${describeValue(issue.input)}`;
     case "invalid_value":
-      return `must be ${issue.values.filter(Boolean).map(String).join(" or ")}, not ${describeValue(issue.input)}`;
+      return `must be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(issue.values.filter(Boolean).map(String))}, not ${describeValue(issue.input)}`;
     case "too_small":
       return issue.origin === "array" ? "must not be empty" : `must be at least ${issue.minimum}${unit}`;
     case "too_big":

@@ -35,7 +35,10 @@ describe("an error has a file, a line, a field and a cause", () => {
       "f.yaml:10:7: error: spec.containers[0].preCommand: unknown field; use commands.pre",
     ],
     [clean.replace("2\n  c", "two\n  c"), 'f.yaml:6:3: error: spec.size: must be a whole number, not "two"'],
-    [`${clean}  runtime: slurm\n`, 'f.yaml:10:3: error: spec.runtime: must be flux or mpich, not "slurm"'],
+    [
+      `${clean}  runtime: slurm\n`,
+      'f.yaml:10:3: error: spec.runtime: must be flux, mpich, openmpi, torch or plain, not "slurm"',
+    ],
     [`${head}spec: {}\n`, "f.yaml:5:1: error: spec.containers: is required"],
     [
       clean.replace("alpha2", "alpha1"),

@@ -123,8 +123,11 @@ export async function checkQuiet({ proxy }, seconds) {
 
 export async function checkSecrecy(site, log) {
   const texts = (await site.list(secrets)).flatMap(({ data }) => Object.values(data).map(atob));
-  const keys = [login.password, ...texts.flatMap((text) => /secret-key = "(.*)"/.exec(text)?.[1] ?? [])];
-  if (keys.length === 1) throw new Error("there is no CURVE key to look for");
+  const keys = [
+    login.password,
+    ...texts.flatMap((text) => /(?<=secret-key = ").*(?=")|^[0-9a-f]{64}$/m.exec(text) ?? []),
+  ];
+  if (keys.length === 1) throw new Error("there is no key to look for");
   const seen =
     log +
     JSON.stringify(await Promise.all([configMaps, events, ...site.kinds()].map((kind) => site.list(kind))));
