@@ -89,7 +89,7 @@ take_frame() {
     places=()
     begin_attempt "$3"
     ;;
-  reply) [[ ! -p $muster_dir/requests/$3.replies ]] || echo "$4" 1<>"$muster_dir/requests/$3.replies" ;;
+  reply) [[ ! -p $muster_dir/requests/$3.replies ]] || muster_post "$4" 1<>"$muster_dir/requests/$3.replies" ;;
   await) waiting_since=$now ;;
   verdict) give_verdict ;;
   close) closed_at=$SECONDS ;;

@@ -42,6 +42,21 @@ muster_await_ring() {
   while read -t 0 -u "$1"; do read -r -n 1 -u "$1" _; done
 }
 
+# Usage: muster_post TEXT. Prints a message for muster_await_message, in one write.
+muster_post() {
+  echo -E "+$1"
+}
+
+# Usage: muster_await_message FD SECONDS. Leaves it in muster_message. It returns 1 after that time, and 2 at the end.
+# A read that times out just as input arrives may drop some of it. So only the plus sign that begins each message is
+# read with that timeout.
+muster_await_message() {
+  read -t 0 -u "$1" || read -r -n 1 -t "$2" -u "$1" _
+  read -t 0 -u "$1" || return 1
+  IFS= read -r -t 60 -u "$1" muster_message || return 2
+  muster_message=${muster_message#+}
+} 2>/dev/null
+
 # Waits for input, and reads its start into `start`. It succeeds if no more is ready, so that a trickle of output costs
 # no process. Otherwise muster_print_chunk goes on from there. Bash cannot hold NUL, so one ends this and sets `nul`.
 muster_read_start() {

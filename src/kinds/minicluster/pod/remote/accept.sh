@@ -10,13 +10,13 @@ source "$muster_files/requests.sh"
 
 send_requests() {
   local id text count=0
-  echo
+  muster_post alive
   while kill -0 $$ 2>/dev/null; do
-    if ! read -r -t 2 -u "$queue" id; then
-      echo
-    elif text=$(<"$muster_requests/$id"); then
+    if ! muster_await_message "$queue" 2; then
+      muster_post alive
+    elif id=$muster_message && text=$(<"$muster_requests/$id"); then
       count=$((count + 1))
-      echo -E "$id $(muster_sign request "$worker_nonce" "$count" "$id" "$text") $text"
+      muster_post "$id $(muster_sign request "$worker_nonce" "$count" "$id" "$text") $text"
     fi
   done 2>/dev/null
 }
@@ -28,7 +28,7 @@ muster_is_signed "$signature" worker "$nonce" "$rank" "$address" "$start_time" |
 
 if muster_find_pod "$rank"; then
   # A pod on a node that was cut off may come back after it has been replaced.
-  ((start_time >= muster_start_time)) || { echo replaced >&0 && exit 0; }
+  ((start_time >= muster_start_time)) || { muster_post replaced >&0 && exit 0; }
   kill "$muster_connection"
 fi
 rm -f "$muster_pods/queue.$$" "$muster_pods/queue.$muster_connection"

@@ -8,6 +8,7 @@ muster_serve_self() {
   exec {muster_queue}<>"$muster_pods/queue.$BASHPID"
   echo "$BASHPID $MUSTER_POD_IP 0" >"$muster_pods/0"
   while read -r -u "$muster_queue" muster_id; do
+    muster_id=${muster_id#+}
     muster_text=$(<"$muster_requests/$muster_id") && muster_obey "$muster_id" "$muster_text" {muster_queue}<&-
   done 2>/dev/null
 }

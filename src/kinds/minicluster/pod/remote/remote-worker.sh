@@ -35,19 +35,18 @@ muster_take_request() {
 
 # Returns when the connection has ended.
 muster_take_requests() {
-  local muster_line='' muster_part muster_status muster_taken=0 muster_probe
+  local muster_status muster_taken=0 muster_probe
   while :; do
-    IFS= read -r -t 6 -u "$muster_socket" muster_part 2>/dev/null
-    muster_status=$? muster_line+=$muster_part
-    if ((muster_status > 128)); then
+    muster_await_message "$muster_socket" 6
+    muster_status=$?
+    if ((muster_status == 1)); then
       # A lead that has forgotten this connection says so only in answer to a write.
       kill -0 "$muster_probe" 2>/dev/null || { muster_send probe - 1<>"$muster_collector_pipe" & } && muster_probe=$!
       muster_has_new_lead && return
-    elif ((muster_status != 0)); then
+    elif ((muster_status == 2)); then
       return
-    elif [[ $muster_line ]]; then
-      muster_take_request "$muster_line" || return
-      muster_line=
+    elif [[ $muster_message != alive ]]; then
+      muster_take_request "$muster_message" || return
     elif [[ ! -e $muster_ready_file ]]; then
       : >"$muster_ready_file"
     fi

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
@@ -7,7 +8,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, it, onTestFinished } from "vitest";
 import { startPod } from "../../../../../test/support/fake-pod.ts";
+import { firstDifference, numbers } from "../../../../../test/support/output.ts";
 import { runtimes } from "../../runtimes/index.ts";
+import frames from "../frames.sh";
 
 const key = "the cluster's key";
 const sign = (...words) =>
@@ -106,7 +109,7 @@ it("the lead sends nothing to a peer without the key, and turns away a pod that 
   expect(await (await joinAs(port, 200, () => "0".repeat(64)))()).toBeUndefined();
   const nextLine = await joinAs(port, 200);
   await eventually(nextLine).toContain("muster_work");
-  expect(await (await joinAs(port, 100))()).toBe("replaced");
+  expect(await (await joinAs(port, 100))()).toBe("+replaced");
 });
 
 it.each([
@@ -127,9 +130,17 @@ it.each([
   const { socket, nextLine, nonce } = await greeted;
   socket.write(`id ours ${sign("lead", nonce, "id", "ours")}\n`);
   await nextLine();
-  socket.write(`7 ${signRequest(nonce, "touch ran")} touch ran\n`);
+  socket.write(`+7 ${signRequest(nonce, "touch ran")} touch ran\n`);
   expect([await nextLine(), worker.has("ran")]).toEqual([
     isRun ? "\x1emuster reply - 7 1 0" : undefined,
     isRun,
   ]);
+});
+
+it("no message is lost when it comes just as the wait for it times out", () => {
+  const script = `${frames}
+    exec {input}< <(for ((n = 1000000; n < 1003000; n++)); do muster_post $n; ((n % 3)) || sleep 0; done)
+    until muster_await_message $input 0.0001 && echo $muster_message; (($? == 2)); do :; done`;
+  const output = execFileSync("bash", ["-c", script], { encoding: "utf8" });
+  expect(firstDifference(output, numbers(1_000_000, 1_002_999))).toBeUndefined();
 });

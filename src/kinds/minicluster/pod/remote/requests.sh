@@ -34,7 +34,8 @@ muster_await_replies() {
   local muster_rank muster_exit muster_began=$SECONDS
   while ((${#muster_awaited[@]} > 0)); do
     [[ $2 && ($muster_is_cut_short || $muster_first_failure) ]] && return
-    if IFS=' ' read -r -t 1 -u "$muster_replies" muster_rank muster_exit; then
+    if muster_await_message "$muster_replies" 1; then
+      muster_rank=${muster_message% *} muster_exit=${muster_message#* }
       unset 'muster_awaited[muster_rank]'
       ((muster_exit == 0)) || : "${muster_first_failure:=$muster_exit $muster_rank}"
     elif (($1 > 0 && SECONDS > muster_began + $1)) || [[ $2 && -e $muster_abort_file ]]; then
@@ -58,7 +59,7 @@ muster_run_in_pods() {
   for ((muster_rank = $1; muster_rank <= $2; muster_rank++)); do
     muster_find_pod "$muster_rank" || { muster_is_cut_short=1 && continue; }
     muster_awaited[muster_rank]=$muster_connection
-    echo "$muster_id" 1<>"$muster_pods/queue.$muster_connection"
+    muster_post "$muster_id" 1<>"$muster_pods/queue.$muster_connection"
   done
   muster_await_replies "$3" "$([[ $4 == muster_work ]] && echo 1)"
   exec {muster_replies}<&-

@@ -4,8 +4,8 @@
 #   worker   NONCE
 #   lead     LEAD_ID NONCE SIGNATURE
 #   worker   RANK ADDRESS START_TIME SIGNATURE
-#   lead     `replaced` if a later pod has that rank. Otherwise "ID SIGNATURE COMMAND" for each request, and an empty
-#            line every two seconds.
+#   lead     `replaced` if a later pod has that rank. Otherwise "ID SIGNATURE COMMAND" for each request, and `alive`
+#            every two seconds. Each of these lines begins with a plus sign.
 # Each signature covers the other side's nonce, and that of a request also covers how many came before it.
 
 IFS= read -r muster_key <"$muster_files/remote.key"
