@@ -153,9 +153,13 @@ clusterTest(
       mpich({ command: `touch /shared/${id}`, volumes: site.volumes }, { pod: { schedulerName: "nobody" } });
     await site.create(spec("old"));
     const old = await until(() => site.pod(0));
+    const [key] = await site.list(secrets);
     await site.delete(miniClusters);
     await site.create(spec("new"));
     await site.reaches({ phase: "Starting" });
+    // The late pod may have mounted its key before that was deleted.
+    await until(async () => !(await site.get(secrets, key.metadata.name)));
+    await site.add(secrets, key.metadata.name, { data: key.data });
     await site.add(pods, "late", { spec: { ...old.spec, schedulerName: undefined } });
     await until(async () => (await site.get(pods, "late")).status.phase === "Failed");
     expect([(await site.kubectl("logs", "late")).stdout, site.has("new")]).toEqual([
