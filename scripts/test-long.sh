@@ -3,3 +3,4 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 npx vitest run --project long --project long-alone --project programs "$@"
+(($# > 0)) || npx vitest run --project cluster --testNamePattern '^ ?under (torch|plain) '

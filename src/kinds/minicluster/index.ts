@@ -34,7 +34,12 @@ export const miniCluster: Kind = {
     allow(pods, [...manageVerbs, "delete"]),
     allow(pods, ["patch"], "/status"),
     allow(pods, ["get"], "/log"),
-    ...Object.values(runtimes).flatMap(({ rights }) => rights),
+    // Several runtimes need the same right.
+    ...new Map(
+      Object.values(runtimes).flatMap(({ rights }) =>
+        rights.map((rule) => [JSON.stringify(rule), rule] as const),
+      ),
+    ).values(),
     ...Object.values(podGroups).map((resource) => allow(resource, ["get", "create", "patch"])),
     allow(events, ["create", "list", "watch"]),
   ],
