@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { startPod } from "../../../../test/support/fake-pod.ts";
 import { firstDifference, numbers } from "../../../../test/support/output.ts";
+import collector from "./collector.sh";
 
 const logging = { quiet: true };
 const noise = (outputLength) => createHash("shake128", { outputLength }).digest("binary");
@@ -53,4 +54,13 @@ it("the last lines of a task that fails after a flood are in its report", async 
   const script = "seq -f %099g 50000; exit 3";
   const { report } = await startPod({ commands: { script } }, { spec: { logging } }).done;
   expect(report.output.split("\n").map(Number)).toEqual(Array.from({ length: 14 }, (_, at) => 49_987 + at));
+});
+
+it("a hook that fails before the collector has started ends the container, with its output", async () => {
+  const files = { "collector.sh": collector.replace("\n", "\nsleep 1\n") };
+  const { code, log } = await startPod(
+    { command: "true", commands: { init: "echo early; exit 3" } },
+    { files },
+  ).done;
+  expect([code, log]).toEqual([3, "early\n"]);
 });

@@ -89,6 +89,8 @@ stop_pod() {
 # Job control gives the collector a process group of its own, which a hook's `kill 0` does not reach.
 # It starts none of the user's programs, so it does without their variables, whose names might be its own.
 start_collector() {
+  # A pipe that nobody has open loses its contents, and a hook can fail before the collector has opened this one.
+  exec {muster_kept_pipe}<>"$muster_collector_pipe"
   set -m
   env -i PATH="$PATH" JOB_COMPLETION_INDEX="$muster_index" "$BASH" -p "$muster_files/collector.sh" &
   muster_collector=$!
@@ -99,6 +101,7 @@ start_entry() {
   (
     trap - INT QUIT
     exec {muster_bell}<&-
+    [[ ! $muster_collector ]] || exec {muster_kept_pipe}<&-
     if [[ $muster_collector && ${muster[mode]} != interactive ]]; then exec 1<>"$muster_collector_pipe" 2>&1; fi
     "$BASH" "$muster_files/entry.sh"
     muster_status=$?
