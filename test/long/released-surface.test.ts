@@ -30,7 +30,11 @@ afterAll(() => rmSync(current, { recursive: true }));
 function expectNoneLost(released, now, sample) {
   expect(released).toContain(sample);
   const kept = new Set(now);
-  expect(released.filter((fact) => !kept.has(fact))).toEqual([]);
+  // MPICH has gained `launcher`, so that rule refuses less than it did.
+  const expected = released.map((fact) =>
+    fact.replace("mpich, batch and launcher cannot", "mpich, batch cannot"),
+  );
+  expect(expected.filter((fact) => !kept.has(fact))).toEqual([]);
 }
 
 it.each([

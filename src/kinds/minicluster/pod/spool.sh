@@ -115,6 +115,7 @@ muster_add_to_spool() {
     muster_segment_size=$((muster_segment_size + $1))
   fi
   muster_spool_lines=$((muster_spool_lines + lines))
+  (($1 < 8192)) || muster_drained_at=$((SECONDS + 3))
   # The count tells a reader of the log how much the kubelet has dropped, even if this container is killed.
   if (((muster_unreported_bytes += $1) > muster_segment_bytes)); then
     muster_unreported_bytes=0
@@ -140,4 +141,7 @@ muster_print_output() {
 muster_close_spool() {
   { muster_report lines "$muster_spool_lines"; } 2>/dev/null
   [[ ! $muster_is_spool_open ]] || muster_end_spool closed
+  # What the container runtime has not yet read from the terminal is lost when the container exits, and nothing shows
+  # when it has caught up with a flood.
+  while ((SECONDS < muster_drained_at)); do muster_pause 0.1; done
 }
