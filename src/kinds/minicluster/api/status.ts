@@ -36,7 +36,8 @@ export const reasons = {
   OutOfMemory: "A task, or a whole container, was killed for lack of memory.",
   NoOutput: "`stallTimeoutSeconds` passed with no output.",
   HookFailed: "A hook, or the expansion of `command`, ended the entrypoint.",
-  StartFailed: "A container could not start, may not run as its user, or lacks bash, Flux or MPICH.",
+  StartFailed:
+    "A container could not start, may not run as its user, lacks what its runtime needs, or has a command that does not suit the runtime.",
   BrokerFailed: "The lead's broker refused its configuration, or could not save the archive.",
   BackoffLimitExceeded: "More pods or brokers were lost than `backoffLimit` allows.",
   DeadlineExceeded: "`deadlineSeconds` passed.",
