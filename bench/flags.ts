@@ -8,6 +8,7 @@ import { tenThousandClusters, thousandClusters } from "./benchmarks/many-cluster
 import { manyPods } from "./benchmarks/many-pods.ts";
 import { outputRate } from "./benchmarks/output.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
+import { transferRate } from "./benchmarks/transfer.ts";
 import { unrelatedPods } from "./benchmarks/unrelated-pods.ts";
 import { validate } from "./benchmarks/validate.ts";
 import { fluxOperator, musterBuild, programIn, thisBuild } from "./operators.ts";
@@ -19,6 +20,7 @@ const benchmarks = new Map<string, Benchmark>([
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
   ["output", outputRate],
+  ["transfer", transferRate],
   ["call", call],
   ["strangers", unrelatedPods],
   ["wide", manyPods],

@@ -44,6 +44,10 @@ const rows: Row[] = [
   { measure: "CPU for each of 500 pods", unit: "ms" },
   { measure: "CPU for each of 2,000 pods", unit: "ms", multipleOf: ["CPU for each of 500 pods", "Muster"] },
   { measure: "status writes for 2,000 pods" },
+  ...["into 1 pod", "from 1 pod", "there and back", "into 4 pods"].map(
+    (way): Row => ({ measure: `1 GiB ${way}`, unit: "s", versus: ["kubectl"] }),
+  ),
+  { measure: "memory of the CLI for 1 GiB", unit: "peak MiB" },
   { measure: "300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "CPU for 300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "validate", unit: "ms", multipleOf: ["validate", "floor"] },

@@ -28,7 +28,7 @@ programs .ci scripts src --exclude-dir=minicluster | xargs shellcheck --check-so
 # In a pod, a runtime's scripts are in one folder with the shared ones.
 for runtime in "$minicluster"/runtimes/*/pod; do
   programs "$minicluster/pod" "$runtime" |
-    xargs shellcheck --check-sourced --source-path="$minicluster/pod:$minicluster/pod/remote:$runtime"
+    xargs shellcheck --check-sourced --source-path="$minicluster/pod:$minicluster/pod/remote:$minicluster/pod/files:$runtime"
 done
 # The fake launcher of the tests is checked as a runtime's would be.
 shellcheck --exclude=SC2154 test/support/fake-launcher.sh

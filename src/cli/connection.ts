@@ -1,3 +1,4 @@
+import { quote } from "shlex";
 import { Client } from "../kube/client.ts";
 import { hostFrom } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
@@ -26,4 +27,19 @@ export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionF
   if (local && !status) throw local.notUp();
   const client = Client.connect({ kubeconfig: status?.kubeconfig ?? kubeconfig, context, env: process.env });
   return { client, namespace: namespace || client.namespace };
+}
+
+/** The flags with which a suggested command reaches the same cluster and namespace, each after a space. */
+export function connectionWords(
+  client: Client,
+  namespace: string | undefined,
+  flags: ConnectionFlags,
+): string {
+  const words = [
+    ...(namespace && namespace !== client.namespace ? ["-n", namespace] : []),
+    ...(flags.sandbox ? ["--sandbox"] : []),
+    ...(flags.kubeconfig ? ["--kubeconfig", flags.kubeconfig] : []),
+    ...(flags.context ? ["--context", flags.context] : []),
+  ];
+  return words.map((word) => ` ${quote(word)}`).join("");
 }

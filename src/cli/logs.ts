@@ -8,5 +8,7 @@ export async function logs(target: string, flags: ConnectionFlags & LogFlags): P
   const { view, object } = await findTarget(client, namespace, target);
   if (flags.rank !== undefined && !view.hasRanks)
     throw new InputError(`a ${view.resource.kind} has no ranks`);
+  if ((flags.task ?? flags.label ?? flags.job) !== undefined && !view.hasRanks)
+    throw new InputError(`a ${view.resource.kind} has no tasks`);
   await view.logs(client, object, flags);
 }

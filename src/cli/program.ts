@@ -1,92 +1,10 @@
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { extraImageNames } from "../sandbox/layout.ts";
 import { lazy } from "./lazy.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
-import {
-  clusterDomain,
-  imageList,
-  output,
-  wholeNumber,
-  withConnectionOptions,
-  withControllerOptions,
-} from "./options.ts";
-
-const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
-const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
-
-function addWorkCommands(program: Command): void {
-  withControllerOptions(withConnectionOptions(program.command("run")))
-    .description("apply manifests, show progress and output, and exit with the work's exit code")
-    .argument(...files)
-    .option("--rm", "delete the work, and whatever else was created, at the end")
-    .option("--timeout <seconds>", "stop waiting after this long", wholeNumber(1))
-    .action(
-      lazy(
-        () => import("./run.ts"),
-        ({ run }) => run,
-      ),
-    );
-  program
-    .command("validate")
-    .description("check manifests, without a cluster")
-    .argument(...files)
-    .action(
-      lazy(
-        () => import("./validate.ts"),
-        ({ validate }) => validate,
-      ),
-    );
-  program
-    .command("render")
-    .description("print the objects that a manifest would be given, without a cluster")
-    .argument(...files)
-    .option("-n, --namespace <name>", "the namespace, where the manifest has none")
-    .addOption(clusterDomain())
-    .addOption(output().default("yaml"))
-    .action(
-      lazy(
-        () => import("./render.ts"),
-        ({ render }) => render,
-      ),
-    );
-  withConnectionOptions(program.command("status"))
-    .description("list the work, or show one object, rank by rank or job by job")
-    .argument("[name]", target[1])
-    .option("-A, --all-namespaces", "list every namespace")
-    .option("-w, --watch", "keep showing changes")
-    .addOption(output())
-    .action(
-      lazy(
-        () => import("./status.ts"),
-        ({ status }) => status,
-      ),
-    );
-  withConnectionOptions(program.command("logs"))
-    .description("print the work's output, or the log of another rank or container")
-    .argument(...target)
-    .option("-f, --follow", "keep printing until it ends")
-    .option("--rank <index>", "the rank, if not the lead", wholeNumber(0))
-    .option("-c, --container <name>", "a sidecar or init container")
-    .option("--tail <lines>", "only the last lines", wholeNumber(0))
-    .action(
-      lazy(
-        () => import("./logs.ts"),
-        ({ logs }) => logs,
-      ),
-    );
-  withConnectionOptions(program.command("shell"))
-    .description("open a shell, or run a command, connected to the Flux instance")
-    .argument("<name>", "a MiniCluster")
-    .argument("[command...]", "the command, after --")
-    .option("--rank <index>", "the rank, if not the lead", wholeNumber(0))
-    .action(
-      lazy(
-        () => import("./shell.ts"),
-        ({ shell }) => shell,
-      ),
-    );
-}
+import { clusterDomain, imageList, output, wholeNumber } from "./options.ts";
+import { addWorkCommands } from "./work-commands.ts";
 
 function addSandboxCommands(program: Command): void {
   const sandbox = program.command("sandbox").description("manage a throw-away local cluster");
@@ -126,13 +44,33 @@ function addSandboxCommands(program: Command): void {
     .action(lazy(load, ({ startNode }) => startNode));
 }
 
+function addCompletionCommands(program: Command): void {
+  const load = (): Promise<typeof import("./completion.ts")> => import("./completion.ts");
+  program
+    .command("completion")
+    .description("print a script that completes commands, flags and names in a shell")
+    .addArgument(new Argument("<shell>", "the shell").choices(["bash", "zsh", "fish"]))
+    .addHelpText(
+      "after",
+      "\nIn bash or zsh: source <(muster completion bash)\nIn fish:        muster completion fish | source",
+    )
+    .action(lazy(load, ({ completion }) => completion));
+  program
+    .command("__complete", { hidden: true })
+    .argument("[words...]")
+    .action(async (words: string[]) => (await load()).complete(program, words));
+}
+
 export function createProgram(): Command {
   const program = new Command("muster")
     .description(manifest.description)
     .version(manifest.version)
     .exitOverride();
   addWorkCommands(program);
+  program.commandsGroup("Set up:");
   addOperatorCommands(program);
   addSandboxCommands(program);
+  addCompletionCommands(program);
+  program.helpCommand(true);
   return program;
 }

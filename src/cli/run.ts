@@ -1,19 +1,24 @@
 import { checkers, kinds } from "../kinds/index.ts";
 import type { Client } from "../kube/client.ts";
-import { load } from "../manifests/load.ts";
+import type { Resource } from "../kube/resources.ts";
+import { type LoadedObject, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
-import { printStderr } from "../terminal/terminal.ts";
-import { addressOf, hasFinished } from "../terminal/view.ts";
-import { type ConnectionFlags, connect, openSandbox } from "./connection.ts";
+import { print, printStderr } from "../terminal/terminal.ts";
+import { addressOf, hasFinished, type LineFlags, type View } from "../terminal/view.ts";
+import { type ConnectionFlags, connect, connectionWords, openSandbox } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
+import { deleteWork } from "./delete.ts";
+import { addTransfer, type FileFlags } from "./run/add-transfer.ts";
 import { type Applied, applyAll, type Destination } from "./run/apply.ts";
 import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
 import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
 
-interface Flags extends ConnectionFlags, ControllerFlags {
+export interface RunFlags extends ConnectionFlags, ControllerFlags, LineFlags, FileFlags {
   rm?: boolean;
+  replace?: boolean;
+  detach?: boolean;
   timeout?: number;
 }
 
@@ -36,15 +41,10 @@ async function deleteApplied(client: Client, applied: Applied[]): Promise<void> 
 }
 
 /** The commands to suggest for a workload that is left running. */
-function hintsFor({ view, object }: Workload, where: string, sandbox: string): string {
-  const { resource, kubectlName = resource.kind.toLowerCase() } = view;
-  const own = view.nextCommands?.(object) ?? [`status ${addressOf(resource, object)}`];
-  return [
-    ...own.map((command) => `muster ${command}${where}${sandbox}`),
-    `kubectl delete ${kubectlName} ${object.metadata.name}${where}`,
-  ]
-    .map((command) => `\`${command}\``)
-    .join(", ");
+function hintsFor({ view, object }: Workload, where: string): string {
+  const address = addressOf(view.resource, object);
+  const own = view.nextCommands?.(object) ?? [`status ${address}`];
+  return [...own, `delete ${address}`].map((command) => `\n  muster ${command}${where}`).join("");
 }
 
 /**
@@ -54,17 +54,16 @@ function hintsFor({ view, object }: Workload, where: string, sandbox: string): s
 async function reportUnfinished(
   client: Client,
   { workloads, ranLocalController }: FollowResult,
-  { sandbox, rm }: Flags,
+  flags: RunFlags,
 ): Promise<boolean> {
   let isAnyDeleted = false;
   let isAnyLeft = false;
   for (const workload of workloads.filter(({ object }) => !hasFinished(object))) {
     const { metadata } = workload.object;
-    const where = metadata.namespace === client.namespace ? "" : ` -n ${metadata.namespace}`;
     const isLeft = (await client.get(workload.view.resource, metadata))?.metadata.uid === metadata.uid;
-    if (isLeft && rm) continue;
-    const hints = hintsFor(workload, where, sandbox ? " --sandbox" : "");
-    printStderr(`${metadata.name} ${isLeft ? `is left running: ${hints}` : "was deleted before it ended"}`);
+    if (isLeft && flags.rm) continue;
+    const hints = hintsFor(workload, connectionWords(client, metadata.namespace, flags));
+    printStderr(`${metadata.name} ${isLeft ? `is left running:${hints}` : "was deleted before it ended"}`);
     isAnyLeft ||= isLeft;
     isAnyDeleted ||= !isLeft;
   }
@@ -81,14 +80,19 @@ function exitCodeOf({ workloads }: FollowResult): number {
   );
 }
 
-export async function run(paths: string[], flags: Flags): Promise<void> {
-  const objects = load(checkers, await readSources(paths), { namespace: flags.namespace });
+/** Boots the sandbox if the flags choose it and it is not up. */
+export async function bootIfAsked({ sandbox }: ConnectionFlags): Promise<void> {
+  if (!sandbox || openSandbox().status()) return;
+  await openSandbox().up();
+  printStderr("The sandbox is up, until `muster sandbox down`.");
+}
+
+/** Applies objects that have been checked, follows the work among them, and sets the exit code. */
+export async function runObjects(objects: LoadedObject[], flags: RunFlags): Promise<void> {
   if (!objects.some(({ checked }) => checked))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
-  if (flags.sandbox && !openSandbox().status()) {
-    await openSandbox().up();
-    printStderr("The sandbox is up, until `muster sandbox down`.");
-  }
+  await addTransfer(objects, flags);
+  await bootIfAsked(flags);
   const { client, namespace } = connect(flags);
   const interrupted = interruptSignal();
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
@@ -96,26 +100,39 @@ export async function run(paths: string[], flags: Flags): Promise<void> {
   const viewed = await loadViews(
     kinds.filter(({ api }) => objects.some(({ checked }) => checked?.resource === api.resource)),
   );
-  const annotationsFor: Destination["annotationsFor"] = async (kind, where) =>
-    viewed.find(({ view }) => view.resource === kind)?.view.runAnnotations?.(client, where);
+  const viewOf = (kind: Resource): View | undefined =>
+    viewed.find(({ view }) => view.resource === kind)?.view;
+  const destination: Destination = {
+    client,
+    namespace,
+    signal: interrupted,
+    annotationsFor: async (kind, where) =>
+      flags.detach ? undefined : viewOf(kind)?.runAnnotations?.(client, where),
+    remove: flags.replace
+      ? (kind, object) => deleteWork(client, viewOf(kind)!, object, interrupted)
+      : undefined,
+  };
+  let mayDelete = flags.rm;
   try {
-    await applyAll({ client, namespace, signal: interrupted, annotationsFor }, objects, (step) => {
+    await applyAll(destination, objects, (step) => {
       applied.push(step);
       printStderr(`${addressOf(step.kind, step.object)} ${step.isNew ? "created" : "applied"}`);
+      if (flags.detach && viewOf(step.kind)) print(step.object.metadata.name);
     });
-    const outcome = await followAll(
-      client,
-      workloadsIn(applied, viewed),
-      flags,
-      AbortSignal.any([interrupted, ...timeout]),
-    );
+    const stop = AbortSignal.any([interrupted, ...timeout]);
+    const outcome = await followAll(client, workloadsIn(applied, viewed), flags, stop);
     const isTimedOut = !!timeout[0]?.aborted;
     if (isTimedOut) printStderr(`muster: stopped waiting after ${flags.timeout} s`);
-    const isDeleted = await reportUnfinished(client, outcome, flags);
+    mayDelete &&= !outcome.hasTransferFailed || outcome.workloads.every(({ object }) => hasFinished(object));
+    const isDeleted = await reportUnfinished(client, outcome, { ...flags, rm: mayDelete });
     process.exitCode = interrupted.aborted
       ? (interrupted.reason as number)
-      : exitCodeOf(outcome) || Number(isTimedOut || isDeleted);
+      : exitCodeOf(outcome) || Number(isTimedOut || isDeleted || outcome.hasTransferFailed);
   } finally {
-    if (flags.rm) await deleteApplied(client, applied);
+    if (mayDelete) await deleteApplied(client, applied);
   }
+}
+
+export async function run(paths: string[], flags: RunFlags): Promise<void> {
+  await runObjects(load(checkers, await readSources(paths), { namespace: flags.namespace }), flags);
 }

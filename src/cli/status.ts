@@ -18,32 +18,41 @@ import {
 } from "../terminal/terminal.ts";
 import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
+import { freshener } from "./fresh-status.ts";
 import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
   allNamespaces?: boolean;
   watch?: boolean;
-  output?: Format;
+  output?: Format | "wide";
 }
 
 interface StatusOptions {
   client: Client;
   namespace?: string;
   output?: Format;
+  isWide: boolean;
+  isWatching: boolean;
   signal: AbortSignal;
 }
 
 /** Renders the current state of the watched objects. `isLast` is set when no more changes will come. */
-type Draw = () => { text: string; isLast?: boolean };
+type Draw = () => Promise<Drawing> | Drawing;
+
+interface Drawing {
+  text: string;
+  isLast?: boolean;
+}
+
+/** How often `--watch` asks an object's pods for what its status lacks. */
+const inquiryMs = 3000;
 
 /** Cache options that put every object under the owner key "", since this command needs no index. */
 const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
-async function openObject(
-  { client, namespace, output, signal }: StatusOptions,
-  target: string,
-): Promise<Draw> {
-  const { view, object: found } = await findTarget(client, namespace ?? "", target);
+async function openObject(options: StatusOptions, target: string): Promise<Draw> {
+  const { client, namespace, output, signal } = options;
+  const { kind, view, object: found } = await findTarget(client, namespace ?? "", target);
   const { name } = found.metadata;
   const objects = new Cache(view.resource, {
     ...unindexed,
@@ -54,40 +63,48 @@ async function openObject(
   const caches = [objects, ...(view.podLabel && !output ? [members] : [])];
   await Promise.all(caches.map((cache) => cache.start(client, quietLog, signal)));
   const address = addressOf(view.resource, found);
-  return () => {
-    const [object] = objects.ownedBy("");
-    if (!object) return { text: output ? "" : `${address} was deleted`, isLast: true };
+  const freshen = await freshener({ ...options, name }, { kind, view }, [found]);
+  let inquiry = { lines: [] as string[], at: -Infinity };
+  return async () => {
+    const [stored] = objects.ownedBy("");
+    if (!stored) return { text: output ? "" : `${address} was deleted`, isLast: true };
+    const object = freshen(stored);
     if (output) return { text: serialize(object, output), isLast: hasFinished(object) };
     const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(describeStatus(object)))}`;
-    const lines = view.describe(object, members.ownedBy(""), Date.now());
+    if (Date.now() > inquiry.at + inquiryMs)
+      inquiry = { lines: (await view.inquire?.(client, object)) ?? [], at: Date.now() };
+    const lines = [...view.describe(object, members.ownedBy(""), Date.now()), ...inquiry.lines];
     return { text: [heading, ...lines].join("\n"), isLast: hasFinished(object) };
   };
 }
 
-function rowOf(view: View, object: Stored): string[] {
+function rowOf(view: View, object: Stored, isWide: boolean): string[] {
   const { metadata, status } = object;
+  const { runtime, time, limit, queue } = (isWide && view.wide?.(object, Date.now())) || {};
   return [
     metadata.namespace ?? "",
     addressOf(view.resource, object),
     status?.phase ?? "",
     view.fraction?.(object) ?? "",
     duration(Date.now() - Date.parse(metadata.creationTimestamp ?? "")),
+    ...(isWide ? [runtime, time, limit, queue].map((cell) => cell ?? "-") : []),
     printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")),
   ];
 }
 
-async function openList({ client, namespace, output, signal }: StatusOptions): Promise<Draw> {
-  const served = await forEachServed(await loadViews(), async ({ view }) => {
+async function openList(options: StatusOptions): Promise<Draw> {
+  const { client, namespace, output, signal, isWide } = options;
+  const served = await forEachServed(await loadViews(), async ({ kind, view }) => {
     const cache = new Cache(view.resource, { ...unindexed, namespace });
     await cache.start(client, quietLog, signal);
-    return { view, cache };
+    return { view, cache, freshen: await freshener(options, { kind, view }, cache.ownedBy("")) };
   });
   return () => {
-    const all = served.flatMap(({ view, cache }) =>
+    const all = served.flatMap(({ view, cache, freshen }) =>
       cache
         .ownedBy("")
         .sort((a, b) => keyOf(a).localeCompare(keyOf(b)))
-        .map((object) => ({ view, object })),
+        .map((object) => ({ view, object: freshen(object) })),
     );
     if (output)
       return {
@@ -96,8 +113,16 @@ async function openList({ client, namespace, output, signal }: StatusOptions): P
           output,
         ),
       };
-    const heading = ["NAMESPACE", "NAME", "PHASE", "READY", "AGE", "MESSAGE"];
-    const rows = [heading, ...all.map(({ view, object }) => rowOf(view, object))];
+    const heading = [
+      "NAMESPACE",
+      "NAME",
+      "PHASE",
+      "READY",
+      "AGE",
+      ...(isWide ? ["RUNTIME", "TIME", "LIMIT", "QUEUE"] : []),
+      "MESSAGE",
+    ];
+    const rows = [heading, ...all.map(({ view, object }) => rowOf(view, object, isWide))];
     return { text: all.length > 0 ? table(rows.map((row) => row.slice(namespace ? 1 : 0))) : "" };
   };
 }
@@ -110,7 +135,7 @@ async function keepDrawing(draw: Draw, { output, signal }: StatusOptions): Promi
   const isLive = process.stdout.isTTY && !output;
   let shown: string | undefined;
   for (; !signal.aborted; await pause(250, signal)) {
-    const { text, isLast } = draw();
+    const { text, isLast } = await draw();
     const comparable = isLive || output ? text : text.replace(/ +\d+[smhd](\d+[sm])?\b/g, "");
     if (comparable !== shown && (text || isLive))
       print(
@@ -132,13 +157,15 @@ export async function status(target: string | undefined, flags: Flags): Promise<
   const options = {
     client,
     signal,
-    output: flags.output,
+    output: flags.output === "wide" ? undefined : flags.output,
+    isWide: flags.output === "wide",
+    isWatching: !!flags.watch,
     namespace: flags.allNamespaces && !target ? undefined : namespace,
   };
   const draw = await (target ? openObject(options, target) : openList(options));
   if (signal.aborted) return void (process.exitCode = signal.reason as number);
   if (flags.watch) return keepDrawing(draw, options);
-  const { text } = draw();
+  const { text } = await draw();
   if (text) print(text);
   else
     printStderr(

@@ -56,7 +56,7 @@ export async function findTarget(
   namespace: string,
   target: string,
   chosen?: Kind[],
-): Promise<{ view: View; object: Stored }> {
+): Promise<KindWithView & { object: Stored }> {
   const [name = "", word, ...rest] = target.split("/").reverse();
   if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
   const among = await loadViews(chosen);
@@ -65,10 +65,10 @@ export async function findTarget(
   if (candidates.length === 0)
     throw new InputError(`unknown kind "${word}"; use ${kindsOf(among).toLowerCase()}`);
   const [found] = (
-    await forEachServed(candidates, async ({ view }) => {
+    await forEachServed(candidates, async ({ kind, view }) => {
       // Unlike a get, a list tells a missing CRD from a missing object.
       const objects = await client.list(view.resource, { namespace, fieldSelector: `metadata.name=${name}` });
-      return objects.map((object) => ({ view, object }));
+      return objects.map((object) => ({ kind, view, object }));
     })
   ).flat();
   if (!found) throw new Error(`there is no ${kindsOf(candidates)} ${name} in the namespace ${namespace}`);

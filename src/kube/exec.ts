@@ -17,8 +17,8 @@ export interface ExecOptions {
   /** Aborting closes the connection. That does not end the process in the container. */
   signal?: AbortSignal;
   /**
-   * The interval between pings. The connection is closed after three pings with no response. Input that the
-   * command has not read delays the responses.
+   * The interval between pings. The connection is closed after three pings with no response, unless input was
+   * sent meanwhile.
    */
   pingMs?: number;
 }
@@ -56,7 +56,8 @@ function resultOf(statusText: string): ExecResult {
   return { outcome: startFailure.test(message) ? "not-run" : "unknown", message };
 }
 
-function closeWhenUnresponsive(socket: WebSocket, pingMs: number): void {
+/** Returns a function that reports another sign of life. */
+function closeWhenUnresponsive(socket: WebSocket, pingMs: number): () => void {
   let unanswered = 0;
   const resetCount = (): void => void (unanswered = 0);
   const timer = setInterval(() => (unanswered++ < 3 ? socket.ping() : socket.terminate()), pingMs);
@@ -64,6 +65,7 @@ function closeWhenUnresponsive(socket: WebSocket, pingMs: number): void {
     .on("pong", resetCount)
     .on("message", resetCount)
     .on("close", () => clearInterval(timer));
+  return resetCount;
 }
 
 /**
@@ -78,8 +80,10 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
   const socket = new WebSocket(url, "v5.channel.k8s.io", {
     ...(await client.transport.credentials.access()),
     handshakeTimeout: 30_000,
+    // Masking guards proxies that can read the connection. Under TLS none can, and a mask of zeros costs nothing.
+    generateMask: url.protocol === "https:" ? (mask) => mask.fill(0) : undefined,
   });
-  const send = (id: number, data: Buffer, sent?: () => void): void =>
+  const send = (id: number, data: Buffer, sent?: (error?: Error) => void): void =>
     socket.send(Buffer.concat([Buffer.of(id), data]), sent);
 
   return new Promise((resolve, reject) => {
@@ -90,16 +94,23 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
     socket.on("open", () => {
       opened = true;
       if (signal?.aborted) return disconnect();
-      if (pingMs) closeWhenUnresponsive(socket, pingMs);
+      const noteLife = pingMs ? closeWhenUnresponsive(socket, pingMs) : undefined;
       terminal?.((Width, Height) => send(channel.resize, Buffer.from(JSON.stringify({ Width, Height }))));
       stdin?.on("data", (data: Buffer) => {
         stdin.pause();
-        send(channel.stdin, data, () => stdin.resume());
+        send(channel.stdin, data, (error) => {
+          if (error) return;
+          // A short message only reaches this machine's buffer, which shows nothing.
+          if (data.length >= 65_536) noteLife?.();
+          stdin.resume();
+        });
       });
       stdin?.on("end", () => send(channel.close, Buffer.of(channel.stdin)));
     });
     socket.on("message", (frame: Buffer) => {
       const data = frame.subarray(1);
+      // The server opens with an empty message.
+      if (data.length === 0) return;
       if (frame[0] === channel.stdout) options.onStdout(data);
       if (frame[0] === channel.stderr) options.onStderr(data);
       if (frame[0] === channel.status) statusText += data.toString();

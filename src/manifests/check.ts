@@ -128,3 +128,12 @@ export function checkObject(
   const parsed = { ...result.data, metadata: { ...metadata, name } };
   return { checked: { resource, parsed }, corrections, ...checker.inspect(parsed) };
 }
+
+/** The paths, from the object's root, of the fields in a spec that its kind does not have. */
+export function unknownFieldsOf(checker: Checker, spec: unknown): Problem["path"][] {
+  return (checker.spec.safeParse(spec).error?.issues ?? []).flatMap((issue) =>
+    issue.code === "unrecognized_keys"
+      ? issue.keys.map((key) => ["spec", ...(issue.path as Problem["path"]), key])
+      : [],
+  );
+}

@@ -16,6 +16,8 @@ export interface Checker<Spec = unknown> {
   isMistypedApiVersion(apiVersion: string): boolean;
   /** The other kinds in this kind's API group. Muster does not serve them, and so does not check them. */
   unservedKinds?: string[];
+  /** The values of `apiVersion` that `muster convert` takes. */
+  formerVersions?: string[];
   /** Advice about fields that users may have read of, but that the schema does not have. */
   formerFields?: Record<string, string>;
 }

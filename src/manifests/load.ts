@@ -64,20 +64,31 @@ function findConflicts(
     : [];
 }
 
+/** A copy of an object without its status, its null fields and what the API server sets. It is unset for other values. */
+export function asWritten(value: unknown): Record<string, unknown> | undefined {
+  const object = withoutNulls(value);
+  if (!isMap(object)) return undefined;
+  delete object.status;
+  if (isMap(object.metadata)) for (const field of serverFields) delete object.metadata[field];
+  return object;
+}
+
 function check(
   checkers: Checker[],
   manifest: Manifest,
 ): { loaded?: LoadedObject; errors: Problem[]; warnings?: Problem[]; corrections?: Problem[] } {
-  const object = withoutNulls(manifest.value);
-  if (!isMap(object)) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
+  const object = asWritten(manifest.value);
+  if (!object) return { errors: [{ path: [], message: "is not a Kubernetes object" }] };
   const missing = ["apiVersion", "kind"].filter((field) => typeof object[field] !== "string");
   if (missing.length > 0)
     return { errors: missing.map((field) => ({ path: [field], message: "is required" })) };
-  delete object.status;
-  if (isMap(object.metadata)) for (const field of serverFields) delete object.metadata[field];
   const loaded = { object: object as LoadedObject["object"], place: manifest.placeOf([]) };
   const checker = checkerFor(checkers, loaded.object.apiVersion, loaded.object.kind);
   if (!checker) return { loaded, errors: [] };
+  if (checker.formerVersions?.includes(loaded.object.apiVersion)) {
+    const message = `is an earlier version; \`muster convert FILE\` prints this manifest as ${checker.resource.apiVersion}`;
+    return { errors: [{ path: ["apiVersion"], message }] };
+  }
   const { checked, ...problems } = checkObject(checker, object, manifest);
   return { loaded: { ...loaded, checked }, ...problems };
 }

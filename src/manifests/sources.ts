@@ -76,3 +76,9 @@ export async function readSources(paths: string[]): Promise<Source[]> {
   }
   return sources;
 }
+
+/** Reads one text file, such as a script, as a manifest is read. `-` is standard input. */
+export async function readText(path: string): Promise<string> {
+  return (await read(path, path === "-" ? process.stdin : createReadStream(path)).catch(unreadable(path)))
+    .text;
+}

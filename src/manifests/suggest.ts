@@ -42,7 +42,6 @@ function editDistance(from: string, to: string): number {
  */
 const podFields: Record<string, string> = {
   env: "environment",
-  args: "command",
   replicas: "size",
   volumeMounts: "volumes",
 };

@@ -5,10 +5,33 @@ import type { Resource } from "../kube/resources.ts";
 
 /** An object of any of Muster's kinds, with the status fields that they all have. */
 export interface Stored extends KubeObject {
-  status?: { phase?: string; reason?: string; message?: string; conditions?: Condition[] };
+  status?: {
+    phase?: string;
+    reason?: string;
+    message?: string;
+    observedGeneration?: number;
+    conditions?: Condition[];
+  };
+}
+
+/** The flags that choose which lines of the work's output are shown, and how. */
+export interface LineFlags {
+  task?: number;
+  label?: boolean;
+  verbose?: boolean;
+}
+
+/** The flags that name local files and folders for an upload and a download. */
+export interface TransferFlags {
+  upload?: string[];
+  to?: string;
+  overwrite?: boolean;
 }
 
 export interface FollowOptions {
+  flags: LineFlags & TransferFlags & { detach?: boolean };
+  /** Is called if files were not transferred. The command then fails, and deletes nothing that may still have them. */
+  onTransferFailure: () => void;
   client: Client;
   signal: AbortSignal;
   startedAt: number;
@@ -19,7 +42,8 @@ export interface FollowOptions {
   onChange: (object: Stored) => void;
 }
 
-export interface LogFlags {
+export interface LogFlags extends LineFlags {
+  job?: string;
   rank?: number;
   container?: string;
   follow?: boolean;
@@ -29,9 +53,7 @@ export interface LogFlags {
 /** How `run`, `status` and `logs` treat one kind. */
 export interface View<T extends Stored = Stored> {
   resource: Resource<T>;
-  /** What kubectl calls the kind, if not its name in lower case. */
-  kubectlName?: string;
-  /** Whether `logs` takes `--rank`. */
+  /** Whether `logs` takes `--rank`, `--task`, `--label` and `--job`. */
   hasRanks?: boolean;
   /** The annotations that `run` adds to an object of this kind that it applies in this namespace. */
   runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
@@ -40,6 +62,22 @@ export interface View<T extends Stored = Stored> {
    * the object is up.
    */
   follow(object: T, options: FollowOptions): Promise<T>;
+  /** Whether `follow` honours `--detach`. Otherwise `run` then waits only for the object's first status. */
+  followsDetached?: boolean;
+  /** Whether the spec has `suspend`. */
+  canSuspend?: boolean;
+  /**
+   * Watches the children of one object, or of all, and resolves with a function that gives an object the status that
+   * a controller would now write. A kind without this has a stale status while no operator runs.
+   */
+  watchStatus?(
+    client: Client,
+    scope: { namespace?: string; name?: string; signal: AbortSignal },
+  ): Promise<(object: Stored) => Stored>;
+  /** The columns that `status -o wide` adds. */
+  wide?(object: T, now: number): { runtime?: string; time?: string; limit?: string; queue?: string };
+  /** More lines for `muster status NAME`, which must be asked of the object's pods. */
+  inquire?(client: Client, object: T): Promise<string[]>;
   /** The exit code of `muster run` for an object that has ended. */
   exitCode(object: T): number;
   /**

@@ -3,7 +3,7 @@ import { jobs, pods } from "../../src/kube/resources.ts";
 import { clusterTest, viewTest } from "../support/fixtures.ts";
 import { killContainer } from "../support/node.ts";
 import { deletePod, injectSidecar, markedWork, startMarkedWork } from "../support/outcomes.ts";
-import { mpich, view } from "../support/specs.ts";
+import { mpich, untilGo, view } from "../support/specs.ts";
 import { until } from "../support/until.ts";
 
 /** A preStop hook that outlasts the grace period, and freezes the scripts so that only SIGKILL ends them. */
@@ -101,8 +101,11 @@ clusterTest("work that is evicted for filling its emptyDir is not run again", as
 });
 
 clusterTest("work that has ended keeps its result when its pod is then evicted", async ({ site }) => {
-  const commands = { script: "hostname >>/shared/starts; exit 3", post: overfill };
+  const commands = { script: "hostname >>/shared/starts; exit 3", post: `${untilGo}; ${overfill}` };
   await site.create(markedWork(site, smallScratch, { commands }));
+  // The kubelet sometimes loses an evicted pod's report. Only the lead's notice has the result then.
+  await site.reaches({ message: "the work exited with 3; the pods are finishing" });
+  site.write("go");
   expect(await site.ended()).toMatchObject({ reason: "WorkloadFailed", exitCode: 3, attempts: 1 });
   await site.jobCondition("Failed");
   expect(site.lines("starts")).toHaveLength(1);

@@ -10,17 +10,18 @@ import { muster } from "./cli.ts";
 
 const read = (build, file) => readFileSync(join(build, file), "utf8");
 
-/** The entries under a heading of `--help`, each as its term and its unwrapped description. */
-function helpEntries(help, heading) {
-  const section = help.split("\n\n").find((text) => text.startsWith(`${heading}:\n`)) ?? "";
-  return section
-    .split(/\n {2}(?=\S)/)
-    .slice(1)
+/** The entries under the headings of `--help`, but for the arguments, each as its term and its unwrapped description. */
+function helpEntries(help) {
+  const sections = help.split("\n\n").filter((text) => /^(?!Arguments|Examples).*:\n {2}\S/.test(text));
+  return sections
+    .flatMap((section) => section.split(/\n {2}(?=\S)/).slice(1))
     .map((entry) => {
       const [term, ...description] = entry.trim().split(/\s{2,}/);
       return { term, description: description.join(" ") };
     });
 }
+
+const isFlag = ({ term }) => term.startsWith("-");
 
 function flagFacts({ term, description }) {
   const defaults = /default: (.*)\)$/.exec(description)?.[1].split(",") ?? ["nothing"];
@@ -37,9 +38,9 @@ export async function commandFacts(build, words = []) {
   const name = ["muster", ...words].join(" ");
   const facts = [
     stdout.split("\n")[0].replace(" [options]", ""),
-    ...helpEntries(stdout, "Options").flatMap(flagFacts),
+    ...helpEntries(stdout).filter(isFlag).flatMap(flagFacts),
   ].map((fact) => `${name}: ${fact}`);
-  for (const { term } of helpEntries(stdout, "Commands")) {
+  for (const { term } of helpEntries(stdout).filter((entry) => !isFlag(entry))) {
     const [word] = term.split(/[ |]/);
     if (word !== "help") facts.push(...(await commandFacts(build, [...words, word])));
   }

@@ -231,6 +231,31 @@ spec:
                     path:
                       description: A file on a volume, such as `/state/archive.tar.gz`.
                       type: string
+                files:
+                  description: Small text files by path, for every pod's main container. A relative path is in the working directory.
+                  type: object
+                  additionalProperties:
+                    type: string
+                  maxProperties: 100
+                transfer:
+                  description: What `--upload`, `--download` and `--keep` have asked for.
+                  type: object
+                  properties:
+                    upload:
+                      description: The pods wait for the files of `--upload` before their first hook.
+                      type: boolean
+                    download:
+                      description: Patterns for the results. After the work, the pods stay until these have been downloaded.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                    keepSeconds:
+                      description: The longest that they stay for that. 3600 if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2592000
+                      format: int32
                 logging:
                   description: What the pods print.
                   type: object
@@ -4323,6 +4348,11 @@ spec:
                       command:
                         description: On the Flux container, a program and its arguments. On any other, a shell line.
                         type: string
+                      args:
+                        description: A program and its arguments, exactly as written. With `commands.rawScript`, that script's arguments.
+                        type: array
+                        items:
+                          type: string
                       launcher:
                         description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
                         type: boolean
@@ -4523,6 +4553,9 @@ spec:
                           script:
                             description: A bash script to run in place of `command`. Write `\$NAME` for a variable of the task.
                             type: string
+                          rawScript:
+                            description: A script to run as it is written, with its `#!` line honoured. It is bash if it has none.
+                            type: string
                       volumes:
                         description: Volumes by name. The containers after this one mount them too.
                         type: object
@@ -4638,6 +4671,8 @@ spec:
                               fieldPath: .path
                         maxProperties: 64
                     x-kubernetes-validations:
+                      - rule: "!((has(self.args) && size(self.args) > 0) || (self.?commands.?rawScript.orValue('') != '')) || !((self.?command.orValue('') != '') || (self.?commands.?script.orValue('') != '') || self.?batch.orValue(false))"
+                        message: args and commands.rawScript cannot be used with command, commands.script or batch
                       - rule: "!(self.?batch.orValue(false) && self.?launcher.orValue(false))"
                         message: batch and launcher exclude each other
                         fieldPath: .batch
@@ -4682,6 +4717,11 @@ spec:
                       command:
                         description: On the Flux container, a program and its arguments. On any other, a shell line.
                         type: string
+                      args:
+                        description: A program and its arguments, exactly as written. With `commands.rawScript`, that script's arguments.
+                        type: array
+                        items:
+                          type: string
                       launcher:
                         description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
                         type: boolean
@@ -4882,6 +4922,9 @@ spec:
                           script:
                             description: A bash script to run in place of `command`. Write `\$NAME` for a variable of the task.
                             type: string
+                          rawScript:
+                            description: A script to run as it is written, with its `#!` line honoured. It is bash if it has none.
+                            type: string
                       volumes:
                         description: Volumes by name. The containers after this one mount them too.
                         type: object
@@ -4997,6 +5040,8 @@ spec:
                               fieldPath: .path
                         maxProperties: 64
                     x-kubernetes-validations:
+                      - rule: "!((has(self.args) && size(self.args) > 0) || (self.?commands.?rawScript.orValue('') != '')) || !((self.?command.orValue('') != '') || (self.?commands.?script.orValue('') != '') || self.?batch.orValue(false))"
+                        message: args and commands.rawScript cannot be used with command, commands.script or batch
                       - rule: (self.?name.orValue('') != '')
                         message: a service needs a name
                         fieldPath: .name
@@ -5074,7 +5119,7 @@ spec:
                 - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
                   message: "with runtime: mpich, batch cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: mpich, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'mpich' || (self.tasks == 0 || self.tasks >= self.size)
@@ -5098,7 +5143,7 @@ spec:
                 - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
                   message: "with runtime: openmpi, batch cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: openmpi, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'openmpi' || (self.tasks <= 1 || self.tasks >= self.size)
@@ -5125,7 +5170,7 @@ spec:
                 - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
                   message: "with runtime: torch, batch and launcher cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: torch, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'torch' || (self.tasks <= 1 || self.tasks >= self.size)
@@ -5152,13 +5197,13 @@ spec:
                 - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
                   message: "with runtime: plain, batch and launcher cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '')))
+                - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: plain, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'plain' || (self.tasks <= 1 || self.tasks >= self.size)
                   message: "with runtime: plain, tasks must be at least size, or unset for one per pod"
                   fieldPath: .tasks
-                - rule: self.containers.map(c, size(c.?command.orValue('')) + size(c.?commands.?init.orValue('')) + size(c.?commands.?pre.orValue('')) + size(c.?commands.?brokerPre.orValue('')) + size(c.?commands.?workerPre.orValue('')) + size(c.?commands.?servicePre.orValue('')) + size(c.?commands.?post.orValue('')) + size(c.?commands.?prefix.orValue('')) + size(c.?commands.?script.orValue(''))).sum() + size(self.?flux.?brokerConfig.orValue('')) <= 921600
+                - rule: self.containers.map(c, size(c.?command.orValue('')) + size(c.?commands.?init.orValue('')) + size(c.?commands.?pre.orValue('')) + size(c.?commands.?brokerPre.orValue('')) + size(c.?commands.?workerPre.orValue('')) + size(c.?commands.?servicePre.orValue('')) + size(c.?commands.?post.orValue('')) + size(c.?commands.?prefix.orValue('')) + size(c.?commands.?script.orValue('')) + size(c.?commands.?rawScript.orValue(''))).sum() + size(self.?flux.?brokerConfig.orValue('')) <= 921600
                   message: commands, hooks and brokerConfig must together fit 900 KiB; put large scripts in the image or a volume
                   fieldPath: .containers
                 - rule: self.containers.map(c, c.?image.orValue('')) == oldSelf.containers.map(c, c.?image.orValue(''))
@@ -5218,6 +5263,12 @@ spec:
                 - rule: "has(self.archive) ? has(oldSelf.archive) && self.archive == oldSelf.archive : !has(oldSelf.archive)"
                   message: archive cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .archive
+                - rule: "has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)"
+                  message: files cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .files
+                - rule: "has(self.transfer) ? has(oldSelf.transfer) && self.transfer == oldSelf.transfer : !has(oldSelf.transfer)"
+                  message: transfer cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .transfer
                 - rule: "has(self.logging) ? has(oldSelf.logging) && self.logging == oldSelf.logging : !has(oldSelf.logging)"
                   message: logging cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .logging

@@ -1,6 +1,6 @@
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
-import { hasStatus } from "../../kube/errors.ts";
+import { hasStatus, ignoring } from "../../kube/errors.ts";
 import { type KubeObject, keyOf } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
 import type { Query } from "../../kube/transport.ts";
@@ -17,6 +17,8 @@ interface Step {
   kind: Resource;
   object: KubeObject;
   place: string;
+  /** Whether it is of one of Muster's kinds. */
+  isWork: boolean;
 }
 
 export interface Destination {
@@ -25,6 +27,8 @@ export interface Destination {
   signal: AbortSignal;
   /** The annotations to add to an object of this kind in this namespace. */
   annotationsFor: (kind: Resource, namespace: string) => Promise<Record<string, string> | undefined>;
+  /** With `--replace`, this deletes the earlier object that has the name of one of Muster's kinds. */
+  remove?: (kind: Resource, earlier: KubeObject) => Promise<void>;
 }
 
 async function stepFor(
@@ -45,12 +49,17 @@ async function stepFor(
   const metadata = { ...object.metadata, namespace: served.namespaced ? own || namespace : undefined };
   const added = await annotationsFor(served.resource, own || namespace);
   if (added) metadata.annotations = { ...added, ...metadata.annotations };
-  return { kind: served.resource, object: { ...object, metadata }, place };
+  return { kind: served.resource, object: { ...object, metadata }, place, isWork: !!checked };
 }
 
-async function send(client: Client, { kind, object, place }: Step, query: Query = {}): Promise<KubeObject> {
+async function send(
+  client: Client,
+  { kind, object, place }: Step,
+  query: Query = {},
+  asNew = false,
+): Promise<KubeObject> {
   try {
-    return await (object.metadata.name
+    return await (object.metadata.name && !asNew
       ? client.apply(kind, object, query)
       : client.create(kind, object, { fieldValidation: "Strict", ...query }));
   } catch (cause) {
@@ -62,6 +71,20 @@ async function send(client: Client, { kind, object, place }: Step, query: Query 
   }
 }
 
+/** Has the server check an object. One that is valid, but cannot be an edit of an earlier one, needs `--replace`. */
+async function check({ client, remove }: Destination, step: Step): Promise<void> {
+  const dryRun = { dryRun: "All" };
+  // The server says that a name is taken only once it has found the object valid.
+  const checkAsNew = (): Promise<unknown> => send(client, step, dryRun, true).catch(ignoring(409));
+  if (step.isWork && remove) return void (await checkAsNew());
+  await send(client, step, dryRun).catch(async (error: unknown) => {
+    if (!step.isWork || !(error instanceof InputError)) throw error;
+    await checkAsNew();
+    const remedy = `${step.object.metadata.name} exists with another spec; add --replace to delete it and run this one`;
+    throw new InputError(`${error.message}\n${remedy}`, { cause: error });
+  });
+}
+
 /**
  * Applies the objects, with Namespaces first and Muster's kinds last. All of them go through a server-side
  * dry run first, so that bad input creates nothing.
@@ -71,7 +94,7 @@ export async function applyAll(
   objects: LoadedObject[],
   onApplied: (applied: Applied) => void,
 ): Promise<void> {
-  const { client, signal } = destination;
+  const { client, signal, remove } = destination;
   const order = ({ checked, object }: LoadedObject): number =>
     checked ? 2 : Number(object.kind !== "Namespace");
   const steps = await Promise.all(
@@ -87,9 +110,15 @@ export async function applyAll(
     steps.filter(({ kind }) => kind.kind === "Namespace").map(({ object }) => object.metadata.name),
   );
   for (const step of steps) {
-    await send(client, step, { dryRun: "All" }).catch((error: unknown) => {
+    await check(destination, step).catch((error: unknown) => {
       if (!hasStatus(error, 404) || !newNamespaces.has(step.object.metadata.namespace ?? "")) throw error;
     });
+  }
+  for (const { kind, object } of steps.filter(
+    ({ isWork, object }) => remove && isWork && object.metadata.name,
+  )) {
+    const earlier = await client.get(kind, object.metadata);
+    if (earlier) await remove?.(kind, earlier);
   }
   for (const step of steps) {
     const before = step.object.metadata.name ? await client.get(step.kind, step.object.metadata) : undefined;

@@ -2,8 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { awaitAll } from "../../controller/await-all.ts";
 import { ownerReferences } from "../../controller/ownership.ts";
 import type { Client } from "../../kube/client.ts";
+import { followProgress } from "../../terminal/progress.ts";
 import { printStderr } from "../../terminal/terminal.ts";
-import { hasFinished, type Stored } from "../../terminal/view.ts";
+import { type FollowOptions, hasFinished, type Stored } from "../../terminal/view.ts";
 import { type ControllerFlags, settingsFrom } from "../controllers.ts";
 import type { KindWithView } from "../target.ts";
 import { runLocalController } from "./local-controller.ts";
@@ -11,6 +12,8 @@ import { runLocalController } from "./local-controller.ts";
 /** An object of one of Muster's kinds that `run` has applied and follows. */
 export interface Workload extends KindWithView {
   object: Stored;
+  /** What to wait for, if not the object's end. */
+  follow?: (options: FollowOptions) => Promise<Stored>;
 }
 
 export interface FollowResult {
@@ -18,6 +21,7 @@ export interface FollowResult {
   workloads: Workload[];
   /** Whether this process ran a controller itself at some point, because no operator was active. */
   ranLocalController: boolean;
+  hasTransferFailed: boolean;
 }
 
 /**
@@ -27,13 +31,14 @@ export interface FollowResult {
 export async function followAll(
   client: Client,
   workloads: Workload[],
-  flags: ControllerFlags,
+  flags: ControllerFlags & FollowOptions["flags"],
   stop: AbortSignal,
 ): Promise<FollowResult> {
   const done = new AbortController();
   const signal = AbortSignal.any([stop, done.signal]);
   const statusChanged = new Set<Workload>();
   let ranLocalController = false;
+  let hasTransferFailed = false;
   const groupOf = ({ kind, object }: Workload): string => `${kind.name}/${object.metadata.namespace}`;
   const controllers = [...new Map(workloads.map((workload) => [groupOf(workload), workload])).values()].map(
     (sample) => {
@@ -60,19 +65,22 @@ export async function followAll(
   const startedAt = Date.now();
   const follow = async (workload: Workload): Promise<Workload> => {
     const { view, object } = workload;
-    if (hasFinished(object))
+    if (hasFinished(object) && !workload.follow)
       printStderr(
-        `${object.metadata.name} has run already, and this is its result. Delete it to run it again.`,
+        `${object.metadata.name} has run already, and this is its result. Add --replace to run it again.`,
       );
     const onChange = (seen: Stored): void =>
       void (isDeepStrictEqual(object.status, seen.status) || statusChanged.add(workload));
     const isOneOfMany = workloads.filter((other) => other.view === view).length > 1;
-    return {
-      ...workload,
-      object: await view.follow(object, { client, signal, startedAt, onChange, isOneOfMany }),
-    };
+    const onTransferFailure = (): void => void (hasTransferFailed = true);
+    const options = { client, signal, startedAt, onChange, isOneOfMany, flags, onTransferFailure };
+    if (workload.follow) return { ...workload, object: await workload.follow(options) };
+    if (!flags.detach || view.followsDetached)
+      return { ...workload, object: await view.follow(object, options) };
+    const isDone = ({ status }: Stored): boolean => !!status?.phase;
+    return { ...workload, object: await followProgress(view.resource, object, options, { isDone }) };
   };
   const ends = Promise.all(workloads.map(follow)).finally(() => done.abort());
   const [last] = await awaitAll([ends, Promise.all(controllers).finally(() => done.abort())]);
-  return { workloads: last, ranLocalController };
+  return { workloads: last, ranLocalController, hasTransferFailed };
 }

@@ -9,6 +9,7 @@ import { miniClusterApi, miniClusters, spec } from "./api/minicluster.ts";
 import { podGroups } from "./api/pod-groups.ts";
 import { mutableFields } from "./api/spec-rules.ts";
 import { reasons } from "./api/status.ts";
+import { oldApiVersion } from "./api/v1alpha1.ts";
 import { warningsFor } from "./api/warnings.ts";
 import { runtimes } from "./runtimes/index.ts";
 
@@ -25,6 +26,7 @@ export const miniCluster: Kind = {
     }),
     // No other project has a kind of this name.
     isMistypedApiVersion: () => true,
+    formerVersions: [oldApiVersion],
     formerFields,
   }),
   rights: [

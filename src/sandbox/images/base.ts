@@ -20,6 +20,7 @@ export const basePackages = [
   "procps",
   "hostname",
   "perl-base",
+  "tar",
 ];
 
 export const mpichPrefix = "/opt/mpich";

@@ -14,6 +14,14 @@ const mebibytes = (pid, field) =>
 
 const runningUnder = (spec) => (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
 
+/** Output that has lost its start may begin within a line. That line must be the end of the expected one. */
+function expectNumbersAfter(missing, text) {
+  const [first] = text.split("\n", 1);
+  const next = String(Number(missing) + 1);
+  const completed = (missing > 0 ? next.slice(0, next.length - first.length) : "") + text;
+  expect(firstDifference(completed, numbers(Number(next), 3_000_000))).toBeUndefined();
+}
+
 describe.each(runtimes)("under %s", (_, spec, runtimeTest) => {
   const running = runningUnder(spec);
 
@@ -36,11 +44,11 @@ describe.each(runtimes)("under %s", (_, spec, runtimeTest) => {
 
       const followed = await follower.done;
       const [, gap = 0] = /lines 1 to (\d+) of c-0-\w+ are missing/.exec(followed.stderr) ?? [];
-      expect(firstDifference(followed.stdout, numbers(Number(gap) + 1, 3_000_000))).toBeUndefined();
+      expectNumbersAfter(gap, followed.stdout);
 
       const log = await site.muster("logs", "c");
       const [, missing] = /(\d+) of the 3000000 lines of c-0-\w+ are missing/.exec(log.stderr);
-      expect(firstDifference(log.stdout, numbers(Number(missing) + 1, 3_000_000))).toBeUndefined();
+      expectNumbersAfter(missing, log.stdout);
     },
     300_000,
   );

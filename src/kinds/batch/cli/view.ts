@@ -109,7 +109,6 @@ function reasonOf({ status }: StoredBatch): string | undefined {
 
 export const batchView: View<StoredBatch> = {
   resource: batches,
-
   follow,
   exitCode: (batch) => (reasonOf(batch) === "InvalidSpec" ? 2 : Number(reasonOf(batch) !== "Completed")),
   describe: ({ status }) => [

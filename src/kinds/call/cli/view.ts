@@ -99,7 +99,7 @@ async function logs(
 
 export const callView: View<StoredCall> = {
   resource: calls,
-
+  canSuspend: true,
   needsCurrentController: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
   follow,
   exitCode: ({ status }) => {

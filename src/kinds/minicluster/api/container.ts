@@ -11,7 +11,7 @@ import {
   text,
   textMap,
 } from "../../../schema/fields.ts";
-import { isOn, isSet, withRules } from "../../../schema/rules.ts";
+import { isOn, isSet, type Rule, withRules } from "../../../schema/rules.ts";
 import type { Spec } from "./spec.ts";
 import type { VolumeSpec } from "./volume.ts";
 import { volume, volumeSources } from "./volume.ts";
@@ -43,6 +43,9 @@ const commands = z.strictObject({
   post: text("Shell, run on every pod after the work. On the lead, `$?` starts as the work's exit code."),
   prefix: text("Words put before the lead's program."),
   script: text("A bash script to run in place of `command`. Write `\\$NAME` for a variable of the task."),
+  rawScript: text(
+    "A script to run as it is written, with its `#!` line honoured. It is bash if it has none.",
+  ),
 });
 
 const volumes = z
@@ -67,6 +70,12 @@ const fields = z.strictObject({
   imagePullSecret: text("A pull secret, added to the pod."),
   runFlux: flag("Marks the container that runs the work. A lone container always does."),
   command: text("On the Flux container, a program and its arguments. On any other, a shell line."),
+  args: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "A program and its arguments, exactly as written. With `commands.rawScript`, that script's arguments.",
+    ),
   launcher: flag("Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself."),
   batch: flag("Submits each line of `command` as a job, within one batch job."),
   batchRaw: flag("With `batch`: `command` is the batch script itself."),
@@ -101,7 +110,25 @@ const fields = z.strictObject({
 
 export type ContainerSpec = z.output<typeof fields>;
 
+/** Whether a container's work is given in a field that is taken exactly as written. */
+export function hasExactWork({ args, commands }: ContainerSpec): boolean {
+  return !!(args?.length || commands?.rawScript);
+}
+
+/** The same in CEL, for the container with this name. */
+export function hasExactWorkCel(name: string): string {
+  return `((has(${name}.args) && size(${name}.args) > 0) || ${isSet(name, "commands.rawScript")})`;
+}
+
+const exactWorkRule: Rule<ContainerSpec> = {
+  field: "",
+  message: "args and commands.rawScript cannot be used with command, commands.script or batch",
+  cel: `!${hasExactWorkCel("self")} || !(${isSet("self", "command")} || ${isSet("self", "commands.script")} || ${isOn("self", "batch")})`,
+  holds: (c) => !hasExactWork(c) || !(c.command || c.commands?.script || c.batch),
+};
+
 export const container = withRules(fields, [
+  exactWorkRule,
   {
     field: "batch",
     message: "batch and launcher exclude each other",
@@ -117,6 +144,7 @@ export const container = withRules(fields, [
 ]);
 
 export const service = withRules(fields, [
+  exactWorkRule,
   {
     field: "name",
     message: "a service needs a name",
@@ -145,8 +173,10 @@ export function volumesOf({ existingVolumes, volumes }: ContainerSpec): [string,
 }
 
 /** Whether a container has work to run: a command, a script, or a hook that assigns `command`. */
-export function hasWork({ command, commands }: ContainerSpec): boolean {
+export function hasWork(container: ContainerSpec): boolean {
+  const { command, commands } = container;
   return (
+    hasExactWork(container) ||
     !!(command?.trim() || commands?.script) ||
     /(^|[\s;])command=/.test(`${commands?.pre} ${commands?.brokerPre}`)
   );

@@ -1,5 +1,6 @@
 import type { Rule } from "../../../schema/rules.ts";
 import { isOn, isSet, orElse } from "../../../schema/rules.ts";
+import { hasExactWork, hasExactWorkCel } from "./container.ts";
 import { onMainContainer } from "./main-container.ts";
 import type { Spec } from "./spec.ts";
 
@@ -45,8 +46,8 @@ export function unsupportedFeatureRules(honours: readonly Feature[]): Rule<Spec>
     rules.push(
       onMainContainer(
         "command or commands.script is required",
-        `${isSet("c", "command")} || ${isSet("c", "commands.script")}`,
-        ({ command, commands }) => !!(command || commands?.script),
+        `${isSet("c", "command")} || ${isSet("c", "commands.script")} || ${hasExactWorkCel("c")}`,
+        (main) => !!(main.command || main.commands?.script) || hasExactWork(main),
       ),
     );
   return rules;

@@ -25,3 +25,7 @@ export function isOnLastingVolume(spec: Spec, container: ContainerSpec, path: st
     .flatMap(({ volumeMounts = [] }) => volumeMounts);
   return isOnOwn || mounts.some(({ name, mountPath }) => lasting.has(name) && isBelow(mountPath));
 }
+
+export function hasLastingWorkingDir(spec: Spec, main: ContainerSpec): boolean {
+  return !!main.workingDir && isOnLastingVolume(spec, main, main.workingDir);
+}

@@ -12,6 +12,7 @@ import {
 } from "../../../schema/fields.ts";
 import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { container, service } from "./container.ts";
+import { files, transfer } from "./files.ts";
 import { flux } from "./flux.ts";
 import { maximumSize } from "./names.ts";
 import { pod, podTemplate } from "./pod.ts";
@@ -120,6 +121,10 @@ export const specFields = z.strictObject({
     .strictObject({ path: text("A file on a volume, such as `/state/archive.tar.gz`.") })
     .optional()
     .describe("Saves Flux's job history at shutdown, and restores it at start."),
+  files: files.describe(
+    "Small text files by path, for every pod's main container. A relative path is in the working directory.",
+  ),
+  transfer: transfer.optional().describe("What `--upload`, `--download` and `--keep` have asked for."),
   logging: logging.prefault({}).describe("What the pods print."),
   network: network.optional().describe("How the pods find each other."),
   pod: pod.optional().describe("Settings for the pods, the services pod included."),

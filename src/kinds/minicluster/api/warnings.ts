@@ -2,6 +2,7 @@ import type { Problem } from "../../../schema/rules.ts";
 import { runtimes } from "../runtimes/index.ts";
 import { type ContainerSpec, hasWork, mainIndex, sourcedVolumes, volumesOf } from "./container.ts";
 import { isOnLastingVolume } from "./lasting-volumes.ts";
+import { variableLostIn } from "./script-variables.ts";
 import type { Spec } from "./spec.ts";
 import { volumeSources } from "./volume.ts";
 
@@ -35,7 +36,16 @@ function hasShellOperator(command: string): boolean {
 function mainChecks(main: ContainerSpec, { interactive, retries }: Spec): Check[] {
   const { command = "", batch } = main;
   const idle = interactive || !hasWork(main);
-  const work = ["command", "commands.script", "commands.prefix", "launcher", "batch"];
+  const lostVariable = !idle && variableLostIn(main);
+  const work = [
+    "command",
+    "args",
+    "commands.script",
+    "commands.rawScript",
+    "commands.prefix",
+    "launcher",
+    "batch",
+  ];
   return [
     ...noEffectChecks(main, ["commands.servicePre", "noWrapEntrypoint"], "on the Flux container"),
     ...(idle ? noEffectChecks(main, work, "in an interactive cluster, which runs no command") : []),
@@ -44,14 +54,24 @@ function mainChecks(main: ContainerSpec, { interactive, retries }: Spec): Check[
       !idle && !batch && hasShellOperator(command),
       "is not a shell line, so &&, |, ; and > are plain arguments; use commands.script",
     ],
-
+    [
+      "commands.script",
+      lostVariable,
+      `is expanded before it runs, when $${lostVariable} has no value; write \\$${lostVariable}, or use commands.rawScript`,
+    ],
     ["command", idle && retries, "is never run, so retries has no effect"],
   ];
 }
 
 const mainOnlyFields = ["launcher", "batch", "logs", "commands.prefix"];
 /** The hooks that run only in a container whose entrypoint is Muster's script. */
-const entrypointFields = ["commands.init", "commands.servicePre", "commands.post", "commands.script"];
+const entrypointFields = [
+  "commands.init",
+  "commands.servicePre",
+  "commands.post",
+  "commands.script",
+  "commands.rawScript",
+];
 
 function sidecarChecks(sidecar: ContainerSpec): Check[] {
   return [
@@ -61,7 +81,7 @@ function sidecarChecks(sidecar: ContainerSpec): Check[] {
       "on a sidecar",
     ),
     ...(sidecar.noWrapEntrypoint
-      ? noEffectChecks(sidecar, ["command", ...entrypointFields], "with noWrapEntrypoint")
+      ? noEffectChecks(sidecar, ["command", "args", ...entrypointFields], "with noWrapEntrypoint")
       : []),
   ];
 }
@@ -114,6 +134,11 @@ function stopChecks(spec: Spec, main: ContainerSpec): Check[] {
       "podTemplate.spec.terminationGracePeriodSeconds",
       podSeconds < taskSeconds,
       `is below termination.graceSeconds, so tasks are killed after ${podSeconds} s and not ${taskSeconds} s; remove it`,
+    ],
+    [
+      "transfer.download",
+      spec.transfer?.download?.length && runtimes[spec.runtime].remoteLead?.(spec),
+      "has no effect where the lead is in another cluster",
     ],
     [
       "stallTimeoutSeconds",

@@ -1,7 +1,13 @@
+import { parseSpec } from "../../../schema/parse-spec.ts";
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
-import type { StoredMiniCluster } from "../api/minicluster.ts";
+import type { View } from "../../../terminal/view.ts";
+import { keepSecondsOf } from "../api/files.ts";
+import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
+import { labels } from "../api/names.ts";
+import type { Spec } from "../api/spec.ts";
 import { type Failure, isFinal, type Status } from "../api/status.ts";
 import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
+import { describeEndedResults } from "./files/results.ts";
 
 const listedRanks = 32;
 
@@ -59,6 +65,23 @@ function failureLines({ task, pod, node, exitCode, signal, output }: Failure): s
   return [heading, ...lastLines.map((line) => `  ${paint("dim", "|")} ${printable(line)}`)];
 }
 
+function specOf(cluster: StoredMiniCluster): Spec | undefined {
+  const parsed = parseSpec(specSchema, cluster.spec);
+  return parsed.state === "invalid" ? undefined : parsed.value;
+}
+
+/** The columns that `muster status -o wide` adds. A limit of a year or so is the default, and stands for none. */
+export function wide(cluster: StoredMiniCluster, now: number): ReturnType<NonNullable<View["wide"]>> {
+  const { runtime, deadlineSeconds = 0, jobLabels } = specOf(cluster) ?? {};
+  const { readyTime, completionTime } = cluster.status ?? {};
+  return {
+    runtime,
+    time: readyTime && duration((completionTime ? Date.parse(completionTime) : now) - Date.parse(readyTime)),
+    limit: deadlineSeconds > 0 && deadlineSeconds < 31_500_000 ? duration(deadlineSeconds * 1000) : undefined,
+    queue: jobLabels?.[labels.queue],
+  };
+}
+
 /** The lines that `muster status` prints about one MiniCluster. */
 export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
   const { status } = cluster;
@@ -71,6 +94,9 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   if (status.failure) lines.push(...failureLines(status.failure));
+  const awaitsDownload = keepSecondsOf(specOf(cluster)?.transfer);
+  const results = awaitsDownload && isFinal(status.phase) && describeEndedResults(cluster, ranks);
+  if (results) lines.push(results.message);
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped")
       lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);

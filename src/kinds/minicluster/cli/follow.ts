@@ -4,9 +4,11 @@ import type { FollowOptions } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
 import { warningsFor } from "../api/warnings.ts";
-import { planFor } from "../controller/plan.ts";
+import { type Plan, planFor } from "../controller/plan.ts";
 import { isWarning } from "../controller/status/events.ts";
 import { showFailure } from "./failure.ts";
+import { Transfers } from "./files/transfers.ts";
+import { lineChoice } from "./line-filter.ts";
 import { WorkOutput } from "./output.ts";
 
 /** The text of the `Warning` condition, without the warnings that were printed when the manifest was read. */
@@ -19,12 +21,21 @@ function warningsBeyond(printed: string[], { status }: StoredMiniCluster): strin
   return rest ? [rest.slice(0, -2)] : [];
 }
 
+/** Whether a MiniCluster that runs no command is ready for use. */
+function isReady({ spec }: Plan, { status, metadata }: StoredMiniCluster): boolean {
+  const isWhole =
+    status?.reason === "Running" &&
+    status.ready === status.size &&
+    status.observedGeneration === metadata.generation;
+  return isWhole || (status?.phase === "Running" && !!spec.minSize);
+}
+
 /**
- * Shows one MiniCluster's progress and output until it ends or, if it runs no command, until it is ready. Resolves
- * with the MiniCluster as it was last seen.
+ * Shows one MiniCluster's progress and output, and transfers its files, until it ends or, if it runs no command, until
+ * it is ready. With `--detach` it stops once it is no longer needed. Resolves with the MiniCluster as it was last seen.
  */
 export async function follow(cluster: StoredMiniCluster, options: FollowOptions): Promise<StoredMiniCluster> {
-  const { client, signal } = options;
+  const { client, signal, flags } = options;
   const plan = planFor({ ...cluster, spec: storedSpecOf(cluster) });
   const staysUp = plan.mode === "interactive" || plan.isRemote;
   const specWarnings = warningsFor(plan.spec, plan.name).map(describeProblem);
@@ -33,17 +44,20 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     warningsOf: (latest) => warningsBeyond(specWarnings, latest),
   });
   const prefix = options.isOneOfMany ? `${plan.name}: ` : "";
-  const openOutput = (): WorkOutput => new WorkOutput(client, cluster, { command: "run", signal, prefix });
-  let output = staysUp ? undefined : openOutput();
+  const lines = lineChoice(plan.spec, flags);
+  const openOutput = (): WorkOutput =>
+    new WorkOutput(client, cluster, { command: "run", signal, prefix, lines });
+  let output = staysUp || flags.detach ? undefined : openOutput();
+  const transfers = new Transfers(client, cluster, flags, signal);
+  if (output) void transfers.download();
+  const detached = new AbortController();
+  if (flags.detach && flags.upload?.length) void transfers.uploaded.then(() => detached.abort());
   const last = await watchUntil(client, miniClusters, cluster, {
-    signal,
-    isDone: ({ status, metadata }) =>
-      isFinal(status?.phase) ||
-      (staysUp &&
-        status?.reason === "Running" &&
-        status.ready === status.size &&
-        status.observedGeneration === metadata.generation) ||
-      (staysUp && status?.phase === "Running" && !!plan.spec.minSize),
+    signal: AbortSignal.any([signal, transfers.stuck, detached.signal]),
+    isDone: (latest) =>
+      isFinal(latest.status?.phase) ||
+      (staysUp && isReady(plan, latest)) ||
+      (!!flags.detach && !flags.upload?.length && !!latest.status?.phase),
     onChange: (latest) => {
       options.onChange(latest);
       output?.update(latest);
@@ -54,7 +68,8 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   if (hasFailed) output ??= openOutput();
   await output?.finish(last);
   if (hasFailed && !signal.aborted)
-    await showFailure(client, last, (lines) => !!output?.endsWithLinesOf(lines));
+    await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
+  if (!(await transfers.finish(last))) options.onTransferFailure();
   show(last);
   // This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted.
   if (plan.spec.cleanup && isFinal(last.status?.phase) && last.status?.jobUID)

@@ -6,7 +6,11 @@ import { readLog } from "../../../terminal/copy-log.ts";
 import type { Printer, Stream } from "../../../terminal/printer.ts";
 import { labels } from "../api/names.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
-import { describeRotation, reportedLines } from "./missing.ts";
+import { parseReport } from "../pod/report.ts";
+import { type LineChoice, LineFilter, needsTasks } from "./line-filter.ts";
+import { LineIndexReader } from "./line-index.ts";
+import { describeRotation, describeUnknownLines, reportedLines } from "./missing.ts";
+import { isRunning, mayBeRunning } from "./pod-script.ts";
 import { findSavedLog, linesOf } from "./saved-log.ts";
 import { SpoolReader } from "./spool.ts";
 import { Transcript } from "./transcript.ts";
@@ -16,6 +20,9 @@ export interface LeadOptions {
   /** `run` keeps the two streams apart, and is the reader that a lead expects. `logs` merges them. */
   command: "run" | "logs";
   printer: Printer;
+  lines: LineChoice;
+  /** Whether to print only what a running lead has written so far. */
+  isSnapshot?: boolean;
   signal: AbortSignal;
   /** Whether the lead has ended or was given up, so that a silent connection to it will stay silent. */
   isOver: () => boolean;
@@ -29,19 +36,35 @@ export class LeadCopy {
   readonly transcript = new Transcript();
   #isWhole = true;
   #silentSeconds = 0;
+  readonly #filter: LineFilter;
+  /** This is set if the lines of the log must be told apart by task. */
+  readonly #index: LineIndexReader | undefined;
 
   constructor(
     private readonly client: Client,
     private readonly pod: Pod,
     private readonly options: LeadOptions,
-  ) {}
+  ) {
+    const { lines, printer } = options;
+    this.#filter = new LineFilter(lines, (stream, bytes) => printer.write(stream, bytes));
+    if (needsTasks(lines)) this.#index = new LineIndexReader((line, task) => this.#filter.add(1, line, task));
+  }
 
   /** Resolves with whether nothing is missing. */
   async copy(): Promise<boolean> {
-    const isRunning = !!mainContainerStatus(this.pod)?.state?.running;
-    const isDone =
-      isRunning && (await this.#whileHeard(silentSeconds.spool, (stop) => this.#copySpool(stop)));
+    const { isSnapshot, lines, printer } = this.options;
+    const isUp = isRunning(this.pod);
+    const isDone = isUp && (await this.#whileHeard(silentSeconds.spool, (stop) => this.#copySpool(stop)));
+    if (!isDone && isUp && isSnapshot && (await mayBeRunning(this.client, this.pod)))
+      throw new Error(
+        "the tasks of a running lead can be told apart only with the right to exec, or with -f",
+      );
     if (!isDone) await this.#whileHeard(silentSeconds.log, (stop) => this.#copyLog(stop));
+    if (this.#index?.unknownLines) this.#reportMissing(describeUnknownLines(this.#index.unknownLines));
+    else if (lines.task !== undefined && !this.#filter.hasSeenTasks && !this.options.signal.aborted)
+      printer.notice(
+        "no task has printed anything; the output of hooks, a launcher script or a batch is no task's",
+      );
     return this.#isWhole && !this.options.signal.aborted;
   }
 
@@ -57,10 +80,15 @@ export class LeadCopy {
     return read(AbortSignal.any([signal, silence.signal])).finally(() => clearInterval(timer));
   }
 
-  #write(stream: Stream, bytes: Buffer): void {
+  #take(bytes: Buffer): void {
     this.#silentSeconds = 0;
     this.transcript.add(bytes);
-    this.options.printer.write(this.options.command === "run" ? stream : 1, bytes);
+  }
+
+  #writeLogLine(line: Buffer): void {
+    this.#take(line);
+    if (this.#index) this.#index.add(line);
+    else this.#filter.add(1, line);
   }
 
   #reportMissing(message: string): void {
@@ -71,13 +99,17 @@ export class LeadCopy {
   }
 
   async #copySpool(signal: AbortSignal): Promise<boolean> {
-    const { command, printer } = this.options;
+    const { command, printer, isSnapshot } = this.options;
     const { name } = this.pod.metadata;
     const { isClosed, problem } = await new SpoolReader(this.client, this.pod, {
       id: `${command}-${randomBytes(6).toString("hex")}`,
       signal,
       hasRoom: () => printer.hasRoom,
-      onOutput: (stream, bytes) => this.#write(stream, bytes),
+      isSnapshot,
+      onOutput: (stream: Stream, bytes, task) => {
+        this.#take(bytes);
+        this.#filter.add(command === "run" ? stream : 1, bytes, task);
+      },
       onSegment: (linesBefore, isNext) => {
         const { lines } = this.transcript;
         if (isNext && linesBefore === lines) return;
@@ -126,18 +158,20 @@ export class LeadCopy {
       },
       write: (line) => {
         // The line break is kept even if the log has dropped a carriage return that was printed.
-        this.#write(1, line.subarray(Math.min(printedBytes, line.length - Number(line.at(-1) === 10))));
+        this.#writeLogLine(line.subarray(Math.min(printedBytes, line.length - Number(line.at(-1) === 10))));
         printedBytes = 0;
         return printer.hasRoom ? undefined : printer.untilRoom(signal);
       },
     });
+    const isSaved = !!problem && (await this.#copySavedLog());
+    this.#index?.finish(pod && parseReport(mainContainerStatus(pod)?.state?.terminated?.message).lineIndex);
     const rotation = pod && describeRotation(pod, reportedLines(pod), transcript.lines);
     if (rotation) this.#reportMissing(rotation);
     else if (hasGap && !(pod && reportedLines(pod).isExact))
       this.#reportMissing(
         `the log of ${name} begins after line ${linesFromSpool}, so some lines may be missing there`,
       );
-    if (problem && !(await this.#copySavedLog()))
+    if (problem && !isSaved)
       this.#reportMissing(`any output of ${name} after line ${transcript.lines} is missing: ${problem}`);
   }
 
@@ -156,10 +190,8 @@ export class LeadCopy {
       this.#reportMissing(
         `${saved.pod} was deleted; after line ${this.transcript.lines}, only its last ${lines.length} lines were saved`,
       );
-    this.#write(
-      1,
-      Buffer.concat(lines.slice(start)).subarray(isPlaceKnown ? this.transcript.unfinishedBytes : 0),
-    );
+    for (const [at, line] of lines.slice(start).entries())
+      this.#writeLogLine(line.subarray(at === 0 && isPlaceKnown ? this.transcript.unfinishedBytes : 0));
     return saved.isComplete;
   }
 }

@@ -19,5 +19,9 @@ export function describeRotation(pod: Pod, written: LineCount, read: number): st
   if (written.lines <= read) return undefined;
   const missing = written.lines - read;
   const amount = written.isExact ? `${missing} of the ${written.lines}` : `at least ${missing}`;
-  return `${amount} lines of ${pod.metadata.name} are missing from its log; the kubelet drops the oldest lines of a long log`;
+  return `${amount} lines of ${pod.metadata.name} are missing from its log; the kubelet drops the start of a long log, and may cut a line there`;
+}
+
+export function describeUnknownLines(count: number): string {
+  return `it is not known which tasks wrote ${count} of the lines; logging.directory keeps a file for each task`;
 }

@@ -12,10 +12,10 @@ import { isFinal } from "../api/status.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { LeadCopy, type LeadOptions } from "./lead.ts";
 import { hasRun, listRanks, ranksIn } from "./ranks.ts";
-import { describeGaps, findSavedLog } from "./saved-log.ts";
+import { chosenLinesOf, describeGaps, findSavedLog } from "./saved-log.ts";
 import { Transcript } from "./transcript.ts";
 
-export interface OutputOptions extends Pick<LeadOptions, "command" | "signal"> {
+export interface OutputOptions extends Pick<LeadOptions, "command" | "signal" | "lines"> {
   /** Goes before each line. */
   prefix?: string;
 }
@@ -90,8 +90,9 @@ export class WorkOutput {
     const printer = new Printer({ prefix: this.options.prefix });
     const gaps = describeGaps(saved);
     this.#savedTranscript.add(saved.text);
-    printer.write(1, saved.text);
-    if (gaps) printer.notice(gaps);
+    const { lines, remark } = chosenLinesOf(saved, this.options.lines);
+    printer.write(1, Buffer.concat(lines));
+    for (const notice of [gaps, remark]) if (notice) printer.notice(notice);
     await unlessInterrupted(printer.flush());
     return !gaps;
   }
@@ -134,10 +135,10 @@ export class WorkOutput {
       const { name } = pod.metadata;
       if (index !== 0 || !hasRun(pod) || this.#leads.some((lead) => lead.name === name)) continue;
       const previous = this.#leads.at(-1);
-      const { command, prefix } = this.options;
+      const { command, prefix, lines } = this.options;
       const printer = new Printer({ prefix, after: previous && printed(previous, true) });
       const isOver = (): boolean => this.#isOver(name);
-      const options = { cluster: this.cluster, command, printer, signal: this.#signal, isOver };
+      const options = { cluster: this.cluster, command, printer, lines, signal: this.#signal, isOver };
       const copy = new LeadCopy(this.client, pod, options);
       this.#leads.push({ name, copy, printer, isWhole: copy.copy() });
     }

@@ -6,6 +6,7 @@ import { describeStatus } from "../../../terminal/view.ts";
 import { type StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { currentRanks, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
+import { isRunning } from "./pod-script.ts";
 
 /** The ranks among `candidates` that belong to the Job which the MiniCluster's status records. */
 export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {
@@ -29,4 +30,23 @@ export async function findRank(client: Client, cluster: StoredMiniCluster, index
 export function hasRun(pod: Pod): boolean {
   const { running, terminated } = mainContainerStatus(pod)?.state ?? {};
   return !!running || (!!terminated?.containerID && terminated.reason !== "StartError");
+}
+
+/** The pod with this index, whose main container must be running. */
+export async function findRunningRank(
+  client: Client,
+  cluster: StoredMiniCluster,
+  index: number,
+): Promise<Rank> {
+  const rank = await findRank(client, cluster, index);
+  if (!isRunning(rank.pod)) throw new Error(`rank ${index} is not running (${describeStatus(cluster)})`);
+  return rank;
+}
+
+/** The pods whose main containers run. It throws if there are none. */
+export async function listRunningRanks(client: Client, cluster: StoredMiniCluster): Promise<Rank[]> {
+  const ranks = currentRanks(await listRanks(client, cluster)).filter(({ pod }) => isRunning(pod));
+  if (ranks.length === 0)
+    throw new Error(`${cluster.metadata.name} has no running pod (${describeStatus(cluster)})`);
+  return ranks;
 }

@@ -4,6 +4,9 @@ import { hasStatus, messageOf } from "../../../kube/errors.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { readSavedLog, type SavedLog } from "../controller/saved-log.ts";
+import { type LineChoice, LineFilter, needsTasks } from "./line-filter.ts";
+import { LineIndexReader } from "./line-index.ts";
+import { describeUnknownLines } from "./missing.ts";
 
 /** The operator saves a log again when the lead has stopped, which may be a moment after its pod has gone. */
 const triesUntilComplete = 10;
@@ -26,6 +29,19 @@ export async function findSavedLog(client: Client, cluster: KubeObject): Promise
 export function linesOf({ text }: SavedLog): Buffer[] {
   const lines = text.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
   return lines.map((line) => Buffer.from(line, "latin1"));
+}
+
+/** The lines of a saved log that the user has chosen, and a remark if the tasks of some are not known. */
+export function chosenLinesOf(saved: SavedLog, choice: LineChoice): { lines: Buffer[]; remark?: string } {
+  const lines: Buffer[] = [];
+  const filter = new LineFilter(choice, (_, line) => lines.push(line));
+  const index = new LineIndexReader((line, task) => filter.add(1, line, task));
+  for (const line of linesOf(saved)) index.add(line);
+  index.finish();
+  return {
+    lines,
+    remark: needsTasks(choice) && index.unknownLines ? describeUnknownLines(index.unknownLines) : undefined,
+  };
 }
 
 /** Says what the last `tail` lines of a saved log lack, or nothing if they lack nothing. */

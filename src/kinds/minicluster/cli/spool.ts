@@ -4,10 +4,8 @@ import type { Client } from "../../../kube/client.ts";
 import { hasStatus, isTransient, messageOf } from "../../../kube/errors.ts";
 import { exec } from "../../../kube/exec.ts";
 import type { Pod } from "../../../kube/objects.ts";
-import { pods } from "../../../kube/resources.ts";
 import type { Stream } from "../../../terminal/printer.ts";
-import { labels, paths } from "../api/names.ts";
-import { mainContainerStatus } from "../controller/status/ranks.ts";
+import { mayBeRunning, podScript } from "./pod-script.ts";
 import { type SpoolEntry, spoolParser } from "./spool-format.ts";
 
 export interface SpoolSink {
@@ -16,7 +14,9 @@ export interface SpoolSink {
   signal: AbortSignal;
   /** While this is false, nothing more is acknowledged, so that the lead soon waits. */
   hasRoom: () => boolean;
-  onOutput: (stream: Stream, bytes: Buffer) => void;
+  /** Whether to stop where the spool now ends. */
+  isSnapshot?: boolean;
+  onOutput: (stream: Stream, bytes: Buffer, task: number | undefined) => void;
   /** Is called at the start of each segment. `isNext` is false if whole segments were dropped before it. */
   onSegment: (linesBefore: number, isNext: boolean) => void;
 }
@@ -32,18 +32,13 @@ const renewLeaseMs = 1000;
 const pingMs = 4000;
 const firstConnectionTries = 4;
 
-function readerCommand(pod: Pod, ...args: string[]): { container: string; command: string[] } {
-  return {
-    container: pod.metadata.labels?.[labels.cluster] ?? "",
-    command: ["/bin/bash", "-p", `${paths.entrypoint}/spool-reader.sh`, ...args],
-  };
-}
-
 /** The least number of lines that a running lead has written. It is unknown without the right to exec. */
 export async function linesSoFar(client: Client, pod: Pod): Promise<number | undefined> {
   let text = "";
   const options = { onStdout: (data: Buffer) => (text += data.toString()), onStderr: () => undefined };
-  const counting = exec(client, pod, { ...readerCommand(pod, "count"), ...options }).catch(() => undefined);
+  const counting = exec(client, pod, { ...podScript(pod, "spool-reader.sh", "count"), ...options }).catch(
+    () => undefined,
+  );
   const stop = new AbortController();
   await Promise.race([counting, pause(5000, stop.signal)]);
   stop.abort();
@@ -72,7 +67,7 @@ export class SpoolReader {
       const [segment, records] = [this.#segment, this.#records];
       const error = await this.#connect().catch((error: unknown) => error);
       if (this.#end) return this.#end;
-      if (!(await this.#mayBeRunning())) break;
+      if (signal.aborted || !(await mayBeRunning(this.client, this.pod))) break;
       const isNew = this.#segment < 0;
       if (hasStatus(error, 403) || (isNew && error && !isTransient(error)))
         return { isClosed: false, problem: messageOf(error) };
@@ -84,17 +79,8 @@ export class SpoolReader {
     return { isClosed: false };
   }
 
-  async #mayBeRunning(): Promise<boolean> {
-    if (this.sink.signal.aborted) return false;
-    return this.client.get(pods, this.pod.metadata).then(
-      (now) =>
-        !!now && now.metadata.uid === this.pod.metadata.uid && !!mainContainerStatus(now)?.state?.running,
-      () => true,
-    );
-  }
-
   async #connect(): Promise<void> {
-    const { id, signal, hasRoom } = this.sink;
+    const { id, signal, hasRoom, isSnapshot } = this.sink;
     const stdin = new PassThrough();
     const parse = spoolParser();
     const closing = new AbortController();
@@ -119,7 +105,13 @@ export class SpoolReader {
     const timer = setInterval(acknowledge, renewLeaseMs);
     signal.addEventListener("abort", leave);
     try {
-      const command = readerCommand(this.pod, "follow", id, String(Math.max(0, this.#segment)));
+      const command = podScript(
+        this.pod,
+        "spool-reader.sh",
+        isSnapshot ? "print" : "follow",
+        id,
+        String(Math.max(0, this.#segment)),
+      );
       const options = { stdin, onStdout, onStderr: () => undefined, signal: closing.signal, pingMs };
       const result = await Promise.race([exec(this.client, this.pod, { ...command, ...options }), hasLeft]);
       // The pod's scripts have no spool, or the container was killed.
@@ -135,7 +127,7 @@ export class SpoolReader {
       case "output":
         if (this.#repeats-- > 0) return;
         this.#records++;
-        return this.sink.onOutput(entry.stream, entry.bytes);
+        return this.sink.onOutput(entry.stream, entry.bytes, entry.task);
       case "segment":
         if (entry.number !== this.#segment) {
           this.sink.onSegment(entry.linesBefore, entry.number === this.#segment + 1);

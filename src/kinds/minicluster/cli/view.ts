@@ -1,16 +1,30 @@
 import type { View } from "../../../terminal/view.ts";
-import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
+import { keepSecondsOf } from "../api/files.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
-import { describeCluster } from "./describe.ts";
+import { planFor } from "../controller/plan.ts";
+import { describeCluster, wide } from "./describe.ts";
 import { expectReader } from "./expect-reader.ts";
 import { follow } from "./follow.ts";
+import { watchStatus } from "./live-status.ts";
 import { logs } from "./logs.ts";
 import { ranksIn } from "./ranks.ts";
+
+function nextCommands(cluster: StoredMiniCluster): string[] {
+  const { name, spec, mode } = planFor({ ...cluster, spec: storedSpecOf(cluster) });
+  const own = mode === "interactive" ? [`shell ${name}`, `submit --into ${name}`] : [`logs -f ${name}`];
+  return [`status ${name}`, ...own, ...(keepSecondsOf(spec.transfer) ? [`fetch ${name}`] : [])];
+}
 
 export const miniClusterView: View<StoredMiniCluster> = {
   resource: miniClusters,
   hasRanks: true,
-  nextCommands: ({ metadata: { name } }) => [`status ${name}`, `shell ${name}`],
+  followsDetached: true,
+  canSuspend: true,
+  nextCommands,
+  watchStatus,
+  wide,
+  inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),
   runAnnotations: expectReader,
   follow,
   exitCode: ({ status }) =>

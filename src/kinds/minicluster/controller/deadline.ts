@@ -1,4 +1,5 @@
 import type { Job } from "../../../kube/objects.ts";
+import { keepSecondsOf } from "../api/files.ts";
 import { annotations } from "../api/names.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
@@ -21,7 +22,8 @@ export interface Deadline {
 }
 
 function extendedSeconds({ spec }: Plan, job: Job): number {
-  return spec.deadlineSeconds + (job.spec?.template.spec?.terminationGracePeriodSeconds ?? 0) + marginSeconds;
+  const stopSeconds = job.spec?.template.spec?.terminationGracePeriodSeconds ?? 0;
+  return spec.deadlineSeconds + stopSeconds + (keepSecondsOf(spec.transfer) ?? 0) + marginSeconds;
 }
 
 /** The deadline that holds, without Muster's extension. It differs from the spec's if someone has edited the Job. */

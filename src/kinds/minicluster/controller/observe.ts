@@ -104,11 +104,11 @@ async function reconcileJob(
   if (event && !ranks.some(({ pod }) => mainContainerStatus(pod)?.state?.running))
     await restoreSecrets(context, plan, event);
 
-  const notice = noticesOf(context.caches.notices, plan).get(leadOf(ranks)?.pod.metadata.uid);
+  const notice = noticesOf(context.caches.notices, job).get(leadOf(ranks)?.pod.metadata.uid);
   const limited = withTimeLimits(
     context,
     plan,
-    { job, ranks },
+    { job, ranks, notice },
     currentPhaseOf(plan, job, ranks, { event, notice }),
   );
   const { eventPoll, shrink } = context.state;

@@ -7,10 +7,11 @@ import type { Plan } from "./plan.ts";
 import { type Rank, ranksOf } from "./status/ranks.ts";
 import { type Attempts, attemptsOf } from "./status/times-and-attempts.ts";
 
-export function ranksAmong({ now }: ControllerContext, pods: Pod[], job: Job): Rank[] {
+export function ranksAmong({ now, caches }: ControllerContext, pods: Pod[], job: Job): Rank[] {
   return ranksOf(
     pods.filter((pod) => isOwnedBy(pod, job)),
     now(),
+    noticesOf(caches.notices, job),
   );
 }
 
@@ -27,5 +28,5 @@ export function withDepartedLead(context: Context, job: Job, ranks: Rank[]): Ran
 
 /** How often the work has been started, by what status, the leads' reports and their notices say. */
 export function countAttempts(context: Context, plan: Plan, job: Job, ranks: Rank[]): Attempts {
-  return attemptsOf(plan, withDepartedLead(context, job, ranks), noticesOf(context.caches.notices, plan));
+  return attemptsOf(plan, withDepartedLead(context, job, ranks), noticesOf(context.caches.notices, job));
 }

@@ -1,5 +1,6 @@
 import { earliest } from "../../../controller/reconciler.ts";
 import type { Job } from "../../../kube/objects.ts";
+import type { Notice } from "../pod/notice.ts";
 import type { Assessment } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { deadlineOf, deadlineSecondsOf } from "./deadline.ts";
@@ -28,7 +29,7 @@ function startDeadline(plan: Plan, job: Job, ranks: Rank[]): number | undefined 
 export function withTimeLimits(
   { now, state }: Context,
   plan: Plan,
-  { job, ranks }: { job: Job; ranks: Rank[] },
+  { job, ranks, notice }: { job: Job; ranks: Rank[]; notice?: Notice },
   current: PhaseAndReason,
 ): Pick<Assessment, "phaseAndReason" | "requeueAt"> {
   const startBy = startDeadline(plan, job, ranks);
@@ -42,7 +43,7 @@ export function withTimeLimits(
   const requeueAt = earliest(startBy, lostNode?.at, ...[handOverAt, at].filter((time) => time > now()));
   // The Job controller goes by its own clock, which may be a little ahead.
   if (now() < at - clockSlackMs) state.activity = current.message;
-  if (now() < at) return { phaseAndReason: current, requeueAt };
+  if (now() < at || notice?.resultsUntil) return { phaseAndReason: current, requeueAt };
   const isRunning = [plan.cluster.status, current].some((each) => each?.phase === "Running");
   const message = `the deadline of ${deadlineSecondsOf(plan, job)} s has passed, and the pods are stopping`;
   const phaseAndReason: PhaseAndReason = isRunning

@@ -7,6 +7,7 @@ export LC_ALL=C
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/spool.sh"
+source "$muster_files/line-index.sh"
 source "$muster_files/flood-print.sh"
 source "$muster_files/judge.sh"
 source "$muster_files/verdict.sh"
@@ -135,16 +136,17 @@ take_output_run() {
 # Does as take_output_run does, for the frames of a flood, whose text is in the chunk's file.
 take_flood_run() {
   [[ ${parts[at]} =~ $flood_header ]] || return 1
-  local first=${BASH_REMATCH[1]} latest count=0 rest
+  local first=${BASH_REMATCH[1]} latest count=0 rest task=${BASH_REMATCH[3]}
   if is_new "${BASH_REMATCH[2]}" "${BASH_REMATCH[@]:3}"; then
     while :; do
       places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]=${BASH_REMATCH[4]} latest=${BASH_REMATCH[1]} count=$((count + 1))
       [[ ${parts[at]} == "flood $latest"$'\n' && ${parts[at + 1]} =~ $flood_header ]] || break
       ((BASH_REMATCH[4] == ${places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]:-0} + 1)) || break
+      [[ ${BASH_REMATCH[3]} == "$task" ]] || task=
       at=$((at + 1))
     done
     note_activity
-    muster_print_flood "$chunk_file" "$first" "$latest" "$count"
+    muster_print_flood "$chunk_file" "$first" "$latest" "$count" "$task"
   fi
   rest=${parts[at]#*$'\n'}
   [[ ! $rest ]] || print_plain "$rest"
@@ -200,4 +202,5 @@ until [[ $closed_at ]] && { ! read -t 0 || ((SECONDS > closed_at + 2)); }; do
   update_notice
 done
 print_held
+report_index
 muster_close_spool

@@ -35,6 +35,18 @@ muster_check_owner() {
   return 1
 }
 
+# Records the present directory as the one in which the work runs.
+muster_note_work_folder() {
+  builtin printf %s "$PWD" >"$muster_dir/work-folder"
+}
+
+muster_enter_work_folder() {
+  local muster_folder
+  [[ -s $muster_dir/work-folder ]] || return 0
+  IFS= read -r -d '' muster_folder <"$muster_dir/work-folder"
+  cd -- "$muster_folder" || return
+}
+
 muster_say() {
   [[ ${muster[quiet]} ]] || printf 'muster: %s\n' "$*" >&2
 }

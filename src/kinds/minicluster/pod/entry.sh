@@ -22,6 +22,8 @@ muster_set_command() {
   command=${muster[command]}
   if [[ -e $muster_files/script.${muster[position]} ]]; then
     muster_save_script "${muster[position]}" || muster_fail HookFailed "commands.script could not be expanded and saved; see the log"
+  elif [[ -e $muster_files/words.${muster[position]} ]]; then
+    command="/bin/bash -p $muster_files/exact.sh ${muster[position]}"
   elif [[ ${muster[mode]} == batch* || ${muster[mode]} == interactive ]]; then
     : # The lines of a batch are expanded later, one by one, and an interactive cluster runs no command.
   elif muster_is_lead || [[ $command != *\$\(* && $command != *\`* ]]; then
@@ -49,6 +51,11 @@ muster_describe_pod() {
     [[ $muster_keyword == search && " $muster_domains " =~ \ (${muster[domain]#*.}(\.[^ ]+)?)\  ]] || continue
     export LOCALDOMAIN="$muster_domains ${muster[domain]%%.*}.${BASH_REMATCH[1]}"
   done 2>/dev/null </etc/resolv.conf
+}
+
+muster_place_inputs() {
+  [[ ${muster[placesInputs]} ]] || return 0
+  "$BASH" -p "$muster_files/inputs.sh" </dev/null && muster_enter_work_folder || exit
 }
 
 muster_check_log_directory() {
@@ -80,6 +87,7 @@ muster_finish_command() {
 {
   fluxuid=$UID fluxuser=$(id -un 2>/dev/null) || fluxuser=$UID
   muster_describe_pod
+  muster_place_inputs
   muster_note_exports 0
 
   muster_begin_hook init
@@ -113,6 +121,7 @@ muster_finish_command() {
 
   muster_note_exports 2 || :
   muster_save_exports || :
+  muster_note_work_folder || :
   muster_check_log_directory || :
   if ! muster_is_lead; then
     muster_event launch

@@ -42,7 +42,10 @@ muster_print_exports() {
 
 muster_save_exports() {
   (builtin umask 077 && muster_print_exports >"$muster_dir/exports")
-  muster_is_lead || return 0
+  ! muster_is_lead || muster_export_lead_list
+}
+
+muster_export_lead_list() {
   IFS= builtin read -r -d '' MUSTER_LEAD_EXPORTS <"$muster_dir/exports"
   export MUSTER_LEAD_EXPORTS
 }

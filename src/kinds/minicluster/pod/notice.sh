@@ -16,6 +16,17 @@ update_task_notice() {
   fi
 }
 
+# The kubelet can lose the report of a pod that it evicts, so a lead that stays after the work tells the result early.
+update_result_notice() {
+  local until
+  result_notice=
+  [[ ! $is_active ]] && muster_has_reported exitCode && ((now > ${result_seen_at:=$now} + 8)) &&
+    result_notice=" exitCode=${muster_reported[exitCode]}${muster_reported[reason]:+ reason=${muster_reported[reason]}}"
+  if read -r _ until _ 2>/dev/null <"$muster_dir/results-wait" && ((now > ${results_seen_at:=$now} + 8)); then
+    result_notice+=" resultsUntil=$until"
+  fi
+}
+
 # The collector calls this once a second.
 update_notice() {
   local text=
@@ -26,7 +37,8 @@ update_notice() {
     is_quiet='' quiet_seconds=$((quiet_seconds * 2))
   fi
   update_task_notice
-  text+=$task_notice
+  update_result_notice
+  text+=$task_notice$result_notice
   [[ $is_active && $cause ]] && ((now - stopping_since > failure_seconds + 1)) && text+=" stoppingSince=$stopping_since"
   [[ $waiting_since ]] && ((now > waiting_since + 1)) && text+=" waitingSince=$waiting_since"
   [[ $text || $notice ]] || ((attempt > 1)) || return 0

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { reportSchema } from "./report.ts";
 
 /**
  * The lead tells the operator of a change by replacing the file `notice` with one line of `NAME=value` pairs. The pod
@@ -31,6 +32,9 @@ export const noticeSchema = z
     quietSince: time("When the work last printed something, if that is long ago."),
     waitingSince: time("When the attempt lost a pod, for which the next attempt waits."),
     stoppingSince: time("When the tasks got the signal to stop."),
+    exitCode: count("The work's exit code, if the lead goes on for some seconds after the work has ended."),
+    reason: reportSchema.shape.reason.describe("The report's `reason` at that time."),
+    resultsUntil: time("Until when the pods wait for their results to be downloaded."),
   })
   .partial();
 

@@ -12,9 +12,14 @@ muster_note_program() {
 # Usage: muster_list_programs WORD...
 # Leaves the command's program in muster_programs. If that runs a shell script, the programs that the script names
 # follow. This is no parser of bash, so it misses a program whose name is computed.
+# The words themselves are left in muster_command_words, with those that exact.sh stands for in its place.
+# shellcheck disable=SC2034
 muster_list_programs() {
   local muster_arguments muster_script muster_text='' muster_command IFS=$' \t'
   muster_programs=()
+  # shellcheck source=/dev/null
+  [[ $3 != "$muster_files/exact.sh" ]] || source "$muster_files/words.$4"
+  muster_command_words=("$@")
   muster_note_program "$@"
   if [[ ${muster_programs[0]##*/} != @(bash|sh|dash|zsh) ]]; then
     muster_script=$(type -P -- "${muster_programs[0]}")

@@ -28,12 +28,14 @@ export const reportSchema = z.object({
   node: z.string().optional().describe("The name of that pod's node."),
   taskExitCode: count("That task's exit code. It differs from `exitCode` if a launcher script ran the task."),
   signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
-  // This comes last, because Kubernetes cuts off the end of a report when a pod has many containers.
+  results: z.string().optional().describe("`downloaded`, if the CLI has taken the results."),
+  // These come last, because Kubernetes cuts off the end of a report when a pod has many containers.
   output: z
     .string()
     .transform((text) => text.replaceAll("\x1f", "\n"))
     .optional()
     .describe("That task's last lines, with the byte 0x1F in place of each line break."),
+  lineIndex: z.string().optional().describe("Which task wrote which of the log's last lines."),
 });
 
 export type Report = z.output<typeof reportSchema>;

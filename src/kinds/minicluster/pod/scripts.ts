@@ -3,9 +3,12 @@ import type { Runtime } from "../runtimes/runtime.ts";
 import attempts from "./attempts.sh";
 import collector from "./collector.sh";
 import common from "./common.sh";
+import enter from "./enter.sh";
 import entry from "./entry.sh";
 import environment from "./environment.sh";
+import exact from "./exact.sh";
 import exit from "./exit.sh";
+import { fileScripts } from "./files/scripts.ts";
 import finish from "./finish.sh";
 import floodPrint from "./flood-print.sh";
 import floodSend from "./flood-send.sh";
@@ -13,6 +16,8 @@ import frames from "./frames.sh";
 import hooks from "./hooks.sh";
 import judge from "./judge.sh";
 import launch from "./launch.sh";
+import lineIndex from "./line-index.sh";
+import listener from "./listener.sh";
 import memory from "./memory.sh";
 import mpiInit from "./mpi-init.sh";
 import notice from "./notice.sh";
@@ -23,6 +28,7 @@ import report from "./report.sh";
 import settle from "./settle.sh";
 import sidecar from "./sidecar.sh";
 import sidecarSteps from "./sidecar-steps.sh";
+import signatures from "./signatures.sh";
 import spool from "./spool.sh";
 import spoolReader from "./spool-reader.sh";
 import states from "./states.sh";
@@ -35,12 +41,18 @@ import verdict from "./verdict.sh";
 import words from "./words.sh";
 
 const commonScripts = {
+  ...fileScripts,
   "attempts.sh": attempts,
   "collector.sh": collector,
   "common.sh": common,
   "entry.sh": entry,
   "environment.sh": environment,
   "exit.sh": exit,
+  "signatures.sh": signatures,
+  "listener.sh": listener,
+  "line-index.sh": lineIndex,
+  "exact.sh": exact,
+  "enter.sh": enter,
   "finish.sh": finish,
   "flood-print.sh": floodPrint,
   "flood-send.sh": floodSend,

@@ -1,5 +1,8 @@
+import { keepSecondsOf } from "../api/files.ts";
+import { hasLastingWorkingDir } from "../api/lasting-volumes.ts";
 import { annotations, paths } from "../api/names.ts";
 import type { Plan } from "../controller/plan.ts";
+import { uploadPort } from "../runtimes/network.ts";
 import { reportFields } from "./report.ts";
 import type { Setting, Settings } from "./setting.ts";
 import { flagSetting, numberSetting, settingFileName, textSetting } from "./setting.ts";
@@ -71,6 +74,25 @@ export const commonSettings = {
     () => undefined,
   ),
   logDirectory: textSetting("`logging.directory`.", ({ spec }) => spec.logging.directory),
+  placesInputs: flagSetting(
+    "Whether the spec has `files` or `transfer`.",
+    ({ spec }) => !!(spec.files ?? spec.transfer),
+  ),
+  workingDir: textSetting("`workingDir`.", ({ main }) => main.workingDir),
+  workingDirLasts: flagSetting("Whether that is on a volume that outlasts the pod.", ({ spec, main }) =>
+    hasLastingWorkingDir(spec, main),
+  ),
+  upload: flagSetting("`transfer.upload`.", ({ spec }) => spec.transfer?.upload),
+  uploadPort: numberSetting("The port on which each pod offers the upload to the others.", (plan) =>
+    plan.spec.transfer?.upload && plan.maxSize > 1 ? uploadPort(plan) : undefined,
+  ),
+  keepSeconds: numberSetting("How long the pods wait for their results to be downloaded.", ({ spec }) =>
+    keepSecondsOf(spec.transfer),
+  ),
+  keyFile: textSetting(
+    "The file with a secret that only this cluster's pods have.",
+    (plan) => plan.runtime.podChanges?.(plan).secretFile?.key,
+  ),
   readerExpected: flagSetting(
     "Whether `muster run` is about to connect to the lead, to read its output.",
     ({ cluster }) => cluster.metadata.annotations?.[annotations.readerExpected] === "true",

@@ -2,6 +2,7 @@
 # The CLI runs this in the lead, to read the spool that spool.sh describes.
 # Usage: spool-reader.sh count            Prints the number of lines that the lead last reported.
 #        spool-reader.sh follow ID FIRST  Prints the segments from FIRST on, and at last "<RS>closed" or "<RS>failed".
+#        spool-reader.sh print ID FIRST   Does the same, but takes the spool to be closed where it now ends.
 # While it follows, each line of input renews the lease. It is the number of the first segment that the CLI still
 # needs, or `done`. A connection that is cut leaves the lease to expire, so that the CLI can come back.
 LC_ALL=C
@@ -9,7 +10,7 @@ muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/spool.sh"
 
-lease_seconds=30
+mode=$1 lease_seconds=30
 
 # Usage: find_segment FIRST. Sets `found` to the oldest segment from FIRST on, and fails if there is none.
 find_segment() {
@@ -33,7 +34,7 @@ print_more() {
 # Usage: print_segment NUMBER, with that segment as input. It returns once the segment is complete and printed.
 print_segment() {
   local idle=0
-  until [[ -s $muster_spool_end ]] || find_segment $(($1 + 1)); do
+  until [[ $mode == print || -s $muster_spool_end ]] || find_segment $(($1 + 1)); do
     if print_more; then idle=0; fi
     if ((idle++ < 200)); then muster_pause 0.03; else muster_pause 0.2; fi
   done
@@ -48,6 +49,7 @@ print_segments() {
     print_segment "$found" <"$muster_spool_folder/$found"
   done
   read -r end <"$muster_spool_end"
+  [[ $mode != print ]] || : "${end:=closed}"
   printf '\036%s\n' "${end:-failed}"
 }
 
@@ -71,5 +73,5 @@ follow() {
 
 case $1 in
 count) muster_has_reported linesSoFar && echo "${muster_reported[linesSoFar]}" ;;
-follow) follow "$2" "$3" ;;
+follow | print) follow "$2" "$3" ;;
 esac

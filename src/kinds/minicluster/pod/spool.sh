@@ -136,6 +136,8 @@ muster_print_output() {
   ((${#text} > 0)) || return 0
   muster_write_log
   muster_add_to_spool $((${#text} + 8)) muster_print_record "$1" "$2"
+  index_lines "$1" "$lines"
+  [[ ${text: -2} != '\n' ]] || make_room_in_index
 }
 
 muster_close_spool() {

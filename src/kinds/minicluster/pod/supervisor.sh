@@ -10,6 +10,7 @@ source "$muster_files/common.sh"
 source "$muster_files/mpi-init.sh"
 source "$muster_files/task-watch.sh"
 source "$muster_files/exit.sh"
+source "$muster_files/results.sh"
 
 # A wait that only the pod's grace period ends.
 muster_until_killed=86400
@@ -135,4 +136,5 @@ fi
 # Tasks that have outlived their launcher get their time too.
 muster_has_work_ended || muster_own_cause=${muster_own_cause:-launcher}
 [[ $muster_own_cause != launcher ]] || watch_while $((${muster[graceSeconds]} + 3)) muster_has_tasks
+await_download
 exit_by_state

@@ -16,6 +16,11 @@ export function leadPort({ cluster, name }: Plan): number {
   return 20_000 + (digest.readUInt16BE() % 3_333) * 3;
 }
 
+/** The port on which the pods pass an upload on. It is in the range below that of the lead's ports. */
+export function uploadPort(plan: Plan): number {
+  return leadPort(plan) - 10_000;
+}
+
 /**
  * A NetworkPolicy under which only the cluster's own pods can reach a launcher that has no authentication. Policies add
  * up, so opening any more than the ports that the user declared would undo a namespace's own restrictions.

@@ -40,7 +40,7 @@ export const sparedLaunchers = textSetting(
 );
 
 /**
- * What the runtimes have in common whose lead starts processes through the remote shell, which `pod/remote/signing.sh`
+ * What the runtimes have in common whose lead starts processes through the remote shell, which `pod/remote/remote.sh`
  * describes. A runtime spreads this, and adds its summary and its scripts.
  */
 export const remoteShellRuntime = {

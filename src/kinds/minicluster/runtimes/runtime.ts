@@ -42,6 +42,8 @@ export interface Runtime {
   serviceChanges?(plan: Plan): Pick<NonNullable<Service["spec"]>, "selector" | "ports">;
   /** The address of the lead, if the lead is in another cluster and all of this MiniCluster's pods are its workers. */
   remoteLead?(spec: Spec): string | undefined;
+  /** Matches the start of the lines that the runtime logs when all is well. The CLI leaves them out. */
+  chatter?: RegExp;
   /** The words to put before a command that `muster shell` or a Call runs in a pod, to connect it to the runtime. */
   execPrefix?(sharedPath: string): string[];
 }

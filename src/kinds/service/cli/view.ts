@@ -25,8 +25,6 @@ async function logs(
 
 export const serviceView: View<StoredService> = {
   resource: frisbeeServices,
-  // To kubectl, a plain "service" is the core kind.
-  kubectlName: "service.frisbee.dev",
   follow: (service, options) =>
     followProgress(frisbeeServices, service, options, {
       isDone: (seen) => hasFinished(seen) || seen.status?.phase === "Running",

@@ -1,11 +1,12 @@
 import type { ConfigMap } from "../../../../kube/objects.ts";
-import type { ContainerSpec } from "../../api/container.ts";
+import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
 import { settingFiles } from "../../pod/settings.ts";
 import { type Plan } from "../plan.ts";
 import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata } from "./metadata.ts";
+import { exactWorkFiles, specFiles } from "./user-files.ts";
 
 type Files = Record<string, string>;
 
@@ -26,16 +27,22 @@ function mainFiles({ main, mainIndex, mode }: Plan): Files {
   return {
     ...hookFiles(mainIndex, { init, pre, brokerPre, workerPre, post }),
     ...(script && mode !== "interactive" ? { [`script.${mainIndex}`]: script } : {}),
+    ...(mode === "interactive" ? {} : exactWorkFiles(main, mainIndex)),
   };
 }
 
-function sidecarFiles({ command, commands = {} }: ContainerSpec, position: number): Files {
+function sidecarFiles(sidecar: ContainerSpec, position: number): Files {
+  const { commands = {} } = sidecar;
+  const command = hasExactWork(sidecar)
+    ? `/bin/bash -p "$muster_files/exact.sh" ${position}`
+    : sidecar.command;
   const { init, servicePre, post, script } = commands;
   // A sidecar exits with its command's exit code, so that the kubelet restarts a sidecar whose command fails.
   const run = `${command || (script ? `/bin/bash ${paths.script}` : ":")}\n\nmuster_code=$?`;
   return {
     ...hookFiles(position, { init, servicePre, command: run, post }),
     ...(script ? { [`script.${position}`]: script } : {}),
+    ...exactWorkFiles(sidecar, position),
   };
 }
 
@@ -49,6 +56,7 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
     [`wait-${plan.mainIndex}.sh`]: supervisor,
     ...settingFiles(plan),
     ...mainFiles(plan),
+    ...specFiles(plan.spec),
     ...plan.runtime.files?.(plan),
     ...(plan.size === plan.initialSize ? {} : { size: String(plan.size) }),
   };

@@ -4,6 +4,7 @@ import { annotations, entrypointName, paths } from "../../api/names.ts";
 import type { PodChanges } from "../../runtimes/runtime.ts";
 import type { Plan } from "../plan.ts";
 import { podSecurityContext } from "./pod-settings.ts";
+import { specFileMounts } from "./user-files.ts";
 
 const names = {
   scripts: "muster-scripts",
@@ -85,5 +86,6 @@ export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerS
     ...(changes.mounts?.(container) ?? []),
     ...(container.securityContext?.readOnlyRootFilesystem ? [{ name: names.tmp, mountPath: "/tmp" }] : []),
     ...(isMain ? [{ name: names.facts, mountPath: paths.podFacts, readOnly: true }] : []),
+    ...(isMain ? specFileMounts(plan.spec, scripts) : []),
   ];
 }

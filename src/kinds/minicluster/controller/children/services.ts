@@ -1,4 +1,5 @@
 import type { Pod, Service } from "../../../../kube/objects.ts";
+import type { ContainerSpec } from "../../api/container.ts";
 import { labels, servicesPodName } from "../../api/names.ts";
 import { type Plan } from "../plan.ts";
 import { baseContainer, escapeDollars } from "./container.ts";
@@ -46,6 +47,13 @@ export function sidecarServices(plan: Plan): Service[] {
     }));
 }
 
+/** A service's command. It is unset if the service runs its image's entrypoint. */
+function commandOf({ command, args, noWrapEntrypoint }: ContainerSpec): string[] | undefined {
+  if (noWrapEntrypoint) return undefined;
+  if (args?.length) return args;
+  return command ? ["/bin/sh", "-c", command] : undefined;
+}
+
 /** The pod that runs the containers of `spec.services`, if there are any. */
 export function servicesPod(plan: Plan): Pod | undefined {
   const { services = [], pod } = plan.spec;
@@ -64,10 +72,7 @@ export function servicesPod(plan: Plan): Pod | undefined {
       volumes,
       containers: services.map((service, position) => ({
         ...baseContainer(service),
-        command:
-          service.command && !service.noWrapEntrypoint
-            ? ["/bin/sh", "-c", escapeDollars(service.command)]
-            : undefined,
+        command: commandOf(service)?.map(escapeDollars),
         volumeMounts: mounts[position],
       })),
     },

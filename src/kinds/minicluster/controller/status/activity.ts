@@ -19,11 +19,24 @@ function describeEnded({ endedTasks, runningTasks }: Notice): string | undefined
   return `${ended.name} ${ended.isOne ? "has" : "have"} ended, and ${running.name} still ${running.isOne ? "runs" : "run"}`;
 }
 
+/** What the lead says once the work is over, if it has not yet exited. It replaces what the pods show. */
+function afterWork({ name }: Plan, { exitCode, resultsUntil }: Notice): Wait | undefined {
+  if (exitCode === undefined && !resultsUntil) return undefined;
+  const work = exitCode === undefined ? "the work was stopped" : `the work exited with ${exitCode}`;
+  const rest = resultsUntil
+    ? `its results wait for \`muster fetch ${name}\` until ${timestamp(resultsUntil)}`
+    : "the pods are finishing";
+  return { reason: "Running", message: `${work}; ${rest}` };
+}
+
 /** Adds what the lead's notice says of the tasks to `usual`, which is what the pods show. */
-export function withNotice({ graceSeconds }: Plan, usual: Wait, notice: Notice = {}): Wait {
+export function withNotice(plan: Plan, usual: Wait, notice: Notice = {}): Wait {
+  const { graceSeconds } = plan;
   const { stoppingSince, waitingSince, endedSince, quietSince } = notice;
   const joined = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("; ");
   if (usual.reason === "NodeLost") return usual;
+  const finishing = afterWork(plan, notice);
+  if (finishing) return finishing;
   if (stoppingSince) {
     const stopping = `the tasks were told to stop at ${timestamp(stoppingSince)}, and have ${graceSeconds} s`;
     return { ...usual, message: joined(usual.message, stopping), since: usual.since ?? stoppingSince };

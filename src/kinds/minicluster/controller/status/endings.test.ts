@@ -146,3 +146,17 @@ describe("a pod on an unreachable node", () => {
     );
   });
 });
+
+it.each([
+  ["has vanished", exited(137, "The container could not be located", "ContainerStatusUnknown")],
+  ["is shown as waiting", { state: { waiting: { reason: "ContainerCreating" } } }],
+])("the result in a notice stands when the evicted lead's container %s", (_, main) => {
+  const status = { phase: "Failed", ...evicted('Usage of EmptyDir volume "v" exceeds the limit "1Mi". ') };
+  const resultWith = (notice) => {
+    const ranks = ranksOf([pod(0, main, { status, uid: "u" })], 0, new Map([["u", notice]]));
+    return finalPhaseOf(plan, job("Failed", "PodFailurePolicy"), ranks);
+  };
+  expect(resultWith({})).toMatchObject({ reason: "OutcomeUnknown" });
+  expect(resultWith({ exitCode: 3 })).toMatchObject({ reason: "WorkloadFailed", exitCode: 3 });
+  expect(resultWith({ exitCode: 0 })).toMatchObject({ reason: "Completed" });
+});

@@ -84,7 +84,7 @@ function endWithoutResult(pod: Pod, container: ContainerStatus | undefined, lost
 
 /** The end of a pod whose main container exited with another code than 0. A result in its report comes first. */
 function mainEnd(pod: Pod, main: ContainerStatus, { reason, exitCode }: Report): PodEnd {
-  const isFromOutside = outsideCodes.includes(codeOf(main));
+  const isFromOutside = !main.state?.terminated || outsideCodes.includes(codeOf(main));
   const isOutOfMemory = main.state?.terminated?.reason === "OOMKilled";
   const hasResult = exitCode !== undefined || (!!reason && reason !== "OutcomeUnknown");
   if (!hasResult && isFromOutside && !reason) return endWithoutResult(pod, main, lostCodes);
@@ -114,7 +114,8 @@ export function endOf(pod: Pod, main: ContainerStatus | undefined, report: Repor
   const container = ended ?? pod.status?.initContainerStatuses?.find(codeOf);
   if (!hasCurrentProtocol(pod)) return firstReleaseEnd(pod, container);
   const lost = ended ? lostCodes : lenientLostCodes;
-  const end = ended ? mainEnd(pod, ended, report) : endWithoutResult(pod, container, lost);
+  const hasRun = ended ?? (report.exitCode === undefined ? undefined : main);
+  const end = hasRun ? mainEnd(pod, hasRun, report) : endWithoutResult(pod, container, lost);
   const isMisread = end.state === "Done" || (end.state === "Failed" && isReplaced(pod, container, lost));
   return { ...end, overrulesJob: hasFailed && isMisread };
 }

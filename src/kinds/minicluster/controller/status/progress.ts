@@ -47,7 +47,7 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
       "Joining",
       plan.isRemote
         ? `running hooks or connecting to ${plan.runtime.remoteLead?.(plan.spec)}`
-        : "running hooks or joining",
+        : `${plan.spec.transfer?.upload ? "receiving files, " : ""}running hooks or joining`,
     ],
   ];
   for (const [reason, activity] of waits) {

@@ -1,8 +1,10 @@
 import { conditionOf, containerProblem, oneLine } from "../../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../../kube/objects.ts";
 import { annotations, labels } from "../../api/names.ts";
+import type { Notice } from "../../pod/notice.ts";
 import type { Report } from "../../pod/report.ts";
 import { parseReport } from "../../pod/report.ts";
+import type { Notices } from "../notices.ts";
 import { nodeLostSince } from "./lost-node.ts";
 import { endOf, type PodEnd } from "./pod-end.ts";
 
@@ -58,12 +60,19 @@ export function mainContainerStatus({ status, metadata }: Pod): ContainerStatus 
   return status?.containerStatuses?.find(({ name }) => name === metadata.labels?.[labels.cluster]);
 }
 
+/** The report of a pod that has ended. If the kubelet has lost it, the lead's last notice may have the result. */
+function reportOf(pod: Pod, { attempts, exitCode, reason }: Notice = {}): Report {
+  const message = mainContainerStatus(pod)?.state?.terminated?.message;
+  const isLost = pod.status?.phase === "Failed" && parseReport(message).exitCode === undefined;
+  return isLost && exitCode !== undefined ? { attempts, exitCode, reason } : parseReport(message);
+}
+
 /** A Job's pods as ranks, sorted by index. Pods with the same index are sorted oldest first. */
-export function ranksOf(pods: Pod[], now = Date.now()): Rank[] {
+export function ranksOf(pods: Pod[], now = Date.now(), notices?: Notices): Rank[] {
   const ranks = pods.map((pod) => {
     const main = mainContainerStatus(pod);
     const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
-    const report = parseReport(main?.state?.terminated?.message);
+    const report = reportOf(pod, notices?.get(pod.metadata.uid));
     return { index, pod, report, ...(endOf(pod, main, report) ?? liveState(pod, main, now)) };
   });
   const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";

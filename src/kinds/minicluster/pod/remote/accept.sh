@@ -1,11 +1,11 @@
 #!/bin/bash
-# The lead runs this for each connection to its port, with the socket as standard input. signing.sh has the protocol.
+# The lead runs this for each connection to its port, with the socket as standard input. remote.sh has the protocol.
 # Usage: accept.sh LEAD_ID
 IFS=' ' read -r -n 100 -t 10 worker_nonce || exit 0
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/environment.sh"
-source "$muster_files/signing.sh"
+source "$muster_files/signatures.sh"
 source "$muster_files/requests.sh"
 
 send_requests() {

@@ -13,6 +13,11 @@ muster_serve_self() {
   done 2>/dev/null
 }
 
+muster_listen_for_workers() {
+  grep --line-buffered -q . <<<. 2>/dev/null || { echo "the image needs GNU grep" >&2 && return; }
+  muster_listen "${muster[leadPort]}" accept.sh "$(muster_make_nonce)"
+}
+
 muster_open_remote_shell() {
   mkdir "$muster_pods" "$muster_requests"
   (
@@ -20,7 +25,7 @@ muster_open_remote_shell() {
     muster_serve_self
   ) &
   ((muster_last_rank > 0)) || return 0
-  muster_listen </dev/null 2>"$muster_dir/listener-errors" &
+  muster_listen_for_workers </dev/null 2>"$muster_dir/listener-errors" &
   muster_listener=$!
 }
 

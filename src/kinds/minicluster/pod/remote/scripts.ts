@@ -1,5 +1,4 @@
 import accept from "./accept.sh";
-import listener from "./listener.sh";
 import mpiexec from "./mpiexec.sh";
 import obey from "./obey.sh";
 import remote from "./remote.sh";
@@ -8,18 +7,15 @@ import worker from "./remote-worker.sh";
 import requests from "./requests.sh";
 import rsh from "./rsh.sh";
 import shares from "./shares.sh";
-import signing from "./signing.sh";
 
 export const remoteScripts = {
   "accept.sh": accept,
-  "listener.sh": listener,
   "obey.sh": obey,
   "remote-lead.sh": lead,
   "remote-worker.sh": worker,
   "remote.sh": remote,
   "requests.sh": requests,
   "shares.sh": shares,
-  "signing.sh": signing,
 };
 
 /** The same, with those that run an MPI launcher through the remote shell. */

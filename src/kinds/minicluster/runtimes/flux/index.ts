@@ -63,5 +63,7 @@ export const flux: Runtime = {
       ? { selector: { [annotations.completionIndex]: "0" }, ports: [{ name: "flux", port: brokerPort }] }
       : {},
   remoteLead: (spec) => spec.flux?.bursting?.leadBroker?.address || undefined,
+  chatter:
+    /^(?:<\d>|[\w:. +-]{10,40} )?[\w-]+\.(?:debug|info|notice)\[\d+\]: |^muster: flux (?:broker|start) /,
   execPrefix: (sharedPath) => ["/bin/bash", "-c", connectScript, `${sharedPath}/flux-view.sh`],
 };

@@ -30,6 +30,7 @@ muster_wrap_tasks() {
   [[ ${muster[mode]} == submit && ${muster[wrapTasks]} && ${muster_words[*]:4:2} == "flux submit" && ! ${muster_expanded[prefix]} ]] &&
     muster_find_program options "${muster_words[@]:6}" || return 1
   at=$((6 + options)) name=${muster_words[at]}
+  [[ ${muster_words[at + 2]} != "$muster_files/exact.sh" ]] || name=${muster[name]}
   muster_words=("${muster_words[@]:0:6}" "--job-name=${name##*/}" "${muster_words[@]:6:options}"
     /bin/bash -p "$muster_files/task.sh" task "${muster_words[@]:at}")
   ((muster_nodes_at < 0 || ++muster_nodes_at))

@@ -30,7 +30,9 @@ local state = setting("base") .. "/muster"
 local command = shell.info.jobspec.tasks[1].command
 local is_wrapped = command[3] == files .. "/task.sh" and command[4] == "task"
 local is_instance = command[1]:match("flux$") and (command[2] == "broker" or command[2] == "start")
-local has_result = setting("mode") ~= "interactive" and not setting("remote")
+-- `muster submit --into` sets this option.
+local is_followed = shell.options["muster-result"] ~= nil
+local has_result = is_followed or (setting("mode") ~= "interactive" and not setting("remote"))
 
 -- Under a CPU limit the core numbers in the resource set are only a count. Binding tasks to them would put all the
 -- pods of one node on the same few cores.
@@ -106,6 +108,10 @@ local function end_task()
   if status == 0 or has_failed or is_instance or not has_result then return end
   has_failed = true
   local code = status % 128 == 0 and math.floor(status / 256) or 128 + status % 128
+  if is_followed then
+    local pod = parse_exports(read(state .. "/exports")).MUSTER_POD_NAME
+    shell.log("muster: task " .. task.info.rank .. " in pod " .. (pod and pod.value or "?") .. " ended with " .. code)
+  end
   local words = { "/bin/bash", "-p", files .. "/job-event.sh", "failed", job, uri, task.info.rank, code, shell.info.ntasks }
   for at, word in ipairs(words) do words[at] = quote(word) end
   os.execute(table.concat(words, " ") .. " </dev/null >/dev/null 2>&1")

@@ -18,7 +18,9 @@ muster_prepare() {
 
 muster_check_work() {
   ((${muster[tasks]} > 1 || ${muster[size]} > 1)) && [[ ${muster[mode]} == submit ]] || return 0
-  [[ ${muster_words[0]##*/} != @(mpirun|mpiexec)* ]] || muster_refuse_second_launcher
+  local muster_programs
+  muster_list_programs "${muster_words[@]}"
+  [[ ${muster_command_words[0]##*/} != @(mpirun|mpiexec)* ]] || muster_refuse_second_launcher
   muster_find_mpi "${muster_words[@]}" && [[ $muster_mpi != MPICH ]] && muster_refuse_mpi "set runtime: openmpi"
 }
 

@@ -42,11 +42,11 @@ muster_run_torchrun() {
 muster_check_work() {
   local muster_programs
   muster_list_programs "${muster_words[@]}"
-  if muster_runs "$muster_torchrun" && ((muster_last_rank > 0)) && [[ " ${muster_words[*]} " == *" --standalone "* ]]; then
+  if muster_runs "$muster_torchrun" && ((muster_last_rank > 0)) && [[ " ${muster_command_words[*]} " == *" --standalone "* ]]; then
     muster_fail StartFailed "torchrun --standalone cannot span pods; leave that option out"
   elif ! muster_runs "$muster_torchrun"; then
     muster_way=muster_run_torch_tasks
-  elif [[ ${muster_programs[0]##*/} =~ ^($muster_torchrun)$ && " ${muster_words[*]} " != *\ --@(no[-_]python|run[-_]path)\ * ]]; then
+  elif [[ ${muster_programs[0]##*/} =~ ^($muster_torchrun)$ && " ${muster_command_words[*]} " != *\ --@(no[-_]python|run[-_]path)\ * ]]; then
     muster_way=muster_run_torchrun
   else
     muster_way=muster_run_torch_script

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Bash can connect to a port but cannot listen on one, so the lead borrows that from Perl or Python. Each program takes
+# Bash can connect to a port but cannot listen on one, so a pod borrows that from Perl or Python. Each program takes
 # an address, a port and a command, and runs the command with each connection as its standard input.
 
 # shellcheck disable=SC2016
@@ -19,17 +19,13 @@ server.bind((sys.argv[1], int(sys.argv[2])))
 server.listen(4096)
 while True: peer = server.accept()[0]; subprocess.Popen(sys.argv[3:], stdin=peer); peer.close()'
 
-# It returns only if nothing can listen, and then prints why.
+# Usage: muster_listen PORT SCRIPT [ARGUMENT]. It returns only if nothing can listen, and then prints why.
 muster_listen() {
-  local muster_id muster_python muster_arguments
+  local muster_python muster_arguments=("$MUSTER_POD_IP" "$1" "$BASH" -p "$muster_files/$2" "${@:3}")
   export LC_ALL=C
-  muster_id=$(muster_make_nonce)
-  muster_arguments=("$MUSTER_POD_IP" "${muster[leadPort]}" "$BASH" -p "$muster_files/accept.sh" "$muster_id")
-  # Red Hat's images have this Python for their own tools.
-  muster_python=$(type -P python3 || type -P /usr/libexec/platform-python)
-  if ! grep --line-buffered -q . <<<. 2>/dev/null; then
-    echo "the image needs GNU grep" >&2
-  elif [[ $(type -P perl) ]] && { perl -e "$muster_perl_listener" "${muster_arguments[@]}" || [[ ! $muster_python ]]; }; then
+  # Red Hat's images have this Python for their own tools, and a Flux view brings one.
+  muster_python=$(type -P python3 || type -P /usr/libexec/platform-python || type -P "${muster[base]}/view/bin/python3")
+  if [[ $(type -P perl) ]] && { perl -e "$muster_perl_listener" "${muster_arguments[@]}" || [[ ! $muster_python ]]; }; then
     :
   elif [[ $muster_python ]]; then
     "$muster_python" -I -S -c "$muster_python_listener" "${muster_arguments[@]}"

@@ -1,0 +1,50 @@
+import { type StoredMiniCluster, storedSpecOf } from "../kinds/minicluster/api/minicluster.ts";
+import { isFinal } from "../kinds/minicluster/api/status.ts";
+import { Transfers } from "../kinds/minicluster/cli/files/transfers.ts";
+import { watchStatus } from "../kinds/minicluster/cli/live-status.ts";
+import { miniCluster } from "../kinds/minicluster/index.ts";
+import { pause } from "../kube/backoff.ts";
+import { InputError } from "../terminal/errors.ts";
+import { interruptSignal } from "../terminal/interrupt.ts";
+import { progressPrinter } from "../terminal/progress.ts";
+import type { TransferFlags } from "../terminal/view.ts";
+import { type ConnectionFlags, connect } from "./connection.ts";
+import { prepareFolder } from "./run/add-transfer.ts";
+import { findTarget } from "./target.ts";
+
+/** Waits for a MiniCluster's work to end, and downloads its results. It needs no operator. */
+export async function fetch(
+  target: string,
+  patterns: string[],
+  flags: ConnectionFlags & TransferFlags,
+): Promise<void> {
+  const { client, namespace } = connect(flags);
+  const { view, object } = await findTarget(client, namespace, target, [miniCluster]);
+  let cluster = object as StoredMiniCluster;
+  const { name, uid } = cluster.metadata;
+  if (!storedSpecOf(cluster).transfer?.download?.length)
+    throw new InputError(
+      `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
+    );
+  await prepareFolder(flags.to);
+  const signal = interruptSignal();
+  const live = await watchStatus(client, { namespace, name, signal });
+  const transfers = new Transfers(client, cluster, flags, signal);
+  const done = new AbortController();
+  void transfers.download(patterns.length > 0 ? patterns : undefined).then(() => done.abort());
+  const stop = AbortSignal.any([signal, done.signal]);
+  const show = progressPrinter(Date.now());
+  for (let polls = 1; !isFinal(live(cluster).status?.phase) && !stop.aborted; polls++) {
+    await pause(1000, stop);
+    if (!stop.aborted && !transfers.isDownloading) show(live(cluster));
+    // The pods show every ending but a deletion.
+    const stored =
+      polls % 5 === 0 ? await client.get(view.resource, cluster.metadata).catch(() => cluster) : cluster;
+    if (stored?.metadata.uid !== uid) throw new Error(`${name} was deleted, and its results with it`);
+    cluster = stored as StoredMiniCluster;
+  }
+  const isWhole = await transfers.finish(live(cluster));
+  process.exitCode = signal.aborted
+    ? (signal.reason as number)
+    : Number(!isWhole || !transfers.hasDownloaded);
+}

@@ -1,0 +1,62 @@
+import { constants } from "node:fs";
+import { access, mkdir } from "node:fs/promises";
+import { type MiniCluster, miniClusters } from "../../kinds/minicluster/api/minicluster.ts";
+import type { Spec } from "../../kinds/minicluster/api/spec.ts";
+import { systemMessageOf } from "../../kinds/minicluster/cli/files/local.ts";
+import { findUpload } from "../../kinds/minicluster/cli/files/pack.ts";
+import { planFor } from "../../kinds/minicluster/controller/plan.ts";
+import type { LoadedObject } from "../../manifests/load.ts";
+import { InputError } from "../../terminal/errors.ts";
+import { shown } from "../../terminal/names.ts";
+import type { TransferFlags } from "../../terminal/view.ts";
+
+export interface FileFlags extends TransferFlags {
+  download?: string[];
+  /** In seconds. */
+  keep?: number;
+}
+
+/** Makes the folder for a download, so that a mistake shows before the work runs and not after it. */
+export async function prepareFolder(folder = "."): Promise<void> {
+  try {
+    await mkdir(folder, { recursive: true });
+    await access(folder, constants.W_OK);
+  } catch (cause) {
+    throw new InputError(`cannot write in ${shown(folder)}: ${systemMessageOf(cause)}`, { cause });
+  }
+}
+
+function transferOf({ upload, download, keep }: FileFlags): Spec["transfer"] {
+  return {
+    ...(upload && { upload: true }),
+    ...(download && { download }),
+    ...(keep && { keepSeconds: keep }),
+  };
+}
+
+/** Writes `--upload`, `--download` and `--keep` into the one MiniCluster among the objects, and checks the local side. */
+export async function addTransfer(
+  objects: LoadedObject[],
+  flags: FileFlags & { detach?: boolean },
+): Promise<void> {
+  const clusters = objects.filter(({ checked }) => checked?.resource === miniClusters);
+  const asked = transferOf(flags);
+  const isAsked = Object.keys(asked ?? {}).length > 0;
+  if (isAsked && clusters.length !== 1)
+    throw new InputError(
+      `--upload and --download need one MiniCluster, and the input holds ${clusters.length}`,
+    );
+  for (const { object, checked, place } of clusters) {
+    const { spec, mode, isRemote } = planFor(checked!.parsed as MiniCluster);
+    const transfer = { ...spec.transfer, ...asked };
+    if (isAsked) object.spec = { ...(object.spec as object), transfer };
+    if (transfer.upload && !flags.upload)
+      throw new InputError(`${place}: spec.transfer.upload is set, so name the files with --upload`);
+    if (flags.download && (mode === "interactive" || isRemote))
+      throw new InputError("--download needs work that ends; use `muster cp` on a cluster that stays up");
+    if (transfer.download && !flags.detach) await prepareFolder(flags.to);
+    if (!transfer.download && (flags.keep ?? flags.to ?? flags.overwrite))
+      throw new InputError("--to, --keep and --overwrite need --download");
+  }
+  if (flags.upload) await findUpload(flags.upload);
+}

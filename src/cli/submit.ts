@@ -1,0 +1,103 @@
+import { join } from "shlex";
+import { checkers } from "../kinds/index.ts";
+import { type MiniCluster, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
+import { pause } from "../kube/backoff.ts";
+import { examine, type LoadedObject, load } from "../manifests/load.ts";
+import { readSources, readText } from "../manifests/sources.ts";
+import { InputError } from "../terminal/errors.ts";
+import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
+import { print, printable, printStderr } from "../terminal/terminal.ts";
+import { connect } from "./connection.ts";
+import { bootIfAsked, type RunFlags, runObjects } from "./run.ts";
+import type { JobFlags } from "./submit/flags.ts";
+import { submitInto } from "./submit/into.ts";
+import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
+import { type Demands, demandsOf, withDemands } from "./submit/namespace.ts";
+
+type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
+
+async function readScript(path: string): Promise<string> {
+  const text = await readText(path);
+  if (!text.trim()) throw new InputError(`${path}: is empty`);
+  if (/^#SBATCH/m.test(text))
+    printStderr(`${path}: warning: #SBATCH lines have no effect; give their settings as flags`);
+  return text;
+}
+
+/** Checks a draft as `run` checks a file. It has no lines to point to, so problems are named by their fields. */
+function check(draft: Draft, { namespace }: Flags, isFinal: boolean): LoadedObject {
+  const source = { name: "submit", text: JSON.stringify(draft) };
+  const { objects, diagnostics } = examine(checkers, [source], { namespace });
+  const [loaded] = objects;
+  if (!loaded) throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
+  for (const { message } of isFinal ? diagnostics : []) printStderr(`muster: warning: ${message}`);
+  return { ...loaded, place: "submit" };
+}
+
+/** The MiniCluster of `-f`, and the objects that go with it. */
+async function readBase(
+  file: string,
+  { namespace }: Flags,
+): Promise<{ draft: Draft; others: LoadedObject[] }> {
+  const sources = await readSources([file]);
+  const examined = examine(checkers, sources, { namespace });
+  // Its warnings are printed once the flags have changed it.
+  const objects = examined.diagnostics.some(({ severity }) => severity === "error")
+    ? load(checkers, sources, { namespace })
+    : examined.objects;
+  const clusters = objects.filter(({ checked }) => checked?.resource === miniClusters);
+  if (clusters.length !== 1)
+    throw new InputError(`${file}: holds ${clusters.length} MiniClusters, and -f needs one`);
+  return {
+    draft: clusters[0]!.object as unknown as Draft,
+    others: objects.filter((each) => each !== clusters[0]),
+  };
+}
+
+/** A dry run needs no cluster, so it does without one that is missing or slow to answer. */
+async function findDemands(draft: Draft, flags: Flags): Promise<Demands | undefined> {
+  const read = async (): Promise<Demands> => {
+    const { client, namespace } = connect(flags);
+    return demandsOf(client, draft.metadata.namespace ?? namespace);
+  };
+  if (flags.dryRun) return Promise.race([read().catch(() => undefined), pause(3000).then(() => undefined)]);
+  await bootIfAsked(flags);
+  return read();
+}
+
+/** Prints the manifest. The files to upload and download are no part of it, so a comment gives their flags. */
+function printManifest(
+  objects: LoadedObject[],
+  { output = "yaml", upload = [], download = [] }: Flags,
+): void {
+  const words = [
+    ...upload.flatMap((path) => ["--upload", path]),
+    ...download.flatMap((each) => ["--download", each]),
+  ];
+  const hint = `Run it with: muster run FILE ${join(words)}`;
+  if (words.length > 0 && output === "yaml") print(`# ${printable(hint)}`);
+  else if (words.length > 0) printStderr(hint);
+  const manifests = objects.map(({ object }) => object);
+  print(manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output));
+}
+
+export async function submit(args: string[], flags: Flags): Promise<void> {
+  if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
+    throw new InputError(`-n names a namespace, as with kubectl; for ${flags.namespace} tasks, use --tasks`);
+  if (flags.interactive && args.length > 0)
+    throw new InputError("--interactive runs no program; use --into afterwards");
+  if (flags.output && !flags.dryRun)
+    throw new InputError("-o is the format for --dry-run; redirect the output to save it");
+  const work: Work = {
+    args,
+    script: flags.script === undefined ? undefined : await readScript(flags.script),
+  };
+  if (flags.into) return submitInto(flags.into, work, flags);
+  const base = flags.file ? await readBase(flags.file, flags) : { draft: newDraft(work, flags), others: [] };
+  let draft = withFlags(base.draft, work, flags);
+  const parsed = check(draft, flags, false).checked?.parsed as MiniCluster;
+  const demands = await findDemands(draft, flags);
+  if (demands) draft = withDemands(draft, parsed, demands);
+  const objects = [...base.others, check(draft, flags, true)];
+  return flags.dryRun ? printManifest(objects, flags) : runObjects(objects, flags);
+}

@@ -1,0 +1,122 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { runtimeNames } from "../../kinds/minicluster/runtimes/index.ts";
+import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../schema/fields.ts";
+import { output, seconds, wholeNumber } from "../options.ts";
+
+/** The flags of `muster submit` that describe the job. */
+export interface JobFlags {
+  name?: string;
+  image?: string;
+  runtime?: string;
+  view?: string;
+  file?: string;
+  script?: string;
+  launcher?: boolean;
+  interactive?: boolean;
+  pods?: number;
+  maxPods?: number;
+  tasks?: number;
+  cpus?: string;
+  memory?: string;
+  gpus?: number;
+  /** In seconds. */
+  time?: number;
+  env?: Record<string, string>;
+  claim?: Record<string, string>;
+  workdir?: string;
+  user?: number;
+  queue?: string;
+  retries?: number;
+  dryRun?: boolean;
+  replace?: boolean;
+}
+
+function jobName(text: string): string {
+  if (dnsLabel.test(text) && /^[a-z]/.test(text)) return text;
+  throw new InvalidArgumentError("It must be lower-case letters, digits and dashes, starting with a letter.");
+}
+
+function cpus(text: string): string {
+  if (/^[\d.]+m?$/.test(text) && quantityValue(text) > 0) return text;
+  throw new InvalidArgumentError("It must be a number of CPUs, such as 2 or 500m.");
+}
+
+/** Slurm's units are powers of two, and it reads a bare number as megabytes where Kubernetes reads bytes. */
+function memory(text: string): string {
+  const [, number, unit] = /^([\d.]+)([KMGT])(?:i|i?B)?$/i.exec(text) ?? [];
+  const quantity = `${number}${unit?.toUpperCase()}i`;
+  if (quantityPattern.test(quantity) && quantityValue(quantity) > 0) return quantity;
+  throw new InvalidArgumentError("It must be a size with a unit, such as 512M or 4G.");
+}
+
+function variable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [name = "", ...rest] = text.split("=");
+  const value = rest.length > 0 ? rest.join("=") : process.env[name];
+  if (!shellName.test(name))
+    throw new InvalidArgumentError("It must be NAME=VALUE, or NAME for its value here.");
+  if (value === undefined) throw new InvalidArgumentError(`${name} is not set here.`);
+  return { ...earlier, [name]: value };
+}
+
+function claim(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, path] = /^([a-z0-9][-a-z0-9.]*):(\/[^:]*)$/.exec(text) ?? [];
+  if (!name || !path) throw new InvalidArgumentError("It must be CLAIM:/PATH, such as results:/data.");
+  return { ...earlier, [path]: name };
+}
+
+/** Accepts Slurm's name for a flag too. */
+function addAlias(command: Command, alias: string, flag: string): void {
+  const option = command.options.find(({ long }) => long === `--${flag}`)!;
+  command.addOption(
+    new Option(`--${alias} <value>`).hideHelp().argParser((text) => option.parseArg!(text, undefined)),
+  );
+  command.on(`option:${alias}`, () =>
+    command.setOptionValue(flag, command.getOptionValue(new Option(`--${alias}`).attributeName())),
+  );
+}
+
+export function withJobOptions(command: Command): Command {
+  command
+    .optionsGroup("What runs:")
+    .option("--image <image>", "the container image; it needs bash")
+    .addOption(
+      new Option("--runtime <name>", "what starts the tasks; plain, if not given").choices(runtimeNames),
+    )
+    .option("--view <image>", "copy Flux from this image, if yours has none")
+    .option("--script <file>", "run this script as it is written, once for each task")
+    .option("--launcher", "run the script or program once in all; it starts its own tasks")
+    .addOption(
+      new Option("--interactive", "start a Flux cluster that stays up, for --into and shell").conflicts([
+        "script",
+        "launcher",
+      ]),
+    )
+    .option("-f, --file <manifest>", "start from this MiniCluster, and change what the flags say")
+    .option("--into <name>", "run it as a job in that standing Flux cluster")
+    .option("-J, --name <name>", "the job's name; the program's and a random ending, if not given", jobName)
+    .option("-e, --env <name[=value]>", "a variable; may be repeated", variable)
+    .optionsGroup("What it gets:")
+    .option("-N, --pods <count>", "how many pods; 1, if not given", wholeNumber(1, 10_000))
+    .option("--max-pods <count>", "how far `muster scale` may grow a Flux cluster", wholeNumber(1, 10_000))
+    .option("--tasks <count>", "how many tasks in all; one in each pod, if not given", wholeNumber(1))
+    .option("--cpus <count>", "CPUs for each pod", cpus)
+    .option("--memory <size>", "memory for each pod, such as 4G", memory)
+    .option("--gpus <count>", "NVIDIA GPUs for each pod", wholeNumber(1, 1000))
+    .option("-t, --time <limit>", "a time limit: minutes, HH:MM:SS, D-HH, or as in 90s or 2h", seconds)
+    .option("--claim <claim:/path>", "mount a PersistentVolumeClaim; may be repeated", claim)
+    .option("--workdir <path>", "the working directory")
+    .option("--user <uid>", "run as this user, with no privileges", wholeNumber(1, 2 ** 31 - 1))
+    .option("--queue <name>", "wait in this Kueue queue")
+    .option("--retries <count>", "how often to run it again if it fails", wholeNumber(0, 100))
+    .optionsGroup("A manifest instead:")
+    .option("--dry-run", "print the manifest, and run nothing")
+    .addOption(output());
+  for (const [alias, flag] of Object.entries({
+    nodes: "pods",
+    ntasks: "tasks",
+    mem: "memory",
+    "job-name": "name",
+  }))
+    addAlias(command, alias, flag);
+  return command;
+}

@@ -1,0 +1,141 @@
+import type { StoredMiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
+import { gather } from "../../kinds/minicluster/cli/files/gather.ts";
+import { findUpload } from "../../kinds/minicluster/cli/files/pack.ts";
+import { putInPods } from "../../kinds/minicluster/cli/files/upload.ts";
+import { JobReader, type JobResult } from "../../kinds/minicluster/cli/flux-jobs/reader.ts";
+import { FluxSession } from "../../kinds/minicluster/cli/flux-jobs/session.ts";
+import { type JobRequest, submitJob } from "../../kinds/minicluster/cli/flux-jobs/submit.ts";
+import { listRunningRanks } from "../../kinds/minicluster/cli/ranks.ts";
+import { miniCluster } from "../../kinds/minicluster/index.ts";
+import { quantityValue } from "../../schema/fields.ts";
+import { InputError } from "../../terminal/errors.ts";
+import { interruptSignal, unlessInterrupted } from "../../terminal/interrupt.ts";
+import { someOf } from "../../terminal/names.ts";
+import { Printer } from "../../terminal/printer.ts";
+import { progressPrinter } from "../../terminal/progress.ts";
+import { print, printStderr } from "../../terminal/terminal.ts";
+import { connect, connectionWords } from "../connection.ts";
+import { prepareFolder } from "../run/add-transfer.ts";
+import type { RunFlags } from "../run.ts";
+import { findTarget } from "../target.ts";
+import type { JobFlags } from "./flags.ts";
+import { nameFor, type Work } from "./manifest.ts";
+
+type Flags = JobFlags & RunFlags;
+
+/** The flags that describe pods, which a standing cluster has already. */
+const podFlags =
+  "image runtime view file launcher interactive maxPods memory claim user queue retries dryRun replace keep";
+
+function checkFlags({ args, script }: Work, flags: Flags): void {
+  const refused = podFlags.split(" ").find((flag) => flags[flag as keyof Flags] !== undefined);
+  if (refused)
+    throw new InputError(
+      `--${refused.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)} cannot be used with --into`,
+    );
+  if (args.length === 0 && script === undefined)
+    throw new InputError("name the program after --, or a script with --script");
+  if (flags.detach && flags.download)
+    throw new InputError("with --into and --detach, take the results with `muster cp`");
+}
+
+function requestFor(work: Work, flags: Flags): JobRequest {
+  // With only --tasks, Flux chooses the pods. The amounts for a pod can then be shared out only among one task.
+  const pods = flags.pods ?? (flags.tasks && !(flags.cpus ?? flags.gpus) ? 0 : 1);
+  const tasks = flags.tasks ?? pods;
+  const perTask = (flag: string, amount: number | undefined): number | undefined => {
+    if (amount === undefined || Number.isInteger((amount * pods) / tasks))
+      return amount && (amount * pods) / tasks;
+    throw new InputError(`with --into, ${flag} must give each task a whole number`);
+  };
+  return {
+    ...work,
+    name: flags.name ?? nameFor(work, flags),
+    environment: flags.env ?? {},
+    pods,
+    tasks,
+    cpusPerTask: perTask("--cpus", flags.cpus === undefined ? undefined : quantityValue(flags.cpus)),
+    gpusPerTask: perTask("--gpus", flags.gpus),
+    seconds: flags.time,
+    workingDir: flags.workdir,
+  };
+}
+
+/** Downloads a job's results. Resolves with whether all that was asked for has arrived. */
+async function download(
+  { client, cluster }: FluxSession,
+  name: string,
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (!flags.download) return true;
+  const { workdir: from, download: patterns, to = ".", overwrite } = flags;
+  const ranks = await listRunningRanks(client, cluster);
+  const { unmatched, gone, hasFailed } = await gather(client, ranks, {
+    name,
+    from,
+    patterns,
+    to,
+    overwrite,
+    signal,
+  });
+  if (unmatched.length > 0) printStderr(`muster: nothing matches ${someOf(unmatched)}`);
+  if (gone.length > 0) printStderr("muster: a pod ended during the download, and its files are lost");
+  return unmatched.length + gone.length === 0 && !hasFailed;
+}
+
+async function leave(session: FluxSession, id: string, flags: Flags): Promise<void> {
+  const { name, namespace } = session.cluster.metadata;
+  if (flags.rm) return session.run(["flux", "cancel", id]).then(() => printStderr(`job ${id} cancelled`));
+  const where = connectionWords(session.client, namespace, flags);
+  const hints = [
+    `status ${name}${where}`,
+    `logs -f ${name} --job ${id}${where}`,
+    `delete ${name} --job ${id}${where}`,
+  ];
+  printStderr(`job ${id} is left running:${hints.map((command) => `\n  muster ${command}`).join("")}`);
+}
+
+/** Runs one job in a standing Flux cluster, as `run` does a MiniCluster. */
+export async function submitInto(target: string, work: Work, flags: Flags): Promise<void> {
+  checkFlags(work, flags);
+  const request = requestFor(work, flags);
+  const upload = flags.upload && (await findUpload(flags.upload));
+  if (flags.download) await prepareFolder(flags.to);
+  const { client, namespace } = connect(flags);
+  const cluster = (await findTarget(client, namespace, target, [miniCluster])).object as StoredMiniCluster;
+  const session = await FluxSession.open(client, cluster);
+  const show = progressPrinter(Date.now());
+  const interrupted = interruptSignal();
+  const signal = AbortSignal.any([
+    interrupted,
+    ...(flags.timeout ? [AbortSignal.timeout(flags.timeout * 1000)] : []),
+  ]);
+  let result: JobResult | undefined;
+  try {
+    if (upload)
+      await putInPods(client, await listRunningRanks(client, cluster), {
+        upload,
+        folder: flags.workdir ?? ".",
+        signal,
+      });
+    const id = await submitJob(session, request);
+    printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
+    if (flags.detach) print(id);
+    const printer = new Printer();
+    if (!flags.detach)
+      result = await new JobReader(session, id, { ...flags, follow: true, printer, signal }).read();
+    await unlessInterrupted(printer.flush());
+    if (!result) await leave(session, id, flags);
+    const isWhole = !!result && (await download(session, request.name, flags, signal));
+    if (result)
+      show({
+        metadata: { name: id },
+        status: { phase: result.exitCode ? "Failed" : "Succeeded", message: result.message },
+      });
+    process.exitCode = flags.detach ? 0 : result?.exitCode || Number(!isWhole);
+  } catch (error) {
+    if (!interrupted.aborted) throw error;
+  }
+  if (interrupted.aborted) process.exitCode = interrupted.reason as number;
+}

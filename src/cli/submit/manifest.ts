@@ -1,0 +1,136 @@
+import { basename } from "node:path";
+import { miniClusters } from "../../kinds/minicluster/api/minicluster.ts";
+import { labels } from "../../kinds/minicluster/api/names.ts";
+import { merge } from "../../kinds/minicluster/controller/children/merge.ts";
+import { InputError } from "../../terminal/errors.ts";
+import type { JobFlags } from "./flags.ts";
+
+type Fields = Record<string, unknown>;
+
+/** A MiniCluster as a user would write it. */
+export interface Draft {
+  apiVersion: string;
+  kind: string;
+  metadata: { name?: string; generateName?: string; namespace?: string };
+  spec: Fields & { containers: (Fields & { runFlux?: boolean; commands?: Fields })[] };
+}
+
+/** What `submit` runs: a program with its arguments, or a script's text with its arguments. */
+export interface Work {
+  args: string[];
+  script?: string;
+}
+
+/** A name for a job, from the file that it runs. An interpreter's script says more than the interpreter does. */
+export function nameFor({ args }: Work, flags: JobFlags): string {
+  const [program = "", first = ""] = args;
+  const isInterpreter = /^(python[\d.]*|bash|sh|Rscript|julia|perl|torchrun)$/.test(basename(program));
+  const file = flags.script ?? (isInterpreter && /^[^-].*\.\w+$/.test(first) ? first : program);
+  const words = basename(file)
+    .replace(/(?<=.)\.\w+$/, "")
+    .toLowerCase()
+    .slice(0, 30)
+    .match(/[a-z0-9]+/g);
+  return words?.join("-").replace(/^[^a-z]+/, "") || (flags.interactive ? "cluster" : "job");
+}
+
+/** The settings with which a container meets the restricted Pod Security level. */
+export function restrictedContext(runAsUser: number): Fields {
+  return {
+    runAsUser,
+    runAsNonRoot: true,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ["ALL"] },
+    seccompProfile: { type: "RuntimeDefault" },
+  };
+}
+
+function resourcesOf({ cpus, memory, gpus }: JobFlags): Fields | undefined {
+  const limits = { cpu: cpus, memory, "nvidia.com/gpu": gpus };
+  return (cpus ?? memory ?? gpus) ? { requests: limits, limits } : undefined;
+}
+
+function containerFields({ args, script }: Work, flags: JobFlags): Fields {
+  const claims = Object.entries(flags.claim ?? {}).map(([path, claimName], position, all) => [
+    all.findIndex(([, name]) => name === claimName) === position ? claimName : `${claimName}-${position}`,
+    { claimName, path },
+  ]);
+  return {
+    image: flags.image,
+    launcher: flags.launcher,
+    args: args.length > 0 ? args : undefined,
+    commands: script === undefined ? undefined : { rawScript: script },
+    workingDir: flags.workdir,
+    environment: flags.env,
+    resources: resourcesOf(flags),
+    volumes: flags.claim && Object.fromEntries(claims),
+    securityContext: flags.user && restrictedContext(flags.user),
+  };
+}
+
+function specFields(flags: JobFlags): Fields {
+  return {
+    runtime: flags.runtime,
+    interactive: flags.interactive,
+    size: flags.pods,
+    maxSize: flags.maxPods,
+    tasks: flags.tasks,
+    deadlineSeconds: flags.time,
+    retries: flags.retries,
+    jobLabels: flags.queue && { [labels.queue]: flags.queue },
+    flux: flags.view && { container: { image: flags.view, disable: flags.file ? false : undefined } },
+  };
+}
+
+/** The manifest that the flags change, if `-f` names none. */
+export function newDraft(work: Work, flags: JobFlags): Draft {
+  if (!flags.image) throw new InputError("name the container image with --image, or a manifest with -f");
+  if (work.args.length === 0 && work.script === undefined && !flags.interactive)
+    throw new InputError("name the program after --, or a script with --script");
+  const runtime = flags.runtime ?? ((flags.interactive ?? flags.view ?? flags.maxPods) ? "flux" : "plain");
+  const pods = flags.pods ?? 1;
+  if (runtime !== "flux" && (flags.tasks ?? pods) < pods)
+    throw new InputError(`--tasks ${flags.tasks} would leave some of the ${pods} pods with no task`);
+  const name = nameFor(work, flags);
+  return {
+    apiVersion: miniClusters.apiVersion,
+    kind: miniClusters.kind,
+    metadata: flags.dryRun || flags.replace ? { name } : { generateName: `${name}-` },
+    spec: {
+      runtime,
+      size: pods,
+      tasks: flags.interactive ? undefined : 0,
+      flux: runtime === "flux" && !flags.view ? { container: { disable: true } } : undefined,
+      containers: [{}],
+    },
+  };
+}
+
+/** The main container of a draft. */
+export function mainOf({ spec }: Draft): Draft["spec"]["containers"][number] {
+  return spec.containers.find(({ runFlux }) => runFlux) ?? spec.containers[0]!;
+}
+
+/** A draft with some fields of its main container changed. */
+export function withMain(draft: Draft, fields: Fields, main = mainOf(draft)): Draft {
+  const { containers, ...spec } = draft.spec;
+  const changed = containers.map((each) => (each === mainOf(draft) ? merge(main, fields) : each));
+  return { ...draft, spec: { ...spec, containers: changed } };
+}
+
+/** A draft with the work and the settings that the command line gives. New work takes the place of any that it has. */
+export function withFlags(draft: Draft, work: Work, flags: JobFlags): Draft {
+  let main = mainOf(draft);
+  if (work.args.length > 0 || work.script !== undefined) {
+    const commands = main.commands && { ...main.commands, script: undefined, rawScript: undefined };
+    main = { ...main, ...(flags.file && { command: undefined, args: undefined, commands }) };
+  }
+  const metadata = flags.name
+    ? { ...draft.metadata, generateName: undefined, name: flags.name }
+    : draft.metadata;
+  return withMain(
+    { ...draft, metadata, spec: merge(draft.spec, specFields(flags)) },
+    containerFields(work, flags),
+    main,
+  );
+}

@@ -1,0 +1,153 @@
+import { PassThrough } from "node:stream";
+import { pause } from "../../../../kube/backoff.ts";
+import type { Client } from "../../../../kube/client.ts";
+import { isTransient } from "../../../../kube/errors.ts";
+import type { Pod } from "../../../../kube/objects.ts";
+import { timestamp } from "../../../../kube/objects.ts";
+import { someOf } from "../../../../terminal/names.ts";
+import { printStderr } from "../../../../terminal/terminal.ts";
+import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
+import {
+  currentRanks,
+  leadOf,
+  mainContainerStatus,
+  nameRanks,
+  type Rank,
+} from "../../controller/status/ranks.ts";
+import { isRunning } from "../pod-script.ts";
+import { listRanks } from "../ranks.ts";
+import { DamagedError } from "./blocks.ts";
+import { type Download, gather } from "./gather.ts";
+import { runningLeads } from "./leads.ts";
+import { LocalError } from "./local.ts";
+import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
+
+/** `waiting` means that some results are still in the pods, which have not been let go. */
+export type ResultsOutcome = "downloaded" | "lost" | "waiting";
+
+export const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
+
+/** What the lead says once it waits for the download. Times are in milliseconds. */
+interface Wait {
+  since: number;
+  until: number;
+  hasFailed: boolean;
+  /** Stops renewing the lease that keeps the pods beyond `until`. */
+  leave: () => void;
+}
+
+function awaitResultsOnce(lead: PodTransfer): Promise<Wait> {
+  return new Promise((resolve, reject) => {
+    const stdin = new PassThrough();
+    const timer = setInterval(() => stdin.write("\n"), 5000).unref();
+    const leave = (): void => {
+      clearInterval(timer);
+      stdin.end();
+    };
+    const onStdout = (data: Buffer): void => {
+      const [since = 0, until = 0, failed] = data.toString().split(" ").map(Number);
+      stdin.write("\n");
+      resolve({ since: since * 1000, until: until * 1000, hasFailed: failed === 1, leave });
+    };
+    lead
+      .run(["await-results"], onStdout, stdin)
+      .then(() => reject(new DamagedError("the lead stopped answering")), reject)
+      .finally(leave);
+  });
+}
+
+/** Waits for the work to end, through any loss of the connection. It resolves with nothing if this lead ends first. */
+async function awaitResults(lead: PodTransfer): Promise<Wait | undefined> {
+  for (;;) {
+    try {
+      return await lead.retrying(() => awaitResultsOnce(lead));
+    } catch (error) {
+      if (error instanceof PodGoneError) return undefined;
+      if (!(error instanceof DamagedError || isTransient(error))) throw error;
+    }
+  }
+}
+
+/** The ranks whose files have gone: those with no pod that answered, and those whose pod came after the work. */
+function lostRanks(size: number, answered: Rank[], empty: number[], { since }: Wait): number[] {
+  const startOf = (pod: Pod): number => Date.parse(mainContainerStatus(pod)?.state?.running?.startedAt ?? "");
+  const present = answered.filter(({ index, pod }) => !(empty.includes(index) && startOf(pod) > since));
+  const indexes = new Set(present.map(({ index }) => index));
+  return Array.from({ length: size }, (_, index) => index).filter((index) => !indexes.has(index));
+}
+
+async function takeResults(
+  client: Client,
+  stored: StoredMiniCluster,
+  download: Download,
+  { lead, wait }: { lead: PodTransfer; wait: Wait },
+): Promise<ResultsOutcome> {
+  const cluster = (await client.get(miniClusters, stored.metadata)) ?? stored;
+  const ranks = currentRanks(await listRanks(client, cluster)).filter(
+    ({ pod, state }) => isRunning(pod) && state !== "NodeLost",
+  );
+  const { unmatched, empty, gone, hasFailed } = await gather(client, ranks, download);
+  const answered = ranks.filter(({ index }) => !gone.includes(index));
+  const lost = lostRanks(cluster.status?.size ?? 1, answered, empty, wait);
+  if (lost.length > 0)
+    printStderr(`muster: any files of ${nameRanks(lost)} were lost with the pod; ${mountAClaim}`);
+  if (unmatched.length > 0 && !hasFailed) {
+    const names = (await lead.ask("list")).split("\0").filter(Boolean);
+    const there = names.length > 0 ? `has ${someOf(names, 10)}` : "is empty";
+    printStderr(`muster: nothing matches ${someOf(unmatched)}; the lead's working directory ${there}`);
+  }
+  // Work that has failed often leaves no results. After a success, a pattern that matches nothing is a mistake.
+  if (hasFailed || (unmatched.length > 0 && !wait.hasFailed && lost.length === 0)) return "waiting";
+  await lead.ask("release").catch((error: unknown) => {
+    if (!(error instanceof PodGoneError)) throw error;
+  });
+  return lost.length > 0 ? "lost" : "downloaded";
+}
+
+/** Waits for the work to end, and downloads its results. It resolves with nothing if the signal aborts first. */
+export async function downloadResults(
+  client: Client,
+  cluster: StoredMiniCluster,
+  download: Download,
+  onStart: () => void,
+): Promise<ResultsOutcome | undefined> {
+  const { signal, name } = download;
+  try {
+    for await (const pod of runningLeads(client, cluster, signal)) {
+      const lead = new PodTransfer(client, pod, signal);
+      const wait = await awaitResults(lead);
+      if (!wait) continue;
+      onStart();
+      // The last of the work's output is on its way, and should come before the messages about its files.
+      await pause(100);
+      const outcome = await takeResults(client, cluster, download, { lead, wait })
+        .catch((error: unknown) => {
+          if (!(error instanceof LocalError)) throw error;
+          printStderr(`muster: ${error.message}`);
+          return "waiting" as const;
+        })
+        .finally(wait.leave);
+      if (outcome === "waiting")
+        printStderr(
+          `muster: the pods keep their files until ${timestamp(wait.until)}, for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\``,
+        );
+      return outcome;
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  return undefined;
+}
+
+/** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
+export function describeEndedResults(
+  { status }: StoredMiniCluster,
+  ranks: Rank[],
+): { isLost: boolean; message: string } | undefined {
+  if (leadOf(ranks)?.report.results) return { isLost: false, message: "the results have been downloaded" };
+  if (!status?.attempts) return undefined;
+  return {
+    isLost: true,
+    message: `the results were not downloaded, and are lost with the pods; ${mountAClaim}`,
+  };
+}

@@ -1,0 +1,44 @@
+import { quote } from "shlex";
+import type { VolumeMount } from "../../../../kube/objects.ts";
+import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
+import type { Spec } from "../../api/spec.ts";
+
+/** The entries of the entrypoint ConfigMap that carry users' text unchanged: `args`, `rawScript` and `files`. */
+
+type Files = Record<string, string>;
+
+/** A container's raw script, and a file that makes its program and arguments the shell's own. `exact.sh` reads that. */
+export function exactWorkFiles(container: ContainerSpec, position: number): Files {
+  if (!hasExactWork(container)) return {};
+  const { args = [], commands: { rawScript } = {} } = container;
+  const name = `raw-script.${position}`;
+  const script = rawScript
+    ? [...(rawScript.startsWith("#!") ? [] : ["/bin/bash"]), `"$muster_files/${name}"`]
+    : [];
+  return {
+    [`words.${position}`]: `set -- ${[...script, ...args.map(quote)].join(" ")}\n`,
+    ...(rawScript ? { [name]: rawScript } : {}),
+  };
+}
+
+function entriesOf({ files = {} }: Spec): { key: string; path: string; text: string }[] {
+  return Object.entries(files)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([path, text], index) => ({ key: `file.${index}`, path, text }));
+}
+
+/** The texts of `spec.files`. Each that has a relative path comes with that path, for `inputs.sh` to copy it there. */
+export function specFiles(spec: Spec): Files {
+  const entries = entriesOf(spec).flatMap(({ key, path, text }) => [
+    [key, text],
+    ...(path.startsWith("/") ? [] : [[`${key}.path`, path]]),
+  ]);
+  return Object.fromEntries(entries) as Files;
+}
+
+/** A file with an absolute path is mounted there, since the user may not be able to write to that folder. */
+export function specFileMounts(spec: Spec, volume: string): VolumeMount[] {
+  return entriesOf(spec)
+    .filter(({ path }) => path.startsWith("/"))
+    .map(({ key, path }) => ({ name: volume, subPath: key, mountPath: path, readOnly: true }));
+}
