@@ -74,15 +74,16 @@ class Copier {
     await rm(path);
   }
 
-  /** The seconds to copy the file into every pod, and back from the first. */
+  /** The seconds to copy the file into every pod, and back if there is only one. */
   async timeKubectl(size: number): Promise<{ up: number; down: number }> {
     const names = await this.startPods(size, false);
     const up = await timed(() =>
       Promise.all(names.map((name) => this.kubectl("cp", this.file, `${name}:/tmp/data`))),
     );
     const back = `${this.file}.back`;
-    const down = await timed(() => this.kubectl("cp", "--retries=5", `${names[0]}:/tmp/data`, back));
-    await this.check(back);
+    const down =
+      size > 1 ? 0 : await timed(() => this.kubectl("cp", "--retries=5", `${names[0]}:/tmp/data`, back));
+    if (size === 1) await this.check(back);
     await this.sandbox.cleanUp();
     return { up, down };
   }

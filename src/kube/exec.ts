@@ -10,6 +10,11 @@ export interface ExecOptions {
   container: string;
   command: string[];
   stdin?: Readable;
+  /**
+   * Set this if the command need not see the end of its input. An older protocol then serves, which the API server
+   * passes on without translating it, and so with less work.
+   */
+  leavesInputOpen?: boolean;
   onStdout: (data: Buffer) => void;
   onStderr: (data: Buffer) => void;
   /** Set this to allocate a TTY. It is called once, with a function that resizes the TTY. */
@@ -32,6 +37,9 @@ interface ExecStatus {
   message?: string;
   details?: { causes?: { reason?: string; message?: string }[] };
 }
+
+/** The API server copies a long message many times over while it reads it. */
+const messageBytes = 32_768;
 
 const channel = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
 
@@ -73,11 +81,11 @@ function closeWhenUnresponsive(socket: WebSocket, pingMs: number): () => void {
  * if the socket is read slowly.
  */
 export async function exec(client: Client, pod: KubeObject, options: ExecOptions): Promise<ExecResult> {
-  const { container, command, stdin, terminal, signal, pingMs } = options;
+  const { container, command, stdin, terminal, signal, pingMs, leavesInputOpen } = options;
   const query = { container, command, stdin: !!stdin, stdout: true, stderr: !terminal, tty: !!terminal };
   const url = client.transport.url(pathOf(pods, { ...pod.metadata, subresource: "exec" }), query);
   client.transport.hooks.beforeWrite?.();
-  const socket = new WebSocket(url, "v5.channel.k8s.io", {
+  const socket = new WebSocket(url, `v${leavesInputOpen ? 4 : 5}.channel.k8s.io`, {
     ...(await client.transport.credentials.access()),
     handshakeTimeout: 30_000,
     // Masking guards proxies that can read the connection. Under TLS none can, and a mask of zeros costs nothing.
@@ -98,14 +106,17 @@ export async function exec(client: Client, pod: KubeObject, options: ExecOptions
       terminal?.((Width, Height) => send(channel.resize, Buffer.from(JSON.stringify({ Width, Height }))));
       stdin?.on("data", (data: Buffer) => {
         stdin.pause();
-        send(channel.stdin, data, (error) => {
+        const lastAt = Math.floor((data.length - 1) / messageBytes) * messageBytes;
+        for (let at = 0; at < lastAt; at += messageBytes)
+          send(channel.stdin, data.subarray(at, at + messageBytes));
+        send(channel.stdin, data.subarray(lastAt), (error) => {
           if (error) return;
           // A short message only reaches this machine's buffer, which shows nothing.
           if (data.length >= 65_536) noteLife?.();
           stdin.resume();
         });
       });
-      stdin?.on("end", () => send(channel.close, Buffer.of(channel.stdin)));
+      if (!leavesInputOpen) stdin?.on("end", () => send(channel.close, Buffer.of(channel.stdin)));
     });
     socket.on("message", (frame: Buffer) => {
       const data = frame.subarray(1);

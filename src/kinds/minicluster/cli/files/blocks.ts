@@ -3,13 +3,17 @@ import { crc32 } from "node:zlib";
 /** The checked blocks in which an archive travels. `pod/files/blocks.sh` describes the format. */
 
 const blockBytes = 8 * 2 ** 20;
-const scratch = new Uint32Array(16_384);
+const scratch = new Int32Array(16_384);
 const scratchBytes = new Uint8Array(scratch.buffer);
 
-function reverseEachByte(word: number): number {
-  const nibbles = ((word >>> 4) & 0x0f0f0f0f) | ((word & 0x0f0f0f0f) << 4);
-  const pairs = ((nibbles >>> 2) & 0x33333333) | ((nibbles & 0x33333333) << 2);
-  return ((pairs >>> 1) & 0x55555555) | ((pairs & 0x55555555) << 1);
+/** Reverses the order of the bits within each byte of the first words. */
+function reverseBits(words: Int32Array, count: number): void {
+  for (let at = 0; at < count; at++) {
+    let word = words[at]!;
+    word = ((word >> 4) & 0x0f0f0f0f) | ((word & 0x0f0f0f0f) << 4);
+    word = ((word >> 2) & 0x33333333) | ((word & 0x33333333) << 2);
+    words[at] = ((word >> 1) & 0x55555555) | ((word & 0x55555555) << 1);
+  }
 }
 
 /**
@@ -25,13 +29,14 @@ export function cksum(pieces: Uint8Array[]): string {
     for (let start = 0; start < piece.length; start += scratchBytes.length) {
       const part = piece.subarray(start, start + scratchBytes.length);
       scratchBytes.set(part);
-      for (let at = 0; at < part.length / 4; at++) scratch[at] = reverseEachByte(scratch[at]!);
+      reverseBits(scratch, (part.length + 3) >> 2);
       crc = crc32(scratchBytes.subarray(0, part.length), crc);
     }
   }
-  const result = Buffer.alloc(4);
-  result.writeInt32LE(reverseEachByte(crc));
-  return `${result.readUInt32BE()} ${length}`;
+  const view = new DataView(scratch.buffer);
+  view.setUint32(0, crc, true);
+  reverseBits(scratch, 1);
+  return `${view.getUint32(0)} ${length}`;
 }
 
 /** Cuts an archive into blocks. Small pieces are joined, since each becomes a message of its own. */
@@ -60,17 +65,18 @@ export class DamagedError extends Error {}
 
 /** Reads what a pod sends. */
 export async function* fromBlocks(data: AsyncIterable<Buffer>): AsyncGenerator<Arrival> {
-  let [line, sum, filled] = ["", "", 0];
-  let block: Buffer | undefined;
+  let [line, sum, missing] = ["", "", 0];
+  let block: Buffer[] = [];
   for await (let chunk of data) {
     while (chunk.length > 0) {
-      if (block) {
-        const count = chunk.copy(block, filled);
-        [filled, chunk] = [filled + count, chunk.subarray(count)];
-        if (filled < block.length) continue;
-        if (cksum([block]) !== sum) throw new DamagedError("a block has the wrong checksum");
-        yield { block };
-        block = undefined;
+      if (missing > 0) {
+        const piece = chunk.subarray(0, missing);
+        block.push(piece);
+        [missing, chunk] = [missing - piece.length, chunk.subarray(piece.length)];
+        if (missing > 0) continue;
+        const whole = Buffer.concat(block.splice(0));
+        if (cksum([whole]) !== sum) throw new DamagedError("a block has the wrong checksum");
+        yield { block: whole };
         continue;
       }
       const end = chunk.indexOf("\n") + 1 || chunk.length;
@@ -78,7 +84,7 @@ export async function* fromBlocks(data: AsyncIterable<Buffer>): AsyncGenerator<A
       if (line.length > 100) throw new DamagedError("the pod sent something other than blocks");
       if (!line.endsWith("\n")) continue;
       const [, blockSum, bytes] = /^block (\d+ ([1-9]\d{0,6}))\n$/.exec(line) ?? [];
-      if (blockSum) [block, sum, filled] = [Buffer.allocUnsafe(Number(bytes)), blockSum, 0];
+      if (blockSum) [block, sum, missing] = [[], blockSum, Number(bytes)];
       else yield { line: line.trimEnd() };
       line = "";
     }

@@ -49,7 +49,7 @@ export class PodTransfer {
       signal,
       pingMs,
     };
-    const result = await exec(this.client, this.pod, options);
+    const result = await exec(this.client, this.pod, { ...options, leavesInputOpen: true });
     signal.throwIfAborted();
     if (result.outcome !== "exited") throw new DamagedError(result.message);
     if (result.exitCode === 0) return remarks;
@@ -147,11 +147,11 @@ export class PodTransfer {
       }
       try {
         const skipped = await extractInto(into, archive());
-        stdin.end();
+        stdin.end("done\n");
         const remarks = (await running).split("\n").filter(Boolean);
         return { matched, warnings: [...remarks, ...skipped.map((what) => `left out ${what}`)] };
       } catch (error) {
-        stdin.end();
+        stdin.destroy(error as Error);
         count("done", -share.done);
         count("total", -share.total);
         throw error;

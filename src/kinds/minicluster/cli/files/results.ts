@@ -42,7 +42,7 @@ function awaitResultsOnce(lead: PodTransfer): Promise<Wait> {
     const timer = setInterval(() => stdin.write("\n"), 5000).unref();
     const leave = (): void => {
       clearInterval(timer);
-      stdin.end();
+      stdin.destroy(new DamagedError("the wait is over"));
     };
     const onStdout = (data: Buffer): void => {
       const [since = 0, until = 0, failed] = data.toString().split(" ").map(Number);

@@ -4,33 +4,52 @@
 # A block waits in memory while it is checked, so that a pod whose disk is full can still send its files.
 
 block_bytes=$((8 * 1024 * 1024))
-block_file=$muster_dir/block.$$
+# Two files take turns, so that one block is passed on while the next is read.
+block_files=("$muster_dir/block.$$."{0,1})
 
-# Usage: read_block BYTES
+# Usage: read_block BYTES. Reads into the next file, and leaves what cksum says of it in `sum`.
+# The file is overwritten in place, which is much faster than making it anew.
 read_block() {
-  dd bs=1M count="$1" iflag=count_bytes,fullblock status=none of="$block_file"
+  local summary
+  block_file=${block_files[++block_count % 2]}
+  summary=$(LC_ALL=C dd bs=1M count="$1" iflag=count_bytes,fullblock conv=notrunc of="$block_file" 2>&1) ||
+    { echo "$summary" >&2 && return 1; }
+  summary=${summary##*$'\n'}
+  [[ ${summary%% *} == "${block_sizes[block_count % 2]}" ]] || truncate -s "${summary%% *}" "$block_file"
+  block_sizes[block_count % 2]=${summary%% *}
+  sum=$(cksum <"$block_file")
+}
+
+print_block() {
+  echo "block $sum" && cat "$block_file"
+}
+
+# Waits for the block before this one to be passed on, and fails if that has failed.
+await_block() {
+  [[ ! $passer ]] || wait "$passer"
 }
 
 # Usage: receive_blocks [COPY]. Prints the archive that arrives as input, and appends the blocks to the file COPY.
 # It returns 3 if the input ends early or is damaged, in which case another try may succeed.
 receive_blocks() {
-  local kind crc bytes
+  local kind crc bytes sum passer=
   while IFS=' ' read -r -n 100 -t 120 kind crc bytes && [[ $kind == block && $bytes =~ ^[0-9]{1,8}$ ]]; do
-    read_block "$bytes" || return 1
-    [[ $(cksum <"$block_file") == "$crc $bytes" ]] || return 3
-    [[ ! $1 ]] || { echo "block $crc $bytes" && cat "$block_file"; } >>"$1" || return 1
-    cat "$block_file" || return 1
+    read_block "$bytes" && await_block || return 1
+    [[ $sum == "$crc $bytes" ]] || return 3
+    { [[ ! $1 ]] || print_block >>"$1"; } && cat "$block_file" &
+    passer=$!
   done
+  await_block || return 1
   [[ $kind == end ]] || return 3
   [[ ! $1 ]] || echo end >>"$1"
 }
 
-# Usage: send_blocks FD. Prints its input as blocks. The reader answers each with a line on FD, and may be two behind.
+# Usage: send_blocks FD. Prints its input as blocks. The reader answers each with a line on FD, and may be three behind.
 send_blocks() {
-  local count=0
-  while read_block "$block_bytes" || return; [[ -s $block_file ]]; do
-    ((count++ < 2)) || read -r -t 120 -u "$1" _ || return
-    echo "block $(cksum <"$block_file")"
-    cat "$block_file" || return
+  local sum passer=
+  while read_block "$block_bytes" && await_block || return; [[ -s $block_file ]]; do
+    ((block_count <= 3)) || read -r -t 120 -u "$1" _ || return
+    print_block &
+    passer=$!
   done
 }

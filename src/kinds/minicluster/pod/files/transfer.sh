@@ -13,7 +13,7 @@ unset TAR_OPTIONS CDPATH
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/unpack.sh"
-trap 'rm -f "$block_file"' EXIT
+trap 'rm -f "${block_files[@]}"' EXIT
 trap '' PIPE
 
 fail() {
@@ -70,7 +70,7 @@ print_found() {
 
 # tar exits with 1 if a file changed while it was read. It has then said so, and has sent the file as it found it.
 get() {
-  local found answers
+  local found answers answer
   enter "$1"
   match "${@:2}"
   if ((${#found[@]} > 0)); then
@@ -83,7 +83,7 @@ get() {
   fi
   echo end
   # Kubernetes drops the output that is still on its way when a command exits.
-  while read -r -t 120 _; do :; done
+  while read -r -t 120 answer && [[ $answer != 'done' ]]; do :; done
 }
 
 await_results() {

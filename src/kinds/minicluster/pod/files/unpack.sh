@@ -43,7 +43,7 @@ unpack() {
   )
   status=$?
   problem=${problem%%$'\n'*}
-  rm -rf "$staging" "$block_file"
+  rm -rf "$staging" "${block_files[@]}"
   return "$status"
 }
 
