@@ -39,7 +39,7 @@ interface ExecStatus {
 }
 
 /** The API server copies a long message many times over while it reads it. */
-const messageBytes = 32_768;
+const messageBytes = 40_000;
 
 const channel = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
 

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { resolve } from "node:path";
 
 /** Starts a program. `done` resolves with its exit code and all that it wrote. */
-export function start(program, args, { env = {}, input = "" } = {}) {
-  const child = spawn(program, args, { env: { ...process.env, KUBECONFIG: "/dev/null", ...env } });
+export function start(program, args, { env = {}, input = "", cwd } = {}) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, KUBECONFIG: "/dev/null", ...env } });
   const output = { stdout: "", stderr: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => (output.stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text) => (output.stderr += text));
@@ -14,7 +14,7 @@ export function start(program, args, { env = {}, input = "" } = {}) {
 
 /** Starts the built CLI of this checkout, or of the folder `build`. It sees no cluster unless it is given one. */
 export function startMuster(args, { build = ".", ...options } = {}) {
-  return start(process.execPath, [join(build, "dist/muster.js"), ...args], options);
+  return start(process.execPath, [resolve(build, "dist/muster.js"), ...args], options);
 }
 
 export function muster(args, options) {

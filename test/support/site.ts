@@ -20,8 +20,9 @@ import {
   serviceAccounts,
 } from "../../src/kube/resources.ts";
 import { start, startMuster } from "./cli.ts";
+import { writeTree } from "./desk.ts";
 import { startProxy, writeKubeconfig } from "./proxy.ts";
-import { manifest } from "./specs.ts";
+import { images, manifest } from "./specs.ts";
 import { until } from "./until.ts";
 
 export const sandbox = inject("sandbox");
@@ -144,13 +145,28 @@ export class Site {
     return started;
   }
 
-  startMuster(command, args, input) {
+  startMuster(command, args, input, cwd) {
     return this.#track(
       startMuster([command, "-n", this.namespace, ...args], {
         env: { KUBECONFIG: sandbox.kubeconfig },
         input,
+        cwd,
       }),
     );
+  }
+
+  /** The user's own folder, in which `atDesk` runs a command. */
+  get desk() {
+    return writeTree(join(this.folder, "desk"), {});
+  }
+
+  atDesk(command, ...args) {
+    return this.startMuster(command, args, "", this.desk);
+  }
+
+  /** Starts `muster submit` for a job named `c` in the sandbox's plainest image. A string of flags is split at spaces. */
+  submit(flags, ...program) {
+    return this.atDesk("submit", "--name", "c", "--image", images.mpi, ...flags.split(" "), "--", ...program);
   }
 
   muster(command, ...args) {

@@ -88,7 +88,8 @@ export class PodTransfer {
   /** Sends files once the script asks for them. Resolves with whether it did. */
   send(args: string[], upload: Upload, openMeter: () => Meter): Promise<boolean> {
     return this.retrying(async () => {
-      const stdin = new PassThrough();
+      // The next block is read and summed while this one is sent.
+      const stdin = new PassThrough({ writableHighWaterMark: 8 * 2 ** 20 });
       let meter: Meter | undefined;
       let sent = 0;
       async function* measured(blocks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

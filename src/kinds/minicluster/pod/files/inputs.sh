@@ -44,7 +44,9 @@ ask_peers() {
     # While a lead may yet get the upload, it is the one that decides how long to wait.
     [[ $answer == absent ]] || { waiting_since=$SECONDS && return; }
   fi
-  ((SECONDS >= 3 && others > 0)) && ask_peer "${muster[name]}-$((next_peer++ % others + 1)).${muster[domain]}"
+  ((SECONDS >= next_ask && others > 0)) || return
+  next_ask=$((SECONDS + 1 + next_peer / others))
+  ask_peer "${muster[name]}-$((next_peer++ % others + 1)).${muster[domain]}"
 }
 
 has_upload() {
@@ -54,7 +56,7 @@ has_upload() {
 }
 
 await_upload() {
-  local state listener waiting_since=0 tries=0 next_peer=0 has_said=
+  local state listener waiting_since=0 tries=0 next_peer=0 next_ask=3 has_said=
   if [[ ${muster[uploadPort]} ]]; then
     muster_listen "${muster[uploadPort]}" offer.sh &>"$muster_dir/offer-errors" &
     listener=$!

@@ -10,6 +10,8 @@ source "$muster_files/common.sh"
 source "$muster_files/unpack.sh"
 source "$muster_files/signatures.sh"
 
+# The lead keeps a worker waiting, so that many workers need not ask again and again during a long upload.
+while [[ $muster_index == 0 && ! -s $upload_state ]] && ((SECONDS < 20)); do muster_pause 0.1; done
 answer=later
 [[ ! -s $upload_state ]] || answer=absent
 [[ $answer == later || ! -e $upload_file ]] || answer=offered

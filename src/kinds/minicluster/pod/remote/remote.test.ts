@@ -42,7 +42,7 @@ function startRank(index, port, command, env) {
       runtime: runtimes.plain,
       spec: { runtime: "plain", size: 2, logging: { quiet: true } },
       settings: { leadPort: String(port), leadAddress: "127.0.0.1" },
-      files: { "remote.key": `${key}\n` },
+      files: { "setting.keyFile": "remote.key", "remote.key": `${key}\n` },
       env: { MUSTER_POD_IP: "127.0.0.1", ...env },
     },
   );
