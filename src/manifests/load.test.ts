@@ -42,7 +42,7 @@ describe("an error has a file, a line, a field and a cause", () => {
     [`${head}spec: {}\n`, "f.yaml:5:1: error: spec.containers: is required"],
     [
       clean.replace("alpha2", "alpha1"),
-      'f.yaml:1:1: error: apiVersion: must be flux-framework.org/v1alpha2, not "flux-framework.org/v1alpha1"',
+      expect.stringMatching(/^f.yaml:1:1: error: apiVersion: is an earlier version; .muster convert/),
     ],
     [
       clean.replace("MiniCluster", "Minicluster"),

@@ -10,7 +10,7 @@ import { clusterTest, fluxTest } from "../support/fixtures.ts";
 import { guardNamespace } from "../support/guarded.ts";
 import { markedWork } from "../support/outcomes.ts";
 import { sandbox } from "../support/site.ts";
-import { images, mpich, plain } from "../support/specs.ts";
+import { images, manifest, mpich, plain } from "../support/specs.ts";
 import { tool } from "../support/tools.ts";
 import { until } from "../support/until.ts";
 
@@ -41,10 +41,12 @@ clusterTest(
       stderr: expect.stringContaining("add --replace"),
     });
     const refusedByServer = {
-      ...edited,
-      podTemplate: { spec: { containers: [{ name: "c" }, { name: "c" }] } },
+      ...manifest(edited),
+      metadata: { name: "c", annotations: { "not a key": "" } },
     };
-    expect((await site.run(refusedByServer, "--replace")).code).toBe(2);
+    expect(
+      (await site.startMuster("run", ["-", "--replace"], JSON.stringify(refusedByServer)).done).code,
+    ).toBe(2);
     expect((await site.get(miniClusters)).metadata.uid).toBe(uid);
     expect(await site.run(edited, "--replace")).toMatchObject({ code: 0, stdout: "edited\n" });
     expect((await site.muster("delete", "c")).code).toBe(0);

@@ -55,7 +55,7 @@ clusterTest(
   "results wait after Ctrl-C and a time limit, and those of a lost pod are reported",
   async ({ site }) => {
     const script = "trap 'touch $HOSTNAME.saved; exit' TERM; echo up; sleep 600 & wait";
-    const { child, output, done } = site.submit("-N 2 --time 25s --download *.saved", "bash", "-c", script);
+    const { child, output, done } = site.submit("-N 2 --time 45s --download *.saved", "bash", "-c", script);
     await until(() => output.stdout === "up\nup\n");
     child.kill("SIGINT");
     expect(await done).toMatchObject({ code: 130, stderr: expect.stringContaining("muster fetch c") });
@@ -123,7 +123,7 @@ clusterTest("a full disk in a pod is named, and cp then changes nothing there", 
   const job = plain({ args: ["sleep", "600"], workingDir: "/work", volumes });
   expect(await runAtDesk(site, job, "--upload big").done).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/Failed .*cannot store the upload: .*(No space left|Wrote only)/),
+    stderr: expect.stringMatching(/Failed .*cannot store the upload: .*No space left/),
   });
   await runAtDesk(site, job, "--upload small/big --replace --detach").done;
   expect(await site.atDesk("cp", "big", "c:").done).toMatchObject({

@@ -11,7 +11,7 @@ describe.each(runtimes)("under %s", (_, spec, runtimeTest) => {
   runtimeTest(
     "a script and its arguments arrive as written, and the tasks' output can be told apart",
     async ({ site }) => {
-      const rawScript = `#!/usr/bin/env perl
+      const rawScript = `#!/usr/bin/env -S LC_ALL=C perl
       $| = 1; print "task $ENV{MUSTER_TASK} has ", unpack("H*", join("|", @ARGV)), "\\n";
       system "${untilGo}"; print "end $ENV{MUSTER_TASK}\\n";`;
       const commands = { rawScript, pre: "export FROM_HOOK=$HOSTNAME PATH=$PATH:/added; cd /shared" };

@@ -7,7 +7,6 @@ export LC_ALL=C
 muster_files=${BASH_SOURCE[0]%/*}
 source "$muster_files/common.sh"
 source "$muster_files/spool.sh"
-source "$muster_files/line-index.sh"
 source "$muster_files/flood-print.sh"
 source "$muster_files/judge.sh"
 source "$muster_files/verdict.sh"

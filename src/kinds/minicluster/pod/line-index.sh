@@ -50,8 +50,9 @@ make_room_in_index() {
 }
 
 report_index() {
+  [[ $last_task ]] || return 0
   end_run
   ((${#line_index} <= line_index_bytes + 100)) || forget_older_runs
   # A run of no lines names the task that wrote last, whose line may lack its line break.
-  muster_report lineIndex "$line_index${last_task:--}:0,."
+  muster_report lineIndex "$line_index$last_task:0,."
 } 2>/dev/null

@@ -6,6 +6,8 @@
 # lines of output before it. Every other line is "TASK STREAM TEXT". The oldest segment is deleted to make room, but
 # not while a reader that still needs it holds a lease.
 
+source "$muster_files/line-index.sh"
+
 muster_spool_folder=${muster[base]}/muster-output
 # This file is empty while the spool is open. It then says why it ended: `closed`, or `failed` if it could not be written.
 muster_spool_end=$muster_dir/spool-end

@@ -43,6 +43,8 @@ unpack() {
   )
   status=$?
   problem=${problem%%$'\n'*}
+  # This is how tar says that the disk filled up in the middle of a write.
+  problem=${problem/Wrote only */No space left on device}
   rm -rf "$staging" "${block_files[@]}"
   return "$status"
 }
