@@ -68,6 +68,7 @@ describe("submit --dry-run", () => {
     ["--image app --memory 4000", "such as 512M or 4G"],
     ["--image app -N 4 --tasks 2", "some of the 4 pods with no task"],
     ["--image app --launcher", "with runtime: plain, batch and launcher cannot be honoured"],
+    ["--image app --download dump.0 dump.1", "dump.1 belongs to no flag"],
     ["--into box --image app", "--image cannot be used with --into"],
   ])("refuses %s", async (flags, message) => {
     expect(await dryRun(flags)).toMatchObject({

@@ -12,6 +12,7 @@ import { followProgress } from "../terminal/progress.ts";
 import { printStderr } from "../terminal/terminal.ts";
 import { addressOf, describeStatus, hasFinished, type Stored } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
+import { warnOfLoss } from "./delete.ts";
 import { followAll, type Workload } from "./run/follow-all.ts";
 import { findTarget } from "./target.ts";
 
@@ -80,6 +81,7 @@ function needsUploadAgain({ kind, object }: Workload): boolean {
 
 export async function suspend(target: string, flags: Flags): Promise<void> {
   const { client, workload } = await findSuspendable(target, flags);
+  warnOfLoss(workload.view, workload.object);
   const edited = await edit(client, workload, { suspend: true }, "suspended");
   if (needsUploadAgain(workload))
     printStderr("muster: its files go with its pods, so `muster resume` will need --upload");

@@ -39,6 +39,11 @@ async function awaitGone(client: Client, view: View, object: KubeObject, signal:
   }
 }
 
+export function warnOfLoss(view: View, object: KubeObject): void {
+  const loss = view.describeLoss?.(object);
+  if (loss) printStderr(`${object.metadata.name}: warning: ${loss}`);
+}
+
 /** Deletes a piece of work, and waits until its tasks have stopped, so that they never run beside the next one's. */
 export async function deleteWork(
   client: Client,
@@ -46,6 +51,7 @@ export async function deleteWork(
   object: KubeObject,
   signal: AbortSignal,
 ): Promise<void> {
+  warnOfLoss(view, object);
   await client.delete(view.resource, object);
   printStderr(`${addressOf(view.resource, object)} deleted`);
   await awaitGone(client, view, object, signal);

@@ -7,6 +7,7 @@ import { pause } from "../kube/backoff.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { progressPrinter } from "../terminal/progress.ts";
+import { printStderr } from "../terminal/terminal.ts";
 import type { TransferFlags } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { prepareFolder } from "./run/add-transfer.ts";
@@ -31,7 +32,7 @@ export async function fetch(
   const live = await watchStatus(client, { namespace, name, signal });
   const transfers = new Transfers(client, cluster, flags, signal);
   const done = new AbortController();
-  void transfers.download(patterns.length > 0 ? patterns : undefined).then(() => done.abort());
+  void transfers.download(patterns).then(() => done.abort());
   const stop = AbortSignal.any([signal, done.signal]);
   const show = progressPrinter(Date.now());
   for (let polls = 1; !isFinal(live(cluster).status?.phase) && !stop.aborted; polls++) {
@@ -44,6 +45,7 @@ export async function fetch(
     cluster = stored as StoredMiniCluster;
   }
   const isWhole = await transfers.finish(live(cluster));
+  if (transfers.hasWorkFailed) printStderr(`muster: the work failed; \`muster status ${name}\` says how`);
   process.exitCode = signal.aborted
     ? (signal.reason as number)
     : Number(!isWhole || !transfers.hasDownloaded);

@@ -41,9 +41,9 @@ async function deleteApplied(client: Client, applied: Applied[]): Promise<void> 
 }
 
 /** The commands to suggest for a workload that is left running. */
-function hintsFor({ view, object }: Workload, where: string): string {
+function hintsFor({ view, object }: Workload, where: string, flags: RunFlags): string {
   const address = addressOf(view.resource, object);
-  const own = view.nextCommands?.(object) ?? [`status ${address}`];
+  const own = view.nextCommands?.(object, flags) ?? [`status ${address}`];
   return [...own, `delete ${address}`].map((command) => `\n  muster ${command}${where}`).join("");
 }
 
@@ -62,7 +62,7 @@ async function reportUnfinished(
     const { metadata } = workload.object;
     const isLeft = (await client.get(workload.view.resource, metadata))?.metadata.uid === metadata.uid;
     if (isLeft && flags.rm) continue;
-    const hints = hintsFor(workload, connectionWords(client, metadata.namespace, flags));
+    const hints = hintsFor(workload, connectionWords(client, metadata.namespace, flags), flags);
     printStderr(`${metadata.name} ${isLeft ? `is left running:${hints}` : "was deleted before it ended"}`);
     isAnyLeft ||= isLeft;
     isAnyDeleted ||= !isLeft;
@@ -88,7 +88,11 @@ export async function bootIfAsked({ sandbox }: ConnectionFlags): Promise<void> {
 }
 
 /** Applies objects that have been checked, follows the work among them, and sets the exit code. */
-export async function runObjects(objects: LoadedObject[], flags: RunFlags): Promise<void> {
+export async function runObjects(
+  objects: LoadedObject[],
+  flags: RunFlags,
+  mustBeNew = !!flags.upload,
+): Promise<void> {
   if (!objects.some(({ checked }) => checked))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   await addTransfer(objects, flags);
@@ -106,6 +110,7 @@ export async function runObjects(objects: LoadedObject[], flags: RunFlags): Prom
     client,
     namespace,
     signal: interrupted,
+    mustBeNew,
     annotationsFor: async (kind, where) =>
       flags.detach ? undefined : viewOf(kind)?.runAnnotations?.(client, where),
     remove: flags.replace

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { join } from "shlex";
 import { checkers } from "../kinds/index.ts";
 import { type MiniCluster, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
@@ -5,6 +6,7 @@ import { pause } from "../kube/backoff.ts";
 import { examine, type LoadedObject, load } from "../manifests/load.ts";
 import { readSources, readText } from "../manifests/sources.ts";
 import { InputError } from "../terminal/errors.ts";
+import { shown } from "../terminal/names.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
 import { print, printable, printStderr } from "../terminal/terminal.ts";
 import { connect } from "./connection.ts";
@@ -21,6 +23,8 @@ async function readScript(path: string): Promise<string> {
   if (!text.trim()) throw new InputError(`${path}: is empty`);
   if (/^#SBATCH/m.test(text))
     printStderr(`${path}: warning: #SBATCH lines have no effect; give their settings as flags`);
+  if (/^\s*srun\s/m.test(text))
+    printStderr(`${path}: warning: there is no srun; leave it out, or use mpirun with --launcher`);
   return text;
 }
 
@@ -78,10 +82,26 @@ function printManifest(
   if (words.length > 0 && output === "yaml") print(`# ${printable(hint)}`);
   else if (words.length > 0) printStderr(hint);
   const manifests = objects.map(({ object }) => object);
-  print(manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output));
+  const text = manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output);
+  print(text.replace(/^ {2}tasks: 0$/m, "$& # one in each pod"));
+}
+
+/** Refuses a command line on which a word may have gone to the wrong side of `--`. */
+function checkProgram(args: string[]): void {
+  const words = process.argv.slice(2);
+  const program = words.includes("--")
+    ? words.slice(words.indexOf("--") + 1)
+    : words.slice(words.length - args.length);
+  if (isDeepStrictEqual(program, args)) return;
+  throw new InputError(
+    `${shown(args[0] ?? "")} belongs to no flag; put the program after --, give each file its own --upload, and quote patterns`,
+  );
 }
 
 export async function submit(args: string[], flags: Flags): Promise<void> {
+  checkProgram(args);
+  if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
+    throw new InputError("--workdir must be an absolute path");
   if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
     throw new InputError(`-n names a namespace, as with kubectl; for ${flags.namespace} tasks, use --tasks`);
   if (flags.interactive && args.length > 0)
@@ -99,5 +119,5 @@ export async function submit(args: string[], flags: Flags): Promise<void> {
   const demands = await findDemands(draft, flags);
   if (demands) draft = withDemands(draft, parsed, demands);
   const objects = [...base.others, check(draft, flags, true)];
-  return flags.dryRun ? printManifest(objects, flags) : runObjects(objects, flags);
+  return flags.dryRun ? printManifest(objects, flags) : runObjects(objects, flags, true);
 }

@@ -64,6 +64,9 @@ function addRunCommands(program: Command): void {
     .usage("--image IMAGE [options] -- PROGRAM [ARGUMENT...]")
     .argument("[program...]", "the program and its arguments, after --; they reach it exactly as given")
     .addHelpText("after", submitExamples)
+    .showHelpAfterError(
+      "Put the program and its own options after --. `muster submit --help` lists the flags.",
+    )
     .action(
       lazy(
         () => import("./submit.ts"),
@@ -116,6 +119,7 @@ function addWatchCommands(program: Command): void {
     .description("open a shell, or run a command, in a pod, as the hooks left it")
     .argument(...cluster)
     .argument("[command...]", "the command, after --")
+    .showHelpAfterError("Put the command and its own options after --.")
     .option(...rank)
     .action(
       lazy(
@@ -127,6 +131,7 @@ function addWatchCommands(program: Command): void {
     .description("copy files to or from the pods of a running MiniCluster")
     .usage("[options] PATH... NAME:[PATH]  or  NAME:PATH PATH")
     .argument("<path...>", "a pod's side is NAME:PATH, in its working directory unless PATH is absolute")
+    .addOption(new Option("-r, --recursive").hideHelp())
     .option(rank[0], "only this pod, counting from 0, and not all", rank[2])
     .option(...overwrite)
     .action(
@@ -138,7 +143,7 @@ function addWatchCommands(program: Command): void {
   withConnectionOptions(program.command("fetch"))
     .description("download the results of work that was started with --download, once it has ended")
     .argument(...cluster)
-    .argument("[pattern...]", "what to take, if not what --download named")
+    .argument("[pattern...]", "take only these files for now, and leave the pods waiting")
     .option(...to)
     .option(...overwrite)
     .action(

@@ -92,7 +92,9 @@ export interface View<T extends Stored = Stored> {
   /** The lines that `muster status NAME` prints below the object's phase and message. */
   describe(object: T, pods: Pod[], now: number): string[];
   /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
-  nextCommands?(object: T): string[];
+  nextCommands?(object: T, flags: TransferFlags): string[];
+  /** What is lost if the object's pods are removed now, beyond the work itself. */
+  describeLoss?(object: T): string | undefined;
   logs(client: Client, object: T, flags: LogFlags): Promise<void>;
 }
 

@@ -89,14 +89,15 @@ fluxTest(
     const muster = (line, ...rest) => bare.atDesk(...line.split(" "), ...rest);
     const into = (flags, ...program) => muster(`submit --into c ${flags} --`, ...program);
     expect(
-      (await muster(`submit --interactive --name c --image ${images.flux} --max-pods 2`).done).code,
+      (await muster(`submit --interactive --name c --image ${images.flux} --max-pods 2 --user 4321`).done)
+        .code,
     ).toBe(0);
     expect((await muster("scale c 3").done).stderr).toContain("1 to 2 pods");
     expect((await muster("scale c 2").done).code).toBe(0);
 
     const script = '#!/bin/sh\nprintf "<%s>" "$V" "$@" >"out-$MUSTER_TASK"; cat input; echo error >&2\n';
     writeTree(bare.desk, { "job.sh": script, input: "sent\n" });
-    const flags = "-N 2 --label --script job.sh -e V={{id}} --upload input --download out-*";
+    const flags = "-N 2 --label --script job.sh -e V={{id}} --workdir own --upload input --download out-*";
     const first = await into(flags, ...awkwardArguments).done;
     expect([first.code, first.stdout.trim().split("\n").sort()]).toEqual([0, ["0: sent", "1: sent"]]);
     expect(first.stderr).toContain("1: error\n");

@@ -22,7 +22,8 @@ clusterTest(
   async ({ site }) => {
     writeTree(join(site.desk, "in"), awkwardTree);
     const script = "mv in out; echo $MUSTER_TASK >out/own; touch $HOSTNAME.log; sleep 1; exit 3";
-    const flags = "-N 2 --user 4321 --upload in --download out --download *.log --to results --replace";
+    const flags =
+      "-N 2 --user 4321 --workdir /tmp/new/folder --upload in --download out --download *.log --to results --replace";
     const results = join(site.desk, "results");
     const first = await site.submit(flags, "bash", "-c", script).done;
     expect(first).toMatchObject({ code: 3, stderr: expect.stringContaining("different copies of out/own") });
@@ -35,6 +36,11 @@ clusterTest(
     };
     expect(readTree(results)).toEqual(expected);
 
+    const sameName = await site.submit(flags.replace(" --replace", ""), "bash", "-c", script).done;
+    expect(sameName).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("c exists already; add --replace"),
+    });
     const second = await site.submit(flags, "bash", "-c", "mkdir out; echo edited >c-0.log").done;
     expect(second).toMatchObject({ code: 0, stderr: expect.stringContaining("would replace c-0.log") });
     expect(readTree(results)).toEqual({ ...expected, "c/c-0.log": "edited\n", "c/out": {} });
@@ -48,6 +54,12 @@ clusterTest("a pattern that matches nothing loses nothing, even with --rm", asyn
     stderr: expect.stringMatching(/nothing matches dump\.\*;.* has Dump\.1\n.*muster fetch c/),
   });
   expect((await bare.atDesk("fetch", "c", "Dump.*").done).code).toBe(0);
+  // A fetch of some files does not let the pods go, and the output can be followed to the end of the work meanwhile.
+  expect(await bare.muster("logs", "-f", "c")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("results wait"),
+  });
+  expect((await bare.muster("delete", "c")).stderr).toContain("results have not been fetched");
   expect(readTree(bare.desk)).toEqual({ "Dump.1": "" });
 });
 

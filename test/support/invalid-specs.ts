@@ -129,6 +129,7 @@ export const invalidSpecs = [
     "spec.containers",
   ],
   ["MPICH with no command", { ...mpich, containers: [{ image: "app" }] }, "spec.containers"],
+  ["args and a command", { containers: [{ image: "app", command: "a", args: ["b"] }] }, "spec.containers[0]"],
   ["a name with a dot", {}, "metadata.name", "a.b"],
   ["a name that starts with a digit", {}, "metadata.name", "1a"],
   ["a name too long for the highest rank", { maxSize: 11 }, "metadata.name", "a".repeat(61)],

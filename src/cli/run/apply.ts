@@ -27,6 +27,8 @@ export interface Destination {
   signal: AbortSignal;
   /** The annotations to add to an object of this kind in this namespace. */
   annotationsFor: (kind: Resource, namespace: string) => Promise<Record<string, string> | undefined>;
+  /** Set if the work must be new, since an earlier run of that name would not use what is given now. */
+  mustBeNew?: boolean;
   /** With `--replace`, this deletes the earlier object that has the name of one of Muster's kinds. */
   remove?: (kind: Resource, earlier: KubeObject) => Promise<void>;
 }
@@ -72,11 +74,16 @@ async function send(
 }
 
 /** Has the server check an object. One that is valid, but cannot be an edit of an earlier one, needs `--replace`. */
-async function check({ client, remove }: Destination, step: Step): Promise<void> {
+async function check({ client, remove, mustBeNew }: Destination, step: Step): Promise<void> {
   const dryRun = { dryRun: "All" };
   // The server says that a name is taken only once it has found the object valid.
   const checkAsNew = (): Promise<unknown> => send(client, step, dryRun, true).catch(ignoring(409));
   if (step.isWork && remove) return void (await checkAsNew());
+  if (step.isWork && mustBeNew)
+    return void (await send(client, step, dryRun, true).catch((cause: Error) => {
+      const remedy = `${step.object.metadata.name} exists already; add --replace to delete it and run this one`;
+      throw hasStatus(cause, 409) ? new InputError(remedy, { cause }) : cause;
+    }));
   await send(client, step, dryRun).catch(async (error: unknown) => {
     if (!step.isWork || !(error instanceof InputError)) throw error;
     await checkAsNew();

@@ -1,6 +1,6 @@
 import type { StoredMiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
 import { gather } from "../../kinds/minicluster/cli/files/gather.ts";
-import { findUpload } from "../../kinds/minicluster/cli/files/pack.ts";
+import { findUpload, type Upload } from "../../kinds/minicluster/cli/files/pack.ts";
 import { putInPods } from "../../kinds/minicluster/cli/files/upload.ts";
 import { JobReader, type JobResult } from "../../kinds/minicluster/cli/flux-jobs/reader.ts";
 import { FluxSession } from "../../kinds/minicluster/cli/flux-jobs/session.ts";
@@ -61,6 +61,24 @@ function requestFor(work: Work, flags: Flags): JobRequest {
   };
 }
 
+async function uploadFor(
+  session: FluxSession,
+  upload: Upload,
+  { workdir }: Flags,
+  signal: AbortSignal,
+): Promise<void> {
+  const { client, cluster } = session;
+  if (!workdir && (await session.run(["flux", "jobs", "-c", "1", "-no", "{id}"])).trim())
+    printStderr(
+      "muster: warning: other jobs are active in this folder, and get these files too; --workdir gives a job its own",
+    );
+  await putInPods(client, await listRunningRanks(client, cluster), {
+    upload,
+    folder: workdir ?? ".",
+    signal,
+  });
+}
+
 /** Downloads a job's results. Resolves with whether all that was asked for has arrived. */
 async function download(
   { client, cluster }: FluxSession,
@@ -113,12 +131,7 @@ export async function submitInto(target: string, work: Work, flags: Flags): Prom
   ]);
   let result: JobResult | undefined;
   try {
-    if (upload)
-      await putInPods(client, await listRunningRanks(client, cluster), {
-        upload,
-        folder: flags.workdir ?? ".",
-        signal,
-      });
+    if (upload) await uploadFor(session, upload, flags, signal);
     const id = await submitJob(session, request);
     printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
     if (flags.detach) print(id);

@@ -35,9 +35,11 @@ export function nameFor({ args }: Work, flags: JobFlags): string {
 }
 
 /** The settings with which a container meets the restricted Pod Security level. */
-export function restrictedContext(runAsUser: number): Fields {
+export function restrictedContext(runAsUser: number, hasClaim: boolean): Fields {
   return {
     runAsUser,
+    // A new volume belongs to root, unless the pod names a group for it.
+    fsGroup: hasClaim ? runAsUser : undefined,
     runAsNonRoot: true,
     allowPrivilegeEscalation: false,
     capabilities: { drop: ["ALL"] },
@@ -64,7 +66,7 @@ function containerFields({ args, script }: Work, flags: JobFlags): Fields {
     environment: flags.env,
     resources: resourcesOf(flags),
     volumes: flags.claim && Object.fromEntries(claims),
-    securityContext: flags.user && restrictedContext(flags.user),
+    securityContext: flags.user && restrictedContext(flags.user, !!flags.claim),
   };
 }
 
@@ -101,13 +103,15 @@ export function newDraft(work: Work, flags: JobFlags): Draft {
       size: pods,
       tasks: flags.interactive ? undefined : 0,
       flux: runtime === "flux" && !flags.view ? { container: { disable: true } } : undefined,
+      // With this field, the cluster gets a working directory that `cp` and `--into` can write to.
+      files: flags.interactive ? {} : undefined,
       containers: [{}],
     },
   };
 }
 
 /** The main container of a draft. */
-export function mainOf({ spec }: Draft): Draft["spec"]["containers"][number] {
+function mainOf({ spec }: Draft): Draft["spec"]["containers"][number] {
   return spec.containers.find(({ runFlux }) => runFlux) ?? spec.containers[0]!;
 }
 

@@ -65,13 +65,14 @@ export function withDemands(draft: Draft, parsed: MiniCluster, { isRestricted, c
   };
   const given = [cpu && `--cpus ${amounts.cpu}`, memory && `--memory ${amounts.memory}`].filter(Boolean);
   if (given.length > 0) printStderr(`muster: the namespace has a quota, so each pod gets ${given.join(" ")}`);
+  const hasClaim = Object.values(main.volumes ?? {}).some(({ claimName }) => claimName);
   const user = main.securityContext?.runAsUser ?? spec.pod?.securityContext?.runAsUser;
   if (isRestricted && user === undefined)
     printStderr(`muster: the namespace is restricted, so the job runs as --user ${usualUser}`);
   return withMain(draft, {
     resources: given.length > 0 ? { requests: amounts, limits: amounts } : undefined,
     securityContext: isRestricted
-      ? { ...restrictedContext(user ?? usualUser), ...main.securityContext }
+      ? { ...restrictedContext(user ?? usualUser, hasClaim), ...main.securityContext }
       : undefined,
   });
 }

@@ -30,6 +30,12 @@ function isReady({ spec }: Plan, { status, metadata }: StoredMiniCluster): boole
   return isWhole || (status?.phase === "Running" && !!spec.minSize);
 }
 
+/** This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted. */
+async function awaitCleanup(last: StoredMiniCluster, { client, signal }: FollowOptions): Promise<void> {
+  if (isFinal(last.status?.phase) && last.status?.jobUID)
+    await watchUntil(client, miniClusters, last, { signal, isDone: () => false });
+}
+
 /**
  * Shows one MiniCluster's progress and output, and transfers its files, until it ends or, if it runs no command, until
  * it is ready. With `--detach` it stops once it is no longer needed. Resolves with the MiniCluster as it was last seen.
@@ -66,13 +72,12 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   });
   const hasFailed = last.status?.phase === "Failed";
   if (hasFailed) output ??= openOutput();
+  if (transfers.isDownloading && !isFinal(last.status?.phase)) await output?.drain();
   await output?.finish(last);
   if (hasFailed && !signal.aborted)
     await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
   if (!(await transfers.finish(last))) options.onTransferFailure();
   show(last);
-  // This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted.
-  if (plan.spec.cleanup && isFinal(last.status?.phase) && last.status?.jobUID)
-    await watchUntil(client, miniClusters, last, { signal, isDone: () => false });
+  if (plan.spec.cleanup) await awaitCleanup(last, options);
   return last;
 }

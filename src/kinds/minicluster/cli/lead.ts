@@ -61,10 +61,12 @@ export class LeadCopy {
       );
     if (!isDone) await this.#whileHeard(silentSeconds.log, (stop) => this.#copyLog(stop));
     if (this.#index?.unknownLines) this.#reportMissing(describeUnknownLines(this.#index.unknownLines));
-    else if (lines.task !== undefined && !this.#filter.hasSeenTasks && !this.options.signal.aborted)
-      printer.notice(
-        "no task has printed anything; the output of hooks, a launcher script or a batch is no task's",
-      );
+    else if (lines.task !== undefined && !this.#filter.hasPassedAny && !this.options.signal.aborted) {
+      const hint = this.#filter.hasSeenTasks
+        ? ""
+        : "; that of hooks, a launcher script or a batch is no task's";
+      printer.notice(`there is no output of task ${lines.task}${hint}`);
+    }
     return this.#isWhole && !this.options.signal.aborted;
   }
 

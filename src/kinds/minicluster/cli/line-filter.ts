@@ -28,8 +28,9 @@ export function needsTasks({ task, label }: LineChoice): boolean {
 
 /** Passes on the chosen part of the output, with labels if those are wanted. */
 export class LineFilter {
-  /** Whether any output was known to be a task's. */
+  /** Whether any output was known to be a task's, and whether any was the chosen task's. */
   hasSeenTasks = false;
+  hasPassedAny = false;
   /** For each stream that is within a line, the task whose line that is. */
   readonly #unfinished = new Map<Stream, number | undefined>();
 
@@ -42,6 +43,7 @@ export class LineFilter {
     const { task: wanted, label, hidden } = this.choice;
     this.hasSeenTasks ||= task !== undefined;
     if (wanted !== undefined && task !== wanted) return;
+    this.hasPassedAny = true;
     const mayHide = hidden && task === undefined;
     if (!label && !mayHide) return this.write(stream, bytes);
     const text = mayHide ? bytes.toString("latin1").replace(hidden, "") : bytes.toString("latin1");

@@ -1,6 +1,5 @@
 import { pipeline } from "node:stream/promises";
 import type { Client } from "../../../kube/client.ts";
-import { type LogOptions, openLog } from "../../../kube/logs.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -9,17 +8,17 @@ import { Printer } from "../../../terminal/printer.ts";
 import { watchUntil } from "../../../terminal/progress.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../../terminal/view.ts";
+import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { isFinal } from "../api/status.ts";
-import { currentRanks, mainContainerStatus } from "../controller/status/ranks.ts";
+import { currentRanks } from "../controller/status/ranks.ts";
+import { printLeadLog, printLog } from "./container-log.ts";
+import { untilResultsWait } from "./files/results.ts";
 import { LeadCopy, type LeadOptions } from "./lead.ts";
 import { type LineChoice, lineChoice, needsTasks } from "./line-filter.ts";
-import { describeRotation, type LineCount, reportedLines } from "./missing.ts";
 import { WorkOutput } from "./output.ts";
 import { findRank, hasRun, listRanks } from "./ranks.ts";
 import { chosenLinesOf, describeGaps, findSavedLog } from "./saved-log.ts";
-import { linesSoFar } from "./spool.ts";
-import { countLines } from "./transcript.ts";
 
 /** Streams the work's output from each lead pod in turn, and waits for as long as the first takes to start. */
 async function followWork(client: Client, cluster: StoredMiniCluster, lines: LineChoice): Promise<void> {
@@ -32,17 +31,25 @@ async function followWork(client: Client, cluster: StoredMiniCluster, lines: Lin
       printStderr(`${latest.metadata.name}: ${describeStatus(latest)}`);
     lastPrinted = describeStatus(latest);
   };
-  const last = await watchUntil(client, miniClusters, cluster, { signal, onChange });
-  process.exitCode = (await output.finish(last)) ? 0 : 1;
+  const { name } = cluster.metadata;
+  const resultsWait = new AbortController();
+  // Without the right to exec, the output is followed until the pods go.
+  if (keepSecondsOf(storedSpecOf(cluster).transfer))
+    untilResultsWait(client, cluster, signal).then(
+      () => resultsWait.abort(),
+      () => undefined,
+    );
+  const last = await watchUntil(client, miniClusters, cluster, {
+    signal: AbortSignal.any([signal, resultsWait.signal]),
+    onChange,
+  });
+  const isWaiting = resultsWait.signal.aborted && !isFinal(last.status?.phase);
+  const isDrained = isWaiting && (await output.drain());
+  process.exitCode = (await output.finish(last)) || isDrained ? 0 : 1;
   if (signal.aborted) process.exitCode = signal.reason as number;
-  else if (!isFinal(last.status?.phase))
-    throw new Error(`${cluster.metadata.name} was deleted before it ended`);
-}
-
-/** How many lines a lead has written. Ask before reading its log, which grows while the lead runs. */
-async function linesWritten(client: Client, pod: Pod): Promise<LineCount> {
-  if (!mainContainerStatus(pod)?.state?.running) return reportedLines(pod);
-  return { lines: (await linesSoFar(client, pod)) ?? 0, isExact: false };
+  else if (isWaiting)
+    printStderr(`muster: the work has ended, and its results wait for \`muster fetch ${name}\``);
+  else if (!isFinal(last.status?.phase)) throw new Error(`${name} was deleted before it ended`);
 }
 
 async function hasLeadLog(client: Client, cluster: StoredMiniCluster): Promise<boolean> {
@@ -86,44 +93,6 @@ async function printByTask(
   });
 }
 
-/** Passes a log on without the lines that match. */
-async function* without(hidden: RegExp | undefined, log: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  if (!hidden) return yield* log;
-  let rest = "";
-  for await (const chunk of log) {
-    const text = rest + chunk.toString("latin1");
-    // The start of a line waits for its end, unless it is too long to be one that is hidden.
-    const end = text.length - text.lastIndexOf("\n") > 4096 ? text.length : text.lastIndexOf("\n") + 1;
-    rest = text.slice(end);
-    yield Buffer.from(text.slice(0, end).replace(hidden, ""), "latin1");
-  }
-  yield Buffer.from(rest, "latin1");
-}
-
-/** Prints one container's log, and resolves with the number of lines that were read. */
-async function printLog(
-  client: Client,
-  pod: Pod,
-  options: LogOptions,
-  hidden: RegExp | undefined,
-): Promise<number> {
-  // The last lines of a log are often hidden ones, so more are read.
-  const tail = hidden && !options.follow ? options.tailLines : undefined;
-  const log = await openLog(client, pod, {
-    ...options,
-    tailLines: tail ? 2 * tail + 500 : options.tailLines,
-  });
-  let read = 0;
-  async function* counting(): AsyncGenerator<Buffer> {
-    for await (const chunk of log as AsyncIterable<Buffer>) {
-      read += countLines(chunk);
-      yield chunk;
-    }
-  }
-  await printTail(tail, (output) => pipeline(without(hidden, counting()), output, { end: false }));
-  return read;
-}
-
 function checkFlags(
   { rank, container, follow, tail }: LogFlags,
   lines: LineChoice,
@@ -147,16 +116,9 @@ export async function logs(client: Client, cluster: StoredMiniCluster, flags: Lo
   const isOutput = !rank && container === cluster.metadata.name;
   if (isOutput && !(await hasLeadLog(client, cluster)) && (await printSavedLog(client, cluster, lines, tail)))
     return;
-  const { pod, state, detail } = await findRank(client, cluster, rank ?? 0);
-  if (!flags.container && !hasRun(pod)) throw new Error(`rank ${rank ?? 0} has no log: ${detail ?? state}`);
+  const { pod, index, state, detail } = await findRank(client, cluster, rank ?? 0);
+  if (!flags.container && !hasRun(pod)) throw new Error(`rank ${index} has no log: ${detail ?? state}`);
   if (needsTasks(lines)) return printByTask(client, pod, { cluster, lines }, tail);
-  const written = isOutput ? await linesWritten(client, pod) : { lines: 0, isExact: false };
-  const read = await printLog(
-    client,
-    pod,
-    { container, follow, tailLines: tail },
-    isOutput ? lines.hidden : undefined,
-  );
-  const rotation = read < (tail ?? Number.POSITIVE_INFINITY) && describeRotation(pod, written, read);
-  if (rotation) printStderr(`muster: ${rotation}`);
+  const options = { container, follow, tailLines: tail };
+  await (isOutput ? printLeadLog(client, pod, options, lines.hidden) : printLog(client, pod, options));
 }

@@ -1,3 +1,4 @@
+import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
 import type { Pod } from "../../../kube/objects.ts";
@@ -73,6 +74,14 @@ export class WorkOutput {
     if (newest) await unlessInterrupted(printed(newest, false));
     if (hasEnded && !newest && !this.options.signal.aborted) return this.#printSavedLog();
     return hasEnded && isWhole;
+  }
+
+  /** Waits for the rest of the output of a lead that stays after the work. Resolves with whether it is complete. */
+  async drain(): Promise<boolean> {
+    await this.#catchUp();
+    const copies = Promise.all(this.#leads.map(({ isWhole }) => isWhole));
+    // A log, unlike a spool, ends only with its container.
+    return (await Promise.race([copies, pause(10_000, this.#signal).then(() => [])])).every(Boolean);
   }
 
   endsWithLinesOf(text: string): boolean {

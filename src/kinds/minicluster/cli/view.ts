@@ -1,7 +1,9 @@
-import type { View } from "../../../terminal/view.ts";
+import { quote } from "shlex";
+import type { TransferFlags, View } from "../../../terminal/view.ts";
 import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
+import type { Spec } from "../api/spec.ts";
 import { planFor } from "../controller/plan.ts";
 import { describeCluster, wide } from "./describe.ts";
 import { expectReader } from "./expect-reader.ts";
@@ -10,10 +12,14 @@ import { watchStatus } from "./live-status.ts";
 import { logs } from "./logs.ts";
 import { ranksIn } from "./ranks.ts";
 
-function nextCommands(cluster: StoredMiniCluster): string[] {
+function nextCommands(cluster: StoredMiniCluster, { to }: TransferFlags): string[] {
   const { name, spec, mode } = planFor({ ...cluster, spec: storedSpecOf(cluster) });
   const own = mode === "interactive" ? [`shell ${name}`, `submit --into ${name}`] : [`logs -f ${name}`];
-  return [`status ${name}`, ...own, ...(keepSecondsOf(spec.transfer) ? [`fetch ${name}`] : [])];
+  return [
+    `status ${name}`,
+    ...own,
+    ...(keepSecondsOf(spec.transfer) ? [`fetch ${name}${to ? ` --to ${quote(to)}` : ""}`] : []),
+  ];
 }
 
 export const miniClusterView: View<StoredMiniCluster> = {
@@ -22,6 +28,10 @@ export const miniClusterView: View<StoredMiniCluster> = {
   followsDetached: true,
   canSuspend: true,
   nextCommands,
+  describeLoss: ({ status, spec }) =>
+    status?.phase === "Running" && (spec as Partial<Spec>).transfer?.download
+      ? "its results have not been fetched, and go with its pods"
+      : undefined,
   watchStatus,
   wide,
   inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),

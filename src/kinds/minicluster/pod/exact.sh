@@ -6,5 +6,5 @@
 muster_files=${BASH_SOURCE[0]%/*}
 # shellcheck source=/dev/null
 source "$muster_files/words.$1"
-type -P -- "$1" >/dev/null || [[ -e $1 ]] || { printf 'muster: %s: command not found\n' "$1" >&2 && exit 127; }
+type -P -- "$1" >/dev/null || [[ -e $1 ]] || { printf 'muster: %s: command not found in the image or the working directory\n' "$1" >&2 && exit 127; }
 exec -- "$@"

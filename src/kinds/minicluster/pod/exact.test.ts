@@ -3,6 +3,7 @@ import { awkwardArguments } from "../../../../test/support/desk.ts";
 import { runPod, startPod } from "../../../../test/support/fake-pod.ts";
 import { planOf } from "../../../../test/support/plans.ts";
 import { warningsFor } from "../api/warnings.ts";
+import { servicesPod } from "../controller/children/services.ts";
 
 it("args reach the program exactly", async () => {
   const { code, log } = await runPod({ args: ["printf", "<%s>", ...awkwardArguments] });
@@ -12,7 +13,7 @@ it("args reach the program exactly", async () => {
 it("a program that is missing is named", async () => {
   expect(await runPod({ args: ["no such"] })).toMatchObject({
     code: 127,
-    log: "muster: no such: command not found\n",
+    log: "muster: no such: command not found in the image or the working directory\n",
   });
 });
 
@@ -40,4 +41,17 @@ it.each([
     ({ message }) => /when (\S+) has no value.*rawScript/.exec(message)[1],
   );
   expect(warnings).toEqual(lost ? [lost] : []);
+});
+
+it("a sidecar's args reach its program exactly, and a service's are safe from Kubernetes' own expansion", async () => {
+  const other = {
+    name: "other",
+    image: "app",
+    args: ["sh", "-c", 'printf %s "$0" >seen; touch done', "$(HOME) *"],
+  };
+  const spec = { containers: [{ image: "app", runFlux: true, command: "true" }, other], services: [other] };
+  const pod = startPod({}, { spec, script: "start-1.sh" });
+  await pod.until("done");
+  expect(pod.read("seen")).toBe("$(HOME) *");
+  expect(servicesPod(planOf(spec)).spec.containers[0].command.at(-1)).toBe("$$(HOME) *");
 });

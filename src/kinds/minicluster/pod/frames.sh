@@ -16,7 +16,7 @@
 #   job-failed   the exit code     The job, `own` or `memory`, the pod and its node. It is for a task without task.sh.
 #   job-lost     0                 The job that has lost a pod.
 #   reply        the request's id  The pod's rank and the exit code. remote/requests.sh has the rest.
-# The lead's own scripts also send begin, await, verdict and close, which collector.sh describes.
+# The lead's own scripts also send begin, await, verdict, end-spool and close, which collector.sh describes.
 
 muster_collector_pipe=$muster_dir/output
 

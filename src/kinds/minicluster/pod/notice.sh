@@ -18,13 +18,14 @@ update_task_notice() {
 
 # The kubelet can lose the report of a pod that it evicts, so a lead that stays after the work tells the result early.
 update_result_notice() {
-  local until
+  local until='' seconds=8
   result_notice=
-  [[ ! $is_active ]] && muster_has_reported exitCode && ((now > ${result_seen_at:=$now} + 8)) &&
-    result_notice=" exitCode=${muster_reported[exitCode]}${muster_reported[reason]:+ reason=${muster_reported[reason]}}"
-  if read -r _ until _ 2>/dev/null <"$muster_dir/results-wait" && ((now > ${results_seen_at:=$now} + 8)); then
-    result_notice+=" resultsUntil=$until"
-  fi
+  read -r _ until _ 2>/dev/null <"$muster_dir/results-wait"
+  # Results that nobody has come for will wait for long.
+  [[ ! $until || -e $muster_dir/results-lease ]] || seconds=1
+  { { [[ $until || ! $is_active ]] && muster_has_reported exitCode; } || [[ $until ]]; } && ((now > ${result_seen_at:=$now} + seconds)) || return 0
+  result_notice=${muster_reported[exitCode]:+ exitCode=${muster_reported[exitCode]}}
+  result_notice+=${muster_reported[reason]:+ reason=${muster_reported[reason]}}${until:+ resultsUntil=$until}
 }
 
 # The collector calls this once a second.

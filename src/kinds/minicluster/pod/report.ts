@@ -28,7 +28,7 @@ export const reportSchema = z.object({
   node: z.string().optional().describe("The name of that pod's node."),
   taskExitCode: count("That task's exit code. It differs from `exitCode` if a launcher script ran the task."),
   signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
-  results: z.string().optional().describe("`downloaded`, if the CLI has taken the results."),
+  results: z.string().optional().describe("`downloaded` or `unmatched`, if the CLI has let the pods go."),
   // These come last, because Kubernetes cuts off the end of a report when a pod has many containers.
   output: z
     .string()

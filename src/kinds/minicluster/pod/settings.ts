@@ -1,6 +1,7 @@
 import { keepSecondsOf } from "../api/files.ts";
 import { hasLastingWorkingDir } from "../api/lasting-volumes.ts";
 import { annotations, paths } from "../api/names.ts";
+import { placesInputs } from "../controller/children/user-files.ts";
 import type { Plan } from "../controller/plan.ts";
 import { uploadPort } from "../runtimes/network.ts";
 import { reportFields } from "./report.ts";
@@ -74,8 +75,9 @@ export const commonSettings = {
     () => undefined,
   ),
   logDirectory: textSetting("`logging.directory`.", ({ spec }) => spec.logging.directory),
-  placesInputs: flagSetting(
-    "Whether the spec has `files` or `transfer`.",
+  placesInputs: flagSetting("Whether the spec has `files`, `transfer`, `args` or `rawScript`.", placesInputs),
+  writesFiles: flagSetting(
+    "Whether it has one of the first two.",
     ({ spec }) => !!(spec.files ?? spec.transfer),
   ),
   workingDir: textSetting("`workingDir`.", ({ main }) => main.workingDir),

@@ -63,30 +63,36 @@ export type Arrival = { block: Buffer } | { line: string };
 /** The data was cut short or changed on its way, so another try may succeed. */
 export class DamagedError extends Error {}
 
+function checked(pieces: Buffer[], sum: string): Buffer {
+  const block = Buffer.concat(pieces);
+  if (cksum([block]) !== sum) throw new DamagedError("a block has the wrong checksum");
+  return block;
+}
+
 /** Reads what a pod sends. */
 export async function* fromBlocks(data: AsyncIterable<Buffer>): AsyncGenerator<Arrival> {
   let [line, sum, missing] = ["", "", 0];
-  let block: Buffer[] = [];
+  const pieces: Buffer[] = [];
+  /** Takes a piece of the block or the line that is under way, and returns it if it is then complete. */
+  const take = (piece: Buffer): Arrival | undefined => {
+    if (missing > 0) {
+      pieces.push(piece);
+      return (missing -= piece.length) > 0 ? undefined : { block: checked(pieces.splice(0), sum) };
+    }
+    line += piece.toString("latin1");
+    if (line.length > 100) throw new DamagedError("the pod sent something other than blocks");
+    if (!line.endsWith("\n")) return undefined;
+    const text = line.trimEnd();
+    const [, blockSum = "", bytes = 0] = /^block (\d+ ([1-9]\d{0,6}))$/.exec(text) ?? [];
+    [line, sum, missing] = ["", blockSum, Number(bytes)];
+    return blockSum ? undefined : { line: text };
+  };
   for await (let chunk of data) {
     while (chunk.length > 0) {
-      if (missing > 0) {
-        const piece = chunk.subarray(0, missing);
-        block.push(piece);
-        [missing, chunk] = [missing - piece.length, chunk.subarray(piece.length)];
-        if (missing > 0) continue;
-        const whole = Buffer.concat(block.splice(0));
-        if (cksum([whole]) !== sum) throw new DamagedError("a block has the wrong checksum");
-        yield { block: whole };
-        continue;
-      }
-      const end = chunk.indexOf("\n") + 1 || chunk.length;
-      [line, chunk] = [line + chunk.toString("latin1", 0, end), chunk.subarray(end)];
-      if (line.length > 100) throw new DamagedError("the pod sent something other than blocks");
-      if (!line.endsWith("\n")) continue;
-      const [, blockSum, bytes] = /^block (\d+ ([1-9]\d{0,6}))\n$/.exec(line) ?? [];
-      if (blockSum) [block, sum, missing] = [[], blockSum, Number(bytes)];
-      else yield { line: line.trimEnd() };
-      line = "";
+      const end = missing || chunk.indexOf("\n") + 1 || chunk.length;
+      const arrival = take(chunk.subarray(0, end));
+      chunk = chunk.subarray(end);
+      if (arrival) yield arrival;
     }
   }
 }

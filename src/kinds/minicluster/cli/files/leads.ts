@@ -24,7 +24,13 @@ export async function* runningLeads(
   for await (const event of watch(client, pods, { namespace, labelSelector, signal })) {
     if (event.type === "failed" || event.type === "deleted") continue;
     for (const pod of event.type === "listed" ? event.objects : [event.object]) {
-      if (!isRunning(pod) || !belongsTo(cluster, pod) || seen.has(pod.metadata.uid)) continue;
+      if (
+        !isRunning(pod) ||
+        pod.metadata.deletionTimestamp ||
+        !belongsTo(cluster, pod) ||
+        seen.has(pod.metadata.uid)
+      )
+        continue;
       seen.add(pod.metadata.uid);
       yield pod;
     }

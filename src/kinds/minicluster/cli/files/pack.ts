@@ -53,21 +53,22 @@ export async function findUpload(
 ): Promise<Upload> {
   const warn = (message: string): void => void (isQuiet || printStderr(`muster: warning: ${message}`));
   const items = new Map<string, Item>();
-  try {
-    for (const path of new Set(paths)) {
-      for await (const item of walk(
-        { path, name: as ?? lastNameOf(path), stats: await stat(path) },
-        path,
-        warn,
-      )) {
-        const earlier = items.get(item.name)?.path;
-        if (earlier && resolve(earlier) !== resolve(item.path))
-          throw new InputError(
-            `${shown(earlier)} and ${shown(item.path)} would both be ${shown(item.name)} in the pod`,
-          );
-        items.set(item.name, item);
-      }
+  const add = async (path: string): Promise<void> => {
+    for await (const item of walk(
+      { path, name: as ?? lastNameOf(path), stats: await stat(path) },
+      path,
+      warn,
+    )) {
+      const earlier = items.get(item.name)?.path;
+      if (earlier && resolve(earlier) !== resolve(item.path))
+        throw new InputError(
+          `${shown(earlier)} and ${shown(item.path)} would both be ${shown(item.name)} in the pod`,
+        );
+      items.set(item.name, item);
     }
+  };
+  try {
+    for (const path of paths) await add(path);
   } catch (error) {
     const { path = "" } = error as NodeJS.ErrnoException;
     const why = systemMessageOf(error);

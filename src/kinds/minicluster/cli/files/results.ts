@@ -22,10 +22,13 @@ import { runningLeads } from "./leads.ts";
 import { LocalError } from "./local.ts";
 import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
 
-/** `waiting` means that some results are still in the pods, which have not been let go. */
-export type ResultsOutcome = "downloaded" | "lost" | "waiting";
+/** With `waiting` some results could not be had, and with `picked` only some were asked for. The pods then stay. */
+export type ResultsOutcome = "downloaded" | "lost" | "waiting" | "picked";
 
-export const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
+/** `isPick` is set if the patterns are not those that the work was started with. */
+type Request = Download & { isPick: boolean };
+
+const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
 
 /** What the lead says once it waits for the download. Times are in milliseconds. */
 interface Wait {
@@ -79,7 +82,7 @@ function lostRanks(size: number, answered: Rank[], empty: number[], { since }: W
 async function takeResults(
   client: Client,
   stored: StoredMiniCluster,
-  download: Download,
+  download: Request,
   { lead, wait }: { lead: PodTransfer; wait: Wait },
 ): Promise<ResultsOutcome> {
   const cluster = (await client.get(miniClusters, stored.metadata)) ?? stored;
@@ -98,9 +101,12 @@ async function takeResults(
   }
   // Work that has failed often leaves no results. After a success, a pattern that matches nothing is a mistake.
   if (hasFailed || (unmatched.length > 0 && !wait.hasFailed && lost.length === 0)) return "waiting";
-  await lead.ask("release").catch((error: unknown) => {
-    if (!(error instanceof PodGoneError)) throw error;
-  });
+  if (download.isPick) return unmatched.length + lost.length > 0 ? "waiting" : "picked";
+  await lead
+    .ask("release", unmatched.length === download.patterns.length ? "unmatched" : "downloaded")
+    .catch((error: unknown) => {
+      if (!(error instanceof PodGoneError)) throw error;
+    });
   return lost.length > 0 ? "lost" : "downloaded";
 }
 
@@ -108,8 +114,8 @@ async function takeResults(
 export async function downloadResults(
   client: Client,
   cluster: StoredMiniCluster,
-  download: Download,
-  onStart: () => void,
+  download: Request,
+  onStart: (hasWorkFailed: boolean) => void,
 ): Promise<ResultsOutcome | undefined> {
   const { signal, name } = download;
   try {
@@ -117,7 +123,7 @@ export async function downloadResults(
       const lead = new PodTransfer(client, pod, signal);
       const wait = await awaitResults(lead);
       if (!wait) continue;
-      onStart();
+      onStart(wait.hasFailed);
       // The last of the work's output is on its way, and should come before the messages about its files.
       await pause(100);
       const outcome = await takeResults(client, cluster, download, { lead, wait })
@@ -127,9 +133,9 @@ export async function downloadResults(
           return "waiting" as const;
         })
         .finally(wait.leave);
-      if (outcome === "waiting")
+      if (outcome === "waiting" || outcome === "picked")
         printStderr(
-          `muster: the pods keep their files until ${timestamp(wait.until)}, for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\``,
+          `muster: the pods keep their files until ${timestamp(wait.until)}, for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\`; \`muster delete ${name}\` frees them`,
         );
       return outcome;
     }
@@ -139,12 +145,27 @@ export async function downloadResults(
   return undefined;
 }
 
+/** Resolves once the work has ended and its pods wait for the download, or once the signal aborts. */
+export async function untilResultsWait(
+  client: Client,
+  cluster: StoredMiniCluster,
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const pod of runningLeads(client, cluster, signal)) {
+    const wait = await awaitResults(new PodTransfer(client, pod, signal));
+    if (wait) return wait.leave();
+  }
+}
+
 /** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
 export function describeEndedResults(
   { status }: StoredMiniCluster,
   ranks: Rank[],
 ): { isLost: boolean; message: string } | undefined {
-  if (leadOf(ranks)?.report.results) return { isLost: false, message: "the results have been downloaded" };
+  const { results } = leadOf(ranks)?.report ?? {};
+  if (results === "unmatched")
+    return { isLost: false, message: "nothing matched --download, and the pods have gone" };
+  if (results) return { isLost: false, message: "the results have been downloaded" };
   if (!status?.attempts) return undefined;
   return {
     isLost: true,

@@ -20,6 +20,7 @@ export class Transfers {
   #download: Promise<ResultsOutcome | undefined> | undefined;
   /** Whether the work has ended, and the download has begun. */
   isDownloading = false;
+  hasWorkFailed = false;
   hasDownloaded = false;
 
   constructor(
@@ -38,18 +39,27 @@ export class Transfers {
   }
 
   /** Starts to wait for the results, and resolves when they have been dealt with. */
-  async download(patterns = storedSpecOf(this.cluster).transfer?.download ?? []): Promise<void> {
+  async download(picked: string[] = []): Promise<void> {
+    const isPick = picked.length > 0;
+    const patterns = isPick ? picked : (storedSpecOf(this.cluster).transfer?.download ?? []);
     if (patterns.length === 0) return;
     const { to = ".", overwrite } = this.flags;
-    const download = { name: this.cluster.metadata.name, patterns, to, overwrite, signal: this.#signal };
+    const download = {
+      name: this.cluster.metadata.name,
+      patterns,
+      isPick,
+      to,
+      overwrite,
+      signal: this.#signal,
+    };
     this.#download = downloadResults(
       this.client,
       this.cluster,
       download,
-      () => (this.isDownloading = true),
+      (hasFailed) => ([this.isDownloading, this.hasWorkFailed] = [true, hasFailed]),
     ).catch((error: unknown) => void this.#fail(error));
     const outcome = await this.#download;
-    this.hasDownloaded = outcome === "downloaded";
+    this.hasDownloaded = outcome === "downloaded" || outcome === "picked";
     if (outcome === "waiting") this.#stuck.abort();
   }
 

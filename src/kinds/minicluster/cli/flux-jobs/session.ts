@@ -16,7 +16,8 @@ export class FluxSession {
   ) {}
 
   static async open(client: Client, cluster: StoredMiniCluster): Promise<FluxSession> {
-    const { runtime } = storedSpecOf(cluster);
+    const { runtime, suspend } = storedSpecOf(cluster);
+    if (suspend) throw new Error(`${cluster.metadata.name} is suspended`);
     if (!runtimes[runtime].honours.includes("flux"))
       throw new InputError(`${cluster.metadata.name} has runtime: ${runtime}, and only Flux takes more jobs`);
     return new FluxSession(client, cluster, (await findRunningRank(client, cluster, 0)).pod);
@@ -36,7 +37,10 @@ export class FluxSession {
     };
     const result = await this.exec(words, { ...streams, signal });
     if (result.outcome !== "exited") throw new Error(result.message);
-    if (result.exitCode !== 0) throw new Error(Buffer.concat(stderr).toString().trim());
+    if (result.exitCode !== 0)
+      throw new Error(
+        Buffer.concat(stderr).toString().trim() || `the command exited with ${result.exitCode}`,
+      );
     return Buffer.concat(stdout).toString();
   }
 }

@@ -19,12 +19,14 @@ export interface JobRequest {
 const maximumBytes = 120_000;
 
 /** The shell text that each task runs. */
-function taskScript({ args, script, environment }: JobRequest): string {
-  const exports = Object.entries(environment).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
-  if (!script) return [...exports, `exec -- ${join(args)}`].join("\n");
+function taskScript({ args, script, environment, workingDir }: JobRequest): string {
+  const setUp = Object.entries(environment).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
+  // Given a folder that is missing, Flux would run the task in another.
+  if (workingDir) setUp.push(`mkdir -p -- ${quote(workingDir)} && cd -- ${quote(workingDir)} || exit`);
+  if (!script) return [...setUp, `exec -- ${join(args)}`].join("\n");
   const file = '"$FLUX_JOB_TMPDIR/script.$FLUX_TASK_RANK"';
   return [
-    ...exports,
+    ...setUp,
     `printf %s ${quote(script)} >${file} && chmod +x ${file} && exec ${file} ${join(args)}`,
   ].join("\n");
 }
@@ -42,7 +44,6 @@ export async function submitJob(session: FluxSession, request: JobRequest): Prom
     "cores-per-task": request.cpusPerTask,
     "gpus-per-task": request.gpusPerTask,
     "time-limit": request.seconds && `${request.seconds}s`,
-    cwd: request.workingDir,
     input: "/dev/null",
     // With this option, tasks.lua ends the job when a task fails, and names that task.
     setopt: "muster-result=1",

@@ -3,9 +3,11 @@ import { parse } from "smol-toml";
 import { describe, expect, it } from "vitest";
 import { awkwardText } from "../../../../../test/support/awkward-text.ts";
 import { planOf } from "../../../../../test/support/plans.ts";
+import { maximumScriptBytes } from "../../api/names.ts";
 import { settingFiles } from "../../pod/settings.ts";
 import { brokerConfig, hostlist } from "../../runtimes/flux/broker-config.ts";
 import { certificateSecret, z85 } from "../../runtimes/flux/certificate.ts";
+import { runtimes } from "../../runtimes/index.ts";
 import { ownPodsPolicy } from "../../runtimes/network.ts";
 import { entrypointConfigMap } from "./entrypoint.ts";
 import { indexedJob } from "./job.ts";
@@ -118,3 +120,12 @@ it("an MPICH cluster admits its own pods, and others only on the ports that it d
     { ports: [{ port: 8080 }] },
   ]);
 });
+
+it.each(Object.keys(runtimes))(
+  "under %s, the most text that a spec may have fits in a ConfigMap beside the scripts",
+  (runtime) => {
+    const containers = [{ image: "app", commands: { script: "x".repeat(maximumScriptBytes) } }];
+    const { data } = entrypointConfigMap(planOf({ runtime, containers }));
+    expect(Buffer.byteLength(Object.values(data).join(""))).toBeLessThan(2 ** 20);
+  },
+);

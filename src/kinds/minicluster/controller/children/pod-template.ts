@@ -9,6 +9,7 @@ import { merge } from "./merge.ts";
 import { podLabels } from "./metadata.ts";
 import { ownMounts, ownVolumes } from "./own-volumes.ts";
 import { placement, podSettings, withNodeLossTolerations } from "./pod-settings.ts";
+import { placesInputs } from "./user-files.ts";
 import { userVolumes } from "./volumes.ts";
 
 /** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
@@ -37,6 +38,7 @@ function mainFields(plan: Plan): Partial<Container> {
   return {
     name,
     command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    ...(placesInputs(plan) && { workingDir: undefined }),
     env: [...envWithOwner(plan, main), ...placeVariables],
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {

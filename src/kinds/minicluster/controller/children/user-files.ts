@@ -2,6 +2,7 @@ import { quote } from "shlex";
 import type { VolumeMount } from "../../../../kube/objects.ts";
 import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
 import type { Spec } from "../../api/spec.ts";
+import type { Plan } from "../plan.ts";
 
 /** The entries of the entrypoint ConfigMap that carry users' text unchanged: `args`, `rawScript` and `files`. */
 
@@ -41,4 +42,12 @@ export function specFileMounts(spec: Spec, volume: string): VolumeMount[] {
   return entriesOf(spec)
     .filter(({ path }) => path.startsWith("/"))
     .map(({ key, path }) => ({ name: volume, subPath: key, mountPath: path, readOnly: true }));
+}
+
+/**
+ * Whether `inputs.sh` runs, and chooses the working directory. It makes a missing one as the container's user, where
+ * the container runtime would make it as root. The manifests of the first release have none of these fields.
+ */
+export function placesInputs({ spec, main }: Plan): boolean {
+  return !!(spec.files ?? spec.transfer) || hasExactWork(main);
 }

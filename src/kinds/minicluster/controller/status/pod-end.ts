@@ -97,6 +97,13 @@ function mainEnd(pod: Pod, main: ContainerStatus, { reason, exitCode }: Report):
   return { state: "Failed", detail: describeEnd(main) };
 }
 
+/** The same, if the kubelet shows that the container has ended, or else a notice has brought the work's result. */
+function mainEndIfKnown(pod: Pod, main: ContainerStatus | undefined, report: Report): PodEnd | undefined {
+  return main && (main.state?.terminated || report.exitCode !== undefined)
+    ? mainEnd(pod, main, report)
+    : undefined;
+}
+
 /** Whether the Job's failure policy replaces a pod whose container has failed. */
 function isReplaced(pod: Pod, container: ContainerStatus | undefined, lost: number[]): boolean {
   const isExcused = !!eviction(pod) || hasCondition(pod, podConditions.replaceable);
@@ -114,8 +121,7 @@ export function endOf(pod: Pod, main: ContainerStatus | undefined, report: Repor
   const container = ended ?? pod.status?.initContainerStatuses?.find(codeOf);
   if (!hasCurrentProtocol(pod)) return firstReleaseEnd(pod, container);
   const lost = ended ? lostCodes : lenientLostCodes;
-  const hasRun = ended ?? (report.exitCode === undefined ? undefined : main);
-  const end = hasRun ? mainEnd(pod, hasRun, report) : endWithoutResult(pod, container, lost);
+  const end = mainEndIfKnown(pod, main, report) ?? endWithoutResult(pod, container, lost);
   const isMisread = end.state === "Done" || (end.state === "Failed" && isReplaced(pod, container, lost));
   return { ...end, overrulesJob: hasFailed && isMisread };
 }

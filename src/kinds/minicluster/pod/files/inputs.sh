@@ -11,8 +11,12 @@ source "$muster_files/listener.sh"
 patience_seconds=600
 
 choose_folder() {
-  if [[ ! ${muster[workingDir]} && ($PWD == / || ! -w $PWD) ]]; then
-    mkdir -p "${muster[base]}/work" && cd "${muster[base]}/work" || exit
+  local folder=${muster[workingDir]} problem
+  [[ $folder ]] || { [[ $PWD != / ]] && [[ -w $PWD || ! ${muster[writesFiles]} ]]; } || folder=${muster[base]}/work
+  if [[ $folder ]]; then
+    problem=$(mkdir -p -- "$folder" 2>&1 && cd -- "$folder" 2>&1) ||
+      muster_fail StartFailed "the working directory $folder cannot be made or entered: ${problem##*: }"
+    cd -- "$folder" || exit
   fi
   muster_note_work_folder
 }

@@ -7,7 +7,8 @@
 #        transfer.sh get FOLDER PATTERN... Prints "matched NUMBER" for each pattern that does, the size, and the blocks.
 #        transfer.sh list                  Prints some of the names in the working directory.
 #        transfer.sh await-results         Prints results-wait once it exists. Each line of input renews the lease.
-#        transfer.sh release               Lets the lead exit.
+#        transfer.sh release RESULT        Lets the lead exit.
+# shellcheck disable=SC2329 # The first argument names a function.
 export LC_ALL=C
 unset TAR_OPTIONS CDPATH
 muster_files=${BASH_SOURCE[0]%/*}
@@ -103,7 +104,7 @@ upload | put | get) "$@" ;;
 kind) enter . && if [[ -d $2 ]]; then echo folder; else echo other; fi ;;
 list) enter . && printf '%s\0' * | head -z -n 20 ;;
 await-results) await_results ;;
-release) : >"$muster_dir/results-taken" && muster_ring supervisor ;;
+release) echo "$2" >"$muster_dir/results-taken" && muster_ring supervisor ;;
 esac
 status=$?
 ((status != 1)) || fail "$problem"

@@ -9,6 +9,7 @@ upload_state=$muster_dir/upload
 # Where the working directory outlasts the pod, this file in it says whose upload it has.
 upload_mark=.muster-upload
 
+# shellcheck disable=SC2034 # Not every script that sources this needs it.
 missing_tar="files cannot be copied, since the image has no GNU tar"
 
 has_tar() {
