@@ -7,6 +7,7 @@ interface Schema extends OpenApi {
   description?: string;
   enum?: string[];
   minimum?: number;
+  embedded?: boolean;
   items?: Schema;
   additionalProperties?: Schema;
   properties?: Record<string, Schema>;
@@ -23,6 +24,7 @@ interface Field {
 function typeOf(schema: Schema): string | undefined {
   if (schema.title) return /^[A-Z]/.test(schema.title) ? schema.title : `as ${code(schema.title)}`;
   if (schema["x-kubernetes-int-or-string"]) return "quantity";
+  if (!schema.type && schema["x-kubernetes-preserve-unknown-fields"]) return "any value";
   if (schema.enum) return schema.enum.filter(Boolean).map(code).join(", ");
   if (schema.items) return `list of ${typeOf(schema.items)}`;
   if (schema.additionalProperties) return `map of ${typeOf(schema.additionalProperties)}`;
@@ -52,6 +54,7 @@ function specRow({ path, schema, isRequired }: Field) {
 
 /** The messages of the rules under a schema. The rules about edits, which compare with the old object, are left out. */
 function rulesOf(schema: Schema): string[] {
+  if (schema.embedded) return [];
   const children = [schema.items, schema.additionalProperties, ...Object.values(schema.properties ?? {})];
   const own = schema["x-kubernetes-validations"] ?? [];
   return [

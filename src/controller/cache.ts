@@ -17,7 +17,7 @@ export interface CacheOptions<T> extends Selection {
   onDelete?(this: void, object: T): void;
   /** Drops the parts of an object that need not stay in memory. */
   trim?(this: void, object: T): T;
-  /** Set if the controller can do without these objects. The cache then stays empty if it may not watch them. */
+  /** Set if the controller can do without these objects. The cache then stays empty if it may not watch them, or they are not served. */
   isOptional?: boolean;
 }
 
@@ -35,6 +35,8 @@ export class Cache<T extends KubeObject> {
   readonly #byOwner = new Map<string, Map<string, T>>();
   #version = 0n;
   #failingSince?: number;
+  /** Whether this is an optional cache that has stopped for good. */
+  isAbandoned = false;
 
   constructor(
     readonly kind: Resource<T>,
@@ -70,10 +72,10 @@ export class Cache<T extends KubeObject> {
   start(client: Client, log: Logger, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       let isFilled = false;
-      let isForbidden = false;
+
       const onFailure = (error: unknown): void => {
-        isForbidden = !!this.options.isOptional && hasStatus(error, 403);
-        if (isForbidden) {
+        this.isAbandoned = !!this.options.isOptional && hasStatus(error, 403, 404);
+        if (this.isAbandoned) {
           this.#failingSince = undefined;
           return log.warn({ kind: this.kind.kind, error: messageOf(error) }, "going on without a watch");
         }
@@ -91,14 +93,14 @@ export class Cache<T extends KubeObject> {
             isFilled = true;
             resolve();
           }
-          if (isForbidden) return;
+          if (this.isAbandoned) return;
         }
       };
       // An exception while an event is applied ends the watch, so a new watch starts from a full list.
       const keepFollowing = async (): Promise<void> => {
         for (
           let crashes = 1;
-          !signal.aborted && !isForbidden;
+          !signal.aborted && !this.isAbandoned;
           await pause(backoffMs(crashes++, 100, 10_000), signal)
         )
           await follow().catch(onFailure);

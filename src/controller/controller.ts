@@ -4,6 +4,7 @@ import { type KubeObject, parseKey } from "../kube/objects.ts";
 import { Cache } from "./cache.ts";
 import type { ControllerOptions, Environment } from "./environment.ts";
 import { Loop } from "./loop.ts";
+import { rootName } from "./ownership.ts";
 import { Queue } from "./queue.ts";
 import type { CreateReconciler, Setup } from "./reconciler.ts";
 
@@ -26,7 +27,7 @@ export async function runController(
   const queue: Queue = new Queue({
     workers,
     handle: async (key) => {
-      if (!isTaken?.(name, reconciler.leaseKey?.(key) ?? key)) return pass(key);
+      if (!isTaken?.(name, leaseKeyOf(key))) return pass(key);
       loop.release(key);
       return reconciler.objects.get(key) ? takenPollMs : undefined;
     },
@@ -37,10 +38,17 @@ export async function runController(
       log[level](fields, "reconcile failed");
     },
   });
+  const leaseKeyOf = (key: string): string => {
+    const parentKey = reconciler.leaseKey?.(key) ?? key;
+    const parent = reconciler.objects.get(parentKey);
+    return parent ? `${parent.metadata.namespace}/${rootName(parent)}` : parentKey;
+  };
+  // An object is in scope if it shares the Lease of one that is named. It stays so, for the pass after its deletion.
+  const inScope = names && new Set(names);
   const enqueue = (key: string): void => {
-    // An object is also in scope if it shares the Lease of one that is, as the run of a repeating Call does.
-    const isNamed = (each: string): boolean => !names || names.includes(parseKey(each).name);
-    if (isNamed(key) || isNamed(reconciler.leaseKey?.(key) ?? key)) queue.add(key);
+    const own = parseKey(key).name;
+    if (names?.includes(parseKey(leaseKeyOf(key)).name)) inScope?.add(own);
+    if (!inScope || inScope.has(own)) queue.add(key);
   };
   const caches: Cache<KubeObject>[] = [];
   const watch: Setup["watch"] = (resource, cacheOptions) => {

@@ -1,6 +1,7 @@
 import { keyOf } from "../kube/objects.ts";
+import { awaitAll } from "./await-all.ts";
 import { BlockedError } from "./blocked.ts";
-import { releaseChild, removeFinalizer } from "./children.ts";
+import { recordFinalizer, releaseChild, removeFinalizer } from "./children.ts";
 import { outdatedCondition, setConditions } from "./conditions.ts";
 import { DependencyWatch } from "./dependency-watch.ts";
 import type { Environment } from "./environment.ts";
@@ -176,9 +177,17 @@ export class Loop {
     const { objects, runOnce } = this.reconciler;
     if (!runOnce) return;
     const owner = objects.get(key);
-    const unrecordedBy = owner && !runOnce.isRecorded(owner) ? owner : undefined;
-    for (const child of runOnce.children.ownedBy(key))
-      await releaseChild(this.environment.client, runOnce.children, child, unrecordedBy);
+    for (const cache of runOnce.children) {
+      const held = cache
+        .ownedBy(key)
+        .filter(({ metadata }) => metadata.finalizers?.includes(recordFinalizer));
+      await awaitAll(
+        held.map((child) => {
+          const unrecordedBy = owner && !runOnce.isRecorded(owner, child) ? owner : undefined;
+          return releaseChild(this.environment.client, cache, child, unrecordedBy);
+        }),
+      );
+    }
   }
 
   #specOf({ metadata: { generation }, spec }: Managed, tracked: Tracked): ParsedSpec<unknown> {

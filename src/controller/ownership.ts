@@ -27,3 +27,11 @@ export function controllerKey(child: KubeObject): string {
 export function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return owner.metadata.uid !== undefined && controllerOf(child)?.uid === owner.metadata.uid;
 }
+
+/** On a descendant of a Scenario, a Cluster or a Cascade, this holds the name of the object at the top. */
+export const rootAnnotation = "muster/root";
+
+/** The name under which Leases cover an object. A whole family is handled by the process that handles its root. */
+export function rootName({ metadata }: KubeObject): string {
+  return metadata.annotations?.[rootAnnotation] ?? metadata.name;
+}

@@ -33,6 +33,8 @@ export interface Result<T extends Managed> {
   error?: unknown;
 }
 
+type CleanedUp<T extends Managed> = Pick<Result<T>, "status" | "afterWrite">;
+
 /** What the loop gives to a pass over an object that has not finished. */
 export interface Pass<T, Spec, State> {
   object: T;
@@ -58,7 +60,7 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** Whether to skip an unfinished object, such as one that another operator started. */
   isIgnored?(object: T): boolean;
   /** Stops or removes what a finished object no longer needs. It runs on every change to such an object. */
-  cleanUp?(object: T): Promise<void> | Pick<Result<T>, "status" | "afterWrite">;
+  cleanUp?(object: T): Promise<CleanedUp<T> | void> | CleanedUp<T>;
   /**
    * When to delete a finished object, in milliseconds since the epoch. The object is kept if this returns
    * `undefined`.
@@ -76,7 +78,7 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** A finalizer that the upstream operator adds. The loop removes it from an object that is being deleted. */
   upstreamFinalizer?: string;
   /** The children that are created with `recordFinalizer`. The loop removes it once status has recorded the child. */
-  runOnce?: { children: Cache<KubeObject>; isRecorded(object: T): boolean };
+  runOnce?: { children: Cache<KubeObject>[]; isRecorded(object: T, child: KubeObject): boolean };
   /** The key that decides which operator handles an object, if not its own. A run of a repeating Call uses its parent's. */
   leaseKey?(key: string): string;
   /** Called when the loop drops an object's state: it has finished or gone, or another process has taken it. */

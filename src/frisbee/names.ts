@@ -4,8 +4,11 @@ export const apiVersion = "frisbee.dev/v1alpha1";
 
 export const labels = {
   scenario: "scenario.frisbee.dev/name",
+  action: "scenario.frisbee.dev/action",
   component: "scenario.frisbee.dev/component",
   createdBy: "scenario.frisbee.dev/created-by",
+  /** The kind of the Scenario, Cluster or Cascade that created an object. Each watches only its own children. */
+  ownerKind: "muster/owner-kind",
 } as const;
 
 /**
@@ -15,4 +18,19 @@ export const labels = {
 export const finalizers = {
   call: "calls.frisbee.dev/finalizer",
   service: "services.frisbee.dev/finalizer",
+  scenario: "scenarios.frisbee.dev/finalizer",
+  cluster: "clusters.frisbee.dev/finalizer",
+  chaos: "chaos.frisbee.dev/finalizer",
+  cascade: "cascades.frisbee.dev/finalizer",
 } as const;
+
+/** The name of a job of a Call, a Cluster or a Cascade. Indexes count from 0, and names from 1. */
+export function jobName(parent: string, index: number): string {
+  return `${parent}-${index + 1}`;
+}
+
+/** A name that a core Service can have. */
+export const hostName = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+/** The condition of an object that failed because of a field of its spec. */
+export const invalidSpecCondition = "InvalidSpec";

@@ -2,4 +2,4 @@
 export const frisbeeController = { name: "Frisbee's controller", image: /(^|\/)frisbee-operator([:@]|$)/ };
 
 /** The kinds of Frisbee's API group that users do not give to Muster. */
-export const unservedKinds = ["Scenario", "Template", "Cluster", "Chaos", "Cascade", "VirtualObject"];
+export const unservedKinds = ["VirtualObject"];

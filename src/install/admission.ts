@@ -8,7 +8,7 @@ import { policyDelayMs } from "../schema/admission.ts";
 import { installLabels } from "./labels.ts";
 /** The policies of a kind, each followed by its binding. */
 export function admissionObjects({ admission }: Kind): Unstructured[] {
-  return admission.flatMap(({ name, spec }) => {
+  return admission.flatMap(({ name, spec, binding }) => {
     const object = ({ apiVersion, kind }: Resource, spec: object): Unstructured => ({
       apiVersion,
       kind,
@@ -17,7 +17,7 @@ export function admissionObjects({ admission }: Kind): Unstructured[] {
     });
     return [
       object(admissionPolicies, spec),
-      object(admissionBindings, { policyName: name, validationActions: ["Deny"] }),
+      object(admissionBindings, { policyName: name, validationActions: ["Deny"], ...binding }),
     ];
   });
 }

@@ -138,8 +138,12 @@ export class Client {
    * Deletes the object with this UID, never a later one of the same name. It is no error if the object is
    * gone.
    */
-  async delete(kind: Resource, { metadata }: KubeObject): Promise<void> {
-    const body = { propagationPolicy: "Background", preconditions: { uid: metadata.uid } };
+  async delete(kind: Resource, { metadata }: KubeObject, gracePeriodSeconds?: number): Promise<void> {
+    const body = {
+      propagationPolicy: "Background",
+      preconditions: { uid: metadata.uid },
+      gracePeriodSeconds,
+    };
     await this.transport
       .json({ method: "DELETE", path: pathOf(kind, metadata), body })
       .catch(ignoring(404, 409));

@@ -41,6 +41,9 @@ export const jobs = resource<Job>("batch/v1", "Job");
 export const leases = resource<Lease>("coordination.k8s.io/v1", "Lease");
 export const networkPolicies = resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies");
 
+export const ingresses = resource("networking.k8s.io/v1", "Ingress", "ingresses");
+export const claims = resource("v1", "PersistentVolumeClaim");
+
 export const definitions = resource<CustomResourceDefinition>(
   "apiextensions.k8s.io/v1",
   "CustomResourceDefinition",

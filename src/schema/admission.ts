@@ -1,8 +1,50 @@
+import { groupOf } from "../kube/rbac.ts";
+import type { Resource } from "../kube/resources.ts";
 /** A ValidatingAdmissionPolicy. Muster installs it with a binding of the same name, which denies what it refuses. */
 export interface AdmissionPolicy {
   name: string;
   spec: object;
+  /** More fields for the binding's spec. */
+  binding?: object;
 }
 
 /** How long the API server is given to put a new policy in force. */
 export const policyDelayMs = 2_000;
+
+/** A policy's check that the requester may do something in the object's namespace, unless the CEL `unless` holds. */
+export function needsRight(
+  {
+    verb,
+    resource,
+    subresource,
+    unless,
+  }: { verb: string; resource: Resource; subresource?: string; unless?: string },
+  message: string,
+): object {
+  const target = `group('${groupOf(resource)}').resource('${resource.plural}')${subresource ? `.subresource('${subresource}')` : ""}`;
+  const check = `authorizer.${target}.namespace(request.namespace).check('${verb}').allowed()`;
+  return { expression: unless ? `${unless} || ${check}` : check, reason: "Forbidden", message };
+}
+
+/** The spec of a policy for the objects that match the CEL `applies`, when they are created or `isChanged` holds. */
+export function policySpec(
+  resource: Resource,
+  { applies, isChanged = "object.spec != oldObject.spec" }: { applies: string; isChanged?: string },
+  validations: object[],
+): object {
+  const rule = {
+    apiGroups: [groupOf(resource)],
+    apiVersions: ["*"],
+    operations: ["CREATE", "UPDATE"],
+    resources: [resource.plural],
+  };
+  return {
+    failurePolicy: "Fail",
+    matchConstraints: { resourceRules: [rule] },
+    matchConditions: [
+      { name: "lends-a-right", expression: applies },
+      { name: "is-new", expression: `oldObject == null || ${isChanged}` },
+    ],
+    validations,
+  };
+}

@@ -6,8 +6,29 @@ export function openApi(schema: z.ZodType): OpenApi {
   return z.toJSONSchema(schema, { target: "openapi-3.0", io: "input" }) as OpenApi;
 }
 
-function toStructural(schema: OpenApi): OpenApi {
-  const node: OpenApi & { minimum?: number; propertyNames?: unknown } = { ...schema };
+/**
+ * Marks another kind's spec that stands inside this one. The CRD has its fields without their rules, which would cost
+ * the API server too much in a list. Both `muster validate` and the controller apply the rules.
+ */
+export function embedded<S extends z.ZodType>(
+  schema: S,
+  title: string,
+  description: string,
+): z.ZodOptional<S> {
+  return schema.optional().meta({ title, description, embedded: true });
+}
+
+type Extras = {
+  minimum?: number;
+  propertyNames?: unknown;
+  embedded?: boolean;
+  "x-kubernetes-validations"?: unknown;
+};
+
+function toStructural(schema: OpenApi, isInside = false): OpenApi {
+  const { embedded: isEmbedded = isInside, ...node }: OpenApi & Extras = schema;
+  if (isEmbedded) delete node["x-kubernetes-validations"];
+  if (isInside) delete node.description;
   delete node.title;
   delete node.propertyNames;
   if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
@@ -18,12 +39,12 @@ function toStructural(schema: OpenApi): OpenApi {
   // The API server prunes unknown fields itself, and rejects a CRD that has `additionalProperties: false`
   // beside `properties`.
   if (typeof node.additionalProperties === "object")
-    node.additionalProperties = toStructural(node.additionalProperties);
+    node.additionalProperties = toStructural(node.additionalProperties, isEmbedded);
   else delete node.additionalProperties;
-  if (node.items) node.items = toStructural(node.items);
+  if (node.items) node.items = toStructural(node.items, isEmbedded);
   if (node.properties) {
     node.properties = Object.fromEntries(
-      Object.entries(node.properties).map(([name, child]) => [name, toStructural(child)]),
+      Object.entries(node.properties).map(([name, child]) => [name, toStructural(child, isEmbedded)]),
     );
   }
   return node;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { awaitAll } from "../../controller/await-all.ts";
-import { ownerReferences } from "../../controller/ownership.ts";
+import { ownerReferences, rootName } from "../../controller/ownership.ts";
 import type { Client } from "../../kube/client.ts";
 import { followProgress } from "../../terminal/progress.ts";
 import { printStderr } from "../../terminal/terminal.ts";
@@ -47,7 +47,7 @@ export async function followAll(
         ...settingsFrom(flags),
         kind: sample.kind,
         namespace: sample.object.metadata.namespace ?? "",
-        names: own.map(({ object }) => object.metadata.name),
+        names: own.map(({ object }) => rootName(object)),
         owners: own
           .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
           .map((owner) => ({ ...owner, controller: false })),

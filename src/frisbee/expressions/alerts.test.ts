@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { forAll, textOf, unlessRefused } from "../../../test/support/properties.ts";
 import { ExpressionError } from "./error.ts";
 import { checkMetrics } from "./metrics.ts";
-import { compilePattern, isFound } from "./pattern.ts";
+import { compilePattern, findGroups } from "./pattern.ts";
 
 const isTaken = (source) => !!unlessRefused(ExpressionError, () => checkMetrics(source) ?? true);
 
@@ -20,7 +20,7 @@ it("any text is a pattern that can be searched for, or gives an ExpressionError"
   const pieces = [..."ab.*+?|()[]^$\\-{},", "{2}", "{999}", "(?i)", "(?P<n>", "\\p{L}", "[:alpha:]", "😀"];
   const outcomes = new Set();
   forAll(1500, textOf(pieces, 6), (source) => {
-    outcomes.add(unlessRefused(ExpressionError, () => isFound(compilePattern(source), "ab😀")));
+    outcomes.add(unlessRefused(ExpressionError, () => !!findGroups(compilePattern(source), "ab😀")));
   });
   expect(outcomes).toEqual(new Set([true, false, undefined]));
 });

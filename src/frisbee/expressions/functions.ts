@@ -1,31 +1,58 @@
 import type { Phase } from "../lifecycle.ts";
 import { ExpressionError } from "./error.ts";
 
-/** The names of a Call's jobs in each phase, sorted. */
+/** The names of an object's jobs in each phase, sorted. */
 export type Jobs = Record<Phase, string[]>;
 
-export type TemplateValue = number | string | boolean | string[];
+export type TemplateValue =
+  number | string | boolean | null | TemplateValue[] | { [key: string]: TemplateValue };
+
+/** What `.` stands for: the jobs in a state expression, and `inputs` in a Template. */
+export type Scope = Partial<Jobs> & { inputs?: TemplateValue };
 
 export interface TemplateFunction {
   arity: [min: number, max: number];
-  apply: (args: TemplateValue[], jobs: Jobs) => TemplateValue;
+  apply: (args: TemplateValue[], scope: Scope) => TemplateValue;
+}
+
+function isCollection(value: TemplateValue | undefined): value is Extract<TemplateValue, object> {
+  return typeof value === "object" && value !== null;
 }
 
 export function isTrue(value: TemplateValue | undefined): boolean {
-  return Array.isArray(value) ? value.length > 0 : !!value;
+  return isCollection(value) ? Object.keys(value).length > 0 : !!value;
 }
 
+/** Writes a value as Go does. */
 export function print(value: TemplateValue): string {
-  return Array.isArray(value) ? `[${value.join(" ")}]` : String(value);
+  if (Array.isArray(value)) return `[${value.map(print).join(" ")}]`;
+  if (!isCollection(value)) return String(value ?? "<no value>");
+  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return `map[${entries.map(([key, each]) => `${key}:${print(each)}`).join(" ")}]`;
 }
 
-function asStringOrList(value: TemplateValue | undefined): string | string[] {
-  if (typeof value === "string" || Array.isArray(value)) return value;
+function lengthOf([value]: TemplateValue[]): number {
+  if (typeof value === "string") return value.length;
+  if (isCollection(value)) return Object.keys(value).length;
   throw new ExpressionError(`${value} is neither text nor a list`);
 }
 
+function entryOf(collection: TemplateValue | undefined, key: string | number): TemplateValue | undefined {
+  const isValid =
+    isCollection(collection) && typeof key === (Array.isArray(collection) ? "number" : "string");
+  return isValid && Object.hasOwn(collection, key)
+    ? (Reflect.get(collection, key) as TemplateValue)
+    : undefined;
+}
+
 function compare(left: TemplateValue | undefined, right: TemplateValue | undefined): number {
-  if (typeof left !== typeof right || typeof left === "object" || left === undefined || right === undefined)
+  if (
+    typeof left !== typeof right ||
+    typeof left === "object" ||
+    typeof right === "object" ||
+    left === undefined ||
+    right === undefined
+  )
     throw new ExpressionError("only two numbers, texts or truths can be compared");
   return left === right ? 0 : left < right ? -1 : 1;
 }
@@ -34,9 +61,22 @@ function comparison(holds: (order: number) => boolean): TemplateFunction {
   return { arity: [2, 2], apply: ([left, right]) => holds(compare(left, right)) };
 }
 
-function itemAt([list, position]: TemplateValue[]): string {
-  const found = Array.isArray(list) && typeof position === "number" ? list[position] : undefined;
-  if (found === undefined) throw new ExpressionError("index needs a list, and a position within it");
+function itemAt([collection, key]: TemplateValue[]): TemplateValue {
+  const found = entryOf(collection, key as string | number);
+  if (found === undefined)
+    throw new ExpressionError("index needs a list, and a position within it, or a map and one of its keys");
+  return found;
+}
+
+function jobsIn(scope: Scope, phase: Phase): string[] {
+  const names = scope[phase];
+  if (!names) throw new ExpressionError("a Template has .inputs, and no jobs");
+  return names;
+}
+
+function inputAt(name: string, { inputs }: Scope): TemplateValue {
+  const found = name.split(".").slice(2).reduce(entryOf, inputs);
+  if (found === undefined) throw new ExpressionError(`there is no ${name}`);
   return found;
 }
 
@@ -51,13 +91,13 @@ const phases = { Pending: "Pending", Running: "Running", Successful: "Success", 
 /**
  * Every function that a template can call inside `{{ }}`, except `and` and `or`, which template.ts handles.
  */
-export const functions = new Map<string, TemplateFunction>([
+const functions = new Map<string, TemplateFunction>([
   ...Object.entries(phases).flatMap(([word, phase]): [string, TemplateFunction][] => [
-    [`.Num${word}Jobs`, { arity: [0, 0], apply: (_, jobs) => jobs[phase].length }],
-    [`.List${word}Jobs`, { arity: [0, 0], apply: (_, jobs) => jobs[phase] }],
-    [`.Is${word}`, { arity: [0, Infinity], apply: (names, jobs) => areAllIn(names, jobs[phase]) }],
+    [`.Num${word}Jobs`, { arity: [0, 0], apply: (_, scope) => jobsIn(scope, phase).length }],
+    [`.List${word}Jobs`, { arity: [0, 0], apply: (_, scope) => jobsIn(scope, phase) }],
+    [`.Is${word}`, { arity: [0, Infinity], apply: (names, scope) => areAllIn(names, jobsIn(scope, phase)) }],
   ]),
-  ["len", { arity: [1, 1], apply: ([value]) => asStringOrList(value).length }],
+  ["len", { arity: [1, 1], apply: lengthOf }],
   ["index", { arity: [2, 2], apply: itemAt }],
   ["not", { arity: [1, 1], apply: ([value]) => !isTrue(value) }],
   [
@@ -70,3 +110,8 @@ export const functions = new Map<string, TemplateFunction>([
   ["gt", comparison((order) => order > 0)],
   ["ge", comparison((order) => order >= 0)],
 ]);
+
+export function functionNamed(name: string): TemplateFunction | undefined {
+  if (/^\.inputs(\.|$)/.test(name)) return { arity: [0, 0], apply: (_, scope) => inputAt(name, scope) };
+  return functions.get(name);
+}

@@ -28,6 +28,8 @@ export function checkMetrics(source: string): void {
 
 export interface Alert {
   isFiring: boolean;
+  /** Whether a source has said that the alert fires, or that it is ok. */
+  isAnswered?: boolean;
   /** Why the alert is not firing. It is empty if the alert is firing. */
   note: string;
 }
@@ -49,8 +51,8 @@ export function readAlert(annotations: Record<string, string> | undefined, prefi
   const { [`${prefix}/state`]: state = "", [`${prefix}/timestamp`]: time = "" } = annotations ?? {};
   if (!rfc3339.test(time) || Number.isNaN(Date.parse(time)))
     return notFiring(`the annotation ${prefix}/timestamp is ${quoted(time)}, not an RFC 3339 time`);
-  if (state === "ok") return notFiring(`its alert is ok, as of ${time}`);
+  if (state === "ok") return { isFiring: false, isAnswered: true, note: `its alert is ok, as of ${time}` };
   if (state !== "alerting")
     return notFiring(`the annotation ${prefix}/state is ${quoted(state)}, not alerting or ok`);
-  return { isFiring: true, note: "" };
+  return { isFiring: true, isAnswered: true, note: "" };
 }

@@ -1,5 +1,5 @@
 import { ExpressionError, quoted } from "./error.ts";
-import { compilePattern, isFound, searchCost } from "./pattern.ts";
+import { compilePattern, findGroups, searchCost } from "./pattern.ts";
 
 /** `null` is what `a ? b` gives when `a` is false. */
 export type Value = number | string | boolean | null | Value[];
@@ -38,7 +38,7 @@ function matches(text: Value, source: Value): boolean {
   const pattern = compilePattern(source);
   if (pattern.programSize() > 500 || searchCost(pattern, text) > 1_000_000)
     throw new ExpressionError(`the pattern ${quoted(source)} costs too much to match`);
-  return isFound(pattern, text);
+  return !!findGroups(pattern, text);
 }
 
 const arithmetic =

@@ -28,10 +28,18 @@ export function searchCost(pattern: Pattern, text: string): number {
   return pattern.programSize() * text.length;
 }
 
+/** What the named groups of a pattern matched. */
+export type Groups = Record<string, string>;
+
 /**
- * Whether the pattern matches anywhere in `text`. If the start of the text was cut off, the search begins at
- * the second character, so that `^` cannot match at the cut.
+ * Finds the pattern's first match in `text`, or returns false. If the start of the text was cut off, the search
+ * begins at the second character, so that `^` cannot match at the cut.
  */
-export function isFound(pattern: Pattern, text: string, isCut = false): boolean {
-  return isCut ? pattern.matcher(text).find(1) : pattern.test(text);
+export function findGroups(pattern: Pattern, text: string, isCut = false): Groups | false {
+  if (!isCut && Object.keys(pattern.namedGroups()).length === 0) return pattern.test(text) && {};
+  const matcher = pattern.matcher(text);
+  if (!matcher.find(Number(isCut))) return false;
+  return Object.fromEntries(
+    Object.entries(matcher.getNamedGroups()).map(([name, value]) => [name, value ?? ""]),
+  );
 }

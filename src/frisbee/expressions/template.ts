@@ -1,9 +1,10 @@
 import { ExpressionError, nextDepth, quoted } from "./error.ts";
-import { functions, isTrue, type Jobs, print, type TemplateValue } from "./functions.ts";
+import type { Scope } from "./functions.ts";
+import { functionNamed, isTrue, print, type TemplateValue } from "./functions.ts";
 import { readToken, type Token, Tokens } from "./tokens.ts";
 
-type Term = (jobs: Jobs) => TemplateValue;
-export type Template = (jobs: Jobs) => string;
+type Term = (scope: Scope) => TemplateValue;
+export type Template = (scope: Scope) => string;
 
 const maximumOutputLength = 256 * 1024;
 
@@ -53,26 +54,26 @@ function unquote(text: string): string {
 
 /** Builds `and` or `or`, which stop at the first argument that decides the result. */
 function shortCircuit(stopsAt: boolean, args: Term[]): Term {
-  return (jobs) => {
+  return (scope) => {
     let last: TemplateValue = false;
-    for (const arg of args) if (isTrue((last = arg(jobs))) === stopsAt) break;
+    for (const arg of args) if (isTrue((last = arg(scope))) === stopsAt) break;
     return last;
   };
 }
 
 function call(name: string, args: Term[]): Term {
   if ((name === "and" || name === "or") && args.length > 0) return shortCircuit(name === "or", args);
-  const known = functions.get(name);
+  const known = functionNamed(name);
   if (!known) throw new ExpressionError(`the function ${quoted(name)} is unknown`);
   const [min, max] = known.arity;
   if (args.length < min || args.length > max)
     throw new ExpressionError(
       `${name} takes ${min}${max > min ? " or more" : ""} arguments, not ${args.length}`,
     );
-  return (jobs) =>
+  return (scope) =>
     known.apply(
-      args.map((arg) => arg(jobs)),
-      jobs,
+      args.map((arg) => arg(scope)),
+      scope,
     );
 }
 
@@ -100,7 +101,7 @@ function parseCommand(tokens: Tokens, depth: number, piped: Term[]): Term {
     return parseOperand(tokens, depth);
   }
   const name = tokens.next().text;
-  if (!functions.has(name) && name !== "and" && name !== "or") return call(name, []);
+  if (!functionNamed(name) && name !== "and" && name !== "or") return call(name, []);
   const args: Term[] = [];
   while (!["|", ")", "}}"].includes(tokens.peek()?.text ?? "}}")) args.push(parseOperand(tokens, depth));
   return call(name, [...args, ...piped]);
@@ -128,7 +129,7 @@ function parseIf(tokens: Tokens, depth: number): Template {
     tokens.expect("end");
     tokens.expect("}}");
   }
-  return (jobs) => (isTrue(test(jobs)) ? then(jobs) : otherwise(jobs));
+  return (scope) => (isTrue(test(scope)) ? then(scope) : otherwise(scope));
 }
 
 function parseNode(tokens: Tokens, depth: number): Template {
@@ -139,7 +140,7 @@ function parseNode(tokens: Tokens, depth: number): Template {
   if (tokens.take("if")) return parseIf(tokens, nextDepth(depth));
   const term = parsePipeline(tokens, depth);
   tokens.expect("}}");
-  return (jobs) => print(term(jobs));
+  return (scope) => print(term(scope));
 }
 
 function parseList(tokens: Tokens, depth: number): Template {
@@ -148,15 +149,15 @@ function parseList(tokens: Tokens, depth: number): Template {
     if (token.type === "name" && (token.text === "else" || token.text === "end")) break;
     nodes.push(parseNode(tokens, depth));
   }
-  return (jobs) =>
+  return (scope) =>
     nodes.reduce((text, next) => {
-      const longer = text + next(jobs);
+      const longer = text + next(scope);
       if (longer.length > maximumOutputLength) throw new ExpressionError("it expands to more than 256 KiB");
       return longer;
     }, "");
 }
 
-/** Parses a state expression as a Go template, without loops, variables or Sprig's functions. */
+/** Parses a Go template, without loops, variables or Sprig's functions. */
 export function parseTemplate(source: string): Template {
   const tokens = tokenize(source);
   const template = parseList(tokens, 0);

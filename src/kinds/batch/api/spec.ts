@@ -37,6 +37,16 @@ const container = withRules(
   }),
 );
 
+const keySelector = z.strictObject({ name: z.string(), key: z.string(), optional: z.boolean().optional() });
+
+const variable = z.strictObject({
+  name: z.string().max(253),
+  value: z.string().optional(),
+  valueFrom: z
+    .strictObject({ secretKeyRef: keySelector.optional(), configMapKeyRef: keySelector.optional() })
+    .optional(),
+});
+
 const fields = z.strictObject({
   cluster: nameOf("an Infinispan or a Helm release")
     .optional()
@@ -60,6 +70,11 @@ const fields = z.strictObject({
     .optional()
     .describe("A ConfigMap whose key `batch` is the script. Its other keys are files in `/etc/batch`."),
   container: container.optional().describe("The resources of the CLI's container."),
+  env: z
+    .array(variable.meta({ title: "EnvVar" }))
+    .max(256)
+    .optional()
+    .describe("Variables for the CLI's container, from values, Secrets or ConfigMaps."),
   onError: z
     .enum(["stop", "continue"])
     .optional()

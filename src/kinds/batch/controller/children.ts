@@ -68,7 +68,10 @@ function cliContainer(batch: Batch, target: Target): Container {
     name: containerName,
     image: target.image,
     command: ["/bin/bash", "-c", containerScript, "muster"],
-    env: Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
+    env: [
+      ...(batch.spec.env ?? []),
+      ...Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
+    ],
     resources: resourcesOf(batch),
     volumeMounts: volumesOf(batch, target).map(({ name, mountPath }) => ({ name, mountPath })),
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },

@@ -108,6 +108,6 @@ export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpe
           : undefined,
     }),
     expiresAt: ({ spec, status }) => afterTimeToLive(status?.completionTime, spec?.ttlSecondsAfterFinished),
-    runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
+    runOnce: { children: [caches.jobs], isRecorded: ({ status }) => !!status?.jobUID },
   };
 }

@@ -17,8 +17,3 @@ export const annotations = {
 export const execPolicyName = "muster-call-exec";
 
 export const maximumJobs = 2_000;
-
-/** The name of a job and of its VirtualObject. Indexes count from 0, and names from 1. */
-export function jobName(call: string, index: number): string {
-  return `${call}-${index + 1}`;
-}

@@ -10,6 +10,7 @@ import {
   labelValue,
   matching,
   nameOf,
+  shellName,
 } from "../../../schema/fields.ts";
 import { exactlyOne, immutable, isOn, type Rule, withRules } from "../../../schema/rules.ts";
 import { maximumJobs } from "./names.ts";
@@ -57,6 +58,10 @@ const fields = z.strictObject({
   container: matching(dnsLabel, "a container's name", 63)
     .optional()
     .describe("Where `command` runs. If unset, the one that kubectl would choose, or the Flux container."),
+  env: z
+    .record(matching(shellName, "the name of a variable", 253), z.string())
+    .optional()
+    .describe("Variables for the command. The container needs the program `env`."),
   expect: z
     .array(
       z.strictObject({
@@ -135,4 +140,4 @@ const editRules = Object.keys(fields.shape)
 export const callSpec = withRules(fields, rules, editRules);
 
 /** The fields that let a Call do more than run the callables that a Service's author declared. */
-export const execFields = ["selector", "miniCluster", "command"] as const;
+export const execFields = ["selector", "miniCluster", "command", "env"] as const;

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { scheduleStatus } from "../../../frisbee/jobs/progress.ts";
 import { callable, lifecycle } from "../../../frisbee/lifecycle.ts";
-import { flag, int32, text } from "../../../schema/fields.ts";
+import { flag, int32, text, textMap } from "../../../schema/fields.ts";
 import { conditions, instant, observedGeneration, time } from "../../../schema/status-fields.ts";
 
 /** Every value of a Call's `status.reason`, with its meaning. */
@@ -22,7 +23,6 @@ export const reasons = {
   Replaced: "This run gave way to the next.",
   Failed: "The spec is invalid or not admitted, a target has ended, or a job could not be scheduled.",
 } as const;
-export type Reason = keyof typeof reasons;
 
 /** Every value of a failed job's `reason`. */
 export const jobReasons = {
@@ -41,6 +41,7 @@ export const outcome = z.object({
   exitCode: int32(0).optional().describe("The command's exit code, if it has one."),
   startTime: time("When it started, to the millisecond."),
   completionTime: time("When it ended."),
+  outputs: textMap("What the named groups of `expect` matched."),
   truncated: flag("Whether there was more output than is kept here."),
 });
 
@@ -66,9 +67,6 @@ const run = z.object({
 
 export type Run = z.output<typeof run>;
 
-/** The condition of a Call that failed because of a field of its spec. */
-export const invalidSpecCondition = "InvalidSpec";
-
 export const callStatus = z.object({
   ...lifecycle,
   results: z.array(result).optional().describe("An entry for each job. Entry 0 is the job `<name>-1`."),
@@ -76,13 +74,8 @@ export const callStatus = z.object({
     title: "Callable",
     description: "Each job's callable, as it was at the start. Left out above 128 KiB.",
   }),
-  scheduledJobs: z
-    .int()
-    .optional()
-    .describe("The index of the last job that was started; -1 before the first."),
+  ...scheduleStatus,
   lastScheduleTime: time("When that job started. With `repeat`, the tick of the last run."),
-  expectedTimeline: z.array(instant).optional().describe("When each job of a timeline is due."),
-  completionTime: time("When it ended."),
   runs: z.array(run).optional().describe("With `repeat`: the runs that are kept, oldest first."),
   nextScheduleTime: time("With `repeat`: the next tick."),
   lastMissedTime: time("With `repeat`: the last tick that passed its deadline."),

@@ -1,6 +1,6 @@
+import { jobName } from "../../../frisbee/names.ts";
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 import type { StoredCall } from "../api/call.ts";
-import { jobName } from "../api/names.ts";
 import type { Result, Run } from "../api/status.ts";
 
 function elapsed({ startTime, completionTime }: Result, now: number): string {

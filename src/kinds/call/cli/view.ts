@@ -1,5 +1,6 @@
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
+import { invalidSpecCondition, jobName } from "../../../frisbee/names.ts";
 import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { ignoring } from "../../../kube/errors.ts";
@@ -16,8 +17,7 @@ import {
   type View,
 } from "../../../terminal/view.ts";
 import { calls, type StoredCall } from "../api/call.ts";
-import { callLabel, jobName } from "../api/names.ts";
-import { invalidSpecCondition } from "../api/status.ts";
+import { callLabel } from "../api/names.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { virtualObjects } from "../api/virtual-object.ts";
 import { isDisposable } from "../controller/children.ts";

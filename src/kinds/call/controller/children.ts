@@ -1,9 +1,9 @@
 import { isOwnedBy, ownerReferences } from "../../../controller/ownership.ts";
-import { labels } from "../../../frisbee/names.ts";
+import { jobName, labels } from "../../../frisbee/names.ts";
 import { type KubeObject, type Metadata, timestamp } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { calls, type StoredCall } from "../api/call.ts";
-import { annotations, callLabel, jobName } from "../api/names.ts";
+import { annotations, callLabel } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 

@@ -2,7 +2,7 @@ import { awaitAll } from "../../../controller/await-all.ts";
 import { findChild } from "../../../controller/children.ts";
 import { writeStatus } from "../../../controller/status.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
-import { jobName } from "../api/names.ts";
+import { jobName } from "../../../frisbee/names.ts";
 import type { Result } from "../api/status.ts";
 import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";

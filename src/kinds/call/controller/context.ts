@@ -1,12 +1,13 @@
 import { Cache } from "../../../controller/cache.ts";
 import type { Result, Setup } from "../../../controller/reconciler.ts";
+import type { Parent } from "../../../frisbee/jobs/advance.ts";
+import type { PhaseAndReason } from "../../../frisbee/jobs/phase.ts";
+import { QueryPoller } from "../../../frisbee/triggers/prometheus.ts";
 import type { StoredCall } from "../api/call.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { Executions } from "./execution/executions.ts";
-import { QueryPoller } from "./prometheus.ts";
-import type { PhaseAndReason } from "./status/phase.ts";
 export interface Caches {
   calls: Cache<StoredCall>;
   jobs: Cache<VirtualObject>;
@@ -44,3 +45,8 @@ export interface Pass extends Context {
 }
 
 export type CallResult = Result<StoredCall>;
+
+/** The Call as the code that it shares with Clusters and Cascades sees it. */
+export function parentOf(pass: Pass): Parent {
+  return { ...pass, object: pass.call, pacing: pass.compiled };
+}

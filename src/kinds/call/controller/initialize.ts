@@ -1,31 +1,15 @@
-import { ExpressionError } from "../../../frisbee/expressions/error.ts";
-import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
-import { timestamp } from "../../../kube/objects.ts";
+import { TerminalError, WaitError } from "../../../frisbee/errors.ts";
+import { noJobs } from "../../../frisbee/expressions/state.ts";
+import { queueIfSmall } from "../../../frisbee/jobs/progress.ts";
+import { expectedTimeline } from "../../../frisbee/schedule/timeline.ts";
+import { readTrigger } from "../../../frisbee/triggers/read.ts";
 import { maximumJobs } from "../api/names.ts";
 import type { CallStatus } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import type { Pass } from "./context.ts";
-import { FieldError, TerminalError, WaitError } from "./errors.ts";
+import { parentOf } from "./context.ts";
 import { rankTargets, selectedTargets } from "./targets/pods.ts";
 import { serviceTargets } from "./targets/services.ts";
-import { readTrigger } from "./triggers.ts";
-
-/** The size above which `status.queuedJobs` is left out. */
-const queueBytes = 128 * 1024;
-
-function timelineOf({ call, compiled }: Pass, jobs: number): string[] | undefined {
-  const timeline = compiled.spec.schedule?.timeline;
-  const createdAt = Date.parse(call.metadata.creationTimestamp ?? "");
-  try {
-    return (
-      timeline && timelineOffsets(timeline, jobs).map((seconds) => timestamp(createdAt + seconds * 1000))
-    );
-  } catch (cause) {
-    throw cause instanceof ExpressionError
-      ? new FieldError("spec.schedule.timeline", cause.message, { cause })
-      : cause;
-  }
-}
 
 /**
  * Fixes the Call's list of jobs, and throws a `WaitError` until every target is running. No command runs
@@ -41,7 +25,9 @@ export async function initialize(pass: Pass): Promise<CallStatus> {
   if (!state.isAdmitted) await checkAdmitted(pass);
   state.isAdmitted = true;
   // Only Prometheus can tell whether a query is valid.
-  const readings = [event, until].flatMap((trigger) => (trigger ? [readTrigger(pass, trigger, [])] : []));
+  const readings = [event, until].flatMap((trigger) =>
+    trigger ? [readTrigger(parentOf(pass), trigger, noJobs)] : [],
+  );
   const find = spec.services ? serviceTargets : spec.selector ? selectedTargets : rankTargets;
   const targets = await find(client, call.metadata.namespace ?? "", compiled);
   const unanswered = readings.find(({ holds }) => holds === undefined);
@@ -55,9 +41,8 @@ export async function initialize(pass: Pass): Promise<CallStatus> {
       uid: metadata.uid,
       entry: entry === index ? undefined : entry,
     })),
-    queuedJobs:
-      queue.length > 0 && Buffer.byteLength(JSON.stringify(queue)) <= queueBytes ? queue : undefined,
+    queuedJobs: queueIfSmall(queue),
     scheduledJobs: -1,
-    expectedTimeline: timelineOf(pass, targets.length),
+    expectedTimeline: expectedTimeline(call, spec.schedule?.timeline, targets.length),
   };
 }

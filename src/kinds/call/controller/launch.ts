@@ -1,12 +1,13 @@
 import { awaitAll } from "../../../controller/await-all.ts";
-import { BlockedError } from "../../../controller/blocked.ts";
 import { createChild, ownChild } from "../../../controller/children.ts";
+import { toWaitError, WaitError } from "../../../frisbee/errors.ts";
+import { advance } from "../../../frisbee/jobs/advance.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import type { CallStatus, Result } from "../api/status.ts";
 import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
 import { virtualObjectOf } from "./children.ts";
-import type { Pass } from "./context.ts";
-import { TerminalError, WaitError } from "./errors.ts";
+import type { CallResult, Pass } from "./context.ts";
+import { parentOf } from "./context.ts";
 import { runJob } from "./execution/job.ts";
 import { type ExecTarget, locate } from "./targets/locate.ts";
 
@@ -17,23 +18,12 @@ import { type ExecTarget, locate } from "./targets/locate.ts";
  * has changed it. Only the controller whose claim succeeds runs the command.
  */
 
-export interface Candidate {
+interface Candidate {
   index: number;
   result: Result;
   record: VirtualObject;
   execTarget: ExecTarget;
   relocate: () => Promise<ExecTarget | WaitError>;
-}
-
-/**
- * Converts a `BlockedError` from creating a child into a `WaitError`. It throws a `TerminalError` if the
- * error is final, and rethrows any other error.
- */
-export function toWaitError(error: unknown): WaitError {
-  if (!(error instanceof BlockedError)) throw error;
-  if (error.isFinal) throw new TerminalError(error.message, { cause: error });
-  const dependency = error.conflict?.dependency;
-  return new WaitError(error.message, dependency ? { dependencies: [dependency] } : { delayMs: 10_000 });
 }
 
 async function prepareOne(pass: Pass, status: CallStatus, index: number): Promise<Candidate | WaitError> {
@@ -64,7 +54,7 @@ async function prepareOne(pass: Pass, status: CallStatus, index: number): Promis
  * Finds the jobs' pods and creates their VirtualObjects. Jobs start in order, so `ready` ends before the
  * first job that must wait.
  */
-export async function prepare(
+async function prepare(
   pass: Pass,
   status: CallStatus,
   indexes: number[],
@@ -97,7 +87,7 @@ async function claim(
 }
 
 /** Claims the jobs, and starts those whose claim succeeds. The Call's status must already record them. */
-export async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
+async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
   const { call, compiled, state, executions, enqueue, signal } = pass;
   const key = keyOf(call);
   // Jobs outlive the pass, and must not keep its copy of the results in memory.
@@ -122,4 +112,16 @@ export async function launch(pass: Pass, candidates: Candidate[]): Promise<void>
     );
   };
   await awaitAll(candidates.map(start));
+}
+
+/** Starts the jobs that are due, and those that were scheduled but never claimed. It ends a Call that is done. */
+export function advanceCall(pass: Pass, before: CallStatus): Promise<CallResult> {
+  return advance(parentOf(pass), before, async (progress, due) => {
+    const unclaimed = (progress.results ?? []).flatMap(({ phase }, index) =>
+      phase === "Pending" && !pass.pauseReason ? [index] : [],
+    );
+    const { ready, wait } = await prepare(pass, progress, [...unclaimed, ...due]);
+    const last = Math.max(-1, ...ready.map(({ index }) => index));
+    return { progress, last, wait, afterWrite: () => launch(pass, ready) };
+  });
 }

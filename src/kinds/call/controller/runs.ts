@@ -2,6 +2,8 @@ import { createChild } from "../../../controller/children.ts";
 import { setConditions } from "../../../controller/conditions.ts";
 import { controllerKey, isOwnedBy } from "../../../controller/ownership.ts";
 import { earliest } from "../../../controller/reconciler.ts";
+import { toWaitError } from "../../../frisbee/errors.ts";
+import { statusOf } from "../../../frisbee/jobs/status.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { decideRun, type Recurrence, type RunDecision } from "../../../frisbee/schedule/recurrence.ts";
 import { ignoring } from "../../../kube/errors.ts";
@@ -12,8 +14,6 @@ import type { CallStatus, Run } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import { runOf } from "./children.ts";
 import type { Caches, CallResult, Pass } from "./context.ts";
-import { toWaitError } from "./launch.ts";
-import { statusOf } from "./status/status.ts";
 
 function tickOf({ metadata }: StoredCall): string {
   return metadata.annotations?.[annotations.tick] ?? "";

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { parseCron } from "../../../frisbee/schedule/cron.ts";
+import { pace } from "../../../frisbee/schedule/pace.ts";
 import { decideRun } from "../../../frisbee/schedule/recurrence.ts";
 import { timelineOffsets } from "../../../frisbee/schedule/timeline.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { compileCall } from "../api/compile.ts";
-import { pace } from "./pace.ts";
 
 const at = (time) => Date.parse(`${time}Z`);
 const shown = (time) => timestamp(time).slice(5, 16);

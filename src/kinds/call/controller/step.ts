@@ -1,21 +1,21 @@
 import { BlockedError, describeRefusal, isRefusal } from "../../../controller/blocked.ts";
 import type { ParsedSpec } from "../../../controller/spec.ts";
 import { specToStart } from "../../../controller/spec.ts";
+import { FieldError, TerminalError, timeAfter, WaitError } from "../../../frisbee/errors.ts";
+import type { PhaseAndReason } from "../../../frisbee/jobs/phase.ts";
+import { failed, failureFromJobs } from "../../../frisbee/jobs/phase.ts";
+import { statusOf } from "../../../frisbee/jobs/status.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import { compileCall } from "../api/compile.ts";
 import { annotations } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { CallStatus } from "../api/status.ts";
-import { advance } from "./advance.ts";
 import { collect } from "./collect.ts";
 import type { CallResult, Context, Pass } from "./context.ts";
-import { FieldError, TerminalError, timeAfter, WaitError } from "./errors.ts";
 import { initialize } from "./initialize.ts";
+import { advanceCall } from "./launch.ts";
 import { advanceRepeating } from "./runs.ts";
-import type { PhaseAndReason } from "./status/phase.ts";
-import { failed, failureFromJobs } from "./status/phase.ts";
-import { statusOf } from "./status/status.ts";
 
 const suspendedNote = "spec.suspend is set";
 
@@ -77,9 +77,9 @@ async function chooseStep(pass: Pass, progress: CallStatus): Promise<CallResult>
       ? failed("the next run was due", "Replaced")
       : failureFromJobs(call.metadata.name, compiled.spec, progress.results ?? []));
   if (failure) return fail(pass, progress, failure);
-  if (progress.results) return advance(pass, progress);
+  if (progress.results) return advanceCall(pass, progress);
   if (pauseReason) throw new WaitError(pauseReason, {});
-  return advance(pass, { ...progress, ...(await initialize(pass)) });
+  return advanceCall(pass, { ...progress, ...(await initialize(pass)) });
 }
 
 /** Takes a Call one step further: it collects results, starts what is due, or ends the Call. */

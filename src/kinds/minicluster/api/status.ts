@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { int32, text } from "../../../schema/fields.ts";
+import { int32, text, textMap } from "../../../schema/fields.ts";
 import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
 
 export const phases = [
@@ -68,6 +68,9 @@ export const status = z.object({
   failure: failure
     .optional()
     .describe("The first task that failed, and not those that were killed because of it."),
+  outputs: textMap(
+    "After a success, the `NAME=value` lines of the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",
+  ),
   attempts: int32(0)
     .optional()
     .describe("How often the work was started. Every rerun, retry and resumption counts."),

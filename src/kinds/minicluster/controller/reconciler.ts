@@ -150,7 +150,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     milestones: ["phase", "jobUID", "attempts"],
     minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
     retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
-    runOnce: { children: caches.jobs, isRecorded: ({ status }) => !!status?.jobUID },
+    runOnce: { children: [caches.jobs], isRecorded: ({ status }) => !!status?.jobUID },
     onForget: (uid) => {
       foreignServiceUsers.delete(uid);
       states.delete(uid);

@@ -43,7 +43,7 @@ muster_use_interface() {
 # Sets the variables that every task has, and lets a pod's short host name, such as $mainHost, resolve in any other pod.
 muster_describe_pod() {
   local muster_keyword muster_domains
-  export MUSTER_POD=$muster_index MUSTER_PODS=${muster[size]}
+  export MUSTER_POD=$muster_index MUSTER_PODS=${muster[size]} MUSTER_OUTPUTS=$muster_dir/outputs
   [[ ,${MUSTER_POD_IPS-}, =~ ,([0-9.]+), ]] && MUSTER_POD_IP=${BASH_REMATCH[1]}
   muster_is_lead && export MUSTER_LEAD=$MUSTER_POD_IP
   [[ ! $LOCALDOMAIN ]] || return 0

@@ -34,6 +34,20 @@ fail_as_unknown() {
   fail_entry OutcomeUnknown "the entrypoint" "$(muster_describe_exit "$muster_status") before the work had a result"
 }
 
+# Reports the lines of $MUSTER_OUTPUTS that have the form NAME=value. A value is never cut short.
+report_outputs() {
+  local line outputs LC_ALL=C
+  [[ -f $muster_dir/outputs ]] || return 0
+  while IFS= read -r -n 4096 line || [[ $line ]]; do
+    [[ $line =~ ^([A-Za-z_][A-Za-z0-9_]*)= ]] || continue
+    line=${line%$'\r'}
+    ((${#outputs} + ${#line} < 1024)) && outputs+=${line//$'\037'/ }$'\037' && continue
+    muster_report outputsLeftOut "${BASH_REMATCH[1]}"
+    break
+  done <"$muster_dir/outputs"
+  muster_report outputs "$outputs"
+}
+
 # The work's own failure comes first, then a failure that the launcher reported, then one of the post hook.
 exit_by_result() {
   if ! muster_has_reported exitCode; then
@@ -43,6 +57,7 @@ exit_by_result() {
   ((${muster_reported[exitCode]} == 0)) || fail_with "${muster_reported[exitCode]}"
   muster_has_reported reason && fail_with 1
   muster_is_in post && ((muster_status != 0)) && fail_entry HookFailed "the $muster_hook hook"
+  muster_is_lead && report_outputs
   exit_with 0
 }
 

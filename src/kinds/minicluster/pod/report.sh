@@ -24,7 +24,7 @@ muster_report() {
   done
   muster_read_report
   for field in ${muster[reportFields]}; do
-    if [[ $field == @(output|lineIndex) ]]; then limit=1500; else limit=600; fi
+    if [[ $field == @(outputs|output|lineIndex) ]]; then limit=1500; else limit=600; fi
     [[ ! ${muster_reported[$field]} ]] || builtin printf '%s=%.*s\n' "$field" "$limit" "${muster_reported[$field]}"
   done >"${muster[reportFile]}"
 }

@@ -29,6 +29,19 @@ export const reportSchema = z.object({
   taskExitCode: count("That task's exit code. It differs from `exitCode` if a launcher script ran the task."),
   signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
   results: z.string().optional().describe("`downloaded` or `unmatched`, if the CLI has let the pods go."),
+  outputsLeftOut: z.string().optional().describe("The first output for which there was no room."),
+  outputs: z
+    .string()
+    .transform((text) =>
+      Object.fromEntries(
+        text
+          .split("\x1f")
+          .slice(0, -1)
+          .map((line) => [line.split("=")[0] ?? "", line.slice(line.indexOf("=") + 1)]),
+      ),
+    )
+    .optional()
+    .describe("The lines of `$MUSTER_OUTPUTS` after a success, each followed by the byte 0x1F."),
   // These come last, because Kubernetes cuts off the end of a report when a pod has many containers.
   output: z
     .string()

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { callable, lifecycle } from "../../../frisbee/lifecycle.ts";
-import { apiVersion } from "../../../frisbee/names.ts";
+import { apiVersion, hostName } from "../../../frisbee/names.ts";
 import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 import { coreFields } from "../../../schema/core.ts";
@@ -83,8 +83,6 @@ export type ServiceStatus = z.output<typeof status>;
 export type StoredService = KubeObject & { spec?: Partial<ServiceSpec>; status?: ServiceStatus };
 
 export const frisbeeServices = resource<StoredService>(apiVersion, "Service");
-
-const hostName = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 export const serviceCreationRules: Rule<KubeObject>[] = [
   {

@@ -60,6 +60,6 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
     },
     retryDelayMs: () => retryDelayMs,
     upstreamFinalizer: finalizers.service,
-    runOnce: { children: caches.pods, isRecorded: ({ status }) => !!status?.podUID },
+    runOnce: { children: [caches.pods], isRecorded: ({ status }) => !!status?.podUID },
   };
 }

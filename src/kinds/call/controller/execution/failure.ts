@@ -1,5 +1,6 @@
 import { oneLine } from "../../../../controller/pods.ts";
 import { quoted } from "../../../../frisbee/expressions/error.ts";
+import type { Groups } from "../../../../frisbee/expressions/pattern.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { JobReason } from "../../api/status.ts";
 import type { CommandResult } from "./command.ts";
@@ -16,17 +17,24 @@ export type Streams = Record<"stdout" | "stderr", Tail>;
 /** How much of each stream `expect` searches. */
 export const searchedBytes = 256 * 1024;
 
+/** What a job's output is searched for. The named groups of each match are added to `outputs`. */
+interface Search {
+  expectation: Expectation;
+  outputs: Groups;
+}
+
 async function describeMismatch(
-  expectation: Expectation,
+  { expectation, outputs }: Search,
   streams: Streams,
   stop: AbortSignal,
 ): Promise<string | undefined> {
   for (const name of ["stdout", "stderr"] as const) {
     const pattern = expectation[name];
     if (!pattern) continue;
-    const isIn = (stream: Tail): Promise<boolean | undefined> =>
+    const isIn = (stream: Tail): Promise<Groups | false | undefined> =>
       search(pattern, stream.text(), stream.isCut, stop);
     const found = await isIn(streams[name]);
+    Object.assign(outputs, found);
     if (found) continue;
     const source = quoted(pattern.pattern()).replaceAll("\\\\", "\\");
     if (found === undefined) return `${name} could not be searched for ${source} within ${searchSeconds} s`;
@@ -45,7 +53,7 @@ async function describeMismatch(
 export async function failureOf(
   ending: CommandResult,
   stop: AbortSignal,
-  expectation: Expectation,
+  wanted: Search,
   streams: Streams,
 ): Promise<Failure | undefined> {
   switch (ending.outcome) {
@@ -63,7 +71,7 @@ export async function failureOf(
     case "exited": {
       if (ending.exitCode !== 0)
         return { reason: "CommandFailed", message: `exited with ${ending.exitCode}` };
-      const message = await describeMismatch(expectation, streams, stop);
+      const message = await describeMismatch(wanted, streams, stop);
       if (message && stop.aborted) return stop.reason as Failure;
       return message ? { reason: "OutputMismatch", message } : undefined;
     }

@@ -1,4 +1,5 @@
 import { recordEvent } from "../../../../controller/events.ts";
+import type { Groups } from "../../../../frisbee/expressions/pattern.ts";
 import { backoffMs, pause } from "../../../../kube/backoff.ts";
 import { hasStatus, messageOf } from "../../../../kube/errors.ts";
 import type { Expectation } from "../../api/compile.ts";
@@ -35,6 +36,19 @@ export function endedStatus(
   };
 }
 
+function withVariables(command: string[], env: Record<string, string> = {}): string[] {
+  const settings = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  return settings.length > 0 ? ["env", ...settings, ...command] : command;
+}
+
+/** The outputs to store. A value is never cut short, so one that is too long is left out. */
+function outputsIfAny(groups: Groups): Groups | undefined {
+  const kept = Object.entries(groups)
+    .filter(([, value]) => value.length <= 1024)
+    .slice(0, 32);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
 async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
   const { record, execTarget, expectation, isStillThere } = job;
   const { timeoutMs, spec } = compiled;
@@ -47,6 +61,7 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
       ? { outcome: "not-run", message: execTarget.gone }
       : await runCommand(client, {
           ...execTarget,
+          command: withVariables(execTarget.command, spec.env),
           isStillThere,
           mergeStderr: spec.mergeStderr,
           stop: stop.signal,
@@ -55,7 +70,8 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
         });
   clearTimeout(timer);
   const endedAt = now();
-  const failure = await failureOf(ending, stop.signal, expectation, streams).catch(
+  const outputs: Groups = {};
+  const failure = await failureOf(ending, stop.signal, { expectation, outputs }, streams).catch(
     (error: unknown): Failure => ({
       reason: "OutcomeUnknown",
       message: `its output was not judged: ${messageOf(error)}`,
@@ -72,6 +88,7 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
     outcome: {
       ...status.outcome,
       exitCode: ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined,
+      outputs: failure ? undefined : outputsIfAny(outputs),
       truncated: isTruncated || undefined,
     },
   };

@@ -1,6 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { compilePattern, isFound } from "../../../../frisbee/expressions/pattern.ts";
+import { compilePattern, findGroups } from "../../../../frisbee/expressions/pattern.ts";
 
 const { source, text, isCut } = workerData as { source: string; text: string; isCut: boolean };
 
-parentPort?.postMessage(isFound(compilePattern(source), text, isCut));
+parentPort?.postMessage(findGroups(compilePattern(source), text, isCut));

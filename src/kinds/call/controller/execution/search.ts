@@ -1,17 +1,18 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { isFound, type Pattern, searchCost } from "../../../../frisbee/expressions/pattern.ts";
+import type { Groups } from "../../../../frisbee/expressions/pattern.ts";
+import { findGroups, type Pattern, searchCost } from "../../../../frisbee/expressions/pattern.ts";
 
 const maxInlineCost = 1_000_000;
 export const searchSeconds = 30;
 
 let lastSearch: Promise<unknown> = Promise.resolve();
 
-async function searchInThread(workerData: object): Promise<boolean | undefined> {
+async function searchInThread(workerData: object): Promise<Groups | false | undefined> {
   const thread = new Worker(new URL("./search-thread.js", import.meta.url), { workerData });
   const signal = AbortSignal.timeout(searchSeconds * 1000);
   try {
-    return (await once(thread, "message", { signal }))[0] as boolean;
+    return (await once(thread, "message", { signal }))[0] as Groups | false;
   } catch (error) {
     if (signal.aborted) return undefined;
     throw error;
@@ -30,8 +31,8 @@ export async function search(
   text: string,
   isCut: boolean,
   stop: AbortSignal,
-): Promise<boolean | undefined> {
-  if (searchCost(pattern, text) <= maxInlineCost) return isFound(pattern, text, isCut);
+): Promise<Groups | false | undefined> {
+  if (searchCost(pattern, text) <= maxInlineCost) return findGroups(pattern, text, isCut);
   const queued = lastSearch.then(() =>
     stop.aborted ? undefined : searchInThread({ source: pattern.pattern(), text, isCut }),
   );

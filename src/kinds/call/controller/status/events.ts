@@ -1,7 +1,7 @@
 import type { NewEvent } from "../../../../controller/events.ts";
 import { isFinal } from "../../../../frisbee/lifecycle.ts";
+import { jobName } from "../../../../frisbee/names.ts";
 import type { StoredCall } from "../../api/call.ts";
-import { jobName } from "../../api/names.ts";
 import type { CallStatus, Result } from "../../api/status.ts";
 
 /**

@@ -1,5 +1,6 @@
 import { dependencyOn } from "../../../../controller/dependency-watch.ts";
 import { controllerOf } from "../../../../controller/ownership.ts";
+import { WaitError } from "../../../../frisbee/errors.ts";
 import type { Callable } from "../../../../frisbee/lifecycle.ts";
 import type { KubeObject, Pod } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
@@ -8,7 +9,6 @@ import { miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { frisbeeServices } from "../../../service/api/service.ts";
 import type { Result } from "../../api/status.ts";
 import type { Pass } from "../context.ts";
-import { WaitError } from "../errors.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import { callableOf } from "./services.ts";
 

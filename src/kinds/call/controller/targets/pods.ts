@@ -1,6 +1,7 @@
 import { type Dependency, dependencyOn } from "../../../../controller/dependency-watch.ts";
 import { controllerOf } from "../../../../controller/ownership.ts";
 import { conditionOf, hasEnded } from "../../../../controller/pods.ts";
+import { TerminalError, WaitError } from "../../../../frisbee/errors.ts";
 import type { Client } from "../../../../kube/client.ts";
 import type { Pod } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
@@ -10,7 +11,6 @@ import { isFinal } from "../../../minicluster/api/status.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import { maximumJobs } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
-import { TerminalError, WaitError } from "../errors.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import { byName, type Target } from "./target.ts";
 

@@ -1,12 +1,12 @@
 import { randomInt } from "node:crypto";
 import { type Dependency, dependencyOn } from "../../../../controller/dependency-watch.ts";
+import { FieldError, TerminalError, WaitError } from "../../../../frisbee/errors.ts";
 import { type Callable, isFinal } from "../../../../frisbee/lifecycle.ts";
 import { labels } from "../../../../frisbee/names.ts";
 import type { Client } from "../../../../kube/client.ts";
 import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import type { Entry } from "../../api/target-syntax.ts";
-import { FieldError, TerminalError, WaitError } from "../errors.ts";
 import { byName, type Target } from "./target.ts";
 
 function runningService(

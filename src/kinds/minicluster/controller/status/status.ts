@@ -6,7 +6,7 @@ import { isFinal, type Status } from "../../api/status.ts";
 import type { Plan } from "../plan.ts";
 import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
-import { currentRanks, type Rank } from "./ranks.ts";
+import { currentRanks, leadOf, type Rank } from "./ranks.ts";
 import { jobResult } from "./result.ts";
 import { type Attempts, timesOf } from "./times-and-attempts.ts";
 
@@ -76,10 +76,14 @@ export function statusOf(
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };
+  const { outputs, outputsLeftOut } = (phaseAndReason.phase === "Succeeded" && leadOf(ranks)?.report) || {};
+  const lostOutputs = outputsLeftOut
+    ? [`$MUSTER_OUTPUTS has over 1 KiB, so ${outputsLeftOut} and the outputs after it are left out`]
+    : [];
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
     clampMessage: plan && clampMessageOf(plan),
-    warnings,
+    warnings: [...warnings, ...lostOutputs],
   });
   status.conditions = setConditions(
     previous?.conditions,
@@ -92,6 +96,7 @@ export function statusOf(
     ...status,
     ready: 0,
     leads: undefined,
+    outputs,
     completionTime: (job && jobResult(job)?.lastTransitionTime) ?? timestamp(now),
   };
 }

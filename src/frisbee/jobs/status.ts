@@ -1,14 +1,14 @@
-import { setConditions } from "../../../../controller/conditions.ts";
-import { isFinal } from "../../../../frisbee/lifecycle.ts";
-import { timestamp } from "../../../../kube/objects.ts";
-import type { CallStatus } from "../../api/status.ts";
-import { invalidSpecCondition } from "../../api/status.ts";
+import { setConditions } from "../../controller/conditions.ts";
+import { timestamp } from "../../kube/objects.ts";
+import { isFinal } from "../lifecycle.ts";
+import { invalidSpecCondition } from "../names.ts";
 import type { PhaseAndReason } from "./phase.ts";
+import type { Lifecycle } from "./progress.ts";
 
 const allScheduled = "AllJobsAreScheduled";
 
 /** Whether `suspendWhen` has ever held. The reason of the `AllJobsAreScheduled` condition records that. */
-export function isUntilMet(status: CallStatus | undefined): boolean {
+export function isUntilMet(status: Lifecycle | undefined): boolean {
   return !!status?.conditions?.some(
     ({ type, reason }) => type === allScheduled && reason === "UntilCondition",
   );
@@ -18,11 +18,7 @@ export function isUntilMet(status: CallStatus | undefined): boolean {
  * Sets the `AllJobsAreScheduled` condition, which says that no more jobs start. If it is already set, it
  * keeps its reason.
  */
-export function withAllScheduled(
-  status: CallStatus,
-  reason: PhaseAndReason["reason"],
-  now: number,
-): CallStatus {
+export function withAllScheduled<S extends Lifecycle>(status: S, reason: string, now: number): S {
   if (status.conditions?.some(({ type }) => type === allScheduled)) return status;
   const condition = { type: allScheduled, status: "True", reason, message: "no more jobs start" } as const;
   return { ...status, conditions: setConditions(status.conditions, [condition], now) };
@@ -35,8 +31,8 @@ function conditionTypes({ phase, reason, isSpecInvalid }: PhaseAndReason): strin
   return reason === "Failed" ? ["Failed"] : ["Failed", "UnexpectedTermination"];
 }
 
-/** Builds a Call's status from its progress and phase, and sets the conditions that go with that phase. */
-export function statusOf(progress: CallStatus, summary: PhaseAndReason, now: number): CallStatus {
+/** Builds a status from its progress and phase, and sets the conditions that go with that phase. */
+export function statusOf<S extends Lifecycle>(progress: S, summary: PhaseAndReason, now: number): S {
   const { reason, message, phase } = summary;
   const reached = conditionTypes(summary).map((type) => ({
     type,
@@ -50,7 +46,7 @@ export function statusOf(progress: CallStatus, summary: PhaseAndReason, now: num
     reason,
     message,
     completionTime: isFinal(phase) ? timestamp(now) : undefined,
-    // A repeating Call comes back from a failure when its spec is corrected.
+    // A repeating Call comes back from a failure when its spec is corrected, and a Scenario when it is resumed.
     conditions: setConditions(progress.conditions, reached, now, ["Failed", invalidSpecCondition]),
   };
 }

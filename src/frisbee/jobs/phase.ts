@@ -1,11 +1,10 @@
-import type { Phase } from "../../../../frisbee/lifecycle.ts";
-import { jobName } from "../../api/names.ts";
-import type { CallSpec } from "../../api/spec.ts";
-import type { Reason, Result } from "../../api/status.ts";
+import type { Phase } from "../lifecycle.ts";
+import { jobName } from "../names.ts";
+import type { JobResult } from "./progress.ts";
 
 export interface PhaseAndReason {
   phase: Phase;
-  reason: Reason;
+  reason: string;
   message: string;
   /** Set for a failure that a field of the spec caused. */
   isSpecInvalid?: boolean;
@@ -13,15 +12,15 @@ export interface PhaseAndReason {
 
 const namedFailures = 10;
 
-export function failed(message: string, reason: Reason = "Failed"): PhaseAndReason {
+export function failed(message: string, reason = "Failed"): PhaseAndReason {
   return { phase: "Failed", reason, message: message.slice(0, 4000) };
 }
 
-export function count(results: Result[], ...phases: Phase[]): number {
+export function count(results: JobResult[], ...phases: Phase[]): number {
   return results.filter(({ phase }) => phases.includes(phase as Phase)).length;
 }
 
-function failuresIn(name: string, results: Result[]): { total: number; text: string } {
+function failuresIn(name: string, results: JobResult[]): { total: number; text: string } {
   const all = results.flatMap((result, index) =>
     result.phase === "Failed" && result.reason !== "Cancelled"
       ? [{ ...result, job: jobName(name, index) }]
@@ -29,7 +28,8 @@ function failuresIn(name: string, results: Result[]): { total: number; text: str
   );
   const names = all.slice(0, namedFailures).map(({ job }) => job);
   const more = all.length > names.length ? ` and ${all.length - names.length} more` : "";
-  const cause = `${all[0]?.job}, in ${all[0]?.target}: ${all[0]?.message}`;
+  const { job, target, message } = all[0] ?? {};
+  const cause = `${job}${target ? `, in ${target}` : ""}: ${message}`;
   const text = `${all.length} of ${results.length} jobs failed`;
   return {
     total: all.length,
@@ -37,11 +37,11 @@ function failuresIn(name: string, results: Result[]): { total: number; text: str
   };
 }
 
-/** Returns the Call's failure if more jobs have failed than it tolerates, or if any job was cancelled. */
+/** Returns the parent's failure if more jobs have failed than it tolerates, or if any job was cancelled. */
 export function failureFromJobs(
   name: string,
-  { tolerate }: CallSpec,
-  results: Result[],
+  { tolerate }: { tolerate?: { failedJobs?: number } },
+  results: JobResult[],
 ): PhaseAndReason | undefined {
   const { total, text } = failuresIn(name, results);
   const tolerated = tolerate?.failedJobs ?? 0;
@@ -52,8 +52,8 @@ export function failureFromJobs(
   return results.some(({ reason }) => reason === "Cancelled") ? failed("its jobs were stopped") : undefined;
 }
 
-/** The phase and reason of a Call that will start no more jobs, and has not failed. */
-export function summarizeScheduled(name: string, results: Result[], isUntilMet: boolean): PhaseAndReason {
+/** The phase and reason of a parent that will start no more jobs, and has not failed. */
+export function summarizeScheduled(name: string, results: JobResult[], isUntilMet: boolean): PhaseAndReason {
   const [successful, active] = [count(results, "Success"), count(results, "Pending", "Running")];
   const prefix = isUntilMet ? "suspendWhen has held; " : "";
   if (active > 0) {

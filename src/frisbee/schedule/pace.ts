@@ -1,10 +1,10 @@
-import type { CronSchedule } from "../../../frisbee/schedule/cron.ts";
-import { timestamp } from "../../../kube/objects.ts";
-import type { CompiledCall } from "../api/compile.ts";
-import type { CallStatus } from "../api/status.ts";
-import { FieldError } from "./errors.ts";
+import { timestamp } from "../../kube/objects.ts";
+import { FieldError } from "../errors.ts";
+import type { Progress } from "../jobs/progress.ts";
+import type { CronSchedule } from "./cron.ts";
+import type { Pacing } from "./pacing.ts";
 
-export interface SchedulingState extends Pick<CallStatus, "lastScheduleTime" | "expectedTimeline"> {
+export interface SchedulingState extends Pick<Progress, "lastScheduleTime" | "expectedTimeline"> {
   createdAt: number;
   started: number;
   /** The number of jobs that have started and not ended. */
@@ -20,11 +20,6 @@ export interface StartLimit {
 }
 
 const maxMissedTicks = 100;
-
-/**
- * The limit on running jobs for a Call with `expect`, since the output that it searches is held in memory.
- */
-const maxConcurrentWithExpect = 256;
 
 function dueAt(count: number, at: number | undefined): StartLimit {
   return at && at < Infinity ? { count, at, note: `the next is due at ${timestamp(at)}` } : { count };
@@ -64,15 +59,15 @@ function byTimeline({ expectedTimeline = [], started }: SchedulingState, now: nu
  * How many jobs the schedule and the concurrency limit allow to start now. The caller checks `schedule.event`
  * and `suspendWhen`.
  */
-export function pace({ spec, ticks }: CompiledCall, scheduling: SchedulingState, now: number): StartLimit {
-  const limit = Math.min(
-    spec.schedule?.sequential ? 1 : (spec.concurrency ?? Infinity),
-    spec.expect?.length ? maxConcurrentWithExpect : Infinity,
-  );
+export function pace(
+  { limit, ticks, deadlineSeconds }: Pacing,
+  scheduling: SchedulingState,
+  now: number,
+): StartLimit {
   const room = limit - scheduling.active;
   if (room <= 0) return { count: 0, note: "the next waits for a running job to end" };
   const startLimit = ticks
-    ? byCron(ticks, spec.schedule?.startingDeadlineSeconds ?? 60, scheduling, now)
+    ? byCron(ticks, deadlineSeconds, scheduling, now)
     : scheduling.expectedTimeline
       ? byTimeline(scheduling, now)
       : { count: Infinity };

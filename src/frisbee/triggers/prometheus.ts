@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import type { ControllerOptions } from "../../../controller/environment.ts";
-import { messageOf } from "../../../kube/errors.ts";
+import type { ControllerOptions } from "../../controller/environment.ts";
+import { messageOf } from "../../kube/errors.ts";
 
 /** Where to send queries. The token file is read for each query, so that the token can be rotated. */
 type Prometheus = NonNullable<ControllerOptions["prometheus"]>;
@@ -21,7 +21,7 @@ async function readBounded(response: Response): Promise<string> {
 
 /**
  * Reduces a response from Prometheus to whether the query holds. No label or value is passed on, since those
- * who can read a Call may have no right to see them.
+ * who can read an object may have no right to see them.
  */
 function parseResponse(status: number, text: string): Answer {
   if (
