@@ -5,7 +5,7 @@ const shared = {
   platform: "node",
   target: "node20",
   format: "esm",
-  loader: { ".sh": "text", ".c": "text", ".lua": "text" },
+  loader: { ".sh": "text", ".c": "text", ".lua": "text", ".css": "text" },
   outdir: "dist",
   logLevel: "warning",
 } satisfies BuildOptions;

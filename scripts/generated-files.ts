@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { admissionObjects } from "../src/install/admission.ts";
+import { definitionName } from "../src/install/crd-names.ts";
 import { crds } from "../src/install/crds.ts";
 import { clusterRules, operatorRole, readerRole, userRoles } from "../src/install/role.ts";
 import { kinds } from "../src/kinds/index.ts";
@@ -31,6 +32,9 @@ function withList(path: string, before: string, items: string[]): [string, strin
 }
 
 const names = kinds.map(({ name }) => name);
+const optionalCrds = kinds
+  .filter(({ isOptional }) => isOptional)
+  .map(({ name, api }) => [name, definitionName(api.resource)]);
 const rules = kinds.map((kind) => [kind.name, { work: kind.rights, cluster: clusterRules(kind) }]);
 
 /** The text of each generated file, by its path. */
@@ -40,6 +44,7 @@ export const files: Record<string, string> = Object.fromEntries([
     [`docs/reference/${kind.name}.md`, referencePage(kind)],
   ]),
   ["deploy/chart/generated/rules.yaml", generated(serialize(Object.fromEntries(rules), "yaml"))],
+  ["deploy/chart/generated/optional.yaml", generated(serialize(Object.fromEntries(optionalCrds), "yaml"))],
   withList("deploy/chart/values.yaml", "^controllers: ", names),
   withList(
     "deploy/chart/values.schema.json",

@@ -107,10 +107,10 @@ ${[...new Set(rulesOf(root))].map((message) => `- ${message.replaceAll("<", "\\<
 
 ${table(["Field", "Type", "Meaning"], status)}
 
-## Reasons
+${Object.keys(reasons).length > 0 ? "## Reasons" : ""}
 
 ${Object.entries(reasons)
   .map(([field, meanings]) => reasonTable(field, meanings))
   .join("\n\n")}
-`;
+`.replace(/\n+$/, "\n");
 }

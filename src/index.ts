@@ -6,6 +6,8 @@ import { callSpec } from "./kinds/call/api/spec.ts";
 import type { CallStatus } from "./kinds/call/api/status.ts";
 import { spec as miniClusterSpec } from "./kinds/minicluster/api/minicluster.ts";
 import type { Status as MiniClusterStatus } from "./kinds/minicluster/api/status.ts";
+import { scenarioSpec } from "./kinds/scenario/api/spec.ts";
+import type { ScenarioStatus } from "./kinds/scenario/api/status.ts";
 import type { Metadata } from "./kube/objects.ts";
 
 interface Manifest<ApiVersion, Kind, Spec, Status> {
@@ -29,5 +31,8 @@ export type MiniCluster = Manifest<
 export type Call = Manifest<"frisbee.dev/v1alpha1", "Call", CallSpec, CallStatus>;
 export type Batch = Manifest<"infinispan.org/v2alpha1", "Batch", BatchSpec, BatchStatus>;
 
-export type { BatchStatus, CallStatus, MiniClusterStatus };
-export { batchSpec, callSpec, miniClusterSpec };
+export type ScenarioSpec = z.input<typeof scenarioSpec>;
+export type Scenario = Manifest<"frisbee.dev/v1alpha1", "Scenario", ScenarioSpec, ScenarioStatus>;
+
+export type { BatchStatus, CallStatus, MiniClusterStatus, ScenarioStatus };
+export { batchSpec, callSpec, miniClusterSpec, scenarioSpec };

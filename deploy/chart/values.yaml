@@ -4,9 +4,9 @@ imagePullSecret: ""
 
 # Serve only the release's namespace.
 namespaced: false
-controllers: [minicluster, call, service, batch]
+controllers: [minicluster, call, service, batch, scenario, template, cluster, chaos, cascade]
 
-# The CRDs, the policy that guards Calls, and the users' roles. A cluster has one set, which outlives the
+# The CRDs, the policies that guard them, and the users' roles. A cluster has one set, which outlives the
 # release. Turn this off if `muster install` or another release has installed them.
 crds: true
 
@@ -25,6 +25,10 @@ leaseSeconds: 15
 
 clusterDomain: ""
 
-# For the promql of Calls. The Secret's key `token` is a bearer token.
+# Where Frisbee Services with ingressPort are published. Nothing is published without a domain.
+ingressDomain: ""
+ingressClass: ""
+
+# For promql conditions. The Secret's key `token` is a bearer token.
 prometheusUrl: ""
 prometheusTokenSecret: ""

@@ -88,9 +88,29 @@ export async function suspend(target: string, flags: Flags): Promise<void> {
   await awaitEdit(client, edited, {});
 }
 
+/** Has failed work go on from where it stopped, and follows it as `run` does. */
+async function resumeFailed(client: Client, workload: Workload): Promise<void> {
+  const { view, object } = workload;
+  const edited = await client.patch(view.resource, object.metadata, {
+    ...view.resumePatch?.(),
+    spec: { suspend: null },
+  });
+  printStderr(`${addressOf(view.resource, object)} resumed`);
+  const signal = interruptSignal();
+  const follow: Workload["follow"] = (options) => view.follow(edited, options);
+  const [last] = (await followAll(client, [{ ...workload, object: edited, follow }], {}, signal)).workloads;
+  process.exitCode = signal.aborted
+    ? (signal.reason as number)
+    : hasFinished(last!.object)
+      ? view.exitCode(last!.object)
+      : 1;
+}
+
 export async function resume(target: string, flags: Flags): Promise<void> {
   const { client, workload } = await findSuspendable(target, flags);
-  const { kind, object } = workload;
+  const { kind, object, view } = workload;
+  if (view.resumePatch && object.status?.phase === "Failed" && !flags.upload)
+    return resumeFailed(client, workload);
   if (!flags.upload && needsUploadAgain(workload) && object.status?.phase === "Suspended")
     throw new InputError(
       `the files of ${object.metadata.name} went with its pods; name them again with --upload`,

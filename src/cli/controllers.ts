@@ -4,15 +4,20 @@ import type { Kind } from "../kinds/kind.ts";
 
 export interface ControllerFlags {
   clusterDomain?: string;
+  ingressDomain?: string;
+  ingressClass?: string;
   prometheusUrl?: string;
   prometheusTokenFile?: string;
 }
 
 export function settingsFrom(
   flags: ControllerFlags,
-): Pick<ControllerOptions, "clusterDomain" | "prometheus"> {
+): Pick<ControllerOptions, "clusterDomain" | "prometheus" | "ingress"> {
   const { clusterDomain, prometheusUrl: url, prometheusTokenFile: tokenFile } = flags;
-  return { clusterDomain, prometheus: url ? { url, tokenFile } : undefined };
+  const ingress = flags.ingressDomain
+    ? { domain: flags.ingressDomain, className: flags.ingressClass }
+    : undefined;
+  return { clusterDomain, ingress, prometheus: url ? { url, tokenFile } : undefined };
 }
 
 /** Loads a kind's controller, and runs it until the environment's signal aborts. */
@@ -21,5 +26,5 @@ export async function runKind(
   environment: Environment,
   options: ControllerOptions,
 ): Promise<void> {
-  await runController(kind.name, await kind.loadController(), environment, options);
+  if (kind.loadController) await runController(kind.name, await kind.loadController(), environment, options);
 }

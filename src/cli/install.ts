@@ -1,5 +1,6 @@
 import { admissionObjects } from "../install/admission.ts";
-import { crds, installCrds } from "../install/crds.ts";
+import { definitionName } from "../install/crd-names.ts";
+import { crds, foreignKinds, installCrds } from "../install/crds.ts";
 import { operatorObjects } from "../install/objects.ts";
 import {
   checkNotManagedByHelm,
@@ -44,8 +45,7 @@ function installationFrom(flags: Flags): Installation | undefined {
 export async function install(flags: Flags): Promise<void> {
   const { controllers } = flags;
   const installation = installationFrom(flags);
-  const admission = controllers.flatMap(admissionObjects);
-  const roles = controllers.flatMap(userRoles);
+
   if (flags.dryRun) {
     const namespaceObject = {
       apiVersion: "v1",
@@ -53,13 +53,25 @@ export async function install(flags: Flags): Promise<void> {
       metadata: { name: installation?.namespace },
     };
     const rest = installation ? [namespaceObject, ...operatorObjects(installation)] : [];
-    return print(serializeAll([...admission, ...crds(controllers), ...roles, ...rest], flags.output));
+    const shared = [
+      ...controllers.flatMap(admissionObjects),
+      ...crds(controllers),
+      ...controllers.flatMap(userRoles),
+    ];
+    return print(serializeAll([...shared, ...rest], flags.output));
   }
   const { client } = connect(flags);
   if (installation) await checkNotManagedByHelm(client, installation.namespace);
-  for (const name of await installCrds(client, flags)) print(`customresourcedefinition/${name} installed`);
-  for (const object of admission) report(object, "installed");
-  for (const role of roles) report(await client.apply(rbac.clusterRoles, role), "installed");
+  const foreign = flags.takeOver ? [] : await foreignKinds(client, controllers);
+  for (const { api } of foreign)
+    printStderr(
+      `passed over the CRD ${definitionName(api.resource)}, which Muster did not install; --take-over replaces it`,
+    );
+  const own = controllers.filter((kind) => !foreign.includes(kind));
+  for (const name of await installCrds(client, { ...flags, controllers: own }))
+    print(`customresourcedefinition/${name} installed`);
+  for (const object of own.flatMap(admissionObjects)) report(object, "installed");
+  for (const role of own.flatMap(userRoles)) report(await client.apply(rbac.clusterRoles, role), "installed");
   if (!installation) return;
   await installOperator(client, installation, report);
   if (flags.timeout === 0) return;

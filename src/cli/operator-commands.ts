@@ -12,6 +12,7 @@ import {
   wholeNumber,
   withConnectionOptions,
   withControllerOptions,
+  withIngressOptions,
 } from "./options.ts";
 
 function withLeaseOptions(command: Command): Command {
@@ -58,13 +59,13 @@ export function addOperatorCommands(program: Command): void {
         ({ operator }) => operator,
       ),
     );
-  withLeaseOptions(withConnectionOptions(program.command("install"), namespaceHelp))
+  withIngressOptions(withLeaseOptions(withConnectionOptions(program.command("install"), namespaceHelp)))
     .description("install or upgrade the CRDs and the operator")
     .option("--image <image>", "the operator's image")
     .addOption(
       new Option(
         "--crds-only",
-        "install only the CRDs, the policy that guards Calls, and the users' roles",
+        "install only the CRDs, the policies that guard them, and the users' roles",
       ).conflicts("image"),
     )
     .addOption(controllers("the controllers to install"))

@@ -6,7 +6,7 @@ import { leaseNameOf } from "../controller/election/lease-name.ts";
 import { type ListenAddress, serveEndpoints } from "../controller/endpoints.ts";
 import type { Logger } from "../controller/log.ts";
 import { Metrics } from "../controller/metrics.ts";
-import { checkCrds } from "../install/check-crds.ts";
+import { servableKinds } from "../install/check-crds.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
@@ -27,9 +27,9 @@ function jsonLog(level: string): Logger {
 }
 
 export async function operator(flags: Flags): Promise<void> {
-  const { namespace, controllers: chosen, leaseSeconds } = flags;
+  const { namespace, controllers, leaseSeconds } = flags;
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
-  const names = chosen.map(({ name }) => name);
+  const names = controllers.map(({ name }) => name);
   const lease = { name: leaseNameOf(names, !!namespace), namespace: namespace ?? flags.leaseNamespace };
   // On a large machine, V8 lets the heap grow to three times its live size, and a burst of work leaves the
   // process that large. This flag makes V8 collect garbage sooner.
@@ -46,7 +46,7 @@ export async function operator(flags: Flags): Promise<void> {
   });
   // The CRDs are checked before the election. Otherwise a standby would learn of a missing CRD or permission
   // only when it became the leader.
-  await checkCrds(client, chosen, namespace);
+  const chosen = await servableKinds(client, controllers, namespace, log);
   metrics.leading(lease.name, false);
   if (flags.listen) {
     const server = await serveEndpoints(flags.listen, metrics, () => {
@@ -60,7 +60,7 @@ export async function operator(flags: Flags): Promise<void> {
     log.info({ address: server.address() }, "listening");
   }
   const options = { ...settingsFrom(flags), namespace, actsForOthers: true };
-  const election = { lease, leaseSeconds, scope: { namespace, controllers: names } };
+  const election = { lease, leaseSeconds, scope: { namespace, controllers: chosen.map(({ name }) => name) } };
   await whileLeading(
     { client, log, metrics, signal: interruptSignal(), now: Date.now },
     election,

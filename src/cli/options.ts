@@ -77,7 +77,7 @@ function webAddress(text: string): string {
 }
 
 export function prometheusUrl(): Option {
-  return new Option("--prometheus-url <url>", "the Prometheus that answers the promql of Calls").argParser(
+  return new Option("--prometheus-url <url>", "the Prometheus that answers promql conditions").argParser(
     webAddress,
   );
 }
@@ -101,9 +101,19 @@ export function quantities(text: string): Record<string, string> {
   throw new InvalidArgumentError("It must be like cpu=100m,memory=128Mi.");
 }
 
+export function withIngressOptions(command: Command): Command {
+  return command
+    .option(
+      "--ingress-domain <domain>",
+      "publish Frisbee Services that have ingressPort under this domain",
+      domainName,
+    )
+    .option("--ingress-class <name>", "the class of their Ingresses, if not the default", objectName);
+}
+
 /** Adds the options of a command that runs controllers. */
 export function withControllerOptions(command: Command): Command {
-  return command
+  return withIngressOptions(command)
     .addOption(clusterDomain())
     .addOption(prometheusUrl())
     .option("--prometheus-token-file <file>", "a file with a bearer token for it");

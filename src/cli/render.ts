@@ -2,7 +2,7 @@ import type { Child } from "../controller/children.ts";
 import { checkers, kinds } from "../kinds/index.ts";
 import type { Secret } from "../kube/objects.ts";
 import { secrets } from "../kube/resources.ts";
-import { type LoadedObject, load } from "../manifests/load.ts";
+import { type LoadedObject, load, neighboursOf } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
@@ -26,20 +26,23 @@ function maskSecrets({ kind: { apiVersion, kind }, object }: Child): object {
  * children depend on what is in the cluster.
  */
 export async function childrenFor(
-  { checked }: LoadedObject,
+  loaded: LoadedObject,
   { namespace, clusterDomain }: Omit<Flags, "output">,
+  all: LoadedObject[] = [],
 ): Promise<Child[] | undefined> {
+  const { checked } = loaded;
   if (!checked) return [];
   const { resource, parsed } = checked;
   const metadata = { ...parsed.metadata, namespace: parsed.metadata.namespace || namespace || "default" };
   const renderer = await kinds.find(({ api }) => api.resource === resource)?.loadRenderer?.();
-  return renderer?.({ ...parsed, metadata }, { clusterDomain });
+  return renderer?.({ ...parsed, metadata }, { clusterDomain, others: neighboursOf(loaded, all) });
 }
 
 export async function render(paths: string[], flags: Flags): Promise<void> {
   const children: Child[] = [];
-  for (const loaded of load(checkers, await readSources(paths), { namespace: flags.namespace })) {
-    const found = await childrenFor(loaded, flags);
+  const all = load(checkers, await readSources(paths), { namespace: flags.namespace });
+  for (const loaded of all) {
+    const found = await childrenFor(loaded, flags, all);
     if (found) children.push(...found);
     else
       printStderr(

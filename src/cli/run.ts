@@ -1,3 +1,4 @@
+import { checkCrds } from "../install/check-crds.ts";
 import { checkers, kinds } from "../kinds/index.ts";
 import type { Client } from "../kube/client.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -11,7 +12,7 @@ import { type ConnectionFlags, connect, connectionWords, openSandbox } from "./c
 import type { ControllerFlags } from "./controllers.ts";
 import { deleteWork } from "./delete.ts";
 import { addTransfer, type FileFlags } from "./run/add-transfer.ts";
-import { type Applied, applyAll, type Destination } from "./run/apply.ts";
+import { type Applied, applyAll, type Destination, isWork } from "./run/apply.ts";
 import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
 import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
 
@@ -34,7 +35,7 @@ function workloadsIn(applied: Applied[], viewed: KindWithView[]): Workload[] {
  */
 async function deleteApplied(client: Client, applied: Applied[]): Promise<void> {
   for (const step of applied.toReversed()) {
-    if (!step.isNew && !kinds.some(({ api }) => api.resource === step.kind)) continue;
+    if (!step.isNew && !isWork(step.kind)) continue;
     await client.delete(step.kind, step.object);
     printStderr(`${addressOf(step.kind, step.object)} deleted`);
   }
@@ -69,7 +70,7 @@ async function reportUnfinished(
   }
   if (isAnyLeft && ranLocalController)
     printStderr(
-      "No operator is active, so no status or size changes, and no Call runs, until `muster operator` or `muster run` is.",
+      "No operator is active, so no status or size changes, and no Call runs or step starts, until `muster operator` or `muster run` is.",
     );
   return isAnyDeleted;
 }
@@ -93,7 +94,7 @@ export async function runObjects(
   flags: RunFlags,
   mustBeNew = !!flags.upload,
 ): Promise<void> {
-  if (!objects.some(({ checked }) => checked))
+  if (!objects.some(({ checked }) => isWork(checked?.resource)))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   await addTransfer(objects, flags);
   await bootIfAsked(flags);
@@ -103,6 +104,12 @@ export async function runObjects(
   const applied: Applied[] = [];
   const viewed = await loadViews(
     kinds.filter(({ api }) => objects.some(({ checked }) => checked?.resource === api.resource)),
+  );
+  // Under an upstream CRD, a controller would lose the status that keeps it from starting a step twice.
+  await checkCrds(
+    client,
+    viewed.map(({ kind }) => kind).filter(({ isOptional }) => isOptional),
+    namespace,
   );
   const viewOf = (kind: Resource): View | undefined =>
     viewed.find(({ view }) => view.resource === kind)?.view;

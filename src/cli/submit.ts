@@ -15,6 +15,7 @@ import type { JobFlags } from "./submit/flags.ts";
 import { submitInto } from "./submit/into.ts";
 import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
 import { type Demands, demandsOf, withDemands } from "./submit/namespace.ts";
+import { checkSweepFlags, sweepOf } from "./submit/sweep.ts";
 
 type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
 
@@ -29,11 +30,12 @@ async function readScript(path: string): Promise<string> {
 }
 
 /** Checks a draft as `run` checks a file. It has no lines to point to, so problems are named by their fields. */
-function check(draft: Draft, { namespace }: Flags, isFinal: boolean): LoadedObject {
+function check(draft: object, { namespace }: Flags, isFinal: boolean): LoadedObject {
   const source = { name: "submit", text: JSON.stringify(draft) };
   const { objects, diagnostics } = examine(checkers, [source], { namespace });
   const [loaded] = objects;
-  if (!loaded) throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
+  if (!loaded || diagnostics.some(({ severity }) => severity === "error"))
+    throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
   for (const { message } of isFinal ? diagnostics : []) printStderr(`muster: warning: ${message}`);
   return { ...loaded, place: "submit" };
 }
@@ -100,6 +102,7 @@ function checkProgram(args: string[]): void {
 
 export async function submit(args: string[], flags: Flags): Promise<void> {
   checkProgram(args);
+  checkSweepFlags(flags);
   if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
     throw new InputError("--workdir must be an absolute path");
   if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
@@ -118,6 +121,6 @@ export async function submit(args: string[], flags: Flags): Promise<void> {
   const parsed = check(draft, flags, false).checked?.parsed as MiniCluster;
   const demands = await findDemands(draft, flags);
   if (demands) draft = withDemands(draft, parsed, demands);
-  const objects = [...base.others, check(draft, flags, true)];
+  const objects = [...base.others, check(flags.matrix ? sweepOf(draft, flags) : draft, flags, true)];
   return flags.dryRun ? printManifest(objects, flags) : runObjects(objects, flags, true);
 }

@@ -16,7 +16,7 @@ export interface KindWithView {
 /** Loads the views of some kinds, in the order in which a bare name is looked up. */
 export function loadViews(chosen: Kind[] = kinds): Promise<KindWithView[]> {
   const ordered = chosen.toSorted((a, b) => Number(!!a.isSupporting) - Number(!!b.isSupporting));
-  return Promise.all(ordered.map(async (kind) => ({ kind, view: await kind.loadView() })));
+  return Promise.all(ordered.flatMap((kind) => kind.loadView?.().then((view) => ({ kind, view })) ?? []));
 }
 
 /** The resources of the kinds that users think of as work, for messages that list them. */

@@ -25,6 +25,7 @@ const submitExamples = `
 Examples:
   muster submit --image python:3.13 --upload fit.py --download fit.csv -- python fit.py
   muster submit --runtime openmpi --image my/lammps -N 4 --upload in.lj --download 'dump.*' -- lmp -in in.lj
+  muster submit --image my/solver --matrix MESH=coarse,fine -- bash -c 'solve $MESH'
   muster submit --interactive --image my/flux -N 4 --name box
   muster submit --into box --tasks 8 --script job.sh`;
 
@@ -115,6 +116,16 @@ function addWatchCommands(program: Command): void {
         ({ logs }) => logs,
       ),
     );
+  withConnectionOptions(program.command("report"))
+    .description("print a Scenario's steps, times, outcomes and outputs; html has a timeline and plots")
+    .argument("<name>", "a Scenario")
+    .addOption(output().choices(["table", "json", "csv", "junit", "html"]).default("table"))
+    .action(
+      lazy(
+        () => import("./report.ts"),
+        ({ report }) => report,
+      ),
+    );
   withConnectionOptions(program.command("shell"))
     .description("open a shell, or run a command, in a pod, as the hooks left it")
     .argument(...cluster)
@@ -169,11 +180,13 @@ function addChangeCommands(program: Command): void {
       ),
     );
   withConnectionOptions(program.command("suspend"))
-    .description("remove a MiniCluster's pods, or pause a Call, until it is resumed")
+    .description("remove a MiniCluster's pods, or pause a Call or a Scenario, until it is resumed")
     .argument(...target)
     .action(lazy(load, ({ suspend }) => suspend));
   withConnectionOptions(program.command("resume"))
-    .description("start suspended work again, or give it the upload that it waits for")
+    .description(
+      "start suspended work again, run what a failed Scenario lacks, or give work the upload that it waits for",
+    )
     .argument(...target)
     .option("--upload <path>", "the files that it was started with; may be repeated", repeated)
     .action(lazy(load, ({ resume }) => resume));

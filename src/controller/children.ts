@@ -22,11 +22,16 @@ export interface Child<T extends KubeObject = KubeObject> {
   isUnwatchable?: boolean;
   /** What the user should do if the cluster does not serve this kind. */
   installHint?: string;
+  /** Set if a user wrote its fields, so that one that the API server does not know is refused, and not dropped. */
+  isStrict?: boolean;
 }
 
-function explainRefusal({ kind, object: { metadata }, installHint }: Child, error: unknown): unknown {
+function explainRefusal(
+  { kind, object: { metadata }, installHint, isStrict }: Child,
+  error: unknown,
+): unknown {
   if (!(error instanceof ApiError)) return error;
-  if (error.status === 422 || error.status === 413)
+  if (error.status === 422 || error.status === 413 || (isStrict && error.status === 400))
     return new BlockedError("InvalidSpec", error.message.slice(0, 2000));
   if (error.status >= 500 && !/webhook/.test(error.message)) return error;
   const cause =
@@ -61,7 +66,12 @@ export async function createChild<T extends KubeObject>(
       `the ${kind.kind} ${object.metadata.name} would have more than ${maximumListLength} entries in ${longList}`,
     );
   try {
-    return await client.create(kind, object, {}, answer);
+    return await client.create(
+      kind,
+      object,
+      { fieldValidation: child.isStrict ? "Strict" : undefined },
+      answer,
+    );
   } catch (error) {
     if (!hasStatus(error, 409)) throw explainRefusal(child, error);
     // The operator may not read Secrets. A Secret's name includes its owner's UID, so one that exists is ours.

@@ -25,5 +25,7 @@ export interface ControllerOptions {
    */
   actsForOthers: boolean;
   clusterDomain?: string;
+  /** Where Services with `ingressPort` are published. Nothing is published if this is unset. */
+  ingress?: { domain: string; className?: string };
   prometheus?: { url: string; tokenFile?: string };
 }

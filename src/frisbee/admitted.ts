@@ -13,6 +13,12 @@ export interface Guarded {
   right: string;
 }
 
+/** Whether the API server's admission knew of something when it admitted the object. */
+export function wasInForce(installed: KubeObject | undefined, { metadata }: KubeObject): boolean {
+  const inForceAt = Date.parse(installed?.metadata.creationTimestamp ?? "") + policyDelayMs;
+  return inForceAt <= Date.parse(metadata.creationTimestamp ?? "");
+}
+
 /**
  * Throws unless the policy was in force when the object was created. Only then has the API server checked its
  * author's permission.
@@ -20,14 +26,13 @@ export interface Guarded {
 export async function checkPolicyApplied(
   { client, options }: Pick<Setup, "client" | "options">,
   { kind }: Resource,
-  { metadata }: KubeObject,
+  object: KubeObject,
   { field, policy, right }: Guarded,
 ): Promise<void> {
   if (!options.actsForOthers) return;
   for (const resource of [admissionPolicies, admissionBindings]) {
     const installed = await client.get(resource, { name: policy });
-    const inForceAt = Date.parse(installed?.metadata.creationTimestamp ?? "") + policyDelayMs;
-    if (inForceAt <= Date.parse(metadata.creationTimestamp ?? "")) continue;
+    if (wasInForce(installed, object)) continue;
     const [state, remedy] = installed
       ? [`is newer than this ${kind}`, ""]
       : ["is missing", "run `muster install`, then "];

@@ -1,6 +1,7 @@
+import type { Logger } from "../controller/log.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { Client } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
+import { hasStatus, ignoring, messageOf } from "../kube/errors.ts";
 import { definitions } from "../kube/resources.ts";
 import { apisOf, definitionName } from "./crd-names.ts";
 import { InstallError } from "./errors.ts";
@@ -24,4 +25,28 @@ export async function checkCrds(
         `the CRD ${name} was not installed by Muster; replace it with \`muster install --take-over\`, or leave it out with --controllers`,
       );
   }
+}
+
+/** The kinds that an operator can serve. It passes over an optional kind that fails `checkCrds`, and throws for any other. */
+export async function servableKinds(
+  client: Client,
+  chosen: readonly Kind[],
+  namespace: string | undefined,
+  log: Logger,
+): Promise<Kind[]> {
+  const controllers = chosen.filter(({ loadController }) => loadController);
+  const canDoWithout = controllers.some(({ isOptional }) => !isOptional);
+  const served: Kind[] = [];
+  for (const kind of controllers) {
+    try {
+      await checkCrds(client, [kind], namespace);
+      served.push(kind);
+    } catch (error) {
+      if (!kind.isOptional || !canDoWithout || !(error instanceof InstallError || hasStatus(error, 403, 404)))
+        throw error;
+      log.warn({ controller: kind.name, error: messageOf(error) }, "controller passed over");
+    }
+  }
+  if (served.length === 0) throw new InstallError("none of the kinds in --controllers has a controller");
+  return served;
 }

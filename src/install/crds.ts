@@ -8,7 +8,7 @@ import { definitions } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
 import { installAdmission } from "./admission.ts";
-import { apisOf } from "./crd-names.ts";
+import { apisOf, definitionName } from "./crd-names.ts";
 import { InstallError } from "./errors.ts";
 import { installLabels, isInstalledByMuster } from "./labels.ts";
 import { checkTakeOver } from "./take-over.ts";
@@ -92,6 +92,17 @@ function write(
     ...crd,
     metadata: { ...crd.metadata, resourceVersion: found.metadata.resourceVersion },
   });
+}
+
+/** The optional kinds whose CRDs another operator installed. They are left alone, unless the user asks to take them over. */
+export async function foreignKinds(client: Client, chosen: readonly Kind[]): Promise<Kind[]> {
+  const optional = chosen.filter(({ isOptional }) => isOptional);
+  const found = await awaitAll(
+    optional.map(({ api }) =>
+      client.get(definitions, { name: definitionName(api.resource) }, { metadataOnly: true }),
+    ),
+  );
+  return optional.filter((_, index) => found[index] && !isInstalledByMuster(found[index]));
 }
 
 /** Creates or updates the CRDs, and resolves with their names once they are served. */

@@ -15,6 +15,8 @@ function argumentsOf(installation: Installation): string[] {
     "lease-seconds": installation.leaseSeconds,
     ...(namespaced ? { namespace } : { "lease-namespace": installation.leaseNamespace }),
     "cluster-domain": installation.clusterDomain,
+    "ingress-domain": installation.ingressDomain,
+    "ingress-class": installation.ingressClass,
     "prometheus-url": installation.prometheusUrl,
     "prometheus-token-file": prometheusTokenSecret && `${tokenFolder}/token`,
   };

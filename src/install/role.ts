@@ -29,7 +29,10 @@ export function clusterRules(kind: Kind): PolicyRule[] {
   return [
     {
       ...allow(definitions, ["get"]),
-      resourceNames: apisOf(kind).map(({ resource }) => definitionName(resource)),
+      resourceNames: [
+        ...apisOf(kind).map(({ resource }) => definitionName(resource)),
+        ...(kind.readsCrds ?? []),
+      ],
     },
     ...admissionResources.map((admissionResource) => ({
       ...allow(admissionResource, ["get"]),

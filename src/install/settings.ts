@@ -14,6 +14,8 @@ export interface Installation {
   leaseSeconds: number;
   imagePullSecret?: string;
   clusterDomain?: string;
+  ingressDomain?: string;
+  ingressClass?: string;
   prometheusUrl?: string;
   /** A Secret whose key `token` is a bearer token for Prometheus. */
   prometheusTokenSecret?: string;

@@ -3,7 +3,7 @@ import type { Child } from "../controller/children.ts";
 import type { CreateReconciler } from "../controller/reconciler.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
-import type { Checker } from "../manifests/checker.ts";
+import type { Checker, Neighbour } from "../manifests/checker.ts";
 import type { AdmissionPolicy } from "../schema/admission.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import type { View } from "../terminal/view.ts";
@@ -21,6 +21,13 @@ export interface Kind {
   childApis: CustomResource[];
   /** Set for a kind that exists to serve other work. Commands list it last, and leave it out of their summaries. */
   isSupporting?: boolean;
+  /**
+   * Set for a kind whose CRD may be missing, or may still be upstream's, in a cluster that is upgraded. `install` and
+   * the operator then pass over it with a notice.
+   */
+  isOptional?: boolean;
+  /** The names of the other controllers that an object's descendants need. `muster run` runs those too. */
+  descendants?(object: KubeObject): string[];
   /** How `validate` and `run` check a manifest. */
   checker: Checker;
   /**
@@ -28,23 +35,26 @@ export interface Kind {
    * cached resource, `patch` on the kind's status, `create` on Events, and `delete` on the kind if it has `expiresAt`.
    */
   rights: PolicyRule[];
+  /** The names of other projects' CRDs whose presence its controller checks. */
+  readsCrds?: string[];
   /** The policies that keep an author from gaining the controller's rights. They are installed before the CRD. */
   admission: AdmissionPolicy[];
   /** The operator that must have stopped before Muster takes the CRD over, if there is one. */
   upstream: Upstream | undefined;
   reference: ReferencePage;
-  loadController(): Promise<CreateReconciler>;
+  /** It is `undefined` for a kind that is only read, and has no view either. */
+  loadController: (() => Promise<CreateReconciler>) | undefined;
   /** How `run`, `status` and `logs` show it. */
-  loadView(): Promise<View>;
+  loadView: (() => Promise<View>) | undefined;
   /** How `render` gets its children. It is `undefined` if they depend on what is in the cluster. */
   loadRenderer: (() => Promise<Renderer>) | undefined;
 }
 
-/** Gives the children of a manifest that the kind's checker has passed. */
+/** Gives the children of a manifest that the kind's checker has passed, unless they need an object that `others` lacks. */
 export type Renderer = (
   object: KubeObject & { spec: unknown },
-  options: { clusterDomain?: string },
-) => Child[];
+  options: { clusterDomain?: string; others: Neighbour[] },
+) => Child[] | undefined;
 
 /** How to recognise another operator that serves the same API. */
 export interface Upstream {

@@ -54,3 +54,10 @@ export function parseKey(key: string): { namespace: string; name: string } {
 export function timestamp(epochMs: number): string {
   return new Date(epochMs).toISOString().replace(/\.\d+Z$/, "Z");
 }
+
+/** Compares names with their numbers in numeric order, so that web-2 comes before web-10. */
+export function byName(a: KubeObject, b: KubeObject): number {
+  const padded = ({ metadata }: KubeObject): string =>
+    metadata.name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+  return padded(a) < padded(b) ? -1 : 1;
+}

@@ -3,12 +3,20 @@ import type { KubeObject } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import type { Problem } from "../schema/rules.ts";
 
+/** Another object of the input that has passed its own checks. Those of the same file come first. */
+export type Neighbour = KubeObject & { spec: unknown };
+
 /** How a manifest of one of Muster's kinds is recognised and checked. */
 export interface Checker<Spec = unknown> {
   resource: Resource;
   spec: z.ZodType<Spec>;
   /** Finds the mistakes that the schema cannot, in an object that has passed the schema. */
   inspect(object: KubeObject & { spec: Spec }): { errors: Problem[]; warnings?: Problem[] };
+  /** Finds the mistakes that show only beside the other objects of the input. Its warnings are for `validate` alone. */
+  inspectAmong?(
+    object: KubeObject & { spec: Spec },
+    others: Neighbour[],
+  ): { errors: Problem[]; warnings?: Problem[] };
   /**
    * Whether an object with this kind's name, but with an `apiVersion` of another group, was meant to be of
    * this kind.

@@ -3,7 +3,7 @@ import { describeProblem, type Problem } from "../schema/rules.ts";
 import { InputError } from "../terminal/errors.ts";
 import { printStderr } from "../terminal/terminal.ts";
 import { type CheckedObject, checkObject } from "./check.ts";
-import type { Checker } from "./checker.ts";
+import type { Checker, Neighbour } from "./checker.ts";
 import { checkerFor, groupIn } from "./checker.ts";
 import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
 import type { Source } from "./sources.ts";
@@ -14,6 +14,8 @@ export interface LoadedObject {
   place: string;
   /** The parsed object, if it is of a kind that Muster serves. */
   checked?: CheckedObject;
+  /** The file that it came from, and the place of each of its fields there. */
+  origin?: { source: string; placeOf: Manifest["placeOf"] };
 }
 
 const serverFields = [
@@ -96,7 +98,7 @@ function check(
 export interface LoadOptions {
   /** The value of `--namespace`. */
   namespace?: string;
-  /** Whether to warn about what Muster corrects as it reads, but kubectl would refuse. */
+  /** Whether to warn about what Muster corrects as it reads, but kubectl would refuse, and about objects that the input lacks. */
   warnForKubectl?: boolean;
 }
 
@@ -129,7 +131,8 @@ function examineSource(
       });
     for (const problem of errors) add("error", problem);
     for (const problem of [...warnings, ...(warnForKubectl ? corrections : [])]) add("warning", problem);
-    if (loaded && errors.length === 0) objects.push(loaded);
+    if (loaded && errors.length === 0)
+      objects.push({ ...loaded, origin: { source: source.name, placeOf: manifest.placeOf } });
   }
   return { objects, diagnostics };
 }
@@ -156,14 +159,37 @@ function blameUnusualSpace(
   return { objects: [], diagnostics: [{ place, severity: "error", message }] };
 }
 
-/** Parses and checks the sources. Returns the objects that have no error, and all errors and warnings. */
+/** The checked objects that will share a namespace with this one. */
+export function neighboursOf({ origin, object }: LoadedObject, all: LoadedObject[]): Neighbour[] {
+  const { namespace } = object.metadata;
+  const isNear = (other: LoadedObject): number => Number(other.origin?.source === origin?.source);
+  return all
+    .toSorted((a, b) => isNear(b) - isNear(a))
+    .flatMap(({ checked }) => checked?.parsed ?? [])
+    .filter(({ metadata }) => !namespace || (metadata.namespace || namespace) === namespace);
+}
+
+function examineAmong(checkers: Checker[], loaded: LoadedObject, all: LoadedObject[]): Diagnostic[] {
+  const { checked, origin } = loaded;
+  const checker = checkers.find(({ resource }) => resource === checked?.resource);
+  if (!checked || !origin || !checker?.inspectAmong) return [];
+  const { errors, warnings = [] } = checker.inspectAmong(checked.parsed, neighboursOf(loaded, all));
+  return [...errors, ...warnings].map((problem, index) => ({
+    place: origin.placeOf(problem.path),
+    severity: index < errors.length ? "error" : "warning",
+    message: describeProblem(problem),
+  }));
+}
+
+/** Parses and checks the sources. Returns the objects that have no error of their own, and all errors and warnings. */
 export function examine(checkers: Checker[], sources: Source[], options: LoadOptions = {}): Examined {
   const examineOne = (source: Source): Examined => examineSource(checkers, source, options);
   const all = sources.map((source) => blameUnusualSpace(source, examineOne(source), examineOne));
-  return {
-    objects: all.flatMap(({ objects }) => objects),
-    diagnostics: all.flatMap(({ diagnostics }) => diagnostics),
-  };
+  const objects = all.flatMap(({ objects }) => objects);
+  const among = objects
+    .flatMap((loaded) => examineAmong(checkers, loaded, objects))
+    .filter(({ severity }) => severity === "error" || options.warnForKubectl);
+  return { objects, diagnostics: [...all.flatMap(({ diagnostics }) => diagnostics), ...among] };
 }
 
 /**

@@ -51,13 +51,15 @@ const podFields: Record<string, string> = {
  */
 export function unknownField(schema: z.ZodType, path: Problem["path"], field: string): string {
   const known = fieldsAt(schema, path);
+  const nearest = known.find((name) => podFields[field] === name) ?? nearestName(field, known);
+  return nearest ? `unknown field; did you mean ${nearest}?` : "unknown field";
+}
+
+/** The known name that was probably meant, if any is close. */
+export function nearestName(written: string, known: string[]): string | undefined {
   const [nearest] = known
-    .map((name) => ({
-      name,
-      distance:
-        podFields[field] === name ? 0 : editDistance(field.slice(0, 64).toLowerCase(), name.toLowerCase()),
-    }))
-    .filter(({ distance }) => distance <= Math.max(2, field.length / 4))
+    .map((name) => ({ name, distance: editDistance(written.slice(0, 64).toLowerCase(), name.toLowerCase()) }))
+    .filter(({ distance }) => distance <= Math.max(2, written.length / 4))
     .sort((a, b) => a.distance - b.distance);
-  return nearest ? `unknown field; did you mean ${nearest.name}?` : "unknown field";
+  return nearest?.name;
 }

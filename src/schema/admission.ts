@@ -26,10 +26,15 @@ export function needsRight(
   return { expression: unless ? `${unless} || ${check}` : check, reason: "Forbidden", message };
 }
 
-/** The spec of a policy for the objects that match the CEL `applies`, when they are created or `isChanged` holds. */
+/** Which requests a policy checks, in CEL: those for an object that `applies` matches, if it is new or `isChanged` holds. */
+export interface PolicyScope {
+  applies: string;
+  isChanged?: string;
+}
+
 export function policySpec(
   resource: Resource,
-  { applies, isChanged = "object.spec != oldObject.spec" }: { applies: string; isChanged?: string },
+  { applies, isChanged = "object.spec != oldObject.spec" }: PolicyScope,
   validations: object[],
 ): object {
   const rule = {

@@ -29,7 +29,7 @@ export interface TransferFlags {
 }
 
 export interface FollowOptions {
-  flags: LineFlags & TransferFlags & { detach?: boolean };
+  flags: LineFlags & TransferFlags & { detach?: boolean; rm?: boolean };
   /** Is called if files were not transferred. The command then fails, and deletes nothing that may still have them. */
   onTransferFailure: () => void;
   client: Client;
@@ -50,6 +50,11 @@ export interface LogFlags extends LineFlags {
   tail?: number;
 }
 
+interface Logs<T> {
+  print(client: Client, object: T, flags: LogFlags): Promise<void>;
+  partsOf(object: T): { address: string; note?: string }[];
+}
+
 /** How `run`, `status` and `logs` treat one kind. */
 export interface View<T extends Stored = Stored> {
   resource: Resource<T>;
@@ -64,6 +69,10 @@ export interface View<T extends Stored = Stored> {
   follow(object: T, options: FollowOptions): Promise<T>;
   /** Whether `follow` honours `--detach`. Otherwise `run` then waits only for the object's first status. */
   followsDetached?: boolean;
+  /** The merge patch that makes an object that has failed go on from where it stopped, if its kind can do that. */
+  resumePatch?(): object;
+  /** The record of how the object went, for `muster report`. */
+  report?(object: T, format: string): Promise<string>;
   /** Whether the spec has `suspend`. */
   canSuspend?: boolean;
   /**
@@ -95,7 +104,8 @@ export interface View<T extends Stored = Stored> {
   nextCommands?(object: T, flags: TransferFlags): string[];
   /** What is lost if the object's pods are removed now, beyond the work itself. */
   describeLoss?(object: T): string | undefined;
-  logs(client: Client, object: T, flags: LogFlags): Promise<void>;
+  /** Prints the object's output, or names the children whose output that is. */
+  logs: Logs<T>["print"] | Pick<Logs<T>, "partsOf">;
 }
 
 /**

@@ -105,6 +105,47 @@ spec:
                     - rule: "!((self.?memory.orValue('') != '') && self.memory.contains(':') && isQuantity(self.memory.split(':')[0]) && isQuantity(self.memory.split(':')[1])) || quantity(self.memory.split(':')[1]).compareTo(quantity(self.memory.split(':')[0])) <= 0"
                       message: the memory request is above its limit; the limit comes first
                       fieldPath: .memory
+                env:
+                  description: Variables for the CLI's container, from values, Secrets or ConfigMaps.
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 253
+                      value:
+                        type: string
+                      valueFrom:
+                        type: object
+                        properties:
+                          secretKeyRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              key:
+                                type: string
+                              optional:
+                                type: boolean
+                            required:
+                              - name
+                              - key
+                          configMapKeyRef:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              key:
+                                type: string
+                              optional:
+                                type: boolean
+                            required:
+                              - name
+                              - key
+                    required:
+                      - name
                 onError:
                   description: What follows a line that fails; `stop` if unset. Either way the Batch fails.
                   type: string
@@ -143,6 +184,9 @@ spec:
                 - rule: "has(self.container) ? has(oldSelf.container) && self.container == oldSelf.container : !has(oldSelf.container)"
                   message: container cannot be changed; delete the Batch and create it again
                   fieldPath: .container
+                - rule: "has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)"
+                  message: env cannot be changed; delete the Batch and create it again
+                  fieldPath: .env
                 - rule: "has(self.onError) ? has(oldSelf.onError) && self.onError == oldSelf.onError : !has(oldSelf.onError)"
                   message: onError cannot be changed; delete the Batch and create it again
                   fieldPath: .onError

@@ -22,14 +22,14 @@ spec:
         resources:
           - calls
   matchConditions:
-    - name: reaches-any-pod
-      expression: has(object.spec.selector) || has(object.spec.miniCluster) || has(object.spec.command)
-    - name: spec-is-new
+    - name: lends-a-right
+      expression: has(object.spec.selector) || has(object.spec.miniCluster) || has(object.spec.command) || has(object.spec.env)
+    - name: is-new
       expression: oldObject == null || object.spec != oldObject.spec
   validations:
     - expression: authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()
       reason: Forbidden
-      message: a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace
+      message: a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace, as does one with env
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -170,6 +170,11 @@ spec:
                   type: string
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                env:
+                  description: Variables for the command. The container needs the program `env`.
+                  type: object
+                  additionalProperties:
+                    type: string
                 expect:
                   description: An entry for each of `services`; otherwise one, for every pod.
                   maxItems: 2000
@@ -238,23 +243,23 @@ spec:
                                 - normal
                                 - pareto
                                 - default
-                              description: How the gaps between jobs are weighted. `default` is refused.
+                              description: How the jobs are weighted. `default` is a Cluster's `defaultDistribution`.
                             histogram:
                               description: The parameters of `pareto`.
                               type: object
                               properties:
                                 scale:
                                   type: number
-                                  description: The first job with a gap before it. 1 without `histogram`.
+                                  description: The first job with a share. 1 without `histogram`.
                                 shape:
                                   type: number
-                                  description: How fast the gaps shrink. 0.1 without `histogram`.
+                                  description: How fast the shares shrink. 0.1 without `histogram`.
                               required:
                                 - scale
                                 - shape
                           required:
                             - name
-                          description: How the jobs are spread.
+                          description: How the gaps between jobs are spread.
                       required:
                         - total
                         - distribution
@@ -263,7 +268,7 @@ spec:
                       type: object
                       properties:
                         state:
-                          description: An expression over this Call's jobs, such as `{{.NumSuccessfulJobs}} >= 3`.
+                          description: An expression over the object's own jobs, such as `{{.NumSuccessfulJobs}} >= 3`.
                           nullable: true
                           type: string
                           maxLength: 4096
@@ -303,7 +308,7 @@ spec:
                   type: object
                   properties:
                     state:
-                      description: An expression over this Call's jobs, such as `{{.NumSuccessfulJobs}} >= 3`.
+                      description: An expression over the object's own jobs, such as `{{.NumSuccessfulJobs}} >= 3`.
                       nullable: true
                       type: string
                       maxLength: 4096
@@ -389,6 +394,9 @@ spec:
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.container) ? has(oldSelf.container) && self.container == oldSelf.container : !has(oldSelf.container))"
                   message: container cannot be changed; delete the Call and create it again
                   fieldPath: .container
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))"
+                  message: env cannot be changed; delete the Call and create it again
+                  fieldPath: .env
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.expect) ? has(oldSelf.expect) && self.expect == oldSelf.expect : !has(oldSelf.expect))"
                   message: expect cannot be changed; delete the Call and create it again
                   fieldPath: .expect
@@ -472,6 +480,11 @@ spec:
                         description: When it ended.
                         type: string
                         format: date-time
+                      outputs:
+                        description: What the named groups of `expect` matched.
+                        type: object
+                        additionalProperties:
+                          type: string
                       truncated:
                         description: Whether there was more output than is kept here.
                         type: boolean
@@ -682,6 +695,11 @@ spec:
                       description: When it ended.
                       type: string
                       format: date-time
+                    outputs:
+                      description: What the named groups of `expect` matched.
+                      type: object
+                      additionalProperties:
+                        type: string
                     truncated:
                       description: Whether there was more output than is kept here.
                       type: boolean

@@ -5363,6 +5363,11 @@ spec:
                     output:
                       description: Its last lines.
                       type: string
+                outputs:
+                  description: After a success, the `NAME=value` lines of the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.
+                  type: object
+                  additionalProperties:
+                    type: string
                 attempts:
                   description: How often the work was started. Every rerun, retry and resumption counts.
                   type: integer

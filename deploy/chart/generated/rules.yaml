@@ -249,6 +249,19 @@ service:
         - watch
         - create
     - apiGroups:
+        - frisbee.dev
+      resources:
+        - templates
+      verbs:
+        - get
+    - apiGroups:
+        - networking.k8s.io
+      resources:
+        - ingresses
+      verbs:
+        - get
+        - create
+    - apiGroups:
         - ""
       resources:
         - events
@@ -340,3 +353,625 @@ batch:
         - get
       resourceNames:
         - batches.infinispan.org
+scenario:
+  work:
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - scenarios
+      verbs:
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - scenarios/status
+      verbs:
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - virtualobjects/status
+      verbs:
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - services
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - clusters
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - chaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - cascades
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - calls
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - flux-framework.org
+      resources:
+        - miniclusters
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - infinispan.org
+      resources:
+        - batches
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - virtualobjects
+      verbs:
+        - get
+        - create
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - templates
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - pods/exec
+      verbs:
+        - create
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - podchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - networkchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - iochaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - kernelchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - timechaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - stresschaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - httpchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - jvmchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - blockchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - dnschaos
+      verbs:
+        - create
+  cluster:
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+      resourceNames:
+        - scenarios.frisbee.dev
+        - podchaos.chaos-mesh.org
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicies
+      verbs:
+        - get
+      resourceNames:
+        - muster-scenario-steps
+        - muster-scenario-faults
+        - muster-scenario-chaos-mesh
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicybindings
+      verbs:
+        - get
+      resourceNames:
+        - muster-scenario-steps
+        - muster-scenario-faults
+        - muster-scenario-chaos-mesh
+template:
+  work: []
+  cluster:
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+      resourceNames:
+        - templates.frisbee.dev
+cluster:
+  work:
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - clusters
+      verbs:
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - clusters/status
+      verbs:
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - services
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - templates
+      verbs:
+        - get
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - scenarios
+      verbs:
+        - get
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - services
+      verbs:
+        - list
+  cluster:
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+      resourceNames:
+        - clusters.frisbee.dev
+chaos:
+  work:
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - chaos
+      verbs:
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - chaos/status
+      verbs:
+        - patch
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - get
+        - list
+        - delete
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - services
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - clusters
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - podchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - networkchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - iochaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - kernelchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - timechaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - stresschaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - httpchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - jvmchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - blockchaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - dnschaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+  cluster:
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+      resourceNames:
+        - chaos.frisbee.dev
+        - podchaos.chaos-mesh.org
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicies
+      verbs:
+        - get
+      resourceNames:
+        - muster-chaos-faults
+        - muster-chaos-chaos-mesh
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicybindings
+      verbs:
+        - get
+      resourceNames:
+        - muster-chaos-faults
+        - muster-chaos-chaos-mesh
+cascade:
+  work:
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - cascades
+      verbs:
+        - list
+        - watch
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - cascades/status
+      verbs:
+        - patch
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - chaos
+      verbs:
+        - get
+        - list
+        - watch
+        - create
+        - patch
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - events
+      verbs:
+        - create
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - templates
+      verbs:
+        - get
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - scenarios
+      verbs:
+        - get
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - services
+      verbs:
+        - list
+    - apiGroups:
+        - ""
+      resources:
+        - pods
+      verbs:
+        - delete
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - podchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - networkchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - iochaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - kernelchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - timechaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - stresschaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - httpchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - jvmchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - blockchaos
+      verbs:
+        - create
+    - apiGroups:
+        - chaos-mesh.org
+      resources:
+        - dnschaos
+      verbs:
+        - create
+  cluster:
+    - apiGroups:
+        - apiextensions.k8s.io
+      resources:
+        - customresourcedefinitions
+      verbs:
+        - get
+      resourceNames:
+        - cascades.frisbee.dev
+        - podchaos.chaos-mesh.org
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicies
+      verbs:
+        - get
+      resourceNames:
+        - muster-cascade-faults
+        - muster-cascade-chaos-mesh
+    - apiGroups:
+        - admissionregistration.k8s.io
+      resources:
+        - validatingadmissionpolicybindings
+      verbs:
+        - get
+      resourceNames:
+        - muster-cascade-faults
+        - muster-cascade-chaos-mesh

@@ -3636,12 +3636,12 @@ spec:
                           - field
                           - value
                     telemetry:
-                      description: "Unsupported: it fails the Service."
+                      description: Templates of one container each, called agents, that are added to the pod.
                       type: array
                       items:
                         type: string
                     ingressPort:
-                      description: "Unsupported: it fails the Service."
+                      description: The port that an Ingress publishes, if the operator has `--ingress-domain`.
                       type: object
                       properties:
                         name:
@@ -3795,6 +3795,21 @@ spec:
                   description: When the pod was created.
                   type: string
                   format: date-time
+                ready:
+                  description: Whether the pod runs and is ready.
+                  type: boolean
+                startTime:
+                  description: When its container `main`, or its first, started.
+                  type: string
+                  format: date-time
+                completionTime:
+                  description: When it ended.
+                  type: string
+                  format: date-time
+                unschedulableSince:
+                  description: Since when the scheduler has found no node for the pod.
+                  type: string
+                  format: date-time
                 podUID:
                   description: The one pod that this Service ever has.
                   type: string
@@ -3804,7 +3819,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination`, and `Warning` for what was skipped."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

@@ -51,6 +51,12 @@ spec:
             {{- with .Values.clusterDomain }}
             - {{ printf "--cluster-domain=%s" . | quote }}
             {{- end }}
+            {{- with .Values.ingressDomain }}
+            - {{ printf "--ingress-domain=%s" . | quote }}
+            {{- end }}
+            {{- with .Values.ingressClass }}
+            - {{ printf "--ingress-class=%s" . | quote }}
+            {{- end }}
             {{- with .Values.prometheusUrl }}
             - {{ printf "--prometheus-url=%s" . | quote }}
             {{- end }}

@@ -1,3 +1,4 @@
+import { kinds } from "../../kinds/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
 import { hasStatus, ignoring } from "../../kube/errors.ts";
@@ -17,7 +18,7 @@ interface Step {
   kind: Resource;
   object: KubeObject;
   place: string;
-  /** Whether it is of one of Muster's kinds. */
+  /** Whether it is of one of Muster's kinds, and is run. */
   isWork: boolean;
 }
 
@@ -31,6 +32,11 @@ export interface Destination {
   mustBeNew?: boolean;
   /** With `--replace`, this deletes the earlier object that has the name of one of Muster's kinds. */
   remove?: (kind: Resource, earlier: KubeObject) => Promise<void>;
+}
+
+/** A Template is of one of Muster's kinds too, but is applied as any other object is. */
+export function isWork(resource: Resource | undefined): boolean {
+  return kinds.some(({ api, loadController }) => api.resource === resource && loadController);
 }
 
 async function stepFor(
@@ -51,7 +57,7 @@ async function stepFor(
   const metadata = { ...object.metadata, namespace: served.namespaced ? own || namespace : undefined };
   const added = await annotationsFor(served.resource, own || namespace);
   if (added) metadata.annotations = { ...added, ...metadata.annotations };
-  return { kind: served.resource, object: { ...object, metadata }, place, isWork: !!checked };
+  return { kind: served.resource, object: { ...object, metadata }, place, isWork: isWork(served.resource) };
 }
 
 async function send(
@@ -103,7 +109,7 @@ export async function applyAll(
 ): Promise<void> {
   const { client, signal, remove } = destination;
   const order = ({ checked, object }: LoadedObject): number =>
-    checked ? 2 : Number(object.kind !== "Namespace");
+    isWork(checked?.resource) ? 2 : Number(object.kind !== "Namespace");
   const steps = await Promise.all(
     objects.toSorted((a, b) => order(a) - order(b)).map((loaded) => stepFor(destination, loaded)),
   );
@@ -121,9 +127,7 @@ export async function applyAll(
       if (!hasStatus(error, 404) || !newNamespaces.has(step.object.metadata.namespace ?? "")) throw error;
     });
   }
-  for (const { kind, object } of steps.filter(
-    ({ isWork, object }) => remove && isWork && object.metadata.name,
-  )) {
+  for (const { kind, object } of steps.filter((step) => remove && step.isWork && step.object.metadata.name)) {
     const earlier = await client.get(kind, object.metadata);
     if (earlier) await remove?.(kind, earlier);
   }

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { awaitAll } from "../../controller/await-all.ts";
 import { ownerReferences, rootName } from "../../controller/ownership.ts";
+import { kinds } from "../../kinds/index.ts";
+import type { Kind } from "../../kinds/kind.ts";
 import type { Client } from "../../kube/client.ts";
 import { followProgress } from "../../terminal/progress.ts";
 import { printStderr } from "../../terminal/terminal.ts";
@@ -24,6 +26,26 @@ export interface FollowResult {
   hasTransferFailed: boolean;
 }
 
+interface NeededController {
+  kind: Kind;
+  namespace: string;
+  own: Workload[];
+}
+
+/** The controllers that the workloads and their descendants need, each with the workloads that it serves. */
+function controllersFor(workloads: Workload[]): NeededController[] {
+  const needed = new Map<string, NeededController>();
+  for (const workload of workloads) {
+    const { namespace = "" } = workload.object.metadata;
+    const names = [workload.kind.name, ...(workload.kind.descendants?.(workload.object) ?? [])];
+    for (const kind of kinds.filter(({ name }) => names.includes(name))) {
+      const key = `${kind.name}/${namespace}`;
+      needed.set(key, { kind, namespace, own: [...(needed.get(key)?.own ?? []), workload] });
+    }
+  }
+  return [...needed.values()];
+}
+
 /**
  * Follows the workloads until each is done. It runs a controller in this process for those that no operator
  * serves.
@@ -39,29 +61,25 @@ export async function followAll(
   const statusChanged = new Set<Workload>();
   let ranLocalController = false;
   let hasTransferFailed = false;
-  const groupOf = ({ kind, object }: Workload): string => `${kind.name}/${object.metadata.namespace}`;
-  const controllers = [...new Map(workloads.map((workload) => [groupOf(workload), workload])).values()].map(
-    (sample) => {
-      const own = workloads.filter((workload) => groupOf(workload) === groupOf(sample));
-      return runLocalController(client, {
-        ...settingsFrom(flags),
-        kind: sample.kind,
-        namespace: sample.object.metadata.namespace ?? "",
-        names: own.map(({ object }) => rootName(object)),
-        owners: own
-          .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
-          .map((owner) => ({ ...owner, controller: false })),
-        actsForOthers: false,
-        signal,
-        isBeingReconciled: () =>
-          own.some(
-            (workload) =>
-              statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
-          ),
-        onStart: () => void (ranLocalController = true),
-      });
-    },
-  );
+  const controllers = controllersFor(workloads).map(({ kind, namespace, own }) => {
+    return runLocalController(client, {
+      ...settingsFrom(flags),
+      kind,
+      namespace,
+      names: own.map(({ object }) => rootName(object)),
+      owners: own
+        .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
+        .map((owner) => ({ ...owner, controller: false })),
+      actsForOthers: false,
+      signal,
+      isBeingReconciled: () =>
+        own.some(
+          (workload) =>
+            statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
+        ),
+      onStart: () => void (ranLocalController = true),
+    });
+  });
   const startedAt = Date.now();
   const follow = async (workload: Workload): Promise<Workload> => {
     const { view, object } = workload;

@@ -27,6 +27,8 @@ export interface JobFlags {
   user?: number;
   queue?: string;
   retries?: number;
+  matrix?: { name: string; values: string[] }[];
+  concurrency?: number;
   dryRun?: boolean;
   replace?: boolean;
 }
@@ -56,6 +58,13 @@ function variable(text: string, earlier: Record<string, string> = {}): Record<st
     throw new InvalidArgumentError("It must be NAME=VALUE, or NAME for its value here.");
   if (value === undefined) throw new InvalidArgumentError(`${name} is not set here.`);
   return { ...earlier, [name]: value };
+}
+
+function matrixVariable(text: string, earlier: JobFlags["matrix"] = []): JobFlags["matrix"] {
+  const [, name = "", list = ""] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
+  const values = list.split(",");
+  if (shellName.test(name) && values.every(Boolean)) return [...earlier, { name, values }];
+  throw new InvalidArgumentError("It must be NAME=a,b,c, with no empty value.");
 }
 
 function claim(text: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -108,6 +117,16 @@ export function withJobOptions(command: Command): Command {
     .option("--user <uid>", "run as this user, with no privileges", wholeNumber(1, 2 ** 31 - 1))
     .option("--queue <name>", "wait in this Kueue queue")
     .option("--retries <count>", "how often to run it again if it fails", wholeNumber(0, 100))
+    .optionsGroup("A sweep:")
+    .addOption(
+      new Option(
+        "--matrix <name=a,b,c>",
+        "run a job for each value, which it gets in that variable; may be repeated",
+      )
+        .argParser(matrixVariable)
+        .conflicts(["into", "interactive"]),
+    )
+    .option("--concurrency <count>", "how many of those jobs run at once; all, if not given", wholeNumber(1))
     .optionsGroup("A manifest instead:")
     .option("--dry-run", "print the manifest, and run nothing")
     .addOption(output());

@@ -1,9 +1,13 @@
 import { frisbeeController, unservedKinds } from "../../frisbee/upstream.ts";
 import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
-import { events, pods, services } from "../../kube/resources.ts";
+import { events, ingresses, pods, services } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
 import { checkRules } from "../../schema/rules.ts";
 import type { Kind } from "../kind.ts";
+import { withAgents } from "../template/api/agents.ts";
+import { sortProblems, templatesAmong } from "../template/api/check.ts";
+import { contextOf } from "../template/api/render.ts";
+import { templates } from "../template/api/template.ts";
 import { decorate } from "./api/decorators.ts";
 import {
   frisbeeServices,
@@ -25,6 +29,8 @@ export const service: Kind = {
     inspect: (object) => ({
       errors: [...checkRules(serviceCreationRules, object), ...decorate(object.spec).problems],
     }),
+    inspectAmong: (object, others) =>
+      sortProblems(withAgents(object.spec, templatesAmong(others), contextOf(object)).problems),
     // Kubernetes itself has a Service.
     isMistypedApiVersion: () => false,
     unservedKinds,
@@ -34,6 +40,8 @@ export const service: Kind = {
     allow(frisbeeServices, ["patch"], "/status"),
     allow(pods, [...manageVerbs, "delete"]),
     allow(services, [...readVerbs, "create"]),
+    allow(templates, ["get"]),
+    allow(ingresses, ["get", "create"]),
     allow(events, ["create", "list"]),
   ],
   admission: [],

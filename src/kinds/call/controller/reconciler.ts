@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { awaitAll } from "../../../controller/await-all.ts";
 import { controllerKey, controllerOf } from "../../../controller/ownership.ts";
 import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
+import { inBatches } from "../../../frisbee/children.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { finalizers } from "../../../frisbee/names.ts";
 import { Client } from "../../../kube/client.ts";
@@ -21,7 +21,6 @@ import { isUnrecordedRun } from "./runs.ts";
 import { eventsFor } from "./status/events.ts";
 import { blockedStep, step } from "./step.ts";
 
-const deletionsAtOnce = 32;
 /**
  * The minimum time between passes, for each job of a Call, while some job runs. Each pass writes every
  * result, so jobs that end close together should share one pass.
@@ -37,10 +36,7 @@ function parentOrOwnKey(call: KubeObject): string {
 async function deleteDisposableJobs(client: Client, caches: Caches, call: StoredCall): Promise<void> {
   if (call.spec?.suspend) return;
   const disposable = caches.jobs.ownedBy(keyOf(call)).filter((record) => isDisposable(call, record));
-  for (let start = 0; start < disposable.length; start += deletionsAtOnce)
-    await awaitAll(
-      disposable.slice(start, start + deletionsAtOnce).map((job) => client.delete(virtualObjects, job)),
-    );
+  await inBatches(disposable, (job) => client.delete(virtualObjects, job));
 }
 
 export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec, State> {

@@ -5,7 +5,7 @@ import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 import { coreFields } from "../../../schema/core.ts";
 import { type CustomResource, columns } from "../../../schema/custom-resource.ts";
-import { labelMap, text, textMap } from "../../../schema/fields.ts";
+import { flag, labelMap, text, textMap } from "../../../schema/fields.ts";
 import { immutable, onCreateOnly, type Rule, withRules } from "../../../schema/rules.ts";
 import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
 
@@ -24,11 +24,17 @@ const ownFields = z.strictObject({
         )
         .optional()
         .describe("Sets fields of the pod's spec."),
-      telemetry: z.array(z.string()).optional().describe("Unsupported: it fails the Service."),
+      telemetry: z
+        .array(z.string())
+        .optional()
+        .describe("Templates of one container each, called agents, that are added to the pod."),
       ingressPort: z
         .strictObject({ name: z.string().optional(), number: z.int().meta({ format: "int32" }).optional() })
         .optional()
-        .meta({ title: "ServiceBackendPort", description: "Unsupported: it fails the Service." }),
+        .meta({
+          title: "ServiceBackendPort",
+          description: "The port that an Ingress publishes, if the operator has `--ingress-domain`.",
+        }),
     })
     .optional()
     .describe("Changes to the pod."),
@@ -66,16 +72,20 @@ export const serviceReasons = {
   ExactlyOneJobIsFailed: "A container failed, or the pod was deleted before it ended.",
   OperatorOutdated:
     "The spec has something that only a newer operator knows. The pod waits for that operator.",
-  Failed: "The spec is invalid, or has an unsupported decorator. Nothing ran.",
+  Failed: "The spec or an agent is invalid. Nothing ran.",
 } as const;
 
 const status = z.object({
   ...lifecycle,
   lastScheduleTime: time("When the pod was created."),
+  ready: flag("Whether the pod runs and is ready."),
+  startTime: time("When its container `main`, or its first, started."),
+  completionTime: time("When it ended."),
+  unschedulableSince: time("Since when the scheduler has found no node for the pod."),
   podUID: text("The one pod that this Service ever has."),
   observedGeneration,
   conditions: conditions(
-    "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",
+    "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination`, and `Warning` for what was skipped.",
   ),
 });
 

@@ -1,11 +1,15 @@
 import { recordFinalizer } from "../../../controller/children.ts";
-import { ownerReferences } from "../../../controller/ownership.ts";
+import type { ControllerOptions } from "../../../controller/environment.ts";
+import { ownerReferences, rootAnnotation } from "../../../controller/ownership.ts";
 import { labels } from "../../../frisbee/names.ts";
-import type { KubeObject, Pod, PodSpec, Service } from "../../../kube/objects.ts";
+import type { KubeObject, Pod, PodSpec, Service, Unstructured } from "../../../kube/objects.ts";
 import { pods, services } from "../../../kube/resources.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import type { Renderer } from "../../kind.ts";
-import { decorate } from "../api/decorators.ts";
+import { withAgents } from "../../template/api/agents.ts";
+import { templatesAmong } from "../../template/api/check.ts";
+import { contextOf } from "../../template/api/render.ts";
+import { decorate, ingressHost } from "../api/decorators.ts";
 import { frisbeeServices, type ServiceSpec } from "../api/service.ts";
 
 /**
@@ -43,6 +47,7 @@ export function childrenOf(
   };
   const annotations = { ...service.metadata.annotations, ...spec.decorators?.annotations };
   delete annotations["kubectl.kubernetes.io/last-applied-configuration"];
+  delete annotations[rootAnnotation];
   const ports = portsOf(podSpec);
   return {
     problems,
@@ -54,8 +59,27 @@ export function childrenOf(
   };
 }
 
-export const render: Renderer = (service) => {
-  const { address, pod } = childrenOf(service, service.spec as ServiceSpec);
+/** The Ingress that publishes a port of a Service. It has the metadata of the core Service. */
+export function ingressOf(
+  { metadata }: Service,
+  port: object,
+  { domain, className }: NonNullable<ControllerOptions["ingress"]>,
+): Unstructured {
+  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name: metadata.name, port } } }];
+  return {
+    metadata,
+    spec: { ingressClassName: className, rules: [{ host: ingressHost(metadata, domain), http: { paths } }] },
+  };
+}
+
+export const render: Renderer = (service, { others }) => {
+  const { spec, problems } = withAgents(
+    service.spec as ServiceSpec,
+    templatesAmong(others),
+    contextOf(service),
+  );
+  if (problems.length > 0) return undefined;
+  const { address, pod } = childrenOf(service, spec);
   return [
     { kind: services, object: address },
     { kind: pods, object: pod },

@@ -1,17 +1,20 @@
 import { BlockedError } from "../../../controller/blocked.ts";
 import { Cache } from "../../../controller/cache.ts";
 import { createChild, findChild, ownChild } from "../../../controller/children.ts";
-import type { Environment } from "../../../controller/environment.ts";
 import { containerProblem } from "../../../controller/pods.ts";
-import type { Pass } from "../../../controller/reconciler.ts";
+import type { Pass, Setup } from "../../../controller/reconciler.ts";
 import { specToStart } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
 import { latestWarningEvent } from "../../../controller/warning-events.ts";
+import { refuseProblems } from "../../../frisbee/outcome.ts";
 import type { Pod, Service } from "../../../kube/objects.ts";
-import { pods, services } from "../../../kube/resources.ts";
+import { ingresses, pods, services } from "../../../kube/resources.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
+import { withAgents } from "../../template/api/agents.ts";
+import { mayStillArrive, readTemplates } from "../../template/api/read.ts";
+import { contextOf } from "../../template/api/render.ts";
 import type { ServiceSpec, StoredService } from "../api/service.ts";
-import { childrenOf } from "./children.ts";
+import { childrenOf, ingressOf } from "./children.ts";
 import type { PhaseAndReason } from "./status.ts";
 import { summarize } from "./status.ts";
 
@@ -24,9 +27,11 @@ export interface Caches {
 
 export interface State {
   eventPoll?: EventPoll;
+  /** What the pod was created without. */
+  skipped?: string[];
 }
 
-interface Context extends Environment, Pass<StoredService, ServiceSpec, State> {
+interface Context extends Setup, Pass<StoredService, ServiceSpec, State> {
   caches: Caches;
 }
 
@@ -38,15 +43,38 @@ interface Observed {
 
 export const retryDelayMs = 5_000;
 
+async function specWithAgents(
+  { client, object, spec: parsed, state }: Context,
+  isNew: boolean,
+): Promise<ServiceSpec> {
+  const own = specToStart(parsed);
+  const templates = await readTemplates(client, object.metadata.namespace, own.decorators?.telemetry ?? []);
+  const { spec, problems, skipped } = withAgents(own, templates, contextOf(object));
+  // A Service whose pod runs already must not fail because a Template has gone since.
+  if (!isNew) return problems.length > 0 ? own : spec;
+  if (problems.length > 0 && mayStillArrive(object, problems))
+    throw new BlockedError("CreateRefused", describeProblems(problems));
+  refuseProblems(problems);
+  state.skipped = skipped;
+  return spec;
+}
+
 /** Creates the core Service whenever it is missing, and the pod if there has never been one. */
-async function ensureChildren(
-  { client, caches, object, spec }: Context,
-  existing: Pod | undefined,
-): Promise<Pod> {
+async function ensureChildren(context: Context, existing: Pod | undefined): Promise<Pod> {
+  const { client, caches, object, options, state } = context;
   const hasAddress = ownChild(caches.addresses, object, object.metadata.name);
   if (existing && hasAddress) return existing;
-  const { pod, address, problems } = childrenOf(object, specToStart(spec));
-  if (problems.length > 0) throw new BlockedError("InvalidSpec", describeProblems(problems));
+  const spec = await specWithAgents(context, !existing);
+  const { pod, address, problems } = childrenOf(object, spec);
+  refuseProblems(problems);
+  const port = spec.decorators?.ingressPort;
+  if (port && options.ingress)
+    await createChild(client, object, {
+      kind: ingresses,
+      object: ingressOf(address, port, options.ingress),
+      isUnwatchable: true,
+    });
+  else if (port) state.skipped?.push("an Ingress, since the operator has no --ingress-domain");
   if (!hasAddress)
     caches.addresses.remember(await createChild(client, object, { kind: services, object: address }));
   return existing ?? caches.pods.remember(await createChild(client, object, { kind: pods, object: pod }));

@@ -3,6 +3,7 @@ import { ownChild } from "../../../controller/children.ts";
 import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { finalizers, labels } from "../../../frisbee/names.ts";
+import { withSkipped } from "../../../frisbee/outcome.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { pods, services } from "../../../kube/resources.ts";
@@ -43,7 +44,10 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
     isFinished: ({ status }) => isFinal(status?.phase),
     reconcile: async (pass) => {
       const { summary, pod, requeueAt } = await observe({ ...setup, ...pass, caches });
-      return { status: statusOf(pass.object, summary, pod, now()), requeueAt };
+      return {
+        status: withSkipped(statusOf(pass.object, summary, pod, now()), pass.state.skipped ?? [], now()),
+        requeueAt,
+      };
     },
     whenBlocked: ({ object }, error) => ({
       status: statusOf(object, blockedSummary(error), undefined, now()),
@@ -52,11 +56,13 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
       phase === status?.phase
         ? []
         : [{ type: phase === "Failed" ? "Warning" : "Normal", reason: phase, message }],
-    // The pod of a Service that failed is kept, for its log.
+    // The pod of a Service that failed is kept, for its log. So is that of a step or a job, unless part of it still runs.
     cleanUp: async (service) => {
       const pod =
         service.status?.phase === "Success" && ownChild(caches.pods, service, service.metadata.name);
-      if (pod && !pod.metadata.deletionTimestamp) await client.delete(pods, pod);
+      if (!pod || pod.metadata.deletionTimestamp) return;
+      const hasStopped = pod.status?.containerStatuses?.every(({ state }) => state?.terminated);
+      if (!hasStopped || !service.metadata.labels?.[labels.ownerKind]) await client.delete(pods, pod);
     },
     retryDelayMs: () => retryDelayMs,
     upstreamFinalizer: finalizers.service,

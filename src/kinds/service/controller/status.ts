@@ -1,6 +1,7 @@
 import { setConditions } from "../../../controller/conditions.ts";
-import { describeEnd, describeWait, oneLine } from "../../../controller/pods.ts";
+import { conditionOf, describeEnd, describeWait, hasCondition, oneLine } from "../../../controller/pods.ts";
 import type { Phase } from "../../../frisbee/lifecycle.ts";
+import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { type Pod, timestamp } from "../../../kube/objects.ts";
 import type { ServiceStatus, StoredService, serviceReasons } from "../api/service.ts";
 
@@ -52,6 +53,14 @@ export function summarize(pod: Pod): PhaseAndReason {
     : { phase: "Pending", message: describeWait(pod) };
 }
 
+function startTimeOf({ status }: Pod): string | undefined {
+  const all = status?.containerStatuses ?? [];
+  const { running, terminated } = (all.find(({ name }) => name === "main") ?? all[0])?.state ?? {};
+  const time = (running ?? terminated)?.startedAt;
+  // A container that could not start has the start of the epoch here.
+  return Date.parse(time ?? "") > 0 ? time : undefined;
+}
+
 export function statusOf(
   { status }: StoredService,
   summary: PhaseAndReason,
@@ -60,6 +69,7 @@ export function statusOf(
 ): ServiceStatus {
   const { phase, message, reason = byPhase[phase].reason } = summary;
   const { type } = byPhase[phase];
+  const scheduled = pod && conditionOf(pod, "PodScheduled");
   const isNew = !status?.conditions?.some((condition) => condition.type === type);
   return {
     phase,
@@ -67,6 +77,10 @@ export function statusOf(
     message,
     lastScheduleTime: status?.lastScheduleTime ?? pod?.metadata.creationTimestamp,
     podUID: status?.podUID ?? pod?.metadata.uid,
+    ready: (phase === "Running" && pod && hasCondition(pod, "Ready")) || undefined,
+    startTime: status?.startTime ?? (pod && startTimeOf(pod)),
+    completionTime: isFinal(phase) ? timestamp(now) : undefined,
+    unschedulableSince: scheduled?.reason === "Unschedulable" ? scheduled.lastTransitionTime : undefined,
 
     conditions: setConditions(
       status?.conditions,

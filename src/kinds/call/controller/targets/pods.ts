@@ -4,6 +4,7 @@ import { conditionOf, hasEnded } from "../../../../controller/pods.ts";
 import { TerminalError, WaitError } from "../../../../frisbee/errors.ts";
 import type { Client } from "../../../../kube/client.ts";
 import type { Pod } from "../../../../kube/objects.ts";
+import { byName } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
 import { miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { annotations, labels } from "../../../minicluster/api/names.ts";
@@ -12,7 +13,7 @@ import type { CompiledCall } from "../../api/compile.ts";
 import { maximumJobs } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
-import { byName, type Target } from "./target.ts";
+import { type Target } from "./target.ts";
 
 /**
  * Lists the selected pods that have not ended and are not being deleted. It throws as soon as there are too

@@ -4,10 +4,11 @@ import { FieldError, TerminalError, WaitError } from "../../../../frisbee/errors
 import { type Callable, isFinal } from "../../../../frisbee/lifecycle.ts";
 import { labels } from "../../../../frisbee/names.ts";
 import type { Client } from "../../../../kube/client.ts";
+import { byName } from "../../../../kube/objects.ts";
 import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import type { Entry } from "../../api/target-syntax.ts";
-import { byName, type Target } from "./target.ts";
+import { type Target } from "./target.ts";
 
 function runningService(
   entry: { name: string },

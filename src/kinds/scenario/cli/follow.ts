@@ -1,0 +1,98 @@
+import { createLogUpdate } from "log-update";
+import { isOwnedBy } from "../../../controller/ownership.ts";
+import { pause } from "../../../kube/backoff.ts";
+import { ignoring } from "../../../kube/errors.ts";
+import { progressPrinter, watchUntil } from "../../../terminal/progress.ts";
+import { print, printable, printStderr } from "../../../terminal/terminal.ts";
+import type { FollowOptions, Stored } from "../../../terminal/view.ts";
+import { describeStatus, hasFinished } from "../../../terminal/view.ts";
+import { childName } from "../api/children.ts";
+import type { StoredScenario } from "../api/status.ts";
+import { isResumeAsked, mustBeRemoved, scenarios } from "../api/status.ts";
+import { stepTypeOf } from "../api/step-types.ts";
+import type { Step } from "../api/steps.ts";
+import { storedSteps } from "../api/steps.ts";
+import { drawGraph } from "./graph.ts";
+
+/** Prints a line for each change of a step, as for a pipe or a log file. */
+function changePrinter(startedAt: number): (scenario: StoredScenario) => void {
+  const printers = new Map<string, (step: Stored) => void>();
+  return (scenario) => {
+    for (const { name, phase, message = "" } of scenario.status?.steps ?? []) {
+      if (!printers.has(name)) printers.set(name, progressPrinter(startedAt));
+      if (phase !== "Waiting") printers.get(name)?.({ metadata: { name }, status: { phase, message } });
+    }
+  };
+}
+
+/** Keeps the graph drawn at the foot of a terminal. */
+function liveGraph(first: StoredScenario): { show: (scenario: StoredScenario) => void; stop: () => void } {
+  const update = createLogUpdate(process.stderr, { showCursor: true });
+  let latest = first;
+  const draw = (): void => update(`${drawGraph(latest, Date.now())}\n${printable(describeStatus(latest))}`);
+  const timer = setInterval(draw, 250);
+  return {
+    show: (scenario) => void (latest = scenario),
+    stop: () => {
+      clearInterval(timer);
+      update.clear();
+    },
+  };
+}
+
+/** The last lines of the first child that failed, which its record has below its cause. */
+function lastLines(scenario: StoredScenario): string[] {
+  const failure = storedSteps(scenario)
+    .flatMap(({ record }) => (record.phase === "Failed" ? (record.children ?? []) : []))
+    .find(({ phase }) => phase === "Failed");
+  return failure?.message?.split("\n").slice(1) ?? [];
+}
+
+/** This process may be the Scenario's controller, so it waits until the children that were stopped are deleted. */
+async function awaitRemoval({ client, signal }: FollowOptions, scenario: StoredScenario): Promise<void> {
+  const stopped = storedSteps(scenario).filter(({ record }) => record.children?.some(mustBeRemoved));
+  const isLeft = async ({ action, record }: Step): Promise<boolean> => {
+    const name = childName(scenario, action, record.children?.findLastIndex(mustBeRemoved) ?? 0);
+    const child = await client
+      .get(stepTypeOf(action)!.resource, { ...scenario.metadata, name })
+      .catch(ignoring(403));
+    return !!child && isOwnedBy(child, scenario);
+  };
+  for (let polls = 0; polls < 300 && !signal.aborted && !scenario.spec?.suspend; polls++) {
+    if (!(await Promise.all(stopped.map(isLeft))).includes(true)) return;
+    await pause(100, signal);
+  }
+}
+
+export async function followScenario(
+  scenario: StoredScenario,
+  options: FollowOptions,
+): Promise<StoredScenario> {
+  const { client, signal, startedAt, isOneOfMany } = options;
+  const live = process.stderr.isTTY && !isOneOfMany ? liveGraph(scenario) : undefined;
+  const [showSteps, showWhole] = [live?.show ?? changePrinter(startedAt), progressPrinter(startedAt)];
+  const last = await watchUntil(client, scenarios, scenario, {
+    signal,
+    isDone: (seen) => hasFinished(seen) && !isResumeAsked(seen),
+    onChange: (seen) => {
+      options.onChange(seen);
+      if (isResumeAsked(seen)) return;
+      showSteps(seen);
+      if (!live && !seen.status?.steps && !hasFinished(seen)) showWhole(seen);
+    },
+  }).finally(() => live?.stop());
+  if (last.status?.steps) print(drawGraph(last, Date.now()));
+  showWhole(last);
+  for (const line of lastLines(last)) printStderr(`  | ${line}`);
+  if (!hasFinished(last)) return last;
+  await awaitRemoval(options, last);
+  const { name } = last.metadata;
+  const hints = [
+    `logs ${name}`,
+    `report ${name}`,
+    ...(last.status?.phase === "Failed" ? [`resume ${name}`] : []),
+  ];
+  if (last.status?.steps && !options.flags.rm)
+    printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);
+  return last;
+}

@@ -1,0 +1,133 @@
+import { createChild } from "../../../controller/children.ts";
+import { endRecord, inBatches, isActive, messageBudget } from "../../../frisbee/children.ts";
+import { TerminalError, toWaitError, WaitError } from "../../../frisbee/errors.ts";
+import type { TemplateUse } from "../../../frisbee/templated.ts";
+import { pods } from "../../../kube/resources.ts";
+import { headWithin } from "../../../kube/stored-size.ts";
+import { shortName } from "../../../schema/short-name.ts";
+import { expandMacros } from "../../template/api/read.ts";
+import { TemplateError } from "../../template/api/render.ts";
+import { attemptOf, childName, childOf } from "../api/children.ts";
+import { bodyAt, pointCount, variablesAt } from "../api/matrix.ts";
+import type { Action } from "../api/spec.ts";
+import type { StepChild } from "../api/status.ts";
+import { hasStepEnded } from "../api/status.ts";
+import { joinOutputs, stepTypeOf } from "../api/step-types.ts";
+import type { Step } from "../api/steps.ts";
+import { stepNamed } from "../api/steps.ts";
+import type { ScenarioPass } from "./context.ts";
+import { childAt, noteWait } from "./context.ts";
+import { isDoomed, summarizeStep } from "./observe.ts";
+
+/*
+ * A child runs at most once for each attempt. Its name is fixed, and it is created with a finalizer that stays until
+ * the status records it. So a pass that follows a crash finds the child, even if someone has deleted it meanwhile.
+ */
+
+/** How many children of one step a pass starts. */
+const batchSize = 64;
+
+/** The variables that a step gets from the actions in its `use`. Those of a matrix come with their points' values. */
+function usedOutputs({ steps }: ScenarioPass, { use = [] }: Action): Record<string, string> {
+  const outputsOf = ({ action, record }: Step): Record<string, string> =>
+    joinOutputs(
+      (record.children ?? []).flatMap(({ phase, outputs }, index) =>
+        phase === "Success" ? [{ ...variablesAt(action, index), ...outputs }] : [],
+      ),
+    );
+  return Object.fromEntries(use.flatMap((name) => Object.entries(outputsOf(stepNamed(steps, name)))));
+}
+
+/** Throws while anything of the last attempt is left, so that two attempts never write the same files at once. */
+async function checkLastAttemptGone(pass: ScenarioPass, action: Action, index: number): Promise<void> {
+  const { client, object } = pass;
+  const name = childName(object, action, index);
+  if (childAt(pass, action, index))
+    throw new WaitError(`waiting for the last attempt of ${name} to be removed`, {});
+  const podLabel = stepTypeOf(action)?.podLabel;
+  if (!podLabel) return;
+  const selection = {
+    namespace: object.metadata.namespace,
+    labelSelector: `${podLabel}=${shortName(name)}`,
+    metadataOnly: true,
+  };
+  if ((await client.list(pods, selection)).length > 0)
+    throw new WaitError(`waiting for the pods of the last attempt of ${name} to stop`, { delayMs: 1000 });
+}
+
+async function create(
+  pass: ScenarioPass,
+  { action, record }: Step,
+  index: number,
+  used: Record<string, string>,
+): Promise<StepChild> {
+  const { client, object, spec, caches } = pass;
+  const type = stepTypeOf(action)!;
+  const known = record.children?.[index] ?? {};
+  const number = (known.attempts ?? 0) + 1;
+  if (number > 1) await checkLastAttemptGone(pass, action, index);
+  let body = bodyAt(action, index, type.body);
+  // A Cluster and a Cascade expand their own macros.
+  if (action.service ?? action.chaos) {
+    const use = body as TemplateUse;
+    body = { ...use, inputs: await expandMacros(client, object, use.inputs) };
+  }
+  const viewerData = action.name === "dataviewer" ? { ...spec.testData, globalNamespace: true } : undefined;
+  const child = childOf(object, action, {
+    index,
+    body,
+    number,
+    isSystem: record.system,
+    templates: object.status?.templates ?? {},
+    testData: record.system ? viewerData : spec.testData,
+    env: { ...used, ...variablesAt(action, index) },
+  });
+  const created = await createChild(client, object, child).catch((error: unknown) =>
+    Promise.reject(toWaitError(error)),
+  );
+  caches.get(type.resource)?.remember(created);
+  if (attemptOf(created) !== number) throw new WaitError("waiting for the last attempt to be removed", {});
+  return {
+    ...known,
+    attempts: number,
+    phase: "Pending",
+    uid: created.metadata.uid,
+    creationTime: created.metadata.creationTimestamp,
+  };
+}
+
+/** Creates the children of a step that have none yet, as far as its `concurrency` allows. */
+export async function launchStep(pass: ScenarioPass, step: Step): Promise<void> {
+  const { action, record } = step;
+  const { now } = pass;
+  const children = record.children ?? [];
+  const room = Math.min(batchSize, (action.concurrency ?? Infinity) - children.filter(isActive).length);
+  const due = isDoomed(step)
+    ? []
+    : [...Array(pointCount(action)).keys()]
+        .filter((index) => !children[index]?.phase)
+        .slice(0, Math.max(0, room));
+  if (due.length === 0) return;
+  const used = usedOutputs(pass, action);
+  let wait: WaitError | undefined;
+  await inBatches(due, async (index) => {
+    try {
+      children[index] = await create(pass, step, index, used);
+    } catch (error) {
+      if (error instanceof WaitError) return void (wait ??= error);
+      if (!(error instanceof TerminalError || error instanceof TemplateError)) throw error;
+      const { attempts = 0 } = children[index] ?? {};
+      const message = headWithin(error.message, messageBudget(pass.childCount));
+      children[index] = endRecord<StepChild>(
+        { attempts: attempts + 1 },
+        { phase: "Failed", reason: "InvalidSpec", message },
+        now(),
+      );
+    }
+  });
+  record.children = Array.from(children, (child) => child ?? {});
+  summarizeStep(step, now());
+  if (wait) noteWait(pass, step, wait);
+  // A pass is needed for what is left to start, and for the steps that wait for this one if it has ended.
+  if ((!wait && due.length === batchSize) || hasStepEnded(record)) pass.wakeUps.times.push(now());
+}

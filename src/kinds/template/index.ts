@@ -1,0 +1,26 @@
+import { frisbeeController, isFrisbeeMistyped } from "../../frisbee/upstream.ts";
+import { defineChecker } from "../../manifests/checker.ts";
+import type { Kind } from "../kind.ts";
+import { templateProblems } from "./api/check.ts";
+import { templateApi, templateSpec, templates } from "./api/template.ts";
+
+export const template: Kind = {
+  name: "template",
+  api: templateApi,
+  childApis: [],
+  isSupporting: true,
+  isOptional: true,
+  checker: defineChecker({
+    resource: templates,
+    spec: templateSpec,
+    inspect: (object) => ({ errors: templateProblems(object) }),
+    isMistypedApiVersion: isFrisbeeMistyped,
+  }),
+  rights: [],
+  admission: [],
+  upstream: frisbeeController,
+  reference: { note: "The [guide](../scenario.md#templates) says how it is rendered.", reasons: {} },
+  loadController: undefined,
+  loadView: undefined,
+  loadRenderer: () => Promise.resolve(() => []),
+};
