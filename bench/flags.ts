@@ -7,6 +7,7 @@ import { growth } from "./benchmarks/growth.ts";
 import { tenThousandClusters, thousandClusters } from "./benchmarks/many-clusters.ts";
 import { manyPods } from "./benchmarks/many-pods.ts";
 import { outputRate } from "./benchmarks/output.ts";
+import { scenarioSteps } from "./benchmarks/scenario.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
 import { transferRate } from "./benchmarks/transfer.ts";
 import { unrelatedPods } from "./benchmarks/unrelated-pods.ts";
@@ -22,6 +23,7 @@ const benchmarks = new Map<string, Benchmark>([
   ["output", outputRate],
   ["transfer", transferRate],
   ["call", call],
+  ["scenario", scenarioSteps],
   ["strangers", unrelatedPods],
   ["wide", manyPods],
   ["thousand", thousandClusters],

@@ -29,7 +29,13 @@ function bundledFolders({ inputs }: Metafile): string[] {
 
 /** A package that is published without its licence has a copy in scripts/licenses/. */
 function licenseFiles(folder: string, name: string): string[] {
-  const own = readdirSync(folder).filter((file) => /^(licen[sc]e|notice|copying)/i.test(file));
+  const own = readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => /^(licen[sc]e|notice|copying)/i.test(name))
+    .flatMap((entry) =>
+      entry.isDirectory()
+        ? readdirSync(join(folder, entry.name)).map((file) => join(entry.name, file))
+        : [entry.name],
+    );
   if (own.length > 0) return own.map((file) => join(folder, file));
   const copy = `scripts/licenses/${name}.txt`;
   if (!existsSync(copy))

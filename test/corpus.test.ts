@@ -12,8 +12,15 @@ import { corpus } from "./support/specs.ts";
 
 const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 
-async function expectAdmitted(file) {
-  const { objects, diagnostics } = examine(checkers, [{ name: file, text: readFileSync(file, "utf8") }]);
+function examineFiles(files) {
+  const sources = files.map((name) => ({ name, text: readFileSync(name, "utf8") }));
+  return examine(checkers, sources, { warnForKubectl: true });
+}
+
+/** Checks the objects of one file, which may use the Templates of the others. */
+async function expectAdmitted(file, ...others) {
+  const { objects: all, diagnostics } = examineFiles([file, ...others]);
+  const objects = all.filter(({ origin }) => origin.source === file);
   expect(diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
   expect(objects.some(({ checked }) => checked)).toBe(true);
   for (const { checked, object } of objects) {
@@ -25,7 +32,8 @@ async function expectAdmitted(file) {
       );
   }
   for (const loaded of objects) {
-    const children = (await childrenFor(loaded, {})) ?? [];
+    const children = (await childrenFor(loaded, {}, all)) ?? [];
+    if (loaded.object.kind === "Scenario") expect(children).not.toEqual([]);
     if (loaded.checked?.resource === miniClusters)
       expect(children.map(({ kind }) => kind.kind)).toContain("Job");
     for (const { kind, object } of children)
@@ -68,6 +76,37 @@ describe("upstream's", () => {
     expectAdmitted(join(corpus, name)),
   );
 
+  const inFolder = (name) => join(corpus, "scenario", name);
+  const scenarios = readFileSync(inFolder("index.tsv"), "utf8")
+    .trim()
+    .split("\n")
+    .slice(1)
+    .map((line) => line.split("\t"));
+  const filesOf = (name, needed = "") => [name, ...needed.split(" ").filter(Boolean)].map(inFolder);
+  it.concurrent.each(scenarios.filter(([, verdict]) => verdict === "accepted"))(
+    "Frisbee's %s and its children pass a strict dry run",
+    (name, _, needed) => expectAdmitted(...filesOf(name, needed)),
+  );
+  it.each(scenarios.filter(([, verdict]) => verdict !== "accepted"))(
+    "Frisbee's %s is bad here too: %s",
+    (name, verdict, needed) => {
+      const inOurWords = {
+        "both cron and event": "exactly one of sequential, cron",
+        "no parameters": "it has no parameters",
+        "parameter server": "no parameter server",
+        zipfian: 'not "zipfian"',
+      };
+      const expected =
+        Object.entries(inOurWords).find(([theirs]) => verdict.includes(theirs))?.[1] ??
+        verdict.split(": ")[1];
+      expect(
+        examineFiles(filesOf(name, needed))
+          .diagnostics.map(({ message }) => message)
+          .join(),
+      ).toContain(expected);
+    },
+  );
+
   it.each(crds())(
     "CRD $metadata.name has no field that ours lacks, or gives another type or default",
     (crd) => {
@@ -79,7 +118,8 @@ describe("upstream's", () => {
       // A Service's pod spec may differ in a default that Kubernetes sets anyway, and two fields that it has dropped.
       const ofKubernetes =
         /ontainers\.\[\]\.ports\.\[\]\.protocol$|resourceClaims\.\[\]\.source|volumeClaimTemplate.*\.claims/;
-      const isExcused = (path) => crd.spec.names.kind === "Service" && ofKubernetes.test(path);
+      const isExcused = (path) =>
+        ["Service", "Template", "Cluster"].includes(crd.spec.names.kind) && ofKubernetes.test(path);
       expect(
         Object.entries(expected).filter(([path, type]) => ours[path] !== type && !isExcused(path)),
       ).toEqual([]);

@@ -92,29 +92,26 @@ clusterTest(
   },
 );
 
-clusterTest(
-  "an unsupported decorator, a bad path and a pod that cannot start are each named",
-  async ({ frisbee }) => {
-    await frisbee.service("a", {
-      decorators: { telemetry: ["frisbee.system.telemetry.resources"], ingressPort: { name: "http" } },
-    });
-    await frisbee.service("b", {
-      decorators: { setFields: [{ field: "PodSpec.Containers.3.Image", value: "x" }] },
-    });
-    await frisbee.service("c", frisbee.podSpec({ image: "localhost/absent", imagePullPolicy: "Never" }), {
-      finalizers: ["services.frisbee.dev/finalizer"],
-    });
-    await frisbee.service("d", { volumes: [{ name: "shared", secret: { secretName: "absent" } }] });
-    expect((await outcome(frisbee, "a")).message).toMatch(
-      /decorators.telemetry: is unsupported.*decorators.ingressPort: is unsupported/,
-    );
-    expect((await outcome(frisbee, "b")).message).toBe(
-      'spec.decorators.setFields[0]: PodSpec.Containers.3.Image has no entry "3"',
-    );
-    await says(frisbee, "c", /the image localhost\/absent of container main cannot be pulled/);
-    await says(frisbee, "d", /secret "absent" not found/);
-    expect((await frisbee.list(pods)).map(({ metadata }) => metadata.name)).toEqual(["c", "d"]);
-    await frisbee.delete(frisbeeServices, "c");
-    await until(async () => !(await frisbee.get(frisbeeServices, "c")));
-  },
-);
+clusterTest("a bad decorator, a bad path and a pod that cannot start are each named", async ({ frisbee }) => {
+  await frisbee.service("a", {
+    decorators: { telemetry: ["frisbee.system.telemetry.resources"], ingressPort: { name: "http" } },
+  });
+  await frisbee.service("b", {
+    decorators: { setFields: [{ field: "PodSpec.Containers.3.Image", value: "x" }] },
+  });
+  await frisbee.service("c", frisbee.podSpec({ image: "localhost/absent", imagePullPolicy: "Never" }), {
+    finalizers: ["services.frisbee.dev/finalizer"],
+  });
+  await frisbee.service("d", { volumes: [{ name: "shared", secret: { secretName: "absent" } }] });
+  expect((await outcome(frisbee, "a")).message).toMatch(
+    /decorators.ingressPort.name: no container has a port named http/,
+  );
+  expect((await outcome(frisbee, "b")).message).toBe(
+    'spec.decorators.setFields[0]: PodSpec.Containers.3.Image has no entry "3"',
+  );
+  await says(frisbee, "c", /the image localhost\/absent of container main cannot be pulled/);
+  await says(frisbee, "d", /secret "absent" not found/);
+  expect((await frisbee.list(pods)).map(({ metadata }) => metadata.name)).toEqual(["c", "d"]);
+  await frisbee.delete(frisbeeServices, "c");
+  await until(async () => !(await frisbee.get(frisbeeServices, "c")));
+});

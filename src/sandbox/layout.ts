@@ -49,11 +49,12 @@ export const images = {
   intelmpi: "localhost/muster/intelmpi:dev",
   lammps: "localhost/muster/lammps:dev",
   torch: "localhost/muster/torch:dev",
+  redis: "localhost/muster/redis:dev",
   infinispan: "localhost/muster/infinispan:dev",
   operator: "localhost/muster/operator:dev",
 };
 
 /** The images that `sandbox up --with` builds from conda-forge. */
-export const extraImageNames = ["openmpi", "openmpi4", "intelmpi", "lammps", "torch"] as const;
+export const extraImageNames = ["openmpi", "openmpi4", "intelmpi", "lammps", "torch", "redis"] as const;
 
 export type ExtraImageName = (typeof extraImageNames)[number];

@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { calls } from "../../src/kinds/call/api/call.ts";
 import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
 import { compactEtcd, killControlPlane } from "../support/node.ts";
@@ -76,7 +77,7 @@ export const operatorFaults = {
     const work = await addWork();
     const ownedBy = async (uids) => {
       const lists = await Promise.all(
-        [jobs, pods, configMaps, services, virtualObjects].map(async (kind) =>
+        [jobs, pods, configMaps, services, virtualObjects, calls].map(async (kind) =>
           (await site.list(kind)).map((object) => ({ kind, object })),
         ),
       );

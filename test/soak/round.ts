@@ -78,7 +78,7 @@ export async function runRound({ site, operators, random, mix, skipsLongWaits, i
   const known = [...(await promises.inventory(site)).keys()];
 
   operators.start();
-  for (const kind of new Set(mix)) if (kind !== kinds.call) await addWork(kind);
+  for (const kind of new Set(mix)) if (!kind.dependsOnOperator) await addWork(kind);
   const blocked = await addBlockedCluster(site, `blocked-${works[0].name}`);
   foreignObjects.push(blocked);
   for (const { name } of works) await until(() => site.get(jobs, name));
@@ -86,6 +86,7 @@ export async function runRound({ site, operators, random, mix, skipsLongWaits, i
   broken.push(...(await promises.checkOutlives(site, works)));
   operators.start();
 
+  await addWork(kinds.scenario);
   const watching = new AbortController();
   const watched = watchWaits(round, watching.signal);
   await injectFaults(round, names).catch((error) => {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { batches } from "../../src/kinds/batch/api/batch.ts";
 import { calls } from "../../src/kinds/call/api/call.ts";
+import { scenarios } from "../../src/kinds/scenario/api/status.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { onServer, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";
@@ -66,7 +67,46 @@ const batch = {
   }),
 };
 
-export const kinds = { miniCluster, call, batch };
+/** A sweep of two Calls, and then a third, which runs however those went. Each leaves its mark in one pod. */
+const scenario = {
+  resource: scenarios,
+  dependsOnOperator: true,
+  spec: (site, work) => {
+    const body = call.spec(site, work);
+    const [shell, flag, line, text] = body.command;
+    const marking = `[ $(hostname) = web-1 ] || exit 0; ${line.replace("hostname", "echo $PART")}`;
+    const step = (name, values, fields) => ({
+      name: `${work.id}-${name}`,
+      action: "Call",
+      matrix: [{ name: "PART", values }],
+      tolerate: { failedJobs: values.length },
+      call: { selector, command: [shell, flag, marking, text] },
+      ...fields,
+    });
+    return {
+      actions: [
+        step("sweep", ["a", "b"]),
+        step("last", ["c"], { depends: { finished: [`${work.id}-sweep`] } }),
+      ],
+    };
+  },
+  marks: call.marks,
+  reported: ({ phase, steps = [] }) => {
+    const children = steps.flatMap((step) => step.children ?? []);
+    const wordFor = (child) =>
+      child?.phase === "Success"
+        ? "succeeded"
+        : child?.message?.endsWith(`exited with ${failureCode}`)
+          ? "failed"
+          : "unknown";
+    const parts = ["a", "b", "c"].map((part, index) => [part, wordFor(children[index])]);
+    // A lost step would leave a child without an attempt.
+    const isWhole = phase === "Success" && children.map(({ attempts }) => attempts).join() === "1,1,1";
+    return { ...Object.fromEntries(parts), ...(isWhole ? {} : { "the whole": "unexpected" }) };
+  },
+};
+
+export const kinds = { miniCluster, call, batch, scenario };
 
 let count = 0;
 

@@ -2,6 +2,7 @@ import { test as base } from "vitest";
 import { BatchSite } from "./batch-site.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
 import { skipNote } from "./optional.ts";
+import { ScenarioSite } from "./scenario-site.ts";
 import { Site, sandbox } from "./site.ts";
 import { flux, images, mpich, openmpi, plain, torch, view } from "./specs.ts";
 
@@ -32,6 +33,13 @@ export const test = base.extend({
   frisbee: async ({ bareFrisbee }, use) => {
     await bareFrisbee.startOperator();
     await use(bareFrisbee);
+  },
+  /** A namespace for Scenarios, with no operator. */
+  bareStage: siteFixture(ScenarioSite),
+  /** A namespace for Scenarios, with an operator. */
+  stage: async ({ bareStage }, use) => {
+    await bareStage.startOperator();
+    await use(bareStage);
   },
   /** A namespace for Batches, with no operator. */
   bareBatch: siteFixture(BatchSite),

@@ -32,7 +32,7 @@ const usual = "--operator --infinispan --with openmpi";
 /** The projects that have a sandbox of their own, and its flags. */
 const ownSandboxes = {
   nodes: `--nodes 4 ${usual}`,
-  programs: "--nodes 3 --with openmpi,openmpi4,intelmpi,lammps,torch",
+  programs: "--nodes 3 --with openmpi,openmpi4,intelmpi,lammps,torch,redis",
 };
 
 /**

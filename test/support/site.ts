@@ -310,7 +310,12 @@ export class Site {
       );
     }
     return [
-      (await this.kubectl("get", "mc,calls,virtualobjects,services.frisbee.dev,batches,jobs,pods")).stdout,
+      (
+        await this.kubectl(
+          "get",
+          "scenarios,clusters,cascades,chaos,mc,calls,virtualobjects,services.frisbee.dev,batches,jobs,pods",
+        )
+      ).stdout,
       ...logs,
       this.operator?.output.stderr,
     ].join("\n");

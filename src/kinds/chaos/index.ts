@@ -35,7 +35,7 @@ export const chaos: Kind = {
   admission: faultPolicies(chaosObjects),
   upstream: frisbeeController,
   reference: {
-    note: "The spec cannot be changed. The [guide](../scenario.md#faults) lists the faults.",
+    note: "The spec cannot be changed. The [guide](../experiments.md#faults) lists the faults.",
     reasons: { "`status.reason`": chaosReasons },
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,

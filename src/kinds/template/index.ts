@@ -19,7 +19,7 @@ export const template: Kind = {
   rights: [],
   admission: [],
   upstream: frisbeeController,
-  reference: { note: "The [guide](../scenario.md#templates) says how it is rendered.", reasons: {} },
+  reference: { note: "The [guide](../experiments.md#templates) says how it is rendered.", reasons: {} },
   loadController: undefined,
   loadView: undefined,
   loadRenderer: () => Promise.resolve(() => []),

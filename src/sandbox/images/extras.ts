@@ -28,6 +28,7 @@ const recipes: Record<ExtraImageName, Recipe> = {
   lammps: { packages: ["lammps=*=cpu_*_mpi_openmpi_*"], env: openMpiEnv },
   // The generic build is a quarter of the size of the one with MKL.
   torch: { packages: ["pytorch=*=cpu_generic_*", "numpy"] },
+  redis: { packages: ["redis-server"] },
 };
 
 /** Builds an image that has the base image's programs and an environment from conda-forge. */

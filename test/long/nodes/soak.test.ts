@@ -35,7 +35,7 @@ const perRound = deck.length * 2;
 test(`the promises hold through ${total} faults, from seed ${seed}`, {
   timeout: 400_000 + total * 30_000,
 }, async ({ bare: site, onTestFinished }) => {
-  site.controllers = ["minicluster", "call", "batch"];
+  site.controllers = ["minicluster", "call", "batch", "scenario"];
   retryRequests(site);
   await taintFragileNodes();
   if (!hasFlux) console.log(`SKIPPED, ${skipNote("Flux")}: the soak's MiniClusters under Flux`);
@@ -50,7 +50,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
     kinds.miniCluster,
     kinds.call,
     kinds.call,
-    kinds.call,
+    kinds.scenario,
     ...(hasInfinispan ? [kinds.batch] : []),
   ];
   const plan = Array.from({ length: total / deck.length + 1 }, () => random.shuffled(deck))

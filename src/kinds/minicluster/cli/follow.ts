@@ -36,6 +36,10 @@ async function awaitCleanup(last: StoredMiniCluster, { client, signal }: FollowO
     await watchUntil(client, miniClusters, last, { signal, isDone: () => false });
 }
 
+function isStanding({ mode, isRemote }: Plan): boolean {
+  return mode === "interactive" || isRemote;
+}
+
 /**
  * Shows one MiniCluster's progress and output, and transfers its files, until it ends or, if it runs no command, until
  * it is ready. With `--detach` it stops once it is no longer needed. Resolves with the MiniCluster as it was last seen.
@@ -43,36 +47,43 @@ async function awaitCleanup(last: StoredMiniCluster, { client, signal }: FollowO
 export async function follow(cluster: StoredMiniCluster, options: FollowOptions): Promise<StoredMiniCluster> {
   const { client, signal, flags } = options;
   const plan = planFor({ ...cluster, spec: storedSpecOf(cluster) });
-  const staysUp = plan.mode === "interactive" || plan.isRemote;
+  const staysUp = isStanding(plan);
   const specWarnings = warningsFor(plan.spec, plan.name).map(describeProblem);
   const show = progressPrinter<StoredMiniCluster>(options.startedAt, {
     isTrouble: ({ status = {} }) => isWarning(status),
     warningsOf: (latest) => warningsBeyond(specWarnings, latest),
   });
-  const prefix = options.isOneOfMany ? `${plan.name}: ` : "";
+
   const lines = lineChoice(plan.spec, flags);
   const openOutput = (): WorkOutput =>
-    new WorkOutput(client, cluster, { command: "run", signal, prefix, lines });
+    new WorkOutput(client, cluster, {
+      command: "run",
+      signal,
+      prefix: options.isOneOfMany ? `${plan.name}: ` : "",
+      lines,
+    });
   let output = staysUp || flags.detach ? undefined : openOutput();
   const transfers = new Transfers(client, cluster, flags, signal);
   if (output) void transfers.download();
   const detached = new AbortController();
-  if (flags.detach && flags.upload?.length) void transfers.uploaded.then(() => detached.abort());
+  const hasUpload = !!flags.upload?.length;
+  if (flags.detach && hasUpload) void transfers.uploaded.then(() => detached.abort());
   const last = await watchUntil(client, miniClusters, cluster, {
     signal: AbortSignal.any([signal, transfers.stuck, detached.signal]),
     isDone: (latest) =>
       isFinal(latest.status?.phase) ||
       (staysUp && isReady(plan, latest)) ||
-      (!!flags.detach && !flags.upload?.length && !!latest.status?.phase),
+      (!!flags.detach && !hasUpload && !!latest.status?.phase),
     onChange: (latest) => {
       options.onChange(latest);
       output?.update(latest);
       if (!isFinal(latest.status?.phase)) show(latest);
     },
   });
-  const hasFailed = last.status?.phase === "Failed";
+  const { phase } = last.status ?? {};
+  const hasFailed = phase === "Failed";
   if (hasFailed) output ??= openOutput();
-  if (transfers.isDownloading && !isFinal(last.status?.phase)) await output?.drain();
+  if (transfers.isDownloading && !isFinal(phase)) await output?.drain();
   await output?.finish(last);
   if (hasFailed && !signal.aborted)
     await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
