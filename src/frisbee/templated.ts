@@ -3,7 +3,7 @@ import { flag } from "../schema/fields.ts";
 
 /** The fields with which actions, Clusters and Cascades name a Template. */
 
-export const maximumInstances = 1_000;
+const maximumInstances = 1_000;
 
 export const anyValue = z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true });
 

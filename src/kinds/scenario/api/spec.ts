@@ -10,7 +10,8 @@ import { callSpec } from "../../call/api/spec.ts";
 import { cascadeSpec } from "../../cascade/api/cascade.ts";
 import { clusterSpec } from "../../cluster/api/cluster.ts";
 import { spec as miniClusterSpec } from "../../minicluster/api/minicluster.ts";
-export const maximumActions = 200;
+
+const maximumActions = 200;
 export const maximumPoints = 1_000;
 /** The limit on the children of all actions together, which keeps the status within the API server's limit. */
 export const maximumChildren = 2_000;

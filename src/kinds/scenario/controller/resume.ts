@@ -4,6 +4,17 @@ import { countsAsSuccess } from "../api/status.ts";
 import type { Step } from "../api/steps.ts";
 import { stepNamed } from "../api/steps.ts";
 
+/** What must run again with an action: the servers that it needs, what it deleted, and the actions that delete it. */
+function rerunWith(action: Step["action"], steps: Step[]): string[] {
+  const recordOf = (name: string): StepRecord => stepNamed(steps, name).record;
+  const servers = needsOf(action)
+    .filter(({ relation, name }) => ["running", "ready"].includes(relation) && !recordOf(name).oneShot)
+    .map(({ name }) => name);
+  const deleted = (action.delete?.jobs ?? []).filter((name) => recordOf(name).phase === "Deleted");
+  const deleters = steps.filter((other) => other.action.delete?.jobs.includes(action.name));
+  return [...servers, ...deleted, ...deleters.map((other) => other.action.name)];
+}
+
 /**
  * The actions that run again when a Scenario is resumed: those that did not succeed or broke their assertion, those
  * that cleaned up after any of these, and whatever such a clean-up deleted.
@@ -18,18 +29,8 @@ function namesToRerun(steps: Step[]): Set<string> {
     before = rerun.size;
     for (const { action } of steps) {
       if (action.depends?.finished?.some((name) => rerun.has(name))) rerun.add(action.name);
-      if (!rerun.has(action.name)) continue;
-      // An action that needs a server cannot run again without it.
-      const servers = needsOf(action).filter(
-        ({ relation }) => relation === "running" || relation === "ready",
-      );
-      const deleted = (action.delete?.jobs ?? []).filter(
-        (name) => stepNamed(steps, name).record.phase === "Deleted",
-      );
-      for (const { name } of servers) if (!stepNamed(steps, name).record.oneShot) rerun.add(name);
-      for (const name of deleted) rerun.add(name);
-      for (const other of steps)
-        if (other.action.delete?.jobs.includes(action.name)) rerun.add(other.action.name);
+      const others = rerun.has(action.name) ? rerunWith(action, steps) : [];
+      for (const name of others) rerun.add(name);
     }
   }
   return rerun;

@@ -61,6 +61,11 @@ function startTimeOf({ status }: Pod): string | undefined {
   return Date.parse(time ?? "") > 0 ? time : undefined;
 }
 
+function unschedulableSinceOf(pod: Pod): string | undefined {
+  const scheduled = conditionOf(pod, "PodScheduled");
+  return scheduled?.reason === "Unschedulable" ? scheduled.lastTransitionTime : undefined;
+}
+
 export function statusOf(
   { status }: StoredService,
   summary: PhaseAndReason,
@@ -69,7 +74,6 @@ export function statusOf(
 ): ServiceStatus {
   const { phase, message, reason = byPhase[phase].reason } = summary;
   const { type } = byPhase[phase];
-  const scheduled = pod && conditionOf(pod, "PodScheduled");
   const isNew = !status?.conditions?.some((condition) => condition.type === type);
   return {
     phase,
@@ -80,8 +84,7 @@ export function statusOf(
     ready: (phase === "Running" && pod && hasCondition(pod, "Ready")) || undefined,
     startTime: status?.startTime ?? (pod && startTimeOf(pod)),
     completionTime: isFinal(phase) ? timestamp(now) : undefined,
-    unschedulableSince: scheduled?.reason === "Unschedulable" ? scheduled.lastTransitionTime : undefined,
-
+    unschedulableSince: pod && unschedulableSinceOf(pod),
     conditions: setConditions(
       status?.conditions,
       isNew ? [{ type, status: "True", reason, message }] : [],

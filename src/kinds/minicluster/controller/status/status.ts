@@ -48,6 +48,16 @@ function waitingSinceOf(
   return (previous?.reason === reason ? previous.waitingSince : undefined) ?? timestamp(now);
 }
 
+/** The outputs of work that succeeded, and a warning if some did not fit in the lead's report. */
+function outputsOf(
+  { phase }: PhaseAndReason,
+  ranks: Rank[],
+): Pick<Status, "outputs"> & { lostOutputs: string[] } {
+  const { outputs, outputsLeftOut } = (phase === "Succeeded" && leadOf(ranks)?.report) || {};
+  const warning = `$MUSTER_OUTPUTS has over 1 KiB, so ${outputsLeftOut} and the outputs after it are left out`;
+  return { outputs, lostOutputs: outputsLeftOut ? [warning] : [] };
+}
+
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
 export function statusOf(
   { metadata, status: previous }: StoredMiniCluster,
@@ -76,10 +86,7 @@ export function statusOf(
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };
-  const { outputs, outputsLeftOut } = (phaseAndReason.phase === "Succeeded" && leadOf(ranks)?.report) || {};
-  const lostOutputs = outputsLeftOut
-    ? [`$MUSTER_OUTPUTS has over 1 KiB, so ${outputsLeftOut} and the outputs after it are left out`]
-    : [];
+  const { outputs, lostOutputs } = outputsOf(phaseAndReason, ranks);
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
     clampMessage: plan && clampMessageOf(plan),

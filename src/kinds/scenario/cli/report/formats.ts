@@ -1,4 +1,4 @@
-import { duration, printable, table } from "../../../../terminal/terminal.ts";
+import { printable, table } from "../../../../terminal/terminal.ts";
 import type { StoredScenario } from "../../api/status.ts";
 import { firstLine } from "../../api/steps.ts";
 import { describeChild, describeOutputs } from "../graph.ts";
@@ -6,8 +6,6 @@ import type { Report } from "./report.ts";
 import { escapeMarkup, isNumeric, reportOf, rowsOf, timeTaken } from "./report.ts";
 
 function asTable(report: Report): string {
-  const time = (seconds: number | undefined): string =>
-    seconds === undefined ? "" : duration(seconds * 1000);
   const rows = rowsOf(report).map((row) =>
     [
       row.label,

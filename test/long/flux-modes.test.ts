@@ -1,6 +1,6 @@
 import { describe, expect } from "vitest";
-import { fluxTest } from "./support/fixtures.ts";
-import { flux, quiet } from "./support/specs.ts";
+import { fluxTest } from "../support/fixtures.ts";
+import { flux, quiet } from "../support/specs.ts";
 
 describe("Flux's modes", () => {
   fluxTest("a quoted program keeps its parentheses", async ({ site }) => {
