@@ -258,7 +258,9 @@ clusterTest("status, logs and shell show a cluster rank by rank", async ({ site 
   ).done;
   expect(piped).toEqual({ code: 9, stdout: "c-1\nin\n", stderr: "no\n" });
   expect((await site.muster("logs", "c", "--rank", "5")).stderr).toContain("rank 5 of c has no pod");
-  expect((await site.muster("status", "d")).stderr).toContain("Batch or Service d in the namespace");
+  expect((await site.muster("status", "d")).stderr).toMatch(
+    /no MiniCluster, .*Scenario.* d in the namespace/,
+  );
   site.write("go");
   expect(await following.done).toMatchObject({ code: 0, stdout: "hello\nhello\n" });
   expect((await watching.done).stdout).toMatch(

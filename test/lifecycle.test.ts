@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
+import { kinds } from "../src/kinds/index.ts";
 import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { jobs, pods } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
@@ -76,9 +77,14 @@ clusterTest("the operator's role is enough, and allows no more than it must", as
   expect(site.proxy.requests.filter(({ status }) => status === 403)).toEqual([]);
   const as = `--as=system:serviceaccount:${site.namespace}:operator`;
   expect((await site.kubectl("auth", "can-i", as, "create", "secrets")).stdout).toBe("yes\n");
-  for (const right of ["get secrets", "list secrets", "patch nodes", "patch miniclusters", "list pods -A"]) {
+  for (const right of ["get secrets", "list secrets", "get nodes", "patch nodes", "list pods -A"]) {
     expect((await site.kubectl("auth", "can-i", as, ...right.split(" "))).stdout, right).toBe("no\n");
   }
+  // Only the Scenario controller writes to MiniClusters, since its steps are such objects.
+  const writers = kinds.filter(({ rights }) =>
+    rights.some(({ resources, verbs }) => resources.includes("miniclusters") && verbs.includes("patch")),
+  );
+  expect(writers.map(({ name }) => name)).toEqual(["scenario"]);
 });
 
 clusterTest(

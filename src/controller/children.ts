@@ -6,13 +6,7 @@ import { BlockedError } from "./blocked.ts";
 import type { Cache } from "./cache.ts";
 import { dependencyOn } from "./dependency-watch.ts";
 import { findLongList, maximumListLength } from "./list-limit.ts";
-import { isOwnedBy } from "./ownership.ts";
-
-/**
- * A finalizer for a child that must run only once. It stays until the owner's status has recorded the child,
- * so the child cannot run, be deleted and then be created again as if it had never existed.
- */
-export const recordFinalizer = "muster/unrecorded";
+import { isOwnedBy, recordFinalizer } from "./ownership.ts";
 
 /** An object to create for an owner. */
 export interface Child<T extends KubeObject = KubeObject> {

@@ -1,11 +1,12 @@
 import { keyOf } from "../kube/objects.ts";
 import { awaitAll } from "./await-all.ts";
 import { BlockedError } from "./blocked.ts";
-import { recordFinalizer, releaseChild, removeFinalizer } from "./children.ts";
+import { releaseChild, removeFinalizer } from "./children.ts";
 import { outdatedCondition, setConditions } from "./conditions.ts";
 import { DependencyWatch } from "./dependency-watch.ts";
 import type { Environment } from "./environment.ts";
 import { type NewEvent, recordEvent } from "./events.ts";
+import { recordFinalizer } from "./ownership.ts";
 import {
   earliest,
   type Managed,

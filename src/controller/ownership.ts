@@ -2,6 +2,12 @@ import type { KubeObject, Metadata } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 
 /**
+ * A finalizer for a child that must run only once. It stays until the owner's status has recorded the child,
+ * so the child cannot run, be deleted and then be created again as if it had never existed.
+ */
+export const recordFinalizer = "muster/unrecorded";
+
+/**
  * The owner references that make this object the controller of a child. They are `undefined` for an object
  * that is not stored yet, since it has no UID.
  */

@@ -1,9 +1,7 @@
 import * as z from "zod";
 import { awaitAll } from "../controller/await-all.ts";
-import { Cache } from "../controller/cache.ts";
-import { recordFinalizer } from "../controller/children.ts";
-import { controllerKey, ownerReferences, rootAnnotation, rootName } from "../controller/ownership.ts";
-import type { Managed, Setup } from "../controller/reconciler.ts";
+import { ownerReferences, recordFinalizer, rootAnnotation, rootName } from "../controller/ownership.ts";
+import type { Managed } from "../controller/reconciler.ts";
 import type { KubeObject, Metadata } from "../kube/objects.ts";
 import { timestamp } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -71,26 +69,6 @@ export function childMetadata(
     ownerReferences: ownerReferences(kind, parent),
     finalizers: parent.metadata.uid ? [recordFinalizer] : undefined,
   };
-}
-
-/** Watches the children of one kind that parents of another kind have created. Their specs are not kept. */
-export function watchChildren<T extends KubeObject>(
-  { watch }: Setup,
-  parent: Resource,
-  child: Resource<T>,
-  isOptional = false,
-): Cache<T> {
-  const trim = (object: T): T => {
-    const { status } = object as { status?: object };
-    const bulk = { queuedJobs: undefined, templates: undefined };
-    return { ...object, spec: undefined, status: status && { ...status, ...bulk } };
-  };
-  return watch<T>(child, {
-    labelSelector: `${labels.ownerKind}=${parent.kind}`,
-    ownerKey: controllerKey,
-    trim,
-    isOptional,
-  });
 }
 
 export function endRecord<R extends ChildRecord>(record: R, ending: ChildRecord, now: number): R {

@@ -1,9 +1,11 @@
 import { expect } from "vitest";
 import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { scenarios } from "../../src/kinds/scenario/api/status.ts";
 import { configMaps, jobs, namespaces, pods, secrets } from "../../src/kube/resources.ts";
 import { batchManifest, onServer, reasonOf, stuck } from "../support/batch-site.ts";
 import { infinispanTest } from "../support/fixtures.ts";
 import { certificate, host, login, startServer } from "../support/infinispan-server.ts";
+import { phasesOf } from "../support/scenario-site.ts";
 import { client } from "../support/site.ts";
 import { images } from "../support/specs.ts";
 import { until } from "../support/until.ts";
@@ -260,5 +262,29 @@ infinispanTest(
     });
     await until(async () => (await site.get(pods, "late")).status.phase === "Failed");
     expect((await site.kubectl("logs", "late")).stdout).toContain("belongs to a later Batch");
+  },
+);
+
+infinispanTest(
+  "a Scenario's Batches run in order, with a matrix, and one that the server rejects fails it",
+  async ({ bareBatch: site }) => {
+    site.controllers = ["scenario", "batch"];
+    await site.startOperator();
+    await site.login();
+    const step = (name, script, fields) => ({ name, action: "Batch", batch: onServer(script), ...fields });
+    const actions = [
+      step("create", create(site)),
+      step("fill", `put --cache=${site.namespace} k \${env.VALUE}`, {
+        depends: { success: ["create"] },
+        matrix: [{ name: "VALUE", values: ["given"] }],
+      }),
+      step("wrong", "put --cache=nosuch k v", { depends: { success: ["fill"] } }),
+    ];
+    await site.add(scenarios, "s", { spec: { actions } });
+    await until(async () => (await site.get(scenarios, "s")).status?.completionTime, 170);
+    const { status } = await site.get(scenarios, "s");
+    expect(phasesOf(status)).toEqual({ create: "Success", fill: "Success", wrong: "Failed" });
+    expect(status.message).toMatch(/wrong failed: .*line 1 \(put --cache=nosuch k v\)/);
+    expect(await site.rest(`caches/${site.namespace}/k`)).toBe("given");
   },
 );

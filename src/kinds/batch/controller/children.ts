@@ -1,5 +1,4 @@
-import { recordFinalizer } from "../../../controller/children.ts";
-import { ownerReferences } from "../../../controller/ownership.ts";
+import { ownerReferences, recordFinalizer } from "../../../controller/ownership.ts";
 import type { ConfigMap, Container, Job, Metadata, Volume } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { type Batch, batches } from "../api/batch.ts";

@@ -1,6 +1,6 @@
 import type { NewEvent } from "../../../controller/events.ts";
 import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
-import { checkNotBegunByFrisbee, isActive, watchChildren } from "../../../frisbee/children.ts";
+import { checkNotBegunByFrisbee, isActive } from "../../../frisbee/children.ts";
 import { statusOf } from "../../../frisbee/jobs/status.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { finalizers, labels } from "../../../frisbee/names.ts";
@@ -11,6 +11,7 @@ import {
   phaseEvents,
   specAndPause,
 } from "../../../frisbee/outcome.ts";
+import { watchChildren } from "../../../frisbee/watch-children.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";

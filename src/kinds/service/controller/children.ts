@@ -1,6 +1,5 @@
-import { recordFinalizer } from "../../../controller/children.ts";
 import type { ControllerOptions } from "../../../controller/environment.ts";
-import { ownerReferences, rootAnnotation } from "../../../controller/ownership.ts";
+import { ownerReferences, recordFinalizer, rootAnnotation } from "../../../controller/ownership.ts";
 import { labels } from "../../../frisbee/names.ts";
 import type { KubeObject, Pod, PodSpec, Service, Unstructured } from "../../../kube/objects.ts";
 import { pods, services } from "../../../kube/resources.ts";

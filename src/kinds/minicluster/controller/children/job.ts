@@ -1,4 +1,4 @@
-import { recordFinalizer } from "../../../../controller/children.ts";
+import { recordFinalizer } from "../../../../controller/ownership.ts";
 import type { Job } from "../../../../kube/objects.ts";
 import { annotations, labels } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
