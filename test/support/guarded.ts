@@ -1,5 +1,7 @@
+import { userRoles } from "../../src/install/role.ts";
+import { kinds } from "../../src/kinds/index.ts";
 import { namespaces, resource } from "../../src/kube/resources.ts";
-import { client } from "./site.ts";
+import { client, rbac } from "./site.ts";
 import { until } from "./until.ts";
 
 const quotas = resource("v1", "ResourceQuota");
@@ -17,5 +19,11 @@ export async function guardNamespace(site, cpu = "1") {
   };
   await site.add(quotas, "team", { spec: { hard } });
   await until(async () => (await site.get(quotas, "team")).status.hard);
-  return site.user("researcher", "edit");
+  // A sandbox has only the CRDs. `muster install` also adds these roles, which Kubernetes then gathers into `edit`.
+  for (const role of kinds.flatMap(userRoles)) await client.apply(rbac("ClusterRole"), role);
+  const kubeconfig = await site.user("researcher", "edit");
+  const may = async (...request) =>
+    (await site.kubectl("auth", "can-i", ...request, "--kubeconfig", kubeconfig)).code === 0;
+  await until(async () => (await may("create", "miniclusters")) && may("list", "miniclusters"));
+  return kubeconfig;
 }
