@@ -14,11 +14,14 @@ const mebibytes = (pid, field) =>
 
 const runningUnder = (spec) => (site, script) => spec({ commands: { script }, volumes: site.volumes }, quiet);
 
-/** Output that has lost its start may begin within a line. That line must be the end of the expected one. */
+/**
+ * Output that has lost its start may begin within a line. That line must be the end of the expected one. A log that
+ * rotated after its last line is empty, and then every line must be said to be missing.
+ */
 function expectNumbersAfter(missing, text) {
   const [first] = text.split("\n", 1);
   const next = String(Number(missing) + 1);
-  const completed = (missing > 0 ? next.slice(0, next.length - first.length) : "") + text;
+  const completed = (missing > 0 && text ? next.slice(0, next.length - first.length) : "") + text;
   expect(firstDifference(completed, numbers(Number(next), 3_000_000))).toBeUndefined();
 }
 
