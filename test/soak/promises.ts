@@ -38,6 +38,22 @@ async function checkParts(site, work, status) {
   return broken;
 }
 
+/** What happened to work that is stuck, and what its pods do. They are deleted before the round is reported. */
+async function describeStuck(site, { name, runtime, nodeLoss, losses }) {
+  const lines = [JSON.stringify({ runtime, nodeLoss, losses })];
+  for (const { metadata, spec, status } of await site.list(pods, `job-name=${name}`)) {
+    lines.push(
+      JSON.stringify([metadata.name, spec.nodeName, status.podIP, status.phase, metadata.annotations]),
+    );
+    const look = (...args) => site.kubectl(...args).then(({ stdout, stderr }) => stdout + stderr);
+    lines.push(await look("logs", metadata.name, "--tail=10"));
+    lines.push(
+      await look("exec", metadata.name, "--", "sh", "-c", "ps -eHo pid,stat,wchan,args; cat /proc/net/tcp"),
+    );
+  }
+  return lines.join("\n");
+}
+
 async function checkWork(site, work) {
   const check = work.kind.check ?? checkParts;
   if (work.isDeleted) return check(site, work);
@@ -46,7 +62,7 @@ async function checkWork(site, work) {
     const job = JSON.stringify((await site.get(jobs, work.name))?.status);
     return [
       ...(await check(site, work)),
-      `no silent wait: it is stuck at "${status.message}", with a Job at ${job}`,
+      `no silent wait: it is stuck at "${status.message}", with a Job at ${job}\n${await describeStuck(site, work)}`,
     ];
   }
   const broken = await check(site, work, status);
