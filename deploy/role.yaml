@@ -166,6 +166,12 @@ rules:
       - list
       - watch
   - apiGroups:
+      - frisbee.dev
+    resources:
+      - clusters
+    verbs:
+      - get
+  - apiGroups:
       - ""
     resources:
       - pods/exec

@@ -39,7 +39,7 @@ export type FrisbeeObject = KubeObject & { status?: Lifecycle & { ready?: boolea
 
 /** The state of a child of any of Frisbee's kinds. */
 export function frisbeeState({ status = {} }: FrisbeeObject): ChildState {
-  const { phase, reason, message = "no operator has seen it", ready, startTime, completionTime } = status;
+  const { phase, reason, message = "it has no status yet", ready, startTime, completionTime } = status;
   return {
     phase: (phase as Phase | undefined) || "Pending",
     reason,

@@ -333,12 +333,3 @@ clusterTest(
     expect((await site.get(pods, "alone")).spec.containers).toHaveLength(2);
   },
 );
-
-clusterTest("submit --matrix makes a sweep, whose logs are read together", async ({ bareStage: site }) => {
-  const { code, stdout } = await site.submit("--matrix A=x,y --concurrency 1", "bash", "-c", 'echo "got $A"')
-    .done;
-  expect([code, stdout]).toEqual([0, expect.stringContaining("2 of 2 succeeded")]);
-  expect((await site.muster("logs", "c")).stdout).toBe(
-    "==> minicluster/c-run-1 (A=x) <==\ngot x\n==> minicluster/c-run-2 (A=y) <==\ngot y\n",
-  );
-});

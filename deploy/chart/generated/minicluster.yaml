@@ -5368,6 +5368,9 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                outputsWarning:
+                  description: Names the first line of that file that was left out.
+                  type: string
                 attempts:
                   description: How often the work was started. Every rerun, retry and resumption counts.
                   type: integer

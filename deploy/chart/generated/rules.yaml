@@ -174,6 +174,12 @@ call:
         - list
         - watch
     - apiGroups:
+        - frisbee.dev
+      resources:
+        - clusters
+      verbs:
+        - get
+    - apiGroups:
         - ""
       resources:
         - pods/exec

@@ -347,6 +347,9 @@ spec:
                         minimum: 1
                         maximum: 2147483647
                         format: int32
+                      failFast:
+                        description: If false, the other points still start after too many have failed.
+                        type: boolean
                       retries:
                         description: How often a child that fails is replaced with a new one.
                         type: integer

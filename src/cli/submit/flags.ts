@@ -63,7 +63,11 @@ function variable(text: string, earlier: Record<string, string> = {}): Record<st
 function matrixVariable(text: string, earlier: JobFlags["matrix"] = []): JobFlags["matrix"] {
   const [, name = "", list = ""] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
   const values = list.split(",");
-  if (shellName.test(name) && values.every(Boolean)) return [...earlier, { name, values }];
+  if (name && !shellName.test(name))
+    throw new InvalidArgumentError(
+      `${name} is not the name of a variable; use letters, digits and underscores.`,
+    );
+  if (name && values.every(Boolean)) return [...earlier, { name, values }];
   throw new InvalidArgumentError("It must be NAME=a,b,c, with no empty value.");
 }
 

@@ -15,6 +15,13 @@ export function checkSweepFlags({ matrix, concurrency, upload, download }: JobFl
 
 /** The Scenario that runs a MiniCluster once for each point of `--matrix`. */
 export function sweepOf({ metadata, spec }: Draft, { matrix, concurrency }: JobFlags): object {
-  const action = { name: "run", action: "MiniCluster", matrix, concurrency, minicluster: spec };
+  const action = {
+    name: "run",
+    action: "MiniCluster",
+    matrix,
+    concurrency,
+    failFast: false,
+    minicluster: spec,
+  };
   return { apiVersion: scenarios.apiVersion, kind: scenarios.kind, metadata, spec: { actions: [action] } };
 }

@@ -3,6 +3,7 @@ import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
 import { events, pods } from "../../kube/resources.ts";
 import { defineChecker, lacksDomain } from "../../manifests/checker.ts";
 import { checkRules } from "../../schema/rules.ts";
+import { clusters } from "../cluster/api/cluster.ts";
 import type { Kind } from "../kind.ts";
 import { miniClusters } from "../minicluster/api/minicluster.ts";
 import { frisbeeServices } from "../service/api/service.ts";
@@ -35,6 +36,7 @@ export const call: Kind = {
     allow(virtualObjects, [...readVerbs, "create", "delete"]),
     ...[calls, virtualObjects].map((resource) => allow(resource, ["patch"], "/status")),
     ...[pods, frisbeeServices, miniClusters].map((resource) => allow(resource, readVerbs)),
+    allow(clusters, ["get"]),
     // An exec over a WebSocket begins with a GET.
     allow(pods, ["get", "create"], "/exec"),
     allow(events, ["create"]),

@@ -7,7 +7,7 @@ import { chaosMeshCrd, faultRights } from "../chaos/api/policy.ts";
 import type { Kind } from "../kind.ts";
 import { sortProblems, templatesAmong } from "../template/api/check.ts";
 import { templates } from "../template/api/template.ts";
-import { checkTemplateOf, scenarioProblems, scenarioWarnings } from "./api/check.ts";
+import { checkTemplateOf, scenarioProblems } from "./api/check.ts";
 import { renderScenario } from "./api/children.ts";
 import { scenarioPolicies } from "./api/policy.ts";
 import { scenarioApi } from "./api/scenario.ts";
@@ -15,6 +15,7 @@ import { scenarioSpec } from "./api/spec.ts";
 import { scenarioReasons, scenarios } from "./api/status.ts";
 import { stepTypeOf, stepTypes } from "./api/step-types.ts";
 import { storedSteps } from "./api/steps.ts";
+import { scenarioWarnings } from "./api/warnings.ts";
 
 const childResources = Object.values(stepTypes).map(({ resource }) => resource);
 

@@ -71,6 +71,7 @@ export const status = z.object({
   outputs: textMap(
     "After a success, the `NAME=value` lines of the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",
   ),
+  outputsWarning: text("Names the first line of that file that was left out."),
   attempts: int32(0)
     .optional()
     .describe("How often the work was started. Every rerun, retry and resumption counts."),

@@ -36,16 +36,19 @@ fail_as_unknown() {
 
 # Reports the lines of $MUSTER_OUTPUTS that have the form NAME=value. A value is never cut short.
 report_outputs() {
-  local line outputs LC_ALL=C
+  local line outputs left_out LC_ALL=C
   [[ -f $muster_dir/outputs ]] || return 0
   while IFS= read -r -n 4096 line || [[ $line ]]; do
-    [[ $line =~ ^([A-Za-z_][A-Za-z0-9_]*)= ]] || continue
     line=${line%$'\r'}
-    ((${#outputs} + ${#line} < 1024)) && outputs+=${line//$'\037'/ }$'\037' && continue
-    muster_report outputsLeftOut "${BASH_REMATCH[1]}"
-    break
+    if [[ $line =~ ^[A-Za-z_][A-Za-z0-9_]*= ]] && ((${#outputs} + ${#line} < 1024)); then
+      outputs+=${line//$'\037'/ }$'\037'
+    else
+      left_out=${left_out:-${line%%=*}}
+      # The rest of a long line would be read as lines of their own.
+      ((${#line} < 4095)) || break
+    fi
   done <"$muster_dir/outputs"
-  muster_report outputs "$outputs"
+  muster_report outputsLeftOut "${left_out:0:40}" outputs "$outputs"
 }
 
 # The work's own failure comes first, then a failure that the launcher reported, then one of the post hook.

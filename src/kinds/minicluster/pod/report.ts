@@ -29,7 +29,10 @@ export const reportSchema = z.object({
   taskExitCode: count("That task's exit code. It differs from `exitCode` if a launcher script ran the task."),
   signal: z.string().optional().describe("The signal that killed that task, such as `SIGSEGV`."),
   results: z.string().optional().describe("`downloaded` or `unmatched`, if the CLI has let the pods go."),
-  outputsLeftOut: z.string().optional().describe("The first output for which there was no room."),
+  outputsLeftOut: z
+    .string()
+    .optional()
+    .describe("The start of the first line of `$MUSTER_OUTPUTS` that was left out."),
   outputs: z
     .string()
     .transform((text) =>

@@ -115,3 +115,23 @@ it.each([
 ])("a bad Template is refused: %#", (spec, expected) => {
   expect(errorsIn(manifest("Template", "t", spec))).toEqual([expect.stringMatching(expected)]);
 });
+
+it.each([
+  [{ assert: { state: '{{.IsFailed "wz"}} == false' } }, /assert.state: no action is named wz/],
+  [{ call: { services: ["ws-1", "wz"], callable: "x" } }, /services\[1\]: no action creates wz/],
+  [{ call: { services: [".cluster.wz.all"], callable: "x" } }, /services\[0\]: no action creates wz/],
+  [{}, /tolerate: is for the Cluster as a whole/, { tolerate: { failedJobs: 1 } }],
+])("a Scenario is warned of what is valid, but likely a mistake: %#", (fields, expected, ofCluster = {}) => {
+  const call = { services: [".cluster.ws.all", "ws-2"], callable: "x" };
+  const actions = [
+    { name: "ws", action: "Cluster", cluster: { templateRef: "app", instances: 2 }, ...ofCluster },
+    { name: "check", action: "Call", call, assert: { state: '{{.IsRunning "ws"}}' }, ...fields },
+    { name: "teardown", action: "Delete", delete: { jobs: ["ws"] } },
+  ];
+  const text = [manifest("Scenario", "s", { actions }), manifest("Template", "app", templates.app)].join(
+    "---\n",
+  );
+  expect(examine(checkers, [{ name: "file", text }]).diagnostics).toMatchObject([
+    { severity: "warning", message: expect.stringMatching(expected) },
+  ]);
+});

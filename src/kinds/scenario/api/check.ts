@@ -8,9 +8,6 @@ import { compileTrigger } from "../../../frisbee/triggers/compile.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { durationMs } from "../../../schema/duration.ts";
 import type { Problem } from "../../../schema/rules.ts";
-import { compileCall } from "../../call/api/compile.ts";
-import { callWarnings } from "../../call/api/warnings.ts";
-import { warningsFor } from "../../minicluster/api/warnings.ts";
 import type { Findings } from "../../template/api/check.ts";
 import { checkUse, noFindings } from "../../template/api/check.ts";
 import type { Templates } from "../../template/api/render.ts";
@@ -148,22 +145,4 @@ export function checkTemplateOf(
     checkUse({ ...use, part: type.part, path }, { templates, context: scenarioContext(scenario) }, findings);
   }
   return findings;
-}
-
-/** Finds the settings that are valid, but will not do what their author probably expects. */
-export function scenarioWarnings(scenario: Checked): Problem[] {
-  return scenario.spec.actions.flatMap((action, position) => {
-    const { minicluster, call, assert, concurrency, matrix } = action;
-    const inBody = [
-      ...(minicluster ? warningsFor(minicluster, childName(scenario, action, 0)) : []),
-      ...(call ? callWarnings(compileCall(call).compiled) : []),
-    ].map(({ path, message }) => ({ path: [bodyField(action.action), ...path.slice(1)], message }));
-    return [
-      ...inBody,
-      ...(assert?.state && assert.metrics
-        ? [{ path: ["assert", "metrics"], message: "has no effect beside state" }]
-        : []),
-      ...(concurrency && !matrix ? [{ path: ["concurrency"], message: "has no effect without matrix" }] : []),
-    ].map(({ path, message }) => ({ path: ["spec", "actions", position, ...path], message }));
-  });
 }

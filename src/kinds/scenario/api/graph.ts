@@ -34,6 +34,14 @@ export function isCleanUp({ depends }: Action): boolean {
   return !!depends?.finished?.length;
 }
 
+/** The actions that wait for this one, directly or through others. Each comes later in the list. */
+export function descendantsOf(actions: Action[], name: string): Action[] {
+  const names = new Set([name]);
+  return actions.filter(
+    (action) => needsOf(action).some((need) => names.has(need.name)) && names.add(action.name),
+  );
+}
+
 /** A chain of dependencies that leads from one action to another, if there is one. */
 function chain(actions: Action[], from: string, to: string, seen = new Set<string>()): string[] | undefined {
   if (from === to) return [to];
@@ -47,7 +55,7 @@ function chain(actions: Action[], from: string, to: string, seen = new Set<strin
   return undefined;
 }
 
-function unknownAction(name: string, actions: Action[]): string {
+export function unknownAction(name: string, actions: Action[]): string {
   const nearest = nearestName(
     name,
     actions.map((each) => each.name),

@@ -77,6 +77,10 @@ const actionFields = z.strictObject({
   use: names.optional().describe("Actions whose outputs it gets as variables. It waits for their success."),
   matrix: z.array(variable).max(8).optional().describe("Makes a child for each combination of values."),
   concurrency: int32(1).optional().describe("How many of its children may run at once. All if unset."),
+  failFast: z
+    .boolean()
+    .optional()
+    .describe("If false, the other points still start after too many have failed."),
   retries: int32(0, 100).optional().describe("How often a child that fails is replaced with a new one."),
   timeout: duration().optional().describe("Fails and removes a child this long after its creation."),
   tolerate: z

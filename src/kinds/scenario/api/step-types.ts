@@ -47,6 +47,12 @@ export interface ChildInputs extends Pick<Rendering, "templates" | "context"> {
   testData?: TestData;
 }
 
+export interface Outputs {
+  outputs?: Record<string, string>;
+  /** Says what was left out of them, if anything was. */
+  outputsWarning?: string;
+}
+
 /** All that a Scenario needs to know of one type of action that creates children. */
 export interface StepType<Body = unknown, Stored extends KubeObject = KubeObject> {
   resource: Resource<Stored>;
@@ -66,7 +72,7 @@ export interface StepType<Body = unknown, Stored extends KubeObject = KubeObject
   /** What is wrong with a child, with paths from the child's root. */
   problemsOf(child: KubeObject & { spec: Body }): Problem[];
   specOf(body: Body, inputs: ChildInputs): object;
-  stateOf(child: Stored): ChildState & { outputs?: Record<string, string> };
+  stateOf(child: Stored): ChildState & Outputs;
 }
 
 /** Kubernetes expands `$(NAME)` in the value of a variable, and reads `$$` as `$`. */
@@ -196,10 +202,11 @@ const miniCluster: StepType<MiniCluster["spec"], StoredMiniCluster> = {
     const {
       phase,
       reason,
-      message = "no operator has seen it",
+      message = "it has no status yet",
       readyTime,
       completionTime,
       outputs,
+      outputsWarning,
       failure,
     } = status ?? {};
     const cause = [message, phase === "Failed" && failure?.output].filter(Boolean).join("\n");
@@ -211,6 +218,7 @@ const miniCluster: StepType<MiniCluster["spec"], StoredMiniCluster> = {
       startTime: readyTime,
       completionTime,
       outputs,
+      outputsWarning,
     };
   },
 };
@@ -226,13 +234,7 @@ const batch: StepType<BatchSpec, StoredBatch> = {
   problemsOf: () => [],
   specOf: (body, { env }) => ({ ...body, env: withEnv(body.env, env) }),
   stateOf: ({ status }) => {
-    const {
-      phase,
-      message = "no operator has seen it",
-      startTime,
-      completionTime,
-      conditions,
-    } = status ?? {};
+    const { phase, message = "it has no status yet", startTime, completionTime, conditions } = status ?? {};
     const reason = conditions?.find(({ type }) => type === "Failed")?.reason;
     return { phase: phaseOf(phase), reason, message, ready: true, startTime, completionTime };
   },

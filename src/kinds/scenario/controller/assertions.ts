@@ -30,6 +30,12 @@ function describeAssertion({ name, assert }: Action): string {
   return `the assertion of ${name}, ${quoted(assert?.state || assert?.promql || assert?.metrics || "")},`;
 }
 
+/** To an assertion, an action whose only child has failed has failed, even if that is tolerated. */
+function assertedPhase({ action, record }: Step): string {
+  if (!countsAsSuccess(record)) return record.phase;
+  return !action.matrix && record.children?.[0]?.phase === "Failed" ? "Failed" : "Success";
+}
+
 /** Checks the assertion of every action that has started, and returns the failure if one is broken. */
 export function checkAssertions(pass: ScenarioPass): ScenarioStatus["failure"] {
   const steps = pass.steps.filter(({ record }) => !record.system);
@@ -37,12 +43,7 @@ export function checkAssertions(pass: ScenarioPass): ScenarioStatus["failure"] {
   const isTearingDown = steps.some(
     ({ action, record }) => action.delete && action.name === "teardown" && record.creationTime,
   );
-  const jobs = jobsByPhase(
-    steps.map(({ record }) => ({
-      name: record.name,
-      phase: countsAsSuccess(record) ? "Success" : record.phase,
-    })),
-  );
+  const jobs = jobsByPhase(steps.map((step) => ({ name: step.record.name, phase: assertedPhase(step) })));
   for (const step of steps) {
     const { action, record } = step;
     const trigger = record.creationTime && triggerOf(pass, step);

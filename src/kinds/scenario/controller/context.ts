@@ -15,6 +15,8 @@ import type { Step } from "../api/steps.ts";
 
 export interface State {
   pollers: Map<string, QueryPoller>;
+  /** When this process first saw the Scenario, if another had begun it. Otherwise it is 0. */
+  inheritedAt?: number;
   /** Each action's compiled `assert`, by the action's name. */
   assertions?: Map<string, Trigger | undefined>;
 }

@@ -17,7 +17,7 @@ import type { Step } from "../api/steps.ts";
 import { stepNamed } from "../api/steps.ts";
 import type { ScenarioPass } from "./context.ts";
 import { childAt, noteWait } from "./context.ts";
-import { isDoomed, summarizeStep } from "./observe.ts";
+import { isCutShort, summarizeStep } from "./observe.ts";
 
 /*
  * A child runs at most once for each attempt. Its name is fixed, and it is created with a finalizer that stays until
@@ -35,7 +35,17 @@ function usedOutputs({ steps }: ScenarioPass, { use = [] }: Action): Record<stri
         phase === "Success" ? [{ ...variablesAt(action, index), ...outputs }] : [],
       ),
     );
-  return Object.fromEntries(use.flatMap((name) => Object.entries(outputsOf(stepNamed(steps, name)))));
+  const all = use.flatMap((step) =>
+    Object.entries(outputsOf(stepNamed(steps, step))).map(([name, value]) => ({ step, name, value })),
+  );
+  // Where several actions give one name, each value is also there under its action's name.
+  const shared = all
+    .filter(({ step, name }) => all.some((other) => other.name === name && other.step !== step))
+    .map(({ step, name, value }) => ({
+      name: `${step.toUpperCase().replace(/^(?=\d)|-/g, "_")}_${name}`,
+      value,
+    }));
+  return Object.fromEntries([...shared, ...all].map(({ name, value }) => [name, value]));
 }
 
 /** Throws while anything of the last attempt is left, so that two attempts never write the same files at once. */
@@ -102,7 +112,7 @@ export async function launchStep(pass: ScenarioPass, step: Step): Promise<void> 
   const { now } = pass;
   const children = record.children ?? [];
   const room = Math.min(batchSize, (action.concurrency ?? Infinity) - children.filter(isActive).length);
-  const due = isDoomed(step)
+  const due = isCutShort(step)
     ? []
     : [...Array(pointCount(action)).keys()]
         .filter((index) => !children[index]?.phase)

@@ -9,7 +9,7 @@ import { describePoint, pointCount } from "../api/matrix.ts";
 import type { Action } from "../api/spec.ts";
 import type { StepChild, StepPhase } from "../api/status.ts";
 import { hasStepEnded } from "../api/status.ts";
-import { stepTypeOf } from "../api/step-types.ts";
+import { type Outputs, stepTypeOf } from "../api/step-types.ts";
 import type { Step } from "../api/steps.ts";
 import { firstLine } from "../api/steps.ts";
 import type { ScenarioPass } from "./context.ts";
@@ -20,12 +20,21 @@ import { childAt } from "./context.ts";
 /** The room in a Scenario's status for the outputs of all its children together, in bytes. */
 const outputBytes = 300 * 1024;
 
-function withOutputs(record: StepChild, outputs: Record<string, string> = {}, children: number): StepChild {
+/** A child may have ended in time while no controller ran. Its own controller gets this long to say so. */
+const catchUpMs = 10_000;
+
+function withOutputs(
+  record: StepChild,
+  { outputs = {}, outputsWarning }: Outputs,
+  children: number,
+): StepChild {
   let room = Math.floor(outputBytes / children);
   const entries = Object.entries(outputs);
   const kept = entries.filter((entry) => (room -= storedSizeOf(entry) - 1) >= 0);
   const lost = entries[kept.length]?.[0];
-  const message = lost && `the status has no room for the output ${lost.slice(0, 40)} and those after it`;
+  const message = lost
+    ? `the status has no room for the output ${lost.slice(0, 40)} and those after it`
+    : outputsWarning;
   return { ...record, message, outputs: kept.length > 0 ? Object.fromEntries(kept) : undefined };
 }
 
@@ -55,10 +64,11 @@ function observeChild(
     messageBudget(children),
     now(),
   );
-  if (record.phase === "Success") return withOutputs(record, seen?.state.outputs, children);
+  if (record.phase === "Success") return withOutputs(record, seen?.state ?? {}, children);
   if (!isActive(record) || !action.timeout) return withRetry(action, record);
   // The time of creation is rounded down to the second.
-  const deadline = Date.parse(record.creationTime ?? "") + 1000 + (durationMs(action.timeout) ?? 0);
+  const ownDeadline = Date.parse(record.creationTime ?? "") + 1000 + (durationMs(action.timeout) ?? 0);
+  const deadline = Math.max(ownDeadline, (pass.state.inheritedAt ?? 0) + catchUpMs);
   if (now() < deadline) {
     wakeUps.times.push(deadline);
     return record;
@@ -67,9 +77,14 @@ function observeChild(
   return withRetry(action, endRecord(record, { phase: "Failed", reason: "TimedOut", message }, now()));
 }
 
-/** Whether more of a step's children have failed than it tolerates. It then starts no more, and lets the others end. */
+/** Whether more of a step's children have failed than it tolerates. */
 export function isDoomed({ action, record }: Step): boolean {
   return count(record.children ?? [], "Failed") > (action.tolerate?.failedJobs ?? 0);
+}
+
+/** Whether a step starts no more children, and only lets the others end. */
+export function isCutShort(step: Step): boolean {
+  return isDoomed(step) && step.action.failFast !== false;
 }
 
 function describeChildren(step: Step): string | undefined {
@@ -84,7 +99,7 @@ function describeChildren(step: Step): string | undefined {
   };
   const tolerated = action.tolerate && !isDoomed(step);
   const failure = about("Failed")?.replace(/^/, tolerated ? "as tolerated, " : "");
-  if (!action.matrix) return failure ?? about("Pending");
+  if (!action.matrix) return failure ?? about("Pending") ?? about("Success");
   const [succeeded, running, failed] = (["Success", "Running", "Failed"] as const).map((phase) =>
     count(children, phase),
   );
@@ -93,7 +108,11 @@ function describeChildren(step: Step): string | undefined {
     running && `${running} running`,
     failed && `${failed} failed`,
   ];
-  return [counts.filter(Boolean).join(", "), failure ?? (running ? undefined : about("Pending"))]
+  return [
+    counts.filter(Boolean).join(", "),
+    failure ?? (running ? undefined : about("Pending")),
+    about("Success"),
+  ]
     .filter(Boolean)
     .join("; ");
 }
@@ -108,7 +127,7 @@ export function summarizeStep(step: Step, now: number): void {
   record.message = describeChildren(step);
   const isOver =
     !children.some(isActive) &&
-    (isDoomed(step) || count(children, "Success", "Failed") === pointCount(action));
+    (isCutShort(step) || count(children, "Success", "Failed") === pointCount(action));
   if (!isOver) return void (record.phase = count(children, "Running") > 0 ? "Running" : "Pending");
   record.phase = isDoomed(step) ? "Failed" : "Success";
   record.completionTime = times("completionTime").at(-1) ?? timestamp(now);

@@ -101,6 +101,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredScenario, Scena
     reconcile: async ({ object, state, spec: parsed }) => {
       const hasBegun = !!object.status?.steps && !isResumeAsked(object);
       const { spec, pauseReason } = specAndPause(parsed, hasBegun);
+      state.inheritedAt ??= hasBegun ? now() : 0;
       const records = object.status?.steps?.map((record) => ({
         ...record,
         children: record.children?.slice(),

@@ -1,10 +1,23 @@
-import { needsOf } from "../api/graph.ts";
+import { descendantsOf, needsOf } from "../api/graph.ts";
 import type { StepRecord } from "../api/status.ts";
 import { countsAsSuccess } from "../api/status.ts";
 import type { Step } from "../api/steps.ts";
 import { stepNamed } from "../api/steps.ts";
 
-/** What must run again with an action: the servers that it needs, what it deleted, and the actions that delete it. */
+/** All that follows a server, if any of that is a fault. On a new server, a check could pass for lack of the fault. */
+function experimentOn(
+  { name, service, cluster, minicluster }: Step["action"],
+  steps: Step[],
+): Step["action"][] {
+  if (!(service ?? cluster ?? minicluster)) return [];
+  const later = descendantsOf(
+    steps.map(({ action }) => action),
+    name,
+  );
+  return later.some(({ chaos, cascade }) => chaos ?? cascade) ? later : [];
+}
+
+/** What must run again with an action: the servers that it needs, what it deleted, what deletes it, and its experiment. */
 function rerunWith(action: Step["action"], steps: Step[]): string[] {
   const recordOf = (name: string): StepRecord => stepNamed(steps, name).record;
   const servers = needsOf(action)
@@ -12,7 +25,11 @@ function rerunWith(action: Step["action"], steps: Step[]): string[] {
     .map(({ name }) => name);
   const deleted = (action.delete?.jobs ?? []).filter((name) => recordOf(name).phase === "Deleted");
   const deleters = steps.filter((other) => other.action.delete?.jobs.includes(action.name));
-  return [...servers, ...deleted, ...deleters.map((other) => other.action.name)];
+  return [
+    ...servers,
+    ...deleted,
+    ...[...deleters.map((other) => other.action), ...experimentOn(action, steps)].map(({ name }) => name),
+  ];
 }
 
 /**

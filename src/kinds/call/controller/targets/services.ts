@@ -4,7 +4,9 @@ import { FieldError, TerminalError, WaitError } from "../../../../frisbee/errors
 import { type Callable, isFinal } from "../../../../frisbee/lifecycle.ts";
 import { labels } from "../../../../frisbee/names.ts";
 import type { Client } from "../../../../kube/client.ts";
+import { ignoring } from "../../../../kube/errors.ts";
 import { byName } from "../../../../kube/objects.ts";
+import { clusters } from "../../../cluster/api/cluster.ts";
 import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import type { Entry } from "../../api/target-syntax.ts";
@@ -57,6 +59,14 @@ export function callableOf({ metadata, spec }: StoredService, name: string): Cal
   );
 }
 
+/** Throws for a Cluster that has ended, since none of its Services will run again. */
+async function checkNotEnded(client: Client, namespace: string, name: string): Promise<void> {
+  // An operator that was installed before it served Clusters may not read them.
+  const { phase, message } =
+    (await client.get(clusters, { namespace, name }).catch(ignoring(403)))?.status ?? {};
+  if (isFinal(phase)) throw new TerminalError(`the Cluster ${name} has ended, as ${phase}: ${message}`);
+}
+
 /** The Services that `spec.services` names, in order. It throws a `WaitError` until they are running. */
 export async function serviceTargets(
   client: Client,
@@ -70,6 +80,8 @@ export async function serviceTargets(
       ? dependencyOn(frisbeeServices, namespace, only)
       : { kind: frisbeeServices, namespace };
   const all = await client.list(frisbeeServices, dependency);
+  for (const name of new Set(entries.flatMap((entry) => ("cluster" in entry ? [entry.cluster] : []))))
+    await checkNotEnded(client, namespace, name);
   return entries.flatMap((entry, position) =>
     expand(entry, all, [dependency]).map((service) => ({
       metadata: service.metadata,

@@ -49,13 +49,10 @@ function waitingSinceOf(
 }
 
 /** The outputs of work that succeeded, and a warning if some did not fit in the lead's report. */
-function outputsOf(
-  { phase }: PhaseAndReason,
-  ranks: Rank[],
-): Pick<Status, "outputs"> & { lostOutputs: string[] } {
+function outputsOf({ phase }: PhaseAndReason, ranks: Rank[]): Pick<Status, "outputs" | "outputsWarning"> {
   const { outputs, outputsLeftOut } = (phase === "Succeeded" && leadOf(ranks)?.report) || {};
-  const warning = `$MUSTER_OUTPUTS has over 1 KiB, so ${outputsLeftOut} and the outputs after it are left out`;
-  return { outputs, lostOutputs: outputsLeftOut ? [warning] : [] };
+  const warning = `"${outputsLeftOut}" of $MUSTER_OUTPUTS is left out: each line must be NAME=value, and all must fit 1 KiB`;
+  return { outputs, outputsWarning: outputsLeftOut && warning };
 }
 
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
@@ -86,11 +83,11 @@ export function statusOf(
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };
-  const { outputs, lostOutputs } = outputsOf(phaseAndReason, ranks);
+  const { outputs, outputsWarning } = outputsOf(phaseAndReason, ranks);
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
     clampMessage: plan && clampMessageOf(plan),
-    warnings: [...warnings, ...lostOutputs],
+    warnings: [...warnings, ...(outputsWarning ? [outputsWarning] : [])],
   });
   status.conditions = setConditions(
     previous?.conditions,
@@ -104,6 +101,7 @@ export function statusOf(
     ready: 0,
     leads: undefined,
     outputs,
+    outputsWarning,
     completionTime: (job && jobResult(job)?.lastTransitionTime) ?? timestamp(now),
   };
 }

@@ -82,7 +82,7 @@ function stepTable(rows: Row[]): string {
     const cell = (text: string, kind = "short"): string =>
       `<td class="${escapeMarkup(kind)}">${escapeMarkup(text)}</td>`;
     const cells = [
-      cell(row.label, ""),
+      cell(row.label, "label"),
       cell(row.step.action),
       cell(row.phase, `short ${row.phase}`),
       cell(timeTaken(row.waitSeconds)),

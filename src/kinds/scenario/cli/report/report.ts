@@ -86,7 +86,13 @@ function childrenOf(scenario: StoredScenario, { action, record }: Step, now: num
         lastFailure,
         ...timingOf(child, now),
         matrix: variablesAt(action, index),
-        outputs,
+        // Fortran and printf pad their numbers.
+        outputs: Object.fromEntries(
+          Object.entries(outputs).map(([key, value]) => [
+            key,
+            isNumeric(value.trim()) ? value.trim() : value,
+          ]),
+        ),
       };
     },
   );
