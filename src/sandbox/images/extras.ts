@@ -28,7 +28,8 @@ const recipes: Record<ExtraImageName, Recipe> = {
   lammps: { packages: ["lammps=*=cpu_*_mpi_openmpi_*"], env: openMpiEnv },
   // The generic build is a quarter of the size of the one with MKL.
   torch: { packages: ["pytorch=*=cpu_generic_*", "numpy"] },
-  redis: { packages: ["redis-server"] },
+  // Redis refuses to start in a locale whose files the image lacks.
+  redis: { packages: ["redis-server"], env: ["LC_ALL=C"] },
 };
 
 /** Builds an image that has the base image's programs and an environment from conda-forge. */
