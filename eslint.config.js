@@ -10,6 +10,7 @@ const layers = [
   "sandbox",
   "install",
   "kinds",
+  "runs",
   "frisbee",
   "manifests",
   "terminal",

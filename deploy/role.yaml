@@ -172,6 +172,18 @@ rules:
     verbs:
       - get
   - apiGroups:
+      - apps
+    resources:
+      - replicasets
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - statefulsets
+    verbs:
+      - list
+  - apiGroups:
       - ""
     resources:
       - pods/exec
@@ -243,8 +255,11 @@ rules:
     resources:
       - batches
     verbs:
+      - get
       - list
       - watch
+      - create
+      - patch
       - delete
   - apiGroups:
       - infinispan.org

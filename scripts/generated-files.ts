@@ -45,6 +45,11 @@ export const files: Record<string, string> = Object.fromEntries([
   ]),
   ["deploy/chart/generated/rules.yaml", generated(serialize(Object.fromEntries(rules), "yaml"))],
   ["deploy/chart/generated/optional.yaml", generated(serialize(Object.fromEntries(optionalCrds), "yaml"))],
+  // A chart can read only its own files.
+  [
+    "deploy/chart/generated/alerts.yaml",
+    generated(readFileSync("deploy/monitoring/alerts.yaml", "utf8").trimEnd()),
+  ],
   withList("deploy/chart/values.yaml", "^controllers: ", names),
   withList(
     "deploy/chart/values.schema.json",

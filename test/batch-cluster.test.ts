@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { infinispans, statefulSets } from "../src/kinds/batch/api/clusters.ts";
-import { definitions, jobs, serviceAccounts } from "../src/kube/resources.ts";
+import { infinispans } from "../src/kinds/batch/api/clusters.ts";
+import { definitions, jobs, serviceAccounts, statefulSets } from "../src/kube/resources.ts";
 import { infinispanDefinition, reasonOf, stable } from "./support/batch-site.ts";
 import { clusterTest, infinispanTest, test } from "./support/fixtures.ts";
 import { helmStatefulSet, startServer } from "./support/infinispan-server.ts";

@@ -157,7 +157,7 @@ clusterTest(
     await until(async () => (await site.status("ours")).phase === "Failed");
     expect(await site.status("ours")).toMatchObject({
       reason,
-      conditions: [{}, {}, { reason: "OtherOperator" }],
+      conditions: [{}, {}, { type: "Stalled" }, { reason: "OtherOperator" }],
     });
   },
 );

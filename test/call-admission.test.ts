@@ -42,6 +42,8 @@ it.each([
     /no meaning/,
   ],
   ["promql beside state", { ...plain, suspendWhen: { state: "true", promql: "up" } }, /cannot be combined/],
+  ["pick among Services", { ...plain, pick: "one" }, /pick goes with selector/],
+  ["notReady among Services", { ...plain, notReady: "Skip" }, /notReady goes with selector/],
   ["no tolerance", { ...plain, tolerate: { failedJobs: 0 } }, /failedJobs/],
 ])("the API server and the CLI refuse a Call with %s", async (_, spec, message) => {
   const text = JSON.stringify(frisbeeManifest("Call", "c", spec));
@@ -93,7 +95,12 @@ clusterTest("a Call gives no one an exec that they lack, on create or by an edit
   await frisbee.targets();
   await frisbee.service("db", { callables: { x: { container: "main", command: ["true"] } } });
   const refusal = /needs the right to create pods\/exec/;
-  for (const spec of [onWeb("true"), onDb(1, "true"), { miniCluster: { name: "m" }, command: ["true"] }])
+  for (const spec of [
+    onWeb("true"),
+    onDb(1, "true"),
+    { miniCluster: { name: "m" }, command: ["true"] },
+    { ...plain, stdin: "" },
+  ])
     await expect(weak.create("no", spec)).rejects.toThrow(refusal);
   await weak.create("callable", plain);
   await strong.create("selector", onWeb("true"));
@@ -104,6 +111,11 @@ clusterTest("a Call gives no one an exec that they lack, on create or by an edit
   await expect(weak.patch("theirs", { spec: { command: ["id"] } })).rejects.toThrow(refusal);
   await expect(weak.patch("theirs", { spec: { suspend: false } })).rejects.toThrow(refusal);
   await expect(weak.patch("mine", { spec: { callable: null, command: ["id"] } })).rejects.toThrow(refusal);
+  const annotated = (key) => ({ metadata: { annotations: { [key]: "1" } } });
+  await expect(weak.patch("theirs", annotated("muster/admitted"))).rejects.toThrow(refusal);
+  await expect(weak.patch("mine", annotated("muster/trigger"))).rejects.toThrow(refusal);
+  await strong.patch("mine", annotated("muster/trigger"));
+  await weak.patch("mine", { spec: { suspend: true } });
   await weak.patch("theirs", { metadata: { labels: { seen: "yes" } } });
 });
 

@@ -75,7 +75,12 @@ clusterTest(
       reason: "AtLeastOneJobHasFailed",
       message: "1 of 3 jobs failed: c-2, in web-2: exited with 3",
     });
-    expect(trueConditions(ended)).toEqual(["AllJobsAreScheduled", "Failed", "UnexpectedTermination"]);
+    expect(trueConditions(ended)).toEqual([
+      "AllJobsAreScheduled",
+      "Failed",
+      "UnexpectedTermination",
+      "Stalled",
+    ]);
     expect(ended.results).toMatchObject([
       { phase: "Success" },
       { phase: "Failed", reason: "CommandFailed", exitCode: 3, stderr: "broke\n" },
@@ -178,9 +183,9 @@ clusterTest(
       metadata: { labels: { app: "web" } },
       spec: frisbee.podSpec({}, { nodeSelector: { no: "where" } }),
     });
-    await frisbee.targets(2);
     await frisbee.says(/waiting for the pod web-0: no node fits/);
     await frisbee.patch(pods, { metadata: { labels: { skip: "yes" } } }, "web-0");
+    await frisbee.targets(2);
     expect((await frisbee.outcome()).results).toMatchObject([
       { target: "web-1", phase: "Success" },
       { target: "web-2", reason: "OutputMismatch", exitCode: 0, message: 'stdout does not match "web-1"' },

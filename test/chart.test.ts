@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { parseAllDocuments } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { muster } from "./support/cli.ts";
 import { chart, helm } from "./support/helm.ts";
+import { kubectl } from "./support/site.ts";
 
 const dryRun = async (flags) =>
   JSON.parse(
@@ -31,12 +33,13 @@ it.concurrent.each([
   [
     "with every setting",
     "ops",
-    "--controllers call --requests cpu=1,memory=1Gi --limits memory=2Gi --lease-namespace ops --lease-seconds 30 --image-pull-secret pull --cluster-domain a.b --prometheus-url http://p:9090 --prometheus-token-secret token",
+    "--controllers call --requests cpu=1,memory=1Gi --limits memory=2Gi --lease-namespace ops --lease-seconds 30 --run-metrics 50 --image-pull-secret pull --cluster-domain a.b --prometheus-url http://p:9090 --prometheus-token-secret token",
     {
       controllers: ["call"],
       resources: { requests: { cpu: "1", memory: "1Gi" }, limits: { memory: "2Gi" } },
       leaseNamespace: "ops",
       leaseSeconds: 30,
+      runMetrics: 50,
       imagePullSecret: "pull",
       clusterDomain: "a.b",
       prometheusUrl: "http://p:9090",
@@ -54,6 +57,61 @@ it.concurrent.each([
   expect(rendered.map(({ kind }) => kind)).toContain("Deployment");
   expect(comparable(rendered)).toEqual(
     comparable(await dryRun(["-n", namespace, ...flags.split(" ").filter(Boolean)])),
+  );
+});
+
+it("the chart's options reach their objects, which the API server takes, and spare Muster's own labels", async () => {
+  const spread = [{ maxSkew: 2, topologyKey: "zone", whenUnsatisfiable: "DoNotSchedule" }];
+  const affinity = {
+    podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: "zone" }] },
+  };
+  const text = await helm("template", chart, "-n", "default", {
+    image: "x:1",
+    crds: false,
+    namespaced: true,
+    affinity,
+    topologySpreadConstraints: spread,
+    commonLabels: { team: "1" },
+    podLabels: { tier: "a", "app.kubernetes.io/name": "other" },
+    extraEnv: [{ name: "TZ", value: "Europe/Athens" }],
+    podSecurityContext: { runAsUser: 5 },
+    securityContext: { readOnlyRootFilesystem: false },
+    serviceMonitor: { enabled: true, labels: { release: "prometheus" } },
+    prometheusRule: { enabled: true },
+    networkPolicy: { enabled: true, egress: [{ ports: [{ port: 443 }] }] },
+  });
+  const objects = parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+  expect(objects.filter(({ metadata }) => metadata.labels.team !== "1")).toEqual([]);
+  expect(Object.fromEntries(objects.map((object) => [object.kind, object]))).toMatchObject({
+    Deployment: {
+      spec: {
+        template: {
+          metadata: { labels: { team: "1", tier: "a", "app.kubernetes.io/name": "muster-operator" } },
+          spec: {
+            affinity,
+            topologySpreadConstraints: spread,
+            securityContext: { runAsUser: 5, runAsNonRoot: true },
+            containers: [
+              {
+                env: [{ name: "TZ" }],
+                securityContext: { readOnlyRootFilesystem: false, allowPrivilegeEscalation: false },
+              },
+            ],
+          },
+        },
+      },
+    },
+    ServiceMonitor: {
+      metadata: { labels: { release: "prometheus" } },
+      spec: { endpoints: [{ port: "http" }] },
+    },
+    PrometheusRule: { spec: parse(readFileSync("deploy/monitoring/alerts.yaml", "utf8")) },
+    NetworkPolicy: { spec: { policyTypes: ["Ingress", "Egress"], ingress: [{ ports: [{ port: "http" }] }] } },
+  });
+  const items = objects.filter(({ apiVersion }) => !apiVersion.startsWith("monitoring"));
+  const flags = ["--dry-run=server", "--validate=strict", "-f", "-"];
+  expect((await kubectl("default", "apply", ...flags, { apiVersion: "v1", kind: "List", items })).code).toBe(
+    0,
   );
 });
 

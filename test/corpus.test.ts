@@ -118,8 +118,10 @@ describe("upstream's", () => {
       // A Service's pod spec may differ in a default that Kubernetes sets anyway, and two fields that it has dropped.
       const ofKubernetes =
         /ontainers\.\[\]\.ports\.\[\]\.protocol$|resourceClaims\.\[\]\.source|volumeClaimTemplate.*\.claims/;
+      // The status has a default, so that deployment tools wait for an operator.
       const isExcused = (path) =>
-        ["Service", "Template", "Cluster"].includes(crd.spec.names.kind) && ofKubernetes.test(path);
+        (path === ".status" && ours[path].startsWith("object")) ||
+        (["Service", "Template", "Cluster"].includes(crd.spec.names.kind) && ofKubernetes.test(path));
       expect(
         Object.entries(expected).filter(([path, type]) => ours[path] !== type && !isExcused(path)),
       ).toEqual([]);

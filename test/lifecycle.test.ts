@@ -23,19 +23,26 @@ clusterTest("status, conditions and Events follow the Job and its pods", async (
     jobid: "",
     maximumSize: 2,
   });
-  expect(trueConditions(joining)).toEqual(["JobRequested", "JobWaitingForResources"]);
+  expect(trueConditions(joining)).toEqual(["JobRequested", "JobWaitingForResources", "Reconciling"]);
   site.write("join");
   expect(trueConditions(await site.reaches({ phase: "Running", ready: 2 }))).toEqual([
     "Ready",
     "JobRequested",
     "JobRunning",
     "JobMiniClusterReady",
+    "Reconciling",
   ]);
   expect((await site.kubectl("get", "mc")).stdout).toMatch(/^c +Running +2 +2 +\w+ +running on 2 pods$/m);
   site.write("go");
   expect((await site.kubectl("wait", "--for=condition=Complete", "mc/c", "--timeout=90s")).code).toBe(0);
   const ended = await site.status();
-  expect(trueConditions(ended)).toEqual(["Complete", "JobRequested", "JobMiniClusterReady", "JobFinished"]);
+  expect(trueConditions(ended)).toEqual([
+    "Ready",
+    "Complete",
+    "JobRequested",
+    "JobMiniClusterReady",
+    "JobFinished",
+  ]);
   const times = ["startTime", "scheduledTime", "containersTime", "readyTime", "completionTime"].map((field) =>
     Date.parse(ended[field]),
   );

@@ -1,9 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
+import { calls } from "../src/kinds/call/api/call.ts";
 import { start } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
+import { addTargets, onWeb } from "./support/frisbee-site.ts";
 import { mpich } from "./support/specs.ts";
 import { debianTool } from "./support/tools.ts";
 import { until } from "./support/until.ts";
@@ -52,7 +54,12 @@ clusterTest(
     const rules = parse(readFileSync(alerts, "utf8")).groups[0].rules.map(({ expr }) => expr);
     const asked = [...panels, ...rules].flatMap((expr) => expr.match(/\w+(?=\{job)/g));
     expect(asked).toContain("muster_objects");
-    expect(asked.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(metrics))).toEqual([]);
+    expect(asked.filter((name) => !new RegExp(`^${name}[{ ]`, "m").test(metrics))).toEqual([
+      // These need --run-metrics, and the next test sees them.
+      "muster_last_run_success",
+      "muster_success_due_timestamp_seconds",
+      "muster_run_metrics_omitted",
+    ]);
     const asRules = join(bare.folder, "panels.json");
     writeFileSync(
       asRules,
@@ -61,6 +68,72 @@ clusterTest(
       }),
     );
     expect(await promtool(["check", "rules", alerts, asRules])).toMatchObject({ code: 0 });
+  },
+);
+
+clusterTest(
+  "a repeating Call has metrics by name, up to the limit, and only if they are asked for",
+  async ({ bare }) => {
+    bare.controllers = ["call"];
+    await addTargets(bare);
+    const repeating = (name) =>
+      bare.add(calls, name, {
+        metadata: { annotations: { "muster/trigger": "1" } },
+        spec: onWeb("true", { repeat: { cron: "@yearly" } }),
+      });
+    await repeating("a");
+    await repeating("b");
+    const get = await listening(bare, "--run-metrics", "1");
+    const labels = `{kind="Call",namespace="${bare.namespace}",name="a"}`;
+    await until(async () => (await get("/metrics")).includes(`muster_last_run_success${labels} 1`));
+    const { lastSuccessTime, successDueTime, lastRun } = (await bare.get(calls, "a")).status;
+    const seconds = (time) => Date.parse(time) / 1000;
+    expect((await get("/metrics")).match(/^muster_(last|success|run).*/gm)).toEqual([
+      `muster_last_success_timestamp_seconds${labels} ${seconds(lastSuccessTime)}`,
+      `muster_success_due_timestamp_seconds${labels} ${seconds(successDueTime)}`,
+      `muster_last_run_success${labels} 1`,
+      `muster_last_run_duration_seconds${labels} ${seconds(lastSuccessTime) - seconds(lastRun.startTime)}`,
+      "muster_run_metrics_omitted 1",
+    ]);
+    expect(new Date(successDueTime).getFullYear()).toBe(new Date(lastSuccessTime).getFullYear() + 2);
+    await bare.killOperator();
+    expect(await (await listening(bare))("/metrics")).not.toContain("muster_last");
+  },
+);
+
+clusterTest(
+  "the alerts name a run that failed and one that is overdue, and end after a success",
+  async ({ bare }) => {
+    const object = { kind: "Call", namespace: "shop", name: "backup" };
+    const series = (name, values) => ({
+      series: `${name}{job="muster-operator",kind="Call",namespace="shop",name="backup"}`,
+      values,
+    });
+    const check = (minutes, alertname, severity, summary) => ({
+      eval_time: `${minutes}m`,
+      alertname,
+      exp_alerts: severity ? [{ exp_labels: { ...object, severity }, exp_annotations: { summary } }] : [],
+    });
+    const tests = [
+      {
+        interval: "1m",
+        input_series: [
+          series("muster_last_run_success", "1x9 0x19 1x9"),
+          series("muster_success_due_timestamp_seconds", "1200x29 9000x9"),
+        ],
+        alert_rule_test: [
+          check(5, "MusterRunFailed"),
+          check(12, "MusterRunFailed", "warning", "The last run of the Call shop/backup failed."),
+          check(19, "MusterRunOverdue"),
+          check(28, "MusterRunOverdue", "critical", "The Call shop/backup has not succeeded in time."),
+          check(35, "MusterRunFailed"),
+          check(35, "MusterRunOverdue"),
+        ],
+      },
+    ];
+    const file = join(bare.folder, "alerts-test.json");
+    writeFileSync(file, JSON.stringify({ rule_files: [resolve(alerts)], tests }));
+    expect(await promtool(["test", "rules", file])).toMatchObject({ code: 0 });
   },
 );
 

@@ -24,7 +24,7 @@ describe.each(runtimes)("under %s", (runtime, spec, test) => {
       ),
     );
     await site.jobCondition("Failed");
-    expect(await site.status()).toEqual({});
+    expect((await site.status()).observedGeneration).toBe(0);
     await site.startOperator();
     expect(await site.ended()).toMatchObject({
       phase: "Failed",

@@ -10,6 +10,9 @@ controllers: [minicluster, call, service, batch, scenario, template, cluster, ch
 # release. Turn this off if `muster install` or another release has installed them.
 crds: true
 
+# The service account, its roles and their bindings. Turn this off if `muster install --prepare` has made them.
+rights: true
+
 replicas: 2
 resources:
   requests: { cpu: 100m, memory: 128Mi }
@@ -17,7 +20,39 @@ resources:
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+affinity: {}
+# If empty, the copies prefer different nodes.
+topologySpreadConstraints: []
 podAnnotations: {}
+podLabels: {}
+# Labels for every object of the release, and for its pods.
+commonLabels: {}
+extraEnv: []
+
+# Each field given here replaces that of a default which passes the restricted Pod Security level.
+podSecurityContext: {}
+securityContext: {}
+
+# How many repeating Calls and Batches get metrics of their own. These metrics name the objects.
+runMetrics: 0
+
+# These two need the Prometheus Operator's CRDs. The labels are those that your Prometheus selects.
+serviceMonitor:
+  enabled: false
+  interval: ""
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics. If empty, nobody may.
+  from:
+    - namespaceSelector:
+        matchLabels: { kubernetes.io/metadata.name: monitoring }
+  # If not empty, the operator may reach only these. They must include the API server.
+  egress: []
 
 # Where an operator for every namespace has its Lease. All such operators in a cluster must agree on it.
 leaseNamespace: kube-system

@@ -22,7 +22,8 @@ type Flags = ConnectionFlags & { upload?: string[] };
 
 async function edit(client: Client, workload: Workload, spec: object, done: string): Promise<Workload> {
   const { view, object } = workload;
-  if (hasFinished(object)) throw new Error(`${object.metadata.name} has ended (${describeStatus(object)})`);
+  if (hasFinished(object) && !view.hasRuns?.(object))
+    throw new Error(`${object.metadata.name} has ended (${describeStatus(object)})`);
   const edited = await client
     .patch(view.resource, object.metadata, { metadata: { uid: object.metadata.uid }, spec })
     .catch((cause: Error) =>
@@ -37,7 +38,7 @@ async function awaitEdit(client: Client, workload: Workload, { upload }: Flags):
   const { view, object } = workload;
   const isApplied = (latest: Stored): boolean =>
     hasFinished(latest) ||
-    (!upload && !!latest.status && latest.status.reason !== "Resizing" && isObserved(latest));
+    (!upload && !!latest.status?.phase && latest.status.reason !== "Resizing" && isObserved(latest));
   const follow: Workload["follow"] = async (options) => {
     if (!upload) return followProgress(view.resource, object, options, { isDone: isApplied });
     const transfers = new Transfers(client, object as StoredMiniCluster, { upload }, options.signal);

@@ -32,7 +32,7 @@ export async function freshener(
   const isUnserved = ({ metadata }: Stored): boolean => isServed.get(metadata.namespace ?? "") === false;
   const isNeeded = scope.isWatching || !answers.every(Boolean);
   const live = isNeeded ? await view.watchStatus?.(scope.client, scope).catch(ignoring(403)) : undefined;
-  const stale = live ? [] : unfinished.filter((object) => object.status && isUnserved(object));
+  const stale = live ? [] : unfinished.filter((object) => object.status?.phase && isUnserved(object));
   if (stale.length > 0) {
     const names = someOf(stale.map((object) => addressOf(view.resource, object)));
     printStderr(`muster: no operator is active, so the status of ${names} may be stale`);

@@ -15,8 +15,14 @@ import {
   withIngressOptions,
 } from "./options.ts";
 
-function withLeaseOptions(command: Command): Command {
+/** Adds the options that `install` passes on to `operator`. */
+function withOperatorOptions(command: Command): Command {
   return command
+    .option(
+      "--run-metrics <count>",
+      "give up to this many repeating Calls and Batches metrics that name them",
+      wholeNumber(0, 10_000),
+    )
     .option(
       "--lease-namespace <name>",
       "where an operator for every namespace has its Lease",
@@ -42,7 +48,7 @@ function resources(side: "requests" | "limits"): Option {
 export function addOperatorCommands(program: Command): void {
   const loadInstall = (): Promise<typeof import("./install.ts")> => import("./install.ts");
   const namespaceHelp = `where the operator runs, if not ${defaults.namespace}`;
-  withLeaseOptions(
+  withOperatorOptions(
     withControllerOptions(withConnectionOptions(program.command("operator"), "serve only this namespace")),
   )
     .description("run the controllers in the foreground")
@@ -59,7 +65,7 @@ export function addOperatorCommands(program: Command): void {
         ({ operator }) => operator,
       ),
     );
-  withIngressOptions(withLeaseOptions(withConnectionOptions(program.command("install"), namespaceHelp)))
+  withIngressOptions(withOperatorOptions(withConnectionOptions(program.command("install"), namespaceHelp)))
     .description("install or upgrade the CRDs and the operator")
     .option("--image <image>", "the operator's image")
     .addOption(
@@ -67,6 +73,18 @@ export function addOperatorCommands(program: Command): void {
         "--crds-only",
         "install only the CRDs, the policies that guard them, and the users' roles",
       ).conflicts("image"),
+    )
+    .addOption(
+      new Option(
+        "--prepare",
+        "install all but the operator itself for one namespace, whose admin can then use --operator-only",
+      ).conflicts(["image", "crdsOnly"]),
+    )
+    .addOption(
+      new Option(
+        "--operator-only",
+        "install only the operator, in a namespace that --prepare was run for",
+      ).conflicts(["crdsOnly", "prepare", "takeOver"]),
     )
     .addOption(controllers("the controllers to install"))
     .option("--namespaced", "serve only the namespace that it runs in")
@@ -93,5 +111,6 @@ export function addOperatorCommands(program: Command): void {
     .action(lazy(loadInstall, ({ install }) => install));
   withConnectionOptions(program.command("uninstall"), namespaceHelp)
     .description("remove the operator, and keep the CRDs and your objects")
+    .option("--operator-only", "also keep its service account and roles, which --prepare made")
     .action(lazy(loadInstall, ({ uninstall }) => uninstall));
 }

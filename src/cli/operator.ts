@@ -18,6 +18,7 @@ interface Flags extends ConnectionFlags, ControllerFlags {
   leaseNamespace: string;
   leaseSeconds: number;
   logLevel: string;
+  runMetrics?: number;
   listen?: ListenAddress;
 }
 
@@ -34,7 +35,7 @@ export async function operator(flags: Flags): Promise<void> {
   // On a large machine, V8 lets the heap grow to three times its live size, and a burst of work leaves the
   // process that large. This flag makes V8 collect garbage sooner.
   setFlagsFromString("--heap-growing-percent=30");
-  const metrics = new Metrics();
+  const metrics = new Metrics(flags.runMetrics);
   const log = jsonLog(flags.logLevel);
   let lastSuccessAt = -Infinity;
   let isLeader = false;

@@ -180,7 +180,9 @@ function addChangeCommands(program: Command): void {
       ),
     );
   withConnectionOptions(program.command("suspend"))
-    .description("remove a MiniCluster's pods, or pause a Call or a Scenario, until it is resumed")
+    .description(
+      "remove a MiniCluster's pods, or pause a Call, a Scenario or a repeating Batch, until it is resumed",
+    )
     .argument(...target)
     .action(lazy(load, ({ suspend }) => suspend));
   withConnectionOptions(program.command("resume"))
@@ -190,6 +192,16 @@ function addChangeCommands(program: Command): void {
     .argument(...target)
     .option("--upload <path>", "the files that it was started with; may be repeated", repeated)
     .action(lazy(load, ({ resume }) => resume));
+  withConnectionOptions(program.command("trigger"))
+    .description("start a run of a repeating Call or Batch now, and exit with its exit code")
+    .argument(...target)
+    .option("-d, --detach", "print the run's name and return")
+    .action(
+      lazy(
+        () => import("./trigger.ts"),
+        ({ trigger }) => trigger,
+      ),
+    );
   withConnectionOptions(program.command("scale"))
     .description("change the number of pods of a Flux cluster")
     .argument(...cluster)

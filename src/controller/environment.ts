@@ -28,4 +28,16 @@ export interface ControllerOptions {
   /** Where Services with `ingressPort` are published. Nothing is published if this is unset. */
   ingress?: { domain: string; className?: string };
   prometheus?: { url: string; tokenFile?: string };
+  /** Receives the output of the commands that this process runs, as it comes. */
+  onOutput?: (output: Output) => void;
+}
+
+/** A piece of the output of one of an object's jobs. */
+export interface Output {
+  /** The object's UID. */
+  uid?: string;
+  job: number;
+  target: string;
+  stream: "stdout" | "stderr";
+  data: Buffer;
 }

@@ -6,6 +6,7 @@ import { outdatedCondition, setConditions } from "./conditions.ts";
 import { DependencyWatch } from "./dependency-watch.ts";
 import type { Environment } from "./environment.ts";
 import { type NewEvent, recordEvent } from "./events.ts";
+import { withHealth } from "./health.ts";
 import { recordFinalizer } from "./ownership.ts";
 import {
   earliest,
@@ -162,10 +163,13 @@ export class Loop {
             } as const,
           ]
         : [];
+    const now = this.environment.now();
+    const conditions = setConditions(status.conditions, outdated, now, [outdatedCondition]);
+    const isUp = spec.state === "valid" && !!this.reconciler.isUp?.({ ...object, status });
     return {
       ...status,
       observedGeneration: object.metadata.generation,
-      conditions: setConditions(status.conditions, outdated, this.environment.now(), [outdatedCondition]),
+      conditions: withHealth({ ...status, conditions }, object.status?.conditions, isUp, now),
     };
   }
 

@@ -1,12 +1,20 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { hasStatus } from "../kube/errors.ts";
 import type { Handler } from "./queue.ts";
+import type { Managed } from "./reconciler.ts";
+import { type Repeating, RunMetrics } from "./run-metrics.ts";
 
 /** The parts of a started controller that the metrics and the readiness probe read. */
 export interface StartedController {
   queue: { depth: number };
-  objects: { kind: { kind: string }; all(): Iterable<{ status?: { phase?: string } }> };
+  objects: { kind: { kind: string }; all(): Iterable<Managed> };
   caches: { kind: { kind: string }; staleMs: number }[];
+}
+
+function repeatingIn({ objects }: StartedController): Repeating[] {
+  return [...objects.all()]
+    .filter(({ spec }) => (spec as { repeat?: object } | undefined)?.repeat)
+    .map((object) => ({ ...object, kind: objects.kind.kind }));
 }
 
 /**
@@ -56,6 +64,13 @@ export class Metrics {
     buckets: [2, 5, 10, 20, 30, 60, 120, 300, 900, 3600],
     registers: [this.registry],
   });
+
+  readonly #runs: RunMetrics | undefined;
+
+  /** `runLimit` is how many repeating objects get metrics of their own. */
+  constructor(runLimit = 0) {
+    this.#runs = runLimit > 0 ? new RunMetrics(this.registry, runLimit) : undefined;
+  }
 
   /** The controllers that have filled their caches. */
   get started(): StartedController[] {
@@ -111,6 +126,7 @@ export class Metrics {
       for (const { status } of objects.all())
         this.#objects.inc({ kind: objects.kind.kind, phase: status?.phase ?? "None" });
     }
+    this.#runs?.update(this.started.flatMap(repeatingIn));
     return this.registry.metrics();
   }
 

@@ -57,6 +57,8 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** The Events to record when `next` replaces the object's status. */
   events(object: T, next: StatusOf<T>): NewEvent[];
 
+  /** Whether an object that is meant to stay, such as a server, is as it should be. Any other is in progress until it ends. */
+  isUp?(object: T): boolean;
   /** Whether to skip an unfinished object, such as one that another operator started. */
   isIgnored?(object: T): boolean;
   /** Stops or removes what a finished object no longer needs. It runs on every change to such an object. */

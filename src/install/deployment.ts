@@ -14,6 +14,7 @@ function argumentsOf(installation: Installation): string[] {
     controllers: installation.controllers.map(({ name }) => name).join(),
     "lease-seconds": installation.leaseSeconds,
     ...(namespaced ? { namespace } : { "lease-namespace": installation.leaseNamespace }),
+    "run-metrics": installation.runMetrics,
     "cluster-domain": installation.clusterDomain,
     "ingress-domain": installation.ingressDomain,
     "ingress-class": installation.ingressClass,

@@ -5,18 +5,21 @@ import { deployments, type Resource, resource, serviceAccounts, services } from 
 import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";
 import { installLabels } from "./labels.ts";
 import { clusterRules, leaseRules, listLeases, rbac } from "./role.ts";
-import type { Installation } from "./settings.ts";
+import type { Installation, Part } from "./settings.ts";
 
 const budgets = resource("policy/v1", "PodDisruptionBudget");
 
+const kindsByPart: Record<Part, Resource[]> = {
+  workload: [deployments, budgets, services],
+  rights: [...Object.values(rbac), serviceAccounts],
+};
+
 /** Every kind of object that an installation consists of. */
-export const installedKinds: Resource[] = [
-  deployments,
-  budgets,
-  services,
-  ...Object.values(rbac),
-  serviceAccounts,
-];
+export const installedKinds = [...kindsByPart.workload, ...kindsByPart.rights];
+
+export function kindsOf(part: Part | undefined): Resource[] {
+  return part ? kindsByPart[part] : installedKinds;
+}
 
 /** The label on each object of an installation. Its value is the namespace that the operator runs in. */
 export const instanceLabel = "app.kubernetes.io/instance";
@@ -82,5 +85,5 @@ export function operatorObjects(installation: Installation): Unstructured[] {
         ]
       : []),
     object(deployments, own, { spec: deploymentSpec(installation) }),
-  ];
+  ].filter((each) => kindsOf(installation.part).some(({ kind }) => kind === each.kind));
 }

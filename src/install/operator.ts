@@ -3,13 +3,15 @@ import { describeEnd, describeWait } from "../controller/pods.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { type Deployment, type KubeObject, keyOf, type Pod } from "../kube/objects.ts";
+import { type Deployment, type KubeObject, keyOf, type Pod, type Unstructured } from "../kube/objects.ts";
+import type { PolicyRule } from "../kube/rbac.ts";
 import { deployments, leases, namespaces, pods, type Resource } from "../kube/resources.ts";
 import { operatorLabels, operatorName } from "./deployment.ts";
 import { InstallError } from "./errors.ts";
 import { managedBy } from "./labels.ts";
-import { installedKinds, instanceLabel, operatorObjects } from "./objects.ts";
-import type { Installation } from "./settings.ts";
+import { installedKinds, instanceLabel, kindsOf, operatorObjects } from "./objects.ts";
+import { rbac } from "./role.ts";
+import type { Installation, Part } from "./settings.ts";
 
 type Report = (object: KubeObject, what: "installed" | "deleted") => void;
 
@@ -19,8 +21,15 @@ function operatorPods(client: Client, namespace: string): Promise<Pod[]> {
   return client.list(pods, { namespace, labelSelector: operatorSelector });
 }
 
+function rightsIn(role: Unstructured | undefined): string[] {
+  return ((role?.rules ?? []) as PolicyRule[]).flatMap(({ verbs, resources, resourceNames = [] }) =>
+    verbs.map((verb) => [verb, resources, ...resourceNames].join(" ")),
+  );
+}
+
 async function listInstalled(client: Client, kind: Resource, namespace: string): Promise<KubeObject[]> {
   const found = await client.list(kind, {
+    namespace: kindsOf("workload").includes(kind) ? namespace : undefined,
     labelSelector: `${operatorSelector},${managedBy}=muster,${instanceLabel}=${namespace}`,
   });
   return found.map((object) => ({ ...object, kind: kind.kind }));
@@ -36,14 +45,33 @@ export async function checkNotManagedByHelm(client: Client, namespace: string): 
     throw new InstallError(`Helm installed the operator in ${namespace}; change or remove it with helm`);
 }
 
+/** Throws unless the namespace has the rights that this installation needs, which only an administrator can give. */
+async function checkPrepared(client: Client, installation: Installation): Promise<void> {
+  const { namespace } = installation;
+  const wanted = operatorObjects({ ...installation, part: "rights" }).find(
+    ({ kind }) => kind === rbac.roles.kind,
+  )!;
+  const found = await client.get(rbac.roles, wanted.metadata);
+  const granted = new Set(rightsIn(found));
+  const missing = rightsIn(wanted).find((right) => !granted.has(right));
+  if (!missing) return;
+  const cause = found
+    ? `the operator's role lacks the right to ${missing}`
+    : "the operator has no role there";
+  throw new InstallError(
+    `${namespace} is not prepared: ${cause}; have the cluster's administrator run \`muster install --prepare -n ${namespace}\`, with this version and the same --controllers`,
+  );
+}
+
 /** Applies the operator's objects, and deletes those of an earlier installation that it no longer has. */
 export async function installOperator(
   client: Client,
   installation: Installation,
   report: Report,
 ): Promise<void> {
-  const { namespace } = installation;
-  if (!(await client.get(namespaces, { name: namespace })))
+  const { namespace, part } = installation;
+  if (part === "workload") await checkPrepared(client, installation);
+  else if (!(await client.get(namespaces, { name: namespace })))
     await client.create(namespaces, { metadata: { name: namespace } });
   const wanted = operatorObjects(installation);
   const ofKind = ({ kind }: Resource): KubeObject[] => wanted.filter((object) => object.kind === kind);
@@ -52,7 +80,7 @@ export async function installOperator(
     const kind = installedKinds.find((each) => each.kind === object.kind) as Resource;
     report(await client.apply(kind, object), "installed");
   }
-  for (const kind of installedKinds) {
+  for (const kind of kindsOf(part)) {
     const kept = ofKind(kind).map(keyOf);
     for (const object of (await listInstalled(client, kind, namespace)).filter(
       (each) => !kept.includes(keyOf(each)),
@@ -98,12 +126,16 @@ export async function waitForRollout(
 }
 
 /** Removes the operator, and keeps the CRDs, their policy, the users' roles and every user's object. */
-export async function uninstallOperator(client: Client, namespace: string, report: Report): Promise<void> {
+export async function uninstallOperator(
+  client: Client,
+  { namespace, part }: { namespace: string; part?: Part },
+  report: Report,
+): Promise<void> {
   await checkNotManagedByHelm(client, namespace);
   const holders = (await operatorPods(client, namespace)).map(({ metadata }) => `${metadata.name}_`);
-  const all = await client.list(leases, { labelSelector: scopeLabel });
+  const all = await client.list(leases, { namespace: part && namespace, labelSelector: scopeLabel });
   const own = all.filter(({ spec }) => holders.some((name) => spec?.holderIdentity?.startsWith(name)));
-  for (const kind of installedKinds) {
+  for (const kind of kindsOf(part)) {
     for (const object of await listInstalled(client, kind, namespace)) {
       await client.delete(kind, object);
       report(object, "deleted");

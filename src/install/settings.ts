@@ -1,5 +1,7 @@
 import type { Kind } from "../kinds/kind.ts";
 
+export type Part = "rights" | "workload";
+
 /** One installation of the operator. The chart's values have the same names and defaults. */
 export interface Installation {
   image: string;
@@ -7,11 +9,17 @@ export interface Installation {
   namespace: string;
   /** Whether the operator serves only the namespace that it runs in. */
   namespaced?: boolean;
+  /**
+   * The only part to install. A cluster's administrator installs the rights, after which the admin of the namespace can
+   * install the workload.
+   */
+  part?: Part;
   controllers: readonly Kind[];
   replicas: number;
   resources: Record<"requests" | "limits", Record<string, string>>;
   leaseNamespace: string;
   leaseSeconds: number;
+  runMetrics?: number;
   imagePullSecret?: string;
   clusterDomain?: string;
   ingressDomain?: string;

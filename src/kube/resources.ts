@@ -8,8 +8,10 @@ import type {
   Lease,
   Node,
   Pod,
+  ReplicaSet,
   Secret,
   Service,
+  StatefulSet,
   Unstructured,
 } from "./objects.ts";
 
@@ -49,6 +51,8 @@ export const definitions = resource<CustomResourceDefinition>(
   "CustomResourceDefinition",
 );
 export const deployments = resource<Deployment>("apps/v1", "Deployment");
+export const replicaSets = resource<ReplicaSet>("apps/v1", "ReplicaSet");
+export const statefulSets = resource<StatefulSet>("apps/v1", "StatefulSet");
 export const namespaces = resource("v1", "Namespace");
 
 const admission = "admissionregistration.k8s.io/v1";

@@ -32,6 +32,12 @@ export interface PolicyScope {
   isChanged?: string;
 }
 
+/** CEL that is true if the request sets or changes an annotation. */
+export function changesAnnotation(key: string): string {
+  const valueIn = (object: string): string => `${object}.metadata.?annotations[?'${key}'].orValue('')`;
+  return `!(${valueIn("object")} in ['', oldObject == null ? '' : ${valueIn("oldObject")}])`;
+}
+
 export function policySpec(
   resource: Resource,
   { applies, isChanged = "object.spec != oldObject.spec" }: PolicyScope,

@@ -18,13 +18,18 @@ const condition = z.object({
   observedGeneration: int64(0).optional(),
 });
 
-export function conditions(description: string): z.ZodOptional<z.ZodArray<typeof condition>> {
+const healthNote = "`Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health).";
+
+export function conditions(
+  description: string,
+  health = healthNote,
+): z.ZodOptional<z.ZodArray<typeof condition>> {
   return z
     .array(condition)
     .optional()
     .meta({
       title: "Condition",
-      description,
+      description: `${description} ${health}`.trim(),
       "x-kubernetes-list-type": "map",
       "x-kubernetes-list-map-keys": ["type"],
     });

@@ -50,6 +50,17 @@ function toStructural(schema: OpenApi, isInside = false): OpenApi {
   return node;
 }
 
+/**
+ * Gives a status the default that an object has until an operator writes one: generation 0, and empty values for the
+ * fields that are required. Without it, deployment tools would read a new object as done.
+ */
+function withInitialStatus(status: OpenApi): OpenApi {
+  const { properties = {}, required = [] } = status;
+  if (!properties.observedGeneration) return status;
+  const empty = required.map((name) => [name, properties[name]?.type === "string" ? "" : 0] as const);
+  return { ...status, default: { ...Object.fromEntries(empty), observedGeneration: 0 } };
+}
+
 /** The schema of a whole object, in the subset of OpenAPI that a CRD may use. */
 export function structuralSchema(schema: z.ZodType): OpenApi {
   const root = toStructural(openApi(schema));
@@ -58,5 +69,9 @@ export function structuralSchema(schema: z.ZodType): OpenApi {
     kind: { type: "string" },
     metadata: { type: "object", properties: { name: { type: "string" } } },
   };
-  return { ...root, properties: { ...envelope, ...root.properties } };
+  const status = root.properties?.status;
+  return {
+    ...root,
+    properties: { ...envelope, ...root.properties, ...(status && { status: withInitialStatus(status) }) },
+  };
 }

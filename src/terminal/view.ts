@@ -1,4 +1,6 @@
+import type { EventEmitter } from "node:events";
 import type { Condition } from "../controller/conditions.ts";
+import type { Output } from "../controller/environment.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject, Pod } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
@@ -40,6 +42,8 @@ export interface FollowOptions {
    */
   isOneOfMany: boolean;
   onChange: (object: Stored) => void;
+  /** Emits `output` for each piece of output that a controller in this process receives. */
+  localOutput: EventEmitter<{ output: [Output] }>;
 }
 
 export interface LogFlags extends LineFlags {
@@ -73,6 +77,8 @@ export interface View<T extends Stored = Stored> {
   resumePatch?(): object;
   /** The record of how the object went, for `muster report`. */
   report?(object: T, format: string): Promise<string>;
+  /** Whether the object is a parent, which creates a run each time that it is due. */
+  hasRuns?(object: T): boolean;
   /** Whether the spec has `suspend`. */
   canSuspend?: boolean;
   /**

@@ -62,7 +62,7 @@ test("install serves every namespace, gives way to a narrower operator, and unin
   await bare.create(waiting, "local");
   await client.create(miniClusters, { metadata: { name: "wide", namespace: "default" }, spec: waiting });
   await until(() => client.get(jobs, { name: "wide", namespace: "default" }));
-  expect(await bare.status("local")).toEqual({});
+  expect((await bare.status("local")).observedGeneration).toBe(0);
   local.child.kill("SIGCONT");
   await bare.reaches({ phase: "Starting" }, "local");
   await bare.kubectl("delete", "mc/wide", "-n", "default");
@@ -90,4 +90,34 @@ test("uninstalling the chart keeps the CRDs and users' objects", async ({ bare }
   );
   expect([await installed(), (await bare.get(miniClusters)).metadata]).toEqual([[], metadata]);
   expect((await admin("install", "--crds-only", "--controllers", "minicluster")).code).toBe(0);
+});
+
+test("once a namespace is prepared, its admin installs and upgrades the operator, with the CLI or with Helm", async ({
+  bare,
+  onTestFinished,
+}) => {
+  const team = ["-n", bare.namespace];
+  onTestFinished(() => admin("uninstall", ...team));
+  const kubeconfig = await bare.user("lead", "admin");
+  const asLead = (...args) => muster([...args, ...team, "--operator-only", "--kubeconfig", kubeconfig]);
+  const install = (...flags) => asLead("install", "--image", images.operator, "--replicas", "1", ...flags);
+  expect(await install()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("muster install --prepare -n"),
+  });
+  expect((await admin("install", "--prepare", ...team)).code).toBe(0);
+  expect(await install()).toMatchObject({ code: 0 });
+  await bare.create(waiting);
+  await bare.reaches({ phase: "Starting" });
+  expect((await admin("install", "--prepare", ...team)).stdout).not.toContain("deleted");
+  expect(await install("--run-metrics", "5")).toMatchObject({ code: 0 });
+  expect((await asLead("uninstall")).stdout).toContain("deployment/muster-operator deleted");
+
+  const release = ["muster", chart, ...team, "--kubeconfig", kubeconfig];
+  const values = { image: images.operator, replicas: 1, namespaced: true, crds: false, rights: false };
+  await helm("install", ...release, values);
+  await helm("upgrade", ...release, { ...values, runMetrics: 5 });
+  await bare.create(waiting, "second");
+  await bare.reaches({ phase: "Starting" }, "second");
+  await helm("uninstall", "muster", ...team);
 });

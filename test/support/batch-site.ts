@@ -1,8 +1,16 @@
 import { text } from "node:stream/consumers";
 import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { infinispans, statefulSets } from "../../src/kinds/batch/api/clusters.ts";
+import { infinispans } from "../../src/kinds/batch/api/clusters.ts";
 import { openLog } from "../../src/kube/logs.ts";
-import { definitions, jobs, pods, resource, secrets, services } from "../../src/kube/resources.ts";
+import {
+  definitions,
+  jobs,
+  pods,
+  resource,
+  secrets,
+  services,
+  statefulSets,
+} from "../../src/kube/resources.ts";
 import { helmStatefulSet, host, identities, login, restRequest, startServer } from "./infinispan-server.ts";
 import { client, Site } from "./site.ts";
 import { images } from "./specs.ts";

@@ -74,7 +74,7 @@ export class FrisbeeSite extends Site {
   when(test, name = "c", kind = calls) {
     return until(async () => {
       const { status } = await this.get(kind, name);
-      if (status && test(status)) return status;
+      if (status?.phase && test(status)) return status;
       if (["Success", "Failed"].includes(status?.phase))
         throw new Error(`${name} ended as ${status.phase}: ${status.message}`);
     }, 150);

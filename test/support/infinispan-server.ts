@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { statefulSets } from "../../src/kinds/batch/api/clusters.ts";
-import { configMaps, namespaces, pods, secrets, services } from "../../src/kube/resources.ts";
+import { configMaps, namespaces, pods, secrets, services, statefulSets } from "../../src/kube/resources.ts";
 import { run } from "../../src/sandbox/commands.ts";
 import { withFileLock } from "../../src/sandbox/store.ts";
 import { client, kubectl, sandbox } from "./site.ts";

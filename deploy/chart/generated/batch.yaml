@@ -106,7 +106,7 @@ spec:
                       message: the memory request is above its limit; the limit comes first
                       fieldPath: .memory
                 env:
-                  description: Variables for the CLI's container, from values, Secrets or ConfigMaps.
+                  description: Variables for the CLI's container, from values, Secrets or ConfigMaps. The script reads one as `${env.NAME}`.
                   maxItems: 256
                   type: array
                   items:
@@ -146,6 +146,82 @@ spec:
                               - key
                     required:
                       - name
+                volumes:
+                  description: Volumes by name, as a MiniCluster's. One with no source is an empty directory.
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      path:
+                        description: Where to mount it. An `emptyDir` without one mounts at `/dev/shm`.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^$|^\/[^:]*$
+                      readOnly:
+                        default: false
+                        description: Mounts it read-only.
+                        type: boolean
+                      csiDriver:
+                        description: "Source: an inline CSI volume from this driver."
+                        type: string
+                      csiDriverAttributes:
+                        description: The CSI driver's attributes.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      secretName:
+                        description: "Source: this Secret."
+                        type: string
+                      emptyDir:
+                        default: false
+                        description: "Source: an empty directory."
+                        type: boolean
+                      emptyDirMedium:
+                        description: "`memory` for tmpfs, or another medium that Kubernetes knows."
+                        type: string
+                      emptyDirSizeLimit:
+                        description: The directory's size limit.
+                        type: string
+                        maxLength: 64
+                        pattern: ^$|^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      hostPath:
+                        description: "Source: this file or directory of the node."
+                        type: string
+                      configMapName:
+                        description: "Source: this ConfigMap."
+                        type: string
+                      items:
+                        description: The keys to mount from the ConfigMap or Secret, each with its file name.
+                        type: object
+                        additionalProperties:
+                          type: string
+                      claimName:
+                        description: "Source: this PersistentVolumeClaim."
+                        type: string
+                    x-kubernetes-validations:
+                      - rule: (self.?path.orValue('') != '') || self.?emptyDir.orValue(false)
+                        message: path is required, unless the volume is an emptyDir
+                        fieldPath: .path
+                  maxProperties: 64
+                workingDir:
+                  description: Where the CLI runs, and so where `backup get` saves.
+                  type: string
+                  maxLength: 1024
+                  pattern: ^\/
+                fsGroup:
+                  description: The group that Kubernetes gives the volumes to, so that the CLI can write there.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  format: int32
+                ignoreErrors:
+                  description: RE2 patterns. A line whose error matches one does not fail the Batch.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 1024
                 onError:
                   description: What follows a line that fails; `stop` if unset. Either way the Batch fails.
                   type: string
@@ -164,38 +240,101 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   format: int32
+                rerunOnChange:
+                  description: The spec may be edited. Each change to it or to its ConfigMap starts a run, as a Batch of its own.
+                  type: boolean
+                repeat:
+                  description: Runs the script again and again, each time as a Batch of its own.
+                  type: object
+                  properties:
+                    cron:
+                      type: string
+                      maxLength: 256
+                      description: When a run starts, in the syntax of `schedule.cron`.
+                    overlap:
+                      default: Forbid
+                      description: "When a run is due while the last goes on: wait for it, start anyway, or stop it first."
+                      type: string
+                      enum:
+                        - Forbid
+                        - Allow
+                        - Replace
+                    startingDeadlineSeconds:
+                      description: How late a run may start. Any time if unset.
+                      type: integer
+                      minimum: 1
+                      format: int64
+                    historyLimit:
+                      default: 10
+                      description: How many ended runs are kept.
+                      type: integer
+                      minimum: 1
+                      maximum: 100
+                      format: int32
+                  required:
+                    - cron
+                suspend:
+                  description: "With `repeat`: starts no more runs until it is cleared."
+                  type: boolean
               x-kubernetes-validations:
                 - rule: "[has(self.cluster), has(self.server)].exists_one(isSet, isSet)"
                   message: exactly one of cluster and server must be set
                 - rule: "[has(self.config), has(self.configMap)].exists_one(isSet, isSet)"
                   message: exactly one of config and configMap must be set
-                - rule: "has(self.cluster) ? has(oldSelf.cluster) && self.cluster == oldSelf.cluster : !has(oldSelf.cluster)"
+                - rule: "!has(self.ttlSecondsAfterFinished) || !(has(self.repeat) || self.?rerunOnChange.orValue(false))"
+                  message: a Batch with repeat or rerunOnChange never ends, so it has no time to live
+                  fieldPath: .ttlSecondsAfterFinished
+                - rule: "!self.?suspend.orValue(false) || has(self.repeat)"
+                  message: only a Batch with repeat can be suspended
+                  fieldPath: .suspend
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.cluster) ? has(oldSelf.cluster) && self.cluster == oldSelf.cluster : !has(oldSelf.cluster))"
                   message: cluster cannot be changed; delete the Batch and create it again
                   fieldPath: .cluster
-                - rule: "has(self.server) ? has(oldSelf.server) && self.server == oldSelf.server : !has(oldSelf.server)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.server) ? has(oldSelf.server) && self.server == oldSelf.server : !has(oldSelf.server))"
                   message: server cannot be changed; delete the Batch and create it again
                   fieldPath: .server
-                - rule: "has(self.config) ? has(oldSelf.config) && self.config == oldSelf.config : !has(oldSelf.config)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.config) ? has(oldSelf.config) && self.config == oldSelf.config : !has(oldSelf.config))"
                   message: config cannot be changed; delete the Batch and create it again
                   fieldPath: .config
-                - rule: "has(self.configMap) ? has(oldSelf.configMap) && self.configMap == oldSelf.configMap : !has(oldSelf.configMap)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.configMap) ? has(oldSelf.configMap) && self.configMap == oldSelf.configMap : !has(oldSelf.configMap))"
                   message: configMap cannot be changed; delete the Batch and create it again
                   fieldPath: .configMap
-                - rule: "has(self.container) ? has(oldSelf.container) && self.container == oldSelf.container : !has(oldSelf.container)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.container) ? has(oldSelf.container) && self.container == oldSelf.container : !has(oldSelf.container))"
                   message: container cannot be changed; delete the Batch and create it again
                   fieldPath: .container
-                - rule: "has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))"
                   message: env cannot be changed; delete the Batch and create it again
                   fieldPath: .env
-                - rule: "has(self.onError) ? has(oldSelf.onError) && self.onError == oldSelf.onError : !has(oldSelf.onError)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.volumes) ? has(oldSelf.volumes) && self.volumes == oldSelf.volumes : !has(oldSelf.volumes))"
+                  message: volumes cannot be changed; delete the Batch and create it again
+                  fieldPath: .volumes
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir))"
+                  message: workingDir cannot be changed; delete the Batch and create it again
+                  fieldPath: .workingDir
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.fsGroup) ? has(oldSelf.fsGroup) && self.fsGroup == oldSelf.fsGroup : !has(oldSelf.fsGroup))"
+                  message: fsGroup cannot be changed; delete the Batch and create it again
+                  fieldPath: .fsGroup
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.ignoreErrors) ? has(oldSelf.ignoreErrors) && self.ignoreErrors == oldSelf.ignoreErrors : !has(oldSelf.ignoreErrors))"
+                  message: ignoreErrors cannot be changed; delete the Batch and create it again
+                  fieldPath: .ignoreErrors
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.onError) ? has(oldSelf.onError) && self.onError == oldSelf.onError : !has(oldSelf.onError))"
                   message: onError cannot be changed; delete the Batch and create it again
                   fieldPath: .onError
-                - rule: "has(self.deadlineSeconds) ? has(oldSelf.deadlineSeconds) && self.deadlineSeconds == oldSelf.deadlineSeconds : !has(oldSelf.deadlineSeconds)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.deadlineSeconds) ? has(oldSelf.deadlineSeconds) && self.deadlineSeconds == oldSelf.deadlineSeconds : !has(oldSelf.deadlineSeconds))"
                   message: deadlineSeconds cannot be changed; delete the Batch and create it again
                   fieldPath: .deadlineSeconds
-                - rule: "has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)"
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished))"
                   message: ttlSecondsAfterFinished cannot be changed; delete the Batch and create it again
                   fieldPath: .ttlSecondsAfterFinished
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.rerunOnChange) ? has(oldSelf.rerunOnChange) && self.rerunOnChange == oldSelf.rerunOnChange : !has(oldSelf.rerunOnChange))"
+                  message: rerunOnChange cannot be changed; delete the Batch and create it again
+                  fieldPath: .rerunOnChange
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.repeat) ? has(oldSelf.repeat) && self.repeat == oldSelf.repeat : !has(oldSelf.repeat))"
+                  message: repeat cannot be changed; delete the Batch and create it again
+                  fieldPath: .repeat
+                - rule: "(has(self.repeat) || self.?rerunOnChange.orValue(false)) && (has(oldSelf.repeat) || oldSelf.?rerunOnChange.orValue(false)) || (has(self.suspend) ? has(oldSelf.suspend) && self.suspend == oldSelf.suspend : !has(oldSelf.suspend))"
+                  message: suspend cannot be changed; delete the Batch and create it again
+                  fieldPath: .suspend
             status:
               type: object
               properties:
@@ -225,13 +364,108 @@ spec:
                   description: When it ended.
                   type: string
                   format: date-time
+                runs:
+                  description: The runs that are kept, oldest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The object that is this run.
+                      scheduledTime:
+                        type: string
+                        format: date-time
+                        description: Its tick, or else when it was created.
+                      phase:
+                        description: Its phase.
+                        type: string
+                      reason:
+                        description: Why it is in that phase, in one word.
+                        type: string
+                      message:
+                        description: Its message.
+                        type: string
+                      startTime:
+                        description: When it was created.
+                        type: string
+                        format: date-time
+                      completionTime:
+                        description: When it ended.
+                        type: string
+                        format: date-time
+                    required:
+                      - name
+                      - scheduledTime
+                lastRun:
+                  description: The latest run that has ended, even if it is gone.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: The object that is this run.
+                    scheduledTime:
+                      type: string
+                      format: date-time
+                      description: Its tick, or else when it was created.
+                    phase:
+                      description: Its phase.
+                      type: string
+                    reason:
+                      description: Why it is in that phase, in one word.
+                      type: string
+                    message:
+                      description: Its message.
+                      type: string
+                    startTime:
+                      description: When it was created.
+                      type: string
+                      format: date-time
+                    completionTime:
+                      description: When it ended.
+                      type: string
+                      format: date-time
+                  required:
+                    - name
+                    - scheduledTime
+                lastSuccessTime:
+                  description: When a run last succeeded.
+                  type: string
+                  format: date-time
+                successDueTime:
+                  description: "With `repeat`: the second tick after that, at which a success is overdue."
+                  type: string
+                  format: date-time
+                lastScheduleTime:
+                  description: "With `repeat`: the tick of the last run."
+                  type: string
+                  format: date-time
+                nextScheduleTime:
+                  description: "With `repeat`: the next tick."
+                  type: string
+                  format: date-time
+                lastMissedTime:
+                  description: "With `repeat`: the last tick that got no run."
+                  type: string
+                  format: date-time
+                requestedRuns:
+                  description: How many runs a trigger or a change has started.
+                  type: integer
+                  minimum: 0
+                  format: int64
+                lastTrigger:
+                  description: The value of the annotation `muster/trigger` that was last answered.
+                  type: string
+                lastRevision:
+                  description: "With `rerunOnChange`: a digest of the spec and the ConfigMap that were last run."
+                  type: string
                 observedGeneration:
                   description: The generation that this status describes.
                   type: integer
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `Warning` and `OperatorOutdated`."
+                  description: "`Complete`, `Failed`, `LastRunSucceeded`, `Warning` and `OperatorOutdated`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -266,9 +500,17 @@ spec:
                       - lastTransitionTime
               required:
                 - phase
+              default:
+                phase: ""
+                observedGeneration: 0
           required:
             - spec
           description: Runs an Infinispan CLI script once, and judges each of its lines.
+          x-kubernetes-validations:
+            - rule: oldSelf.hasValue() || (size(self.metadata.name) <= 242 || !(has(self.spec.repeat) || self.spec.?rerunOnChange.orValue(false)))
+              message: with repeat or rerunOnChange the name must fit 242 characters, since those of its runs begin with it
+              fieldPath: .metadata.name
+              optionalOldSelf: true
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

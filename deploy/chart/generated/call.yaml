@@ -23,13 +23,13 @@ spec:
           - calls
   matchConditions:
     - name: lends-a-right
-      expression: has(object.spec.selector) || has(object.spec.miniCluster) || has(object.spec.command) || has(object.spec.env)
+      expression: "has(object.spec.selector) || has(object.spec.miniCluster) || has(object.spec.command) || has(object.spec.env) || has(object.spec.stdin) || !(object.metadata.?annotations[?'muster/trigger'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/trigger'].orValue('')])"
     - name: is-new
-      expression: oldObject == null || object.spec != oldObject.spec
+      expression: "oldObject == null || object.spec != oldObject.spec || !(object.metadata.?annotations[?'muster/trigger'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/trigger'].orValue('')]) || !(object.metadata.?annotations[?'muster/admitted'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/admitted'].orValue('')])"
   validations:
     - expression: authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()
       reason: Forbidden
-      message: a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace, as does one with env
+      message: a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace, as do env, stdin and a trigger
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -175,6 +175,20 @@ spec:
                   type: object
                   additionalProperties:
                     type: string
+                stdin:
+                  description: The command's standard input. It has none if unset.
+                  type: string
+                  maxLength: 262144
+                exitCodes:
+                  description: The exit codes that count as success. Only 0 if unset.
+                  minItems: 1
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: integer
+                    minimum: 0
+                    maximum: 255
+                    format: int32
                 expect:
                   description: An entry for each of `services`; otherwise one, for every pod.
                   maxItems: 2000
@@ -194,10 +208,37 @@ spec:
                   description: Sends standard error to standard output, as Frisbee's terminal does.
                   type: boolean
                 timeout:
-                  description: How long each command may run.
+                  description: How long each try of a command may run.
                   type: string
                   maxLength: 64
                   pattern: ^(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$
+                startTimeout:
+                  description: How long a job waits for its target before it fails.
+                  type: string
+                  maxLength: 64
+                  pattern: ^(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$
+                retries:
+                  description: How many more tries a job gets after a known failure. An unknown outcome is never tried again.
+                  type: integer
+                  minimum: 0
+                  maximum: 100
+                  format: int32
+                durable:
+                  description: Runs the command detached in its pod, so that it outlives the operator and the connection.
+                  type: boolean
+                pick:
+                  description: "With `selector`: every pod, as if unset, or only one."
+                  type: string
+                  enum:
+                    - all
+                    - one
+                notReady:
+                  description: "With `selector`: what to do about a pod that is not Ready, and a replica that has no pod."
+                  type: string
+                  enum:
+                    - Wait
+                    - Run
+                    - Skip
                 concurrency:
                   description: How many commands may run at once. All if unset.
                   type: integer
@@ -370,6 +411,12 @@ spec:
                 - rule: "!has(self.selector) || size(self.selector.?matchLabels.orValue({})) + size(self.selector.?matchExpressions.orValue([])) > 0"
                   message: selector must not be empty, which would choose every pod
                   fieldPath: .selector
+                - rule: "!has(self.pick) || has(self.selector)"
+                  message: pick goes with selector
+                  fieldPath: .pick
+                - rule: "!has(self.notReady) || has(self.selector)"
+                  message: notReady goes with selector
+                  fieldPath: .notReady
                 - rule: "!has(self.expect) || size(self.expect) in [0, has(self.services) ? size(self.services) : 1]"
                   message: expect needs an entry for each of services, or else just one
                   fieldPath: .expect
@@ -397,6 +444,12 @@ spec:
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env))"
                   message: env cannot be changed; delete the Call and create it again
                   fieldPath: .env
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.stdin) ? has(oldSelf.stdin) && self.stdin == oldSelf.stdin : !has(oldSelf.stdin))"
+                  message: stdin cannot be changed; delete the Call and create it again
+                  fieldPath: .stdin
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.exitCodes) ? has(oldSelf.exitCodes) && self.exitCodes == oldSelf.exitCodes : !has(oldSelf.exitCodes))"
+                  message: exitCodes cannot be changed; delete the Call and create it again
+                  fieldPath: .exitCodes
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.expect) ? has(oldSelf.expect) && self.expect == oldSelf.expect : !has(oldSelf.expect))"
                   message: expect cannot be changed; delete the Call and create it again
                   fieldPath: .expect
@@ -406,6 +459,21 @@ spec:
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout))"
                   message: timeout cannot be changed; delete the Call and create it again
                   fieldPath: .timeout
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.startTimeout) ? has(oldSelf.startTimeout) && self.startTimeout == oldSelf.startTimeout : !has(oldSelf.startTimeout))"
+                  message: startTimeout cannot be changed; delete the Call and create it again
+                  fieldPath: .startTimeout
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries))"
+                  message: retries cannot be changed; delete the Call and create it again
+                  fieldPath: .retries
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.durable) ? has(oldSelf.durable) && self.durable == oldSelf.durable : !has(oldSelf.durable))"
+                  message: durable cannot be changed; delete the Call and create it again
+                  fieldPath: .durable
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.pick) ? has(oldSelf.pick) && self.pick == oldSelf.pick : !has(oldSelf.pick))"
+                  message: pick cannot be changed; delete the Call and create it again
+                  fieldPath: .pick
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.notReady) ? has(oldSelf.notReady) && self.notReady == oldSelf.notReady : !has(oldSelf.notReady))"
+                  message: notReady cannot be changed; delete the Call and create it again
+                  fieldPath: .notReady
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.concurrency) ? has(oldSelf.concurrency) && self.concurrency == oldSelf.concurrency : !has(oldSelf.concurrency))"
                   message: concurrency cannot be changed; delete the Call and create it again
                   fieldPath: .concurrency
@@ -443,7 +511,7 @@ spec:
                         type: string
                         description: The pod.
                       uid:
-                        description: "Until the job starts: the UID of the pod, or of its Service."
+                        description: "Until the job starts, or a durable one ends: the UID of the pod, or of its Service."
                         type: string
                       entry:
                         description: Its position in `services`, where a macro has moved it.
@@ -470,6 +538,12 @@ spec:
                         description: The command's exit code, if it has one.
                         type: integer
                         minimum: 0
+                        maximum: 2147483647
+                        format: int32
+                      attempts:
+                        description: How many tries it had, if more than one. The rest describes the last.
+                        type: integer
+                        minimum: 2
                         maximum: 2147483647
                         format: int32
                       startTime:
@@ -525,42 +599,105 @@ spec:
                   type: string
                   format: date-time
                 runs:
-                  description: "With `repeat`: the runs that are kept, oldest first."
+                  description: The runs that are kept, oldest first.
                   type: array
                   items:
                     type: object
                     properties:
                       name:
                         type: string
-                        description: The Call that is this run.
+                        description: The object that is this run.
                       scheduledTime:
                         type: string
                         format: date-time
-                        description: Its tick.
+                        description: Its tick, or else when it was created.
                       phase:
                         description: Its phase.
+                        type: string
+                      reason:
+                        description: Why it is in that phase, in one word.
                         type: string
                       message:
                         description: Its message.
                         type: string
+                      startTime:
+                        description: When it was created.
+                        type: string
+                        format: date-time
+                      completionTime:
+                        description: When it ended.
+                        type: string
+                        format: date-time
                     required:
                       - name
                       - scheduledTime
+                lastRun:
+                  description: The latest run that has ended, even if it is gone.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: The object that is this run.
+                    scheduledTime:
+                      type: string
+                      format: date-time
+                      description: Its tick, or else when it was created.
+                    phase:
+                      description: Its phase.
+                      type: string
+                    reason:
+                      description: Why it is in that phase, in one word.
+                      type: string
+                    message:
+                      description: Its message.
+                      type: string
+                    startTime:
+                      description: When it was created.
+                      type: string
+                      format: date-time
+                    completionTime:
+                      description: When it ended.
+                      type: string
+                      format: date-time
+                  required:
+                    - name
+                    - scheduledTime
+                lastSuccessTime:
+                  description: When a run last succeeded.
+                  type: string
+                  format: date-time
+                successDueTime:
+                  description: "With `repeat`: the second tick after that, at which a success is overdue."
+                  type: string
+                  format: date-time
                 nextScheduleTime:
                   description: "With `repeat`: the next tick."
                   type: string
                   format: date-time
                 lastMissedTime:
-                  description: "With `repeat`: the last tick that passed its deadline."
+                  description: "With `repeat`: the last tick that got no run."
                   type: string
                   format: date-time
+                requestedRuns:
+                  description: How many runs a trigger or a change has started.
+                  type: integer
+                  minimum: 0
+                  format: int64
+                lastTrigger:
+                  description: The value of the annotation `muster/trigger` that was last answered.
+                  type: string
+                skipped:
+                  description: The first 100 pods and missing replicas that got no job because of `notReady`.
+                  type: array
+                  items:
+                    type: string
                 observedGeneration:
                   description: The generation that this status describes.
                   type: integer
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `InvalidSpec`, `LastRunSucceeded`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, `LastRunSucceeded`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -593,6 +730,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: Runs a command in running pods, at most once each, and checks its output.
@@ -685,6 +824,12 @@ spec:
                       description: The command's exit code, if it has one.
                       type: integer
                       minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    attempts:
+                      description: How many tries it had, if more than one. The rest describes the last.
+                      type: integer
+                      minimum: 2
                       maximum: 2147483647
                       format: int32
                     startTime:

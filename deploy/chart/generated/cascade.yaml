@@ -404,7 +404,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -445,6 +445,8 @@ spec:
                     properties:
                       raw:
                         type: string
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: Injects a series of faults from one Template.

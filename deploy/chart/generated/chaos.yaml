@@ -228,7 +228,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `InvalidSpec`, and Frisbee's `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, and Frisbee's `AllJobsAreCompleted` and `UnexpectedTermination`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -261,6 +261,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: Injects one fault into pods of its namespace.

@@ -418,7 +418,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -4052,6 +4052,8 @@ spec:
                   type: array
                   items:
                     type: number
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: Makes several Services from one Template.

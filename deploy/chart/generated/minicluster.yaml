@@ -5438,7 +5438,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five."
+                  description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -5476,6 +5476,12 @@ spec:
                 - maximumSize
                 - selector
                 - jobid
+              default:
+                size: 0
+                maximumSize: 0
+                selector: ""
+                jobid: ""
+                observedGeneration: 0
           required:
             - spec
           description: An HPC cluster of pods that runs a job, or stays up.

@@ -180,6 +180,18 @@ call:
       verbs:
         - get
     - apiGroups:
+        - apps
+      resources:
+        - replicasets
+      verbs:
+        - list
+    - apiGroups:
+        - apps
+      resources:
+        - statefulsets
+      verbs:
+        - list
+    - apiGroups:
         - ""
       resources:
         - pods/exec
@@ -290,8 +302,11 @@ batch:
       resources:
         - batches
       verbs:
+        - get
         - list
         - watch
+        - create
+        - patch
         - delete
     - apiGroups:
         - infinispan.org

@@ -25,11 +25,11 @@ spec:
     - name: lends-a-right
       expression: has(object.spec)
     - name: is-new
-      expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations[?'muster/resume'].orValue('') != oldObject.metadata.?annotations[?'muster/resume'].orValue('')
+      expression: "oldObject == null || object.spec != oldObject.spec || !(object.metadata.?annotations[?'muster/resume'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/resume'].orValue('')])"
   validations:
-    - expression: "!object.spec.actions.exists(a, has(a.call) && (has(a.matrix) || has(a.use) || has(a.call.selector) || has(a.call.miniCluster) || has(a.call.command) || has(a.call.env))) || authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()"
+    - expression: "!object.spec.actions.exists(a, has(a.call) && (has(a.matrix) || has(a.use) || has(a.call.selector) || has(a.call.miniCluster) || has(a.call.command) || has(a.call.env) || has(a.call.stdin))) || authorizer.group('').resource('pods').subresource('exec').namespace(request.namespace).check('create').allowed()"
       reason: Forbidden
-      message: a Scenario with a Call that has selector, miniCluster, command, env, matrix or use needs the right to create pods/exec in its namespace
+      message: a Scenario with a Call that has selector, miniCluster, command, env, stdin, matrix or use needs the right to create pods/exec in its namespace
     - expression: "!object.spec.actions.exists(a, a.action == 'MiniCluster') || authorizer.group('flux-framework.org').resource('miniclusters').namespace(request.namespace).check('create').allowed()"
       reason: Forbidden
       message: a Scenario with a MiniCluster needs the right to create miniclusters in its namespace
@@ -77,7 +77,7 @@ spec:
     - name: lends-a-right
       expression: object.spec.actions.exists(a, has(a.chaos) || has(a.cascade))
     - name: is-new
-      expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations[?'muster/resume'].orValue('') != oldObject.metadata.?annotations[?'muster/resume'].orValue('')
+      expression: "oldObject == null || object.spec != oldObject.spec || !(object.metadata.?annotations[?'muster/resume'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/resume'].orValue('')])"
   validations:
     - expression: authorizer.group('').resource('pods').namespace(request.namespace).check('delete').allowed()
       reason: Forbidden
@@ -123,7 +123,7 @@ spec:
     - name: lends-a-right
       expression: object.spec.actions.exists(a, has(a.chaos) || has(a.cascade))
     - name: is-new
-      expression: oldObject == null || object.spec != oldObject.spec || object.metadata.?annotations[?'muster/resume'].orValue('') != oldObject.metadata.?annotations[?'muster/resume'].orValue('')
+      expression: "oldObject == null || object.spec != oldObject.spec || !(object.metadata.?annotations[?'muster/resume'].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?'muster/resume'].orValue('')])"
   validations:
     - expression: authorizer.group('chaos-mesh.org').resource('podchaos').namespace(request.namespace).check('create').allowed()
       reason: Forbidden
@@ -783,6 +783,18 @@ spec:
                             type: object
                             additionalProperties:
                               type: string
+                          stdin:
+                            type: string
+                            maxLength: 262144
+                          exitCodes:
+                            minItems: 1
+                            maxItems: 256
+                            type: array
+                            items:
+                              type: integer
+                              minimum: 0
+                              maximum: 255
+                              format: int32
                           expect:
                             maxItems: 2000
                             type: array
@@ -801,6 +813,28 @@ spec:
                             type: string
                             maxLength: 64
                             pattern: ^(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$
+                          startTimeout:
+                            type: string
+                            maxLength: 64
+                            pattern: ^(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$
+                          retries:
+                            type: integer
+                            minimum: 0
+                            maximum: 100
+                            format: int32
+                          durable:
+                            type: boolean
+                          pick:
+                            type: string
+                            enum:
+                              - all
+                              - one
+                          notReady:
+                            type: string
+                            enum:
+                              - Wait
+                              - Run
+                              - Skip
                           concurrency:
                             type: integer
                             minimum: 1
@@ -5731,6 +5765,62 @@ spec:
                                         - key
                               required:
                                 - name
+                          volumes:
+                            type: object
+                            additionalProperties:
+                              type: object
+                              properties:
+                                path:
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^$|^\/[^:]*$
+                                readOnly:
+                                  default: false
+                                  type: boolean
+                                csiDriver:
+                                  type: string
+                                csiDriverAttributes:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                secretName:
+                                  type: string
+                                emptyDir:
+                                  default: false
+                                  type: boolean
+                                emptyDirMedium:
+                                  type: string
+                                emptyDirSizeLimit:
+                                  type: string
+                                  maxLength: 64
+                                  pattern: ^$|^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                hostPath:
+                                  type: string
+                                configMapName:
+                                  type: string
+                                items:
+                                  type: object
+                                  additionalProperties:
+                                    type: string
+                                claimName:
+                                  type: string
+                            maxProperties: 64
+                          workingDir:
+                            type: string
+                            maxLength: 1024
+                            pattern: ^\/
+                          fsGroup:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            format: int32
+                          ignoreErrors:
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
                           onError:
                             type: string
                             enum:
@@ -5746,6 +5836,35 @@ spec:
                             minimum: 0
                             maximum: 2147483647
                             format: int32
+                          rerunOnChange:
+                            type: boolean
+                          repeat:
+                            type: object
+                            properties:
+                              cron:
+                                type: string
+                                maxLength: 256
+                              overlap:
+                                default: Forbid
+                                type: string
+                                enum:
+                                  - Forbid
+                                  - Allow
+                                  - Replace
+                              startingDeadlineSeconds:
+                                type: integer
+                                minimum: 1
+                                format: int64
+                              historyLimit:
+                                default: 10
+                                type: integer
+                                minimum: 1
+                                maximum: 100
+                                format: int32
+                            required:
+                              - cron
+                          suspend:
+                            type: boolean
                       delete:
                         description: Ends other actions, which then count as successful.
                         type: object
@@ -5962,7 +6081,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination` and `AssertError`."
+                  description: "`Complete`, `Failed`, `InvalidSpec`, `Warning`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination` and `AssertError`. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -5995,6 +6114,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: "A graph of steps: a pipeline, a sweep or an experiment."

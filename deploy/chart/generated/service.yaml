@@ -3819,7 +3819,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination`, and `Warning` for what was skipped."
+                  description: "`Initialized`, `AllJobsAreScheduled`, `AllJobsAreCompleted`, `UnexpectedTermination`, and `Warning` for what was skipped. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
@@ -3852,6 +3852,8 @@ spec:
                       - reason
                       - message
                       - lastTransitionTime
+              default:
+                observedGeneration: 0
           required:
             - spec
           description: A pod that runs once, with a DNS name and commands that Calls may run in it.

@@ -3672,7 +3672,7 @@ spec:
                   description: Never set.
                   type: string
                 conditions:
-                  description: Never set.
+                  description: Never set. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health).
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

@@ -9,8 +9,7 @@ spec:
       {{- include "muster.selector" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "muster.selector" . | nindent 8 }}
+      labels: {{ merge (include "muster.selector" . | fromYaml) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) | toJson }}
       {{- with .Values.podAnnotations }}
       annotations: {{ toJson . }}
       {{- end }}
@@ -20,14 +19,14 @@ spec:
       {{- with .Values.imagePullSecret }}
       imagePullSecrets: [{ name: {{ quote . }} }]
       {{- end }}
-      {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- range $field, $value := pick .Values "nodeSelector" "tolerations" "priorityClassName" "affinity" "topologySpreadConstraints" }}
       {{- if $value }}
       {{ $field }}: {{ toJson $value }}
       {{- end }}
       {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: { type: RuntimeDefault }
+      {{- $podContext := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{ include "muster.overridden" (list $podContext .Values.podSecurityContext) }}
+      {{- if not .Values.topologySpreadConstraints }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -35,6 +34,7 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "muster.selector" . | nindent 14 }}
+      {{- end }}
       containers:
         - name: operator
           image: {{ required "set image to the operator's image; docs/operations.md says how to build one" .Values.image | quote }}
@@ -47,6 +47,9 @@ spec:
             - --namespace={{ .Release.Namespace }}
             {{- else }}
             - --lease-namespace={{ .Values.leaseNamespace }}
+            {{- end }}
+            {{- with .Values.runMetrics }}
+            - --run-metrics={{ . }}
             {{- end }}
             {{- with .Values.clusterDomain }}
             - {{ printf "--cluster-domain=%s" . | quote }}
@@ -63,6 +66,9 @@ spec:
             {{- if .Values.prometheusTokenSecret }}
             - --prometheus-token-file=/var/run/prometheus/token
             {{- end }}
+          {{- with .Values.extraEnv }}
+          env: {{ toJson . }}
+          {{- end }}
           resources: {{ toJson .Values.resources }}
           ports:
             - { name: http, containerPort: 8080 }
@@ -75,10 +81,8 @@ spec:
             timeoutSeconds: 5
             periodSeconds: 3
           terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+          {{- $context := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+          securityContext: {{ include "muster.overridden" (list $context .Values.securityContext) }}
           {{- with .Values.prometheusTokenSecret }}
           volumeMounts:
             - { name: prometheus, mountPath: /var/run/prometheus, readOnly: true }

@@ -1,3 +1,5 @@
+{{- /* A release that is upgraded with --reuse-values may lack this value. */}}
+{{- if dig "rights" true .Values.AsMap }}
 {{- $all := .Files.Get "generated/rules.yaml" | fromYaml }}
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
 {{- $cluster := list (merge (dict "verbs" (list "list")) $leases) }}
@@ -42,4 +44,5 @@ subjects:
   - kind: ServiceAccount
     name: muster-operator
     namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
 {{- end }}

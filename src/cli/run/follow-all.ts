@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { awaitAll } from "../../controller/await-all.ts";
 import { ownerReferences, rootName } from "../../controller/ownership.ts";
@@ -61,6 +62,8 @@ export async function followAll(
   const statusChanged = new Set<Workload>();
   let ranLocalController = false;
   let hasTransferFailed = false;
+  const localOutput: FollowOptions["localOutput"] = new EventEmitter();
+  localOutput.setMaxListeners(0);
   const controllers = controllersFor(workloads).map(({ kind, namespace, own }) => {
     return runLocalController(client, {
       ...settingsFrom(flags),
@@ -71,6 +74,7 @@ export async function followAll(
         .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
         .map((owner) => ({ ...owner, controller: false })),
       actsForOthers: false,
+      onOutput: (output) => localOutput.emit("output", output),
       signal,
       isBeingReconciled: () =>
         own.some(
@@ -83,7 +87,7 @@ export async function followAll(
   const startedAt = Date.now();
   const follow = async (workload: Workload): Promise<Workload> => {
     const { view, object } = workload;
-    if (hasFinished(object) && !workload.follow)
+    if (hasFinished(object) && !workload.follow && !view.hasRuns?.(object))
       printStderr(
         `${object.metadata.name} has run already, and this is its result. Add --replace to run it again.`,
       );
@@ -91,7 +95,16 @@ export async function followAll(
       void (isDeepStrictEqual(object.status, seen.status) || statusChanged.add(workload));
     const isOneOfMany = workloads.filter((other) => other.view === view).length > 1;
     const onTransferFailure = (): void => void (hasTransferFailed = true);
-    const options = { client, signal, startedAt, onChange, isOneOfMany, flags, onTransferFailure };
+    const options = {
+      client,
+      signal,
+      startedAt,
+      onChange,
+      isOneOfMany,
+      flags,
+      onTransferFailure,
+      localOutput,
+    };
     if (workload.follow) return { ...workload, object: await workload.follow(options) };
     if (!flags.detach || view.followsDetached)
       return { ...workload, object: await view.follow(object, options) };

@@ -40,6 +40,7 @@ export function createGroupReconciler<Spec extends GroupSpec, Job extends Frisbe
     parseSpec: (spec) => parseSpec(kind.spec, spec),
     newState: () => ({ pollers: new Map() }),
     isFinished: ({ status }) => isFinal(status?.phase),
+    isUp: ({ status }) => !!status?.ready,
     reconcile: ({ object, state, spec: parsed }) => {
       const { spec, pauseReason } = specAndPause(parsed, !!object.status?.results);
       if (!object.status?.results) refuseProblems(kind.problemsOf(object, spec));

@@ -17,6 +17,12 @@ export interface RunDecision {
 /** This limit applies with `overlap: Allow`, so that runs that never end do not pile up. */
 const maxActiveRuns = 20;
 
+/** What to do about a run that is due, while this many others have not ended. */
+export function startOrWait(overlap: Repeat["overlap"], activeRuns: number): "start" | "wait" | "replace" {
+  if (activeRuns < (overlap === "Allow" ? maxActiveRuns : 1)) return "start";
+  return overlap === "Replace" ? "replace" : "wait";
+}
+
 /** Decides whether a run is due now. If several ticks have passed, only the latest can start a run. */
 export function decideRun(
   { ticks, overlap, startingDeadlineSeconds = Infinity }: Recurrence,
@@ -29,6 +35,5 @@ export function decideRun(
   const next = ticks(now, createdAt);
   if (tick === undefined) return { action: "none", tick: next, next };
   if (now - tick > startingDeadlineSeconds * 1000) return { action: "miss", tick, next };
-  if (activeRuns < (overlap === "Allow" ? maxActiveRuns : 1)) return { action: "start", tick, next };
-  return { action: overlap === "Replace" ? "replace" : "wait", tick, next };
+  return { action: startOrWait(overlap, activeRuns), tick, next };
 }

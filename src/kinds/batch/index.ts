@@ -1,9 +1,11 @@
 import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
-import { configMaps, events, jobs, pods } from "../../kube/resources.ts";
+import { configMaps, events, jobs, pods, statefulSets } from "../../kube/resources.ts";
 import { defineChecker, lacksDomain } from "../../manifests/checker.ts";
+import { checkRules } from "../../schema/rules.ts";
 import type { Kind } from "../kind.ts";
-import { batchApi, batches, reasons } from "./api/batch.ts";
-import { infinispans, statefulSets } from "./api/clusters.ts";
+import { batchApi, batchCreationRules, batches, reasons } from "./api/batch.ts";
+import { infinispans } from "./api/clusters.ts";
+import { compileBatch } from "./api/compile.ts";
 import { batchSpec } from "./api/spec.ts";
 
 export const batch: Kind = {
@@ -13,12 +15,14 @@ export const batch: Kind = {
   checker: defineChecker({
     resource: batches,
     spec: batchSpec,
-    inspect: () => ({ errors: [] }),
+    inspect: (object) => ({
+      errors: [...checkRules(batchCreationRules, object), ...compileBatch(object.spec).problems],
+    }),
     isMistypedApiVersion: lacksDomain,
     unservedKinds: ["Infinispan", "Cache", "Backup", "Restore", "Schema"],
   }),
   rights: [
-    allow(batches, ["list", "watch", "delete"]),
+    allow(batches, [...manageVerbs, "delete"]),
     allow(batches, ["patch"], "/status"),
     ...[infinispans, statefulSets].map((resource) => allow(resource, readVerbs)),
     allow(jobs, manageVerbs),
@@ -29,7 +33,10 @@ export const batch: Kind = {
   admission: [],
   // The Infinispan operator may stay: it runs the clusters, and a Batch has one Job whichever operator creates it.
   upstream: undefined,
-  reference: { note: "The spec cannot be changed.", reasons: { "Reason of the conditions": reasons } },
+  reference: {
+    note: "The spec cannot be changed, unless it has `rerunOnChange` or `repeat`.",
+    reasons: { "Reason of the conditions": reasons },
+  },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).batchView,
   loadRenderer: undefined,

@@ -1,6 +1,6 @@
 import { frisbeeController, unservedKinds } from "../../frisbee/upstream.ts";
 import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
-import { events, pods } from "../../kube/resources.ts";
+import { events, pods, replicaSets, statefulSets } from "../../kube/resources.ts";
 import { defineChecker, lacksDomain } from "../../manifests/checker.ts";
 import { checkRules } from "../../schema/rules.ts";
 import { clusters } from "../cluster/api/cluster.ts";
@@ -37,6 +37,7 @@ export const call: Kind = {
     ...[calls, virtualObjects].map((resource) => allow(resource, ["patch"], "/status")),
     ...[pods, frisbeeServices, miniClusters].map((resource) => allow(resource, readVerbs)),
     allow(clusters, ["get"]),
+    ...[replicaSets, statefulSets].map((resource) => allow(resource, ["list"])),
     // An exec over a WebSocket begins with a GET.
     allow(pods, ["get", "create"], "/exec"),
     allow(events, ["create"]),

@@ -15,6 +15,9 @@ import launcher from "./infinispan.sh";
 const home = "/opt/infinispan";
 const version = "15.2.6.Final";
 
+/** Infinispan 16 does not start without `lib`. */
+const serverFolders = ["", "conf", "data", "lib"];
+
 const server = `<groupId>org.infinispan</groupId><artifactId>infinispan-server-runtime</artifactId><version>${version}</version>`;
 
 // The `loader` jar is fetched too, because only that jar has the server's log manager.
@@ -64,7 +67,8 @@ export async function findJars(host: Host): Promise<string> {
 }
 
 function javaLayer(host: Host): Promise<Layer> {
-  const packages = ["default-jre-headless"];
+  // The published image has curl too, and a Batch uses it to follow backups.
+  const packages = ["default-jre-headless", "curl"];
   return buildLayer(host, "java", [packages, basePackages], async (root) => {
     const present = await withDependencies(host, basePackages);
     await unpack(
@@ -77,19 +81,24 @@ function javaLayer(host: Host): Promise<Layer> {
 
 async function serverLayer(host: Host): Promise<Layer> {
   const jars = join(await findJars(host), "lib");
-  return buildLayer(host, "infinispan", [jars, await readdir(jars), launcher], async (root) => {
-    const bin = join(root, home, "bin");
-    await mkdir(bin, { recursive: true });
-    await run("cp", ["-RL", jars, join(root, home)]);
-    await run("install", [
-      "-d",
-      "-m",
-      "777",
-      ...["", "conf", "data"].map((name) => join(root, home, "server", name)),
-    ]);
-    await writeFile(join(bin, "launch.sh"), launcher, { mode: 0o755 });
-    await symlink("launch.sh", join(bin, "cli.sh"));
-  });
+  return buildLayer(
+    host,
+    "infinispan",
+    [jars, await readdir(jars), launcher, serverFolders],
+    async (root) => {
+      const bin = join(root, home, "bin");
+      await mkdir(bin, { recursive: true });
+      await run("cp", ["-RL", jars, join(root, home)]);
+      await run("install", [
+        "-d",
+        "-m",
+        "777",
+        ...serverFolders.map((name) => join(root, home, "server", name)),
+      ]);
+      await writeFile(join(bin, "launch.sh"), launcher, { mode: 0o755 });
+      await symlink("launch.sh", join(bin, "cli.sh"));
+    },
+  );
 }
 
 /**

@@ -1,5 +1,4 @@
-import type * as k8s from "@kubernetes/client-node";
-import type { KubeObject, PodSpec, Wire } from "../../../kube/objects.ts";
+import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 
 /** The fields of the Infinispan operator's `Infinispan` resource that Muster reads. */
@@ -15,8 +14,3 @@ export interface Infinispan extends KubeObject {
 }
 
 export const infinispans = resource<Infinispan>("infinispan.org/v1", "Infinispan");
-
-/** A release of Infinispan's Helm chart is found through its StatefulSet. */
-export type StatefulSet = Omit<Wire<k8s.V1StatefulSet>, "metadata"> & KubeObject;
-
-export const statefulSets = resource<StatefulSet>("apps/v1", "StatefulSet");

@@ -1,6 +1,8 @@
 import * as z from "zod";
-import { emptyOr, int32, matching, nameOf, quantityValue } from "../../../schema/fields.ts";
-import { exactlyOne, immutable, isSet, type Rule, withRules } from "../../../schema/rules.ts";
+import { repeat } from "../../../frisbee/schedule/schema.ts";
+import { emptyOr, flag, int32, matching, nameOf, quantityValue } from "../../../schema/fields.ts";
+import { exactlyOne, immutable, isOn, isSet, type Rule, withRules } from "../../../schema/rules.ts";
+import { volumes } from "../../minicluster/api/volume.ts";
 
 const amount = "([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?";
 
@@ -74,7 +76,21 @@ const fields = z.strictObject({
     .array(variable.meta({ title: "EnvVar" }))
     .max(256)
     .optional()
-    .describe("Variables for the CLI's container, from values, Secrets or ConfigMaps."),
+    .describe(
+      "Variables for the CLI's container, from values, Secrets or ConfigMaps. The script reads one as `${env.NAME}`.",
+    ),
+  volumes: volumes.describe("Volumes by name, as a MiniCluster's. One with no source is an empty directory."),
+  workingDir: matching(/^\//, "an absolute path", 1024)
+    .optional()
+    .describe("Where the CLI runs, and so where `backup get` saves."),
+  fsGroup: int32(0)
+    .optional()
+    .describe("The group that Kubernetes gives the volumes to, so that the CLI can write there."),
+  ignoreErrors: z
+    .array(z.string().min(1).max(1024))
+    .max(32)
+    .optional()
+    .describe("RE2 patterns. A line whose error matches one does not fail the Batch."),
   onError: z
     .enum(["stop", "continue"])
     .optional()
@@ -83,16 +99,47 @@ const fields = z.strictObject({
     .optional()
     .describe("Fails the Batch this long after its creation, waiting included."),
   ttlSecondsAfterFinished: int32(0).optional().describe("Deletes the Batch this long after it ends."),
+  rerunOnChange: flag(
+    "The spec may be edited. Each change to it or to its ConfigMap starts a run, as a Batch of its own.",
+  ),
+  repeat: repeat.optional().describe("Runs the script again and again, each time as a Batch of its own."),
+  suspend: flag("With `repeat`: starts no more runs until it is cleared."),
 });
 
 export type BatchSpec = z.output<typeof fields>;
 
-const rules: Rule<BatchSpec>[] = [exactlyOne(["cluster", "server"]), exactlyOne(["config", "configMap"])];
+/** Whether a Batch runs nothing itself, but creates a run each time that it is due. */
+export function isParent(spec: Partial<BatchSpec> | undefined): boolean {
+  return !!(spec?.repeat ?? spec?.rerunOnChange);
+}
 
-export const batchSpec = withRules(
-  fields,
-  rules,
-  Object.keys(fields.shape).map((field) =>
-    immutable(field, `${field} cannot be changed; delete the Batch and create it again`),
-  ),
-);
+export function isParentCel(root: string): string {
+  return `(has(${root}.repeat) || ${isOn(root, "rerunOnChange")})`;
+}
+
+const rules: Rule<BatchSpec>[] = [
+  exactlyOne(["cluster", "server"]),
+  exactlyOne(["config", "configMap"]),
+  {
+    field: "ttlSecondsAfterFinished",
+    message: "a Batch with repeat or rerunOnChange never ends, so it has no time to live",
+    cel: `!has(self.ttlSecondsAfterFinished) || !${isParentCel("self")}`,
+    holds: (spec) => spec.ttlSecondsAfterFinished === undefined || !isParent(spec),
+  },
+  {
+    field: "suspend",
+    message: "only a Batch with repeat can be suspended",
+    cel: `!${isOn("self", "suspend")} || has(self.repeat)`,
+    holds: ({ suspend, repeat }) => !suspend || !!repeat,
+  },
+];
+
+/** The rules that make every field immutable. A parent is exempt, since each of its runs has its own copy of the spec. */
+const editRules = Object.keys(fields.shape)
+  .map((field) => immutable(field, `${field} cannot be changed; delete the Batch and create it again`))
+  .map((edit) => ({
+    ...edit,
+    rule: `${isParentCel("self")} && ${isParentCel("oldSelf")} || (${edit.rule})`,
+  }));
+
+export const batchSpec = withRules(fields, rules, editRules);

@@ -4,7 +4,8 @@ import type { Client } from "../../../kube/client.ts";
 import { ignoring, messageOf } from "../../../kube/errors.ts";
 import { openLog } from "../../../kube/logs.ts";
 import type { Pod } from "../../../kube/objects.ts";
-import { pods } from "../../../kube/resources.ts";
+import { configMaps, pods } from "../../../kube/resources.ts";
+import { awaitRequestedRun, describeRuns, isObserved, latestRun } from "../../../runs/view.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { copyLog, type Sink } from "../../../terminal/copy-log.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -17,8 +18,10 @@ import {
   type LogFlags,
   type View,
 } from "../../../terminal/view.ts";
-import { batches, type StoredBatch } from "../api/batch.ts";
+import { batches, reasonOf, type StoredBatch } from "../api/batch.ts";
 import { labels } from "../api/names.ts";
+import { revisionOf } from "../api/revision.ts";
+import { isParent } from "../api/spec.ts";
 import { cliStatus } from "../controller/phase.ts";
 
 /** Finds a Batch's pod, if its Infinispan CLI has started and the user may list pods. */
@@ -77,11 +80,40 @@ async function follow(batch: StoredBatch, options: FollowOptions): Promise<Store
   return last;
 }
 
+/** Follows a parent until it is up to date. With `rerunOnChange`, that takes the run of its present spec and script. */
+async function followParent(batch: StoredBatch, options: FollowOptions): Promise<StoredBatch> {
+  const { client, signal } = options;
+  const { metadata, spec, status: before } = batch;
+  if (!spec?.rerunOnChange || spec.suspend)
+    return followProgress(batches, batch, options, { isDone: isObserved });
+  const name = spec.configMap;
+  const script = name ? await client.get(configMaps, { ...metadata, name }).catch(ignoring(403)) : undefined;
+  const revision = name && !script ? undefined : revisionOf(batch, script);
+  const { parent, run } = await awaitRequestedRun(
+    batches,
+    batch,
+    options,
+    ({ lastRevision }) =>
+      !!lastRevision && (!revision || lastRevision === revision || lastRevision !== before?.lastRevision),
+  );
+  if (!run) return parent;
+  if (hasFinished(run))
+    printStderr(
+      `${metadata.name} is unchanged since ${run.metadata.name} ran. \`muster trigger\` runs it again.`,
+    );
+  const ended = await follow(run, options);
+  const isDone = ({ status }: StoredBatch): boolean =>
+    !status?.runs?.some((each) => each.name === run.metadata.name && !each.completionTime);
+  const latest = await watchUntil(client, batches, parent, { signal, isDone });
+  return ended.status?.phase === "Failed" ? ended : latest;
+}
+
 async function logs(
   client: Client,
-  target: StoredBatch,
+  named: StoredBatch,
   { follow, tail, container }: LogFlags,
 ): Promise<void> {
+  const target = isParent(named.spec) ? await latestRun(client, batches, named, follow) : named;
   const signal = interruptSignal();
   const isDone = (seen: StoredBatch): boolean => hasFinished(seen) || !!seen.status?.startTime;
   const batch = follow ? await watchUntil(client, batches, target, { signal, isDone }) : target;
@@ -103,15 +135,14 @@ async function logs(
   } else throw new Error(`${batch.metadata.name} has no output (${describeStatus(batch)})`);
 }
 
-function reasonOf({ status }: StoredBatch): string | undefined {
-  return status?.conditions?.find(({ type }) => type === "Complete")?.reason;
-}
-
 export const batchView: View<StoredBatch> = {
   resource: batches,
-  follow,
+  follow: (batch, options) => (isParent(batch.spec) ? followParent : follow)(batch, options),
+  hasRuns: ({ spec }) => isParent(spec),
+  canSuspend: true,
   exitCode: (batch) => (reasonOf(batch) === "InvalidSpec" ? 2 : Number(reasonOf(batch) !== "Completed")),
-  describe: ({ status }) => [
+  describe: ({ metadata, spec, status }, _pods, now) => [
+    ...(isParent(spec) ? describeRuns(batches, { metadata, status }, now) : []),
     ...(status?.conditions ?? [])
       .filter(({ type }) => type === "Warning")
       .map(({ message }) => `warning: ${printable(message)}`),

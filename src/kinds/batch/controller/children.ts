@@ -1,6 +1,7 @@
 import { ownerReferences, recordFinalizer } from "../../../controller/ownership.ts";
 import type { ConfigMap, Container, Job, Metadata, Volume } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
+import { sourceOf } from "../../minicluster/api/volume.ts";
 import { type Batch, batches } from "../api/batch.ts";
 import { batchAnnotation, containerName, labels, paths, scriptKey, scriptOwnerKey } from "../api/names.ts";
 import { limitAndRequest } from "../api/spec.ts";
@@ -41,10 +42,9 @@ function resourcesOf({ spec: { container = {} } }: Batch): Container["resources"
   return given.length > 0 ? { limits: side(0), requests: side(1) } : undefined;
 }
 
-function volumesOf(
-  { metadata, spec }: Batch,
-  { secretName, certificates }: Target,
-): (Volume & { mountPath: string })[] {
+type Mounted = Volume & { mountPath: string; readOnly?: boolean };
+
+function volumesOf({ metadata, spec }: Batch, { secretName, certificates }: Target): Mounted[] {
   return [
     { name: "batch-volume", mountPath: paths.script, configMap: { name: spec.configMap ?? metadata.name } },
     ...(secretName
@@ -52,16 +52,30 @@ function volumesOf(
       : []),
     ...(certificates ? [{ name: "certificates", mountPath: paths.certificates, secret: certificates }] : []),
     { name: "muster", mountPath: paths.scratch, emptyDir: { medium: "Memory" } },
+    // A user's key need not be a valid name for a volume.
+    ...Object.values(spec.volumes ?? {}).map((volume, index) => ({
+      name: `volume-${index}`,
+      mountPath: volume.path || "/dev/shm",
+      readOnly: volume.readOnly || undefined,
+      ...(sourceOf(volume) ?? { emptyDir: {} }),
+    })),
   ];
 }
 
-function cliContainer(batch: Batch, target: Target): Container {
+function cliContainer(batch: Batch, target: Target, secondsLeft: number | undefined): Container {
   const settings = {
     MUSTER_STYLE: target.style,
     MUSTER_URL: target.url,
     MUSTER_SECRET: target.secretName,
     MUSTER_OWNER: batch.spec.configMap ? undefined : batch.metadata.uid,
     MUSTER_ON_ERROR: batch.spec.onError,
+    MUSTER_BATCH: batch.metadata.name,
+    MUSTER_TIME: batch.metadata.creationTimestamp?.replace(/[-:]/g, ""),
+    MUSTER_CONNECT_SECONDS: secondsLeft?.toString(),
+    // The patterns are on a line each. Kubernetes reads `$$` as `$`.
+    MUSTER_IGNORE_ERRORS: batch.spec.ignoreErrors
+      ?.map((pattern) => pattern.replaceAll("\n", "\\n").replaceAll("$", () => "$$"))
+      .join("\n"),
   };
   return {
     name: containerName,
@@ -72,7 +86,19 @@ function cliContainer(batch: Batch, target: Target): Container {
       ...Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
     ],
     resources: resourcesOf(batch),
-    volumeMounts: volumesOf(batch, target).map(({ name, mountPath }) => ({ name, mountPath })),
+    volumeMounts: volumesOf(batch, target).map(({ name, mountPath, readOnly }) => ({
+      name,
+      mountPath,
+      readOnly,
+    })),
+    // The script makes this file once it has connected. Most have by the first probe, which then records no Event.
+    readinessProbe: {
+      exec: { command: ["/bin/bash", "-c", `[[ -e ${paths.scratch}/connected ]]`] },
+      initialDelaySeconds: 8,
+      periodSeconds: 3,
+      timeoutSeconds: 10,
+    },
+    workingDir: batch.spec.workingDir,
     securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
   };
 }
@@ -104,11 +130,16 @@ export function batchJob(batch: Batch, target: Target, secondsLeft: number | und
           // No user is chosen here, because the image's own user differs between Infinispan versions.
           securityContext: {
             ...inherited,
+            fsGroup: batch.spec.fsGroup ?? inherited?.fsGroup,
             runAsNonRoot: inherited?.runAsUser !== 0,
             seccompProfile: { type: "RuntimeDefault" },
           },
-          containers: [cliContainer(batch, target)],
-          volumes: volumesOf(batch, target).map((volume) => ({ ...volume, mountPath: undefined })),
+          containers: [cliContainer(batch, target, secondsLeft)],
+          volumes: volumesOf(batch, target).map((volume) => ({
+            ...volume,
+            mountPath: undefined,
+            readOnly: undefined,
+          })),
         },
       },
     },

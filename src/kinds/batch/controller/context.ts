@@ -1,5 +1,5 @@
 import { Cache } from "../../../controller/cache.ts";
-import type { Environment } from "../../../controller/environment.ts";
+import type { Setup } from "../../../controller/reconciler.ts";
 import type { ParsedSpec } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";
 import type { Job, Pod } from "../../../kube/objects.ts";
@@ -17,7 +17,7 @@ export interface State {
 }
 
 /** What every pass of the Batch controller works with. */
-export interface ControllerContext extends Environment {
+export interface ControllerContext extends Setup {
   caches: Caches;
 }
 

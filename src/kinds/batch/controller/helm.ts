@@ -1,5 +1,4 @@
-import type { Container } from "../../../kube/objects.ts";
-import type { StatefulSet } from "../api/clusters.ts";
+import type { Container, StatefulSet } from "../../../kube/objects.ts";
 import { certificatesIn, nodeAffinityOf, type Target, type Unready } from "./target.ts";
 
 /** The labels that the chart puts on its StatefulSet. */

@@ -4,22 +4,30 @@ import { type Dependency } from "../../../controller/dependency-watch.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { containerProblem, oneLine } from "../../../controller/pods.ts";
 import { earliest } from "../../../controller/reconciler.ts";
-import { specToStart } from "../../../controller/spec.ts";
 import { latestWarningEvent } from "../../../controller/warning-events.ts";
 import { type Job, keyOf, type Pod } from "../../../kube/objects.ts";
 import { configMaps, jobs } from "../../../kube/resources.ts";
+import { isReplaced } from "../../../runs/api.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { type Batch, isFinal, type StoredBatch } from "../api/batch.ts";
 import { batchJob, jobDeadlineLagSeconds, scriptConfigMap } from "./children.ts";
 import type { Context, ControllerContext } from "./context.ts";
-import { failed, jobEnd, summarize } from "./phase.ts";
+import { cliStatus, failed, jobEnd, summarize } from "./phase.ts";
 import { resolve } from "./resolve.ts";
+import { checkedSpec } from "./runs.ts";
 import type { Observation } from "./status.ts";
 
 export interface Observed extends Observation {
   dependencies?: Dependency[];
   requeueAt?: number;
 }
+
+/** How long the CLI gets to connect, and its probe to notice, before status says that it has not. */
+const connectMs = 20_000;
+const connecting = {
+  reason: "Connecting",
+  message: "the server does not answer yet; the log has the cause",
+} as const;
 
 export function podOf({ caches }: ControllerContext, batch: StoredBatch, job: Job): Pod | undefined {
   return caches.pods.ownedBy(keyOf(batch)).find((pod) => isOwnedBy(pod, job));
@@ -49,18 +57,16 @@ async function latestPod(context: Context, batch: StoredBatch, job: Job): Promis
   return found.find((pod) => isOwnedBy(pod, job));
 }
 
-async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Observed> {
-  const pod = await latestPod(context, batch, job);
-  const summary = summarize(job, pod, batch.status ?? {});
-  // The controller enforces the deadline last. The pod's and the Job's own deadlines give more detail, but
-  // they do not apply to a suspended Job or to one that the Infinispan operator created.
-  const overdueAt = deadlineOf(batch) + 2 * jobDeadlineLagSeconds * 1000;
-  if (isFinal(summary.phase)) return { job, summary };
-  if (context.now() >= overdueAt)
-    return { job, summary: failed("DeadlineExceeded", `the deadline passed; ${summary.message}`) };
+/** The Event that explains why a Batch has not started, if its pod does not. It restores a script that has gone. */
+async function explainWait(
+  context: Context,
+  batch: StoredBatch,
+  job: Job,
+  starting: { pod?: Pod } | undefined,
+): Promise<string | undefined> {
+  const { pod } = starting ?? {};
   const isWaitUnexplained =
-    summary.reason === "Starting" &&
-    (pod ? pod.spec?.nodeName && !containerProblem(pod) : !job.spec?.suspend);
+    starting && (pod ? pod.spec?.nodeName && !containerProblem(pod) : !job.spec?.suspend);
   const warningEvent = await latestWarningEvent(
     context,
     context.state,
@@ -71,10 +77,36 @@ async function follow(context: Context, batch: StoredBatch, job: Job): Promise<O
       if (!(error instanceof BlockedError)) throw error;
     });
   }
+  return warningEvent;
+}
+
+async function follow(context: Context, batch: StoredBatch, job: Job): Promise<Observed> {
+  const pod = await latestPod(context, batch, job);
+  const summary = summarize(job, pod, batch.status ?? {});
+  // The controller enforces the deadline last. The pod's and the Job's own deadlines give more detail, but
+  // they do not apply to a suspended Job or to one that the Infinispan operator created.
+  const overdueAt = deadlineOf(batch) + 2 * jobDeadlineLagSeconds * 1000;
+  if (isFinal(summary.phase)) return { job, summary };
+  if (isReplaced(batch))
+    return { job, summary: failed("Replaced", `the next run was due; ${summary.message}`) };
+  if (context.now() >= overdueAt)
+    return { job, summary: failed("DeadlineExceeded", `the deadline passed; ${summary.message}`) };
+  const lateAt =
+    summary.reason === "Running" && !cliStatus(pod)?.ready
+      ? Date.parse(summary.startTime ?? "") + connectMs
+      : undefined;
+  if (lateAt && context.now() >= lateAt)
+    return { job, summary: { ...summary, ...connecting }, requeueAt: earliest(overdueAt) };
+  const warningEvent = await explainWait(
+    context,
+    batch,
+    job,
+    summary.reason === "Starting" ? { pod } : undefined,
+  );
   return {
     job,
     summary: { ...summary, message: warningEvent ?? summary.message },
-    requeueAt: earliest(context.state.eventPoll?.nextAt, overdueAt),
+    requeueAt: earliest(context.state.eventPoll?.nextAt, overdueAt, lateAt),
   };
 }
 
@@ -119,7 +151,7 @@ async function begin(context: Context, batch: Batch, deadline: number): Promise<
 export async function observe(context: Context, batch: StoredBatch): Promise<Observed> {
   const { client, caches, now } = context;
   const { metadata, status } = batch;
-  const job = status && (await findChild(client, caches.jobs, batch, shortName(metadata.name)));
+  const job = status?.phase && (await findChild(client, caches.jobs, batch, shortName(metadata.name)));
   if (job && [undefined, job.metadata.uid].includes(status.jobUID)) return follow(context, batch, job);
   if (status?.jobUID || status?.phase === "Running")
     return {
@@ -132,7 +164,9 @@ export async function observe(context: Context, batch: StoredBatch): Promise<Obs
         `another operator ended it as ${status?.phase}: ${oneLine(status?.reason)}`,
       ),
     };
-  const spec = specToStart(context.spec);
+  if (isReplaced(batch))
+    return { summary: failed("Replaced", `the next run was due; ${status?.message ?? "no line had run"}`) };
+  const spec = checkedSpec(context);
   const deadline = deadlineOf(batch);
   if (now() >= deadline)
     return {

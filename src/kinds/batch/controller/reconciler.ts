@@ -5,17 +5,19 @@ import { afterTimeToLive, earliest } from "../../../controller/reconciler.ts";
 import type { Job, KubeObject, Pod } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { jobs, pods } from "../../../kube/resources.ts";
+import { isUnrecordedRun, parentOrOwnKey, runEvents } from "../../../runs/history.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import type { StoredBatch } from "../api/batch.ts";
 import { batches, isFinal } from "../api/batch.ts";
 import { batchAnnotation, labels, scriptOwnerKey } from "../api/names.ts";
 import type { BatchSpec } from "../api/spec.ts";
-import { batchSpec } from "../api/spec.ts";
+import { batchSpec, isParent } from "../api/spec.ts";
 import { stopJob } from "./cleanup.ts";
 import type { Caches, Context, State } from "./context.ts";
 import { deadlineOf, observe, phaseBeforeJob } from "./observe.ts";
 import { isCreatedByMuster } from "./phase.ts";
+import { advanceParent, parentStatus } from "./runs.ts";
 import { eventsFor, recordedFinalPhase, statusOf, withFinalPhaseRestored } from "./status.ts";
 
 const openPhases = ["", "Initializing", "Initialized", "Running"];
@@ -71,15 +73,26 @@ async function reconcile(context: Context, batch: StoredBatch): Promise<Result<S
     };
   } catch (error) {
     if (!isRefusal(error) || batch.status?.jobUID) throw error;
-    return { status: { phase: "Initializing", ...batch.status, message: describeRefusal(error) }, error };
+    return {
+      status: {
+        ...batch.status,
+        phase: batch.status?.phase || "Initializing",
+        message: describeRefusal(error),
+      },
+      error,
+    };
   }
 }
 
 export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpec, State> {
-  const { watch, now } = setup;
+  const { watch, now, enqueue } = setup;
   const children = { labelSelector: labels.batch, ownerKey };
   const caches: Caches = {
-    batches: watch(batches, { ownerKey: keyOf }),
+    // A run is indexed under its parent, and a change to it starts a pass over both.
+    batches: watch(batches, {
+      ownerKey: (batch) => parentOrOwnKey(batches.kind, batch),
+      onSeen: (batch) => enqueue(keyOf(batch)),
+    }),
     jobs: watch(jobs, { ...children, trim: trimJob }),
     pods: watch(pods, { ...children, trim: trimPod }),
   };
@@ -89,17 +102,27 @@ export function createReconciler(setup: Setup): Reconciler<StoredBatch, BatchSpe
     newState: () => ({}),
     // The Infinispan operator may overwrite the phase, but it never sets `completionTime`.
     isFinished: ({ status }) => !!status?.completionTime,
-    isIgnored: (batch) => isLeftToUpstream(caches, batch),
-    reconcile: ({ object, state, spec }) => reconcile({ ...setup, caches, state, spec }, object),
-    whenBlocked: ({ object }, { isFinal, reason, message }) => ({
-      status: statusOf(
-        object,
-        { summary: { phase: isFinal ? "Failed" : phaseBeforeJob(object), reason, message } },
-        now(),
-      ),
-      requeueAt: reason === "OperatorOutdated" ? undefined : earliest(deadlineOf(object)),
-    }),
-    events: ({ status }, next) => eventsFor(status, next),
+    isIgnored: (batch) =>
+      !isParent(batch.spec) && (isUnrecordedRun(caches.batches, batch) || isLeftToUpstream(caches, batch)),
+    isUp: ({ spec, status }) => !!spec?.repeat && !!(spec.suspend || status?.nextScheduleTime),
+    reconcile: ({ object, state, spec }) =>
+      (isParent(object.spec) ? advanceParent : reconcile)({ ...setup, caches, state, spec }, object),
+    whenBlocked: ({ object }, { isFinal, reason, message }) => {
+      const summary = { phase: isFinal ? "Failed" : phaseBeforeJob(object), reason, message } as const;
+      if (isParent(object.spec))
+        return {
+          status: parentStatus(object, { ...object.status, nextScheduleTime: undefined }, summary, now()),
+        };
+      return {
+        status: statusOf(object, { summary }, now()),
+        requeueAt: reason === "OperatorOutdated" ? undefined : earliest(deadlineOf(object)),
+      };
+    },
+    events: ({ spec, status }, next) => (isParent(spec) ? runEvents : eventsFor)(status, next),
+    leaseKey: (key) => {
+      const batch = caches.batches.get(key);
+      return batch ? parentOrOwnKey(batches.kind, batch) : key;
+    },
     cleanUp: (batch) => ({
       status: batch.status && withFinalPhaseRestored(batch.status, now()),
       afterWrite:

@@ -1,8 +1,8 @@
 import { type Dependency, dependencyOn } from "../../../controller/dependency-watch.ts";
 import type { Client } from "../../../kube/client.ts";
-import { configMaps } from "../../../kube/resources.ts";
+import { configMaps, statefulSets } from "../../../kube/resources.ts";
 import type { Batch } from "../api/batch.ts";
-import { infinispans, statefulSets } from "../api/clusters.ts";
+import { infinispans } from "../api/clusters.ts";
 import { scriptKey } from "../api/names.ts";
 import { findRelease, releaseSelector, releaseTarget } from "./helm.ts";
 import { infinispanTarget } from "./infinispan.ts";

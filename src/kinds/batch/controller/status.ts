@@ -41,7 +41,7 @@ function isPhaseOverwritten(status: BatchStatus | undefined): boolean {
   return jobUID ? phase !== "Running" : !["Initialized", clusterUID ? "" : "Initializing"].includes(phase);
 }
 
-function conditionsOf({ phase, reason, message }: PhaseAndReason): NewCondition[] {
+export function conditionsOf({ phase, reason, message }: PhaseAndReason): NewCondition[] {
   const complete = reason === "Unverified" ? "Unknown" : phase === "Succeeded" ? "True" : "False";
   return [
     { type: "Complete", status: complete, reason, message },

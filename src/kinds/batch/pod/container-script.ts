@@ -1,9 +1,11 @@
+import backups from "./backups.sh";
 import connection from "./connection.sh";
 import main from "./main.sh";
 import output from "./output.sh";
+import rest from "./rest.sh";
 import session from "./session.sh";
 
-const files: Record<string, string> = { connection, output, session };
+const files: Record<string, string> = { backups, connection, output, rest, session };
 
 /**
  * The Batch container's script: main.sh with the files that it sources inlined, and without comments. Each

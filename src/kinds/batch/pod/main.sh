@@ -4,6 +4,8 @@
 source output.sh
 source connection.sh
 source session.sh
+source rest.sh
+source backups.sh
 
 # This script works on bytes and the CLI on UTF-8, whatever the image's locale.
 export -n LC_ALL
@@ -12,12 +14,13 @@ export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -Dfile.encoding=UTF-8 -Dstdout.enco
 number=0
 commands=0
 failures=0
+ignored=0
 # The commands, such as `cd` and `connect`, that a restarted CLI must repeat to return to the same context.
 context_commands=()
 
 # shellcheck disable=SC2329 # A trap calls this function.
 interrupted() {
-  ((number > 0)) || finish 143 OutcomeUnknown "no line had run"
+  ((number > 0)) || finish 143 OutcomeUnknown "no line had run${connect_error:+; cannot connect: $connect_error}"
   finish 143 OutcomeUnknown "it was stopped at line $number"
 }
 
@@ -40,13 +43,38 @@ is_schema_valid() {
 
 run_line() {
   [[ $is_running ]] || restart_cli
-  send_line "$1" log_line || return
+  if [[ $1 =~ ^\ *backup\ +create( |$) ]]; then
+    create_backup "$1"
+  elif [[ $1 =~ ^\ *backup\ +restore\  ]]; then
+    restore_backup "$1"
+  elif [[ $1 =~ ^\ *backup\ +get\  && $1 != *--no-content* && ! -w . ]]; then
+    error="the user $UID cannot write to $PWD; set workingDir to a volume's path, and fsGroup if need be"
+    false
+  else
+    send_line "$1" log_line
+  fi || return
   [[ ! $1 =~ ^\ *schema\ +(upload|--upload|-u) ]] || is_schema_valid || return
   [[ ! $1 =~ ^\ *connect( |$) ]] || is_connected || return
   [[ ! $1 =~ ^\ *(cd|cache|counter|container|encoding|connect|disconnect)( |$) ]] || context_commands+=("$1")
 }
 
+# grep -P takes all that RE2 does, and the controller has checked that the patterns use nothing more.
+is_ignored() {
+  local pattern
+  [[ $MUSTER_IGNORE_ERRORS ]] || return
+  while IFS= read -r pattern; do
+    LC_ALL=C.UTF-8 grep -aqP -e "$pattern" <<<"$error" && return
+  done <<<"$MUSTER_IGNORE_ERRORS"
+  return 1
+}
+
 record_failure() {
+  if is_ignored; then
+    ((++ignored))
+    log_line "muster: the error of line $number is ignored"
+    return
+  fi
+  add_http_status
   mask "$1"
   local shown=${masked:0:200}
   mask "$error"
@@ -60,6 +88,8 @@ trap : PIPE
 umask 077
 [[ -x $cli ]] || finish 1 StartFailed "the image has no $cli; use an Infinispan server image"
 [[ -e /etc/batch/batch ]] || finish 1 StartFailed "the ConfigMap has no key batch"
+# Only text in UTF-16 or UTF-32 has NUL bytes, and only then does this find its delimiter.
+IFS= read -r -d '' _ </etc/batch/batch && finish 1 StartFailed "the script is saved as UTF-16; save it as UTF-8"
 mapfile -t script </etc/batch/batch
 # The pod of a deleted Batch may start late, and mount the ConfigMap of a new Batch with the same name.
 if [[ $MUSTER_OWNER && -s /etc/batch/.muster-owner && $(</etc/batch/.muster-owner) != "$MUSTER_OWNER" ]]; then
@@ -68,7 +98,9 @@ fi
 script[0]=${script[0]#$'\xef\xbb\xbf'}
 for text in "${script[@]}"; do collect_secrets "$text"; done
 prepare_connection
+log_responses
 open_session || finish 1 ConnectionFailed "cannot connect${MUSTER_URL:+ to $MUSTER_URL}: $error"
+: >/muster/connected
 for text in "${script[@]}"; do
   ((++number))
   [[ ${text: -1} == $'\r' ]] && text=${text:0:-1}
@@ -77,4 +109,5 @@ for text in "${script[@]}"; do
   run_line "$text" || record_failure "$text"
 done
 ((failures == 0)) || finish 1 CommandFailed "$failures of $commands commands failed, first $first_failure"
-finish 0 Completed "$commands of $commands commands succeeded"
+((ignored == 0)) || note=", and $ignored had an error that ignoreErrors allows"
+finish 0 Completed "$((commands - ignored)) of $commands commands succeeded$note"

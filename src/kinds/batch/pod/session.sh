@@ -8,7 +8,7 @@ marker=muster-$RANDOM$RANDOM$RANDOM
 red=$'^\e\\[[0-9;]*(31|91)[0-9;]*m'
 colour=$'\e\\[[0-9;]*m'
 # From Infinispan 16.0.9, a CLI with no terminal prints only the server's errors in red. This matches its own.
-plain_error='^([A-Za-z]+(Exception|Error): |Batch error: )'
+plain_error='^([A-Za-z]+(Exception|Error): |Batch error: |ISPN[0-9]+: )'
 # Connection errors that waiting cannot cure. The last is how the CLI of 15.2 reports a refused login.
 permanent_error='[Cc]redentials|[Cc]ertif|not allowed|PKIX|[Kk]ey[Ss]tore|^Cannot read the array length because .* is null'
 is_running=
@@ -48,7 +48,7 @@ send_line() {
     IFS= read -r -u "$from_cli" line || is_running='' is_last=1
     [[ ${line: -1} == $'\r' ]] && line=${line:0:-1}
     [[ $line == *"$marker" ]] && line=${line%"$marker"} is_last=1
-    [[ ! $line && $is_last || $line == "Picked up JAVA_TOOL_OPTIONS"* ]] && continue
+    [[ ! $line && $is_last || $line == "Picked up "@(JAVA_TOOL|_JAVA)_OPTIONS* ]] && continue
     is_red=
     [[ ${line:0:20} =~ $red ]] && is_red=1
     for ((count = 0; count < 20; count++)); do
@@ -67,6 +67,22 @@ send_line() {
   done
   [[ $is_running ]] || error=${error:-the CLI ended: ${reply:-it gave no reason}}
   [[ ! $error ]]
+}
+
+# The CLI prints only the body of a refusal, which may be empty. Java's HTTP client can log each status to a file.
+log_responses() {
+  printf '%s\n' handlers=java.util.logging.FileHandler java.util.logging.FileHandler.{pattern=/muster/http.log,limit=100000} \
+    java.util.logging.FileHandler.formatter=java.util.logging.SimpleFormatter >/muster/logging.properties
+  # cli.sh names another log manager, and only this variable overrides a command line.
+  export _JAVA_OPTIONS="$_JAVA_OPTIONS -Djava.util.logging.manager=java.util.logging.LogManager"
+  _JAVA_OPTIONS+=" -Djava.util.logging.config.file=/muster/logging.properties -Djdk.httpclient.HttpClient.log=requests"
+}
+
+add_http_status() {
+  local status
+  [[ $error =~ ^(Error|Not\ Found):\ *$ ]] || return 0
+  status=$(sed -n 's/.*RESPONSE: (.*) \([0-9]*\) HTTP.*/\1/p' /muster/http.log 2>/dev/null | tail -n 1)
+  error="the server answered ${status:+HTTP $status }with no reason"
 }
 
 # Checks the connection by running the command `encoding`, because the CLI reports a failed connection in
@@ -97,12 +113,13 @@ connect() {
   return 1
 }
 
-# Connects, and retries for a minute, because the server, its DNS record or a sidecar proxy may still be
-# starting.
+# Connects, and retries until the Batch's deadline or else for a minute, because the server, its DNS record or a
+# sidecar proxy may still be starting.
 open_session() {
-  local pause=1 deadline=$((SECONDS + 60))
+  local pause=1 deadline=$((SECONDS + ${MUSTER_CONNECT_SECONDS:-60}))
   until connect; do
     [[ $SECONDS -lt $deadline && ! $is_permanent ]] || return 1
+    connect_error=$error
     mask "$error"
     echo "muster: not connected yet: $masked"
     sleep "$pause" &

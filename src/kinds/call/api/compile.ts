@@ -21,7 +21,7 @@ export interface CompiledCall extends Pacing {
   selector?: string;
   expectations: Expectation[];
   timeoutMs?: number;
-
+  startTimeoutMs?: number;
   recurrence?: Recurrence;
 }
 
@@ -79,6 +79,7 @@ export function compileCall(spec: CallSpec): { compiled: CompiledCall; problems:
     selector: read(["selector"], spec.selector, selectorText),
     expectations: expectationsOf(spec, read),
     timeoutMs: read(["timeout"], spec.timeout, timeoutOf),
+    startTimeoutMs: read(["startTimeout"], spec.startTimeout, timeoutOf),
     ...compilePacing(
       spec,
       read,

@@ -1,16 +1,19 @@
 import { pods } from "../../../kube/resources.ts";
+import { runAnnotations } from "../../../runs/api.ts";
 import type { AdmissionPolicy } from "../../../schema/admission.ts";
-import { needsRight, policySpec } from "../../../schema/admission.ts";
+import { changesAnnotation, needsRight, policySpec } from "../../../schema/admission.ts";
 import { calls } from "./call.ts";
-import { execPolicyName } from "./names.ts";
+import { admittedAnnotation, execPolicyName } from "./names.ts";
 import { execFields } from "./spec.ts";
 
-const applies = execFields.map((field) => `has(object.spec.${field})`).join(" || ");
+const isTriggered = changesAnnotation(runAnnotations.trigger);
+const applies = [...execFields.map((field) => `has(object.spec.${field})`), isTriggered].join(" || ");
+const isChanged = `object.spec != oldObject.spec || ${isTriggered} || ${changesAnnotation(admittedAnnotation)}`;
 
-const spec = policySpec(calls, { applies }, [
+const spec = policySpec(calls, { applies, isChanged }, [
   needsRight(
     { verb: "create", resource: pods, subresource: "exec" },
-    "a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace, as does one with env",
+    "a Call with selector, miniCluster or command needs the right to create pods/exec in its namespace, as do env, stdin and a trigger",
   ),
 ]);
 

@@ -3,12 +3,8 @@
 /** The label on a VirtualObject or a run that holds the name of the Call that owns it. */
 export const callLabel = "muster/call";
 
-export const annotations = {
-  /** The scheduled time of this run of a repeating Call. */
-  tick: "muster/tick",
-  /** Tells a run of a repeating Call to stop, because the next run is due. */
-  replaced: "muster/replaced",
-} as const;
+/** The annotation by which the author of a repeating Call has it checked again, after its policy was made again. */
+export const admittedAnnotation = "muster/admitted";
 
 /**
  * The name of the ValidatingAdmissionPolicy, and of its binding, that stops users from gaining `pods/exec`

@@ -62,6 +62,13 @@ const fields = z.strictObject({
     .record(matching(shellName, "the name of a variable", 253), z.string())
     .optional()
     .describe("Variables for the command. The container needs the program `env`."),
+  stdin: z.string().max(262_144).optional().describe("The command's standard input. It has none if unset."),
+  exitCodes: z
+    .array(int32(0, 255))
+    .min(1)
+    .max(256)
+    .optional()
+    .describe("The exit codes that count as success. Only 0 if unset."),
   expect: z
     .array(
       z.strictObject({
@@ -73,7 +80,19 @@ const fields = z.strictObject({
     .optional()
     .describe("An entry for each of `services`; otherwise one, for every pod."),
   mergeStderr: flag("Sends standard error to standard output, as Frisbee's terminal does."),
-  timeout: duration().optional().describe("How long each command may run."),
+  timeout: duration().optional().describe("How long each try of a command may run."),
+  startTimeout: duration().optional().describe("How long a job waits for its target before it fails."),
+  retries: int32(0, 100)
+    .optional()
+    .describe(
+      "How many more tries a job gets after a known failure. An unknown outcome is never tried again.",
+    ),
+  durable: flag("Runs the command detached in its pod, so that it outlives the operator and the connection."),
+  pick: z.enum(["all", "one"]).optional().describe("With `selector`: every pod, as if unset, or only one."),
+  notReady: z
+    .enum(["Wait", "Run", "Skip"])
+    .optional()
+    .describe("With `selector`: what to do about a pod that is not Ready, and a replica that has no pod."),
   concurrency: int32(1).optional().describe("How many commands may run at once. All if unset."),
   tolerate: z
     .strictObject({ failedJobs: z.int().min(1).optional().describe("How many jobs may fail.") })
@@ -113,6 +132,12 @@ const rules: Rule<CallSpec>[] = [
       !selector ||
       Object.keys(selector.matchLabels ?? {}).length + (selector.matchExpressions?.length ?? 0) > 0,
   },
+  ...(["pick", "notReady"] as const).map((field) => ({
+    field,
+    message: `${field} goes with selector`,
+    cel: `!has(self.${field}) || has(self.selector)`,
+    holds: (spec: CallSpec) => !spec[field] || !!spec.selector,
+  })),
   {
     field: "expect",
     message: "expect needs an entry for each of services, or else just one",
@@ -140,4 +165,4 @@ const editRules = Object.keys(fields.shape)
 export const callSpec = withRules(fields, rules, editRules);
 
 /** The fields that let a Call do more than run the callables that a Service's author declared. */
-export const execFields = ["selector", "miniCluster", "command", "env"] as const;
+export const execFields = ["selector", "miniCluster", "command", "env", "stdin"] as const;

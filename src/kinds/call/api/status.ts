@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { scheduleStatus } from "../../../frisbee/jobs/progress.ts";
 import { callable, lifecycle } from "../../../frisbee/lifecycle.ts";
+import { runsStatus } from "../../../runs/api.ts";
 import { flag, int32, text, textMap } from "../../../schema/fields.ts";
-import { conditions, instant, observedGeneration, time } from "../../../schema/status-fields.ts";
+import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
 
 /** Every value of a Call's `status.reason`, with its meaning. */
 export const reasons = {
@@ -26,11 +27,12 @@ export const reasons = {
 
 /** Every value of a failed job's `reason`. */
 export const jobReasons = {
-  CommandFailed: "The command exited with another code than 0.",
+  CommandFailed: "The command exited with a code that is not in `exitCodes`, which is 0 if unset.",
   OutputMismatch: "`expect` was not found in its output.",
   TimedOut: "`timeout` passed. The message says whether the process may still be running.",
-  NotRun: "The command did not start: its pod is gone, or the exec was refused.",
-  OutcomeUnknown: "The connection or the operator was lost. The command may have run, and is not run again.",
+  NotRun: "The command did not start: its pod is gone, `startTimeout` passed, or the exec was refused.",
+  OutcomeUnknown:
+    "The connection, the operator or the container was lost. The command may have run, and is not run again.",
   Cancelled: "It was stopped because the Call failed. It does not count as a failure.",
 } as const;
 export type JobReason = keyof typeof jobReasons;
@@ -39,6 +41,9 @@ export type JobReason = keyof typeof jobReasons;
 export const outcome = z.object({
   reason: text("Why it failed, in one word."),
   exitCode: int32(0).optional().describe("The command's exit code, if it has one."),
+  attempts: int32(2)
+    .optional()
+    .describe("How many tries it had, if more than one. The rest describes the last."),
   startTime: time("When it started, to the millisecond."),
   completionTime: time("When it ended."),
   outputs: textMap("What the named groups of `expect` matched."),
@@ -47,7 +52,7 @@ export const outcome = z.object({
 
 const result = z.object({
   target: z.string().describe("The pod."),
-  uid: text("Until the job starts: the UID of the pod, or of its Service."),
+  uid: text("Until the job starts, or a durable one ends: the UID of the pod, or of its Service."),
   entry: int32(0).optional().describe("Its position in `services`, where a macro has moved it."),
   phase: text("Unset until the job is scheduled."),
   message: text("Why it failed, or what did not match."),
@@ -58,15 +63,6 @@ const result = z.object({
 
 export type Result = z.output<typeof result>;
 
-const run = z.object({
-  name: z.string().describe("The Call that is this run."),
-  scheduledTime: instant.describe("Its tick."),
-  phase: text("Its phase."),
-  message: text("Its message."),
-});
-
-export type Run = z.output<typeof run>;
-
 export const callStatus = z.object({
   ...lifecycle,
   results: z.array(result).optional().describe("An entry for each job. Entry 0 is the job `<name>-1`."),
@@ -75,10 +71,12 @@ export const callStatus = z.object({
     description: "Each job's callable, as it was at the start. Left out above 128 KiB.",
   }),
   ...scheduleStatus,
+  ...runsStatus,
   lastScheduleTime: time("When that job started. With `repeat`, the tick of the last run."),
-  runs: z.array(run).optional().describe("With `repeat`: the runs that are kept, oldest first."),
-  nextScheduleTime: time("With `repeat`: the next tick."),
-  lastMissedTime: time("With `repeat`: the last tick that passed its deadline."),
+  skipped: z
+    .array(z.string())
+    .optional()
+    .describe("The first 100 pods and missing replicas that got no job because of `notReady`."),
   observedGeneration,
   conditions: conditions(
     "`Complete`, `Failed`, `InvalidSpec`, `LastRunSucceeded`, `OperatorOutdated`, and Frisbee's `AllJobsAreScheduled`, `AllJobsAreCompleted` and `UnexpectedTermination`.",

@@ -34,3 +34,18 @@ export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelS
   });
   return terms.join(",");
 }
+
+export function isSelected(
+  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
+  labels: Record<string, string> = {},
+): boolean {
+  const holds = ({ key, operator, values = [] }: (typeof matchExpressions)[number]): boolean => {
+    const isFound =
+      Object.hasOwn(labels, key) && (operator.includes("Exist") || values.includes(labels[key]!));
+    return isFound === (operator === "In" || operator === "Exists");
+  };
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every(holds)
+  );
+}

@@ -13,7 +13,7 @@ const status = z.object({
   data: textMap("`info`, and the last 4096 bytes of `stdout` and `stderr`."),
   claim: text("Identifies the one attempt that may run the command."),
   outcome: outcome.optional().describe("How the command went."),
-  conditions: conditions("Never set."),
+  conditions: conditions("Never set.", ""),
 });
 
 export type JobStatus = z.output<typeof status>;

@@ -1,7 +1,7 @@
 import { jobName } from "../../../frisbee/names.ts";
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 import type { StoredCall } from "../api/call.ts";
-import type { Result, Run } from "../api/status.ts";
+import type { Result } from "../api/status.ts";
 
 function elapsed({ startTime, completionTime }: Result, now: number): string {
   const ms = (completionTime ? Date.parse(completionTime) : now) - Date.parse(startTime ?? "");
@@ -40,14 +40,4 @@ export function resultTable({ metadata, status }: StoredCall, most: number, now:
     ];
   });
   return table([["JOB", "TARGET", "RESULT", "EXIT", "TIME", "OUTPUT"], ...rows]);
-}
-
-export function runTable(runs: Run[]): string {
-  const rows = runs.map(({ name, scheduledTime, phase = "", message = "" }) => [
-    `call/${name}`,
-    scheduledTime,
-    phase,
-    printable(message),
-  ]);
-  return table([["RUN", "SCHEDULED", "PHASE", "MESSAGE"], ...rows]);
 }

@@ -1,9 +1,9 @@
 import { isOwnedBy } from "../../../controller/ownership.ts";
-import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { invalidSpecCondition, jobName } from "../../../frisbee/names.ts";
 import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { ignoring } from "../../../kube/errors.ts";
+import { describeRuns, isObserved, latestRun } from "../../../runs/view.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -14,6 +14,7 @@ import {
   type FollowOptions,
   hasFinished,
   type LogFlags,
+  type Stored,
   type View,
 } from "../../../terminal/view.ts";
 import { calls, type StoredCall } from "../api/call.ts";
@@ -21,7 +22,8 @@ import { callLabel } from "../api/names.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 import { virtualObjects } from "../api/virtual-object.ts";
 import { isDisposable } from "../controller/children.ts";
-import { resultTable, runTable } from "./tables.ts";
+import { LiveOutput } from "./live-output.ts";
+import { resultTable } from "./tables.ts";
 
 async function recordsOf(client: Client, call: StoredCall): Promise<VirtualObject[]> {
   const { namespace, name } = call.metadata;
@@ -50,15 +52,26 @@ async function withFullerOutput(client: Client, call: StoredCall): Promise<Store
 
 async function follow(call: StoredCall, options: FollowOptions): Promise<StoredCall> {
   const { client, signal } = options;
-  const isCurrent = ({ metadata, status }: StoredCall): boolean =>
-    status?.observedGeneration === metadata.generation;
-  const last = await followProgress(calls, call, options, {
-    isDone: call.spec?.repeat ? isCurrent : hasFinished,
-    showResult: async (seen) => {
-      if (seen.status?.results)
-        print(resultTable(await withFullerOutput(client, seen), Infinity, Date.now()));
+  const live = new LiveOutput(client, signal);
+  options.localOutput.on("output", (output) => output.uid === call.metadata.uid && live.write(output));
+  const onChange = (seen: Stored): void => {
+    options.onChange(seen);
+    live.followDurable(seen);
+  };
+  const last = await followProgress(
+    calls,
+    call,
+    { ...options, onChange },
+    {
+      isDone: call.spec?.repeat ? isObserved : hasFinished,
+      showResult: async (seen) => {
+        await live.finish(hasFinished(seen));
+        // A terminal has just shown the output.
+        const lines = live.hasPrinted && process.stdout.isTTY && process.stderr.isTTY ? 1 : Infinity;
+        if (seen.status?.results) print(resultTable(await withFullerOutput(client, seen), lines, Date.now()));
+      },
     },
-  });
+  );
   // This process may be the Call's controller, so it waits until the VirtualObjects have been cleaned up.
   for (let polls = 0; hasFinished(last) && !last.spec?.suspend && polls < 300 && !signal.aborted; polls++) {
     if (!(await recordsOf(client, last)).some((record) => isDisposable(last, record))) break;
@@ -67,30 +80,19 @@ async function follow(call: StoredCall, options: FollowOptions): Promise<StoredC
   return last;
 }
 
-/**
- * Finds the run whose output `logs` shows for a repeating Call: the latest, though without `follow` one that
- * has ended is preferred.
- */
-async function latestRun(client: Client, call: StoredCall, follow: boolean | undefined): Promise<StoredCall> {
-  const { namespace } = call.metadata;
-  const runs = call.status?.runs ?? [];
-  const name = ((follow ? undefined : runs.findLast(({ phase }) => isFinal(phase))) ?? runs.at(-1))?.name;
-  const run = name && (await client.get(calls, { namespace, name }));
-  if (!run) throw new Error(`${call.metadata.name} has had no run (${describeStatus(call)})`);
-  return run;
-}
-
 async function logs(
   client: Client,
   target: StoredCall,
   { follow, tail = Infinity, container }: LogFlags,
 ): Promise<void> {
   if (container) throw new InputError("a Call has no containers");
-  let call = target.spec?.repeat ? await latestRun(client, target, follow) : target;
+  let call = target.spec?.repeat ? await latestRun(client, calls, target, follow) : target;
   if (follow && !hasFinished(call)) {
     const signal = interruptSignal();
     printStderr(`${call.metadata.name}: ${describeStatus(call)}`);
-    call = await watchUntil(client, calls, call, { signal });
+    const live = new LiveOutput(client, signal);
+    call = await watchUntil(client, calls, call, { signal, onChange: (seen) => live.followDurable(seen) });
+    await live.finish(hasFinished(call));
     if (!hasFinished(call)) process.exitCode = signal.aborted ? (signal.reason as number) : 1;
   }
   if (!call.status?.results) throw new Error(`${call.metadata.name} has no jobs (${describeStatus(call)})`);
@@ -100,7 +102,9 @@ async function logs(
 export const callView: View<StoredCall> = {
   resource: calls,
   canSuspend: true,
-  needsCurrentController: ({ status }) => !!status?.results?.some(({ phase }) => phase === "Running"),
+  hasRuns: ({ spec }) => !!spec?.repeat,
+  needsCurrentController: ({ spec, status }) =>
+    !spec?.durable && !!status?.results?.some(({ phase }) => phase === "Running"),
   follow,
   exitCode: ({ status }) => {
     if (status?.phase !== "Failed") return 0;
@@ -113,9 +117,8 @@ export const callView: View<StoredCall> = {
   fraction: ({ status: { results } = {} }) =>
     results ? `${results.filter(({ phase }) => phase === "Success").length}/${results.length}` : "",
   describe: (call, _pods, now) => {
-    const { runs = [], results } = call.status ?? {};
-    if (runs.length > 0) return ["", runTable(runs)];
-    return results ? ["", resultTable(call, 1, now)] : [];
+    if (call.spec?.repeat) return describeRuns(calls, call, now);
+    return call.status?.results ? ["", resultTable(call, 1, now)] : [];
   },
   logs,
 };

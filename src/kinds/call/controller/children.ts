@@ -1,9 +1,9 @@
 import { isOwnedBy, ownerReferences } from "../../../controller/ownership.ts";
 import { jobName, labels } from "../../../frisbee/names.ts";
-import { type KubeObject, type Metadata, timestamp } from "../../../kube/objects.ts";
+import type { KubeObject, Metadata } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { calls, type StoredCall } from "../api/call.ts";
-import { annotations, callLabel } from "../api/names.ts";
+import { callLabel } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
 
@@ -37,14 +37,10 @@ export function isDisposable(ended: StoredCall, { metadata, status }: VirtualObj
   return status?.phase !== "Failed" || status.outcome?.reason === "Cancelled";
 }
 
-/**
- * Builds one run of a repeating Call. The run is named after its scheduled time, so that one tick cannot
- * start two runs.
- */
-export function runOf(call: KubeObject, spec: CallSpec, tick: number): StoredCall {
-  const metadata = childMetadata(call, `${call.metadata.name}-${Math.floor(tick / 1000)}`);
+/** Builds one run of a repeating Call. */
+export function runOf(call: KubeObject, spec: CallSpec, { name, annotations }: Metadata): StoredCall {
   return {
-    metadata: { ...metadata, annotations: { [annotations.tick]: timestamp(tick) } },
+    metadata: { ...childMetadata(call, name), annotations },
     spec: { ...spec, repeat: undefined, suspend: undefined },
   };
 }

@@ -22,6 +22,11 @@ function isUnstarted({ state }: Context, index: number, { status }: VirtualObjec
   return !status?.phase || (status.claim === state.claim && !state.launched.has(index));
 }
 
+/** Whether any controller can take the running jobs over. That takes a spec which it can read. */
+function isDurable({ state }: Context): boolean {
+  return !!state.compiled?.value.spec.durable;
+}
+
 /** Returns the current status of a scheduled job, or `undefined` if the job has yet to start. */
 async function inspect(context: Context, index: number, known: Result): Promise<JobStatus | undefined> {
   const { client, caches, executions, call, now } = context;
@@ -37,6 +42,7 @@ async function inspect(context: Context, index: number, known: Result): Promise<
   }
   if (isRunningHere || isFinal(record.status?.phase)) return { phase: "Running", ...record.status };
   if (isUnstarted(context, index, record)) return undefined;
+  if (isDurable(context)) return record.status;
   const status = endedStatus(
     record.status,
     unknown("its controller was lost; the process may still be running"),
@@ -46,13 +52,16 @@ async function inspect(context: Context, index: number, known: Result): Promise<
   return status;
 }
 
-/** Brings the results up to date with the VirtualObjects, and fails the jobs that no one is running. */
+/** Brings the results up to date with the VirtualObjects, and fails the jobs that no one is running or can take over. */
 export function collect(context: Context, results: Result[]): Promise<Result[]> {
   return awaitAll(
     results.map(async (known, index) => {
       if (!known.phase || isFinal(known.phase)) return known;
       const status = await inspect(context, index, known);
-      return status ? resultOf(known, status, results.length) : known;
+      if (!status) return known;
+      // A controller that takes a job over must know its pod.
+      const uid = isDurable(context) && !isFinal(status.phase) ? known.uid : undefined;
+      return { ...resultOf(known, status, results.length), uid };
     }),
   );
 }

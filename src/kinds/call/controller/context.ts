@@ -13,7 +13,7 @@ export interface Caches {
   jobs: Cache<VirtualObject>;
 }
 
-/** What this process knows of one unfinished Call. If it is lost, the running jobs end as unknown, and none is run again. */
+/** What this process knows of one unfinished Call. If it is lost, the running jobs that are not durable end as unknown, and none is run again. */
 export interface State {
   /** The compiled spec, and the parsed spec that it was compiled from. */
   compiled?: { from: CallSpec; value: CompiledCall };
@@ -22,6 +22,8 @@ export interface State {
   /** The indexes of the jobs that this process has started. */
   launched: Set<number>;
   isAdmitted?: boolean;
+  /** When this process first found the targets missing. */
+  waitingSince?: number;
   pollers: Map<string, QueryPoller>;
   /** The arguments to put before a command, which connect it to the runtime of the target MiniCluster. */
   execPrefix?: string[];

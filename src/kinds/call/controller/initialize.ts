@@ -8,15 +8,37 @@ import type { CallStatus } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
 import type { Pass } from "./context.ts";
 import { parentOf } from "./context.ts";
-import { rankTargets, selectedTargets } from "./targets/pods.ts";
+import { rankTargets } from "./targets/pods.ts";
+import { type Chosen, selectedTargets } from "./targets/selected.ts";
 import { serviceTargets } from "./targets/services.ts";
 
+async function findTargets(pass: Pass): Promise<Chosen> {
+  const { client, call, compiled } = pass;
+  if (compiled.spec.selector) return selectedTargets(pass);
+  const find = compiled.spec.services ? serviceTargets : rankTargets;
+  return { targets: await find(client, call.metadata.namespace ?? "", compiled) };
+}
+
+/** Holds a wait for the targets to `startTimeout`. */
+function limitWait({ compiled, state, now }: Pass, error: unknown): never {
+  if (!(error instanceof WaitError) || !compiled.startTimeoutMs) throw error;
+  const leftMs = (state.waitingSince ??= now()) + compiled.startTimeoutMs - now();
+  if (leftMs <= 0)
+    throw new TerminalError(
+      `the startTimeout of ${compiled.spec.startTimeout} passed while ${error.message}`,
+    );
+  throw new WaitError(error.message, {
+    ...error.until,
+    delayMs: Math.min(leftMs, error.until.delayMs ?? Infinity),
+  });
+}
+
 /**
- * Fixes the Call's list of jobs, and throws a `WaitError` until every target is running. No command runs
+ * Fixes the Call's list of jobs, and throws a `WaitError` until its targets are there. No command runs
  * before this status is stored.
  */
 export async function initialize(pass: Pass): Promise<CallStatus> {
-  const { client, call, compiled, state } = pass;
+  const { call, compiled, state } = pass;
   const { spec, event, until } = compiled;
   if (call.status?.queuedJobs)
     throw new TerminalError(
@@ -28,8 +50,7 @@ export async function initialize(pass: Pass): Promise<CallStatus> {
   const readings = [event, until].flatMap((trigger) =>
     trigger ? [readTrigger(parentOf(pass), trigger, noJobs)] : [],
   );
-  const find = spec.services ? serviceTargets : spec.selector ? selectedTargets : rankTargets;
-  const targets = await find(client, call.metadata.namespace ?? "", compiled);
+  const { targets, skipped = [] } = await findTargets(pass).catch((error: unknown) => limitWait(pass, error));
   const unanswered = readings.find(({ holds }) => holds === undefined);
   if (unanswered) throw new WaitError(unanswered.note, unanswered);
   if (targets.length > maximumJobs)
@@ -41,6 +62,7 @@ export async function initialize(pass: Pass): Promise<CallStatus> {
       uid: metadata.uid,
       entry: entry === index ? undefined : entry,
     })),
+    skipped: skipped.length > 0 ? skipped.slice(0, 100) : undefined,
     queuedJobs: queueIfSmall(queue),
     scheduledJobs: -1,
     expectedTimeline: expectedTimeline(call, spec.schedule?.timeline, targets.length),

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { controllerKey, controllerOf } from "../../../controller/ownership.ts";
+import { controllerKey } from "../../../controller/ownership.ts";
 import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
 import { inBatches } from "../../../frisbee/children.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { finalizers } from "../../../frisbee/names.ts";
 import { Client } from "../../../kube/client.ts";
-import type { KubeObject } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
+import { isUnrecordedRun, parentOrOwnKey } from "../../../runs/history.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import type { StoredCall } from "../api/call.ts";
 import { calls } from "../api/call.ts";
@@ -17,7 +17,6 @@ import { virtualObjects } from "../api/virtual-object.ts";
 import { isDisposable } from "./children.ts";
 import type { Caches, State } from "./context.ts";
 import { Executions } from "./execution/executions.ts";
-import { isUnrecordedRun } from "./runs.ts";
 import { eventsFor } from "./status/events.ts";
 import { blockedStep, step } from "./step.ts";
 
@@ -26,11 +25,6 @@ import { blockedStep, step } from "./step.ts";
  * result, so jobs that end close together should share one pass.
  */
 const intervalMsPerJob = 1;
-
-/** For a run of a repeating Call, the key of that Call. For any other Call, its own key. */
-function parentOrOwnKey(call: KubeObject): string {
-  return controllerOf(call)?.kind === calls.kind ? controllerKey(call) : keyOf(call);
-}
 
 /** Deletes the VirtualObjects that a finished Call no longer needs. */
 async function deleteDisposableJobs(client: Client, caches: Caches, call: StoredCall): Promise<void> {
@@ -44,7 +38,10 @@ export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec,
   const executions = new Executions(log);
   const caches: Caches = {
     // A run is indexed under its repeating Call, and a change to it starts a pass over both.
-    calls: watch(calls, { ownerKey: parentOrOwnKey, onSeen: (call) => enqueue(keyOf(call)) }),
+    calls: watch(calls, {
+      ownerKey: (call) => parentOrOwnKey(calls.kind, call),
+      onSeen: (call) => enqueue(keyOf(call)),
+    }),
     jobs: watch(virtualObjects, { labelSelector: callLabel, ownerKey: controllerKey }),
   };
   const shared = { ...setup, caches, executions };
@@ -55,24 +52,29 @@ export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec,
     // A repeating Call that has failed is tried again when it is edited.
     isFinished: ({ metadata, spec, status }) =>
       isFinal(status?.phase) && (!spec?.repeat || status?.observedGeneration === metadata.generation),
-    isIgnored: (call) => isUnrecordedRun(caches, call),
+    isIgnored: (call) => isUnrecordedRun(caches.calls, call),
+    isUp: ({ spec, status }) => !!spec?.repeat && !!(spec.suspend || status?.nextScheduleTime),
     reconcile: ({ object, state, spec }) => step({ ...shared, state, call: object }, spec),
     whenBlocked: ({ object, state }, error) => blockedStep({ ...shared, state, call: object }, error),
     events: eventsFor,
     cleanUp: (call) => deleteDisposableJobs(client, caches, call),
-    milestones: ["phase", "reason", "scheduledJobs", "lastScheduleTime", "lastMissedTime"],
+    milestones: ["phase", "reason", "scheduledJobs", "lastScheduleTime", "lastMissedTime", "requestedRuns"],
     minIntervalMs: ({ metadata, status }) =>
       executions.hasAny(metadata.uid) ? (status?.results?.length ?? 0) * intervalMsPerJob : 0,
     upstreamFinalizer: finalizers.call,
     leaseKey: (key) => {
       const call = caches.calls.get(key);
-      return call ? parentOrOwnKey(call) : key;
+      return call ? parentOrOwnKey(calls.kind, call) : key;
     },
     onForget: (uid, cause) =>
       void executions.stop(
         uid,
         cause === "taken"
-          ? { reason: "OutcomeUnknown", message: "outcome unknown: another controller took the Call over" }
+          ? {
+              reason: "OutcomeUnknown",
+              message: "outcome unknown: another controller took the Call over",
+              isHandover: true,
+            }
           : { reason: "Cancelled", message: "cancelled" },
       ),
     close: () => executions.close(),

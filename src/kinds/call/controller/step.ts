@@ -5,16 +5,17 @@ import { FieldError, TerminalError, timeAfter, WaitError } from "../../../frisbe
 import type { PhaseAndReason } from "../../../frisbee/jobs/phase.ts";
 import { failed, failureFromJobs } from "../../../frisbee/jobs/phase.ts";
 import { statusOf } from "../../../frisbee/jobs/status.ts";
+import { isReplaced } from "../../../runs/api.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import { compileCall } from "../api/compile.ts";
-import { annotations } from "../api/names.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { CallStatus } from "../api/status.ts";
+import { advanceCall } from "./advance.ts";
 import { collect } from "./collect.ts";
 import type { CallResult, Context, Pass } from "./context.ts";
 import { initialize } from "./initialize.ts";
-import { advanceCall } from "./launch.ts";
+import { inheritJobs } from "./launch.ts";
 import { advanceRepeating } from "./runs.ts";
 
 const suspendedNote = "spec.suspend is set";
@@ -58,7 +59,7 @@ function fail(
     uid: undefined,
     phase: phase === "Pending" ? undefined : phase,
   }));
-  return { status: statusOf({ ...progress, results }, failure, now()) };
+  return { status: statusOf({ ...progress, results, nextScheduleTime: undefined }, failure, now()) };
 }
 
 function waitingStatus({ call: { spec }, now }: Context, progress: CallStatus, message: string): CallStatus {
@@ -69,12 +70,14 @@ function waitingStatus({ call: { spec }, now }: Context, progress: CallStatus, m
 
 async function chooseStep(pass: Pass, progress: CallStatus): Promise<CallResult> {
   const { call, compiled, state, pauseReason } = pass;
-  if (compiled.recurrence) return advanceRepeating(pass, compiled.recurrence);
-  const isReplaced = call.metadata.annotations?.[annotations.replaced];
+  if (compiled.recurrence) return advanceRepeating(pass);
   const failure =
     state.pendingFailure ??
-    (isReplaced
-      ? failed("the next run was due", "Replaced")
+    (isReplaced(call)
+      ? failed(
+          `the next run was due${progress.reason === "WaitingForTarget" ? `; ${progress.message}` : ""}`,
+          "Replaced",
+        )
       : failureFromJobs(call.metadata.name, compiled.spec, progress.results ?? []));
   if (failure) return fail(pass, progress, failure);
   if (progress.results) return advanceCall(pass, progress);
@@ -89,7 +92,9 @@ export async function step(context: Context, spec: ParsedSpec<CallSpec>): Promis
     spec.state === "newer" ? spec.message : compiled.spec.suspend ? suspendedNote : undefined;
   const progress = await currentProgress(context);
   try {
-    return await chooseStep({ ...context, compiled, pauseReason }, progress);
+    const pass = { ...context, compiled, pauseReason };
+    if (compiled.spec.durable) await inheritJobs(pass, progress);
+    return await chooseStep(pass, progress);
   } catch (error) {
     if (error instanceof TerminalError)
       return fail(context, progress, {

@@ -14,7 +14,7 @@ import {
 import { isOn, isSet, type Rule, withRules } from "../../../schema/rules.ts";
 import type { Spec } from "./spec.ts";
 import type { VolumeSpec } from "./volume.ts";
-import { volume, volumeSources } from "./volume.ts";
+import { type volume, volumeSources, volumes } from "./volume.ts";
 
 export type SecurityContext = k8s.V1SecurityContext & {
   addCapabilities?: string[];
@@ -47,12 +47,6 @@ const commands = z.strictObject({
     "A script to run as it is written, with its `#!` line honoured. It is bash if it has none.",
   ),
 });
-
-const volumes = z
-  .record(z.string(), volume)
-  .refine((map) => Object.keys(map).length <= 64, "must have at most 64 entries")
-  .meta({ maxProperties: 64 })
-  .optional();
 
 const fields = z.strictObject({
   name: emptyOr(dnsLabel, "lower-case letters, digits and dashes", 63).describe(

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Volume } from "../../../kube/objects.ts";
 import { emptyOr, offByDefault, quantityPattern, text, textMap } from "../../../schema/fields.ts";
 import { isOn, isSet, withRules } from "../../../schema/rules.ts";
 
@@ -41,3 +42,29 @@ export const volume = withRules(fields, [
     holds: ({ path, emptyDir }) => !!path || emptyDir,
   },
 ]);
+
+export const volumes = z
+  .record(z.string(), volume)
+  .refine((map) => Object.keys(map).length <= 64, "must have at most 64 entries")
+  .meta({ maxProperties: 64 })
+  .optional();
+
+/** The source of a Kubernetes volume, if this one names any. */
+export function sourceOf(volume: VolumeSpec): Omit<Volume, "name"> | undefined {
+  const { csiDriver, secretName, hostPath, configMapName, claimName, emptyDirMedium: medium } = volume;
+  const items = volume.items && Object.entries(volume.items).map(([key, path]) => ({ key, path }));
+  if (csiDriver)
+    return {
+      csi: { driver: csiDriver, volumeAttributes: volume.csiDriverAttributes, readOnly: volume.readOnly },
+    };
+  if (secretName) return { secret: { secretName, items } };
+  if (volume.emptyDir) {
+    const sizeLimit = volume.emptyDirSizeLimit || undefined;
+    return {
+      emptyDir: { medium: medium?.toLowerCase() === "memory" ? "Memory" : medium || undefined, sizeLimit },
+    };
+  }
+  if (hostPath) return { hostPath: { path: hostPath } };
+  if (configMapName) return { configMap: { name: configMapName, items } };
+  return claimName ? { persistentVolumeClaim: { claimName } } : undefined;
+}

@@ -77,7 +77,7 @@ async function reconcile(context: Context, cluster: StoredMiniCluster): Promise<
   const observation = await observe(context, cluster);
   // When the queue is backed up, every new MiniCluster gets its Job before any gets a status. That is safe because
   // the Job's finalizer keeps the Job until status has recorded it.
-  if (isFirst && observation.job && !cluster.status && context.isBusy()) return { requeueAt: now() };
+  if (isFirst && observation.job && !cluster.status?.phase && context.isBusy()) return { requeueAt: now() };
   return {
     status: statusFor(context, cluster, observation),
     requeueAt: observation.requeueAt,
@@ -136,6 +136,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     parseSpec: (stored) => parseSpec(specSchema, stored),
     newState: () => ({ foreignServices: new Map() }),
     isFinished: ({ status }) => isFinal(status?.phase),
+    isUp: ({ spec, status }) =>
+      !!(spec as { interactive?: boolean }).interactive && status?.phase === "Running",
     isIgnored: wasStartedElsewhere,
     reconcile: ({ object, state, spec }) => {
       states.set(object.metadata.uid, state);

@@ -1,6 +1,6 @@
 import { pods } from "../../../kube/resources.ts";
 import type { AdmissionPolicy } from "../../../schema/admission.ts";
-import { needsRight, policySpec } from "../../../schema/admission.ts";
+import { changesAnnotation, needsRight, policySpec } from "../../../schema/admission.ts";
 import { batches } from "../../batch/api/batch.ts";
 import { execFields } from "../../call/api/spec.ts";
 import { faultPolicies } from "../../chaos/api/policy.ts";
@@ -13,9 +13,7 @@ import { resumeAnnotation, scenarios } from "./status.ts";
 export const stepsPolicyName = "muster-scenario-steps";
 
 /** Resuming runs the actions again, so it needs the same rights as creating them. */
-const resumeToken = (object: string): string =>
-  `${object}.metadata.?annotations[?'${resumeAnnotation}'].orValue('')`;
-const isChanged = `object.spec != oldObject.spec || ${resumeToken("object")} != ${resumeToken("oldObject")}`;
+const isChanged = `object.spec != oldObject.spec || ${changesAnnotation(resumeAnnotation)}`;
 
 const anyAction = (test: string): string => `object.spec.actions.exists(a, ${test})`;
 
@@ -27,7 +25,7 @@ const needsExec = anyAction(
 const checks = [
   needsRight(
     { verb: "create", resource: pods, subresource: "exec", unless: `!${needsExec}` },
-    "a Scenario with a Call that has selector, miniCluster, command, env, matrix or use needs the right to create pods/exec in its namespace",
+    "a Scenario with a Call that has selector, miniCluster, command, env, stdin, matrix or use needs the right to create pods/exec in its namespace",
   ),
   ...[miniClusters, batches].map((resource) =>
     needsRight(
@@ -44,5 +42,9 @@ export const scenarioPolicies: AdmissionPolicy[] = [
 
 /** Whether the first policy checks anything because of this action. */
 export function isGuarded({ call, matrix, use, minicluster, batch }: Action): boolean {
-  return !!(minicluster ?? batch ?? (call && (matrix ?? use ?? execFields.some((field) => call[field]))));
+  return !!(
+    minicluster ??
+    batch ??
+    (call && (matrix ?? use ?? execFields.some((field) => call[field] !== undefined)))
+  );
 }

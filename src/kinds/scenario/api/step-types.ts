@@ -12,6 +12,7 @@ import type { Problem } from "../../../schema/rules.ts";
 import { checkRules } from "../../../schema/rules.ts";
 import type { StoredBatch } from "../../batch/api/batch.ts";
 import { batches } from "../../batch/api/batch.ts";
+import { compileBatch } from "../../batch/api/compile.ts";
 import { labels as batchLabels } from "../../batch/api/names.ts";
 import type { BatchSpec } from "../../batch/api/spec.ts";
 import { batchSpec } from "../../batch/api/spec.ts";
@@ -229,9 +230,9 @@ const batch: StepType<BatchSpec, StoredBatch> = {
   body: batchSpec,
   isPrefixed: true,
   hasEnvironment: true,
-  endsByItself: () => true,
+  endsByItself: ({ repeat }) => !repeat,
   podLabel: batchLabels.batch,
-  problemsOf: () => [],
+  problemsOf: (child) => compileBatch(child.spec).problems,
   specOf: (body, { env }) => ({ ...body, env: withEnv(body.env, env) }),
   stateOf: ({ status }) => {
     const { phase, message = "it has no status yet", startTime, completionTime, conditions } = status ?? {};

@@ -42,6 +42,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
     parseSpec: (spec) => parseSpec(serviceSpec, spec),
     newState: () => ({}),
     isFinished: ({ status }) => isFinal(status?.phase),
+    isUp: ({ status }) => !!status?.ready,
     reconcile: async (pass) => {
       const { summary, pod, requeueAt } = await observe({ ...setup, ...pass, caches });
       return {

@@ -1,14 +1,17 @@
-import { randomUUID } from "node:crypto";
-import { PassThrough } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 import { backoffMs, pause } from "../../../../kube/backoff.ts";
 import type { Client } from "../../../../kube/client.ts";
 import { ApiError, hasStatus, messageOf } from "../../../../kube/errors.ts";
-import { type ExecOptions, type ExecResult, exec } from "../../../../kube/exec.ts";
+import { type ExecResult, exec } from "../../../../kube/exec.ts";
 import type { KubeObject } from "../../../../kube/objects.ts";
 import guard from "./guard.sh";
-import { MarkerFilter } from "./marker.ts";
+import { MarkedStreams, type OutputHandlers } from "./marker.ts";
+import { scriptText } from "./script.ts";
 
-export interface PodCommand extends Pick<ExecOptions, "container" | "command" | "onStdout" | "onStderr"> {
+export interface PodCommand extends OutputHandlers {
+  container: string;
+  command: string[];
+  input?: string;
   pod: KubeObject;
   mergeStderr?: boolean;
   /** Aborting this signal ends the process in the container. */
@@ -23,26 +26,17 @@ export interface PodCommand extends Pick<ExecOptions, "container" | "command" | 
  */
 export type CommandResult = ExecResult | { outcome: "stopped"; processState: string };
 
-const mayStillRun = (why: string): string => `the process may still be running, since ${why}`;
+export const groupEnded = "its process group was ended";
+export const notStarted = "its command had not started";
+export const mayStillRun = (why: string): string => `the process may still be running, since ${why}`;
 
 /** Covers guard.sh's three seconds between SIGTERM and SIGKILL, and the time for its exit code to arrive. */
 const stopTimeoutMs = 6_000;
-const pingMs = 15_000;
+/** How long an exec gets to close by itself, once the command has ended. A process that it left may hold it open. */
+const closeTimeoutMs = 1_000;
+export const pingMs = 15_000;
 const maxAttempts = 4;
 const readyLine = "muster-ready\n";
-
-function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-/**
- * The text to send to the shell. It is one `{ }` group, so a shell that receives only part of it runs
- * nothing.
- */
-function script({ command, mergeStderr }: PodCommand, successMarker: string): string {
-  const settings = `muster_errors=${mergeStderr ? 1 : 4} muster_marker=${successMarker}`;
-  return `{ set -- ${command.map(quote).join(" ")}\n${settings}\n${guard}}\n`;
-}
 
 /**
  * Runs the command under guard.sh. The command is sent only after the shell has echoed `readyLine`. A failure
@@ -52,28 +46,44 @@ async function runUnderGuard(
   client: Client,
   command: PodCommand,
 ): Promise<CommandResult | { notSent: unknown }> {
-  const { pod, container, stop } = command;
-  const successMarker = randomUUID();
-  const output = new MarkerFilter(`${successMarker}\n`, command.onStdout);
+  const { pod, container, stop, mergeStderr, input } = command;
+  const streams = new MarkedStreams(command);
   const stdin = new PassThrough();
   const disconnect = new AbortController();
   let received = "";
   let isSent = false;
-  let timer = setTimeout(() => disconnect.abort(), 60_000);
+  let exitCode: number | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  const disconnectAfter = (ms: number): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => disconnect.abort(), ms);
+  };
   const onStop = (): void => {
     stdin.end();
-    clearTimeout(timer);
-    timer = setTimeout(() => disconnect.abort(), isSent ? stopTimeoutMs : 0);
+    disconnectAfter(isSent ? stopTimeoutMs : 0);
+  };
+  const onOutput = (stream: "stdout" | "stderr", data: Buffer): void => {
+    const wasConfirmed = streams.isConfirmed;
+    streams.write(stream, data);
+    if (exitCode === undefined && streams.report && !stop.aborted) {
+      exitCode = Number(streams.report);
+      stdin.write("\n");
+      disconnectAfter(stopTimeoutMs);
+    }
+    if (streams.isConfirmed && !wasConfirmed) disconnectAfter(closeTimeoutMs);
   };
   const onStdout = (data: Buffer): void => {
-    if (isSent) return output.write(data);
+    if (isSent) return onOutput("stdout", data);
     received = (received + data.toString()).slice(-readyLine.length);
     if (received !== readyLine || stop.aborted) return;
     isSent = true;
     clearTimeout(timer);
-    stdin.write(script(command, successMarker));
+    stdin.write(
+      scriptText(guard, command.command, { errors: mergeStderr ? 1 : 4, marker: streams.marker, input }),
+    );
   };
-  const onStderr = (data: Buffer): void => void (isSent && command.onStderr(data));
+  const onStderr = (data: Buffer): void => void (isSent && onOutput("stderr", data));
+  disconnectAfter(60_000);
   stdin.write(`echo ${readyLine}`);
   stop.addEventListener("abort", onStop);
   try {
@@ -88,29 +98,29 @@ async function runUnderGuard(
     };
     const result = await exec(client, pod, options);
     if (!isSent) return { notSent: result };
-    if (result.outcome === "exited" && result.exitCode === 0 && output.isSeen) return result;
+    if (exitCode !== undefined) return { outcome: "exited", exitCode };
     const hasFailed = result.outcome === "exited" && result.exitCode !== 0;
-    if (stop.aborted) {
-      const processState = hasFailed
-        ? "its process group was ended"
-        : mayStillRun("its end was not confirmed");
-      return { outcome: "stopped", processState };
-    }
+    if (stop.aborted)
+      return {
+        outcome: "stopped",
+        processState: hasFailed ? groupEnded : mayStillRun("its end was not confirmed"),
+      };
     if (hasFailed || result.outcome === "unknown") return result;
     return { outcome: "unknown", message: "the stream ended before the command's result arrived" };
   } catch (error) {
     return { notSent: error };
   } finally {
-    output.flush();
+    streams.flush();
     clearTimeout(timer);
     stop.removeEventListener("abort", onStop);
   }
 }
 
 async function runWithoutShell(client: Client, command: PodCommand): Promise<CommandResult> {
-  const { pod, stop, mergeStderr, onStdout } = command;
+  const { pod, stop, mergeStderr, onStdout, input } = command;
+  const stdin = input === undefined ? undefined : Readable.from([Buffer.from(input)]);
   const onStderr = mergeStderr ? onStdout : command.onStderr;
-  const result = await exec(client, pod, { ...command, onStderr, signal: stop, pingMs }).catch(
+  const result = await exec(client, pod, { ...command, stdin, onStderr, signal: stop, pingMs }).catch(
     (error: unknown): ExecResult => ({
       outcome: error instanceof ApiError && error.status < 500 ? "not-run" : "unknown",
       message: messageOf(error),
@@ -128,8 +138,6 @@ async function runWithoutShell(client: Client, command: PodCommand): Promise<Com
  */
 export async function runCommand(client: Client, command: PodCommand): Promise<CommandResult> {
   const { stop } = command;
-  if (command.command.some((word) => word.includes("\0")))
-    return { outcome: "not-run", message: "an argument holds a NUL character" };
   for (let attempt = 1; !stop.aborted; attempt++) {
     const ending = await runUnderGuard(client, command);
     if (!("notSent" in ending)) return ending;
@@ -146,5 +154,5 @@ export async function runCommand(client: Client, command: PodCommand): Promise<C
       return { outcome: "not-run", message: `its pod cannot be reached: ${message}` };
     if (lacksShell && !stop.aborted) return runWithoutShell(client, command);
   }
-  return { outcome: "stopped", processState: "its command had not started" };
+  return { outcome: "stopped", processState: notStarted };
 }

@@ -34,12 +34,12 @@ export class Executions {
   start(
     uid: string | undefined,
     index: number,
-    run: (stop: AbortController) => Promise<void>,
+    run: (stop: AbortSignal) => Promise<void>,
     onEnd: () => void,
   ): void {
     const siblings = this.#byCall.get(uid) ?? new Map<number, Execution>();
     const stop = new AbortController();
-    const done = run(stop)
+    const done = run(stop.signal)
       .catch((error: unknown) => this.log.error({ uid, index, error: messageOf(error) }, "job lost"))
       .finally(() => {
         siblings.delete(index);
@@ -70,6 +70,7 @@ export class Executions {
     const failure: Failure = {
       reason: "OutcomeUnknown",
       message: "outcome unknown: its controller was shut down",
+      isHandover: true,
     };
     for (const { stop } of all) stop.abort(failure);
     await pause(storeMs, ended.signal);

@@ -10,6 +10,8 @@ import type { Tail } from "./tail.ts";
 export interface Failure {
   reason: JobReason;
   message: string;
+  /** Set if the command is stopped only because this process gives the Call up. A durable one then runs on. */
+  isHandover?: boolean;
 }
 
 export type Streams = Record<"stdout" | "stderr", Tail>;
@@ -17,8 +19,9 @@ export type Streams = Record<"stdout" | "stderr", Tail>;
 /** How much of each stream `expect` searches. */
 export const searchedBytes = 256 * 1024;
 
-/** What a job's output is searched for. The named groups of each match are added to `outputs`. */
+/** What a job must do to succeed. The named groups of each match are added to `outputs`. */
 interface Search {
+  exitCodes?: number[];
   expectation: Expectation;
   outputs: Groups;
 }
@@ -58,7 +61,8 @@ export async function failureOf(
 ): Promise<Failure | undefined> {
   switch (ending.outcome) {
     case "stopped": {
-      const { reason, message } = stop.reason as Failure;
+      // An earlier controller may have stopped a durable command.
+      const { reason = "Cancelled", message = "cancelled" } = (stop.reason ?? {}) as Partial<Failure>;
       return { reason, message: `${message}; ${ending.processState}` };
     }
     case "not-run":
@@ -69,8 +73,11 @@ export async function failureOf(
     case "unknown":
       return { reason: "OutcomeUnknown", message: `outcome unknown: ${oneLine(ending.message)}` };
     case "exited": {
-      if (ending.exitCode !== 0)
-        return { reason: "CommandFailed", message: `exited with ${ending.exitCode}` };
+      if (!(wanted.exitCodes ?? [0]).includes(ending.exitCode))
+        return {
+          reason: "CommandFailed",
+          message: `exited with ${ending.exitCode}${wanted.exitCodes ? ", which is not in exitCodes" : ""}`,
+        };
       const message = await describeMismatch(wanted, streams, stop);
       if (message && stop.aborted) return stop.reason as Failure;
       return message ? { reason: "OutputMismatch", message } : undefined;

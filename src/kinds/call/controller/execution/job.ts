@@ -2,43 +2,28 @@ import { recordEvent } from "../../../../controller/events.ts";
 import type { Groups } from "../../../../frisbee/expressions/pattern.ts";
 import { backoffMs, pause } from "../../../../kube/backoff.ts";
 import { hasStatus, messageOf } from "../../../../kube/errors.ts";
-import type { Expectation } from "../../api/compile.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
 import type { Pass } from "../context.ts";
-import type { ExecTarget } from "../targets/locate.ts";
-import { type CommandResult, runCommand } from "./command.ts";
-import { type Failure, failureOf, searchedBytes } from "./failure.ts";
+import { type CommandResult, groupEnded, notStarted } from "./command.ts";
+import { createFolder, removeFolder } from "./durable.ts";
+import { type Failure, failureOf } from "./failure.ts";
 import { lastBytes, Tail } from "./tail.ts";
-
-export interface Job {
-  /** The job's VirtualObject, as it was just after the claim. */
-  record: VirtualObject;
-  execTarget: ExecTarget;
-  expectation: Expectation;
-  isStillThere: () => Promise<boolean>;
-}
-
-/** How much of the end of each output stream a VirtualObject keeps. */
-const keptBytes = 4096;
+import { folderOf, isStillThere, type Job, type Judged, keptBytes, type LocatedJob, runTry } from "./try.ts";
 
 /** The final status of a job's VirtualObject. The job succeeded if there is no `failure`. */
 export function endedStatus(
   claimed: JobStatus | undefined,
   failure: Failure | undefined,
   now: number,
+  exitCode = 0,
 ): JobStatus {
   return {
     ...claimed,
     phase: failure ? "Failed" : "Success",
     reason: failure ? "VExecFailed" : "VExecSuccess",
-    message: failure?.message ?? "exited with 0",
+    message: failure?.message ?? `exited with ${exitCode}`,
     outcome: { ...claimed?.outcome, reason: failure?.reason, completionTime: new Date(now).toISOString() },
   };
-}
-
-function withVariables(command: string[], env: Record<string, string> = {}): string[] {
-  const settings = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  return settings.length > 0 ? ["env", ...settings, ...command] : command;
 }
 
 /** The outputs to store. A value is never cut short, so one that is too long is left out. */
@@ -49,37 +34,18 @@ function outputsIfAny(groups: Groups): Groups | undefined {
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
-async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortController): Promise<JobStatus> {
-  const { record, execTarget, expectation, isStillThere } = job;
-  const { timeoutMs, spec } = compiled;
-  const tailFor = (name: keyof Expectation): Tail => new Tail(expectation[name] ? searchedBytes : keptBytes);
-  const streams = { stdout: tailFor("stdout"), stderr: tailFor("stderr") };
-  const timedOut: Failure = { reason: "TimedOut", message: `timed out after ${spec.timeout}` };
-  const timer = timeoutMs && setTimeout(() => stop.abort(timedOut), timeoutMs);
-  const ending: CommandResult =
-    "gone" in execTarget
-      ? { outcome: "not-run", message: execTarget.gone }
-      : await runCommand(client, {
-          ...execTarget,
-          command: withVariables(execTarget.command, spec.env),
-          isStillThere,
-          mergeStderr: spec.mergeStderr,
-          stop: stop.signal,
-          onStdout: (data) => streams.stdout.write(data),
-          onStderr: (data) => streams.stderr.write(data),
-        });
-  clearTimeout(timer);
-  const endedAt = now();
-  const outputs: Groups = {};
-  const failure = await failureOf(ending, stop.signal, { expectation, outputs }, streams).catch(
-    (error: unknown): Failure => ({
-      reason: "OutcomeUnknown",
-      message: `its output was not judged: ${messageOf(error)}`,
-    }),
+function statusOf({ status: claimed }: VirtualObject, judged: Judged): JobStatus {
+  const { ending, attempt, endedAt, failure, outputs = {}, streams } = judged;
+  const exitCode = ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined;
+  const tries = attempt > 1 ? `, in the last of ${attempt} tries` : "";
+  const status = endedStatus(
+    claimed,
+    failure && { ...failure, message: failure.message + tries },
+    endedAt,
+    exitCode,
   );
-  const status = endedStatus(record.status, failure, endedAt);
-  const [stdout, stderr] = [streams.stdout.text(), streams.stderr.text()];
-  const isTruncated = Object.values(streams).some(
+  const [stdout = "", stderr = ""] = [streams?.stdout.text(), streams?.stderr.text()];
+  const isTruncated = Object.values(streams ?? {}).some(
     (each) => each.isCut || Buffer.byteLength(each.text()) > keptBytes,
   );
   return {
@@ -87,21 +53,52 @@ async function execute({ client, compiled, now }: Pass, job: Job, stop: AbortCon
     data: { ...status.data, stdout: lastBytes(stdout, keptBytes), stderr: lastBytes(stderr, keptBytes) },
     outcome: {
       ...status.outcome,
-      exitCode: ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined,
+      exitCode,
+      attempts: attempt > 1 ? attempt : undefined,
       outputs: failure ? undefined : outputsIfAny(outputs),
       truncated: isTruncated || undefined,
     },
   };
 }
 
+/** Whether a try has certainly ended, and failed. Only then may another start. */
+function isKnownFailure({ failure, ending }: Judged): boolean {
+  if (failure?.reason === "TimedOut")
+    return ending.outcome !== "stopped" || ending.processState === groupEnded;
+  return failure?.reason === "CommandFailed" || failure?.reason === "OutputMismatch";
+}
+
+async function withoutTry({ now }: Pass, ending: CommandResult, stop: AbortSignal): Promise<Judged> {
+  const streams = { stdout: new Tail(1), stderr: new Tail(1) };
+  const failure = await failureOf(ending, stop, { expectation: {}, outputs: {} }, streams);
+  return { ending, attempt: 1, endedAt: now(), failure };
+}
+
+async function execute(pass: Pass, job: LocatedJob, stop: AbortSignal): Promise<Judged | undefined> {
+  const { durable, retries = 0 } = pass.compiled.spec;
+  const problem = durable && !job.isInherited ? await createFolder(folderOf(pass, job), stop) : undefined;
+  if (problem && stop.aborted)
+    return withoutTry(pass, { outcome: "stopped", processState: notStarted }, stop);
+  if (problem) return withoutTry(pass, { outcome: "not-run", message: problem }, stop);
+  let judged = await runTry(pass, job, 1, stop);
+  while (judged.attempt <= retries && isKnownFailure(judged)) {
+    await pause(backoffMs(judged.attempt, 1_000, 60_000), stop);
+    if (stop.aborted || !(await isStillThere(job))) break;
+    judged = await runTry(pass, job, judged.attempt + 1, stop);
+  }
+  return durable && (stop.reason as Failure | undefined)?.isHandover ? undefined : judged;
+}
+
 /**
  * Writes a job's result to its VirtualObject. It retries until the write succeeds, the VirtualObject is gone,
- * or the controller stops.
+ * or the controller stops. Resolves with whether the result is no longer needed.
  */
-async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus): Promise<void> {
+async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus): Promise<boolean> {
   const { client, caches, call, signal } = pass;
   const patch = [
     { op: "test", path: "/metadata/uid", value: metadata.uid },
+    // Another controller may have followed a durable job to its end meanwhile.
+    ...(pass.compiled.spec.durable ? [{ op: "test", path: "/status/phase", value: "Running" }] : []),
     { op: "add", path: "/status", value: status },
   ];
   for (let failures = 1; ; failures++) {
@@ -109,9 +106,10 @@ async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus)
       caches.jobs.remember(
         await client.patch(caches.jobs.kind, { ...metadata, subresource: "status" }, patch),
       );
-      return;
+      return true;
     } catch (error) {
-      if (hasStatus(error, 404, 422) || signal.aborted) return;
+      if (hasStatus(error, 404, 422)) return true;
+      if (signal.aborted) return false;
       const message = `${metadata.name}: its result is not stored yet: ${messageOf(error)}`;
       if (failures === 1)
         await recordEvent(pass, caches.calls.kind, call, {
@@ -124,7 +122,19 @@ async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus)
   }
 }
 
-/** Runs a claimed job and stores its result. To stop the job, abort `stop` with the `Failure` to report. */
-export async function runJob(pass: Pass, job: Job, stop: AbortController): Promise<void> {
-  await store(pass, job.record, await execute(pass, job, stop));
+/**
+ * Runs a claimed job and stores its result. To stop the job, abort `stop` with the `Failure` to report. A durable job
+ * that is handed over is left as it is, for the next controller.
+ */
+export async function runJob(pass: Pass, job: Job, stop: AbortSignal): Promise<void> {
+  const { execTarget, record, isInherited } = job;
+  if ("gone" in execTarget) {
+    const ending = { outcome: isInherited ? "unknown" : "not-run", message: execTarget.gone } as const;
+    await store(pass, record, statusOf(record, await withoutTry(pass, ending, stop)));
+    return;
+  }
+  const located = { ...job, execTarget };
+  const judged = await execute(pass, located, stop);
+  const isStored = judged && (await store(pass, record, statusOf(record, judged)));
+  if (isStored && pass.compiled.spec.durable) await removeFolder(folderOf(pass, located));
 }

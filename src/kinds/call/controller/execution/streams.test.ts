@@ -26,18 +26,20 @@ it("a Tail keeps as many whole characters as fit from the end of a stream, howev
   fc.assert(property, seeded);
 });
 
-it("a marker is taken out of a stream, wherever the chunks are cut", () => {
+it("a stream is split at a marker, wherever the chunks are cut", () => {
   const property = fc.property(
     text,
     fc.constantFrom("MARK\n", ""),
     text,
     sizes,
     (before, marker, after, cuts) => {
-      const passed = [];
-      const filter = new MarkerFilter("MARK\n", (data) => passed.push(data));
+      const passed = [[], []];
+      const filter = new MarkerFilter("MARK\n", ...passed.map((side) => (data) => side.push(data)));
       feed(filter, before + marker + after, cuts);
       filter.flush();
-      expect([Buffer.concat(passed).toString(), filter.isSeen]).toEqual([before + after, !!marker]);
+      expect([passed.map((side) => Buffer.concat(side).toString()), filter.isSeen]).toEqual(
+        marker ? [[before, after], true] : [[before + after, ""], false],
+      );
     },
   );
   fc.assert(property, seeded);

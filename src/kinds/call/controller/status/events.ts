@@ -1,6 +1,7 @@
 import type { NewEvent } from "../../../../controller/events.ts";
 import { isFinal } from "../../../../frisbee/lifecycle.ts";
 import { jobName } from "../../../../frisbee/names.ts";
+import { runEvents } from "../../../../runs/history.ts";
 import type { StoredCall } from "../../api/call.ts";
 import type { CallStatus, Result } from "../../api/status.ts";
 
@@ -48,11 +49,5 @@ export function eventsFor(
   const isJustSuspended =
     spec?.suspend && !isFinal(next.phase) && next.observedGeneration !== previous?.observedGeneration;
   if (hasJustFailed || isJustSuspended) events.push({ type: "Normal", reason: "Suspended", message });
-  if (next.lastMissedTime !== previous?.lastMissedTime)
-    events.push({
-      type: "Warning",
-      reason: "MissedSchedule",
-      message: `the run for ${next.lastMissedTime} passed its deadline`,
-    });
-  return events;
+  return [...events, ...runEvents(previous, next)];
 }

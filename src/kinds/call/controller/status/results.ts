@@ -12,7 +12,13 @@ export function resultOf(
   { phase, message = "", data, outcome }: JobStatus,
   jobs: number,
 ): Result {
-  if (!isFinal(phase)) return { target, entry, phase: "Running", startTime: outcome?.startTime };
+  if (!isFinal(phase))
+    return {
+      target,
+      entry,
+      phase: "Running",
+      startTime: outcome?.startTime,
+    };
   const { stdout = "", stderr = "" } = data ?? {};
   const share = Math.floor(outputBudget / jobs);
   const hasRoom = storedSizeOf(outcome?.outputs ?? "") <= share;

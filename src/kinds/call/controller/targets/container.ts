@@ -1,4 +1,10 @@
-import { containerStatuses, describeEnd, describeWait, hasEnded } from "../../../../controller/pods.ts";
+import {
+  containerStatuses,
+  describeEnd,
+  describeWait,
+  hasCondition,
+  hasEnded,
+} from "../../../../controller/pods.ts";
 import type { Pod } from "../../../../kube/objects.ts";
 import type { CallSpec } from "../../api/spec.ts";
 
@@ -9,6 +15,11 @@ export function containerFor({ container, miniCluster }: CallSpec, { metadata, s
   return container ?? miniCluster?.name ?? (names.includes(preferred) ? preferred : (names[0] ?? ""));
 }
 
+function whyNotReady(pod: Pod): { message: string; isFinal: false } | undefined {
+  if (hasCondition(pod, "Ready")) return undefined;
+  return { message: `waiting for the pod ${pod.metadata.name} to be Ready`, isFinal: false };
+}
+
 /**
  * Says why a command cannot run in a container now, and whether that is permanent. Returns `undefined` if it
  * can run.
@@ -16,6 +27,7 @@ export function containerFor({ container, miniCluster }: CallSpec, { metadata, s
 export function whyCannotExec(
   pod: Pod,
   container: string,
+  mustBeReady = false,
 ): { message: string; isFinal: boolean } | undefined {
   const { metadata, spec } = pod;
   const final = (what: string): { message: string; isFinal: true } => ({
@@ -27,9 +39,9 @@ export function whyCannotExec(
   const seen = containerStatuses(pod).find(({ name }) => name === container);
   if (metadata.deletionTimestamp) return final("is being deleted");
   if (hasEnded(pod)) return final("has ended");
-  if (seen?.state?.running) return undefined;
-  if (seen?.state?.terminated && spec?.restartPolicy === "Never")
-    return final(`has ended: ${describeEnd(seen)}`);
-  const cause = seen?.state?.terminated ? describeEnd(seen) : describeWait(pod);
+  const { running, terminated } = seen?.state ?? {};
+  if (running) return mustBeReady ? whyNotReady(pod) : undefined;
+  if (seen && terminated && spec?.restartPolicy === "Never") return final(`has ended: ${describeEnd(seen)}`);
+  const cause = seen && terminated ? describeEnd(seen) : describeWait(pod);
   return { message: `waiting for the pod ${metadata.name}: ${cause}`, isFinal: false };
 }

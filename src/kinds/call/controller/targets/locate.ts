@@ -42,6 +42,7 @@ export async function locate(
   pass: Pass,
   { target, uid }: Result,
   queued: Callable | undefined,
+  hasStarted = false,
 ): Promise<ExecTarget | WaitError> {
   const { namespace } = pass.call.metadata;
   const pod = await pass.client.get(pods, { namespace, name: target });
@@ -51,7 +52,7 @@ export async function locate(
   } else if (pod.metadata.uid !== uid) return { gone: `the pod ${target} has been replaced` };
   const callable = queued ?? (await commandIn(pass, pod));
   if (!callable) return { gone: `the owner of the pod ${target} is gone` };
-  const found = whyCannotExec(pod, callable.container);
+  const found = whyCannotExec(pod, callable.container, !hasStarted && pass.compiled.spec.notReady === "Wait");
   if (!found) return { pod: { metadata: { namespace, name: target } }, ...callable };
   return found.isFinal
     ? { gone: found.message }

@@ -4,7 +4,6 @@ import { conditionOf, hasEnded } from "../../../../controller/pods.ts";
 import { TerminalError, WaitError } from "../../../../frisbee/errors.ts";
 import type { Client } from "../../../../kube/client.ts";
 import type { Pod } from "../../../../kube/objects.ts";
-import { byName } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
 import { miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { annotations, labels } from "../../../minicluster/api/names.ts";
@@ -19,7 +18,7 @@ import { type Target } from "./target.ts";
  * Lists the selected pods that have not ended and are not being deleted. It throws as soon as there are too
  * many for a Call.
  */
-async function livePods(client: Client, selection: Dependency): Promise<Pod[]> {
+export async function livePods(client: Client, selection: Dependency): Promise<Pod[]> {
   const found: Pod[] = [];
   for await (const { items } of client.pages(pods, selection)) {
     found.push(...items.filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod)));
@@ -39,24 +38,6 @@ function requireRunning(spec: CallSpec, found: Pod[], dependencies: Dependency[]
       dependencies,
     });
   return found;
-}
-
-/**
- * The pods that `spec.selector` matches, by name. It throws a `WaitError` until there is one and all are
- * running.
- */
-export async function selectedTargets(
-  client: Client,
-  namespace: string,
-  compiled: CompiledCall,
-): Promise<Target[]> {
-  const dependency = { kind: pods, namespace, labelSelector: compiled.selector };
-  const found = await livePods(client, dependency);
-  if (found.length === 0)
-    throw new WaitError(`waiting for a pod that matches ${compiled.selector}`, {
-      dependencies: [dependency],
-    });
-  return requireRunning(compiled.spec, found.sort(byName), [dependency]);
 }
 
 /** The pods of `spec.miniCluster`, by rank. It throws a `WaitError` until they have joined the cluster. */

@@ -3,29 +3,10 @@ import { isDeepStrictEqual } from "node:util";
 import type { Volume, VolumeMount } from "../../../../kube/objects.ts";
 import { dnsLabel } from "../../../../schema/fields.ts";
 import { type ContainerSpec, sourcedVolumes, volumesOf } from "../../api/container.ts";
-import type { VolumeSpec } from "../../api/volume.ts";
+import { sourceOf, type VolumeSpec } from "../../api/volume.ts";
 import type { Plan } from "../plan.ts";
 
 type Source = Omit<Volume, "name">;
-
-function sourceOf(volume: VolumeSpec): Source | undefined {
-  const { csiDriver, secretName, hostPath, configMapName, claimName, emptyDirMedium: medium } = volume;
-  const items = volume.items && Object.entries(volume.items).map(([key, path]) => ({ key, path }));
-  if (csiDriver)
-    return {
-      csi: { driver: csiDriver, volumeAttributes: volume.csiDriverAttributes, readOnly: volume.readOnly },
-    };
-  if (secretName) return { secret: { secretName, items } };
-  if (volume.emptyDir) {
-    const sizeLimit = volume.emptyDirSizeLimit || undefined;
-    return {
-      emptyDir: { medium: medium?.toLowerCase() === "memory" ? "Memory" : medium || undefined, sizeLimit },
-    };
-  }
-  if (hostPath) return { hostPath: { path: hostPath } };
-  if (configMapName) return { configMap: { name: configMapName, items } };
-  return claimName ? { persistentVolumeClaim: { claimName } } : undefined;
-}
 
 /**
  * The source for a volume that names none. It is that of a volume with the same key in another container, or else the

@@ -23,7 +23,8 @@ export function conditionsOf(
   // The Flux Operator's conditions repeat their type as their reason and message.
   const inherited = (type: string, isTrue: boolean): NewCondition => condition(type, isTrue, type, type);
   return [
-    own("Ready", phase === "Running"),
+    // Deployment tools read Ready=False as still in progress.
+    own("Ready", phase === "Running" || phase === "Succeeded"),
     own("Complete", phase === "Succeeded"),
     own("Failed", phase === "Failed"),
     inherited("JobRequested", hasJob),

@@ -1,0 +1,70 @@
+import * as z from "zod";
+import type { Condition } from "../controller/conditions.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { int64, text } from "../schema/fields.ts";
+import { instant, time } from "../schema/status-fields.ts";
+
+/** A Call or a Batch that runs more than once is a parent. It creates a child of its own kind, a run, each time. */
+
+export const runAnnotations = {
+  /** On a parent: each new value asks for a run now. */
+  trigger: "muster/trigger",
+  /** On a run: the tick of `repeat` that it serves. */
+  tick: "muster/tick",
+  /** On a run that a trigger or a change asked for: the JSON of what it answers, as a `Request`. */
+  request: "muster/request",
+  /** On a run: tells it to stop, because the next is due. */
+  replaced: "muster/replaced",
+} as const;
+
+const run = z.object({
+  name: z.string().describe("The object that is this run."),
+  scheduledTime: instant.describe("Its tick, or else when it was created."),
+  phase: text("Its phase."),
+  reason: text("Why it is in that phase, in one word."),
+  message: text("Its message."),
+  startTime: time("When it was created."),
+  completionTime: time("When it ended."),
+});
+
+export type Run = z.output<typeof run>;
+
+export const runsStatus = {
+  runs: z.array(run).optional().meta({ title: "Run", description: "The runs that are kept, oldest first." }),
+  lastRun: run
+    .optional()
+    .meta({ title: "Run", description: "The latest run that has ended, even if it is gone." }),
+  lastSuccessTime: time("When a run last succeeded."),
+  successDueTime: time("With `repeat`: the second tick after that, at which a success is overdue."),
+  lastScheduleTime: time("With `repeat`: the tick of the last run."),
+  nextScheduleTime: time("With `repeat`: the next tick."),
+  lastMissedTime: time("With `repeat`: the last tick that got no run."),
+  requestedRuns: int64(0).optional().describe("How many runs a trigger or a change has started."),
+  lastTrigger: text("The value of the annotation `muster/trigger` that was last answered."),
+};
+
+export type RunsStatus = z.output<z.ZodObject<typeof runsStatus>> & { lastRevision?: string };
+
+/** The values of the trigger and of the parent's revision that a run answers. */
+export type Request = Pick<RunsStatus, "lastTrigger" | "lastRevision">;
+
+/** A parent or a run, of either kind. */
+export interface Repeatable extends KubeObject {
+  status?: RunsStatus & {
+    phase?: string;
+    reason?: string;
+    message?: string;
+    completionTime?: string;
+    observedGeneration?: number;
+    conditions?: Condition[];
+  };
+}
+
+/** The name of the run that a parent's `count`th trigger or change starts. */
+export function requestedRunName({ metadata }: KubeObject, count: number): string {
+  return `${metadata.name}-r${count}`;
+}
+
+export function isReplaced({ metadata }: KubeObject): boolean {
+  return !!metadata.annotations?.[runAnnotations.replaced];
+}
