@@ -59,9 +59,12 @@ describe("muster run", () => {
         stream(named("a"), named("b"), configMap({ data: { text: "hi\n" } })),
       ).done;
       expect([code, stdout.trim().split("\n").sort()]).toEqual([0, ["a: hi", "b: hi"]]);
-      expect((await bare.list(miniClusters)).map(({ metadata, status }) => [metadata.name, status])).toEqual([
-        ["other", undefined],
-      ]);
+      expect(
+        (await bare.list(miniClusters)).map(({ metadata, status }) => [
+          metadata.name,
+          status.observedGeneration,
+        ]),
+      ).toEqual([["other", 0]]);
       expect(await bare.get(configMaps, "input")).toBeUndefined();
     },
   );

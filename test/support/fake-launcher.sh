@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The launcher of a runtime that needs no cluster. It runs the command once, in this pod.
 # FAKE_WORKER names the folder of a worker's scripts, and a file "lost" makes the next failure look like a lost worker.
+# With FAKE_LATE_NEWS, all but the first frame arrive only after the launcher has ended.
 
 muster_prepare() {
   [[ ! $FAKE_UNUSABLE ]] || muster_fail StartFailed "$FAKE_UNUSABLE"
@@ -11,6 +12,11 @@ muster_await_pods() {
 }
 
 muster_start_tasks() {
+  [[ $FAKE_LATE_NEWS ]] || { muster_run_tasks; return; }
+  muster_run_tasks | { IFS= read -r muster_frame && printf '%s\n' "$muster_frame" && cat >late; }
+}
+
+muster_run_tasks() {
   local muster_task muster_holders=()
   for ((muster_task = 0; muster_task < ${muster[tasks]}; muster_task++)); do
     MUSTER_TASK=$muster_task MUSTER_TASKS=${muster[tasks]} "$BASH" -p "$muster_files/task.sh" task "${muster_words[@]}" &
@@ -20,6 +26,7 @@ muster_start_tasks() {
 }
 
 muster_settle() {
+  [[ ! -e late ]] || cat late
   "$BASH" -p "$muster_files/settle.sh" "$@"
 }
 

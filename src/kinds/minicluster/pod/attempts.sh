@@ -52,6 +52,7 @@ muster_run_attempt() {
 }
 
 # Stops what is left of an attempt that did not succeed, and gathers its last news. Sets muster_is_lost.
+# It leaves muster_code at 0 only if that news shows a success after all.
 muster_settle_attempt() {
   local muster_seconds=5 muster_action=resend
   [[ ${muster_verdict[isComplete]} ]] && muster_action=clear
@@ -69,6 +70,8 @@ muster_settle_attempt() {
   muster_settle "$muster_action" "$muster_seconds"
   : >"$muster_dir/attempt"
   muster_ask_for_verdict
+  # A launcher can end before its tasks' last news has arrived.
+  [[ ${muster_verdict[outcome]} == success ]] && ((muster_code == 0)) && return
   # The news that was sent again can show that no task was lost after all.
   [[ ${muster_verdict[outcome]} == lost || ${muster_verdict[mayBeLost]} ]] || muster_is_lost=
   [[ ${muster_verdict[outcome]} != lost ]] || muster_is_lost=1
@@ -110,6 +113,8 @@ muster_run_attempts() {
     if ! muster_has_succeeded; then
       muster_settle_attempt
       muster_is_in running || return 1
+    fi
+    if ((muster_code != 0)); then
       muster_should_run_again && continue
       muster_report_failure
     fi

@@ -66,6 +66,11 @@ describe("the pod's exit code", () => {
     });
   });
 
+  it("is 0 when the launcher ends before the news that every task has succeeded", async () => {
+    const { code, report } = await runPod({ command: "true" }, { env: { FAKE_LATE_NEWS: "1" } });
+    expect([code, report.exitCode, report.message]).toEqual([0, 0, undefined]);
+  });
+
   it("is 1, with nothing run, if the ConfigMap belongs to another owner", async () => {
     const options = { settings: { owner: "ended" }, env: { MUSTER_OWNER: "ours" } };
     const pod = startPod({ command: "touch ran", commands: { init: "touch ran" } }, options);
