@@ -29,7 +29,8 @@ afterAll(() => rmSync(current, { recursive: true }));
 /** `sample` is a fact that the release is known to have. It shows that the facts were really read. */
 function expectNoneLost(released, now, sample) {
   expect(released).toContain(sample);
-  const kept = new Set(now);
+  // A status has gained a default, so that deployment tools wait for an operator.
+  const kept = new Set(now.map((fact) => fact.replace(/(?<=\.status is )default=\S+ /, "")));
   // MPICH has gained `launcher`, so that rule refuses less than it did.
   const expected = released.map((fact) =>
     fact.replace("mpich, batch and launcher cannot", "mpich, batch cannot"),
@@ -65,7 +66,9 @@ it("no field that the release lacks has a default, which would reach an older op
     .filter(({ schema }) => "default" in schema)
     .map(({ path }) => path);
   expect(defaulted).toContain("miniclusters.flux-framework.org/v1alpha2.spec.size");
-  expect(defaulted.filter((path) => !known.has(path))).toEqual([]);
+  // A default inside a new field comes only if the user has set that field.
+  const isUnasked = (path) => !known.has(path) && known.has(path.replace(/\.[^.]+$/, ""));
+  expect(defaulted.filter(isUnasked)).toEqual([]);
 });
 
 it("every released type is still declared, has its properties, and accepts the values that it did", () => {
