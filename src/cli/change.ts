@@ -10,7 +10,7 @@ import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { followProgress } from "../terminal/progress.ts";
 import { printStderr } from "../terminal/terminal.ts";
-import { addressOf, describeStatus, hasFinished, type Stored } from "../terminal/view.ts";
+import { addressOf, describeStatus, hasFinished, isObserved, type Stored } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { warnOfLoss } from "./delete.ts";
 import { followAll, type Workload } from "./run/follow-all.ts";
@@ -53,10 +53,6 @@ async function awaitEdit(client: Client, workload: Workload, { upload }: Flags):
   const signal = interruptSignal();
   const { hasTransferFailed } = await followAll(client, [{ ...workload, follow }], {}, signal);
   process.exitCode = signal.aborted ? (signal.reason as number) : Number(hasTransferFailed);
-}
-
-function isObserved({ metadata, status }: Stored): boolean {
-  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
 async function findSuspendable(

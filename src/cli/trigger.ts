@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { timestamp } from "../kube/objects.ts";
 import { type Repeatable, runAnnotations } from "../runs/api.ts";
-import { awaitRequestedRun, isInvalid, isObserved } from "../runs/view.ts";
+import { awaitRequestedRun, isInvalid } from "../runs/view.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
-import { addressOf, hasFinished } from "../terminal/view.ts";
+import { addressOf, hasFinished, isObserved } from "../terminal/view.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { followAll, type Workload } from "./run/follow-all.ts";
 import { findTarget } from "./target.ts";

@@ -3,7 +3,7 @@ import type { Client } from "../kube/client.ts";
 import type { Resource } from "../kube/resources.ts";
 import { followProgress } from "../terminal/progress.ts";
 import { duration, printable, table } from "../terminal/terminal.ts";
-import { describeStatus, type FollowOptions, hasFinished } from "../terminal/view.ts";
+import { describeStatus, type FollowOptions, hasFinished, isObserved } from "../terminal/view.ts";
 import { type Repeatable, type Run, requestedRunName } from "./api.ts";
 
 /** How the commands show a parent and its runs. */
@@ -62,10 +62,6 @@ export async function latestRun<T extends Repeatable>(
 export function isInvalid({ status }: Repeatable): boolean {
   const isInvalidSpec = ({ type, reason }: Condition): boolean => [type, reason].includes("InvalidSpec");
   return status?.phase === "Failed" && !!status.conditions?.some(isInvalidSpec);
-}
-
-export function isObserved({ metadata, status }: Repeatable): boolean {
-  return status?.observedGeneration === metadata.generation;
 }
 
 /**

@@ -121,6 +121,11 @@ export function hasFinished({ status }: Stored): boolean {
   return ["Succeeded", "Success", "Failed"].includes(status?.phase ?? "");
 }
 
+/** Whether the status describes the present spec. */
+export function isObserved({ metadata, status }: Stored): boolean {
+  return status?.observedGeneration === metadata.generation;
+}
+
 /** Names an object as `KIND/NAME`. */
 export function addressOf({ kind }: Resource, { metadata }: KubeObject): string {
   return `${kind.toLowerCase()}/${metadata.name ?? metadata.generateName}`;

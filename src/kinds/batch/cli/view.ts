@@ -5,7 +5,7 @@ import { ignoring, messageOf } from "../../../kube/errors.ts";
 import { openLog } from "../../../kube/logs.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { configMaps, pods } from "../../../kube/resources.ts";
-import { awaitRequestedRun, describeRuns, isObserved, latestRun } from "../../../runs/view.ts";
+import { awaitRequestedRun, describeRuns, latestRun } from "../../../runs/view.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { copyLog, type Sink } from "../../../terminal/copy-log.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -15,6 +15,7 @@ import {
   describeStatus,
   type FollowOptions,
   hasFinished,
+  isObserved,
   type LogFlags,
   type View,
 } from "../../../terminal/view.ts";

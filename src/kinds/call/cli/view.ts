@@ -3,7 +3,7 @@ import { invalidSpecCondition, jobName } from "../../../frisbee/names.ts";
 import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { ignoring } from "../../../kube/errors.ts";
-import { describeRuns, isObserved, latestRun } from "../../../runs/view.ts";
+import { describeRuns, latestRun } from "../../../runs/view.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -13,6 +13,7 @@ import {
   describeStatus,
   type FollowOptions,
   hasFinished,
+  isObserved,
   type LogFlags,
   type Stored,
   type View,
