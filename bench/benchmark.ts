@@ -6,6 +6,9 @@ export interface Settings {
   builds: MusterBuild[];
   /** The Flux Operator as released, and then its build without a rate limit. Both are optional. */
   peers: Operator[];
+  mpiOperator?: { program: string; crdFile: string };
+  /** The program `kwok`, which plays the kubelets of nodes that do not exist. */
+  kwok?: string;
   /** Adds one sample. The subject is what was measured, such as "Muster", "peer" or "floor". */
   record: (measure: string, subject: string, value: number) => void;
 }

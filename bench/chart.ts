@@ -6,8 +6,12 @@ const chartedMeasures = [
   "first task, 16 pods, DNS cached",
   "first task, 4 pods",
   "first task, 16 pods",
+  "first task with a view, 4 pods",
+  "complete under Flux",
+  "LAMMPS, result",
+  "a job in a standing cluster",
+  "1,000 short tasks",
   "children of 1,000",
-  "300 commands",
 ];
 
 const [left, barWidth, lineHeight] = [130, 420, 20];

@@ -4,10 +4,14 @@ import { parseArgs } from "node:util";
 import type { Benchmark, Settings } from "./benchmark.ts";
 import { call } from "./benchmarks/call.ts";
 import { growth } from "./benchmarks/growth.ts";
+import { lammps } from "./benchmarks/lammps.ts";
 import { tenThousandClusters, thousandClusters } from "./benchmarks/many-clusters.ts";
 import { manyPods } from "./benchmarks/many-pods.ts";
 import { outputRate } from "./benchmarks/output.ts";
+import { timeToResult } from "./benchmarks/result.ts";
+import { scale } from "./benchmarks/scale.ts";
 import { scenarioSteps } from "./benchmarks/scenario.ts";
+import { standingCluster } from "./benchmarks/standing.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
 import { transferRate } from "./benchmarks/transfer.ts";
 import { unrelatedPods } from "./benchmarks/unrelated-pods.ts";
@@ -20,6 +24,9 @@ const benchmarks = new Map<string, Benchmark>([
   ["growth", growth],
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
+  ["result", timeToResult],
+  ["lammps", lammps],
+  ["standing", standingCluster],
   ["output", outputRate],
   ["transfer", transferRate],
   ["call", call],
@@ -28,11 +35,13 @@ const benchmarks = new Map<string, Benchmark>([
   ["wide", manyPods],
   ["thousand", thousandClusters],
   ["ten-thousand", tenThousandClusters],
+  ["scale", scale],
 ]);
 const allNames = [...benchmarks.keys()].join(",");
 
 export const usage = `Usage: npm run bench -- [--rounds 5] [--only ${allNames}]
-  [--baseline CHECKOUT] [--peer BINARY --peer-crd FILE [--peer-unlimited BINARY]] [--json FILE] [--chart FILE.svg]`;
+  [--baseline CHECKOUT] [--peer BINARY --peer-crd FILE [--peer-unlimited BINARY]]
+  [--mpi-operator BINARY --mpi-operator-crd FILE] [--kwok BINARY] [--json FILE] [--chart FILE.svg]`;
 
 const options = {
   rounds: { type: "string", default: "5" },
@@ -41,6 +50,9 @@ const options = {
   peer: { type: "string" },
   "peer-crd": { type: "string" },
   "peer-unlimited": { type: "string" },
+  "mpi-operator": { type: "string" },
+  "mpi-operator-crd": { type: "string" },
+  kwok: { type: "string" },
   json: { type: "string" },
   chart: { type: "string" },
 } as const;
@@ -68,19 +80,30 @@ function readPeers(released?: string, unlimited?: string, crdFile?: string): Fla
   });
 }
 
+function readMpiOperator(program?: string, crdFile?: string): Flags["mpiOperator"] {
+  if (!program && !crdFile) return undefined;
+  if (!program || !crdFile) throw new Error("MPI Operator needs --mpi-operator and --mpi-operator-crd");
+  accessSync(program, constants.X_OK);
+  accessSync(crdFile, constants.R_OK);
+  return { program, crdFile };
+}
+
 /** Throws for a bad flag. It checks every path too, so that a long run does not fail at its end. */
 export function parseFlags(args: string[]): Flags {
   const { values } = parseArgs({ args, options });
-  const { baseline, json, chart } = values;
+  const { baseline, json, chart, kwok } = values;
   const rounds = Number(values.rounds);
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds must be a whole number, 1 or more");
   if (baseline) accessSync(programIn(baseline), constants.R_OK);
+  if (kwok) accessSync(kwok, constants.X_OK);
   for (const file of [json, chart]) if (file) accessSync(dirname(file), constants.W_OK);
   return {
     rounds,
     selected: values.only.split(",").map(select),
     builds: baseline ? [thisBuild, musterBuild("baseline", baseline)] : [thisBuild],
     peers: readPeers(values.peer, values["peer-unlimited"], values["peer-crd"]),
+    mpiOperator: readMpiOperator(values["mpi-operator"], values["mpi-operator-crd"]),
+    kwok,
     jsonFile: json,
     chartFile: chart,
   };

@@ -17,3 +17,13 @@ export function fluxSpec(size: number, command: string, volumes: object = {}): o
     containers: [{ image: images.flux, command, volumes: { ...volumes, ...fluxVolume } }],
   };
 }
+
+/** The same for the default way, in which Flux is copied from a view image into an image that has none. */
+export function viewSpec(size: number, command: string, volumes: object = {}): object {
+  return {
+    size,
+    tasks: size,
+    flux: { container: { image: images.view } },
+    containers: [{ image: images.app, command, volumes }],
+  };
+}

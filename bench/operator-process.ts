@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, openSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { until } from "./async.ts";
 import type { BenchSandbox } from "./sandbox.ts";
@@ -12,6 +12,9 @@ export interface OperatorProcess {
   peakMebibytes: () => number;
   /** Resolves once the process has used almost no CPU for two seconds. */
   untilSettled: () => Promise<void>;
+  /** Whether the process has exited, as an operator does when it loses its Lease. */
+  hasExited: () => boolean;
+  log: () => string;
   stop: () => Promise<void>;
 }
 
@@ -29,7 +32,7 @@ export async function startOperator(
   args: string[],
   readyText: string,
 ): Promise<OperatorProcess> {
-  const logFile = join(sandbox.folder, "operator.log");
+  const logFile = join(sandbox.folder, `${basename(program)}.log`);
   const output = openSync(logFile, "w");
   const child = spawn(program, args, {
     env: { ...process.env, KUBECONFIG: sandbox.accountKubeconfig },
@@ -52,6 +55,8 @@ export async function startOperator(
     ) / 1e9;
   return {
     cpuSeconds,
+    hasExited: () => !running.has(child),
+    log: () => readFileSync(logFile, "utf8"),
     peakMebibytes: () => Number(/VmHWM:\s*(\d+)/.exec(readProc("status"))?.[1]) / 1024,
     untilSettled: () =>
       until(async () => {

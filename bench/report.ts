@@ -11,15 +11,45 @@ interface Row {
 
 const peers = ["peer", "peer unlimited"];
 
+/** The rows of one simulated load, and of a tenth of it. */
+function scaleRows(tenth: string, whole: string): Row[] {
+  return [
+    ...[["CPU", "s"], ["requests"]].flatMap(([what, unit]): Row[] => [
+      { measure: `${what} for ${tenth}`, unit },
+      { measure: `${what} for ${whole}`, unit, multipleOf: [`${what} for ${tenth}`, "Muster"] },
+    ]),
+    { measure: `memory for ${whole}`, unit: "peak MiB" },
+    {
+      measure: `a small Job beside ${whole}`,
+      unit: "ms",
+      versus: ["floor"],
+      multipleOf: ["a small Job alone", "Muster"],
+    },
+  ];
+}
+
 const rows: Row[] = [
   { measure: "first task, 4 pods, DNS cached", unit: "s", versus: peers },
   { measure: "first task, 16 pods, DNS cached", unit: "s", versus: peers },
   { measure: "first task, 4 pods", unit: "s", versus: peers, multipleOf: ["bare Job, 4 pods", "floor"] },
   { measure: "first task, 16 pods", unit: "s", versus: peers, multipleOf: ["bare Job, 16 pods", "floor"] },
-  { measure: "complete under Flux", unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] },
+  { measure: "first task with a view, 4 pods", unit: "s", versus: peers },
+  ...[
+    "result under Flux",
+    "result under MPICH",
+    "result under Open MPI",
+    "result under plain",
+    "eviction under Flux",
+    "eviction under MPICH",
+  ].map((measure): Row => ({ measure, unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] })),
+  { measure: "complete under Flux", unit: "s", versus: peers, multipleOf: ["bare Job, 4 pods", "floor"] },
   { measure: "complete under MPICH", unit: "s", multipleOf: ["bare Job, 4 pods", "floor"] },
   { measure: "bare Job, 4 pods", unit: "s" },
   { measure: "bare Job, 16 pods", unit: "s" },
+  { measure: "LAMMPS, result", unit: "s", versus: ["MPI Operator"] },
+  { measure: "LAMMPS, loop time", unit: "s", versus: ["MPI Operator"] },
+  { measure: "a job in a standing cluster", unit: "s", versus: ["bare Job"] },
+  { measure: "1,000 short tasks", unit: "s", versus: ["bare Job"] },
   ...["short lines", "long lines"].flatMap((lines): Row[] => [
     ...["Flux", "MPICH"].map(
       (runtime): Row => ({
@@ -44,6 +74,9 @@ const rows: Row[] = [
   { measure: "CPU for each of 500 pods", unit: "ms" },
   { measure: "CPU for each of 2,000 pods", unit: "ms", multipleOf: ["CPU for each of 500 pods", "Muster"] },
   { measure: "status writes for 2,000 pods" },
+  ...scaleRows("500 pods", "5,000 pods"),
+  ...scaleRows("50 clusters of 8", "500 clusters of 8"),
+  { measure: "a small Job alone", unit: "ms", versus: ["floor"] },
   ...["into 1 pod", "from 1 pod", "there and back", "into 4 pods"].map(
     (way): Row => ({ measure: `1 GiB ${way}`, unit: "s", versus: ["kubectl"] }),
   ),

@@ -1,7 +1,9 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../src/kube/client.ts";
+import { openLog } from "../src/kube/logs.ts";
 import type { KubeObject } from "../src/kube/objects.ts";
 import { configMaps, jobs, pathOf, pods, type Resource, services } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
@@ -31,10 +33,10 @@ export class BenchSandbox {
   /** The kubeconfig for the programs that are measured. Their requests are counted. */
   readonly accountKubeconfig: string;
 
-  /** Takes down the previous sandbox, and starts an empty one. */
-  static async boot(dnsCacheSeconds = 0): Promise<BenchSandbox> {
+  /** Takes down the previous sandbox, and starts an empty one with these flags of `sandbox up`. */
+  static async boot(...flags: string[]): Promise<BenchSandbox> {
     await takeDownSandbox();
-    await sandboxCommand("up", "--dns-cache", String(dnsCacheSeconds));
+    await sandboxCommand("up", ...flags);
     const status = JSON.parse(await sandboxCommand("status", "-o", "json")) as SandboxStatus;
     const sandbox = new BenchSandbox(status);
     const token = await createCountedAccount(sandbox.client, namespace);
@@ -44,8 +46,8 @@ export class BenchSandbox {
     return sandbox;
   }
 
-  static async bootWithFlux(dnsCacheSeconds = 0): Promise<BenchSandbox> {
-    const sandbox = await BenchSandbox.boot(dnsCacheSeconds);
+  static async bootWithFlux(...flags: string[]): Promise<BenchSandbox> {
+    const sandbox = await BenchSandbox.boot(...flags);
     if (!sandbox.status.images.includes(images.flux))
       throw new Error("this measure needs a Flux; see docs/sandbox.md");
     return sandbox;
@@ -55,6 +57,35 @@ export class BenchSandbox {
     this.folder = dirname(status.kubeconfig);
     this.client = Client.connect({ kubeconfig: status.kubeconfig, env: {} });
     this.accountKubeconfig = join(this.folder, "account.kubeconfig");
+  }
+
+  /** A volume at /shared, through which the benchmark sees what tasks write. */
+  sharedVolume(): { path: string; hostPath: string } {
+    const hostPath = join(this.folder, "shared");
+    mkdirSync(hostPath, { recursive: true });
+    return { path: "/shared", hostPath };
+  }
+
+  /** Runs a command of this build against the sandbox, and resolves with its output. */
+  muster(command: string, ...args: string[]): Promise<string> {
+    return run(process.execPath, [
+      "dist/muster.js",
+      command,
+      "--kubeconfig",
+      this.status.kubeconfig,
+      ...args,
+    ]);
+  }
+
+  /** The log of the first pod with these labels. */
+  async logOf(labelSelector: string): Promise<string> {
+    const [pod] = await this.client.list(pods, { namespace, labelSelector });
+    if (!pod) throw new Error(`no pod has the labels ${labelSelector}`);
+    return text(await openLog(this.client, pod, { container: pod.spec?.containers[0]?.name }));
+  }
+
+  leadLog(name: string): Promise<string> {
+    return this.logOf(`job-name=${name},batch.kubernetes.io/job-completion-index=0`);
   }
 
   /** Suspends kube-controller-manager for the rest of this sandbox's life, so that Jobs get no more pods. */

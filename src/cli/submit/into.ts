@@ -1,12 +1,14 @@
-import type { StoredMiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
 import { gather } from "../../kinds/minicluster/cli/files/gather.ts";
 import { findUpload, type Upload } from "../../kinds/minicluster/cli/files/pack.ts";
 import { putInPods } from "../../kinds/minicluster/cli/files/upload.ts";
 import { JobReader, type JobResult } from "../../kinds/minicluster/cli/flux-jobs/reader.ts";
 import { FluxSession } from "../../kinds/minicluster/cli/flux-jobs/session.ts";
 import { type JobRequest, submitJob } from "../../kinds/minicluster/cli/flux-jobs/submit.ts";
-import { listRunningRanks } from "../../kinds/minicluster/cli/ranks.ts";
+import { listRunningRanks, missingIndexes } from "../../kinds/minicluster/cli/ranks.ts";
+import { nameRanks, type Rank } from "../../kinds/minicluster/controller/status/ranks.ts";
 import { miniCluster } from "../../kinds/minicluster/index.ts";
+import { pause } from "../../kube/backoff.ts";
 import { quantityValue } from "../../schema/fields.ts";
 import { InputError } from "../../terminal/errors.ts";
 import { interruptSignal, unlessInterrupted } from "../../terminal/interrupt.ts";
@@ -61,18 +63,32 @@ function requestFor(work: Work, flags: Flags): JobRequest {
   };
 }
 
+/** Waits for the pods that are still starting, since Flux may give the job any pod, and each needs the files. */
+async function awaitAllRanks({ client, cluster }: FluxSession, signal: AbortSignal): Promise<Rank[]> {
+  for (let tries = 0; ; tries++) {
+    const latest = (await client.get(miniClusters, cluster.metadata)) ?? cluster;
+    const ranks = await listRunningRanks(client, latest);
+    const missing = missingIndexes(latest, ranks);
+    if (missing.length === 0) return ranks;
+    if (tries === 0)
+      printStderr(`muster: waiting for ${nameRanks(missing)} to join, since every pod needs the files`);
+    await pause(500, signal);
+    if (signal.aborted) throw new Error(`no job was submitted, since ${nameRanks(missing)} had not joined`);
+  }
+}
+
 async function uploadFor(
   session: FluxSession,
   upload: Upload,
   { workdir }: Flags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { client, cluster } = session;
+  const ranks = await awaitAllRanks(session, signal);
   if (!workdir && (await session.run(["flux", "jobs", "-c", "1", "-no", "{id}"])).trim())
     printStderr(
       "muster: warning: other jobs are active in this folder, and get these files too; --workdir gives a job its own",
     );
-  await putInPods(client, await listRunningRanks(client, cluster), {
+  await putInPods(session.client, ranks, {
     upload,
     folder: workdir ?? ".",
     signal,

@@ -43,6 +43,12 @@ export async function findRunningRank(
   return rank;
 }
 
+/** The indexes that a cluster should have, and whose pods have not joined it. */
+export function missingIndexes({ status }: StoredMiniCluster, ranks: Rank[]): number[] {
+  const joined = new Set(ranks.filter(({ state }) => state === "Ready").map(({ index }) => index));
+  return Array.from({ length: status?.size ?? 0 }, (_, index) => index).filter((index) => !joined.has(index));
+}
+
 /** The pods whose main containers run. It throws if there are none. */
 export async function listRunningRanks(client: Client, cluster: StoredMiniCluster): Promise<Rank[]> {
   const ranks = currentRanks(await listRanks(client, cluster)).filter(({ pod }) => isRunning(pod));

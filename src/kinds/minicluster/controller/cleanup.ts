@@ -8,7 +8,7 @@ import type { ControllerContext } from "./context.ts";
 import { cachedRanks } from "./pods.ts";
 import { removeServicesPod } from "./provision/services-pod.ts";
 import { patchStatuses, releasePatch } from "./settle-pods.ts";
-import { hasStopped, jobResult } from "./status/result.ts";
+import { hasStopped, isAboutToSucceed, jobResult } from "./status/result.ts";
 
 /** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
 const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
@@ -38,6 +38,7 @@ export async function stopChildren(context: ControllerContext, cluster: StoredMi
   if (job && !hasStopped(job)) await releasePods(context, cluster, job);
   if (!job || jobResult(job) || job.metadata.deletionTimestamp || job.spec?.activeDeadlineSeconds === 1)
     return;
+  if (isAboutToSucceed(cachedRanks(context, cluster, job))) return;
   // Unlike deletion, a deadline leaves a failed Job behind, which queues and scripts can still see.
   const patch = { metadata: { uid: job.metadata.uid }, spec: { activeDeadlineSeconds: 1 } };
   caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));

@@ -2,10 +2,11 @@ import type { Job } from "../../../kube/objects.ts";
 import { labels } from "../api/names.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
-import { ranksAmong, withDepartedLead } from "./pods.ts";
+import { cachedRanks, ranksAmong, withDepartedLead } from "./pods.ts";
 import { withLeadsAccount } from "./status/failure.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 import { hasCurrentProtocol } from "./status/pod-end.ts";
+import { currentPhaseOf } from "./status/progress.ts";
 import { isUp, leadOf, type Rank } from "./status/ranks.ts";
 import { explainsResult, finalPhaseOf, jobResult } from "./status/result.ts";
 
@@ -27,6 +28,12 @@ async function ranksForResult(context: Context, plan: Plan, job: Job, cached: Ra
   return ranksAmong(context, await context.client.list(context.caches.pods.kind, selection), job);
 }
 
+/** Whether the lead is gone from these ranks, and the watch has yet to bring its last state, which has its report. */
+function isLeadOnItsWay(context: Context, plan: Plan, job: Job, ranks: Rank[]): boolean {
+  const lead = leadOf(cachedRanks(context, plan.cluster, job));
+  return !!lead && !ranks.some(({ pod }) => pod.metadata.uid === lead.pod.metadata.uid);
+}
+
 /** How the MiniCluster ended, if its Job has a result. */
 export async function conclude(
   context: Context,
@@ -38,12 +45,14 @@ export async function conclude(
   const decidedAt = jobResult(job)?.lastTransitionTime;
   if (!jobResult(job)) return undefined;
   const ranks = await ranksForResult(context, plan, job, cached);
+  const requeueAt = Date.parse(decidedAt ?? "") + leadsAccountMs;
+  if (now() < requeueAt && isLeadOnItsWay(context, plan, job, ranks))
+    return { phaseAndReason: currentPhaseOf(plan, job, cached), ranks: cached, requeueAt };
   const known = withDepartedLead(context, job, ranks);
   const result = state.heldFailure ?? finalPhaseOf(plan, job, known, state.activity);
   if (result?.phase !== "Failed") return result && { phaseAndReason: result, ranks };
 
   const lead = leadOf(known);
-  const requeueAt = Date.parse(decidedAt ?? "") + leadsAccountMs;
   const isAwaited = lead && hasCurrentProtocol(lead.pod) && (isUp(lead) || lead.state === "Stopping");
   const isAboutPod = !!result.failure || result.reason === "BackoffLimitExceeded";
   if (!isAwaited || !isAboutPod || plan.cluster.status?.phase !== "Running" || !(now() < requeueAt))

@@ -26,6 +26,8 @@ export interface State {
   eventPoll?: EventPoll;
   /** The last lead pod that was deleted, as it was last seen. It can be gone before a pass has read its report. */
   departedLead?: Pod;
+  /** The pods that only an injected sidecar keeps running, by UID, each with the version that was last seen. */
+  endedPods?: Map<string | undefined, { resourceVersion?: string; quietAt: number }>;
   /** The UID of the lead pod whose log is being saved. */
   savedLead?: string;
   /** The message of the last pass before the deadline. */

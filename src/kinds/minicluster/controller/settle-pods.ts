@@ -3,7 +3,7 @@ import { earliest } from "../../../controller/reconciler.ts";
 import { hasStatus, messageOf } from "../../../kube/errors.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
 import { annotations, podConditions } from "../api/names.ts";
-import type { ControllerContext } from "./context.ts";
+import type { Context, ControllerContext } from "./context.ts";
 import { type PodPatch, patchPods } from "./patch-pods.ts";
 import type { Plan } from "./plan.ts";
 import { overdueAt } from "./status/lost-node.ts";
@@ -14,6 +14,9 @@ import { isQueued } from "./update-job.ts";
 /** The writes to a pod's status that let the Job controller act on what only the operator can see. */
 
 const longWaitMs = 10_000;
+
+/** A kubelet that has a status of its own on the way would overwrite the phase that the operator has given a pod. */
+const kubeletQuietMs = 2_000;
 
 /**
  * From when a kill of this pod would not be the work's doing. The kubelet reports 137 for a container that outlasts
@@ -65,6 +68,18 @@ function sidecarPatch(rank: Rank): PodPatch | undefined {
   });
 }
 
+/** When this pod will have been unchanged for long enough to be given a phase. */
+function quietAt({ state, now }: Context, { pod: { metadata } }: Rank): number {
+  state.endedPods ??= new Map();
+  const seen = state.endedPods.get(metadata.uid);
+  if (seen && seen.resourceVersion === metadata.resourceVersion) return seen.quietAt;
+  state.endedPods.set(metadata.uid, {
+    resourceVersion: metadata.resourceVersion,
+    quietAt: now() + kubeletQuietMs,
+  });
+  return now() + kubeletQuietMs;
+}
+
 /** Gives up a pod on an unreachable node. Its tasks may still be running there. */
 export function releasePatch(rank: Rank, now: number): PodPatch {
   const message = `its node ${rank.pod.spec?.nodeName} was unreachable`;
@@ -97,7 +112,7 @@ export async function patchStatuses(context: ControllerContext, patches: PodPatc
 
 /** Marks, ends and releases the pods that are due for it. Resolves with when the next one is. */
 export async function settlePods(
-  context: ControllerContext,
+  context: Context,
   plan: Plan,
   job: Job,
   ranks: Rank[],
@@ -112,7 +127,8 @@ export async function settlePods(
     if (rank.state === "Stopping") hasPassed(overdueAt(rank.pod));
     if (hasPassed(releaseAt(plan, rank))) return releasePatch(rank, now);
     const isReplaceable = hasPassed(replaceableFrom(plan, job, rank));
-    return markPatch(rank, isReplaceable, now) ?? sidecarPatch(rank) ?? [];
+    const ending = sidecarPatch(rank);
+    return markPatch(rank, isReplaceable, now) ?? (ending && hasPassed(quietAt(context, rank)) ? ending : []);
   });
   return { warnings: await patchStatuses(context, patches), requeueAt };
 }

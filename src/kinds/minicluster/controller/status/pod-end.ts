@@ -25,9 +25,11 @@ export function hasCurrentProtocol({ metadata }: Pod): boolean {
   return !!metadata.annotations?.[annotations.protocol];
 }
 
+export const trackingFinalizer = "batch.kubernetes.io/job-tracking";
+
 /** Whether the Job controller has yet to count this pod. It never counts a pod that it removes itself. */
 export function isUncounted({ metadata }: Pod): boolean {
-  return !!metadata.finalizers?.includes("batch.kubernetes.io/job-tracking");
+  return !!metadata.finalizers?.includes(trackingFinalizer);
 }
 
 function codeOf(container: ContainerStatus | undefined): number {

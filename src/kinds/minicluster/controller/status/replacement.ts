@@ -1,4 +1,4 @@
-import { deletionRequestedAt } from "../../../../controller/pods.ts";
+import { deletionRequestedAt, hasCondition } from "../../../../controller/pods.ts";
 import { type Job, timestamp } from "../../../../kube/objects.ts";
 import type { Plan } from "../plan.ts";
 import type { Wait } from "./phase.ts";
@@ -6,11 +6,17 @@ import { isUncounted } from "./pod-end.ts";
 import { nameRanks, type Rank } from "./ranks.ts";
 import { lastLostRank } from "./result.ts";
 
-/** The Job controller's pause before it creates pods. It doubles with each pod that has failed. */
-function describeBackOff({ status }: Job): string {
-  const count = Math.max(1, (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0));
+/** How many pods the Job has counted as failed. */
+export function countedLosses({ status }: Job): number {
+  return (status?.failed ?? 0) + (status?.uncountedTerminatedPods?.failed?.length ?? 0);
+}
+
+/** The Job controller's pause before it creates pods, as the end of a message. It doubles with each pod that has failed. */
+function describeBackOff(job: Job, lost?: Rank): string {
+  const count = countedLosses(job) || Number(!!lost && isUncounted(lost.pod));
+  if (count === 0) return "";
   const seconds = Math.min(10 * 2 ** (count - 1), 600);
-  return `after ${count} lost ${count === 1 ? "pod" : "pods"} the Job backs off for up to ${seconds} s before it creates another`;
+  return `; after ${count} lost ${count === 1 ? "pod" : "pods"} the Job backs off for up to ${seconds} s before it creates another`;
 }
 
 function stoppingWait(current: Rank[]): Wait | undefined {
@@ -19,7 +25,8 @@ function stoppingWait(current: Rank[]): Wait | undefined {
   const until = timestamp(Date.parse(pod.metadata.deletionTimestamp ?? ""));
   const message = `pod ${pod.metadata.name} has until ${until} to stop, and is then replaced`;
   // A pod that the Job removed itself, as it does on suspension, was not lost.
-  return { reason: isUncounted(pod) ? "PodLost" : "Scheduling", message, since: deletionRequestedAt(pod) };
+  const isLost = isUncounted(pod) || hasCondition(pod, "DisruptionTarget");
+  return { reason: isLost ? "PodLost" : "Scheduling", message, since: deletionRequestedAt(pod) };
 }
 
 /** The indexes whose pod was lost and is gone. Pods are also missing at a start and a resize, but none was lost. */
@@ -34,7 +41,7 @@ function vanishedIndexes({ cluster: { status } }: Plan, job: Job, current: Rank[
 /** The wait for a pod that takes a lost one's place, from the old pod's grace period until the new one has joined. */
 export function replacementWait(plan: Plan, job: Job, all: Rank[], current: Rank[]): Wait | undefined {
   const unreplaced = lastLostRank(current);
-  const backOff = `; ${describeBackOff(job)}`;
+  const backOff = describeBackOff(job, unreplaced);
   if (unreplaced)
     return {
       reason: "PodLost",
@@ -48,5 +55,11 @@ export function replacementWait(plan: Plan, job: Job, all: Rank[], current: Rank
     current.filter(({ state }) => state !== "Ready" && state !== "Done").map(({ index }) => index),
   );
   const lost = lastLostRank(all.filter(({ index }) => unready.has(index)));
-  return lost && { reason: "PodLost", message: `rank ${lost.index} is being replaced: ${lost.detail}` };
+  if (lost) return { reason: "PodLost", message: `rank ${lost.index} is being replaced: ${lost.detail}` };
+  const { phase, reason } = plan.cluster.status ?? {};
+  if (phase !== "Running" || reason !== "PodLost" || unready.size === 0) return undefined;
+  return {
+    reason: "PodLost",
+    message: `${nameRanks([...unready])}: starting or joining after a pod was lost`,
+  };
 }

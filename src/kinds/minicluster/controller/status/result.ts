@@ -1,3 +1,4 @@
+import { containerStatuses } from "../../../../controller/pods.ts";
 import type { Job } from "../../../../kube/objects.ts";
 import { deadlineSecondsOf } from "../deadline.ts";
 import type { Plan } from "../plan.ts";
@@ -78,10 +79,28 @@ function podsResult(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
 }
 
 /**
- * The final phase of a MiniCluster whose Job has no result, and must not be left to find one. It would replace a pod
- * that has finished the work or has broken a limit, and would wait for ever for one that may never start.
+ * Whether the Job is sure to succeed by itself, because every container of the lead has ended and only a sidecar may
+ * have failed. The kubelet and the Job controller take a second or two more to say so.
+ */
+export function isAboutToSucceed(ranks: Rank[]): boolean {
+  const { state, pod } = leadOf(ranks) ?? {};
+  if (state !== "Done" || !pod || pod.metadata.deletionTimestamp || pod.status?.phase === "Failed")
+    return false;
+  return (
+    containerStatuses(pod).every((container) => container.state?.terminated) &&
+    !!pod.status?.containerStatuses?.every((container) => container.state?.terminated?.exitCode === 0) &&
+    // Releasing such a pod needs the Job's result, and `muster run` does not control the work beyond its own.
+    !currentRanks(ranks).some((rank) => rank.state === "NodeLost")
+  );
+}
+
+/**
+ * The final phase of a MiniCluster whose Job has no result, if that is certain, or if the Job must not be left to find
+ * one. It would replace a pod that has finished the work or has broken a limit, and would wait for ever for one that
+ * may never start.
  */
 export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  if (isAboutToSucceed(ranks)) return success(plan);
   const current = currentRanks(ranks);
   const isOverruled = current.some(
     ({ overrulesJob, index, state }) => overrulesJob && (index === 0 || state === "Failed"),

@@ -1,0 +1,104 @@
+import { readFileSync } from "node:fs";
+import { parse, parseAllDocuments } from "yaml";
+import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import type { ConfigMap, CustomResourceDefinition, KubeObject } from "../../src/kube/objects.ts";
+import { configMaps, definitions, resource } from "../../src/kube/resources.ts";
+import { hostFrom } from "../../src/sandbox/layout.ts";
+import { Sandbox } from "../../src/sandbox/sandbox.ts";
+import { secondsTaken } from "../async.ts";
+import { bootAndWarmUp, nextName } from "../bare-job.ts";
+import type { Settings } from "../benchmark.ts";
+import { startOperator } from "../operator-process.ts";
+import { thisBuild, withOperator } from "../operators.ts";
+import { type BenchSandbox, namespace } from "../sandbox.ts";
+import { sshImage, sshImageName } from "../ssh-image.ts";
+
+type MpiJob = KubeObject & { status?: { conditions?: { type: string; status: string }[] } };
+
+const mpiJobs = resource<MpiJob>("kubeflow.org/v2beta1", "MPIJob");
+const command = "lmp -in /input/in.lj -log none";
+
+/** Runs the work to its result, and resolves with a function that reads its log. */
+type Run = (sandbox: BenchSandbox, name: string) => Promise<() => Promise<string>>;
+
+const runMiniCluster: Run = async (sandbox, name) => {
+  const volumes = { input: { configMapName: "input", path: "/input" } };
+  await sandbox.create(miniClusters, name, {
+    runtime: "openmpi",
+    size: 4,
+    containers: [{ image: sshImageName, command, volumes }],
+  });
+  await sandbox.waitFor(miniClusters, name, ({ status }) => status?.phase === "Succeeded");
+  return () => sandbox.leadLog(name);
+};
+
+function replicas(count: number, fields: object): object {
+  const container = {
+    name: "main",
+    image: sshImageName,
+    volumeMounts: [{ name: "input", mountPath: "/input" }],
+    ...fields,
+  };
+  const volumes = [{ name: "input", configMap: { name: "input" } }];
+  return { replicas: count, template: { spec: { containers: [container], volumes } } };
+}
+
+/** The launcher runs a task too, so that both operators have four pods. Tasks are unbound under both. */
+const runMpiJob: Run = async (sandbox, name) => {
+  await sandbox.create(mpiJobs, name, {
+    runLauncherAsWorker: true,
+    launcherCreationPolicy: "WaitForWorkersReady",
+    runPolicy: { cleanPodPolicy: "Running" },
+    mpiReplicaSpecs: {
+      Launcher: replicas(1, {
+        command: `mpirun --allow-run-as-root --bind-to none -n 4 ${command}`.split(" "),
+      }),
+      Worker: replicas(3, {}),
+    },
+  });
+  await sandbox.waitFor(mpiJobs, name, ({ status }) =>
+    status?.conditions?.some(({ type }) => type === "Succeeded"),
+  );
+  return () => sandbox.logOf(`job-name=${name}-launcher`);
+};
+
+async function measure(sandbox: BenchSandbox, run: Run): Promise<{ seconds: number; loopSeconds: number }> {
+  const { data } = parseAllDocuments(readFileSync("examples/lammps.yaml", "utf8"))[0]!.toJS() as ConfigMap;
+  await sandbox.client.create(configMaps, { metadata: { name: "input", namespace }, data });
+  let readLog = () => Promise.resolve("");
+  const seconds = await secondsTaken(async () => (readLog = await run(sandbox, nextName())));
+  const log = await readLog();
+  const [, loopSeconds] = /^Loop time of (\S+) on 4 procs/m.exec(log) ?? [];
+  if (!loopSeconds) throw new Error(`LAMMPS did not run on four tasks: ${log}`);
+  if (run === runMpiJob) await sandbox.deleteAll(mpiJobs);
+  await sandbox.cleanUp();
+  return { seconds, loopSeconds: Number(loopSeconds) };
+}
+
+/** Times a short LAMMPS run from its creation until its status says that it has succeeded. */
+export async function lammps({ rounds, mpiOperator, record }: Settings): Promise<void> {
+  const sandbox = await bootAndWarmUp();
+  await new Sandbox(hostFrom(process.env, console.error), "bench").add(sshImage);
+  const runs: Record<string, Run> = {
+    Muster: runMiniCluster,
+    ...(mpiOperator && { "MPI Operator": runMpiJob }),
+  };
+  if (mpiOperator) {
+    const crd = parse(readFileSync(mpiOperator.crdFile, "utf8")) as CustomResourceDefinition;
+    await sandbox.client.create(definitions, crd);
+  }
+  const peer =
+    mpiOperator &&
+    (await startOperator(sandbox, mpiOperator.program, [`--lock-namespace=${namespace}`], "Started workers"));
+  await withOperator(sandbox, thisBuild, async () => {
+    // The first use of the image reads it from the disk, and is not counted.
+    await measure(sandbox, runMiniCluster);
+    for (let round = 0; round < rounds; round++)
+      for (const [subject, run] of Object.entries(runs)) {
+        const { seconds, loopSeconds } = await measure(sandbox, run);
+        record("LAMMPS, result", subject, seconds);
+        record("LAMMPS, loop time", subject, loopSeconds);
+      }
+  });
+  await peer?.stop();
+}
