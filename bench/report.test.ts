@@ -29,6 +29,6 @@ test("a baseline of zero gives no ratio, and the range shows a single round that
 });
 
 test("the chart's bars are in proportion", () => {
-  const svg = chart({ "300 commands": { Muster: [5], kubectl: [20] } });
+  const svg = chart({ "children of 1,000": { Muster: [5], peer: [20] } });
   expect([...svg.matchAll(/width="(\d+)" height="15"/g)].map(([, width]) => width)).toEqual(["105", "420"]);
 });

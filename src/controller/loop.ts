@@ -34,6 +34,7 @@ type AnyStatus = StatusOf<Managed>;
 
 /** Minor changes of status are merged for this long, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
+const routineIntervalMs = 4_000;
 const defaultRetryDelayMs = 10_000;
 
 /**
@@ -100,7 +101,8 @@ export class Loop {
     const pass = { object, state: tracked.state, spec: this.#specOf(object, tracked) };
     const result = await reconciler.reconcile(pass).catch((error: unknown) => this.#whenBlocked(pass, error));
     const status = result.status && this.#withCommonFields(pass, result.status);
-    const writableAt = tracked.writtenAt + statusIntervalMs;
+    const isRoutine = status && object.status && reconciler.isRoutine?.(object.status, status);
+    const writableAt = tracked.writtenAt + (isRoutine ? routineIntervalMs : statusIntervalMs);
     const isDeferred = status && now() < writableAt && this.#isMinorChange(object, status);
     if (await this.#publish(object, { ...result, status: isDeferred ? undefined : status }))
       tracked.writtenAt = now();

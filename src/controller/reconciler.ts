@@ -70,6 +70,8 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   expiresAt?(object: T): number | undefined;
   /** Status fields whose change is written at once. If this is set, other changes are written once a second at most. */
   milestones?: readonly string[];
+  /** Whether a minor change is so usual that it can wait for several seconds, in which the next step often overtakes it. */
+  isRoutine?(previous: StatusOf<T>, next: StatusOf<T>): boolean;
   /** The shortest time between two passes over an object, for kinds whose passes are expensive. */
   minIntervalMs?(object: T): number;
   /**

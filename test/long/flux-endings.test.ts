@@ -69,3 +69,17 @@ test("the lines of a batch can run side by side, and the log has the output of e
   expect([phase, site.lines("started").sort()]).toEqual(["Succeeded", ["c-0", "c-1", "c-2", "c-3"]]);
   expect(log.match(/^line \d$/gm)).toEqual(["line 0", "line 1", "line 2", "line 3"]);
 });
+
+test("Flux shuts down in order only where something needs that, and the Job completes either way", async ({
+  site,
+}) => {
+  const [plain, withPost, withOwnJob] = await Promise.all([
+    site.complete(flux({ command: "echo last" }, { size: 2 })),
+    site.complete(flux({ command: "true", commands: { post: "true" } }), "post"),
+    site.complete(flux({ command: "flux submit --urgency=hold true" }), "own"),
+  ]);
+  expect([plain.phase, plain.log]).toEqual(["Succeeded", expect.stringMatching(/\nlast\n$/)]);
+  for (const { phase, log } of [withPost, withOwnJob])
+    expect([phase, log]).toEqual(["Succeeded", expect.stringContaining("rc3")]);
+  await site.jobCondition("Complete");
+});

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { jobs, pods } from "../../src/kube/resources.ts";
 import { clusterTest, viewTest } from "../support/fixtures.ts";
 import { killContainer } from "../support/node.ts";
-import { deletePod, injectSidecar, markedWork, startMarkedWork } from "../support/outcomes.ts";
+import { deletePod, evict, injectSidecar, markedWork, startMarkedWork } from "../support/outcomes.ts";
 import { mpich, untilGo, view } from "../support/specs.ts";
 import { until } from "../support/until.ts";
 
@@ -43,6 +43,47 @@ clusterTest(
     expect((await site.pod(0)).metadata.annotations["muster/earlier-attempts"]).toBe("1");
     site.write("go");
     expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  },
+);
+
+clusterTest(
+  "an evicted worker is replaced with no back-off, and still counts against backoffLimit",
+  async ({ site }) => {
+    await startMarkedWork(site, { size: 2, backoffLimit: 1 }, { lifeCycle: { preStopExec: "sleep 3" } });
+    await evict(await site.pod(1));
+    await until(() => site.lines("starts").length === 4);
+    const { spec, status } = await site.get(jobs);
+    expect([spec.backoffLimit, status.failed]).toEqual([0, undefined]);
+    await evict(await site.pod(1));
+    expect(await site.ended()).toMatchObject({
+      reason: "BackoffLimitExceeded",
+      message: expect.stringContaining("backoffLimit (1)"),
+    });
+  },
+);
+
+clusterTest(
+  "a lead that was lost for good is named, though the watch on pods is behind the Job",
+  async ({ site }) => {
+    await startMarkedWork(site, { backoffLimit: 0 });
+    const lead = await site.pod(0);
+    const watches = [...site.proxy.watches].filter(({ url }) => url.includes("/pods"));
+    for (const watch of watches) watch.stall();
+    // The operator's list is answered only once the pod has gone.
+    const isPodList = ({ isWatch, url }) => !isWatch && url.includes("/pods?");
+    let hasListed = false;
+    site.proxy.before = async (request) => {
+      if (!isPodList(request)) return;
+      await until(async () => (await site.list(pods)).length === 0);
+      hasListed = true;
+    };
+    await evict(lead);
+    await until(() => hasListed);
+    for (const watch of watches) watch.cut();
+    expect(await site.ended()).toMatchObject({
+      reason: "BackoffLimitExceeded",
+      failure: { pod: lead.metadata.name },
+    });
   },
 );
 

@@ -18,7 +18,7 @@ import { expiryOf, stopChildren } from "./cleanup.ts";
 import type { Caches, Context, ControllerContext, State } from "./context.ts";
 import { watchNotices } from "./notices.ts";
 import { currentPlan, observe, retryDelayMs } from "./observe.ts";
-import { eventsFor } from "./status/events.ts";
+import { eventsFor, isStepOfStart } from "./status/events.ts";
 import type { Observation } from "./status/status.ts";
 import { statusOf } from "./status/status.ts";
 import { trimJob, trimPod } from "./trim.ts";
@@ -150,6 +150,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     cleanUp: (cluster) => stopChildren(shared, cluster),
     expiresAt: (cluster) => expiryOf(shared, cluster),
     milestones: ["phase", "jobUID", "attempts"],
+    isRoutine: isStepOfStart,
     minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
     retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
     runOnce: { children: [caches.jobs], isRecorded: ({ status }) => !!status?.jobUID },

@@ -16,8 +16,6 @@ source "$muster_files/notice.sh"
 # These are by task and stream: the place of the last frame, and the text that waits for the end of its line.
 declare -A places held
 frame_header='^muster ([^ ]+) ([0-9]+|-) ([0-9]+) '
-flood_header='^flood (([12])\* ([0-9]+|-) ([0-9]+) )'
-chunk_file=$muster_dir/chunk
 # Bash cannot hold NUL, so each one in the text between frames becomes a frame.
 nul_to_frame=$'s/[^\001-\377]/\036muster nul - 0 \\\n/g'
 
@@ -83,14 +81,17 @@ print_held() {
 # Usage: take_frame KIND TASK NUMBER TEXT
 take_frame() {
   case $1 in
+  [12]'*') take_block "$@" ;;
   [12]?) take_output "$@" ;;
   nul) print_text - 1 '\0000' ;;
   begin)
     print_held
     places=()
+    free_slots
     begin_attempt "$3"
     ;;
   reply) [[ ! -p $muster_dir/requests/$3.replies ]] || muster_post "$4" 1<>"$muster_dir/requests/$3.replies" ;;
+  listen) listen_for_blocks "$4" ;;
   await) waiting_since=$now ;;
   verdict) give_verdict ;;
   end-spool) print_held && [[ $muster_is_spool_open ]] && muster_end_spool closed ;;
@@ -134,43 +135,23 @@ take_output_run() {
   take_text "$stream=" "$task" $((place + count))
 }
 
-# Does as take_output_run does, for the frames of a flood, whose text is in the chunk's file.
-take_flood_run() {
-  [[ ${parts[at]} =~ $flood_header ]] || return 1
-  local first=${BASH_REMATCH[1]} latest count=0 rest task=${BASH_REMATCH[3]}
-  if is_new "${BASH_REMATCH[2]}" "${BASH_REMATCH[@]:3}"; then
-    while :; do
-      places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]=${BASH_REMATCH[4]} latest=${BASH_REMATCH[1]} count=$((count + 1))
-      [[ ${parts[at]} == "flood $latest"$'\n' && ${parts[at + 1]} =~ $flood_header ]] || break
-      ((BASH_REMATCH[4] == ${places[${BASH_REMATCH[3]}.${BASH_REMATCH[2]}]:-0} + 1)) || break
-      [[ ${BASH_REMATCH[3]} == "$task" ]] || task=
-      at=$((at + 1))
-    done
-    note_activity
-    muster_print_flood "$chunk_file" "$first" "$latest" "$count" "$task"
-  fi
-  rest=${parts[at]#*$'\n'}
-  [[ ! $rest ]] || print_plain "$rest"
-}
-
 take_chunk() {
   local chunk parts at last start nul
   if muster_read_start; then
     chunk=$unfinished$start$'\036.'
   else
-    muster_print_chunk >"$chunk_file"
     chunk=$unfinished$(
-      sed -e "$muster_hide_floods" -e "$nul_to_frame" "$chunk_file"
+      muster_print_chunk | sed "$nul_to_frame"
       printf '\036.'
     )
   fi
   unfinished=
-  if [[ $chunk == *$'\036flood '* ]]; then muster_choose_reads 65536; else muster_choose_reads "${#chunk}"; fi
+  muster_choose_reads "${#chunk}"
   split_chunk
   last=$((${#parts[@]} - 2))
   [[ ! ${parts[0]} ]] || print_plain "${parts[0]}"
   for ((at = 1; at <= last; at++)); do
-    take_flood_run || take_output_run || take_part "${parts[at]}" $((at == last))
+    take_output_run || take_part "${parts[at]}" $((at == last))
   done
 }
 
@@ -202,6 +183,7 @@ until [[ $closed_at ]] && { ! read -t 0 || ((SECONDS > closed_at + 2)); }; do
   check_attempt
   update_notice
 done
+[[ ! $block_listener ]] || muster_kill_trees "$block_listener"
 print_held
 report_index
 muster_close_spool

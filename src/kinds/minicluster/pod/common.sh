@@ -58,6 +58,12 @@ muster_pause() {
   sleep "$1"
 }
 
+# Usage: muster_pause_before_next_try BEGAN. BEGAN is the value of $SECONDS at which a worker began to look for the lead.
+# The more workers there are, the less often each one tries, since each try may be a query to DNS.
+muster_pause_before_next_try() {
+  if ((SECONDS - $1 < 5)); then muster_pause 0.05; else muster_pause "$((${muster[size]} / 250)).25"; fi
+}
+
 muster_now_ms() {
   local nanoseconds
   nanoseconds=$(date +%s%N)

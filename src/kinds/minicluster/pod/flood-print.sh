@@ -1,20 +1,33 @@
 # shellcheck shell=bash
-# Prints the frames that flood-send.sh makes, with filters. The collector reads only their headers.
+# The collector's side of what flood-slots.sh describes. It works on the collector's variables.
+source "$muster_files/flood-slots.sh"
+source "$muster_files/listener.sh"
 
-# This leaves only the header of such a frame, which then begins with `flood`.
-# The last line of a chunk may be cut, so it is left as it is.
-muster_hide_floods=$'$!{ /^\036muster [12]\\* /{ s/muster/flood/; s/ / \\\n/4; P; d; }; }'
+# Usage: listen_for_blocks ADDRESS. Most work never floods, so the port is opened only when a task asks for it.
+listen_for_blocks() {
+  [[ ! $block_listener && $1 =~ ^[0-9.]+$ ]] || return 0
+  MUSTER_POD_IP=$1 muster_listen "${muster[floodPort]}" flood-accept.sh </dev/null &>/dev/null &
+  block_listener=$!
+}
 
-# Usage: muster_print_flood FILE FIRST LAST COUNT [TASK]
-# Prints the frames of a chunk from one header to another. They follow each other there, and there are COUNT of them.
-# TASK is given if all are of that task.
-muster_print_flood() {
-  local lines start=$'^\036muster ' to_record='s/^[^ ]* \(.\). \([^ ]*\) [^ ]*/\2 \1/'
-  sed "/$start${2/\*/.}/,\$!d; /$start${3/\*/.}/{ $to_record; q; }; $to_record" "$1" >"$1.records"
-  sed $'s/^[^ ]* . //; s/\\\\n$//; s/\\\\n/\\\n/g; s/\\\\0036/\036/g; s/\\\\0134/\\\\/g' "$1.records" >"$1.text"
-  cat "$1.text"
-  lines=$(wc -l <"$1.text")
-  muster_add_to_spool $(($4 * 3900)) cat "$1.records"
-  if [[ $5 ]]; then index_lines "$5" "$lines"; else index_records "$1.records"; fi
-  make_room_in_index
+# Usage: take_block KIND TASK PLACE "SLOT BYTES"
+take_block() {
+  local stream=${1:0:1} key=$2.${1:0:1} file=$muster_slots.${4:0:1}
+  is_new "$1" "$2" "$3" || return 0
+  places[$key]=$3
+  note_activity
+  print_text "$2" "$stream" "${held[$key]}"
+  unset 'held[$key]'
+  if [[ $4 =~ ^[0-3]\ ([0-9]+)$ && -s $file ]]; then
+    muster_print_block "$2" "$stream" "$file" "${BASH_REMATCH[1]}"
+    rm -f "$file"
+  else
+    say "some output of task $2 is missing here, since it came after its attempt had ended"
+  fi
+}
+
+# Frees the slots whose frames were lost with an earlier attempt.
+free_slots() {
+  local files=("$muster_slots".*)
+  [[ ! -e ${files[0]} ]] || rm -f "${files[@]}"
 }

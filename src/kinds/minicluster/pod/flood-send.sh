@@ -1,27 +1,63 @@
 # shellcheck shell=bash
-# Bash moves only a few megabytes a second, so the bulk of a flood of lines passes through filters and files instead.
-# This makes frames of the kind `*`, and flood-print.sh prints them. The files are in memory.
+# A task's side of what flood-slots.sh describes. These functions work on the local variables of muster_relay_stream.
+# Whenever one fails, the output goes in frames instead, so a lead that cannot listen or be reached costs only speed.
+source "$muster_files/flood-slots.sh"
 
-# These make a frame of each 3,900 bytes of whole lines. `fold -s` breaks after a blank, so while it runs each line ends
-# with one, and the text's own blanks are replaced with two bytes that escaped text lacks.
-muster_fold_lines() {
-  sed "\$d; $muster_escape_bytes; s/\$/\\\\/" | tr ' \t\n' '\036\000 ' | fold -b -s -w "$muster_frame_bytes" | tr '\036\000 ' ' \tn'
-  [[ ${PIPESTATUS[*]} != *[1-9]* ]]
+muster_least_block_bytes=16384
+# The end of each chunk goes in frames, which are sent again after a failure, and hold the task's last words.
+muster_last_words_bytes=2048
+
+# Has the collector listen, connects to it, and leaves the connection in `socket`. flood-accept.sh has the protocol.
+muster_connect_to_collector() {
+  local deadline=$((SECONDS + 2)) nonce their_nonce signature
+  [[ $MUSTER_LEAD ]] || return 1
+  muster_send listen "$muster_task" 0 "$MUSTER_LEAD"
+  until muster_is_listening "$MUSTER_LEAD" "${muster[floodPort]}"; do
+    ((SECONDS < deadline)) && muster_pause 0.03 || return 1
+  done
+  exec {socket}<>"/dev/tcp/$MUSTER_LEAD/${muster[floodPort]}" || return 1
+  source "$muster_files/signatures.sh"
+  nonce=$(muster_make_nonce)
+  echo "$nonce" >&"$socket"
+  IFS=' ' read -r -n 200 -t 10 -u "$socket" their_nonce signature &&
+    muster_is_signed "$signature" collector "$nonce" "$their_nonce" && muster_sign task "$their_nonce" >&"$socket"
 }
 
-# Usage: muster_send_flood FILE. Sends all but the file's last line. It works on the variables of muster_relay_stream.
-# It fails, and sends nothing, if a line is too long for a frame or holds NUL, or if the image's grep is not GNU's.
-muster_send_flood() {
-  local count frames=$muster_task_files.frames.$stream.$((recent_file + 1))
-  muster_fold_lines <"$1" | nl -b a -w 1 -s ' ' -v $((place + 1)) >"$1.lines"
-  [[ ${PIPESTATUS[*]} != *[1-9]* ]] && count=$(wc -l <"$1.lines") && ((count > 3)) || return 1
-  grep --line-buffered -q -e '[^n]$' -e '[^\\]n$' -e '\\0000' "$1.lines"
-  (($? == 1)) || return 1
-  # The collector reads the first frame, which may end a line, and the last two, which may be the task's last words.
-  sed "2,$((count - 2)){ s/^/"$'\036'"muster $stream* $muster_task /; b; }; s/^/"$'\036'"muster $stream= $muster_task /" \
-    "$1.lines" >"$frames" || return 1
-  rm -f "$1.lines" "$muster_task_files.frames.$stream.$((recent_file - 1))"
-  # One write for each line keeps other writers' frames out of it.
-  grep --line-buffered -a '' "$frames"
-  place=$((place + count)) held=0 recent_file=$((recent_file + 1)) recent_bytes=0 size=$((count * muster_frame_bytes))
+muster_hang_up() {
+  [[ ! $socket ]] || exec {socket}<&-
+  socket=
+  return 1
+}
+
+# Usage: muster_store_block FILE. Sets `slot`. It returns 2 if no slot was free.
+muster_store_block() {
+  local answer
+  # A launcher may have given this process the index of the lead, but task.sh has set this variable right.
+  if [[ $MUSTER_POD == 0 ]]; then
+    muster_reserve_slot || return 2
+    cat "$1" >"$muster_slots.$slot" || { rm -f "$muster_slots.$slot" && return 1; }
+    return
+  fi
+  [[ $socket ]] || muster_connect_to_collector || muster_hang_up || return
+  echo "$bytes" >&"$socket" && read -r -t 30 -u "$socket" slot || muster_hang_up || return
+  [[ $slot != busy ]] || return 2
+  { cat "$1" >&"$socket" && read -r -t 30 -u "$socket" answer && [[ $answer == stored ]]; } || muster_hang_up
+}
+
+# Usage: muster_send_block FILE. Sends most of a chunk, up to the end of a line, and leaves in `bytes` how much that was.
+muster_send_block() {
+  local slot piece status tries=0 block=$1.block
+  ((SECONDS >= no_blocks_until)) || return 1
+  head -c "-$muster_last_words_bytes" "$1" | sed '$d' >"$block"
+  [[ ${PIPESTATUS[*]} != *[1-9]* ]] && bytes=$(wc -c <"$block") && ((bytes >= muster_least_block_bytes)) || return 1
+  until muster_store_block "$block"; do
+    status=$?
+    # The slots stay full if the launcher has been killed, and the last output of a task must not wait for them.
+    ((status == 2 && ++tries < 10)) && [[ ! -e $muster_task_files.code && ! -e $muster_task_files.stop ]] && continue
+    no_blocks_until=$((SECONDS + 30))
+    return 1
+  done
+  piece="$slot $bytes" held=0
+  muster_send_piece '*'
+  return 0
 } 2>/dev/null

@@ -6,7 +6,7 @@
 #   KIND         NUMBER            TEXT
 #   1+ 2+        its place         A piece of standard output or error that ends within a line. It is escaped for %b.
 #   1= 2=        its place         A piece after which all that has come so far can be printed.
-#   1* 2*        its place         Whole lines from the middle of a flood, with no NUL. See flood-send.sh.
+#   1* 2*        its place         The slot and the size of a block of whole lines. See flood-slots.sh.
 #   1. 2.        its place         Nothing. The stream has ended.
 #   start        how many tasks    The pod and its node.
 #   stopping     0                 Why the task is being stopped. stop.sh lists the causes.
@@ -15,6 +15,7 @@
 #   aborted      0                 The error code with which the task has called MPI_Abort, as its launcher says.
 #   job-failed   the exit code     The job, `own` or `memory`, the pod and its node. It is for a task without task.sh.
 #   job-lost     0                 The job that has lost a pod.
+#   listen       0                 The lead's address, at which the task wants to send blocks.
 #   reply        the request's id  The pod's rank and the exit code. remote/requests.sh has the rest.
 # The lead's own scripts also send begin, await, verdict, end-spool and close, which collector.sh describes.
 

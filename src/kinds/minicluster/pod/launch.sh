@@ -40,6 +40,13 @@ muster_idle() {
   while :; do sleep 3600; done
 }
 
+# A launcher keeps a few files open for each pod, and a container may start with a limit of 1,024.
+muster_allow_open_files() {
+  local muster_needed=$((4 * ${muster[size]} + 256))
+  [[ $(ulimit -Sn) == unlimited ]] || (($(ulimit -Sn) >= muster_needed)) || ulimit -Sn "$muster_needed" 2>/dev/null || ulimit -Sn hard
+}
+
+[[ $1 != muster_run_work ]] || ((${muster[size]} < 100)) || muster_allow_open_files
 source "$muster_files/launcher.sh"
 [[ ${muster[timed]} ]] && muster_launched=$(muster_now_ms)
 "$1"

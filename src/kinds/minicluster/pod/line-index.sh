@@ -22,14 +22,6 @@ end_run() {
   run_lines=0
 }
 
-# Usage: index_records FILE. The file has records for the spool, which may be of several tasks.
-index_records() {
-  local count item task
-  while read -r count item; do
-    if [[ $item == '\n' ]]; then index_lines "$task" "$count"; else task=$item; fi
-  done < <(grep -ao -e '^[^ ]*' -e '\\n' "$1" | uniq -c)
-}
-
 forget_older_runs() {
   local run count=0 older=${line_index:0:${#line_index} - line_index_bytes / 2}
   older=${older%,*}
@@ -46,7 +38,7 @@ make_room_in_index() {
   end_run
   text="muster: line index: $line_index.\\n" line_index=
   muster_write_log
-  muster_add_to_spool ${#text} muster_print_record - 2
+  muster_add_to_spool ${#text} muster_write_record - 2
 }
 
 report_index() {

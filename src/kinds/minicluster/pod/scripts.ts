@@ -10,8 +10,10 @@ import exact from "./exact.sh";
 import exit from "./exit.sh";
 import { fileScripts } from "./files/scripts.ts";
 import finish from "./finish.sh";
+import floodAccept from "./flood-accept.sh";
 import floodPrint from "./flood-print.sh";
 import floodSend from "./flood-send.sh";
+import floodSlots from "./flood-slots.sh";
 import frames from "./frames.sh";
 import hooks from "./hooks.sh";
 import judge from "./judge.sh";
@@ -54,6 +56,8 @@ const commonScripts = {
   "exact.sh": exact,
   "enter.sh": enter,
   "finish.sh": finish,
+  "flood-accept.sh": floodAccept,
+  "flood-slots.sh": floodSlots,
   "flood-print.sh": floodPrint,
   "flood-send.sh": floodSend,
   "frames.sh": frames,

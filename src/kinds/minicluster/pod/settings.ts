@@ -3,7 +3,7 @@ import { hasLastingWorkingDir } from "../api/lasting-volumes.ts";
 import { annotations, paths } from "../api/names.ts";
 import { placesInputs } from "../controller/children/user-files.ts";
 import type { Plan } from "../controller/plan.ts";
-import { uploadPort } from "../runtimes/network.ts";
+import { floodPort, uploadPort } from "../runtimes/network.ts";
 import { reportFields } from "./report.ts";
 import type { Setting, Settings } from "./setting.ts";
 import { flagSetting, numberSetting, settingFileName, textSetting } from "./setting.ts";
@@ -87,6 +87,10 @@ export const commonSettings = {
   upload: flagSetting("`transfer.upload`.", ({ spec }) => spec.transfer?.upload),
   uploadPort: numberSetting("The port on which each pod offers the upload to the others.", (plan) =>
     plan.spec.transfer?.upload && plan.maxSize > 1 ? uploadPort(plan) : undefined,
+  ),
+  floodPort: numberSetting(
+    "The port on which the lead takes a flood of output from the other pods.",
+    floodPort,
   ),
   keepSeconds: numberSetting("How long the pods wait for their results to be downloaded.", ({ spec }) =>
     keepSecondsOf(spec.transfer),

@@ -3,8 +3,8 @@
 # lacks. The collector writes it with the functions below, and the CLI reads it through spool-reader.sh.
 #
 # It is a folder of numbered segments. Each begins with the line "<RS>segment NUMBER LINES", where LINES counts the
-# lines of output before it. Every other line is "TASK STREAM TEXT". The oldest segment is deleted to make room, but
-# not while a reader that still needs it holds a lease.
+# lines of output before it. Every other line is "TASK STREAM TEXT", or else "<RS>block TASK STREAM BYTES", which that
+# many bytes follow. The oldest segment is deleted to make room, but not while a reader that still needs it holds a lease.
 
 source "$muster_files/line-index.sh"
 
@@ -62,18 +62,25 @@ muster_abandon_spool() {
   rm -rf "$muster_spool_folder"
 }
 
-muster_begin_segment() {
-  muster_segment_size=0
-  printf '\036segment %s %s\n' "$muster_segment" "$muster_spool_lines" 2>/dev/null >"$muster_spool_folder/$muster_segment"
+muster_print_segment_header() {
+  printf '\036segment %s %s\n' "$muster_segment" "$muster_spool_lines"
 }
 
-muster_next_segment() {
-  local oldest=$((++muster_segment - muster_kept_segments))
-  if ((oldest >= 0)); then
-    muster_await_readers "$oldest"
-    rm -f "$muster_spool_folder/$oldest"
-  fi
-  muster_begin_segment
+muster_begin_segment() {
+  muster_print_segment_header 2>/dev/null >"$muster_spool_folder/$muster_segment"
+}
+
+# Moves on to the next number. A block ends a segment early, so more segments are kept if they are small.
+muster_end_segment() {
+  muster_segment_sizes[muster_segment++]=$muster_segment_size
+  muster_spool_bytes=$((muster_spool_bytes + muster_segment_size)) muster_segment_size=0
+  while ((muster_segment - muster_oldest >= muster_kept_segments)) &&
+    ((muster_spool_bytes - muster_segment_sizes[muster_oldest] >= (muster_kept_segments - 1) * muster_segment_bytes)); do
+    muster_await_readers "$muster_oldest"
+    rm -f "$muster_spool_folder/$muster_oldest"
+    muster_spool_bytes=$((muster_spool_bytes - muster_segment_sizes[muster_oldest]))
+    unset "muster_segment_sizes[$((muster_oldest++))]"
+  done
 }
 
 # Writes `text` to the container's log, and sets `lines`. Each line break is one character that decoding saves.
@@ -96,6 +103,7 @@ muster_write_log() {
 }
 
 muster_open_spool() {
+  muster_segment_sizes=() muster_segment_size=0 muster_spool_bytes=0 muster_oldest=0
   muster_segment=0 muster_spool_lines=0 muster_unreported_bytes=0 muster_spool_stop_pauses=0 muster_is_spool_open=1
   # The user may have put a volume here that an earlier lead wrote to.
   [[ ! -e $muster_spool_folder ]] || rm -rf "$muster_spool_folder"
@@ -107,13 +115,10 @@ muster_open_spool() {
   fi
 }
 
-# Usage: muster_add_to_spool BYTES COMMAND... The command prints records, which hold the caller's number of `lines`.
+# Usage: muster_add_to_spool BYTES COMMAND... The command writes a record, which holds the caller's number of `lines`.
 muster_add_to_spool() {
   if [[ $muster_is_spool_open ]]; then
-    {
-      { ((muster_segment_size < muster_segment_bytes)) || muster_next_segment; } &&
-        "${@:2}" 2>/dev/null >>"$muster_spool_folder/$muster_segment"
-    } || muster_abandon_spool
+    "${@:2}" || muster_abandon_spool
     muster_segment_size=$((muster_segment_size + $1))
   fi
   muster_spool_lines=$((muster_spool_lines + lines))
@@ -126,8 +131,27 @@ muster_add_to_spool() {
   return 0
 }
 
-muster_print_record() {
-  echo -E "$1 $2 $text"
+# Usage: muster_write_record TASK STREAM
+muster_write_record() {
+  ((muster_segment_size < muster_segment_bytes)) || { muster_end_segment && muster_begin_segment; } || return
+  echo -E "$1 $2 $text" 2>/dev/null >>"$muster_spool_folder/$muster_segment"
+}
+
+# A reader could not tell that a full disk has cut a block short, so each begins a segment, which appears only whole.
+muster_write_block() {
+  muster_end_segment
+  { muster_print_segment_header && printf '\036block %s %s %s\n' "$1" "$2" "$4" && cat "$3"; } >"$muster_spool_folder/new" &&
+    mv "$muster_spool_folder/new" "$muster_spool_folder/$muster_segment"
+} 2>/dev/null
+
+# Usage: muster_print_block TASK STREAM FILE BYTES. Writes a file of whole lines to the log and to the spool.
+muster_print_block() {
+  local lines
+  cat "$3"
+  lines=$(wc -l <"$3")
+  muster_add_to_spool "$4" muster_write_block "$@"
+  index_lines "$1" "$lines"
+  make_room_in_index
 }
 
 # Usage: muster_print_output TASK STREAM. Writes the caller's `text` to the log and to the spool.
@@ -137,7 +161,7 @@ muster_print_output() {
   local lines
   ((${#text} > 0)) || return 0
   muster_write_log
-  muster_add_to_spool $((${#text} + 8)) muster_print_record "$1" "$2"
+  muster_add_to_spool $((${#text} + 8)) muster_write_record "$1" "$2"
   index_lines "$1" "$lines"
   [[ ${text: -2} != '\n' ]] || make_room_in_index
 }

@@ -121,6 +121,40 @@ it("every piece reaches the reader with its bytes, task and stream, and the line
   ]);
 });
 
+it("a block is read whole, whatever it holds and wherever the connection splits it", () => {
+  const block = "a\\n\0\n\x1eclosed\n0 1 b\n";
+  const data = Buffer.from(`\x1esegment 0 0\n\x1eblock 3 2 ${block.length}\n${block}- 1 c\\n\n\x1eclosed\n`);
+  for (let size = 1; size <= data.length; size++) {
+    const parse = spoolParser();
+    const pieces = Array.from({ length: Math.ceil(data.length / size) }, (_, at) =>
+      data.subarray(at * size, (at + 1) * size),
+    );
+    expect(pieces.flatMap((piece) => parse(piece))).toEqual([
+      { type: "segment", number: 0, linesBefore: 0 },
+      { type: "output", task: 3, stream: 2, bytes: Buffer.from(block) },
+      { type: "output", task: undefined, stream: 1, bytes: Buffer.from("c\n") },
+      { type: "closed" },
+    ]);
+  }
+});
+
+it("small blocks do not shorten what is kept, and one that the disk cannot take is not shown in part", async () => {
+  const pod = openPod();
+  const blocks = "seq 3 >block; for n in {1..20}; do muster_print_block 0 1 block 6 >/dev/null; done";
+  await pod.collect(`muster_segment_bytes=30; ${blocks}`).done;
+  expect(pod.segments()).toHaveLength(11);
+
+  const full = openPod({ isReaderExpected: true });
+  const collector = full.collect(
+    `seq 1000 >block; count_to 1; trap '' XFSZ; ulimit -f 1; muster_print_block 0 1 block 3893 >/dev/null`,
+  );
+  const reader = full.follow("run-a");
+  await reader.ended().toBe("failed");
+  reader.say("done");
+  await collector.done;
+  expect([reader.text(), full.report().lines]).toEqual(["1\n", 1001]);
+});
+
 it("with no reader, the collector waits for nothing and keeps only the last segments", async () => {
   const pod = openPod();
   await pod.collect("count_to 10").done;

@@ -93,7 +93,7 @@ start_collector() {
   # A pipe that nobody has open loses its contents, and a hook can fail before the collector has opened this one.
   exec {muster_kept_pipe}<>"$muster_collector_pipe"
   set -m
-  env -i PATH="$PATH" JOB_COMPLETION_INDEX="$muster_index" "$BASH" -p "$muster_files/collector.sh" &
+  env -i PATH="$PATH" HOME="$HOME" JOB_COMPLETION_INDEX="$muster_index" "$BASH" -p "$muster_files/collector.sh" &
   muster_collector=$!
   set +m
 }

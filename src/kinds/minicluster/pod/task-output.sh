@@ -73,15 +73,12 @@ muster_relay_chunk() {
 }
 
 muster_relay_flood() {
-  local file=$muster_task_files.chunk.$stream
+  local bytes file=$muster_task_files.chunk.$stream
   { muster_print_chunk && echo; } >"$file"
-  if muster_send_flood "$file"; then
-    muster_save sed "\$d" "$file"
-    muster_relay_chunk < <(tail -n 1 "$file" | sed "$muster_escape" | tr -d '\n')
-  else
-    muster_relay_chunk < <(sed "$muster_escape" "$file" | tr -d '\n')
-  fi
-  : >"$file"
+  if muster_send_block "$file"; then muster_save cat "$file.block"; else bytes=0; fi
+  size=$bytes
+  muster_relay_chunk < <(tail -c "+$((bytes + 1))" "$file" | sed "$muster_escape" | tr -d '\n')
+  : >"$file" && : >"$file.block"
 }
 
 # Usage: muster_report_to_log MESSAGE. A line that is no frame reaches the lead's log as it is.
@@ -94,7 +91,7 @@ muster_report_to_log() {
 # line by line costs a few chunks a second. The pauses are too short for a faster task to fill the pipe.
 muster_relay_stream() {
   local stream=$1 place=0 held=0 chunks=0 recent_bytes=0 recent_file=1000000000 log_file=$muster_log_file size
-  local IFS='' text start nul reads=1 start_bytes=400
+  local IFS='' text start nul reads=1 start_bytes=400 socket='' no_blocks_until=0
   export LC_ALL=C PATH=$muster_own_path
   unset LD_PRELOAD
   while :; do

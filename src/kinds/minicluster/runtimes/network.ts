@@ -21,6 +21,11 @@ export function uploadPort(plan: Plan): number {
   return leadPort(plan) - 10_000;
 }
 
+/** The port on which the lead takes a flood of output. */
+export function floodPort(plan: Plan): number {
+  return uploadPort(plan) + 1;
+}
+
 /**
  * A NetworkPolicy under which only the cluster's own pods can reach a launcher that has no authentication. Policies add
  * up, so opening any more than the ports that the user declared would undo a namespace's own restrictions.

@@ -32,3 +32,12 @@ export function eventsFor(previous: Status | undefined, next: Status): NewEvent[
   }
   return events;
 }
+
+/** Whether a change of status is only from one ordinary step of a start to another. */
+export function isStepOfStart(previous: Status, next: Status): boolean {
+  return (
+    [previous, next].every((status) => status.phase === "Starting" && !isWarning(status)) &&
+    previous.observedGeneration === next.observedGeneration &&
+    eventsFor(previous, next).length === 0
+  );
+}

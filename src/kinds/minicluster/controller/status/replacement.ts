@@ -13,7 +13,9 @@ export function countedLosses({ status }: Job): number {
 
 /** The Job controller's pause before it creates pods, as the end of a message. It doubles with each pod that has failed. */
 function describeBackOff(job: Job, lost?: Rank): string {
-  const count = countedLosses(job) || Number(!!lost && isUncounted(lost.pod));
+  // An evicted pod may have been taken out of the Job's count. Any other is about to be counted, if it has not been.
+  const willCount = !!lost && (isUncounted(lost.pod) || !hasCondition(lost.pod, "DisruptionTarget"));
+  const count = countedLosses(job) || Number(willCount);
   if (count === 0) return "";
   const seconds = Math.min(10 * 2 ** (count - 1), 600);
   return `; after ${count} lost ${count === 1 ? "pod" : "pods"} the Job backs off for up to ${seconds} s before it creates another`;

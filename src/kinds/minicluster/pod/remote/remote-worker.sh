@@ -81,7 +81,7 @@ muster_run_worker() {
     if muster_dial "$muster_lead_ip" || { ((SECONDS - muster_began >= 2 && ++muster_tries % 4 == 0)) && muster_dial "${muster[leadAddress]}"; }; then
       muster_serve_lead
     fi
-    if ((SECONDS - muster_began < 5)); then muster_pause 0.05; else muster_pause 0.25; fi
+    muster_pause_before_next_try "$muster_began"
   done
   muster_idle
 }

@@ -34,14 +34,14 @@ async function freePort() {
 }
 
 /** Starts one of the two pods of a MiniCluster under `runtime: plain`, whose lead is on the loopback. */
-function startRank(index, port, command, env) {
+function startRank(index, port, command, { floodPort = 0, ...env } = {}) {
   const pod = startPod(
     { command },
     {
       index,
       runtime: runtimes.plain,
       spec: { runtime: "plain", size: 2, logging: { quiet: true } },
-      settings: { leadPort: String(port), leadAddress: "127.0.0.1" },
+      settings: { leadPort: String(port), leadAddress: "127.0.0.1", floodPort: String(floodPort) },
       files: { "setting.keyFile": "remote.key", "remote.key": `${key}\n` },
       env: { MUSTER_POD_IP: "127.0.0.1", ...env },
     },
@@ -88,6 +88,45 @@ it("a lead with neither fails the start, and says what the image needs", async (
 it("so does one whose port is taken", async () => {
   const { report } = await startRank(0, (await listen()).address().port, "true").done;
   expect(report).toMatchObject({ reason: "StartFailed", message: expect.stringContaining("already in use") });
+});
+
+/** A command whose task in the worker prints 2 MB, and whose task in the lead waits for a file named `go`. */
+const flood = "bash -c 'if ((MUSTER_TASK)); then seq 300000; else until [ -e go ]; do sleep 0.1; done; fi'";
+
+async function floodLead(floodPort) {
+  const port = await freePort();
+  const [lead] = [0, 1].map((index) => startRank(index, port, flood, { floodPort }));
+  await eventually(() => lead.read("log").endsWith("\n300000\n")).toBe(true);
+  const hasBlocks = readdirSync(lead.path("shared/muster-output")).some((name) =>
+    lead.read(`shared/muster-output/${name}`).includes("\x1eblock 1 1 "),
+  );
+  return { lead, hasBlocks, difference: firstDifference(lead.read("log"), numbers(1, 300_000)) };
+}
+
+it("a worker's flood reaches the lead in blocks, and the lead takes none from a peer without the key", async () => {
+  const floodPort = await freePort();
+  expect(await floodLead(floodPort)).toMatchObject({ hasBlocks: true, difference: undefined });
+  const answerTo = async (signWith) => {
+    const socket = connect(floodPort, "127.0.0.1");
+    const nextLine = linesOf(socket);
+    socket.write("mine\n");
+    const [nonce] = (await nextLine()).split(" ");
+    socket.write(`${signWith("task", nonce)}\n5\n`);
+    // A connection that is closed with unread input is reset.
+    return nextLine().catch(() => undefined);
+  };
+  expect([await answerTo(() => "0".repeat(64)), await answerTo(sign)]).toEqual([undefined, "0"]);
+});
+
+it("a flood arrives whole in frames if something else has the lead's port for blocks", async () => {
+  const stranger = await listen();
+  let received = "";
+  stranger.on("connection", (socket) => {
+    socket.on("error", () => undefined).on("data", (data) => (received += data));
+    socket.write(`nonce ${"0".repeat(64)}\n`);
+  });
+  expect(await floodLead(stranger.address().port)).toMatchObject({ hasBlocks: false, difference: undefined });
+  expect(received).toMatch(/^[\da-f-]+\n$/);
 });
 
 /** Answers the lead as a worker would, and resolves with a function that reads its next line. */

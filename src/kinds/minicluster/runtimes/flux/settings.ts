@@ -10,6 +10,16 @@ function logsOf({ main }: Plan): string {
   return main.logs || "/tmp/fluxout";
 }
 
+/** Whether anything comes after the work that needs Flux to have shut down in order, or that watches it do so. */
+function needsShutdown(plan: Plan): boolean {
+  const { spec, main, sharedPath } = plan;
+  const { wrap, completeWorkers } = fluxOf(spec);
+  const isAsked = !!wrap || !!completeWorkers || !!spec.logging.debug || !!spec.transfer?.download;
+  return (
+    isAsked || !!main.commands?.post || isOnLastingVolume(spec, main, `${sharedPath}/config/var/lib/flux`)
+  );
+}
+
 /** A timeout so long that the pod's grace period always ends first. */
 const untilKilledSeconds = 86_400;
 
@@ -35,6 +45,10 @@ export const fluxSettings: Settings = {
   wrapTasks: flagSetting(
     "Whether tasks may run under `task.sh`. An archive needs their output in Flux, and other hosts may lack the script.",
     (plan) => !plan.spec.archive?.path && !isBursting(plan) && !fluxOf(plan.spec).brokerConfig,
+  ),
+  needsShutdown: flagSetting(
+    "Whether Flux shuts down in order even after a plain submit has succeeded.",
+    needsShutdown,
   ),
   whyLossIsFinal: textSetting("Set with `flux.completeWorkers`.", ({ spec }) =>
     fluxOf(spec).completeWorkers ? "with completeWorkers it may not return" : undefined,

@@ -7,7 +7,7 @@ source "$muster_files/common.sh"
 # Usage: on_ranks FIRST COMMAND... Runs the command on every rank from FIRST up, passing over those that are down.
 # It needs a timeout, because a request that reaches a rank just as it dies is never answered.
 on_ranks() {
-  timeout -s KILL 5 flux exec --dir=/ -r "$(ranks_from "$1")" "${@:2}" 2>/dev/null
+  timeout -s KILL $((5 + ${muster[ceiling]} / 50)) flux exec --dir=/ -r "$(ranks_from "$1")" "${@:2}" 2>/dev/null
 }
 
 ranks_from() {

@@ -53,6 +53,9 @@ muster_run_lead_broker() {
   muster_make_program "$muster_size"
   rm -f "$muster_dir/restart" "${muster[base]}"/muster-dump.*
 
+  # A hook may have asked the broker to keep or to do something at its end.
+  [[ $brokerOptions != *"-Sstatedir=$configroot/var/lib/flux "* || $brokerOptions =~ content\.|rc3|statedir.*statedir ]] ||
+    : >"$muster_dir/usual-options"
   muster_start_broker "$cfg" "${muster_archive_options[@]}" \
     "$BASH" -p "$muster_files/work.sh" "$muster_nodes_at" "${muster_words[@]}"
   muster_watch_quorum "$muster_quorum" &

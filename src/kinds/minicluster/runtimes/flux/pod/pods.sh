@@ -3,10 +3,10 @@
 
 # Usage: muster_in_every_pod SECONDS SCRIPT ARGUMENT...
 # A rank that is down is no error here, and neither is a bursted host that does not run Muster. A request that reaches
-# a rank just as it dies is never answered, so this fails after that many seconds.
+# a rank just as it dies is never answered, so this fails after that many seconds, and more in a large cluster.
 muster_in_every_pod() {
   # shellcheck disable=SC2016
-  timeout -s KILL "$1" flux exec --dir=/ -r all /bin/bash -pc '[[ ! -e $0 ]] || exec /bin/bash -p "$0" "$@"' \
+  timeout -s KILL $(($1 + ${muster[ceiling]} / 50)) flux exec --dir=/ -r all /bin/bash -pc '[[ ! -e $0 ]] || exec /bin/bash -p "$0" "$@"' \
     "$muster_files/$2" "${@:3}" </dev/null 2>/dev/null
   (($? != 137))
 } 2>/dev/null
@@ -34,7 +34,7 @@ muster_abort_tasks() {
 muster_count_steady_pods() {
   local answers up
   # shellcheck disable=SC2016
-  answers=$(timeout -s KILL 5 flux exec --dir=/ -r all /bin/bash -pc '[[ -e $0 ]] && echo leaving || echo .' \
+  answers=$(timeout -s KILL $((5 + ${muster[ceiling]} / 50)) flux exec --dir=/ -r all /bin/bash -pc '[[ -e $0 ]] && echo leaving || echo .' \
     "$muster_dir/leaving" </dev/null 2>/dev/null)
   up=$(flux resource list -s up -no '{nnodes}')
   answers=${answers//$'\n'/}

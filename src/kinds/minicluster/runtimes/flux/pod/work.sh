@@ -87,6 +87,25 @@ tell_workers() {
   muster_relay_posts "$muster_dir/posts"
 }
 
+# An orderly shutdown takes over a second. It is of no use if the work's own jobs were the only ones, and all that Flux
+# has stored goes with the pod.
+can_skip_shutdown() {
+  [[ ! ${muster[needsShutdown]} && ${muster[wrapTasks]} && ${muster_program[3]} != launcher && ${#muster_program[@]} != 0 ]] &&
+    [[ -e $muster_dir/usual-options && $muster_code == 0 ]] &&
+    (($(flux job last "[:$((${muster_reported[attempts]} + 1))]" | wc -l) == ${muster_reported[attempts]}))
+} 2>/dev/null
+
+# The broker is frozen first and killed last, so that neither it nor its modules complain of the other's end.
+kill_instance() {
+  local broker pid
+  read -r broker <"$muster_dir/work" && kill -STOP "$broker" || return
+  muster_read_processes
+  muster_find_descendants "$broker"
+  for pid in "${muster_found[@]}"; do [[ $pid == "$broker" || $pid == "$$" ]] || kill -KILL "$pid"; done
+  kill -KILL "$broker"
+  exit 0
+} 2>/dev/null
+
 # The broker sends SIGHUP on any shutdown.
 trap 'muster_is_shut_down=1 muster_is_last_attempt=1' HUP
 
@@ -98,4 +117,5 @@ muster_listen_for_job_news
 
 muster_run_attempts && tell_workers
 kill "$muster_drainer" "$muster_listener" 2>/dev/null
+muster_has_work_ended && can_skip_shutdown && kill_instance
 exit 0

@@ -22,7 +22,8 @@ muster_find_lead() {
         return
       fi
     fi
-    if ((SECONDS - began < 5)); then muster_pause 0.1; else muster_pause 0.4; fi
+    muster_pause 0.05
+    muster_pause_before_next_try "$began"
     ((SECONDS - began > 8)) && [[ -e $muster_ready_file ]] && rm -f "$muster_ready_file"
   done
 }

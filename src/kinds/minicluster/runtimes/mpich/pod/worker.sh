@@ -82,7 +82,7 @@ muster_run_worker() {
     elif [[ $muster_is_late && ! -e $muster_ready_file ]]; then
       muster_join_round "$muster_lead" "$muster_alarm_port" 0
     fi
-    if ((SECONDS - muster_began < 5)); then muster_pause 0.05; else muster_pause 0.25; fi
+    muster_pause_before_next_try "$muster_began"
   done
   muster_idle
 }
