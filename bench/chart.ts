@@ -10,7 +10,7 @@ const chartedMeasures = [
   "complete under Flux",
   "LAMMPS, result",
   "a job in a standing cluster",
-  "1,000 short tasks",
+  "1,000 short jobs",
   "children of 1,000",
 ];
 

@@ -49,7 +49,8 @@ const rows: Row[] = [
   { measure: "LAMMPS, result", unit: "s", versus: ["MPI Operator"] },
   { measure: "LAMMPS, loop time", unit: "s", versus: ["MPI Operator"] },
   { measure: "a job in a standing cluster", unit: "s", versus: ["bare Job"] },
-  { measure: "1,000 short tasks", unit: "s", versus: ["bare Job"] },
+  { measure: "1,000 short jobs", unit: "s", versus: ["bare Job"] },
+  { measure: "1,000 short tasks of one job", unit: "s", versus: ["bare Job"] },
   ...["short lines", "long lines"].flatMap((lines): Row[] => [
     ...["Flux", "MPICH"].map(
       (runtime): Row => ({

@@ -43,17 +43,20 @@ function replicas(count: number, fields: object): object {
   return { replicas: count, template: { spec: { containers: [container], volumes } } };
 }
 
-/** The launcher runs a task too, so that both operators have four pods. Tasks are unbound under both. */
+/** MPI Operator's variables have the names that Open MPI 4 reads, so Open MPI 5 gets them as options. */
+const mpirun =
+  "mpirun --allow-run-as-root --bind-to none --hostfile /etc/mpi/hostfile --prtemca prte_keep_fqdn_hostnames 1";
+
+/** A launcher that starts with its workers fails once and is restarted, which takes longer than waiting for them. */
 const runMpiJob: Run = async (sandbox, name) => {
   await sandbox.create(mpiJobs, name, {
-    runLauncherAsWorker: true,
     launcherCreationPolicy: "WaitForWorkersReady",
     runPolicy: { cleanPodPolicy: "Running" },
     mpiReplicaSpecs: {
       Launcher: replicas(1, {
-        command: `mpirun --allow-run-as-root --bind-to none -n 4 ${command}`.split(" "),
+        command: `${mpirun} -n 4 ${command}`.split(" "),
       }),
-      Worker: replicas(3, {}),
+      Worker: replicas(4, {}),
     },
   });
   await sandbox.waitFor(mpiJobs, name, ({ status }) =>

@@ -19,11 +19,19 @@ async function measureCluster(sandbox: BenchSandbox, record: Settings["record"])
   await untilMachineIsIdle();
   const submit = () => sandbox.muster("submit", "--into", name, "-N", "4", "--", "true");
   record("a job in a standing cluster", "Muster", await secondsTaken(submit));
-  await untilMachineIsIdle();
-  // This exits with 0 only if every job did.
-  const submitMany = () =>
-    sandbox.muster("shell", name, "--", "flux", "submit", `--cc=1-${taskCount}`, "--wait", "--quiet", "true");
-  record("1,000 short tasks", "Muster", await secondsTaken(submitMany));
+  // Each of these commands exits with 0 only if every task did.
+  const ways = {
+    "1,000 short jobs": `flux submit --cc=1-${taskCount} --wait --quiet true`,
+    "1,000 short tasks of one job": `flux run --nodes=4 --tasks-per-node=${taskCount / 4} true`,
+  };
+  for (const [measure, command] of Object.entries(ways)) {
+    await untilMachineIsIdle();
+    record(
+      measure,
+      "Muster",
+      await secondsTaken(() => sandbox.muster("shell", name, "--", ...command.split(" "))),
+    );
+  }
   await sandbox.cleanUp();
 }
 
@@ -34,11 +42,9 @@ export async function standingCluster({ rounds, record }: Settings): Promise<voi
     for (let round = 0; round < rounds; round++) {
       record("a job in a standing cluster", "bare Job", await timeBareJob(sandbox, 4));
       await measureCluster(sandbox, record);
-      record(
-        "1,000 short tasks",
-        "bare Job",
-        ((await timeBareJob(sandbox, podCount, podsAtOnce)) * taskCount) / podCount,
-      );
+      const seconds = ((await timeBareJob(sandbox, podCount, podsAtOnce)) * taskCount) / podCount;
+      for (const measure of ["1,000 short jobs", "1,000 short tasks of one job"])
+        record(measure, "bare Job", seconds);
     }
   });
 }

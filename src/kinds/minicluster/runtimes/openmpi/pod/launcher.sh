@@ -36,6 +36,8 @@ muster_configure_mpi() {
   # Only the lead can reach the other pods, and a daemon that stays attached tells it how it ended.
   export OMPI_MCA_plm_rsh_no_tree_spawn=1 PRTE_MCA_plm_ssh_no_tree_spawn=1
   export OMPI_MCA_orte_leave_session_attached=1 PRTE_MCA_prte_leave_session_attached=1
+  # mpirun starts only 128 daemons at a time, and would wait for ever for an attached one to make room.
+  export OMPI_MCA_plm_rsh_num_concurrent=${muster[size]} PRTE_MCA_plm_ssh_num_concurrent=${muster[size]}
   if muster_may_bind; then
     muster_default_mca 1 hwloc_base_use_hwthreads_as_cpus
     muster_default_mca hwthread hwloc_base_binding_policy hwloc_default_binding_policy
