@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import type { KubeObject } from "../src/kube/objects.ts";
 import { resource } from "../src/kube/resources.ts";
+import { readState } from "../src/sandbox/state.ts";
 import { inParallel, until } from "./async.ts";
 import { type OperatorProcess, startOperator } from "./operator-process.ts";
 import type { BenchSandbox } from "./sandbox.ts";
 
-const nodes = resource<KubeObject & { spec?: { taints?: object[] }; status?: object }>("v1", "Node");
+const nodes = resource<KubeObject & { status?: { allocatable?: object } }>("v1", "Node");
 
 /** The label of the fake nodes. */
 export const fakeNodes = { simulated: "true" };
@@ -79,12 +80,30 @@ const stages = [
   stage("remove", "Pod", { [phase]: ["Succeeded", "Failed"], [deletion]: true }),
 ];
 
-/** Adds the nodes to the sandbox, and resolves with KWOK's process once all of them take pods. */
+/**
+ * Replaces the sandbox's controller manager with one that does not watch the nodes' health. Their heartbeats would use
+ * much of a small machine, and would be missed when it is busy.
+ */
+async function ignoreHeartbeats(sandbox: BenchSandbox): Promise<OperatorProcess> {
+  await sandbox.stopControllerManager();
+  const program = join(readState(sandbox.folder)!.settings.programs.bin, "kube-controller-manager");
+  const flags = [
+    `--kubeconfig=${sandbox.status.kubeconfig}`,
+    "--controllers=*,-node-lifecycle-controller",
+    "--leader-elect=false",
+    "--secure-port=0",
+    "--kube-api-qps=200",
+    "--kube-api-burst=400",
+  ];
+  return startOperator(sandbox, program, flags, "Starting job controller");
+}
+
+/** Adds the nodes to the sandbox, and resolves with the processes that keep them going. */
 export async function addFakeNodes(
   sandbox: BenchSandbox,
   kwok: string,
   count: number,
-): Promise<OperatorProcess> {
+): Promise<OperatorProcess[]> {
   const { client, folder, status } = sandbox;
   const file = join(folder, "stages.yaml");
   writeFileSync(file, stages.map((each) => stringify(each)).join("---\n"));
@@ -93,14 +112,17 @@ export async function addFakeNodes(
     `--config=${file}`,
     "--manage-nodes-with-label-selector=simulated",
     "--cidr=10.128.0.0/9",
-    // KWOK renews a Lease four times in this period, and a node is lost after 50 seconds without one.
-    "--node-lease-duration-seconds=120",
+    "--node-lease-duration-seconds=0",
   ];
-  const running = await startOperator(sandbox, kwok, flags, "Watch nodes");
+  const running = [await ignoreHeartbeats(sandbox), await startOperator(sandbox, kwok, flags, "Watch nodes")];
   const names = Array.from({ length: count }, (_, index) => `fake-${index}`);
-  await inParallel(names, 8, (name) =>
-    client.create(nodes, { metadata: { name, labels: { ...fakeNodes, "kubernetes.io/hostname": name } } }),
-  );
-  await until(async () => (await client.list(nodes)).every(({ spec }) => !spec?.taints?.length), 2000, 300);
+  await inParallel(names, 8, async (name) => {
+    await client.create(nodes, {
+      metadata: { name, labels: { ...fakeNodes, "kubernetes.io/hostname": name } },
+    });
+    // The API server taints a new node as not ready.
+    await client.patch(nodes, { name }, { spec: { taints: null } });
+  });
+  await until(async () => (await client.list(nodes)).every(({ status }) => status?.allocatable), 2000, 300);
   return running;
 }

@@ -30,7 +30,7 @@ export function smallJobs(sandbox: BenchSandbox, record: Settings["record"]): Sm
     const metadata = { namespace, name: nextName() };
     const seconds = await secondsTaken(async () => {
       await sandbox.create(miniClusters, metadata.name, spec);
-      await until(async () => !!(await client.get(jobs, metadata)), 5);
+      await until(async () => !!(await client.get(jobs, metadata)), 5, 60);
     });
     record(measure, "Muster", seconds * 1000);
     const floor = await secondsTaken(async () => {

@@ -84,7 +84,7 @@ async function measure(sandbox: BenchSandbox, load: Load, record: Settings["reco
 export async function scale({ rounds, kwok, record }: Settings): Promise<void> {
   if (!kwok) return console.error("scale is skipped, since it needs --kwok");
   const sandbox = await BenchSandbox.boot();
-  const kubelets = await addFakeNodes(sandbox, kwok, 1000);
+  const processes = await addFakeNodes(sandbox, kwok, 1000);
   for (let round = 0; round < rounds; round++) for (const load of loads) await measure(sandbox, load, record);
-  await kubelets.stop();
+  await Promise.all(processes.map(({ stop }) => stop()));
 }

@@ -35,6 +35,8 @@ type AnyStatus = StatusOf<Managed>;
 /** Minor changes of status are merged for this long, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
 const routineIntervalMs = 4_000;
+/** A pause between two passes that is shorter than this is not worth remembering for a finished object. */
+const expensiveIntervalMs = 50;
 const defaultRetryDelayMs = 10_000;
 
 /**
@@ -44,6 +46,8 @@ const defaultRetryDelayMs = 10_000;
  */
 export class Loop {
   readonly #tracked = new Map<string, Tracked>();
+  /** When each finished object whose passes are expensive may next be cleaned up. */
+  readonly #cleanUpTimes = new Map<string, number>();
   readonly #dependencies: DependencyWatch;
 
   constructor(
@@ -65,6 +69,7 @@ export class Loop {
   /** Drops all that is held for an object that another process now handles. */
   release(key: string): void {
     this.#forget(key, "taken");
+    this.#cleanUpTimes.delete(key);
     this.#dependencies.set(key, []);
   }
 
@@ -80,6 +85,7 @@ export class Loop {
       return reconciler.isIgnored?.(object) ? {} : this.#reconcile(object);
     this.#forget(key, "ended");
     if (object && !object.metadata.deletionTimestamp) return this.#cleanUp(object);
+    this.#cleanUpTimes.delete(key);
     if (object && reconciler.upstreamFinalizer)
       await removeFinalizer(
         this.environment.client,
@@ -126,6 +132,13 @@ export class Loop {
 
   async #cleanUp(object: Managed): Promise<AnyResult> {
     const { reconciler } = this;
+    const [key, now] = [keyOf(object), this.environment.now()];
+    const allowedAt = this.#cleanUpTimes.get(key) ?? 0;
+    if (now < allowedAt) return { requeueAt: allowedAt };
+    const intervalMs = reconciler.minIntervalMs?.(object) ?? 0;
+    if (intervalMs >= expensiveIntervalMs) this.#cleanUpTimes.set(key, now + intervalMs);
+    else this.#cleanUpTimes.delete(key);
+
     await this.#publish(object, (await reconciler.cleanUp?.(object)) ?? {});
     const expiresAt = earliest(reconciler.expiresAt?.(object));
     if (expiresAt === undefined || this.environment.now() < expiresAt) return { requeueAt: expiresAt };

@@ -80,6 +80,8 @@ export function controlPlaneComponents({ programs, clusterDomain, ipFamily, node
       "client-ca-file": "ca.crt",
       "authorization-mode": "RBAC",
       "allow-privileged": true,
+      // This etcd cannot serve a list as a stream, and some Go clients would have every watch of theirs fail.
+      "feature-gates": "WatchList=false",
       "service-account-issuer": `https://kubernetes.default.svc.${clusterDomain}`,
       "service-account-key-file": "server.crt",
       "service-account-signing-key-file": "server.key",

@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest";
 import { namespaces } from "../../src/kube/resources.ts";
-import { allWays } from "../support/fixtures.ts";
+import { allWays, clusterTest } from "../support/fixtures.ts";
 import { client } from "../support/site.ts";
-import { quiet, restricted } from "../support/specs.ts";
+import { openmpi, quiet, restricted } from "../support/specs.ts";
 
 const hello = [0, 1, 2, 3].map((rank) => `rank ${rank}/4 on c-${rank} sum 6`);
 
@@ -42,4 +42,12 @@ describe.each(allWays)("under %s", (_, spec, test) => {
       ["1: post , *", "post , *", "rank 0/2 on c-0 sum 1", "rank 1/2 on c-1 sum 1"],
     ]);
   });
+});
+
+clusterTest("Open MPI spans more pods than the daemons that it would start at a time", async ({ site }) => {
+  const environment = { PRTE_MCA_plm_ssh_num_concurrent: "1" };
+  const { phase } = await site.complete(
+    openmpi({ command: "true", environment }, { size: 3, deadlineSeconds: 120 }),
+  );
+  expect(phase).toBe("Succeeded");
 });

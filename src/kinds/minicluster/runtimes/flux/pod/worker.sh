@@ -53,10 +53,14 @@ muster_sees_join() {
   [[ $line == *rc1-success* ]]
 }
 
+muster_has_seen_quorum() {
+  [[ $(FLUX_URI=local://$muster_socket timeout 5 flux dmesg 2>&1) == *'quorum->run'* ]]
+}
+
 # Marks the pod ready once its broker has joined. A broker takes minutes to give up on a lead that was
 # killed, so this then ends it as soon as the lead is known to be gone.
 muster_watch_broker() {
-  local misses=0 ip checked=$SECONDS
+  local misses=0 ip checked=$SECONDS has_quorum=''
   until [[ -S $muster_socket ]] && muster_sees_join; do
     muster_pause 0.1
     [[ $muster_lead ]] && ((SECONDS - checked > 2)) && checked=$SECONDS &&
@@ -68,7 +72,15 @@ muster_watch_broker() {
   misses=0
   # The more workers there are, the less often each one checks on the lead.
   while muster_pause $((3 + ${muster[ceiling]} / 100)); do
-    if muster_is_listening "$muster_lead" "${muster[leadPort]}"; then misses=0; else ((++misses)); fi
+    [[ $has_quorum ]] || { muster_has_seen_quorum && has_quorum=1; }
+    if ! muster_is_listening "$muster_lead" "${muster[leadPort]}"; then
+      ((++misses))
+    elif ((misses > 1)) && [[ ! $has_quorum ]] && ! muster_has_tasks; then
+      # Flux does not send again what a broken connection has dropped, so the lead may never hear that this broker is up.
+      misses=4
+    else
+      misses=0
+    fi
     muster_read_lead_ip ip
     if ((misses >= 4)) || { ((misses > 0)) && [[ $ip && $ip != "$muster_lead" ]]; }; then
       muster_abandon_broker
