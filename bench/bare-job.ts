@@ -6,7 +6,7 @@ import { BenchSandbox } from "./sandbox.ts";
 let serial = 0;
 
 /** Each sample has a new name, so that it finds nothing of an earlier one in the DNS cache. */
-export const nextName = () => `b${serial++}`;
+export const nextName = (): string => `b${serial++}`;
 
 export function untilJobIsComplete(sandbox: BenchSandbox, name: string): Promise<unknown> {
   return sandbox.waitFor(jobs, name, ({ status }) =>
