@@ -54,9 +54,11 @@ clusterTest(
     await until(() => site.lines("starts").length === 4);
     const { spec, status } = await site.get(jobs);
     expect([spec.backoffLimit, status.failed]).toEqual([0, undefined]);
-    await evict(await site.pod(1));
+    const second = await site.pod(1);
+    await evict(second);
     expect(await site.ended()).toMatchObject({
       reason: "BackoffLimitExceeded",
+      failure: { pod: second.metadata.name },
       message: expect.stringContaining("backoffLimit (1)"),
     });
   },

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { Cache, type CacheOptions } from "../../../controller/cache.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import type { Client } from "../../../kube/client.ts";
@@ -53,6 +54,8 @@ export async function watchStatus(
   client: Client,
   { namespace, name, signal }: { namespace?: string; name?: string; signal: AbortSignal },
 ): Promise<(cluster: Stored) => StoredMiniCluster> {
+  // Each watch listens to the signal several times, and Node would warn of a leak.
+  setMaxListeners(0, signal);
   const started: Promise<void>[] = [];
   const watch = <T extends KubeObject>(
     kind: Resource<T>,

@@ -3,7 +3,7 @@ import { labels } from "../api/names.ts";
 import type { Context } from "./context.ts";
 import type { Plan } from "./plan.ts";
 import { cachedRanks, ranksAmong, withDepartedLead } from "./pods.ts";
-import { withLeadsAccount } from "./status/failure.ts";
+import { podFailure, withLeadsAccount } from "./status/failure.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 import { hasCurrentProtocol } from "./status/pod-end.ts";
 import { currentPhaseOf } from "./status/progress.ts";
@@ -34,6 +34,16 @@ function isLeadOnItsWay(context: Context, plan: Plan, job: Job, ranks: Rank[]): 
   return !!lead && !ranks.some(({ pod }) => pod.metadata.uid === lead.pod.metadata.uid);
 }
 
+/** Names the evicted pod in a failure for too many lost pods, if that names none. */
+function withEviction(
+  result: PhaseAndReason | undefined,
+  evicted: Rank | undefined,
+): PhaseAndReason | undefined {
+  if (result?.reason !== "BackoffLimitExceeded" || result.failure || !evicted) return result;
+  const message = `${result.message}; the last was rank ${evicted.index}: its pod was evicted`;
+  return { ...result, message, failure: podFailure(evicted) };
+}
+
 /** How the MiniCluster ended, if its Job has a result. */
 export async function conclude(
   context: Context,
@@ -49,7 +59,8 @@ export async function conclude(
   if (now() < requeueAt && isLeadOnItsWay(context, plan, job, ranks))
     return { phaseAndReason: currentPhaseOf(plan, job, cached), ranks: cached, requeueAt };
   const known = withDepartedLead(context, job, ranks);
-  const result = state.heldFailure ?? finalPhaseOf(plan, job, known, state.activity);
+  const result =
+    state.heldFailure ?? withEviction(finalPhaseOf(plan, job, known, state.activity), state.lastEvicted);
   if (result?.phase !== "Failed") return result && { phaseAndReason: result, ranks };
 
   const lead = leadOf(known);

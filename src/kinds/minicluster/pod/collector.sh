@@ -65,7 +65,7 @@ take_text() {
   unset 'held[$key]'
   muster_print_output "$2" "$stream"
   ((${#text} <= 4000)) || text=${text: -4000}
-  note_output "$2" "$text"
+  note_output "$2" "$text" "$stream"
   [[ $1 != ?. ]] || note_closed "$2"
 }
 
@@ -73,7 +73,7 @@ print_held() {
   local key
   for key in "${!held[@]}"; do
     print_text "${key%.*}" "${key#*.}" "${held[$key]}"'\n'
-    note_output "${key%.*}" "${held[$key]}"
+    note_output "${key%.*}" "${held[$key]}" "${key#*.}"
   done
   held=()
 }

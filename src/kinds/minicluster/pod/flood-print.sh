@@ -8,6 +8,8 @@ listen_for_blocks() {
   [[ ! $block_listener && $1 =~ ^[0-9.]+$ ]] || return 0
   MUSTER_POD_IP=$1 muster_listen "${muster[floodPort]}" flood-accept.sh </dev/null &>/dev/null &
   block_listener=$!
+  # Bash would otherwise report its end in the log.
+  disown
 }
 
 # Usage: take_block KIND TASK PLACE "SLOT BYTES"

@@ -4,12 +4,14 @@
 
 # These are by task. An ending is "TIME HOW", as in its frame.
 declare -A where endings codes is_stopping is_waiting last_output closed_streams
+# These are by task too: the end of its standard error, when that came, and when any of its output last did.
+declare -A last_error last_error_at last_output_at
 # The time that the other tasks get when one has failed by itself, and no pod is lost.
 failure_seconds=5
 
 begin_attempt() {
   attempt=$1 is_active=1 task_count=0 closed_count=0
-  where=() endings=() codes=() is_stopping=() is_waiting=() last_output=() closed_streams=()
+  where=() endings=() codes=() is_stopping=() is_waiting=() last_output=() closed_streams=() last_error=()
   # Why the attempt is ending: `failure`, `leaving`, `stall`, `deadlock`, `singletons` or `launcher`.
   cause='' cause_task='' stopping_since='' is_aborted='' reported_abort=''
   first_ended='' first_ended_at='' failed_job='' has_lost_job='' waiting_since='' leftover_seconds=0
@@ -31,10 +33,15 @@ note_activity() {
   active_at=$now
 }
 
-# Usage: note_output TASK TEXT. Keeps the end of each task's output, for the report.
+# Usage: note_output TASK TEXT STREAM. Keeps the end of each task's output, for the report.
 note_output() {
   # Open MPI 5 says this under a launcher that it cannot use, and then runs each task as a world of one.
   [[ $2 =~ launch\ application,\ +([0-9]+)\ singletons\ will ]] && ((BASH_REMATCH[1] > 1)) && end_attempt singletons
+  if [[ $2 && $3 == 2 ]]; then
+    last_error[$1]+=$2 last_error_at[$1]=$now
+    ((${#last_error[$1]} < 500)) || last_error[$1]=${last_error[$1]: -500}
+  fi
+  last_output_at[$1]=$now
   if ((${#2} > 2000)); then last_output[$1]=${2: -2000}; else last_output[$1]+=$2; fi
   ((${#last_output[$1]} < 4000)) || last_output[$1]=${last_output[$1]: -2000}
 }

@@ -56,6 +56,12 @@ it("the last lines of a task that fails after a flood are in its report", async 
   expect(report.output.split("\n").map(Number)).toEqual(Array.from({ length: 14 }, (_, at) => 49_987 + at));
 });
 
+it("so is its last message on standard error, although that has overtaken the flood", async () => {
+  const script = "seq 100000 110000; echo the mesh is broken >&2; seq 5000; exit 3";
+  const { report } = await startPod({ commands: { script } }, { spec: { logging } }).done;
+  expect(report.output.split("\n")).toEqual(expect.arrayContaining(["5000", "the mesh is broken"]));
+});
+
 it("a hook that fails before the collector has started ends the container, with its output", async () => {
   const files = { "collector.sh": collector.replace("\n", "\nsleep 1\n") };
   const { code, log } = await startPod(

@@ -28,10 +28,23 @@ sort_tasks() {
   done
 }
 
+# Usage: add_last_error TASK. A last message on standard error overtakes what is still on its way of standard output,
+# and would be pushed out by that. This adds it to the caller's `text` then.
+add_last_error() {
+  local error=${last_error[$1]//\\0000/} quoted=$text
+  [[ $error ]] && ((${last_output_at[$1]} - ${last_error_at[$1]} <= 5)) || return 0
+  printf -v error %b "$error"
+  ((${#last_error[$1]} < 500)) || [[ ${error%$'\n'} != *$'\n'* ]] || error=${error#*$'\n'}
+  ((${#text} <= 1400)) || quoted=${text: -1400}
+  error=${error%$'\n'}
+  [[ $quoted == *"${error##*$'\n'}"* ]] || text=${text%$'\n'}$'\n'$error
+}
+
 # Usage: quote_output TASK. The text may begin within an escape or a line, so a long one loses its first line.
 quote_output() {
   local text=${last_output[$1]//\\0000/}
   printf -v text %b "$text"
+  add_last_error "$1"
   ((${#text} <= 1500)) || { text=${text: -1500} && text=${text#*$'\n'}; }
   text=${text%$'\n'}
   verdict[output]=${text//$'\n'/$'\037'}

@@ -1,5 +1,5 @@
 import { deletionRequestedAt, hasCondition } from "../../../../controller/pods.ts";
-import { type Job, timestamp } from "../../../../kube/objects.ts";
+import { type Job, type Pod, timestamp } from "../../../../kube/objects.ts";
 import type { Plan } from "../plan.ts";
 import type { Wait } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
@@ -21,11 +21,26 @@ function describeBackOff(job: Job, lost?: Rank): string {
   return `; after ${count} lost ${count === 1 ? "pod" : "pods"} the Job backs off for up to ${seconds} s before it creates another`;
 }
 
-function stoppingWait(current: Rank[]): Wait | undefined {
-  const { pod } = current.find(({ state }) => state === "Stopping") ?? {};
-  if (!pod) return undefined;
+/** Whether the Job will fail once it has counted this pod, instead of replacing it. */
+export function isOneTooMany(job: Job, { pod }: Rank): boolean {
+  return (
+    isUncounted(pod) &&
+    countedLosses(job) >= (job.spec?.backoffLimit ?? Infinity) &&
+    !hasBeenCounted(job, pod)
+  );
+}
+
+function hasBeenCounted({ status }: Job, { metadata }: Pod): boolean {
+  return !!status?.uncountedTerminatedPods?.failed?.includes(metadata.uid ?? "");
+}
+
+function stoppingWait(job: Job, current: Rank[]): Wait | undefined {
+  const rank = current.find(({ state }) => state === "Stopping");
+  if (!rank) return undefined;
+  const { pod } = rank;
   const until = timestamp(Date.parse(pod.metadata.deletionTimestamp ?? ""));
-  const message = `pod ${pod.metadata.name} has until ${until} to stop, and is then replaced`;
+  const next = isOneTooMany(job, rank) ? "backoffLimit allows no replacement" : "is then replaced";
+  const message = `pod ${pod.metadata.name} has until ${until} to stop, and ${next}`;
   // A pod that the Job removed itself, as it does on suspension, was not lost.
   const isLost = isUncounted(pod) || hasCondition(pod, "DisruptionTarget");
   return { reason: isLost ? "PodLost" : "Scheduling", message, since: deletionRequestedAt(pod) };
@@ -44,12 +59,17 @@ function vanishedIndexes({ cluster: { status } }: Plan, job: Job, current: Rank[
 export function replacementWait(plan: Plan, job: Job, all: Rank[], current: Rank[]): Wait | undefined {
   const unreplaced = lastLostRank(current);
   const backOff = describeBackOff(job, unreplaced);
+  if (unreplaced && isOneTooMany(job, unreplaced))
+    return {
+      reason: "PodLost",
+      message: `rank ${unreplaced.index} is lost, and backoffLimit allows no replacement: ${unreplaced.detail}`,
+    };
   if (unreplaced)
     return {
       reason: "PodLost",
       message: `rank ${unreplaced.index} is being replaced: ${unreplaced.detail}${backOff}`,
     };
-  const stopping = stoppingWait(current);
+  const stopping = stoppingWait(job, current);
   if (stopping) return stopping;
   const gone = vanishedIndexes(plan, job, current);
   if (gone.length > 0) return { reason: "PodLost", message: `${nameRanks(gone)}: the pod is gone${backOff}` };

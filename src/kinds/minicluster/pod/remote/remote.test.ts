@@ -100,12 +100,16 @@ async function floodLead(floodPort) {
   const hasBlocks = readdirSync(lead.path("shared/muster-output")).some((name) =>
     lead.read(`shared/muster-output/${name}`).includes("\x1eblock 1 1 "),
   );
-  return { lead, hasBlocks, difference: firstDifference(lead.read("log"), numbers(1, 300_000)) };
+  const finish = async () => {
+    writeFileSync(lead.path("go"), "");
+    return firstDifference((await lead.done).log, numbers(1, 300_000));
+  };
+  return { hasBlocks, finish };
 }
 
 it("a worker's flood reaches the lead in blocks, and the lead takes none from a peer without the key", async () => {
   const floodPort = await freePort();
-  expect(await floodLead(floodPort)).toMatchObject({ hasBlocks: true, difference: undefined });
+  const { hasBlocks, finish } = await floodLead(floodPort);
   const answerTo = async (signWith) => {
     const socket = connect(floodPort, "127.0.0.1");
     const nextLine = linesOf(socket);
@@ -116,6 +120,7 @@ it("a worker's flood reaches the lead in blocks, and the lead takes none from a 
     return nextLine().catch(() => undefined);
   };
   expect([await answerTo(() => "0".repeat(64)), await answerTo(sign)]).toEqual([undefined, "0"]);
+  expect([hasBlocks, await finish()]).toEqual([true, undefined]);
 });
 
 it("a flood arrives whole in frames if something else has the lead's port for blocks", async () => {
@@ -125,7 +130,8 @@ it("a flood arrives whole in frames if something else has the lead's port for bl
     socket.on("error", () => undefined).on("data", (data) => (received += data));
     socket.write(`nonce ${"0".repeat(64)}\n`);
   });
-  expect(await floodLead(stranger.address().port)).toMatchObject({ hasBlocks: false, difference: undefined });
+  const { hasBlocks, finish } = await floodLead(stranger.address().port);
+  expect([hasBlocks, await finish()]).toEqual([false, undefined]);
   expect(received).toMatch(/^[\da-f-]+\n$/);
 });
 
