@@ -64,8 +64,10 @@ async function liveAndEnd(sandbox: BenchSandbox, { clusters, size }: Load): Prom
   await until(async () => (await sandbox.count(pods)) === clusters, 2000);
 }
 
-/** Each load has an operator of its own, so that its peak of memory is its own. */
-async function measure(sandbox: BenchSandbox, load: Load, record: Settings["record"]): Promise<void> {
+/** Each load has a cluster and an operator of its own, so that nothing is left of an earlier one. */
+async function measure(kwok: string, load: Load, record: Settings["record"]): Promise<void> {
+  const sandbox = await BenchSandbox.boot();
+  const processes = await addFakeNodes(sandbox, kwok, 1000);
   await withOperator(sandbox, thisBuild, async (operator) => {
     const small = smallJobs(sandbox, record);
     const alone = await small.measureAlone(operator);
@@ -77,14 +79,11 @@ async function measure(sandbox: BenchSandbox, load: Load, record: Settings["reco
     record(`requests for ${load.label}`, "Muster", requests - count * alone.requests);
     record(`memory for ${load.label}`, "Muster", operator.peakMebibytes());
   });
-  await sandbox.cleanUp();
+  await Promise.all(processes.map(({ stop }) => stop()));
 }
 
 /** Measures the operator while simulated MiniClusters start, lose pods and end, on 1,000 fake nodes. */
 export async function scale({ rounds, kwok, record }: Settings): Promise<void> {
   if (!kwok) return console.error("scale is skipped, since it needs --kwok");
-  const sandbox = await BenchSandbox.boot();
-  const processes = await addFakeNodes(sandbox, kwok, 1000);
-  for (let round = 0; round < rounds; round++) for (const load of loads) await measure(sandbox, load, record);
-  await Promise.all(processes.map(({ stop }) => stop()));
+  for (let round = 0; round < rounds; round++) for (const load of loads) await measure(kwok, load, record);
 }
