@@ -5,7 +5,7 @@ import type { ConfigMap, CustomResourceDefinition, KubeObject } from "../../src/
 import { configMaps, definitions, resource } from "../../src/kube/resources.ts";
 import { hostFrom } from "../../src/sandbox/layout.ts";
 import { Sandbox } from "../../src/sandbox/sandbox.ts";
-import { secondsTaken } from "../async.ts";
+import { secondsTaken, until } from "../async.ts";
 import { bootAndWarmUp, nextName } from "../bare-job.ts";
 import type { Settings } from "../benchmark.ts";
 import { startOperator } from "../operator-process.ts";
@@ -89,6 +89,8 @@ export async function lammps({ rounds, mpiOperator, record }: Settings): Promise
   if (mpiOperator) {
     const crd = parse(readFileSync(mpiOperator.crdFile, "utf8")) as CustomResourceDefinition;
     await sandbox.client.create(definitions, crd);
+    // MPI Operator exits if it cannot list its kind at once.
+    await until(() => sandbox.client.list(mpiJobs).then(Boolean, () => false), 100, 30);
   }
   const peer =
     mpiOperator &&

@@ -72,9 +72,20 @@ muster_relay_chunk() {
   [[ $more == *$'\036' ]] || muster_report_to_log "some output of task $muster_task is missing, since sed or tr failed"
 }
 
+# Prints a chunk of up to 2 MiB. Starting dd costs more than its reads, so each takes several, and ends once none is ready.
+muster_print_large_chunk() {
+  local count
+  reads=1 muster_print_chunk
+  for ((count = 0; count < 5; count++)); do
+    read -t 0 || { muster_pause 0.003 && read -t 0; } || return 0
+    dd if=/dev/stdin iflag=nonblock bs=65536 count=6 2>/dev/null
+  done
+  return 0
+}
+
 muster_relay_flood() {
   local bytes file=$muster_task_files.chunk.$stream
-  { muster_print_chunk && echo; } >"$file"
+  { muster_print_large_chunk && echo; } >"$file"
   if muster_send_block "$file"; then muster_save cat "$file.block"; else bytes=0; fi
   size=$bytes
   muster_relay_chunk < <(tail -c "+$((bytes + 1))" "$file" | sed "$muster_escape" | tr -d '\n')
