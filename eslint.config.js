@@ -87,6 +87,12 @@ export default defineConfig(
       "max-depth": ["error", 3],
       "max-lines": ["error", 300],
       "max-params": ["error", 4],
+      // An import that is not marked as a type is loaded when the program starts.
+      "@typescript-eslint/consistent-type-imports": [
+        "error",
+        { fixStyle: "inline-type-imports", disallowTypeAnnotations: false },
+      ],
+      "@typescript-eslint/no-import-type-side-effects": "error",
       "@typescript-eslint/explicit-module-boundary-types": "error",
       "@typescript-eslint/switch-exhaustiveness-check": [
         "error",

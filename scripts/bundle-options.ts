@@ -1,4 +1,4 @@
-import type { BuildOptions } from "esbuild";
+import type { BuildOptions, Plugin } from "esbuild";
 
 const shared = {
   bundle: true,
@@ -10,6 +10,20 @@ const shared = {
   logLevel: "warning",
 } satisfies BuildOptions;
 
+/**
+ * KubeConfig imports client-node's generated API classes and node-fetch, for `makeApiClient` and `applyToFetchOptions`.
+ * Muster calls neither. They would be a third of the code that each command loads, so they are left empty.
+ */
+const withoutGeneratedClient: Plugin = {
+  name: "without-generated-client",
+  setup(build) {
+    build.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ importer }) =>
+      importer.endsWith("client-node/dist/config.js") ? { path: "unused", namespace: "empty" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
 /** The `muster` program includes its dependencies, because one bundle starts much faster than many files. */
 export const programOptions = {
   ...shared,
@@ -20,6 +34,7 @@ export const programOptions = {
   },
   // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
   splitting: true,
+  plugins: [withoutGeneratedClient],
   minifySyntax: true,
   minifyWhitespace: true,
   // Node 22 and later warn about their own punycode, which a credentials library imports.

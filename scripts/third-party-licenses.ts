@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Metafile } from "esbuild";
 
@@ -27,7 +27,6 @@ function bundledFolders({ inputs }: Metafile): string[] {
   });
 }
 
-/** A package that is published without its licence has a copy in scripts/licenses/. */
 function licenseFiles(folder: string, name: string): string[] {
   const own = readdirSync(folder, { withFileTypes: true })
     .filter(({ name }) => /^(licen[sc]e|notice|copying)/i.test(name))
@@ -36,11 +35,8 @@ function licenseFiles(folder: string, name: string): string[] {
         ? readdirSync(join(folder, entry.name)).map((file) => join(entry.name, file))
         : [entry.name],
     );
-  if (own.length > 0) return own.map((file) => join(folder, file));
-  const copy = `scripts/licenses/${name}.txt`;
-  if (!existsSync(copy))
-    throw new Error(`${name} is bundled but has no licence file; put its licence in ${copy}`);
-  return [copy];
+  if (own.length === 0) throw new Error(`${name} is bundled but has no licence file`);
+  return own.map((file) => join(folder, file));
 }
 
 function section(folder: string): string {

@@ -73,6 +73,14 @@ test("every package that the source imports is a direct production dependency", 
   expect(names.filter((name) => !readJson("package.json").dependencies[name])).toEqual([]);
 });
 
+test("the Kubernetes client is loaded only by the commands that use it", () => {
+  const loaded = new Set(["src/cli/main.ts"]);
+  for (const file of loaded)
+    for (const { path, kind } of inputs[file]?.imports ?? []) if (kind !== "dynamic-import") loaded.add(path);
+  expect(loaded).toContain("src/kinds/index.ts");
+  expect([...loaded].filter((file) => file.includes("client-node"))).toEqual([]);
+});
+
 test("the packed package carries the licence of every bundled package", async () => {
   const text = await run(".", "tar", "-xzOf", archive, "package/dist/THIRD-PARTY-LICENSES.txt");
   const sections = text.split(/^={80}\n/m);
@@ -80,7 +88,7 @@ test("the packed package carries the licence of every bundled package", async ()
   for (const path of [...bundled, "node_modules/jsep"]) {
     const { name, version } = readJson(join(path, "package.json"));
     const own = readdirSync(path).find((file) => /^licen[sc]e/i.test(file));
-    const license = readFileSync(own ? join(path, own) : `scripts/licenses/${name}.txt`, "utf8");
+    const license = readFileSync(join(path, own), "utf8");
     const section = sections.find((section) => section.startsWith(`${name} ${version} `)) ?? "";
     expect(section, name).toContain(license.trim());
   }

@@ -1,5 +1,5 @@
 import { isOwnedBy } from "../controller/ownership.ts";
-import { Client } from "../kube/client.ts";
+import type { Client } from "../kube/client.ts";
 import { messageOf } from "../kube/errors.ts";
 import { InputError } from "../terminal/errors.ts";
 import { paint, print, printable, printStderr } from "../terminal/terminal.ts";

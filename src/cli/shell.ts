@@ -1,5 +1,5 @@
 import { shellPrefixOf } from "../kinds/minicluster/api/exec.ts";
-import { type StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
+import type { StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
 import { findRunningRank } from "../kinds/minicluster/cli/ranks.ts";
 import { miniCluster } from "../kinds/minicluster/index.ts";
 import { exec } from "../kube/exec.ts";

@@ -1,6 +1,6 @@
 import { kinds } from "../kinds/index.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { Client } from "../kube/client.ts";
+import type { Client } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { groupOf } from "../kube/rbac.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";

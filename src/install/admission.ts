@@ -1,6 +1,6 @@
 import type { Kind } from "../kinds/kind.ts";
 import { pause } from "../kube/backoff.ts";
-import { Client } from "../kube/client.ts";
+import type { Client } from "../kube/client.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { admissionBindings, admissionPolicies } from "../kube/resources.ts";

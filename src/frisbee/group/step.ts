@@ -1,6 +1,6 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { awaitAll } from "../../controller/await-all.ts";
-import { Cache } from "../../controller/cache.ts";
+import type { Cache } from "../../controller/cache.ts";
 import { createChild, ownChild } from "../../controller/children.ts";
 import { isOwnedBy } from "../../controller/ownership.ts";
 import type { Result, Setup } from "../../controller/reconciler.ts";
@@ -30,7 +30,7 @@ import { jobName } from "../names.ts";
 import { conclusiveStatus, explainError } from "../outcome.ts";
 import { expectedTimeline } from "../schedule/timeline.ts";
 import { instancesOf } from "../templated.ts";
-import { QueryPoller } from "../triggers/prometheus.ts";
+import type { QueryPoller } from "../triggers/prometheus.ts";
 import type { GroupSpec, GroupStatus, StoredGroup } from "./api.ts";
 import { timelineOf } from "./api.ts";
 

@@ -1,7 +1,7 @@
 import type { Managed, Result } from "../../controller/reconciler.ts";
 import { earliest } from "../../controller/reconciler.ts";
 import { timestamp } from "../../kube/objects.ts";
-import { timeAfter, WaitError } from "../errors.ts";
+import { timeAfter, type WaitError } from "../errors.ts";
 import type { Jobs } from "../expressions/functions.ts";
 import { jobName } from "../names.ts";
 import type { StartLimit } from "../schedule/pace.ts";

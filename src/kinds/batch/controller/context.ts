@@ -1,4 +1,4 @@
-import { Cache } from "../../../controller/cache.ts";
+import type { Cache } from "../../../controller/cache.ts";
 import type { Setup } from "../../../controller/reconciler.ts";
 import type { ParsedSpec } from "../../../controller/spec.ts";
 import type { EventPoll } from "../../../controller/warning-events.ts";

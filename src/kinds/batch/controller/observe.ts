@@ -1,6 +1,6 @@
 import { BlockedError } from "../../../controller/blocked.ts";
 import { createChild, findChild } from "../../../controller/children.ts";
-import { type Dependency } from "../../../controller/dependency-watch.ts";
+import type { Dependency } from "../../../controller/dependency-watch.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { containerProblem, oneLine } from "../../../controller/pods.ts";
 import { earliest } from "../../../controller/reconciler.ts";

@@ -1,13 +1,13 @@
-import { Cache } from "../../../controller/cache.ts";
+import type { Cache } from "../../../controller/cache.ts";
 import type { Result, Setup } from "../../../controller/reconciler.ts";
 import type { Parent } from "../../../frisbee/jobs/advance.ts";
 import type { PhaseAndReason } from "../../../frisbee/jobs/phase.ts";
-import { QueryPoller } from "../../../frisbee/triggers/prometheus.ts";
+import type { QueryPoller } from "../../../frisbee/triggers/prometheus.ts";
 import type { StoredCall } from "../api/call.ts";
 import type { CompiledCall } from "../api/compile.ts";
 import type { CallSpec } from "../api/spec.ts";
 import type { VirtualObject } from "../api/virtual-object.ts";
-import { Executions } from "./execution/executions.ts";
+import type { Executions } from "./execution/executions.ts";
 export interface Caches {
   calls: Cache<StoredCall>;
   jobs: Cache<VirtualObject>;

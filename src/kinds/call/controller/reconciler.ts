@@ -4,7 +4,7 @@ import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
 import { inBatches } from "../../../frisbee/children.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";
 import { finalizers } from "../../../frisbee/names.ts";
-import { Client } from "../../../kube/client.ts";
+import type { Client } from "../../../kube/client.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { isUnrecordedRun, parentOrOwnKey } from "../../../runs/history.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";

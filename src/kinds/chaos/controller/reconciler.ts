@@ -15,7 +15,7 @@ import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import type { Renderer } from "../../kind.ts";
 import type { ChaosSpec, StoredChaos } from "../api/chaos.ts";
-import { chaosObjects, chaosReasons, chaosSpec } from "../api/chaos.ts";
+import { chaosObjects, type chaosReasons, chaosSpec } from "../api/chaos.ts";
 import { chaosMeshResource, isPodKill, parseFault } from "../api/fault.ts";
 import { checkFaultsAllowed } from "../api/policy.ts";
 import { handOver, meshObjectOf } from "./chaos-mesh.ts";

@@ -3,7 +3,7 @@ import type { Client } from "../../../kube/client.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { pods } from "../../../kube/resources.ts";
 import { describeStatus } from "../../../terminal/view.ts";
-import { type StoredMiniCluster } from "../api/minicluster.ts";
+import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { currentRanks, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
 import { isRunning } from "./pod-script.ts";

@@ -1,4 +1,4 @@
-import { BlockedError } from "../../../controller/blocked.ts";
+import type { BlockedError } from "../../../controller/blocked.ts";
 import { revokeScripts } from "../../../controller/children.ts";
 import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
 import type { KubeObject, Pod } from "../../../kube/objects.ts";

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import type * as z from "zod";
 import { ExpressionError } from "../../../frisbee/expressions/error.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import { problemsOf } from "../../../schema/rules.ts";

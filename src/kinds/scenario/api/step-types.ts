@@ -1,4 +1,4 @@
-import * as z from "zod";
+import type * as z from "zod";
 import type { ChildState } from "../../../frisbee/children.ts";
 import { frisbeeState } from "../../../frisbee/children.ts";
 import type { StoredGroup } from "../../../frisbee/group/api.ts";

@@ -1,10 +1,10 @@
-import { Cache } from "../../../controller/cache.ts";
+import type { Cache } from "../../../controller/cache.ts";
 import { ownChild } from "../../../controller/children.ts";
 import type { Dependency } from "../../../controller/dependency-watch.ts";
 import type { Setup } from "../../../controller/reconciler.ts";
-import { timeAfter, WaitError } from "../../../frisbee/errors.ts";
+import { timeAfter, type WaitError } from "../../../frisbee/errors.ts";
 import type { Trigger } from "../../../frisbee/triggers/compile.ts";
-import { QueryPoller } from "../../../frisbee/triggers/prometheus.ts";
+import type { QueryPoller } from "../../../frisbee/triggers/prometheus.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import type { Resource } from "../../../kube/resources.ts";
 import { childName } from "../api/children.ts";

@@ -1,5 +1,5 @@
 import { BlockedError } from "../../../controller/blocked.ts";
-import { Cache } from "../../../controller/cache.ts";
+import type { Cache } from "../../../controller/cache.ts";
 import { createChild, findChild, ownChild } from "../../../controller/children.ts";
 import { containerProblem } from "../../../controller/pods.ts";
 import type { Pass, Setup } from "../../../controller/reconciler.ts";

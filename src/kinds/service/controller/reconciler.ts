@@ -1,4 +1,4 @@
-import { BlockedError } from "../../../controller/blocked.ts";
+import type { BlockedError } from "../../../controller/blocked.ts";
 import { ownChild } from "../../../controller/children.ts";
 import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
 import { isFinal } from "../../../frisbee/lifecycle.ts";

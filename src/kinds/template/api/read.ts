@@ -4,7 +4,7 @@ import { FieldError, TerminalError, WaitError } from "../../../frisbee/errors.ts
 import { labels } from "../../../frisbee/names.ts";
 import { refuseProblems } from "../../../frisbee/outcome.ts";
 import type { Inputs } from "../../../frisbee/templated.ts";
-import { Client } from "../../../kube/client.ts";
+import type { Client } from "../../../kube/client.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { byName } from "../../../kube/objects.ts";
 import { storedSizeOf } from "../../../kube/stored-size.ts";

@@ -12,7 +12,7 @@ import type { CompiledCall } from "../../api/compile.ts";
 import { maximumJobs } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
-import { type Target } from "./target.ts";
+import type { Target } from "./target.ts";
 
 /**
  * Lists the selected pods that have not ended and are not being deleted. It throws as soon as there are too

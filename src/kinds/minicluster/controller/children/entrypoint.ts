@@ -3,7 +3,7 @@ import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
 import { settingFiles } from "../../pod/settings.ts";
-import { type Plan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata } from "./metadata.ts";
 import { exactWorkFiles, specFiles } from "./user-files.ts";

@@ -1,7 +1,7 @@
 import type { Pod, Service } from "../../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels, servicesPodName } from "../../api/names.ts";
-import { type Plan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import { baseContainer, escapeDollars } from "./container.ts";
 import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata, podLabels } from "./metadata.ts";

@@ -1,6 +1,6 @@
 import { awaitAll } from "../../../../controller/await-all.ts";
 import { createChild } from "../../../../controller/children.ts";
-import { type Job } from "../../../../kube/objects.ts";
+import type { Job } from "../../../../kube/objects.ts";
 import { prerequisites } from "../children/all.ts";
 import { indexedJob } from "../children/job.ts";
 import type { Context } from "../context.ts";

@@ -1,5 +1,5 @@
 import { findChild, ownChild } from "../../../../controller/children.ts";
-import { type Job, type KubeObject } from "../../../../kube/objects.ts";
+import type { Job, KubeObject } from "../../../../kube/objects.ts";
 import { annotations, entrypointName } from "../../api/names.ts";
 import { scriptsOf } from "../../pod/scripts.ts";
 import { entrypointConfigMap } from "../children/entrypoint.ts";

@@ -1,7 +1,7 @@
 import { BlockedError } from "../../../../controller/blocked.ts";
 import { ownChild } from "../../../../controller/children.ts";
 import { containerProblem } from "../../../../controller/pods.ts";
-import { type Job, type KubeObject } from "../../../../kube/objects.ts";
+import type { Job, KubeObject } from "../../../../kube/objects.ts";
 import { servicesPodName } from "../../api/names.ts";
 import { servicesPod } from "../children/services.ts";
 import type { Context, ControllerContext } from "../context.ts";

@@ -1,7 +1,7 @@
 import { awaitAll } from "../../../../controller/await-all.ts";
 import { BlockedError } from "../../../../controller/blocked.ts";
 import { ownChild } from "../../../../controller/children.ts";
-import { type Service } from "../../../../kube/objects.ts";
+import type { Service } from "../../../../kube/objects.ts";
 import { services } from "../../../../kube/resources.ts";
 import { annotations, labels } from "../../api/names.ts";
 import { podLabels } from "../children/metadata.ts";

@@ -1,6 +1,6 @@
 import type { Cache } from "../../../../controller/cache.ts";
 import { createChild } from "../../../../controller/children.ts";
-import { type KubeObject } from "../../../../kube/objects.ts";
+import type { KubeObject } from "../../../../kube/objects.ts";
 import { labels } from "../../api/names.ts";
 import type { Context } from "../context.ts";
 import type { Plan } from "../plan.ts";
