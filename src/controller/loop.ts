@@ -34,7 +34,7 @@ type AnyStatus = StatusOf<Managed>;
 
 /** Minor changes of status are merged for this long, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
-const routineIntervalMs = 4_000;
+const routineIntervalMs = 5_000;
 /** A pause between two passes that is shorter than this is not worth remembering for a finished object. */
 const expensiveIntervalMs = 50;
 const defaultRetryDelayMs = 10_000;

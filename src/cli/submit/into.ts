@@ -1,8 +1,9 @@
+import { awaitAll } from "../../controller/await-all.ts";
 import { miniClusters, type StoredMiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
 import { gather } from "../../kinds/minicluster/cli/files/gather.ts";
 import { findUpload, type Upload } from "../../kinds/minicluster/cli/files/pack.ts";
 import { putInPods } from "../../kinds/minicluster/cli/files/upload.ts";
-import { JobReader, type JobResult } from "../../kinds/minicluster/cli/flux-jobs/reader.ts";
+import { JobReader } from "../../kinds/minicluster/cli/flux-jobs/reader.ts";
 import { FluxSession } from "../../kinds/minicluster/cli/flux-jobs/session.ts";
 import { type JobRequest, submitJob } from "../../kinds/minicluster/cli/flux-jobs/submit.ts";
 import { listRunningRanks, missingIndexes } from "../../kinds/minicluster/cli/ranks.ts";
@@ -145,15 +146,16 @@ export async function submitInto(target: string, work: Work, flags: Flags): Prom
     interrupted,
     ...(flags.timeout ? [AbortSignal.timeout(flags.timeout * 1000)] : []),
   ]);
-  let result: JobResult | undefined;
   try {
     if (upload) await uploadFor(session, upload, flags, signal);
-    const id = await submitJob(session, request);
-    printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
-    if (flags.detach) print(id);
+    const submitted = submitJob(session, request).then((id) => {
+      printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
+      if (flags.detach) print(id);
+      return id;
+    });
     const printer = new Printer();
-    if (!flags.detach)
-      result = await new JobReader(session, id, { ...flags, follow: true, printer, signal }).read();
+    const reader = new JobReader(session, submitted, { ...flags, follow: true, printer, signal });
+    const [id, result] = await awaitAll([submitted, flags.detach ? undefined : reader.read()]);
     await unlessInterrupted(printer.flush());
     if (!result) await leave(session, id, flags);
     const isWhole = !!result && (await download(session, request.name, flags, signal));

@@ -12,7 +12,9 @@ import type { FluxSession } from "./session.ts";
 /** An entry of one of a job's event logs, with the fields that are read here. */
 interface JobEvent {
   name: string;
-  context?: Partial<Record<"stream" | "rank" | "data" | "encoding" | "message" | "type" | "note", string>> &
+  context?: Partial<
+    Record<"stream" | "rank" | "data" | "encoding" | "message" | "type" | "note" | "id", string>
+  > &
     Partial<Record<"repeat" | "status" | "severity", number>>;
 }
 
@@ -49,7 +51,8 @@ export class JobReader {
 
   constructor(
     private readonly session: FluxSession,
-    private readonly id: string,
+    /** The job may still be on its way. If its submission fails, so does the reading. */
+    private readonly id: string | Promise<string>,
     private readonly options: ReadOptions,
   ) {
     const { task, label, printer } = options;
@@ -67,7 +70,7 @@ export class JobReader {
       if (this.#isDone) return this.options.follow ? this.#result() : undefined;
       await pause(backoffMs(tries, 200, 5000), signal);
       if (!signal.aborted && !(await mayBeRunning(client, lead)))
-        throw new Error(`the lead has gone, so it is not known how job ${this.id} ended`);
+        throw new Error(`the lead has gone, so it is not known how job ${await this.id} ended`);
     }
     return undefined;
   }
@@ -84,6 +87,10 @@ export class JobReader {
   async #connect(): Promise<void> {
     const { follow, signal } = this.options;
     const stdin = new PassThrough();
+    Promise.resolve(this.id).then(
+      (id) => stdin.write(`${id}\n`),
+      () => stdin.end(),
+    );
     let [rest, errors, seen] = ["", "", 0];
     const onStdout = (data: Buffer): void => {
       const lines = (rest + data.toString("latin1")).split("\n");
@@ -96,10 +103,10 @@ export class JobReader {
       if (this.#isDone) stdin.end();
     };
     const onStderr = (data: Buffer): void => void (errors += data.toString());
-    const words = ["/bin/bash", "-pc", script, this.id, follow ? "follow" : "print"];
+    const words = ["/bin/bash", "-pc", script, follow ? "follow" : "print"];
     const result = await this.session.exec(words, { stdin, onStdout, onStderr, signal, pingMs: 10_000 });
     if (!this.#isDone && result.outcome === "exited" && result.exitCode < 128)
-      throw new Error(`job ${this.id} cannot be read: ${errors.trim()}`);
+      throw new Error(`job ${await this.id} cannot be read: ${errors.trim()}`);
   }
 
   #takeOutput({ name, context = {} }: JobEvent): void {
@@ -120,11 +127,11 @@ export class JobReader {
     };
   }
 
-  #takeNews({ name, context: { status, severity, type, note } = {} }: JobEvent): void {
+  #takeNews({ name, context: { id, status, severity, type, note } = {} }: JobEvent): void {
     if (name === "all-read") this.#isDone = true;
     if (name === "finish") this.#status = status;
     if (name === "queued" && !this.#hasSaidQueued)
-      this.options.printer.notice(`job ${this.id} waits for free cores`);
+      this.options.printer.notice(`job ${id} waits for free cores`);
     this.#hasSaidQueued ||= name === "queued";
     if (name !== "exception" || severity !== 0 || this.#exception) return;
     const known: Record<string, string> = { cancel: "it was cancelled", timeout: "its time limit passed" };
