@@ -74,7 +74,7 @@ test("every package that the source imports is a direct production dependency", 
 });
 
 test("the Kubernetes client is loaded only by the commands that use it", () => {
-  const loaded = new Set(["src/cli/main.ts"]);
+  const loaded = new Set(["src/cli/main.ts", "src/cli/program.ts"]);
   for (const file of loaded)
     for (const { path, kind } of inputs[file]?.imports ?? []) if (kind !== "dynamic-import") loaded.add(path);
   expect(loaded).toContain("src/kinds/index.ts");

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { pino } from "pino";
 import { awaitAll } from "../controller/await-all.ts";
 import { whileLeading } from "../controller/election/election.ts";
@@ -32,9 +31,6 @@ export async function operator(flags: Flags): Promise<void> {
   if (namespace === "") throw new InputError("--namespace is empty; leave it out to serve every namespace");
   const names = controllers.map(({ name }) => name);
   const lease = { name: leaseNameOf(names, !!namespace), namespace: namespace ?? flags.leaseNamespace };
-  // On a large machine, V8 lets the heap grow to three times its live size, and a burst of work leaves the
-  // process that large. This flag makes V8 collect garbage sooner.
-  setFlagsFromString("--heap-growing-percent=30");
   const metrics = new Metrics(flags.runMetrics);
   const log = jsonLog(flags.logLevel);
   let lastSuccessAt = -Infinity;
