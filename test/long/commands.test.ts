@@ -93,7 +93,11 @@ fluxTest(
         .code,
     ).toBe(0);
     expect((await muster("scale c 3").done).stderr).toContain("1 to 2 pods");
+    const early = into("-N 2", "true");
+    await until(() => early.output.stderr.includes("waits for free cores"));
+    expect(early.output.stderr).toContain("it needs 2 pods, and the cluster has 1 up");
     expect((await muster("scale c 2").done).code).toBe(0);
+    expect((await early.done).code).toBe(0);
 
     const script = '#!/bin/sh\nprintf "<%s>" "$V" "$@" >"out-$MUSTER_TASK"; cat input; echo error >&2\n';
     writeTree(bare.desk, { "job.sh": script, input: "sent\n" });

@@ -35,6 +35,11 @@ describe("Flux's modes", () => {
     const bad = await site.complete(flux({ ...main, command: "bash -c 'exit 7'\ntrue" }), "bad");
     expect(bad).toMatchObject({ phase: "Failed", exitCode: 7 });
     expect(bad.log).toContain("the batch job failed");
+    const large = await site.complete(flux({ ...main, command: "true\n-n9999 hostname" }), "large");
+    expect([large.phase, large.log]).toEqual([
+      "Failed",
+      expect.stringMatching(/\(hostname\) was ended by Flux: .*unsatisfiable/),
+    ]);
   });
 
   fluxTest("batchRaw is the batch script itself", async ({ site }) => {

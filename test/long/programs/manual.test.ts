@@ -9,10 +9,17 @@ import { guardNamespace } from "../../support/guarded.ts";
 /** The lines that build Muster, or make and prepare a cluster. The tests' own set-up has done the same. */
 const setUp = /^(npm |eval |muster (sandbox|install) ).*\n/gm;
 
+/** The lines that run an example from the checkout and report on it, as `scenarios.test.ts` does. */
+const examples = /^muster (run examples\/|report scaling ).*\n/gm;
+
 /** Runs a page's shell blocks in one bash, as a user with the role `edit` in a restricted namespace with a quota. */
 async function follow(site, page, files = {}) {
   const blocks = [...readFileSync(page, "utf8").matchAll(/^```sh\n(.*?)^```/gms)].map(([, text]) => text);
-  const script = blocks.join("").replace(setUp, "").replaceAll("my/lammps", "localhost/muster/lammps:dev");
+  const script = blocks
+    .join("")
+    .replace(setUp, "")
+    .replace(examples, "")
+    .replaceAll("my/lammps", "localhost/muster/lammps:dev");
   const bin = writeTree(join(site.folder, "bin"), {
     muster: `#!/bin/sh\nexec ${process.execPath} ${resolve("dist/muster.js")} "$@"\n`,
   });

@@ -6,11 +6,21 @@ events() {
   flux job wait-event --verbose --format=json "$@"
 }
 
+# A job that needs more than is up waits for the cluster to grow, and not for other jobs.
+say_queued() {
+  local pods cores pods_up cores_up lack
+  IFS=, read -r pods cores < <(flux jobs -no '{nnodes},{ncores}' "$job")
+  if read -r pods_up cores_up < <(flux resource list -s up -no '{nnodes} {ncores}'); then
+    ((cores <= cores_up)) || lack="$cores cores, and the cluster has $cores_up"
+    ((pods <= pods_up)) || lack="$pods pods, and the cluster has $pods_up"
+  fi
+  printf '{"name":"queued","context":{"note":"job %s waits for free cores%s"}}\n' "$job" "${lack:+: it needs $lack up}"
+}
+
 read -r job && flux job eventlog "$job" >/dev/null || exit
 if [[ $0 == follow ]]; then
   flux job wait-event --quiet --timeout=1 "$job" start 2>/dev/null ||
-    [[ $(flux jobs -no '{state}' "$job") != @(DEPEND|PRIORITY|SCHED) ]] ||
-    printf '{"name":"queued","context":{"id":"%s"}}\n' "$job"
+    [[ $(flux jobs -no '{state}' "$job") != @(DEPEND|PRIORITY|SCHED) ]] || say_queued
   # The output is read until it ends, since no event has this name.
   flux job wait-event --quiet --path=guest.exec.eventlog "$job" shell.start 2>/dev/null &&
     events --path=guest.output "$job" none 2>/dev/null

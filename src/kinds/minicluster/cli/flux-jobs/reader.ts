@@ -12,9 +12,7 @@ import type { FluxSession } from "./session.ts";
 /** An entry of one of a job's event logs, with the fields that are read here. */
 interface JobEvent {
   name: string;
-  context?: Partial<
-    Record<"stream" | "rank" | "data" | "encoding" | "message" | "type" | "note" | "id", string>
-  > &
+  context?: Partial<Record<"stream" | "rank" | "data" | "encoding" | "message" | "type" | "note", string>> &
     Partial<Record<"repeat" | "status" | "severity", number>>;
 }
 
@@ -127,11 +125,10 @@ export class JobReader {
     };
   }
 
-  #takeNews({ name, context: { id, status, severity, type, note } = {} }: JobEvent): void {
+  #takeNews({ name, context: { status, severity, type, note } = {} }: JobEvent): void {
     if (name === "all-read") this.#isDone = true;
     if (name === "finish") this.#status = status;
-    if (name === "queued" && !this.#hasSaidQueued)
-      this.options.printer.notice(`job ${id} waits for free cores`);
+    if (name === "queued" && !this.#hasSaidQueued) this.options.printer.notice(note ?? "");
     this.#hasSaidQueued ||= name === "queued";
     if (name !== "exception" || severity !== 0 || this.#exception) return;
     const known: Record<string, string> = { cancel: "it was cancelled", timeout: "its time limit passed" };

@@ -105,5 +105,6 @@ muster_print_batch_lines() {
     builtin printf 'flux submit --flags waitable --error=%q --output=%q %s\n' "$muster_path.err" "$muster_path.out" "$muster_line"
   done <"$muster_files/setting.command"
   builtin printf '%s\n' 'flux queue idle' 'flux jobs -a' 'ids=$(flux jobs -a -c 0 -no {id})' \
+    'flux jobs -a -c 0 -no "{exception.occurred} job {id} ({name}) was ended by Flux: {exception.note}" | sed -n "s/^True //p"' \
     '[[ ! $ids ]] || flux job status $ids || exit' 'exit $failed'
 }
