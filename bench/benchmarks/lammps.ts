@@ -18,6 +18,9 @@ type MpiJob = KubeObject & { status?: { conditions?: { type: string; status: str
 const mpiJobs = resource<MpiJob>("kubeflow.org/v2beta1", "MPIJob");
 const command = "lmp -in /input/in.lj -log none";
 
+/** The loop of a short run ends while Kubernetes is still busy with the pods' start, so a longer one gives the loop time. */
+const [shortSteps, longSteps] = [100, 3000];
+
 /** Runs the work to its result, and resolves with a function that reads its log. */
 type Run = (sandbox: BenchSandbox, name: string) => Promise<() => Promise<string>>;
 
@@ -65,9 +68,16 @@ const runMpiJob: Run = async (sandbox, name) => {
   return () => sandbox.logOf(`job-name=${name}-launcher`);
 };
 
-async function measure(sandbox: BenchSandbox, run: Run): Promise<{ seconds: number; loopSeconds: number }> {
+async function measure(
+  sandbox: BenchSandbox,
+  run: Run,
+  steps: number,
+): Promise<{ seconds: number; loopSeconds: number }> {
   const { data } = parseAllDocuments(readFileSync("examples/lammps.yaml", "utf8"))[0]!.toJS() as ConfigMap;
-  await sandbox.client.create(configMaps, { metadata: { name: "input", namespace }, data });
+  await sandbox.client.create(configMaps, {
+    metadata: { name: "input", namespace },
+    data: { "in.lj": data!["in.lj"]!.replace(/^run \d+/m, `run ${steps}`) },
+  });
   let readLog = () => Promise.resolve("");
   const seconds = await secondsTaken(async () => (readLog = await run(sandbox, nextName())));
   const log = await readLog();
@@ -78,7 +88,7 @@ async function measure(sandbox: BenchSandbox, run: Run): Promise<{ seconds: numb
   return { seconds, loopSeconds: Number(loopSeconds) };
 }
 
-/** Times a short LAMMPS run from its creation until its status says that it has succeeded. */
+/** Times a short LAMMPS run from its creation until its status says that it has succeeded, and the loop of a longer one. */
 export async function lammps({ rounds, mpiOperator, record }: Settings): Promise<void> {
   const sandbox = await bootAndWarmUp();
   await new Sandbox(hostFrom(process.env, console.error), "bench").add(sshImage);
@@ -97,12 +107,11 @@ export async function lammps({ rounds, mpiOperator, record }: Settings): Promise
     (await startOperator(sandbox, mpiOperator.program, [`--lock-namespace=${namespace}`], "Started workers"));
   await withOperator(sandbox, thisBuild, async () => {
     // The first use of the image reads it from the disk, and is not counted.
-    await measure(sandbox, runMiniCluster);
+    await measure(sandbox, runMiniCluster, shortSteps);
     for (let round = 0; round < rounds; round++)
       for (const [subject, run] of Object.entries(runs)) {
-        const { seconds, loopSeconds } = await measure(sandbox, run);
-        record("LAMMPS, result", subject, seconds);
-        record("LAMMPS, loop time", subject, loopSeconds);
+        record("LAMMPS, result", subject, (await measure(sandbox, run, shortSteps)).seconds);
+        record("LAMMPS, loop time", subject, (await measure(sandbox, run, longSteps)).loopSeconds);
       }
   });
   await peer?.stop();
