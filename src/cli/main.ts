@@ -4,13 +4,7 @@ import { explain } from "../terminal/errors.ts";
 import { interrupt } from "../terminal/interrupt.ts";
 import { printStderr } from "../terminal/terminal.ts";
 
-// V8 lets the heap grow to several times its live size, and a burst of work leaves the process that large. Loading the
-// program is the first such burst, so the operator has to hold V8 back before that.
-if (process.argv[2] === "operator") {
-  const { setFlagsFromString } = await import("node:v8");
-  setFlagsFromString("--heap-growing-percent=30");
-  setFlagsFromString("--semi-space-growth-factor=1");
-}
+if (process.argv[2] === "operator") (await import("./small-heap.ts")).keepHeapSmall();
 const { createProgram } = await import("./program.ts");
 
 // EPIPE means that a reader such as `head` has closed the pipe. The exit code is then that of SIGPIPE, so
