@@ -14,7 +14,14 @@ const chartedMeasures = [
   "children of 1,000",
 ];
 
-const [left, barWidth, lineHeight] = [130, 420, 20];
+/** A chart is often seen without the page that explains the subjects' short names. */
+const labels: Record<string, string> = {
+  peer: "Flux Operator",
+  "peer unlimited": "Flux Operator, unlimited",
+  floor: "Kubernetes alone",
+};
+
+const [left, barWidth, lineHeight] = [170, 420, 20];
 
 /** An SVG with a group of bars for each measure of time. Each group has its own scale. */
 export function chart(samples: Samples): string {
@@ -29,7 +36,7 @@ export function chart(samples: Samples): string {
     for (const [name, seconds] of bars) {
       const width = Math.round((seconds / longest) * barWidth);
       parts.push(
-        `<text x="${left - 8}" y="${(y += lineHeight)}" text-anchor="end">${name}</text>`,
+        `<text x="${left - 8}" y="${(y += lineHeight)}" text-anchor="end">${labels[name] ?? name}</text>`,
         `<rect x="${left}" y="${y - 12}" width="${width}" height="15" fill="${name === "Muster" ? "#1f6feb" : "#afb8c1"}"/>`,
         `<text x="${left + width + 6}" y="${y}">${rounded(seconds)} s</text>`,
       );
