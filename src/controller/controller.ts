@@ -26,6 +26,7 @@ export async function runController(
   const { namespace, names } = options;
   const queue: Queue = new Queue({
     workers,
+    isUrgent: (key) => loop.isNewOrEdited(key),
     handle: async (key) => {
       if (!isTaken?.(name, leaseKeyOf(key))) return pass(key);
       loop.release(key);

@@ -66,6 +66,14 @@ export class Loop {
     return requeueAt === undefined ? undefined : requeueAt - this.environment.now();
   };
 
+  /** Whether an object that has not finished has a spec that no pass has read yet. Its user is waiting for an answer. */
+  isNewOrEdited(key: string): boolean {
+    const object = this.reconciler.objects.get(key);
+    if (!object || this.reconciler.isFinished(object)) return false;
+    const { uid, parsed } = this.#tracked.get(key) ?? {};
+    return uid !== object.metadata.uid || parsed?.generation !== object.metadata.generation;
+  }
+
   /** Drops all that is held for an object that another process now handles. */
   release(key: string): void {
     this.#forget(key, "taken");

@@ -6,10 +6,11 @@ afterEach(() => vi.useRealTimers());
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-function started(handle, workers = 2) {
+function started(handle, workers = 2, isUrgent = () => false) {
   const passes = [];
   const queue = new Queue({
     workers,
+    isUrgent,
     onError: () => undefined,
     handle: async (key) => passes.push(key) && handle(key),
   });
@@ -35,6 +36,25 @@ it("no more passes run at once than there are workers", async () => {
   expect(passes).toEqual(["a", "b"]);
   await vi.advanceTimersByTimeAsync(1);
   expect(passes).toEqual(["a", "b", "c"]);
+});
+
+it("urgent keys go first, also one that became urgent while it waited or ran", async () => {
+  const urgent = new Set(["d"]);
+  const { queue, passes } = started(
+    () => sleep(10),
+    1,
+    (key) => urgent.has(key),
+  );
+  queue.add("a");
+  await vi.advanceTimersByTimeAsync(1);
+  for (const key of "bcd") queue.add(key);
+  for (const key of "ca") {
+    urgent.add(key);
+    queue.add(key);
+  }
+  expect(queue.depth).toBe(3);
+  await vi.runAllTimersAsync();
+  expect(passes.join("")).toBe("adcab");
 });
 
 it("a failing key backs off, and holds up no other", async () => {

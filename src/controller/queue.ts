@@ -9,6 +9,8 @@ export type Handler = (key: string) => Promise<number | undefined>;
 export interface QueueOptions {
   workers: number;
   handle: Handler;
+  /** Asked whenever a key is added. An urgent key runs before all that are not. */
+  isUrgent: (key: string) => boolean;
   onError: (key: string, error: unknown, retryInMs: number) => void;
 }
 
@@ -16,11 +18,13 @@ export interface QueueOptions {
 const longestTimerMs = 2 ** 31 - 1;
 
 /**
- * Runs a handler for keys, in order of arrival and never twice at once for one key. A key that is added
- * while it waits is merged; one added while it runs, runs once more. Failures back off key by key.
+ * Runs a handler for keys, the urgent ones first and otherwise in order of arrival, and never twice at once for one key.
+ * A key that is added while it waits is merged; one added while it runs, runs once more. Failures back off key by key.
  */
 export class Queue {
   readonly #waiting = new Set<string>();
+  /** Those of the waiting keys that go first. */
+  readonly #urgent = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #again = new Set<string>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
@@ -36,7 +40,8 @@ export class Queue {
 
   add(key: string): void {
     if (this.#state === "stopped") return;
-    (this.#running.has(key) ? this.#again : this.#waiting).add(key);
+    if (this.#running.has(key)) this.#again.add(key);
+    else this.#wait(key);
     // Dispatch is deferred, so that a burst of watch events from one read causes only one pass.
     queueMicrotask(() => this.#dispatch());
   }
@@ -53,9 +58,16 @@ export class Queue {
     await Promise.all(this.#running.values());
   }
 
+  #wait(key: string): void {
+    this.#waiting.add(key);
+    if (this.options.isUrgent(key)) this.#urgent.add(key);
+  }
+
   #dispatch(): void {
-    for (const key of this.#waiting) {
-      if (this.#state !== "started" || this.#running.size >= this.options.workers) return;
+    while (this.#state === "started" && this.#running.size < this.options.workers) {
+      const [key] = this.#urgent.size > 0 ? this.#urgent : this.#waiting;
+      if (key === undefined) return;
+      this.#urgent.delete(key);
       this.#waiting.delete(key);
       this.#running.set(key, this.#run(key));
     }
@@ -68,7 +80,7 @@ export class Queue {
     const delayMs = await this.#attempt(key);
     this.#running.delete(key);
     if (this.#state === "stopped") return;
-    if (this.#again.delete(key)) this.#waiting.add(key);
+    if (this.#again.delete(key)) this.#wait(key);
     else if (delayMs !== undefined) {
       this.#timers.set(
         key,
