@@ -103,9 +103,9 @@ test("take-over waits for upstream to stop, loses no field, and leaves upstream'
   );
   await bare.reaches({ phase: "Suspended" });
   const after = await bare.get(miniClusters, "theirs");
-  expect(after).toMatchObject({ metadata: before.metadata, spec: before.spec });
+  expect(after).toMatchObject({ metadata: before.metadata, spec: before.spec, status });
   expect([after.status, (await bare.get(jobs, "theirs")).metadata]).toEqual([
-    status,
+    before.status,
     expect.objectContaining({ uid: job.metadata.uid, generation: 1 }),
   ]);
   expect((await bare.muster("status", "theirs")).stdout).toContain("Muster leaves it alone");
