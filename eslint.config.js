@@ -19,7 +19,7 @@ const layers = [
   "kube",
 ];
 
-const runtimes = "src/kinds/minicluster/runtimes";
+const runtimes = "src/minicluster/runtimes";
 
 const foldersIn = (path) =>
   readdirSync(path, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));

@@ -1,12 +1,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../src/kube/client.ts";
 import { openLog } from "../src/kube/logs.ts";
 import type { KubeObject } from "../src/kube/objects.ts";
 import { configMaps, jobs, pathOf, pods, type Resource, services } from "../src/kube/resources.ts";
 import { watch } from "../src/kube/watch.ts";
+import { miniClusters } from "../src/minicluster/api/minicluster.ts";
 import { run } from "../src/sandbox/commands.ts";
 import { images } from "../src/sandbox/layout.ts";
 import type { SandboxStatus } from "../src/sandbox/sandbox.ts";

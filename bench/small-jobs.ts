@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs } from "../src/kube/resources.ts";
+import { miniClusters } from "../src/minicluster/api/minicluster.ts";
 import { requestCount } from "./api-requests.ts";
 import { secondsTaken, until } from "./async.ts";
 import { nextName } from "./bare-job.ts";

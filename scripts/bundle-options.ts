@@ -30,7 +30,7 @@ export const programOptions = {
   entryPoints: {
     muster: "src/cli/main.ts",
     "sandbox-node": "src/sandbox/supervisor.ts",
-    "search-thread": "src/kinds/call/controller/execution/search-thread.ts",
+    "search-thread": "src/frisbee/call/controller/execution/search-thread.ts",
   },
   // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
   splitting: true,

@@ -1,4 +1,4 @@
-import { kinds } from "../src/kinds/index.ts";
+import { kinds } from "../src/kinds.ts";
 import type { OpenApi } from "../src/schema/core.ts";
 import type { CustomResource } from "../src/schema/custom-resource.ts";
 import { structuralSchema } from "../src/schema/structural.ts";

@@ -23,7 +23,7 @@ npm run --silent generate -- --check
 programs() {
   grep -rl '^#!/bin/' "$@" --include='*.sh' --include=run
 }
-minicluster=src/kinds/minicluster
+minicluster=src/minicluster
 programs .ci scripts src --exclude-dir=minicluster | xargs shellcheck --check-sourced
 # In a pod, a runtime's scripts are in one folder with the shared ones.
 for runtime in "$minicluster"/runtimes/*/pod; do

@@ -1,7 +1,7 @@
-import { reportSchema } from "../src/kinds/minicluster/pod/report.ts";
-import type { Settings } from "../src/kinds/minicluster/pod/setting.ts";
-import { commonSettings } from "../src/kinds/minicluster/pod/settings.ts";
-import { runtimes } from "../src/kinds/minicluster/runtimes/index.ts";
+import { reportSchema } from "../src/minicluster/pod/report.ts";
+import type { Settings } from "../src/minicluster/pod/setting.ts";
+import { commonSettings } from "../src/minicluster/pod/settings.ts";
+import { runtimes } from "../src/minicluster/runtimes/index.ts";
 import { code, table } from "./markdown.ts";
 
 function settingsTable(settings: Settings): string {

@@ -1,4 +1,4 @@
-import type { Kind } from "../src/kinds/kind.ts";
+import type { Kind } from "../src/kind.ts";
 import type { OpenApi } from "../src/schema/core.ts";
 import { openApi } from "../src/schema/structural.ts";
 import { code, table } from "./markdown.ts";

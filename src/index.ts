@@ -1,14 +1,14 @@
 /** What the package exports: each kind's types, and its spec as a zod schema with the API server's rules. */
 import type * as z from "zod";
-import type { BatchStatus } from "./kinds/batch/api/batch.ts";
-import { batchSpec } from "./kinds/batch/api/spec.ts";
-import { callSpec } from "./kinds/call/api/spec.ts";
-import type { CallStatus } from "./kinds/call/api/status.ts";
-import { spec as miniClusterSpec } from "./kinds/minicluster/api/minicluster.ts";
-import type { Status as MiniClusterStatus } from "./kinds/minicluster/api/status.ts";
-import { scenarioSpec } from "./kinds/scenario/api/spec.ts";
-import type { ScenarioStatus } from "./kinds/scenario/api/status.ts";
+import { callSpec } from "./frisbee/call/api/spec.ts";
+import type { CallStatus } from "./frisbee/call/api/status.ts";
+import { scenarioSpec } from "./frisbee/scenario/api/spec.ts";
+import type { ScenarioStatus } from "./frisbee/scenario/api/status.ts";
+import type { BatchStatus } from "./infinispan/api/batch.ts";
+import { batchSpec } from "./infinispan/api/spec.ts";
 import type { Metadata } from "./kube/objects.ts";
+import { spec as miniClusterSpec } from "./minicluster/api/minicluster.ts";
+import type { Status as MiniClusterStatus } from "./minicluster/api/status.ts";
 
 interface Manifest<ApiVersion, Kind, Spec, Status> {
   apiVersion: ApiVersion;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { infinispans } from "../src/kinds/batch/api/clusters.ts";
+import { infinispans } from "../src/infinispan/api/clusters.ts";
 import { definitions, jobs, serviceAccounts, statefulSets } from "../src/kube/resources.ts";
 import { infinispanDefinition, reasonOf, stable } from "./support/batch-site.ts";
 import { clusterTest, infinispanTest, test } from "./support/fixtures.ts";

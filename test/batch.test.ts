@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { ownerReferences } from "../src/controller/ownership.ts";
-import { batches } from "../src/kinds/batch/api/batch.ts";
+import { batches } from "../src/infinispan/api/batch.ts";
 import { configMaps, jobs, pods } from "../src/kube/resources.ts";
 import { batchManifest, reasonOf, stuck } from "./support/batch-site.ts";
 import { clusterTest } from "./support/fixtures.ts";

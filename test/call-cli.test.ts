@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { calls } from "../src/kinds/call/api/call.ts";
-import { frisbeeServices } from "../src/kinds/service/api/service.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
+import { frisbeeServices } from "../src/frisbee/service/api/service.ts";
 import { clusterTest, fluxTest } from "./support/fixtures.ts";
 import { frisbeeManifest, onDb, onWeb } from "./support/frisbee-site.ts";
 import { mpich, untilGo, view } from "./support/specs.ts";

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
-import { calls } from "../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../src/kinds/call/api/virtual-object.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../src/frisbee/call/api/virtual-object.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onDb, onWeb } from "./support/frisbee-site.ts";
 import { client } from "./support/site.ts";

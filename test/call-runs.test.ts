@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls } from "../src/kinds/call/api/call.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
 import { events } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onWeb } from "./support/frisbee-site.ts";

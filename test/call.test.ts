@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { calls } from "../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../src/kinds/call/api/virtual-object.ts";
-import { frisbeeServices } from "../src/kinds/service/api/service.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../src/frisbee/call/api/virtual-object.ts";
+import { frisbeeServices } from "../src/frisbee/service/api/service.ts";
 import { events, pods } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onDb, onWeb } from "./support/frisbee-site.ts";

@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
-import { kinds } from "../src/kinds/index.ts";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
+import { kinds } from "../src/kinds.ts";
 import { jobs, pods } from "../src/kube/resources.ts";
+import { miniClusters } from "../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";
 import { mpich, untilGo } from "./support/specs.ts";

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { calls } from "../src/kinds/call/api/call.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
 import { start } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { addTargets, onWeb } from "./support/frisbee-site.ts";

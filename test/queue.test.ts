@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
-import { podGroups } from "../src/kinds/minicluster/api/pod-groups.ts";
-import { scenarios } from "../src/kinds/scenario/api/status.ts";
+import { scenarios } from "../src/frisbee/scenario/api/status.ts";
 import { definitions, jobs, pods } from "../src/kube/resources.ts";
+import { miniClusters } from "../src/minicluster/api/minicluster.ts";
+import { podGroups } from "../src/minicluster/api/pod-groups.ts";
 import { muster } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { client } from "./support/site.ts";

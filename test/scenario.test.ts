@@ -1,10 +1,10 @@
 import { expect } from "vitest";
-import { calls } from "../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../src/kinds/call/api/virtual-object.ts";
-import { clusters } from "../src/kinds/cluster/api/cluster.ts";
-import { scenarios } from "../src/kinds/scenario/api/status.ts";
-import { frisbeeServices } from "../src/kinds/service/api/service.ts";
-import { templates } from "../src/kinds/template/api/template.ts";
+import { calls } from "../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../src/frisbee/call/api/virtual-object.ts";
+import { clusters } from "../src/frisbee/cluster/api/cluster.ts";
+import { scenarios } from "../src/frisbee/scenario/api/status.ts";
+import { frisbeeServices } from "../src/frisbee/service/api/service.ts";
+import { templates } from "../src/frisbee/template/api/template.ts";
 import { Client } from "../src/kube/client.ts";
 import { pods } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { miniClusters } from "../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs } from "../src/kube/resources.ts";
+import { miniClusters } from "../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { mpich, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";

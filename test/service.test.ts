@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { frisbeeServices } from "../src/kinds/service/api/service.ts";
+import { frisbeeServices } from "../src/frisbee/service/api/service.ts";
 import { pods, services } from "../src/kube/resources.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { onDb } from "./support/frisbee-site.ts";

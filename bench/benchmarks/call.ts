@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { frisbeeServices } from "../../src/frisbee/service/api/service.ts";
 import { run } from "../../src/sandbox/commands.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { inParallel, secondsTaken, until } from "../async.ts";

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { parse, parseAllDocuments } from "yaml";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import type { ConfigMap, CustomResourceDefinition, KubeObject } from "../../src/kube/objects.ts";
 import { configMaps, definitions, resource } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { hostFrom } from "../../src/sandbox/layout.ts";
 import { Sandbox } from "../../src/sandbox/sandbox.ts";
 import { secondsTaken, until } from "../async.ts";

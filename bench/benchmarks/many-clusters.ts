@@ -2,10 +2,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { Client } from "../../src/kube/client.ts";
 import type { KubeObject } from "../../src/kube/objects.ts";
 import { jobs, resource } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { requestCount, writeCount } from "../api-requests.ts";
 import { inParallel, secondsTaken, until } from "../async.ts";
 import type { Settings } from "../benchmark.ts";

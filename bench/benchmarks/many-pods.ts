@@ -1,6 +1,6 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import type { Pod } from "../../src/kube/objects.ts";
 import { pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { writeCount } from "../api-requests.ts";
 import { inParallel, until } from "../async.ts";
 import type { Settings } from "../benchmark.ts";

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { countLines } from "../../src/kinds/minicluster/cli/transcript.ts";
 import { pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { countLines } from "../../src/minicluster/cli/transcript.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import type { Settings } from "../benchmark.ts";
 import { fluxSpec } from "../flux-spec.ts";

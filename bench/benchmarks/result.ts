@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { pathOf, pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { secondsTaken, until } from "../async.ts";
 import { bootAndWarmUp, nextName, timeBareJob } from "../bare-job.ts";

@@ -1,8 +1,8 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import type { Status } from "../../src/kinds/minicluster/api/status.ts";
 import type { Pod } from "../../src/kube/objects.ts";
 import { pods } from "../../src/kube/resources.ts";
 import { watch } from "../../src/kube/watch.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import type { Status } from "../../src/minicluster/api/status.ts";
 import { requestCount } from "../api-requests.ts";
 import { inParallel, until } from "../async.ts";
 import { nextName } from "../bare-job.ts";

@@ -1,9 +1,9 @@
-import type { StoredMiniCluster } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import type { StoredScenario } from "../../src/kinds/scenario/api/status.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import type { StoredScenario } from "../../src/frisbee/scenario/api/status.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { timestamp } from "../../src/kube/objects.ts";
 import { watch } from "../../src/kube/watch.ts";
+import type { StoredMiniCluster } from "../../src/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { until } from "../async.ts";
 import type { Settings } from "../benchmark.ts";

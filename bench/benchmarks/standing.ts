@@ -1,4 +1,4 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { secondsTaken } from "../async.ts";
 import { bootAndWarmUp, nextName, timeBareJob } from "../bare-job.ts";
 import type { Settings } from "../benchmark.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { requestCount } from "../api-requests.ts";
 import { secondsTaken, until } from "../async.ts";

@@ -1,14 +1,14 @@
 import { stringify } from "yaml";
-import { checkers } from "../../src/kinds/index.ts";
-import { type MiniCluster, spec as specSchema } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { childrenOf } from "../../src/kinds/minicluster/controller/children/all.ts";
-import { indexedJob } from "../../src/kinds/minicluster/controller/children/job.ts";
-import { type Plan, planFor } from "../../src/kinds/minicluster/controller/plan.ts";
-import { currentPhaseOf } from "../../src/kinds/minicluster/controller/status/progress.ts";
-import { ranksOf } from "../../src/kinds/minicluster/controller/status/ranks.ts";
-import { statusOf } from "../../src/kinds/minicluster/controller/status/status.ts";
+import { checkers } from "../../src/kinds.ts";
 import type { Pod } from "../../src/kube/objects.ts";
 import { examine } from "../../src/manifests/load.ts";
+import { type MiniCluster, spec as specSchema } from "../../src/minicluster/api/minicluster.ts";
+import { childrenOf } from "../../src/minicluster/controller/children/all.ts";
+import { indexedJob } from "../../src/minicluster/controller/children/job.ts";
+import { type Plan, planFor } from "../../src/minicluster/controller/plan.ts";
+import { currentPhaseOf } from "../../src/minicluster/controller/status/progress.ts";
+import { ranksOf } from "../../src/minicluster/controller/status/ranks.ts";
+import { statusOf } from "../../src/minicluster/controller/status/status.ts";
 
 export interface Input {
   name: string;

@@ -1,11 +1,11 @@
-import { hasLastingWorkingDir } from "../kinds/minicluster/api/lasting-volumes.ts";
-import { type StoredMiniCluster, storedSpecOf } from "../kinds/minicluster/api/minicluster.ts";
-import { findUpload } from "../kinds/minicluster/cli/files/pack.ts";
-import { Transfers } from "../kinds/minicluster/cli/files/transfers.ts";
-import { planFor } from "../kinds/minicluster/controller/plan.ts";
-import { miniCluster } from "../kinds/minicluster/index.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
+import { hasLastingWorkingDir } from "../minicluster/api/lasting-volumes.ts";
+import { type StoredMiniCluster, storedSpecOf } from "../minicluster/api/minicluster.ts";
+import { findUpload } from "../minicluster/cli/files/pack.ts";
+import { Transfers } from "../minicluster/cli/files/transfers.ts";
+import { planFor } from "../minicluster/controller/plan.ts";
+import { miniCluster } from "../minicluster/index.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { followProgress } from "../terminal/progress.ts";

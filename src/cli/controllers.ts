@@ -1,6 +1,6 @@
 import { runController } from "../controller/controller.ts";
 import type { ControllerOptions, Environment } from "../controller/environment.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 
 export interface ControllerFlags {
   clusterDomain?: string;

@@ -1,11 +1,11 @@
-import { formerFields } from "../kinds/minicluster/api/former-fields.ts";
-import { miniClusters } from "../kinds/minicluster/api/minicluster.ts";
-import { convertSpec, oldApiVersion, oldFields } from "../kinds/minicluster/api/v1alpha1.ts";
-import { miniCluster } from "../kinds/minicluster/index.ts";
 import { checkObject, unknownFieldsOf } from "../manifests/check.ts";
 import { type Manifest, parseSource } from "../manifests/documents.ts";
 import { asWritten } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
+import { formerFields } from "../minicluster/api/former-fields.ts";
+import { miniClusters } from "../minicluster/api/minicluster.ts";
+import { convertSpec, oldApiVersion, oldFields } from "../minicluster/api/v1alpha1.ts";
+import { miniCluster } from "../minicluster/index.ts";
 import { describeProblem, type Problem } from "../schema/rules.ts";
 import { InputError } from "../terminal/errors.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";

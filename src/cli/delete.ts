@@ -1,7 +1,7 @@
-import type { StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
-import { FluxSession } from "../kinds/minicluster/cli/flux-jobs/session.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject } from "../kube/objects.ts";
+import type { StoredMiniCluster } from "../minicluster/api/minicluster.ts";
+import { FluxSession } from "../minicluster/cli/flux-jobs/session.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { printStderr } from "../terminal/terminal.ts";

@@ -1,9 +1,9 @@
-import { type StoredMiniCluster, storedSpecOf } from "../kinds/minicluster/api/minicluster.ts";
-import { isFinal } from "../kinds/minicluster/api/status.ts";
-import { Transfers } from "../kinds/minicluster/cli/files/transfers.ts";
-import { watchStatus } from "../kinds/minicluster/cli/live-status.ts";
-import { miniCluster } from "../kinds/minicluster/index.ts";
 import { pause } from "../kube/backoff.ts";
+import { type StoredMiniCluster, storedSpecOf } from "../minicluster/api/minicluster.ts";
+import { isFinal } from "../minicluster/api/status.ts";
+import { Transfers } from "../minicluster/cli/files/transfers.ts";
+import { watchStatus } from "../minicluster/cli/live-status.ts";
+import { miniCluster } from "../minicluster/index.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { progressPrinter } from "../terminal/progress.ts";

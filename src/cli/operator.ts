@@ -8,7 +8,7 @@ import { Metrics } from "../controller/metrics.ts";
 import { servableKinds } from "../install/check-crds.ts";
 import { prepareLeaseNamespace } from "../install/lease-namespace.ts";
 import { defaults } from "../install/settings.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { kinds } from "../kinds/index.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
+import { kinds } from "../kinds.ts";
 import { extraImageNames } from "../sandbox/layout.ts";
 import { durationMs } from "../schema/duration.ts";
 

@@ -1,5 +1,5 @@
 import type { Child } from "../controller/children.ts";
-import { checkers, kinds } from "../kinds/index.ts";
+import { checkers, kinds } from "../kinds.ts";
 import type { Secret } from "../kube/objects.ts";
 import { secrets } from "../kube/resources.ts";
 import { type LoadedObject, load, neighboursOf } from "../manifests/load.ts";

@@ -1,4 +1,4 @@
-import { scenario } from "../kinds/scenario/index.ts";
+import { scenario } from "../frisbee/scenario/index.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
 import { hasFinished } from "../terminal/view.ts";
 import type { ConnectionFlags } from "./connection.ts";

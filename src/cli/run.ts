@@ -1,10 +1,10 @@
 import { checkCrds } from "../install/check-crds.ts";
-import { checkers, kinds } from "../kinds/index.ts";
-import type { Spec } from "../kinds/minicluster/api/spec.ts";
+import { checkers, kinds } from "../kinds.ts";
 import type { Client } from "../kube/client.ts";
 import type { Resource } from "../kube/resources.ts";
 import { type LoadedObject, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
+import type { Spec } from "../minicluster/api/spec.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { print, printStderr } from "../terminal/terminal.ts";

@@ -1,8 +1,8 @@
-import { shellPrefixOf } from "../kinds/minicluster/api/exec.ts";
-import type { StoredMiniCluster } from "../kinds/minicluster/api/minicluster.ts";
-import { findRunningRank } from "../kinds/minicluster/cli/ranks.ts";
-import { miniCluster } from "../kinds/minicluster/index.ts";
 import { exec } from "../kube/exec.ts";
+import { shellPrefixOf } from "../minicluster/api/exec.ts";
+import type { StoredMiniCluster } from "../minicluster/api/minicluster.ts";
+import { findRunningRank } from "../minicluster/cli/ranks.ts";
+import { miniCluster } from "../minicluster/index.ts";
 import { type ConnectionFlags, connect } from "./connection.ts";
 import { findTarget } from "./target.ts";
 

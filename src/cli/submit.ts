@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { join } from "shlex";
-import { checkers } from "../kinds/index.ts";
-import { queueOf } from "../kinds/minicluster/api/kueue.ts";
-import { type MiniCluster, miniClusters } from "../kinds/minicluster/api/minicluster.ts";
+import { checkers } from "../kinds.ts";
 import { pause } from "../kube/backoff.ts";
 import { examine, type LoadedObject, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
+import { queueOf } from "../minicluster/api/kueue.ts";
+import { type MiniCluster, miniClusters } from "../minicluster/api/minicluster.ts";
 import { InputError } from "../terminal/errors.ts";
 import { shown } from "../terminal/names.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";

@@ -1,5 +1,5 @@
-import { kinds } from "../kinds/index.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
+import { kinds } from "../kinds.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { groupOf } from "../kube/rbac.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { timestamp } from "../kube/objects.ts";
-import { type Repeatable, runAnnotations } from "../runs/api.ts";
-import { awaitRequestedRun, isInvalid } from "../runs/view.ts";
+import { type Repeatable, runAnnotations } from "../repeat/api.ts";
+import { awaitRequestedRun, isInvalid } from "../repeat/view.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { print, printStderr } from "../terminal/terminal.ts";

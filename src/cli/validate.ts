@@ -1,4 +1,4 @@
-import { checkers } from "../kinds/index.ts";
+import { checkers } from "../kinds.ts";
 import { load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
 import { print, printStderr } from "../terminal/terminal.ts";

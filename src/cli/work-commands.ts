@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { defaultKeepSeconds } from "../kinds/minicluster/api/files.ts";
+import { defaultKeepSeconds } from "../minicluster/api/files.ts";
 import { lazy } from "./lazy.ts";
 import {
   clusterDomain,

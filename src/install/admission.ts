@@ -1,4 +1,4 @@
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { Unstructured } from "../kube/objects.ts";

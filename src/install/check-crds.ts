@@ -1,5 +1,5 @@
 import type { Logger } from "../controller/log.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, ignoring, messageOf } from "../kube/errors.ts";
 import { definitions } from "../kube/resources.ts";

@@ -1,4 +1,4 @@
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 import { groupOf } from "../kube/rbac.ts";
 import type { Resource } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";

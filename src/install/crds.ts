@@ -1,6 +1,6 @@
 import { awaitAll } from "../controller/await-all.ts";
-import { kinds } from "../kinds/index.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
+import { kinds } from "../kinds.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Client } from "../kube/client.ts";
 import type { CustomResourceDefinition, KubeObject } from "../kube/objects.ts";

@@ -1,5 +1,5 @@
 import { findRival } from "../controller/election/other-leases.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { namespaces } from "../kube/resources.ts";

@@ -1,5 +1,5 @@
-import { kinds } from "../kinds/index.ts";
-import type { Kind } from "../kinds/kind.ts";
+import type { Kind } from "../kind.ts";
+import { kinds } from "../kinds.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
 import { allow, readVerbs } from "../kube/rbac.ts";

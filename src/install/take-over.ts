@@ -1,5 +1,5 @@
 import { hasEnded } from "../controller/pods.ts";
-import type { Upstream } from "../kinds/kind.ts";
+import type { Upstream } from "../kind.ts";
 import type { Client } from "../kube/client.ts";
 import { type CustomResourceDefinition, keyOf, type PodSpec } from "../kube/objects.ts";
 import { deployments, leases, pods } from "../kube/resources.ts";

@@ -4,7 +4,7 @@ import { parse, stringify } from "yaml";
 import { awkwardText } from "../../test/support/awkward-text.ts";
 import { forAll, textOf } from "../../test/support/properties.ts";
 import { flux, manifest } from "../../test/support/specs.ts";
-import { checkers } from "../kinds/index.ts";
+import { checkers } from "../kinds.ts";
 import { parseSource } from "./documents.ts";
 import { examine } from "./load.ts";
 

@@ -5,7 +5,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { invalidSpecs } from "../../test/support/invalid-specs.ts";
 import { manifest } from "../../test/support/specs.ts";
-import { checkers } from "../kinds/index.ts";
+import { checkers } from "../kinds.ts";
 import { examine } from "./load.ts";
 import { readSources } from "./sources.ts";
 

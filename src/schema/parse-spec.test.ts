@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { spec } from "../kinds/minicluster/api/minicluster.ts";
+import { spec } from "../minicluster/api/minicluster.ts";
 import { parseSpec } from "./parse-spec.ts";
 
 const containers = [{ image: "app", command: "true" }];

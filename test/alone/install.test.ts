@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { installedKinds } from "../../src/install/objects.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { deployments, jobs, leases } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { muster } from "../support/cli.ts";
 import { test } from "../support/fixtures.ts";
 import { chart, helm } from "../support/helm.ts";

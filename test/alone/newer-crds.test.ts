@@ -1,10 +1,10 @@
 import { expect } from "vitest";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { frisbeeServices } from "../../src/frisbee/service/api/service.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { crds } from "../../src/install/crds.ts";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
 import { definitions, jobs, pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { stuck } from "../support/batch-site.ts";
 import { test } from "../support/fixtures.ts";
 import { onWeb } from "../support/frisbee-site.ts";

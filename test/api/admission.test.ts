@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { childrenOf } from "../../src/kinds/minicluster/controller/children/all.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { childrenOf } from "../../src/minicluster/controller/children/all.ts";
 import { test } from "../support/fixtures.ts";
 import { invalidSpecs } from "../support/invalid-specs.ts";
 import { planOf } from "../support/plans.ts";

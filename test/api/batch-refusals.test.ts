@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { checkers } from "../../src/kinds/index.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
+import { checkers } from "../../src/kinds.ts";
 import { examine } from "../../src/manifests/load.ts";
 import { batchManifest, stuck } from "../support/batch-site.ts";
 import { client } from "../support/site.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { resource } from "../../src/kube/resources.ts";
 import { reasonOf, stuck } from "../support/batch-site.ts";
 import { clusterTest } from "../support/fixtures.ts";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { checkers } from "../../src/kinds/index.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { checkers } from "../../src/kinds.ts";
 import { examine } from "../../src/manifests/load.ts";
 import { frisbeeManifest, onDb, onWeb, selector } from "../support/frisbee-site.ts";
 import { client } from "../support/site.ts";

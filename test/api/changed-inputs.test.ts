@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { clusters } from "../../src/kinds/cluster/api/cluster.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
-import { templates } from "../../src/kinds/template/api/template.ts";
+import { clusters } from "../../src/frisbee/cluster/api/cluster.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { templates } from "../../src/frisbee/template/api/template.ts";
 import { configMaps } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { frisbeeManifest } from "../support/frisbee-site.ts";
 import { serviceStep, teardown } from "../support/scenario-site.ts";

@@ -4,9 +4,9 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { childrenFor } from "../../src/cli/render.ts";
 import { crds } from "../../src/install/crds.ts";
-import { checkers } from "../../src/kinds/index.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { checkers } from "../../src/kinds.ts";
 import { examine } from "../../src/manifests/load.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { client } from "../support/site.ts";
 import { corpus } from "../support/specs.ts";
 

@@ -1,8 +1,8 @@
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { pods, resource } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { writeTree } from "../support/desk.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { client } from "../support/site.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { jobs, leases } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { manifest, mpich } from "../support/specs.ts";
 import { until } from "../support/until.ts";

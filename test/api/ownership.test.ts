@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, jobs, pods, secrets, services } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { flux, mpich } from "../support/specs.ts";
 import { until } from "../support/until.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { clusters } from "../../src/kinds/cluster/api/cluster.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { clusters } from "../../src/frisbee/cluster/api/cluster.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { muster, start } from "../support/cli.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { callStep, clusterStep, teardown } from "../support/scenario-site.ts";

@@ -2,7 +2,7 @@ import { readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { configMaps, services } from "../../src/kube/resources.ts";
 import { addBackupClaim, objectsOf } from "../support/backups.ts";
 import { batchManifest, onServer, reasonOf } from "../support/batch-site.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { configMaps, jobs, namespaces, pods, secrets } from "../../src/kube/resources.ts";
 import { batchManifest, onServer, reasonOf, stuck } from "../support/batch-site.ts";
 import { infinispanTest } from "../support/fixtures.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { onWeb, selector } from "../support/frisbee-site.ts";

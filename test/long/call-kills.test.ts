@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { client } from "../support/site.ts";
 

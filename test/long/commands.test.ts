@@ -1,9 +1,9 @@
 import { chmodSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect } from "vitest";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
 import { pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { start } from "../support/cli.ts";
 import { awkwardArguments, readTree, writeTree } from "../support/desk.ts";
 import { clusterTest, fluxTest } from "../support/fixtures.ts";

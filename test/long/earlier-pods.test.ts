@@ -1,9 +1,9 @@
 /** Commands and Scenarios wait for the pods of earlier work, which may still run on a node that does not answer. */
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { labels } from "../../src/kinds/minicluster/api/names.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { labels } from "../../src/minicluster/api/names.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { images, manifest, plain } from "../support/specs.ts";
 import { until } from "../support/until.ts";

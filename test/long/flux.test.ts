@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { configMaps, pods, secrets, services } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { fluxTest, viewTest } from "../support/fixtures.ts";
 import { flux, images, quiet, view } from "../support/specs.ts";
 import { until } from "../support/until.ts";

@@ -77,7 +77,7 @@ test("the Kubernetes client is loaded only by the commands that use it", () => {
   const loaded = new Set(["src/cli/main.ts", "src/cli/program.ts"]);
   for (const file of loaded)
     for (const { path, kind } of inputs[file]?.imports ?? []) if (kind !== "dynamic-import") loaded.add(path);
-  expect(loaded).toContain("src/kinds/index.ts");
+  expect(loaded).toContain("src/kinds.ts");
   expect([...loaded].filter((file) => file.includes("client-node"))).toEqual([]);
 });
 

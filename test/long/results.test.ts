@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { readTree, writeTree } from "../support/desk.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { startProxy } from "../support/proxy.ts";

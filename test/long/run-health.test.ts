@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { calls } from "../../src/kinds/call/api/call.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { events } from "../../src/kube/resources.ts";
 import { stuck } from "../support/batch-site.ts";
 import { clusterTest } from "../support/fixtures.ts";

@@ -1,12 +1,12 @@
 import { expect } from "vitest";
-import { cascades } from "../../src/kinds/cascade/api/cascade.ts";
-import { chaosObjects } from "../../src/kinds/chaos/api/chaos.ts";
-import { clusters } from "../../src/kinds/cluster/api/cluster.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
-import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
-import { templates } from "../../src/kinds/template/api/template.ts";
+import { cascades } from "../../src/frisbee/cascade/api/cascade.ts";
+import { chaosObjects } from "../../src/frisbee/chaos/api/chaos.ts";
+import { clusters } from "../../src/frisbee/cluster/api/cluster.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { frisbeeServices } from "../../src/frisbee/service/api/service.ts";
+import { templates } from "../../src/frisbee/template/api/template.ts";
 import { claims, ingresses, pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import {
   callStep,

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { clusters } from "../../src/kinds/cluster/api/cluster.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import { clusters } from "../../src/frisbee/cluster/api/cluster.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { jobs } from "../../src/kube/resources.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { serviceStep, stepOf, teardown } from "../support/scenario-site.ts";

@@ -1,6 +1,6 @@
 import { describe, expect } from "vitest";
-import { scriptsOf } from "../../src/kinds/minicluster/pod/scripts.ts";
-import { runtimes as allRuntimes } from "../../src/kinds/minicluster/runtimes/index.ts";
+import { scriptsOf } from "../../src/minicluster/pod/scripts.ts";
+import { runtimes as allRuntimes } from "../../src/minicluster/runtimes/index.ts";
 import { runtimes } from "../support/fixtures.ts";
 import { quiet } from "../support/specs.ts";
 

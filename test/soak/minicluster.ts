@@ -1,4 +1,4 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { markingTask, order } from "../support/marks.ts";
 import { sandbox } from "../support/site.ts";
 import { flux, images, mpich, openmpi, plain, torch } from "../support/specs.ts";

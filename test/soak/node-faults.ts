@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { hasCondition, hasEnded } from "../../src/controller/pods.ts";
-import { podConditions } from "../../src/kinds/minicluster/api/names.ts";
 import { nodes, pods } from "../../src/kube/resources.ts";
+import { podConditions } from "../../src/minicluster/api/names.ts";
 import { cutOffNode, nodeLost, startNode, stopNode } from "../support/nodes.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
 import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";

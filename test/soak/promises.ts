@@ -1,4 +1,4 @@
-import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
+import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
 import {
   configMaps,
   events,

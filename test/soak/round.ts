@@ -1,5 +1,5 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
 import { jobs } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { until } from "../support/until.ts";
 import { addBlockedCluster, addLookalikePod } from "./foreign-objects.ts";
 import { nodeFaults } from "./node-faults.ts";

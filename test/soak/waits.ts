@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { nameOf } from "./promises.ts";
 
 /** The operator may be blind for a minute, when its watches have stalled. */

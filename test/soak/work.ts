@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
 import { awkwardText } from "../support/awkward-text.ts";
 import { onServer, reasonOf } from "../support/batch-site.ts";
 import { selector } from "../support/frisbee-site.ts";

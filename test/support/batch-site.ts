@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
-import { batches } from "../../src/kinds/batch/api/batch.ts";
-import { infinispans } from "../../src/kinds/batch/api/clusters.ts";
+import { batches } from "../../src/infinispan/api/batch.ts";
+import { infinispans } from "../../src/infinispan/api/clusters.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import {
   definitions,

@@ -14,8 +14,8 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { entrypointConfigMap } from "../../src/kinds/minicluster/controller/children/entrypoint.ts";
-import { parseReport } from "../../src/kinds/minicluster/pod/report.ts";
+import { entrypointConfigMap } from "../../src/minicluster/controller/children/entrypoint.ts";
+import { parseReport } from "../../src/minicluster/pod/report.ts";
 import launcher from "./fake-launcher.sh";
 import { planOf } from "./plans.ts";
 

@@ -1,6 +1,6 @@
-import { calls } from "../../src/kinds/call/api/call.ts";
-import { virtualObjects } from "../../src/kinds/call/api/virtual-object.ts";
-import { frisbeeServices } from "../../src/kinds/service/api/service.ts";
+import { calls } from "../../src/frisbee/call/api/call.ts";
+import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
+import { frisbeeServices } from "../../src/frisbee/service/api/service.ts";
 import { pods } from "../../src/kube/resources.ts";
 import { Site } from "./site.ts";
 import { images } from "./specs.ts";

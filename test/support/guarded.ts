@@ -1,5 +1,5 @@
 import { userRoles } from "../../src/install/role.ts";
-import { kinds } from "../../src/kinds/index.ts";
+import { kinds } from "../../src/kinds.ts";
 import { namespaces, resource } from "../../src/kube/resources.ts";
 import { client, rbac } from "./site.ts";
 import { until } from "./until.ts";

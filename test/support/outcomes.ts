@@ -1,6 +1,6 @@
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
-import { readSavedLog } from "../../src/kinds/minicluster/controller/saved-log.ts";
 import { pathOf, pods } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { readSavedLog } from "../../src/minicluster/controller/saved-log.ts";
 import { client } from "./site.ts";
 import { mpich, untilGo } from "./specs.ts";
 import { until } from "./until.ts";

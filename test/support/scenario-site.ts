@@ -1,5 +1,5 @@
-import { scenarios } from "../../src/kinds/scenario/api/status.ts";
-import { templates } from "../../src/kinds/template/api/template.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { templates } from "../../src/frisbee/template/api/template.ts";
 import { FrisbeeSite } from "./frisbee-site.ts";
 import { images } from "./specs.ts";
 import { until } from "./until.ts";

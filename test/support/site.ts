@@ -5,8 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inject } from "vitest";
 import { operatorRole, readerRole } from "../../src/install/role.ts";
-import { kinds } from "../../src/kinds/index.ts";
-import { miniClusters } from "../../src/kinds/minicluster/api/minicluster.ts";
+import { kinds } from "../../src/kinds.ts";
 import { Client } from "../../src/kube/client.ts";
 import { openLog } from "../../src/kube/logs.ts";
 import {
@@ -19,6 +18,7 @@ import {
   resource,
   serviceAccounts,
 } from "../../src/kube/resources.ts";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { start, startMuster } from "./cli.ts";
 import { writeTree } from "./desk.ts";
 import { startProxy, writeKubeconfig } from "./proxy.ts";

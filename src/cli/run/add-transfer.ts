@@ -1,11 +1,11 @@
 import { constants } from "node:fs";
 import { access, mkdir } from "node:fs/promises";
-import { type MiniCluster, miniClusters } from "../../kinds/minicluster/api/minicluster.ts";
-import type { Spec } from "../../kinds/minicluster/api/spec.ts";
-import { systemMessageOf } from "../../kinds/minicluster/cli/files/local.ts";
-import { findUpload } from "../../kinds/minicluster/cli/files/pack.ts";
-import { planFor } from "../../kinds/minicluster/controller/plan.ts";
 import type { LoadedObject } from "../../manifests/load.ts";
+import { type MiniCluster, miniClusters } from "../../minicluster/api/minicluster.ts";
+import type { Spec } from "../../minicluster/api/spec.ts";
+import { systemMessageOf } from "../../minicluster/cli/files/local.ts";
+import { findUpload } from "../../minicluster/cli/files/pack.ts";
+import { planFor } from "../../minicluster/controller/plan.ts";
 import { InputError } from "../../terminal/errors.ts";
 import { shown } from "../../terminal/names.ts";
 import type { TransferFlags } from "../../terminal/view.ts";

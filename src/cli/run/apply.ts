@@ -1,4 +1,4 @@
-import { kinds } from "../../kinds/index.ts";
+import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
 import { hasStatus, ignoring } from "../../kube/errors.ts";

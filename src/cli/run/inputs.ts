@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { kinds } from "../../kinds/index.ts";
-import { templates } from "../../kinds/template/api/template.ts";
+import { templates } from "../../frisbee/template/api/template.ts";
+import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { formatJson } from "../../kube/json.ts";

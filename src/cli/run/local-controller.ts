@@ -5,7 +5,7 @@ import { isOperatorActive } from "../../controller/election/other-leases.ts";
 import { LeaseLostError } from "../../controller/election/renewal.ts";
 import type { ControllerOptions } from "../../controller/environment.ts";
 import type { Logger } from "../../controller/log.ts";
-import type { Kind } from "../../kinds/kind.ts";
+import type { Kind } from "../../kind.ts";
 import { pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { isTransient } from "../../kube/errors.ts";

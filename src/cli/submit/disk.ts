@@ -1,7 +1,7 @@
-import { hasLastingWorkingDir } from "../../kinds/minicluster/api/lasting-volumes.ts";
-import type { MiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
-import { findUpload, type Upload } from "../../kinds/minicluster/cli/files/pack.ts";
-import { type Plan, planFor } from "../../kinds/minicluster/controller/plan.ts";
+import { hasLastingWorkingDir } from "../../minicluster/api/lasting-volumes.ts";
+import type { MiniCluster } from "../../minicluster/api/minicluster.ts";
+import { findUpload, type Upload } from "../../minicluster/cli/files/pack.ts";
+import { type Plan, planFor } from "../../minicluster/controller/plan.ts";
 import { quantityValue } from "../../schema/fields.ts";
 import { InputError } from "../../terminal/errors.ts";
 import { byteSize } from "../../terminal/meter.ts";

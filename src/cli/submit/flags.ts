@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type Spec, stopSignals } from "../../kinds/minicluster/api/spec.ts";
-import { runtimeNames } from "../../kinds/minicluster/runtimes/index.ts";
+import { type Spec, stopSignals } from "../../minicluster/api/spec.ts";
+import { runtimeNames } from "../../minicluster/runtimes/index.ts";
 import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../schema/fields.ts";
 import { output, seconds, wholeNumber } from "../options.ts";
 import { type MatrixVariable, matrixVariable } from "./matrix.ts";

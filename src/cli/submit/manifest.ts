@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { miniClusters } from "../../kinds/minicluster/api/minicluster.ts";
-import { labels } from "../../kinds/minicluster/api/names.ts";
-import { merge } from "../../kinds/minicluster/controller/children/merge.ts";
+import { miniClusters } from "../../minicluster/api/minicluster.ts";
+import { labels } from "../../minicluster/api/names.ts";
+import { merge } from "../../minicluster/controller/children/merge.ts";
 import { InputError } from "../../terminal/errors.ts";
 import type { JobFlags } from "./flags.ts";
 

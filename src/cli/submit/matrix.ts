@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { InvalidArgumentError } from "commander";
-import { maximumPoints } from "../../kinds/scenario/api/spec.ts";
+import { maximumPoints } from "../../frisbee/scenario/api/spec.ts";
 import { shellName } from "../../schema/fields.ts";
 import type { Work } from "./manifest.ts";
 

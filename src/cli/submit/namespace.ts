@@ -1,9 +1,9 @@
-import type { MiniCluster } from "../../kinds/minicluster/api/minicluster.ts";
-import { type Plan, planFor } from "../../kinds/minicluster/controller/plan.ts";
 import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { namespaces, resource } from "../../kube/resources.ts";
+import type { MiniCluster } from "../../minicluster/api/minicluster.ts";
+import { type Plan, planFor } from "../../minicluster/controller/plan.ts";
 import { quantityValue } from "../../schema/fields.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import { type DiskRules, diskResource } from "./disk.ts";

@@ -1,4 +1,4 @@
-import { scenarios } from "../../kinds/scenario/api/status.ts";
+import { scenarios } from "../../frisbee/scenario/api/status.ts";
 import { InputError } from "../../terminal/errors.ts";
 import type { FileFlags } from "../run/add-transfer.ts";
 import type { JobFlags } from "./flags.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls } from "../../../src/kinds/call/api/call.ts";
+import { calls } from "../../../src/frisbee/call/api/call.ts";
 import { jobs, leases, namespaces, pods } from "../../../src/kube/resources.ts";
 import { onServer } from "../../support/batch-site.ts";
 import { infinispanTest } from "../../support/fixtures.ts";

@@ -1,6 +1,6 @@
 import { beforeAll, expect } from "vitest";
-import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
 import { pods } from "../../../src/kube/resources.ts";
+import { miniClusters } from "../../../src/minicluster/api/minicluster.ts";
 import { kueueTest, setQueue, startKueue, workloads } from "../../support/kueue.ts";
 import { flux, images, plain } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { scenario } from "../../../src/frisbee/scenario/index.ts";
 import { crds } from "../../../src/install/crds.ts";
-import { scenario } from "../../../src/kinds/scenario/index.ts";
 import { admissionBindings, admissionPolicies, definitions, leases } from "../../../src/kube/resources.ts";
 import { muster, startMuster } from "../../support/cli.ts";
 import { test } from "../../support/fixtures.ts";

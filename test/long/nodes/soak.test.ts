@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls } from "../../../src/kinds/call/api/call.ts";
+import { calls } from "../../../src/frisbee/call/api/call.ts";
 import { secrets } from "../../../src/kube/resources.ts";
 import { hasFlux } from "../../soak/minicluster.ts";
 import { nodeFaults, taintFragileNodes } from "../../soak/node-faults.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { split } from "shlex";
 import { expect } from "vitest";
-import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
+import { miniClusters } from "../../../src/minicluster/api/minicluster.ts";
 import { readTree, writeTree } from "../../support/desk.ts";
 import { clusterTest } from "../../support/fixtures.ts";
 

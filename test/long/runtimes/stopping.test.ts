@@ -1,6 +1,6 @@
 import { describe, expect } from "vitest";
-import { miniClusters } from "../../../src/kinds/minicluster/api/minicluster.ts";
 import { pods } from "../../../src/kube/resources.ts";
+import { miniClusters } from "../../../src/minicluster/api/minicluster.ts";
 import { mpiRuntimes, runtimes } from "../../support/fixtures.ts";
 import { evict } from "../../support/outcomes.ts";
 import { running } from "../../support/script.ts";

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
-import { calls } from "../../../../src/kinds/call/api/call.ts";
+import { calls } from "../../../../src/frisbee/call/api/call.ts";
 import { events, pods, statefulSets } from "../../../../src/kube/resources.ts";
 import { addBackupClaim, objectsOf } from "../../../support/backups.ts";
 import { test } from "../../../support/fixtures.ts";

@@ -1,0 +1,51 @@
+import { objectName } from "../../../schema/fields.ts";
+import { ExpressionError, quoted } from "../../expressions/error.ts";
+import type { LabelSelector } from "./spec.ts";
+
+/** An entry of `services`: a name, or a macro over the Services that a Cluster created. */
+export type Entry = { name: string } | { cluster: string; mode: "one" | "all" };
+
+export function parseEntry(text: string): Entry {
+  if (objectName.test(text)) return { name: text };
+  const [, cluster = "", mode] = /^\.cluster\.([^.]{1,63})\.(one|all)$/.exec(text) ?? [];
+  if (objectName.test(cluster)) return { cluster, mode: mode === "one" ? "one" : "all" };
+  throw new ExpressionError(
+    `must be a Service's name, .cluster.NAME.one or .cluster.NAME.all, not ${quoted(text)}`,
+  );
+}
+
+const labelKey = /^([a-z0-9][-a-z0-9.]{0,252}\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+
+/** The selector as the API server takes it in a query. */
+export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
+  const equalities = Object.entries(matchLabels).map(([key, value]) => ({
+    key,
+    operator: "=",
+    values: [value],
+  }));
+  const terms = [...equalities, ...matchExpressions].map(({ key, operator, values = [] }) => {
+    if (!labelKey.test(key)) throw new ExpressionError(`${quoted(key)} is not a label's key`);
+    const needsValues = !operator.includes("Exist");
+    if (needsValues !== values.length > 0)
+      throw new ExpressionError(`${operator} on ${key} ${needsValues ? "needs" : "takes no"} values`);
+    if (operator === "=") return `${key}=${values.join()}`;
+    if (needsValues) return `${key} ${operator.toLowerCase()} (${values.join()})`;
+    return operator === "Exists" ? key : `!${key}`;
+  });
+  return terms.join(",");
+}
+
+export function isSelected(
+  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
+  labels: Record<string, string> = {},
+): boolean {
+  const holds = ({ key, operator, values = [] }: (typeof matchExpressions)[number]): boolean => {
+    const isFound =
+      Object.hasOwn(labels, key) && (operator.includes("Exist") || values.includes(labels[key]!));
+    return isFound === (operator === "In" || operator === "Exists");
+  };
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every(holds)
+  );
+}

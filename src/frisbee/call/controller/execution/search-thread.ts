@@ -1,0 +1,6 @@
+import { parentPort, workerData } from "node:worker_threads";
+import { compilePattern, findGroups } from "../../../expressions/pattern.ts";
+
+const { source, text, isCut } = workerData as { source: string; text: string; isCut: boolean };
+
+parentPort?.postMessage(findGroups(compilePattern(source), text, isCut));

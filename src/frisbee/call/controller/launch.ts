@@ -1,0 +1,92 @@
+import { awaitAll } from "../../../controller/await-all.ts";
+import { ownChild } from "../../../controller/children.ts";
+import { keyOf } from "../../../kube/objects.ts";
+import { WaitError } from "../../errors.ts";
+import { jobName } from "../../names.ts";
+import type { CallStatus, Result } from "../api/status.ts";
+import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
+import type { Pass } from "./context.ts";
+import { runJob } from "./execution/job.ts";
+import { type Job, whyLost } from "./execution/try.ts";
+import { locate } from "./targets/locate.ts";
+
+/*
+ * A command runs at most once because of the order of three writes. First, its VirtualObject is created.
+ * Second, the Call's status records the job, after which the VirtualObject is never created again. Third, a
+ * controller claims the job: it sets the VirtualObject's phase to Running, on the condition that no one else
+ * has changed it. Only the controller whose claim succeeds runs the command.
+ */
+
+export interface Candidate extends Omit<Job, "expectation"> {
+  result: Result;
+}
+
+/** Makes the function that reads a job's pod. It holds nothing of the pass's copy of the results. */
+export function locatorOf(pass: Pass, status: CallStatus, index: number): Job["relocate"] {
+  const lean = leanPass(pass);
+  const [result, queued] = [status.results?.[index] as Result, status.queuedJobs?.[index]];
+  return (hasStarted) => locate(lean, result, queued, hasStarted);
+}
+
+/** Jobs outlive the pass, and must not keep its copy of the results in memory. */
+function leanPass(pass: Pass): Pass {
+  return { ...pass, call: { metadata: pass.call.metadata } };
+}
+
+async function claim(
+  { client, caches, state, now }: Pass,
+  { record, result, execTarget }: Candidate,
+): Promise<VirtualObject | undefined> {
+  if (record.status?.phase) return record.status.claim === state.claim ? record : undefined;
+  const status = {
+    phase: "Running",
+    reason: "VExecBegin",
+    message: `running in ${result.target}`,
+    claim: state.claim,
+    data: { info: `Callable '${result.target}/${"container" in execTarget ? execTarget.container : ""}'` },
+    outcome: { startTime: new Date(now()).toISOString() },
+  };
+  const patch = { metadata: { resourceVersion: record.metadata.resourceVersion }, status };
+  return caches.jobs.remember(
+    await client.patch(virtualObjects, { ...record.metadata, subresource: "status" }, patch),
+  );
+}
+
+function startJob(pass: Pass, { result, ...job }: Candidate): void {
+  const { call, compiled, executions, enqueue } = pass;
+  const [key, lean] = [keyOf(call), leanPass(pass)];
+  const expectation = compiled.expectations[compiled.spec.services ? (result.entry ?? job.index) : 0] ?? {};
+  executions.start(
+    call.metadata.uid,
+    job.index,
+    (stop) => runJob(lean, { ...job, expectation }, stop),
+    () => enqueue(key),
+  );
+}
+
+/** Claims the jobs, and starts those whose claim succeeds. The Call's status must already record them. */
+export async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
+  const { state, signal } = pass;
+  const start = async (candidate: Candidate): Promise<void> => {
+    const record = signal.aborted ? undefined : await claim(pass, candidate);
+    if (!record || state.launched.has(candidate.index)) return;
+    state.launched.add(candidate.index);
+    startJob(pass, { ...candidate, record });
+  };
+  await awaitAll(candidates.map(start));
+}
+
+/** Follows the durable jobs that run, and that an earlier controller has left. */
+export async function inheritJobs(pass: Pass, status: CallStatus): Promise<void> {
+  const { call, caches, executions, signal } = pass;
+  const inherit = async (result: Result, index: number): Promise<void> => {
+    if (result.phase !== "Running" || executions.has(call.metadata.uid, index)) return;
+    const record = ownChild(caches.jobs, call, jobName(call.metadata.name, index));
+    if (record?.status?.phase !== "Running") return;
+    const relocate = locatorOf(pass, status, index);
+    const found = await relocate(true);
+    const execTarget = found instanceof WaitError ? { gone: whyLost(found)! } : found;
+    if (!signal.aborted) startJob(pass, { index, result, record, execTarget, relocate, isInherited: true });
+  };
+  await awaitAll((status.results ?? []).map(inherit));
+}

@@ -1,0 +1,75 @@
+import type { Setup } from "../../../controller/reconciler.ts";
+import { discover } from "../../../kube/discovery.ts";
+import type { KubeObject } from "../../../kube/objects.ts";
+import { allow } from "../../../kube/rbac.ts";
+import type { Resource } from "../../../kube/resources.ts";
+import { definitions, pods } from "../../../kube/resources.ts";
+import type { AdmissionPolicy, PolicyScope } from "../../../schema/admission.ts";
+import { needsRight, policySpec } from "../../../schema/admission.ts";
+import { checkPolicyApplied, wasInForce } from "../../admitted.ts";
+import { FieldError, TerminalError } from "../../errors.ts";
+import { chaosMeshResources, chaosMeshVersion } from "./fault.ts";
+
+/** The policies that keep a fault's author from gaining the operator's rights to kill pods and to use Chaos Mesh. */
+
+/** Chaos Mesh counts as installed if this CRD exists. */
+export const chaosMeshCrd = "podchaos.chaos-mesh.org";
+
+/** What the author of a fault must be allowed to do. So must a controller that creates one. */
+export const faultRights = [
+  allow(pods, ["delete"]),
+  ...chaosMeshResources.map((each) => allow(each, ["create"])),
+];
+
+function policyNames({ kind }: Resource): [faults: string, chaosMesh: string] {
+  return [`muster-${kind.toLowerCase()}-faults`, `muster-${kind.toLowerCase()}-chaos-mesh`];
+}
+
+/**
+ * The policies for a kind whose objects inject faults where `applies` holds. A policy cannot see into a Template, so
+ * it asks for every kind of fault. The second has Chaos Mesh's CRD as its parameter, and so does nothing without it.
+ */
+export function faultPolicies(kind: Resource, scope: PolicyScope = { applies: "true" }): AdmissionPolicy[] {
+  const [faults, chaosMesh] = policyNames(kind);
+  const needs = (verb: string, resource: Resource, what: string): object =>
+    needsRight(
+      { verb, resource },
+      `a ${kind.kind} that injects a fault needs the right to ${verb} ${what} in its namespace`,
+    );
+  const meshChecks = chaosMeshResources.map((each) =>
+    needs("create", each, `Chaos Mesh's objects, such as ${each.plural},`),
+  );
+  return [
+    { name: faults, spec: policySpec(kind, scope, [needs("delete", pods, "pods")]) },
+    {
+      name: chaosMesh,
+      spec: {
+        ...policySpec(kind, scope, meshChecks),
+        paramKind: { apiVersion: definitions.apiVersion, kind: definitions.kind },
+      },
+      binding: { paramRef: { name: chaosMeshCrd, parameterNotFoundAction: "Allow" } },
+    },
+  ];
+}
+
+/** Throws unless an object's faults can be injected, and its author's right to inject them was checked. */
+export async function checkFaultsAllowed(
+  setup: Setup,
+  kind: Resource,
+  object: KubeObject,
+  { field, needsChaosMesh }: { field: string; needsChaosMesh: boolean },
+): Promise<void> {
+  const [faults, chaosMesh] = policyNames(kind);
+  await checkPolicyApplied(setup, kind, object, { field, policy: faults, right: "delete pods" });
+  if (!needsChaosMesh) return;
+  if (!(await discover(setup.client, chaosMeshVersion, "PodChaos")))
+    throw new TerminalError("every fault but pod-kill needs Chaos Mesh, which is not installed");
+  if (!setup.options.actsForOthers) return;
+  await checkPolicyApplied(setup, kind, object, { field, policy: chaosMesh, right: "use Chaos Mesh" });
+  const crd = await setup.client.get(definitions, { name: chaosMeshCrd }, { metadataOnly: true });
+  if (!wasInForce(crd, object))
+    throw new FieldError(
+      field,
+      `Chaos Mesh is newer than this ${kind.kind}, so its author's right to use it was not checked; create the ${kind.kind} again`,
+    );
+}

@@ -1,0 +1,44 @@
+import type { View } from "../../../terminal/view.ts";
+import { isActive } from "../../children.ts";
+import { labels } from "../../names.ts";
+import { exitCodeOf } from "../../outcome.ts";
+import { childName } from "../api/children.ts";
+import { describePoint } from "../api/matrix.ts";
+import type { StoredScenario } from "../api/status.ts";
+import { countsAsSuccess, mustBeRemoved, resumeAnnotation, scenarios } from "../api/status.ts";
+import { storedSteps } from "../api/steps.ts";
+import { followScenario } from "./follow.ts";
+import { drawGraph } from "./graph.ts";
+
+function partsOf(scenario: StoredScenario): { address: string; note?: string }[] {
+  return storedSteps(scenario).flatMap(({ action, record }) =>
+    (record.children ?? []).flatMap((child, index) =>
+      child.phase && !mustBeRemoved(child) && !record.system
+        ? [
+            {
+              address: `${action.action.toLowerCase()}/${childName(scenario, action, index)}`,
+              note: describePoint(action, index),
+            },
+          ]
+        : [],
+    ),
+  );
+}
+
+export const scenarioView: View<StoredScenario> = {
+  resource: scenarios,
+  canSuspend: true,
+  resumePatch: () => ({ metadata: { annotations: { [resumeAnnotation]: new Date().toISOString() } } }),
+  follow: followScenario,
+  exitCode: exitCodeOf,
+  needsCurrentController: (scenario) =>
+    storedSteps(scenario).some(({ action, record }) => action.call && isActive(record)),
+  fraction: ({ status }) => {
+    const records = status?.steps?.filter(({ system }) => !system);
+    return records ? `${records.filter(countsAsSuccess).length}/${records.length}` : "";
+  },
+  podLabel: labels.scenario,
+  describe: (scenario, _pods, now) => ["", drawGraph(scenario, now)],
+  report: async (scenario, format) => (await import("./report/formats.ts")).formatReport(scenario, format),
+  logs: { partsOf },
+};

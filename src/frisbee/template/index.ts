@@ -1,0 +1,28 @@
+import type { Kind } from "../../kind.ts";
+import { defineChecker } from "../../manifests/checker.ts";
+import { parameterUse } from "../templated.ts";
+import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
+import { templateProblems } from "./api/check.ts";
+import { templateApi, templateSpec, templates } from "./api/template.ts";
+
+export const template: Kind = {
+  name: "template",
+  api: templateApi,
+  childApis: [],
+  isSupporting: true,
+  isOptional: true,
+  checker: defineChecker({
+    resource: templates,
+    spec: templateSpec,
+    inspect: (object) => ({ errors: templateProblems(object) }),
+    untypedUse: parameterUse,
+    isMistypedApiVersion: isFrisbeeMistyped,
+  }),
+  rights: [],
+  admission: [],
+  upstream: frisbeeController,
+  reference: { note: "The [guide](../experiments.md#templates) says how it is rendered.", reasons: {} },
+  loadController: undefined,
+  loadView: undefined,
+  loadRenderer: () => Promise.resolve(() => []),
+};

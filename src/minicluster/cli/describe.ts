@@ -1,0 +1,113 @@
+import { parseSpec } from "../../schema/parse-spec.ts";
+import { duration, paint, printable, table } from "../../terminal/terminal.ts";
+import type { View } from "../../terminal/view.ts";
+import { keepSecondsOf } from "../api/files.ts";
+import { queueOf } from "../api/kueue.ts";
+import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
+import type { Spec } from "../api/spec.ts";
+import { type Failure, isFinal, type Status } from "../api/status.ts";
+import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
+import { describeEndedResults } from "./files/results.ts";
+
+const listedRanks = 32;
+
+/** How long each step of the run took, on one line. The step that is under way is counted until `now`. */
+function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
+  const end = status?.completionTime ? Date.parse(status.completionTime) : now;
+  const steps: [string, keyof Status][] = [
+    ["queue", "startTime"],
+    ["scheduling", "scheduledTime"],
+    ["image", "containersTime"],
+    ["join", "readyTime"],
+    ["work", "completionTime"],
+  ];
+  const parts: string[] = [];
+  let from = Date.parse(metadata.creationTimestamp ?? "");
+  for (const [label, field] of steps) {
+    const time = status?.[field];
+    const to = Math.max(from, typeof time === "string" ? Date.parse(time) : end);
+    parts.push(`${label} ${duration(to - from)}`);
+    if (!time) break;
+    from = to;
+  }
+  return parts.join(", ");
+}
+
+/** The rows of the table of ranks: one for each rank, or in a large cluster one for each state. */
+function rankRows(ranks: Rank[]): string[][] {
+  if (ranks.length <= listedRanks) {
+    return ranks.map(({ index, state, pod, detail }) => [
+      String(index),
+      state,
+      pod.metadata.name,
+      pod.spec?.nodeName ?? "",
+      printable(detail ?? ""),
+    ]);
+  }
+  return [...new Set(ranks.map(({ state }) => state))].map((state) => {
+    const group = ranks.filter((rank) => rank.state === state);
+    return [
+      formatRanges(group.map(({ index }) => index)),
+      state,
+      `(${group.length})`,
+      "",
+      printable(group[0]?.detail ?? ""),
+    ];
+  });
+}
+
+/** The task or pod that failed first, and its last lines. */
+function failureLines({ task, pod, node, exitCode, signal, output }: Failure): string[] {
+  const who = [task !== undefined && `task ${task}`, pod && `pod ${pod}`, node && `node ${node}`];
+  const how = signal ? `killed by ${signal}` : exitCode !== undefined && `exit code ${exitCode}`;
+  const heading = `${paint("red", "failed first:")} ${printable([...who, how].filter(Boolean).join(", "))}`;
+  const lastLines = output?.trimEnd().split("\n") ?? [];
+  return [heading, ...lastLines.map((line) => `  ${paint("dim", "|")} ${printable(line)}`)];
+}
+
+function specOf(cluster: StoredMiniCluster): Spec | undefined {
+  const parsed = parseSpec(specSchema, cluster.spec);
+  return parsed.state === "invalid" ? undefined : parsed.value;
+}
+
+/** The columns that `muster status -o wide` adds. A limit of a year or so is the default, and stands for none. */
+export function wide(cluster: StoredMiniCluster, now: number): ReturnType<NonNullable<View["wide"]>> {
+  const spec = specOf(cluster);
+  const { runtime, timeLimitSeconds, deadlineSeconds = 0 } = spec ?? {};
+  const { readyTime, completionTime } = cluster.status ?? {};
+  const limit = Math.min(timeLimitSeconds ?? Infinity, deadlineSeconds || Infinity);
+  return {
+    runtime,
+    time: readyTime && duration((completionTime ? Date.parse(completionTime) : now) - Date.parse(readyTime)),
+    limit: limit < 31_500_000 ? duration(limit * 1000) : undefined,
+    queue: spec && queueOf({ ...cluster, spec }),
+  };
+}
+
+/** The lines that `muster status` prints about one MiniCluster. */
+export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
+  const { status } = cluster;
+  if (!status?.phase) return [];
+  const facts = [
+    !isFinal(status.phase) && `${status.ready ?? 0} of ${status.size} pods ready`,
+    status.exitCode !== undefined && `exit code ${status.exitCode}`,
+    `${status.attempts ?? 0} ${status.attempts === 1 ? "attempt" : "attempts"}`,
+    status.waitingSince && `waiting for ${duration(now - Date.parse(status.waitingSince))}`,
+  ];
+  const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
+  if (status.failure) lines.push(...failureLines(status.failure));
+  const awaitsDownload = keepSecondsOf(specOf(cluster)?.transfer);
+  const results = awaitsDownload && isFinal(status.phase) && describeEndedResults(cluster, ranks);
+  if (results) lines.push(results.message);
+  for (const { type, message } of status.conditions ?? []) {
+    if (type === "Warning" || type === "SizeClamped")
+      lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);
+  }
+  // The Job deletes the workers when the work ends. They are hidden, because they would look like lost pods.
+  const shown = currentRanks(ranks).filter(
+    ({ pod }) => !(isFinal(status.phase) && pod.metadata.deletionTimestamp),
+  );
+  if (shown.length > 0)
+    lines.push("", table([["RANK", "STATE", "POD", "NODE", "DETAIL"], ...rankRows(shown)]));
+  return lines;
+}

@@ -1,0 +1,197 @@
+import { PassThrough } from "node:stream";
+import { pause } from "../../../kube/backoff.ts";
+import type { Client } from "../../../kube/client.ts";
+import { isTransient } from "../../../kube/errors.ts";
+import type { Pod } from "../../../kube/objects.ts";
+import { timestamp } from "../../../kube/objects.ts";
+import { someOf } from "../../../terminal/names.ts";
+import { printStderr } from "../../../terminal/terminal.ts";
+import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
+import {
+  currentRanks,
+  leadOf,
+  mainContainerStatus,
+  nameRanks,
+  type Rank,
+} from "../../controller/status/ranks.ts";
+import type { Report } from "../../pod/report.ts";
+import { isRunning } from "../pod-script.ts";
+import { listRanks } from "../ranks.ts";
+import { DamagedError } from "./blocks.ts";
+import { type Download, gather } from "./gather.ts";
+import { runningLeads } from "./leads.ts";
+import type { Entry, Listing } from "./listing.ts";
+import { LocalError } from "./local.ts";
+import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
+import { markAsSeen, readReport } from "./waiting.ts";
+
+/** With `waiting` some results could not be had, and with `picked` only some were asked for. The pods then stay. */
+export type ResultsOutcome = "downloaded" | "lost" | "waiting" | "picked";
+
+/** `isPick` is set if the patterns are not those that the work was started with. */
+type Request = Download & { isPick: boolean };
+
+const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
+
+/** What the lead says once it waits for the download. Times are in milliseconds. */
+interface Wait {
+  since: number;
+  until: number;
+  hasFailed: boolean;
+  /** Stops renewing the lease that keeps the pods beyond `until`. */
+  leave: () => void;
+}
+
+function awaitResultsOnce(lead: PodTransfer): Promise<Wait> {
+  return new Promise((resolve, reject) => {
+    const stdin = new PassThrough();
+    const timer = setInterval(() => stdin.write("\n"), 5000).unref();
+    const leave = (): void => {
+      clearInterval(timer);
+      stdin.destroy(new DamagedError("the wait is over"));
+    };
+    const onStdout = (data: Buffer): void => {
+      const [since = 0, until = 0, failed] = data.toString().split(" ").map(Number);
+      stdin.write("\n");
+      resolve({ since: since * 1000, until: until * 1000, hasFailed: failed === 1, leave });
+    };
+    lead
+      .run(["await-results"], onStdout, stdin)
+      .then(() => reject(new DamagedError("the lead stopped answering")), reject)
+      .finally(leave);
+  });
+}
+
+/** Waits for the work to end, through any loss of the connection. It resolves with nothing if this lead ends first. */
+async function awaitResults(lead: PodTransfer): Promise<Wait | undefined> {
+  for (;;) {
+    try {
+      return await lead.retrying(() => awaitResultsOnce(lead));
+    } catch (error) {
+      if (error instanceof PodGoneError) return undefined;
+      if (!(error instanceof DamagedError || isTransient(error))) throw error;
+    }
+  }
+}
+
+/** The ranks whose files have gone: those with no pod that answered, and those whose pod came after the work. */
+function lostRanks(size: number, answered: Rank[], empty: number[], { since }: Wait): number[] {
+  const startOf = (pod: Pod): number => Date.parse(mainContainerStatus(pod)?.state?.running?.startedAt ?? "");
+  const present = answered.filter(({ index, pod }) => !(empty.includes(index) && startOf(pod) > since));
+  const indexes = new Set(present.map(({ index }) => index));
+  return Array.from({ length: size }, (_, index) => index).filter((index) => !indexes.has(index));
+}
+
+/**
+ * The files that were there before the work: the upload, and what the patterns matched when the pod started. Of the
+ * latter, an earlier pod of this job may have left some on a claim, so only those that are older than the job count.
+ */
+function filesBefore({ metadata }: StoredMiniCluster, { uploaded, before }: Listing): Entry[] {
+  // Kubernetes rounds its times down to the second.
+  const createdAt = Date.parse(metadata.creationTimestamp ?? "") + 1000;
+  // An uploaded link gives an uploaded file a second path.
+  const sent = new Set(uploaded.map(({ content }) => content));
+  return [
+    ...uploaded,
+    ...before.filter(({ changedAt, content }) => changedAt < createdAt || sent.has(content)),
+  ];
+}
+
+async function takeResults(
+  client: Client,
+  stored: StoredMiniCluster,
+  download: Request,
+  { lead, wait }: { lead: PodTransfer; wait: Wait },
+): Promise<ResultsOutcome> {
+  const cluster = (await client.get(miniClusters, stored.metadata)) ?? stored;
+  const ranks = currentRanks(await listRanks(client, cluster)).filter(
+    ({ pod, state }) => isRunning(pod) && state !== "NodeLost",
+  );
+  const { unmatched, empty, gone, hasFailed } = await gather(client, ranks, {
+    ...download,
+    earlierFiles: (listing) => filesBefore(cluster, listing),
+  });
+  const answered = ranks.filter(({ index }) => !gone.includes(index));
+  const lost = lostRanks(cluster.status?.size ?? 1, answered, empty, wait);
+  if (lost.length > 0)
+    printStderr(`muster: any files of ${nameRanks(lost)} were lost with the pod; ${mountAClaim}`);
+  if (unmatched.length > 0 && !hasFailed) {
+    const names = (await lead.ask("list")).split("\0").filter(Boolean);
+    const there = names.length > 0 ? `has ${someOf(names, 10)}` : "is empty";
+    printStderr(`muster: no result matches ${someOf(unmatched)}; the lead's working directory ${there}`);
+  }
+  if (hasFailed) return "waiting";
+  if (download.isPick) return unmatched.length + lost.length > 0 ? "waiting" : "picked";
+  // A pattern that matches nothing may be a mistake, and the pods then have the only copy of what was meant.
+  if (unmatched.length > 0) return markAsSeen(lead).then(() => "waiting");
+  await lead.ask("release", "downloaded").catch((error: unknown) => {
+    if (!(error instanceof PodGoneError)) throw error;
+  });
+  return lost.length > 0 ? "lost" : "downloaded";
+}
+
+/** Waits for the work to end, and downloads its results. It resolves with nothing if the signal aborts first. */
+export async function downloadResults(
+  client: Client,
+  cluster: StoredMiniCluster,
+  download: Request,
+  onStart: (failure: Report | undefined) => void,
+): Promise<ResultsOutcome | undefined> {
+  const { signal, name } = download;
+  try {
+    for await (const pod of runningLeads(client, cluster, signal)) {
+      const lead = new PodTransfer(client, pod, signal);
+      const wait = await awaitResults(lead);
+      if (!wait) continue;
+      onStart(wait.hasFailed ? await readReport(lead).catch(() => ({})) : undefined);
+      // The last of the work's output is on its way, and should come before the messages about its files.
+      await pause(100);
+      const outcome = await takeResults(client, cluster, download, { lead, wait })
+        .catch((error: unknown) => {
+          if (!(error instanceof LocalError)) throw error;
+          printStderr(`muster: ${error.message}`);
+          return "waiting" as const;
+        })
+        .finally(wait.leave);
+      if (outcome === "waiting" || outcome === "picked")
+        printStderr(
+          `muster: the pods keep their files until ${timestamp(wait.until)}, for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\`; \`muster delete ${name}\` frees them`,
+        );
+      return outcome;
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  return undefined;
+}
+
+/** Resolves once the work has ended and its pods wait for the download, or once the signal aborts. */
+export async function untilResultsWait(
+  client: Client,
+  cluster: StoredMiniCluster,
+  signal: AbortSignal,
+): Promise<void> {
+  for await (const pod of runningLeads(client, cluster, signal)) {
+    const wait = await awaitResults(new PodTransfer(client, pod, signal));
+    if (wait) return wait.leave();
+  }
+}
+
+/** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
+export function describeEndedResults(
+  { status }: StoredMiniCluster,
+  ranks: Rank[],
+): { isLost: boolean; message: string } | undefined {
+  const lead = leadOf(ranks);
+  const results = status?.results ?? (lead && (lead.report.results ?? "lost"));
+  if (results === "unmatched")
+    return { isLost: false, message: "nothing matched --download, and the pods have gone" };
+  if (results === "downloaded") return { isLost: false, message: "the results have been downloaded" };
+  if (!status?.attempts && status?.phase !== "Succeeded") return undefined;
+  if (!results)
+    return { isLost: true, message: "the pods have gone, with any results that had not been downloaded" };
+  return {
+    isLost: true,
+    message: `the results were not downloaded, and are lost with the pods; ${mountAClaim}`,
+  };
+}

@@ -1,0 +1,46 @@
+import type { Client } from "../../../kube/client.ts";
+import { type ExecOptions, type ExecResult, exec } from "../../../kube/exec.ts";
+import type { Pod } from "../../../kube/objects.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { shellPrefixOf } from "../../api/exec.ts";
+import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { runtimes } from "../../runtimes/index.ts";
+import { findRunningRank } from "../ranks.ts";
+
+/** Runs Flux's commands in the lead of a MiniCluster. */
+export class FluxSession {
+  private constructor(
+    readonly client: Client,
+    readonly cluster: StoredMiniCluster,
+    readonly lead: Pod,
+  ) {}
+
+  static async open(client: Client, cluster: StoredMiniCluster): Promise<FluxSession> {
+    const { runtime, suspend } = storedSpecOf(cluster);
+    if (suspend) throw new Error(`${cluster.metadata.name} is suspended`);
+    if (!runtimes[runtime].honours.includes("flux"))
+      throw new InputError(`${cluster.metadata.name} has runtime: ${runtime}, and only Flux takes more jobs`);
+    return new FluxSession(client, cluster, (await findRunningRank(client, cluster, 0)).pod);
+  }
+
+  exec(words: string[], options: Omit<ExecOptions, "container" | "command">): Promise<ExecResult> {
+    const command = [...shellPrefixOf(this.cluster), ...words];
+    return exec(this.client, this.lead, { container: this.cluster.metadata.name, command, ...options });
+  }
+
+  /** Resolves with a command's output, or throws with its error. */
+  async run(words: string[], signal?: AbortSignal): Promise<string> {
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    const streams = {
+      onStdout: (data: Buffer) => stdout.push(data),
+      onStderr: (data: Buffer) => stderr.push(data),
+    };
+    const result = await this.exec(words, { ...streams, signal });
+    if (result.outcome !== "exited") throw new Error(result.message);
+    if (result.exitCode !== 0)
+      throw new Error(
+        Buffer.concat(stderr).toString().trim() || `the command exited with ${result.exitCode}`,
+      );
+    return Buffer.concat(stdout).toString();
+  }
+}

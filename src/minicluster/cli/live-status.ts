@@ -1,0 +1,84 @@
+import { setMaxListeners } from "node:events";
+import { Cache, type CacheOptions } from "../../controller/cache.ts";
+import { isOwnedBy } from "../../controller/ownership.ts";
+import type { Client } from "../../kube/client.ts";
+import { type Job, type KubeObject, keyOf, type Pod } from "../../kube/objects.ts";
+import { jobs, pods, type Resource } from "../../kube/resources.ts";
+import { parseSpec } from "../../schema/parse-spec.ts";
+import { quietLog } from "../../terminal/terminal.ts";
+import type { Stored } from "../../terminal/view.ts";
+import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
+import { annotations, labels } from "../api/names.ts";
+import { isFinal } from "../api/status.ts";
+import { type Notices, noticesOf, watchNotices } from "../controller/notices.ts";
+import { planFor } from "../controller/plan.ts";
+import { currentPhaseOf } from "../controller/status/progress.ts";
+import { leadOf, ranksOf } from "../controller/status/ranks.ts";
+import { finalPhaseOf, resultBeforeJob } from "../controller/status/result.ts";
+import { statusOf } from "../controller/status/status.ts";
+import { attemptsOf } from "../controller/status/times-and-attempts.ts";
+import { trimJob, trimPod } from "../controller/trim.ts";
+
+/** A MiniCluster with the status that its Job and pods show now. */
+function withLiveStatus(
+  cluster: StoredMiniCluster,
+  job: Job,
+  members: Pod[],
+  notices: Notices,
+): StoredMiniCluster {
+  const spec = parseSpec(specSchema, cluster.spec);
+  if (spec.state === "invalid") return cluster;
+  const initialSize = Number(job.metadata.annotations?.[annotations.initialSize]) || undefined;
+  const plan = planFor({ ...cluster, spec: spec.value }, { initialSize });
+  const ranks = ranksOf(members, Date.now(), notices);
+  const phaseAndReason =
+    finalPhaseOf(plan, job, ranks) ??
+    resultBeforeJob(plan, ranks) ??
+    currentPhaseOf(plan, job, ranks, { notice: notices.get(leadOf(ranks)?.pod.metadata.uid) });
+  const warnings = cluster.status?.conditions
+    ?.filter(({ type }) => type === "Warning")
+    .map(({ message }) => message);
+  const observation = {
+    phaseAndReason,
+    plan,
+    job,
+    ranks,
+    warnings,
+    attempts: attemptsOf(plan, ranks),
+  };
+  return { ...cluster, status: statusOf(cluster, observation, Date.now()) };
+}
+
+/** Watches the Jobs and pods of one MiniCluster, or of all. See `View.watchStatus`. */
+export async function watchStatus(
+  client: Client,
+  { namespace, name, signal }: { namespace?: string; name?: string; signal: AbortSignal },
+): Promise<(cluster: Stored) => StoredMiniCluster> {
+  // Each watch listens to the signal several times, and Node would warn of a leak.
+  setMaxListeners(0, signal);
+  const started: Promise<void>[] = [];
+  const watch = <T extends KubeObject>(
+    kind: Resource<T>,
+    options: Omit<CacheOptions<T>, "onChange">,
+  ): Cache<T> => {
+    const cache = new Cache(kind, { ...options, namespace, onChange: () => undefined });
+    started.push(cache.start(client, quietLog, signal));
+    return cache;
+  };
+  const children = {
+    labelSelector: name ? `${labels.cluster}=${name}` : labels.cluster,
+    ownerKey: ({ metadata }: KubeObject): string =>
+      `${metadata.namespace}/${metadata.labels?.[labels.cluster]}`,
+  };
+  const jobCache = watch(jobs, { ...children, trim: trimJob });
+  const podCache = watch(pods, { ...children, trim: trimPod });
+  const noticeCache = watchNotices({ watch });
+  await Promise.all(started);
+  return (stored) => {
+    const cluster = stored as StoredMiniCluster;
+    const job = jobCache.get(keyOf(cluster));
+    if (isFinal(cluster.status?.phase) || !job || !isOwnedBy(job, cluster)) return cluster;
+    const members = podCache.ownedBy(keyOf(cluster)).filter((pod) => isOwnedBy(pod, job));
+    return withLiveStatus(cluster, job, members, noticesOf(noticeCache, cluster));
+  };
+}

@@ -1,0 +1,50 @@
+import { quote } from "shlex";
+import type { TransferFlags, View } from "../../terminal/view.ts";
+import { keepSecondsOf } from "../api/files.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
+import { labels } from "../api/names.ts";
+import type { Spec } from "../api/spec.ts";
+import { planFor } from "../controller/plan.ts";
+import { describeCluster, wide } from "./describe.ts";
+import { expectReader } from "./expect-reader.ts";
+import { refuseToDiscard } from "./files/waiting.ts";
+import { follow } from "./follow.ts";
+import { watchStatus } from "./live-status.ts";
+import { logs } from "./logs.ts";
+import { ranksIn } from "./ranks.ts";
+
+function nextCommands(cluster: StoredMiniCluster, { to }: TransferFlags): string[] {
+  const { name, spec, mode } = planFor({ ...cluster, spec: storedSpecOf(cluster) });
+  const own = mode === "interactive" ? [`shell ${name}`, `submit --into ${name}`] : [`logs -f ${name}`];
+  return [
+    `status ${name}`,
+    ...own,
+    ...(keepSecondsOf(spec.transfer) ? [`fetch ${name}${to ? ` --to ${quote(to)}` : ""}`] : []),
+  ];
+}
+
+export const miniClusterView: View<StoredMiniCluster> = {
+  resource: miniClusters,
+  hasRanks: true,
+  followsDetached: true,
+  canSuspend: true,
+  nextCommands,
+  describeLoss: ({ status, spec }) =>
+    status?.phase === "Running" && (spec as Partial<Spec>).transfer?.download
+      ? "its results have not been fetched, and go with its pods"
+      : undefined,
+  refuseToDiscard,
+  watchStatus,
+  wide,
+  inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),
+  runAnnotations: expectReader,
+  follow,
+  exitCode: ({ status }) =>
+    status?.reason === "InvalidSpec"
+      ? 2
+      : (status?.reason === "WorkloadFailed" && status.exitCode) || Number(status?.phase === "Failed"),
+  fraction: ({ status }) => (status?.phase ? `${status.ready ?? 0}/${status.size}` : ""),
+  podLabel: labels.cluster,
+  describe: (cluster, pods, now) => describeCluster(cluster, ranksIn(cluster, pods), now),
+  logs,
+};

@@ -1,0 +1,41 @@
+import type { Child } from "../../../controller/children.ts";
+import type { Renderer } from "../../../kind.ts";
+import { configMaps, jobs, pods, services } from "../../../kube/resources.ts";
+import type { MiniCluster } from "../../api/minicluster.ts";
+import type { Plan } from "../plan.ts";
+import { planFor } from "../plan.ts";
+import { entrypointConfigMap, scriptsConfigMap } from "./entrypoint.ts";
+import { indexedJob } from "./job.ts";
+import { childMetadata } from "./metadata.ts";
+import { podGroup } from "./pod-group.ts";
+import { headlessService, servicesPod, sidecarServices } from "./services.ts";
+
+/** The children that are created once, before the Job, and are not watched, such as the runtime's and the PodGroup. */
+export function prerequisites(plan: Plan): Child[] {
+  const group = podGroup(plan);
+  const scripts = scriptsConfigMap(plan);
+  const ofRuntime = plan.runtime.children(plan).map(({ object: { metadata, ...fields }, ...child }) => ({
+    ...child,
+    object: { metadata: childMetadata(plan, metadata.name, metadata), ...fields },
+  }));
+  return [
+    ...ofRuntime,
+    ...(group ? [group] : []),
+    ...(scripts ? [{ kind: configMaps, object: scripts }] : []),
+  ].map((child) => ({ ...child, isUnwatchable: true }));
+}
+
+/** Every child, in an order in which they can be created. */
+export function childrenOf(plan: Plan): Child[] {
+  const pod = servicesPod(plan);
+  return [
+    { kind: configMaps, object: entrypointConfigMap(plan) },
+    ...prerequisites(plan),
+    ...[headlessService(plan), ...sidecarServices(plan)].map((object) => ({ kind: services, object })),
+    { kind: jobs, object: indexedJob(plan) },
+    ...(pod ? [{ kind: pods, object: pod }] : []),
+  ];
+}
+
+/** The children that the operator would create for a MiniCluster whose spec has been parsed. */
+export const render: Renderer = (cluster, options) => childrenOf(planFor(cluster as MiniCluster, options));

@@ -1,0 +1,152 @@
+import type { Container, PodSpec, PodTemplate } from "../../../kube/objects.ts";
+import type { ContainerSpec } from "../../api/container.ts";
+import { labels, paths } from "../../api/names.ts";
+import { failureThreshold, readinessScript } from "../../pod/notice.ts";
+import type { Plan } from "../plan.ts";
+import { baseContainer } from "./container.ts";
+import { podGroupMembership } from "./gang.ts";
+import { merge } from "./merge.ts";
+import { meshAnnotations } from "./mesh.ts";
+import { podAnnotations, podLabels } from "./metadata.ts";
+import { ownMounts, ownVolumes } from "./own-volumes.ts";
+import { placement, podSettings, withNodeLossTolerations } from "./pod-settings.ts";
+import { milliRequestsOf } from "./requests.ts";
+import { withSharedMemory } from "./shared-memory.ts";
+import { placesInputs } from "./user-files.ts";
+import { userVolumes } from "./volumes.ts";
+
+/** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
+const usualShutdownSeconds = 15;
+
+/** The variables that tell the main container's scripts where they run. */
+const placeVariables = Object.entries({
+  MUSTER_POD_NAME: "metadata.name",
+  MUSTER_POD_IP: "status.podIP",
+  MUSTER_POD_IPS: "status.podIPs",
+  MUSTER_NODE_NAME: "spec.nodeName",
+}).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
+
+/** A container's variables, and the UID with which its script checks that the ConfigMap is its owner's. */
+function envWithOwner(
+  { cluster: { metadata } }: Plan,
+  container: ContainerSpec,
+): NonNullable<Container["env"]> {
+  const owner = metadata.uid ? [{ name: "MUSTER_OWNER", value: metadata.uid }] : [];
+  return [...(baseContainer(container).env ?? []), ...owner];
+}
+
+function mainFields(plan: Plan): Partial<Container> {
+  const { name, sharedPath, main, mainIndex, spec } = plan;
+  const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
+  return {
+    name,
+    command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    ...(placesInputs(plan) && { workingDir: undefined }),
+    env: [...envWithOwner(plan, main), ...placeVariables],
+    resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
+    readinessProbe: {
+      exec: { command: ["/bin/bash", "-c", readinessScript(`${sharedPath}/muster`)] },
+      periodSeconds: 5,
+      timeoutSeconds: 330,
+      failureThreshold,
+    },
+  };
+}
+
+/** The CPU that a pod requests, with what `spec.podTemplate` changes. It is unset if the pod states none. */
+function milliCpuOf({ spec }: Plan, containers: Container[]): number | undefined {
+  return milliRequestsOf(merge({ containers }, spec.podTemplate?.spec ?? {})).cpu;
+}
+
+function generatedSpec(plan: Plan): PodSpec {
+  const { spec, mainIndex } = plan;
+  const changes = plan.runtime.podChanges?.(plan) ?? {};
+  const own = ownVolumes(plan, changes);
+  const user = userVolumes(
+    plan,
+    spec.containers,
+    own.map(({ name }) => name),
+  );
+  const containers = spec.containers.map((container, position) => {
+    const theirs = user.mounts[position] ?? [];
+    const ours = ownMounts(plan, changes, container).filter(
+      (mount) => !theirs.some(({ mountPath }) => mountPath === mount.mountPath),
+    );
+    const wrapper = container.noWrapEntrypoint
+      ? {}
+      : {
+          command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`],
+          env: envWithOwner(plan, container),
+        };
+    return {
+      ...baseContainer(container),
+      volumeMounts: [...ours, ...theirs],
+      ...(position === mainIndex ? mainFields(plan) : wrapper),
+    };
+  });
+  const init = changes.initContainers ?? [];
+  const mounted = new Set(
+    [...init, ...containers].flatMap(({ volumeMounts = [] }) => volumeMounts).map(({ name }) => name),
+  );
+  const settings = podSettings(plan, spec.containers, [changes.imagePullSecret]);
+  const hostNetwork = spec.podTemplate?.spec?.hostNetwork ?? spec.pod?.hostNetwork;
+  return {
+    ...settings,
+    hostNetwork,
+    dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
+    schedulerName: settings.schedulerName ?? podGroupMembership(plan).schedulerName,
+    affinity: { ...settings.affinity, ...placement(plan, hostNetwork, milliCpuOf(plan, containers)) },
+    terminationGracePeriodSeconds: plan.graceSeconds + (changes.shutdownSeconds ?? usualShutdownSeconds),
+    initContainers: init,
+    containers,
+    volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],
+  };
+}
+
+/**
+ * Turns every container but the main one into a native sidecar, which the kubelet stops when the main container ends.
+ * An ordinary sidecar would keep its pod, and so the Job, from ever ending.
+ */
+function withNativeSidecars(name: string, pod: PodSpec): PodSpec {
+  const sidecars = pod.containers.filter((container) => container.name !== name);
+  return {
+    ...pod,
+    restartPolicy: "Never",
+    initContainers: [
+      ...(pod.initContainers ?? []),
+      ...sidecars.map((sidecar) => ({ ...sidecar, restartPolicy: "Always" })),
+    ],
+    containers: pod.containers
+      .filter((container) => container.name === name)
+      .map((main) => ({ ...main, terminationMessagePath: undefined })),
+  };
+}
+
+/** The template of the Job's pods, with `spec.podTemplate` merged over what Muster generates. */
+export function podTemplate(plan: Plan): PodTemplate {
+  const { pod, podTemplate: override } = plan.spec;
+  const gang = podGroupMembership(plan);
+  const spec = withNativeSidecars(
+    plan.name,
+    withSharedMemory(merge(generatedSpec(plan), override?.spec ?? {})),
+  );
+  return {
+    metadata: {
+      labels: {
+        ...pod?.labels,
+        ...gang.labels,
+        ...override?.metadata?.labels,
+        ...podLabels(plan),
+        [labels.autoscaler]: plan.name,
+      },
+      annotations: {
+        "kubectl.kubernetes.io/default-container": plan.name,
+        ...meshAnnotations(plan),
+        ...podAnnotations(plan),
+        ...gang.annotations,
+        ...override?.metadata?.annotations,
+      },
+    },
+    spec: { ...spec, tolerations: withNodeLossTolerations(plan, spec.tolerations) },
+  };
+}

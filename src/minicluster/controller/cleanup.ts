@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { ownChild } from "../../controller/children.ts";
+import { afterTimeToLive } from "../../controller/reconciler.ts";
+import type { Job } from "../../kube/objects.ts";
+import type { StoredMiniCluster } from "../api/minicluster.ts";
+import { specFields } from "../api/spec.ts";
+import type { ControllerContext } from "./context.ts";
+import { nodeLossOf } from "./plan.ts";
+import { cachedRanks } from "./pods.ts";
+import { removeServicesPod } from "./provision/services-pod.ts";
+import { releasePods } from "./release-pods.ts";
+import { saveMissedLog } from "./saved-log.ts";
+import { leadOf } from "./status/ranks.ts";
+import { hasStopped, isAboutToSucceed, jobResult } from "./status/result.ts";
+
+/** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
+const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
+const nodeLossField = z.object(specFields.pick({ nodeLoss: true }).shape);
+
+/**
+ * Ends the pods that would keep a Job which has its result from ever stopping, and so from leaving its queue. Those on
+ * an unreachable node are given up only if the spec has `nodeLoss`.
+ */
+async function releaseLostPods(
+  context: ControllerContext,
+  cluster: StoredMiniCluster,
+  job: Job,
+): Promise<void> {
+  if (!jobResult(job)) return;
+  const nodeLoss = nodeLossOf(nodeLossField.safeParse(cluster.spec).data ?? {});
+  const lost = cachedRanks(context, cluster, job).filter(
+    ({ state, pod }) => state === "NodeLost" && (nodeLoss || pod.metadata.deletionGracePeriodSeconds === 0),
+  );
+  await releasePods(context, lost, nodeLoss?.action);
+}
+
+/** Stops the services pod and the Job of a MiniCluster that has finished, if they still run. */
+async function stopChildren(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
+  const { client, caches } = context;
+  await removeServicesPod(context, cluster);
+  const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
+  if (job && !hasStopped(job)) await releaseLostPods(context, cluster, job);
+  if (!job || jobResult(job) || job.metadata.deletionTimestamp || job.spec?.activeDeadlineSeconds === 1)
+    return;
+  if (isAboutToSucceed(cachedRanks(context, cluster, job))) return;
+  // Unlike deletion, a deadline leaves a failed Job behind, which queues and scripts can still see.
+  const patch = { metadata: { uid: job.metadata.uid }, spec: { activeDeadlineSeconds: 1 } };
+  caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
+}
+
+/** Stops what a finished MiniCluster no longer needs, and makes sure that its log outlasts its pods. */
+export async function cleanUp(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
+  await stopChildren(context, cluster);
+  const job = ownChild(context.caches.jobs, cluster, cluster.metadata.name);
+  const lead = job && leadOf(cachedRanks(context, cluster, job));
+  if (lead) await saveMissedLog(context, cluster, lead);
+}
+
+/** When a MiniCluster that has finished is due to be deleted, by `cleanup` or by its time to live. */
+export function expiryOf({ caches }: ControllerContext, cluster: StoredMiniCluster): number | undefined {
+  const { cleanup, ttlSecondsAfterFinished } = retention.safeParse(cluster.spec).data ?? {};
+  const { completionTime, jobUID } = cluster.status ?? {};
+  if (!cleanup) return afterTimeToLive(completionTime, ttlSecondsAfterFinished);
+  // `cleanup` waits for the pods to stop. It keeps a MiniCluster that never had a Job, whose status says why.
+  const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
+  return jobUID && (!job || hasStopped(job)) ? afterTimeToLive(completionTime, 0) : undefined;
+}

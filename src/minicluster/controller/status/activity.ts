@@ -1,0 +1,63 @@
+import { timestamp } from "../../../kube/objects.ts";
+import type { Notice } from "../../pod/notice.ts";
+import type { Plan } from "../plan.ts";
+import type { Wait } from "./phase.ts";
+
+const rangesShown = 8;
+
+/** Names the tasks of a notice, such as "task 3" or "tasks 0-2, 5". A long list is cut short. */
+function nameTasks(ranges: string): { name: string; isOne: boolean } {
+  const parts = ranges.split(",");
+  const isOne = /^\d+$/.test(ranges);
+  const shown = parts.slice(0, rangesShown).join(", ").slice(0, 120);
+  return { name: `${isOne ? "task" : "tasks"} ${shown}${parts.length > rangesShown ? ", …" : ""}`, isOne };
+}
+
+function describeEnded({ endedTasks, runningTasks }: Notice): string | undefined {
+  if (!endedTasks || !runningTasks) return undefined;
+  const [ended, running] = [nameTasks(endedTasks), nameTasks(runningTasks)];
+  return `${ended.name} ${ended.isOne ? "has" : "have"} ended, and ${running.name} still ${running.isOne ? "runs" : "run"}`;
+}
+
+/** What the lead says once the work is over, if it has not yet exited. It replaces what the pods show. */
+function afterWork({ name }: Plan, { exitCode, resultsUntil }: Notice): Wait | undefined {
+  if (exitCode === undefined && !resultsUntil) return undefined;
+  const work = exitCode === undefined ? "the work was stopped" : `the work exited with ${exitCode}`;
+  const rest = resultsUntil
+    ? `its results wait for \`muster fetch ${name}\` until ${timestamp(resultsUntil)}`
+    : "the pods are finishing";
+  return { reason: "Running", message: `${work}; ${rest}` };
+}
+
+/** Adds what the lead's notice says of the tasks to `usual`, which is what the pods show. */
+export function withNotice(plan: Plan, usual: Wait, notice: Notice = {}): Wait {
+  const { graceSeconds } = plan;
+  const { stoppingSince, waitingSince, endedSince, quietSince } = notice;
+  const joined = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("; ");
+  if (usual.reason === "NodeLost") return usual;
+  const finishing = afterWork(plan, notice);
+  if (finishing) return finishing;
+  if (stoppingSince) {
+    const stopping = `the tasks were told to stop at ${timestamp(stoppingSince)}, and have ${graceSeconds} s`;
+    return { ...usual, message: joined(usual.message, stopping), since: usual.since ?? stoppingSince };
+  }
+  if (waitingSince) {
+    const reason = ["Running", "Scheduling", "StartingContainers", "Joining"].includes(usual.reason)
+      ? "PodLost"
+      : usual.reason;
+    const cause = usual.reason === "Running" ? undefined : usual.message;
+    return {
+      reason,
+      message: joined(cause, "the work runs again once every pod has joined"),
+      since: waitingSince,
+    };
+  }
+  if (usual.reason !== "Running") return usual;
+  const ended = describeEnded(notice);
+  const quiet = quietSince ? `no output since ${timestamp(quietSince)}` : undefined;
+  return {
+    ...usual,
+    message: joined(usual.message, ended, quiet),
+    since: (ended ? endedSince : undefined) ?? quietSince,
+  };
+}

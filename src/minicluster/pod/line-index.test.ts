@@ -1,0 +1,48 @@
+import { expect, it } from "vitest";
+import { runPod } from "../../../test/support/fake-pod.ts";
+import { LineIndexReader } from "../cli/line-index.ts";
+
+/** Each line of a log, with the task that the index gives it. */
+function attributed({ log, report }) {
+  const lines = [];
+  const reader = new LineIndexReader((line, task) => lines.push([task, line.toString()]));
+  for (const line of log.match(/[^\n]*\n|[^\n]+/g)) reader.add(Buffer.from(line));
+  reader.finish(report.lineIndex);
+  return lines;
+}
+
+const isOwn = ([task, line]) => line.startsWith(`${task} `);
+
+/** Work that sends the frames of four tasks in turn, far more often than the report has room for. */
+const inTurns = {
+  commands: {
+    init: 'for ((n = 1; n <= 300; n++)); do for t in 1 2 3 4; do muster_send 1= $t $n "$t $n\\\\n" 1<>"$muster_collector_pipe"; done; done',
+  },
+  command: "true",
+};
+
+it("every line of a long log keeps its task, through lines of the index", async () => {
+  const ended = await runPod(inTurns);
+  expect(ended.log).toContain("muster: line index: ");
+  expect(attributed(ended).filter(isOwn)).toHaveLength(1200);
+});
+
+it("a quiet log takes no line of the index, and gives no line to the wrong task", async () => {
+  const ended = await runPod(inTurns, { spec: { logging: { quiet: true } } });
+  const known = attributed(ended).filter(([task]) => task !== undefined);
+  expect([ended.log.includes("muster"), known.length > 100, known.every(isOwn)]).toEqual([false, true, true]);
+  expect(known.at(-1)).toEqual([4, "4 300\n"]);
+});
+
+it("floods of several tasks keep their tasks, also when the log has lost its start", async () => {
+  const rawScript = 'seq -f "$MUSTER_TASK %g" 60000 >"out$MUSTER_TASK"; cat "out$MUSTER_TASK"';
+  const ended = await runPod({ commands: { rawScript } }, { spec: { tasks: 3 } });
+  expect(attributed(ended).filter(isOwn)).toHaveLength(180_000);
+  const rest = attributed({ ...ended, log: ended.log.slice(ended.log.indexOf("\n", 500_000) + 1) });
+  expect([rest.length > 50_000, rest.every(isOwn)]).toEqual([true, true]);
+});
+
+it("a line that the index does not count makes the tasks unknown, and not wrong", () => {
+  const lines = attributed({ log: "0 a\nstray\n1 b\n", report: { lineIndex: "0:1,1:1,1:0,." } });
+  expect(lines.map(([task]) => task)).toEqual([undefined, undefined, undefined]);
+});
