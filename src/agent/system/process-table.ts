@@ -1,0 +1,79 @@
+import { namesIn, readText } from "./files.ts";
+import { sendSignal } from "./processes.ts";
+
+/** What /proc says of the container's processes. */
+
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  group: number;
+  session: number;
+}
+
+/** The living processes at one moment. */
+export class ProcessTable {
+  readonly entries = new Map<number, ProcessEntry>();
+  readonly #children = new Map<number, number[]>();
+
+  constructor() {
+    for (const name of namesIn("/proc").filter((each) => /^\d/.test(each))) {
+      const stat = readText(`/proc/${name}/stat`, 400) ?? "";
+      // These fields follow the program's name, which may hold any character.
+      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      const [, parent = 0, group = 0, session = 0] = fields.slice(0, 4).map(Number);
+      // A process whose first thread has ended shows as a zombie while its other threads still run.
+      if (!stat || (fields[0] === "Z" && !(Number(fields[17]) > 1))) continue;
+      this.entries.set(Number(name), { pid: Number(name), parent, group, session });
+      this.#children.set(parent, [...this.childrenOf(parent), Number(name)]);
+    }
+  }
+
+  childrenOf(pid: number): number[] {
+    return this.#children.get(pid) ?? [];
+  }
+
+  /** Those of these processes that are alive, and all below them. */
+  trees(roots: Iterable<number>): number[] {
+    const found = new Set([...roots].filter((pid) => this.entries.has(pid)));
+    for (const pid of found) for (const child of this.childrenOf(pid)) found.add(child);
+    return [...found];
+  }
+
+  /** The processes in the group or the session that this process leads, or has led. */
+  followersOf(leader: number): number[] {
+    return [...this.entries.values()].filter(({ group, session }) => group === leader || session === leader).map(({ pid }) => pid);
+  }
+}
+
+export function commandLineOf(pid: number, longest = 4096): string[] {
+  return (readText(`/proc/${pid}/cmdline`, longest) ?? "").split("\0");
+}
+
+/** Kills processes and all below them. They are frozen first, so that none can start another while they are found. */
+export function killTrees(roots: number[]): void {
+  const frozen = new Set<number>();
+  for (let found = roots; found.length > 0; found = new ProcessTable().trees(frozen).filter((pid) => !frozen.has(pid))) {
+    for (const pid of found) {
+      sendSignal(pid, "SIGSTOP");
+      frozen.add(pid);
+    }
+  }
+  for (const pid of frozen) sendSignal(pid, "SIGKILL");
+}
+
+/** How many of the container's processes the kernel has killed for lack of memory. */
+export function countMemoryKills(): number {
+  const group = /^0::(.*)$/m.exec(readText("/proc/self/cgroup") ?? "")?.[1] ?? "";
+  // The first two are cgroup v2's, in a container that sees the node's cgroups and in one that does not.
+  for (const file of [`${group}/memory.events`, "/memory.events", "/memory/memory.oom_control"]) {
+    const text = readText(`/sys/fs/cgroup${file}`);
+    if (text) return Number(/^oom_kill (\d+)$/m.exec(text)?.[1] ?? 0);
+  }
+  return 0;
+}
+
+/** The system call in which a process waits, and its first argument. The kernel shows this only to an ancestor. */
+export function systemCallOf(pid: number): { call: number; argument: number } {
+  const [call, argument] = (readText(`/proc/${pid}/syscall`) ?? "running").split(" ").map(Number);
+  return { call: call ?? Number.NaN, argument: argument ?? Number.NaN };
+}

@@ -1,0 +1,68 @@
+import type { Variables } from "./link.ts";
+import type { StreamNumber } from "./output.ts";
+
+/**
+ * What other processes in the container ask of the agent, through its Unix socket. The first message of a connection is
+ * the request, and its type says which messages follow.
+ */
+
+/** The wrapper that a launcher has started asks how to run its task. */
+export interface TaskRequest {
+  type: "task";
+  /** The attempt for which the launcher was started. It is unset where the pod's own agent started the launcher. */
+  attempt?: number;
+  environment: Variables;
+  folder: string;
+  /** The task's program, if the launcher has chosen that. */
+  args?: string[];
+}
+
+export interface TaskAnswer {
+  type: "run";
+  args: string[];
+  environment: Variables;
+  folder: string;
+  /** The paths to open as standard input, output and error. With no input, the task has the wrapper's. */
+  input?: string;
+  output: string;
+  error: string;
+  /** The number of the signal that asks a task to stop. */
+  stopSignal: number;
+}
+
+export type WrapperMessage =
+  | { type: "started"; pid: number }
+  | { type: "ended"; code: number }
+  /** The launcher has sent the signal to stop. */
+  | { type: "signalled" };
+
+/** The stand-in for `ssh` asks the lead to run a shell line in a pod. */
+export interface SshRequest {
+  type: "ssh";
+  host: string;
+  words: string[];
+  environment: Variables;
+}
+
+export type SshAnswer =
+  | { type: "output"; stream: StreamNumber; bytes: Uint8Array }
+  | { type: "ended"; code: number };
+
+/** All that a new process inherits from the one that starts it. */
+export interface ProcessState {
+  environment: Variables;
+  folder: string;
+  umask: number;
+  /** The soft and the hard limit of each resource, by its number. No limit is -1. */
+  limits: [number, number][];
+}
+
+/** Asks for the state in which the pod's hooks have left their shell. */
+export interface StateRequest {
+  type: "state";
+}
+
+export interface StateAnswer {
+  type: "state";
+  state: ProcessState;
+}

@@ -1,0 +1,84 @@
+import { countFormat, type FieldFormat, type ReportReason, readFields, reasonFormat, writeFields } from "./report.ts";
+
+/**
+ * A notice tells the operator what a running pod waits for. The pod has no right to the API server, so its readiness
+ * probe carries the notice: the agent answers one probe with the status 300 and the notice as the body. The kubelet
+ * counts that as a pass, and records the body in an Event with this reason.
+ */
+export const noticeEventReason = "ProbeWarning";
+
+const marker = "muster notice, not a failure:";
+
+/** A notice is always the whole picture, so a field that it lacks does not apply. Times are in milliseconds. */
+export interface Notice {
+  /** Grows with each notice of this pod. */
+  serial?: number;
+  /** Set by any pod that is Ready for Kueue's sake, and has yet to join. */
+  joiningSince?: number;
+  /** When such a pod joined. */
+  joinedSince?: number;
+  /** How often this pod has started the work. */
+  attempts?: number;
+  /** The tasks that have ended while others run, such as `1,3-5`, those that still run, and when the first ended. */
+  endedTasks?: string;
+  runningTasks?: string;
+  endedSince?: number;
+  /** When the work last printed something, if that is long ago. */
+  quietSince?: number;
+  /** When the attempt lost a pod, for which the next attempt waits. */
+  waitingSince?: number;
+  /** When the tasks got the signal to stop. */
+  stoppingSince?: number;
+  /** The report's fields of these names, if the lead goes on for some seconds after the work has ended. */
+  exitCode?: number;
+  reason?: ReportReason;
+  /** Until when the pods wait for their results to be downloaded. */
+  resultsUntil?: number;
+}
+
+const time: FieldFormat<number> = {
+  write: (milliseconds) => countFormat.write(milliseconds / 1000),
+  read: (text) => (/^\d{1,10}$/.test(text) ? Number(text) * 1000 : undefined),
+};
+
+const tasks: FieldFormat<string> = {
+  write: (ranges) => ranges,
+  read: (text) => (/^\d[\d,-]*$/.test(text) ? text : undefined),
+};
+
+const formats: { [Name in keyof Notice]-?: FieldFormat<NonNullable<Notice[Name]>> } = {
+  serial: countFormat,
+  joiningSince: time,
+  joinedSince: time,
+  attempts: countFormat,
+  endedTasks: tasks,
+  runningTasks: tasks,
+  endedSince: time,
+  quietSince: time,
+  waitingSince: time,
+  stoppingSince: time,
+  exitCode: countFormat,
+  reason: reasonFormat,
+  resultsUntil: time,
+};
+
+export function formatNotice(notice: Notice): string {
+  return [marker, ...writeFields(formats, notice)].join(" ");
+}
+
+/** The notice in the message of an Event, if it has one. */
+export function parseNotice(message = ""): Notice | undefined {
+  const line = message.split(marker)[1];
+  return line === undefined ? undefined : readFields(formats, line.split(/\s+/));
+}
+
+/** The path that the readiness probe asks for. It has the MiniCluster's UID, so that no other pod can take a notice. */
+export function probePath(owner = ""): string {
+  return `/ready/${owner}`;
+}
+
+/** The failed probes in a row after which a pod is unready. */
+export const probeFailureThreshold = 2;
+
+/** How long the agent may hold the probe of a pod that has not joined. */
+export const longestProbeSeconds = 300;

@@ -1,0 +1,44 @@
+/**
+ * How the CLI reads the lead's latest output, which has the task and the stream of each piece. The lead keeps it in a
+ * spool of numbered segments. It deletes the oldest to make room, but not while a reader that needs it holds a lease.
+ */
+
+/** Standard output or standard error. */
+export type StreamNumber = 1 | 2;
+
+export type SpoolRecord =
+  /** Begins a segment. `linesBefore` counts the lines of output in all earlier ones. */
+  | { type: "segment"; number: number; linesBefore: number }
+  /** `task` is unset for the output of hooks, of launchers and of Muster itself. */
+  | { type: "output"; task?: number; stream: StreamNumber; bytes: Uint8Array }
+  /** No more output will come. */
+  | { type: "closed" }
+  /** The spool could not be written, so the rest is only in the container's log. */
+  | { type: "failed" };
+
+/** Asks for the segments from `segment` on. A snapshot is closed where the spool now ends. */
+export interface OutputRequest {
+  type: "output";
+  /** Names the lease. A name that starts with `run-` is the reader that the lead was told to expect. */
+  reader: string;
+  segment: number;
+  isSnapshot?: boolean;
+}
+
+export type ReaderMessage =
+  /** Renews the lease, from this segment on. A connection that is cut leaves the lease to expire. */
+  | { type: "need"; segment: number }
+  /** Gives the lease up. */
+  | { type: "done" };
+
+export const leaseSeconds = 30;
+
+/** Asks how many lines the lead has written to its log. */
+export interface LineCountRequest {
+  type: "line-count";
+}
+
+export interface LineCountAnswer {
+  type: "line-count";
+  lines: number;
+}

@@ -1,0 +1,153 @@
+/**
+ * The report is what a pod tells the operator. It is the main container's termination message, with a `NAME=value` line
+ * for each field. Pods outlive upgrades, so a field is never renamed or given another meaning, and what cannot be read
+ * is ignored.
+ */
+
+const reportReasons = [
+  "BackoffLimitExceeded",
+  "BrokerFailed",
+  "DeadlineExceeded",
+  "HookFailed",
+  "NoOutput",
+  "OutcomeUnknown",
+  "OutOfMemory",
+  "StartFailed",
+] as const;
+
+export type ReportReason = (typeof reportReasons)[number];
+
+/** The exit code with which a pod asks the Job for a replacement. */
+export const lostExitCode = 75;
+
+export interface Report {
+  /** How often this pod started the work. */
+  attempts?: number;
+  /** When it first did, and when the work ended, in milliseconds since the epoch. */
+  began?: number;
+  ended?: number;
+  /** The work's own exit code. It is set only if the work ended by itself. */
+  exitCode?: number;
+  /** How many lines of output the lead wrote to its log. It is set as the container exits. */
+  lines?: number;
+  /** A count of those lines that is updated now and then while there is much output. */
+  linesSoFar?: number;
+  /** A value for `status.reason`. If it is set, the MiniCluster fails. */
+  reason?: ReportReason;
+  /** The cause, on one line. */
+  message?: string;
+  /** `timeLimitSeconds`, if that and not the deadline has passed. */
+  timeLimit?: number;
+  /** The first task that failed, with its pod and node. If its pod was lost, there is no `exitCode`. */
+  task?: number;
+  pod?: string;
+  node?: string;
+  /** That task's exit code. It differs from `exitCode` if a launcher script ran the task. */
+  taskExitCode?: number;
+  /** The signal that killed that task, such as `SIGSEGV`. */
+  signal?: string;
+  /** `downloaded` or `unmatched`, if the CLI has let the pods go. */
+  results?: string;
+  /** The start of a line of `$MUSTER_OUTPUTS` that was left out. */
+  outputsLeftOut?: string;
+  /** The lines of `$MUSTER_OUTPUTS` after a success. */
+  outputs?: Record<string, string>;
+  /** The last lines of the task that failed. */
+  output?: string;
+  /** Which task wrote which of the log's last lines. */
+  lineIndex?: string;
+}
+
+/** How one field is written and read. */
+export interface FieldFormat<T> {
+  write(value: T): string;
+  read(text: string): T | undefined;
+}
+
+/** This byte stands for a line break within a field. */
+const separator = "\x1f";
+
+export const countFormat: FieldFormat<number> = {
+  write: (value) => String(Math.floor(value)),
+  read: (text) => (/^\d+$/.test(text) ? Number(text) : undefined),
+};
+
+export const reasonFormat: FieldFormat<ReportReason> = {
+  write: (reason) => reason,
+  read: (text) => reportReasons.find((reason) => reason === text),
+};
+
+function lineFormat(longest: number): FieldFormat<string> {
+  return { write: (text) => text.replaceAll("\n", " ").slice(0, longest), read: (text) => text };
+}
+
+const line = lineFormat(600);
+
+/** The most bytes of a task's output that a report holds. */
+export const longestQuote = 1500;
+
+/** The long fields come last, because Kubernetes cuts off the end of a report when a pod has many containers. */
+const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>> } = {
+  attempts: countFormat,
+  began: countFormat,
+  ended: countFormat,
+  exitCode: countFormat,
+  lines: countFormat,
+  linesSoFar: countFormat,
+  reason: reasonFormat,
+  message: line,
+  timeLimit: countFormat,
+  task: countFormat,
+  pod: line,
+  node: line,
+  taskExitCode: countFormat,
+  signal: line,
+  results: line,
+  outputsLeftOut: line,
+  outputs: {
+    write: (outputs) =>
+      Object.entries(outputs)
+        .map(([name, value]) => `${name}=${value.replaceAll(separator, " ")}${separator}`)
+        .join(""),
+    read: (text) => Object.fromEntries(text.split(separator).slice(0, -1).map(splitAssignment)),
+  },
+  output: {
+    write: (text) => text.replaceAll("\n", separator).slice(0, longestQuote),
+    read: (text) => text.replaceAll(separator, "\n"),
+  },
+  lineIndex: lineFormat(1500),
+};
+
+/** The name and the value of `NAME=value`. */
+export function splitAssignment(text: string): [string, string] {
+  const at = text.indexOf("=");
+  return at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+/** A `NAME=value` text for each field that has a value, in the order of the formats. */
+export function writeFields(fieldFormats: Record<string, FieldFormat<unknown>>, fields: object): string[] {
+  return Object.entries(fieldFormats).flatMap(([name, format]) => {
+    const value = (fields as Record<string, unknown>)[name];
+    const text = value === undefined ? "" : format.write(value);
+    return text ? [`${name}=${text}`] : [];
+  });
+}
+
+/** The fields that can be read from some `NAME=value` texts. */
+export function readFields(fieldFormats: Record<string, FieldFormat<unknown>>, texts: string[]): object {
+  const fields = texts.map(splitAssignment).flatMap(([name, text]) => {
+    const value = Object.hasOwn(fieldFormats, name) ? fieldFormats[name]!.read(text) : undefined;
+    return value === undefined ? [] : [[name, value] as const];
+  });
+  return Object.fromEntries(fields);
+}
+
+export function formatReport(report: Report): string {
+  return writeFields(formats, report)
+    .map((field) => `${field}\n`)
+    .join("");
+}
+
+export function parseReport(terminationMessage = ""): Report {
+  return readFields(formats, terminationMessage.split("\n"));
+}

@@ -1,0 +1,111 @@
+/**
+ * What the operator tells the agent. A pod's agent is always that of the operator that made its ConfigMap, so the
+ * settings can change from one version to the next.
+ */
+
+export type Mode = "interactive" | "submit" | "launcher" | "batch" | "batchRaw";
+
+export type HookName = "init" | "pre" | "brokerPre" | "workerPre" | "servicePre" | "command" | "post";
+
+/**
+ * The names of the files beside the agent. The user's texts have files of their own, so that none is ever quoted.
+ * `position` is a container's place in `containers`.
+ */
+export const fileNames = {
+  settings: "settings.json",
+  /** The MiniCluster's UID. The operator overwrites it when the work ends, in the ConfigMap of any version. */
+  owner: "setting.owner",
+  /** The size that was last asked for, if the cluster was resized. */
+  size: "size",
+  /** The key of the link. It comes from a Secret, and only the main container has it. */
+  key: "key",
+  /** `command`, not yet expanded. */
+  command: "command",
+  hook: (position: number, hook: HookName): string => `hook.${position}.${hook}`,
+  script: (position: number): string => `script.${position}`,
+  rawScript: (position: number): string => `raw-script.${position}`,
+  /** `args`, as JSON. The file exists if the container has `args` or `rawScript`. */
+  args: (position: number): string => `args.${position}`,
+  specFile: (index: number): string => `file.${index}`,
+};
+
+/** The pod's annotations that the agent reads, by the names of the files in which they appear. */
+export type Annotation = "lead-ip" | "size" | "earlier-attempts" | "deadline" | "workload";
+
+export interface Settings {
+  /** The MiniCluster's name. */
+  name: string;
+  runtime: string;
+  /** The settings that only that runtime's part of the agent reads. */
+  ofRuntime?: unknown;
+  paths: {
+    /** Where the volume that the pod's containers share is mounted. */
+    shared: string;
+    /** The home folder for a user who has none. */
+    home: string;
+    /** The folder in which the pod's annotations appear as files. */
+    annotations: string;
+    /** Where `commands.script` is saved once it has been expanded. */
+    script: string;
+    /** The file that becomes the container's termination message. */
+    report: string;
+  };
+  /** The main container's place in `containers`. */
+  position: number;
+  mode: Mode;
+  /** `commands.prefix` and `launcherFlags`, not yet expanded. */
+  prefix?: string;
+  launcherFlags?: string;
+  /** The values of the hooks' variables of these names. */
+  hosts: string;
+  mainHost: string;
+
+  /** The DNS suffix that follows a pod's host name. */
+  domain: string;
+  /** The first pod's name in DNS. */
+  leadName: string;
+  /** The port on which the first pod accepts links. */
+  linkPort: number;
+  /** The port on which every pod answers the kubelet's readiness probe. */
+  probePort: number;
+  /** `network.interface`. */
+  interface?: string;
+  /** Whether the lead is in another cluster, so that every pod here is a worker. */
+  isRemote: boolean;
+
+  /** The number of pods that the cluster was created with, and the most that it can grow to. */
+  size: number;
+  maxSize: number;
+  /** The number of tasks, or 0 for one in each pod. */
+  tasks: number;
+  /** The whole CPUs of each pod's limit, if it has one. */
+  cores?: number;
+
+  retries: number;
+  backoffLimit: number;
+  /** If this is set, work that has lost a worker is not run again, and this text says why. */
+  whyLossIsFinal?: string;
+  /** The signal that stops a task, such as `SIGTERM`, and how long the task has after it. */
+  stopSignal: string;
+  graceSeconds: number;
+  deadlineSeconds?: number;
+  timeLimitSeconds?: number;
+  stallSeconds?: number;
+
+  /** Whether the agent chooses the working directory. Otherwise it keeps the one that the container started in. */
+  choosesWorkingDir: boolean;
+  workingDir?: string;
+  /** Whether the working directory is on a volume that outlasts the pod. */
+  workingDirLasts: boolean;
+  /** Whether the spec has `files` or `transfer`, so that the working directory must be writable. */
+  writesFiles: boolean;
+  /** The entries of `spec.files` that have a relative path, each with the name of the file that holds its text. */
+  files: { path: string; source: string }[];
+  hasUpload: boolean;
+  /** The patterns of the results, and how long the pods wait for those to be downloaded. */
+  download?: { patterns: string[]; keepSeconds: number };
+
+  /** Whether `muster run` is about to connect to the lead, to read its output. */
+  isReaderExpected: boolean;
+  logging: { directory?: string; quiet?: boolean; strict?: boolean; debug?: boolean; timed?: boolean };
+}
