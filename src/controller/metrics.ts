@@ -1,13 +1,16 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { hasStatus } from "../kube/errors.ts";
+import type { KubeObject } from "../kube/objects.ts";
 import type { Handler } from "./queue.ts";
-import type { Managed } from "./reconciler.ts";
 import { type Repeating, RunMetrics } from "./run-metrics.ts";
 
 /** The parts of a started controller that the metrics and the readiness probe read. */
 export interface StartedController {
   queue: { depth: number };
-  objects: { kind: { kind: string }; all(): Iterable<Managed> };
+  objects: {
+    kind: { kind: string };
+    all(): Iterable<KubeObject & { spec?: unknown; status?: { phase?: string } }>;
+  };
   caches: { kind: { kind: string }; staleMs: number }[];
 }
 

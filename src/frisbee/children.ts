@@ -10,8 +10,7 @@ import { flag, text } from "../schema/fields.ts";
 import { shortName } from "../schema/short-name.ts";
 import { time } from "../schema/status-fields.ts";
 import { TerminalError } from "./errors.ts";
-import type { Lifecycle } from "./jobs/progress.ts";
-import type { Phase } from "./lifecycle.ts";
+import type { Lifecycle, Phase } from "./lifecycle.ts";
 import { isFinal } from "./lifecycle.ts";
 import { jobName, labels } from "./names.ts";
 

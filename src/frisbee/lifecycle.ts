@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Condition } from "../controller/conditions.ts";
 import { text } from "../schema/fields.ts";
 
 export type Phase = "Pending" | "Running" | "Success" | "Failed";
@@ -22,4 +23,13 @@ export type Callable = z.output<typeof callable>;
 
 export function isFinal(phase: string | undefined): boolean {
   return phase === "Success" || phase === "Failed";
+}
+
+/** The status fields that every one of Frisbee's kinds with children has. */
+export interface Lifecycle {
+  phase?: string;
+  reason?: string;
+  message?: string;
+  completionTime?: string;
+  conditions?: Condition[];
 }

@@ -1,12 +1,12 @@
 import type { Cache } from "../controller/cache.ts";
 import { createChild } from "../controller/children.ts";
 import { earliest, type Setup } from "../controller/reconciler.ts";
-import type { Recurrence } from "../frisbee/schedule/recurrence.ts";
 import { ignoring } from "../kube/errors.ts";
 import { keyOf, type Metadata, timestamp } from "../kube/objects.ts";
 import { isReplaced, type Repeatable, type RunsStatus, requestedRunName, runAnnotations } from "./api.ts";
 import { historyOf, runsOf, summaryOf } from "./history.ts";
 import { type Plan, planRun, skippedBefore, successDueTime, withAnswered } from "./plan.ts";
+import type { Recurrence } from "./recurrence.ts";
 
 /** A parent during one pass, with all that depends on its kind. */
 export interface Parent<T extends Repeatable> extends Pick<Setup, "client" | "now" | "enqueue"> {

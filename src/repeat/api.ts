@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Condition } from "../controller/conditions.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import { int64, text } from "../schema/fields.ts";
+import { int32, int64, text } from "../schema/fields.ts";
 import { instant, time } from "../schema/status-fields.ts";
 
 /** A Call or a Batch that runs more than once is a parent. It creates a child of its own kind, a run, each time. */
@@ -73,3 +73,18 @@ export function requestedRunName({ metadata }: KubeObject, count: number): strin
 export function isReplaced({ metadata }: KubeObject): boolean {
   return !!metadata.annotations?.[runAnnotations.replaced];
 }
+
+/** A cron line as a spec holds it. `parseCron` checks its syntax. */
+export const cronLine = z.string().max(256);
+
+export const repeat = z.strictObject({
+  cron: cronLine.describe("When a run starts, in the syntax of `schedule.cron`."),
+  overlap: z
+    .enum(["Forbid", "Allow", "Replace"])
+    .default("Forbid")
+    .describe("When a run is due while the last goes on: wait for it, start anyway, or stop it first."),
+  startingDeadlineSeconds: int64(1).optional().describe("How late a run may start. Any time if unset."),
+  historyLimit: int32(1, 100).default(10).describe("How many ended runs are kept."),
+});
+
+export type Repeat = z.output<typeof repeat>;

@@ -1,8 +1,8 @@
-import { latestTick } from "../frisbee/schedule/cron.ts";
-import { decideRun, type Recurrence, type RunDecision, startOrWait } from "../frisbee/schedule/recurrence.ts";
 import { timestamp } from "../kube/objects.ts";
 import { type Repeatable, type Request, type RunsStatus, requestedRunName, runAnnotations } from "./api.ts";
+import { latestTick } from "./cron.ts";
 import { tickOf } from "./history.ts";
+import { decideRun, type Recurrence, type RunDecision, startOrWait } from "./recurrence.ts";
 
 /** Decides which run of a parent is due, from its ticks, its trigger and its revision. */
 

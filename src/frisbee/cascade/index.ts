@@ -2,8 +2,9 @@ import type { Kind } from "../../kind.ts";
 import { defineChecker } from "../../manifests/checker.ts";
 import { chaosObjects } from "../chaos/api/chaos.ts";
 import { chaosMeshCrd, faultPolicies, faultRights } from "../chaos/api/policy.ts";
-import { groupReasons, groupRights } from "../group/api.ts";
-import { inspectGroup, renderGroup, templateRights } from "../template/api/group.ts";
+import { groupReasons } from "../group/api/group.ts";
+import { inspectGroup, renderGroup } from "../group/api/templates.ts";
+import { groupRights } from "../group/rights.ts";
 import { parameterUse } from "../templated.ts";
 import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import type { CascadeSpec } from "./api/cascade.ts";
@@ -24,7 +25,7 @@ export const cascade: Kind = {
     untypedUse: parameterUse,
     isMistypedApiVersion: isFrisbeeMistyped,
   }),
-  rights: [...groupRights(cascades, chaosObjects), ...templateRights, ...faultRights],
+  rights: [...groupRights(cascades, chaosObjects), ...faultRights],
   readsCrds: [chaosMeshCrd],
   admission: faultPolicies(cascades),
   upstream: frisbeeController,

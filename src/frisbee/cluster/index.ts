@@ -1,8 +1,8 @@
 import type { Kind } from "../../kind.ts";
 import { defineChecker } from "../../manifests/checker.ts";
-import { groupRights } from "../group/api.ts";
+import { inspectGroup, renderGroup } from "../group/api/templates.ts";
+import { groupRights } from "../group/rights.ts";
 import { frisbeeServices } from "../service/api/service.ts";
-import { inspectGroup, renderGroup, templateRights } from "../template/api/group.ts";
 import { parameterUse } from "../templated.ts";
 import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import type { ClusterSpec } from "./api/cluster.ts";
@@ -24,7 +24,7 @@ export const cluster: Kind = {
     untypedUse: parameterUse,
     isMistypedApiVersion: isFrisbeeMistyped,
   }),
-  rights: [...groupRights(clusters, frisbeeServices), ...templateRights],
+  rights: groupRights(clusters, frisbeeServices),
   admission: [],
   upstream: frisbeeController,
   reference: { note: "Only `suspend` can be changed.", reasons: { "`status.reason`": clusterReasons } },

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { forAll, textOf, unlessRefused } from "../../../test/support/properties.ts";
-import { ExpressionError } from "./error.ts";
+import { ExpressionError } from "../../schema/expression.ts";
+import { compilePattern, findGroups } from "../../schema/pattern.ts";
 import { checkMetrics } from "./metrics.ts";
-import { compilePattern, findGroups } from "./pattern.ts";
 
 const isTaken = (source) => !!unlessRefused(ExpressionError, () => checkMetrics(source) ?? true);
 

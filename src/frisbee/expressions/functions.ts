@@ -1,5 +1,5 @@
+import { ExpressionError } from "../../schema/expression.ts";
 import type { Phase } from "../lifecycle.ts";
-import { ExpressionError } from "./error.ts";
 
 /** The names of an object's jobs in each phase, sorted. */
 export type Jobs = Record<Phase, string[]>;

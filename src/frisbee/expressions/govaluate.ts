@@ -1,4 +1,4 @@
-import { ExpressionError, nextDepth, quoted } from "./error.ts";
+import { ExpressionError, nextDepth, quoted } from "../../schema/expression.ts";
 import { precedenceLevels, prefixOperators, type Value } from "./operators.ts";
 import { readToken, type Token, Tokens } from "./tokens.ts";
 

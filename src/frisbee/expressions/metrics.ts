@@ -1,7 +1,7 @@
 import { durationMs } from "../../schema/duration.ts";
+import { ExpressionError, quoted } from "../../schema/expression.ts";
 import { quantityPattern } from "../../schema/fields.ts";
-import { ExpressionError, quoted } from "./error.ts";
-import { compilePattern } from "./pattern.ts";
+import { compilePattern } from "../../schema/pattern.ts";
 
 const query = String.raw`\w+\(\)\s+of\s+query\(\w+/\d+/.+,\s+\w+,\s+\w+\)`;
 const form = String.raw`^\s*${query}\s+is\s+\w+\(([^()]*)\)\s*(?:for\s+\((\w+)\))?\s*(?:every\((\w+)\))?\s*$`;

@@ -1,5 +1,5 @@
-import { ExpressionError, quoted } from "./error.ts";
-import { compilePattern, findGroups, searchCost } from "./pattern.ts";
+import { ExpressionError, quoted } from "../../schema/expression.ts";
+import { compilePattern, findGroups, searchCost } from "../../schema/pattern.ts";
 
 /** `null` is what `a ? b` gives when `a` is false. */
 export type Value = number | string | boolean | null | Value[];

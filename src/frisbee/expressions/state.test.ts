@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ExpressionError } from "./error.ts";
+import { ExpressionError } from "../../schema/expression.ts";
 import { evaluateFormula } from "./govaluate.ts";
 import { compileState } from "./state.ts";
 

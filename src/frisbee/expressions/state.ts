@@ -1,4 +1,4 @@
-import { ExpressionError } from "./error.ts";
+import { ExpressionError } from "../../schema/expression.ts";
 import type { Jobs } from "./functions.ts";
 import { evaluateFormula } from "./govaluate.ts";
 import { describeValue } from "./operators.ts";

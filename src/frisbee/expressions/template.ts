@@ -1,4 +1,4 @@
-import { ExpressionError, nextDepth, quoted } from "./error.ts";
+import { ExpressionError, nextDepth, quoted } from "../../schema/expression.ts";
 import type { Scope } from "./functions.ts";
 import { functionNamed, isTrue, print, type TemplateValue } from "./functions.ts";
 import { readToken, type Token, Tokens } from "./tokens.ts";

@@ -1,4 +1,4 @@
-import { ExpressionError, quoted } from "./error.ts";
+import { ExpressionError, quoted } from "../../schema/expression.ts";
 
 export interface Token {
   type: string;

@@ -3,16 +3,22 @@ import { isOwnedBy } from "../../controller/ownership.ts";
 import type { Reconciler, Setup } from "../../controller/reconciler.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { keyOf } from "../../kube/objects.ts";
+import { readerInto } from "../../schema/expression.ts";
 import { parseSpec } from "../../schema/parse-spec.ts";
 import type { ChildRecord, FrisbeeObject } from "../children.ts";
 import { inBatches } from "../children.ts";
-import { readerInto } from "../expressions/reader.ts";
+import {
+  blockedPhase,
+  conclusiveStatus,
+  phaseEvents,
+  refuseProblems,
+  specAndPause,
+} from "../jobs/outcome.ts";
 import { isFinal } from "../lifecycle.ts";
 import { jobName } from "../names.ts";
-import { blockedPhase, conclusiveStatus, phaseEvents, refuseProblems, specAndPause } from "../outcome.ts";
 import { compilePacing } from "../schedule/pacing.ts";
 import { watchChildren } from "../watch-children.ts";
-import type { GroupSpec, GroupStatus, StoredGroup } from "./api.ts";
+import type { GroupSpec, GroupStatus, StoredGroup } from "./api/group.ts";
 import type { GroupKind, GroupState } from "./step.ts";
 import { stepGroup } from "./step.ts";
 

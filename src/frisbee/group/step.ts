@@ -22,17 +22,17 @@ import {
 import { TerminalError, toWaitError, WaitError } from "../errors.ts";
 import type { Parent, Started } from "../jobs/advance.ts";
 import { advance, withScheduled } from "../jobs/advance.ts";
+import { conclusiveStatus, explainError } from "../jobs/outcome.ts";
 import type { PhaseAndReason } from "../jobs/phase.ts";
 import { failureFromJobs } from "../jobs/phase.ts";
 import { statusOf } from "../jobs/status.ts";
 import { isFinal } from "../lifecycle.ts";
 import { jobName } from "../names.ts";
-import { conclusiveStatus, explainError } from "../outcome.ts";
 import { expectedTimeline } from "../schedule/timeline.ts";
 import { instancesOf } from "../templated.ts";
 import type { QueryPoller } from "../triggers/prometheus.ts";
-import type { GroupSpec, GroupStatus, StoredGroup } from "./api.ts";
-import { timelineOf } from "./api.ts";
+import type { GroupSpec, GroupStatus, StoredGroup } from "./api/group.ts";
+import { timelineOf } from "./api/group.ts";
 
 /** The part of a group's controller that is particular to Cluster or to Cascade. */
 export interface GroupKind<Spec extends GroupSpec, Job extends FrisbeeObject> {

@@ -3,10 +3,10 @@ import { followProgress } from "../../terminal/progress.ts";
 import { duration, print, printable, table } from "../../terminal/terminal.ts";
 import type { View } from "../../terminal/view.ts";
 import type { ChildRecord } from "../children.ts";
+import { exitCodeOf } from "../jobs/outcome.ts";
 import { count } from "../jobs/phase.ts";
 import { jobName } from "../names.ts";
-import { exitCodeOf } from "../outcome.ts";
-import type { StoredGroup } from "./api.ts";
+import type { StoredGroup } from "./api/group.ts";
 
 /** How long a child has worked, or has waited if its work never began. */
 export function elapsedOf({ creationTime, startTime, completionTime }: ChildRecord, now: number): string {

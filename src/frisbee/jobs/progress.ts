@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Condition } from "../../controller/conditions.ts";
 import { instant, time } from "../../schema/status-fields.ts";
+import type { Lifecycle } from "../lifecycle.ts";
 
 /** What the status of a Call, a Cluster or a Cascade holds of each job. */
 export interface JobResult {
@@ -11,15 +11,6 @@ export interface JobResult {
   /** The pod that a Call's job runs in. */
   target?: string;
   completionTime?: string;
-}
-
-/** The status fields that every one of Frisbee's kinds with children has. */
-export interface Lifecycle {
-  phase?: string;
-  reason?: string;
-  message?: string;
-  completionTime?: string;
-  conditions?: Condition[];
 }
 
 /** How far a Call, a Cluster or a Cascade has got with its jobs. */

@@ -1,9 +1,9 @@
 import { setConditions } from "../../controller/conditions.ts";
 import { timestamp } from "../../kube/objects.ts";
+import type { Lifecycle } from "../lifecycle.ts";
 import { isFinal } from "../lifecycle.ts";
 import { invalidSpecCondition } from "../names.ts";
 import type { PhaseAndReason } from "./phase.ts";
-import type { Lifecycle } from "./progress.ts";
 
 const allScheduled = "AllJobsAreScheduled";
 

@@ -1,4 +1,4 @@
-import { ExpressionError } from "../expressions/error.ts";
+import { ExpressionError } from "../../schema/expression.ts";
 import type { Distribution } from "./schema.ts";
 
 function weight({ name, histogram }: Distribution, x: number, jobs: number): number {

@@ -1,9 +1,10 @@
-import type { Reader } from "../expressions/reader.ts";
+import type { CronSchedule } from "../../repeat/cron.ts";
+import { parseCron } from "../../repeat/cron.ts";
+import type { Reader } from "../../schema/expression.ts";
 import type { Trigger } from "../triggers/compile.ts";
 import { compileTrigger } from "../triggers/compile.ts";
-import type { CronSchedule } from "./cron.ts";
-import { parseCron } from "./cron.ts";
-import type { ConditionSpec, Schedule } from "./schema.ts";
+import type { ConditionSpec } from "../triggers/schema.ts";
+import type { Schedule } from "./schema.ts";
 
 /** When the jobs of a Call, a Cluster or a Cascade may start. `until` is the spec's `suspendWhen`. */
 export interface Pacing {

@@ -1,34 +1,10 @@
 import * as z from "zod";
+import { cronLine } from "../../repeat/api.ts";
 import { duration } from "../../schema/duration.ts";
-import { flag, int32, int64 } from "../../schema/fields.ts";
+import { flag, int64 } from "../../schema/fields.ts";
 import type { Rule } from "../../schema/rules.ts";
 import { isOn, isSet, withRules } from "../../schema/rules.ts";
-
-function expression(description: string): z.ZodOptional<z.ZodNullable<z.ZodString>> {
-  return z.string().max(4096).nullish().describe(description);
-}
-
-export const condition = withRules(
-  z.strictObject({
-    state: expression("An expression over the object's own jobs, such as `{{.NumSuccessfulJobs}} >= 3`."),
-    metrics: expression(
-      "A Grafana alert, in Frisbee's syntax. It holds while annotations say that it fires.",
-    ),
-    promql: expression("A query of the operator's Prometheus. It holds while it returns any series."),
-  }),
-  [
-    {
-      field: "promql",
-      message: "promql cannot be combined with state or metrics",
-      cel: `!${isSet("self", "promql")} || !(${isSet("self", "state")} || ${isSet("self", "metrics")})`,
-      holds: ({ promql, state, metrics }) => !promql || !(state || metrics),
-    },
-  ],
-);
-
-export type ConditionSpec = z.output<typeof condition>;
-
-const cron = z.string().max(256);
+import { condition } from "../triggers/schema.ts";
 
 export const distribution = z.strictObject({
   name: z
@@ -56,7 +32,7 @@ const policies = [isOn("self", "sequential"), "has(self.cron)", "has(self.timeli
 
 const scheduleFields = z.strictObject({
   sequential: flag("One job at a time."),
-  cron: cron
+  cron: cronLine
     .optional()
     .describe("One job for each tick: five fields, `@daily` and the like, or `@every 90s`."),
   timeline: timeline.optional().describe("Each job at its own point in time."),
@@ -95,15 +71,3 @@ export const schedule = withRules(scheduleFields, [
     holds: ({ timeline }) => timeline?.distribution.name !== "default",
   },
 ]);
-
-export const repeat = z.strictObject({
-  cron: cron.describe("When a run starts, in the syntax of `schedule.cron`."),
-  overlap: z
-    .enum(["Forbid", "Allow", "Replace"])
-    .default("Forbid")
-    .describe("When a run is due while the last goes on: wait for it, start anyway, or stop it first."),
-  startingDeadlineSeconds: int64(1).optional().describe("How late a run may start. Any time if unset."),
-  historyLimit: int32(1, 100).default(10).describe("How many ended runs are kept."),
-});
-
-export type Repeat = z.output<typeof repeat>;

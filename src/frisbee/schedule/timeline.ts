@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../kube/objects.ts";
 import { timestamp } from "../../kube/objects.ts";
 import { durationMs } from "../../schema/duration.ts";
+import { ExpressionError } from "../../schema/expression.ts";
 import { FieldError } from "../errors.ts";
-import { ExpressionError } from "../expressions/error.ts";
 import { sharesOf } from "./distribution.ts";
 import type { Timeline } from "./schema.ts";
 

@@ -1,10 +1,10 @@
+import type { Reader } from "../../schema/expression.ts";
 import type { Problem } from "../../schema/rules.ts";
 import { fieldName } from "../../schema/rules.ts";
 import { checkMetrics } from "../expressions/metrics.ts";
-import type { Reader } from "../expressions/reader.ts";
 import type { StateExpression } from "../expressions/state.ts";
 import { compileState } from "../expressions/state.ts";
-import type { ConditionSpec } from "../schedule/schema.ts";
+import type { ConditionSpec } from "./schema.ts";
 
 /** A compiled `schedule.event`, `suspendWhen` or `assert`, with the name of its field for messages. */
 export type Trigger = { field: string } & (

@@ -1,8 +1,8 @@
 import type { Setup } from "../../controller/reconciler.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import { keyOf } from "../../kube/objects.ts";
+import { ExpressionError } from "../../schema/expression.ts";
 import { FieldError } from "../errors.ts";
-import { ExpressionError } from "../expressions/error.ts";
 import type { Jobs } from "../expressions/functions.ts";
 import { readAlert } from "../expressions/metrics.ts";
 import type { StateExpression } from "../expressions/state.ts";

@@ -1,7 +1,7 @@
-import { compilePattern } from "../../frisbee/expressions/pattern.ts";
-import { readerInto } from "../../frisbee/expressions/reader.ts";
-import { parseCron } from "../../frisbee/schedule/cron.ts";
-import type { Recurrence } from "../../frisbee/schedule/recurrence.ts";
+import { parseCron } from "../../repeat/cron.ts";
+import type { Recurrence } from "../../repeat/recurrence.ts";
+import { readerInto } from "../../schema/expression.ts";
+import { compilePattern } from "../../schema/pattern.ts";
 import type { Problem } from "../../schema/rules.ts";
 import { paths } from "./names.ts";
 import type { BatchSpec } from "./spec.ts";

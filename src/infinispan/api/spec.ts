@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { repeat } from "../../frisbee/schedule/schema.ts";
 import { volumes } from "../../minicluster/api/volume.ts";
+import { repeat } from "../../repeat/api.ts";
 import { emptyOr, flag, int32, matching, nameOf, quantityValue } from "../../schema/fields.ts";
 import { exactlyOne, immutable, isOn, isSet, type Rule, withRules } from "../../schema/rules.ts";
 

@@ -1,13 +1,12 @@
+import { parseCron } from "../../../repeat/cron.ts";
+import type { Recurrence } from "../../../repeat/recurrence.ts";
 import { durationMs } from "../../../schema/duration.ts";
+import type { Reader } from "../../../schema/expression.ts";
+import { ExpressionError, readerInto } from "../../../schema/expression.ts";
+import { compilePattern, type Pattern } from "../../../schema/pattern.ts";
 import type { Problem } from "../../../schema/rules.ts";
-import { ExpressionError } from "../../expressions/error.ts";
-import { compilePattern, type Pattern } from "../../expressions/pattern.ts";
-import type { Reader } from "../../expressions/reader.ts";
-import { readerInto } from "../../expressions/reader.ts";
-import { parseCron } from "../../schedule/cron.ts";
 import type { Pacing } from "../../schedule/pacing.ts";
 import { compilePacing } from "../../schedule/pacing.ts";
-import type { Recurrence } from "../../schedule/recurrence.ts";
 import { timelineOffsets } from "../../schedule/timeline.ts";
 import type { CallSpec } from "./spec.ts";
 import { type Entry, parseEntry, selectorText } from "./target-syntax.ts";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { repeat } from "../../../repeat/api.ts";
 import { duration } from "../../../schema/duration.ts";
 import {
   dnsLabel,
@@ -12,7 +13,8 @@ import {
   shellName,
 } from "../../../schema/fields.ts";
 import { exactlyOne, immutable, isOn, type Rule, withRules } from "../../../schema/rules.ts";
-import { condition, repeat, schedule } from "../../schedule/schema.ts";
+import { schedule } from "../../schedule/schema.ts";
+import { condition } from "../../triggers/schema.ts";
 import { maximumJobs } from "./names.ts";
 
 const selector = z.strictObject({

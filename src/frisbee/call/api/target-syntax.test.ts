@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { forAll, textOf, unlessRefused } from "../../../../test/support/properties.ts";
-import { ExpressionError } from "../../expressions/error.ts";
+import { ExpressionError } from "../../../schema/expression.ts";
 import { parseEntry, selectorText } from "./target-syntax.ts";
 
 it("an entry of services is refused, or can be written back from what was read", () => {

@@ -1,5 +1,5 @@
+import { ExpressionError, quoted } from "../../../schema/expression.ts";
 import { objectName } from "../../../schema/fields.ts";
-import { ExpressionError, quoted } from "../../expressions/error.ts";
 import type { LabelSelector } from "./spec.ts";
 
 /** An entry of `services`: a name, or a macro over the Services that a Cluster created. */

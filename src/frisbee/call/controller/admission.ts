@@ -1,6 +1,6 @@
 import { timestamp } from "../../../kube/objects.ts";
 import { admissionBindings, admissionPolicies } from "../../../kube/resources.ts";
-import { checkPolicyApplied, wasInForce } from "../../admitted.ts";
+import { checkPolicyApplied, wasInForce } from "../../lookup/admitted.ts";
 import { calls } from "../api/call.ts";
 import { admittedAnnotation, execPolicyName } from "../api/names.ts";
 import { execFields } from "../api/spec.ts";

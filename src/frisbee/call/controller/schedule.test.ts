@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { timestamp } from "../../../kube/objects.ts";
-import { parseCron } from "../../schedule/cron.ts";
-import { pace } from "../../schedule/pace.ts";
-import { decideRun } from "../../schedule/recurrence.ts";
+import { parseCron } from "../../../repeat/cron.ts";
+import { decideRun } from "../../../repeat/recurrence.ts";
+import { pace } from "../../jobs/pace.ts";
 import { timelineOffsets } from "../../schedule/timeline.ts";
 import { compileCall } from "../api/compile.ts";
 

@@ -3,13 +3,13 @@ import type { KubeObject } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
 import type { CustomResource } from "../../../schema/custom-resource.ts";
 import { columns } from "../../../schema/custom-resource.ts";
+import { readerInto } from "../../../schema/expression.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import { withRules } from "../../../schema/rules.ts";
-import { readerInto } from "../../expressions/reader.ts";
-import type { StoredGroup } from "../../group/api.ts";
-import { compileGroup, groupEditRules, groupFields, groupStatus } from "../../group/api.ts";
+import type { StoredGroup } from "../../group/api/group.ts";
+import { compileGroup, groupEditRules, groupFields, groupStatus } from "../../group/api/group.ts";
+import { renderingOfJob } from "../../group/api/templates.ts";
 import { apiVersion } from "../../names.ts";
-import { renderingOfJob } from "../../template/api/group.ts";
 import { renderChaos } from "../../template/api/render.ts";
 
 const fields = z.strictObject(groupFields);

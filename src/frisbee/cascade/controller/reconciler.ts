@@ -1,11 +1,11 @@
 import type { CreateReconciler, Setup } from "../../../controller/reconciler.ts";
 import { chaosObjects } from "../../chaos/api/chaos.ts";
-import { checkFaultsAllowed } from "../../chaos/api/policy.ts";
-import type { GroupStatus, StoredGroup } from "../../group/api.ts";
+import type { GroupStatus, StoredGroup } from "../../group/api/group.ts";
+import { prepareGroup } from "../../group/prepare.ts";
 import { createGroupReconciler } from "../../group/reconciler.ts";
 import { queueIfSmall } from "../../jobs/progress.ts";
+import { checkFaultsAllowed } from "../../lookup/faults.ts";
 import { finalizers } from "../../names.ts";
-import { prepareGroup } from "../../template/api/group.ts";
 import { instancesOf } from "../../templated.ts";
 import type { CascadeSpec } from "../api/cascade.ts";
 import { cascadeProblems, cascadeSpec, cascades, chaosOfJob } from "../api/cascade.ts";

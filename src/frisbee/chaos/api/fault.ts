@@ -5,12 +5,11 @@ import type { KubeObject } from "../../../kube/objects.ts";
 import type { Resource } from "../../../kube/resources.ts";
 import { resource } from "../../../kube/resources.ts";
 import { sizeChecker } from "../../../manifests/size.ts";
+import { ExpressionError, quoted, readerInto } from "../../../schema/expression.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import { problemsOf } from "../../../schema/rules.ts";
 import { selectorText } from "../../call/api/target-syntax.ts";
-import { ExpressionError, quoted } from "../../expressions/error.ts";
-import { readerInto } from "../../expressions/reader.ts";
 
 /** The Chaos Mesh object in a Chaos's `raw`. */
 

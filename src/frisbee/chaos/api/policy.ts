@@ -1,14 +1,9 @@
-import type { Setup } from "../../../controller/reconciler.ts";
-import { discover } from "../../../kube/discovery.ts";
-import type { KubeObject } from "../../../kube/objects.ts";
 import { allow } from "../../../kube/rbac.ts";
 import type { Resource } from "../../../kube/resources.ts";
 import { definitions, pods } from "../../../kube/resources.ts";
 import type { AdmissionPolicy, PolicyScope } from "../../../schema/admission.ts";
 import { needsRight, policySpec } from "../../../schema/admission.ts";
-import { checkPolicyApplied, wasInForce } from "../../admitted.ts";
-import { FieldError, TerminalError } from "../../errors.ts";
-import { chaosMeshResources, chaosMeshVersion } from "./fault.ts";
+import { chaosMeshResources } from "./fault.ts";
 
 /** The policies that keep a fault's author from gaining the operator's rights to kill pods and to use Chaos Mesh. */
 
@@ -21,7 +16,7 @@ export const faultRights = [
   ...chaosMeshResources.map((each) => allow(each, ["create"])),
 ];
 
-function policyNames({ kind }: Resource): [faults: string, chaosMesh: string] {
+export function policyNames({ kind }: Resource): [faults: string, chaosMesh: string] {
   return [`muster-${kind.toLowerCase()}-faults`, `muster-${kind.toLowerCase()}-chaos-mesh`];
 }
 
@@ -50,26 +45,4 @@ export function faultPolicies(kind: Resource, scope: PolicyScope = { applies: "t
       binding: { paramRef: { name: chaosMeshCrd, parameterNotFoundAction: "Allow" } },
     },
   ];
-}
-
-/** Throws unless an object's faults can be injected, and its author's right to inject them was checked. */
-export async function checkFaultsAllowed(
-  setup: Setup,
-  kind: Resource,
-  object: KubeObject,
-  { field, needsChaosMesh }: { field: string; needsChaosMesh: boolean },
-): Promise<void> {
-  const [faults, chaosMesh] = policyNames(kind);
-  await checkPolicyApplied(setup, kind, object, { field, policy: faults, right: "delete pods" });
-  if (!needsChaosMesh) return;
-  if (!(await discover(setup.client, chaosMeshVersion, "PodChaos")))
-    throw new TerminalError("every fault but pod-kill needs Chaos Mesh, which is not installed");
-  if (!setup.options.actsForOthers) return;
-  await checkPolicyApplied(setup, kind, object, { field, policy: chaosMesh, right: "use Chaos Mesh" });
-  const crd = await setup.client.get(definitions, { name: chaosMeshCrd }, { metadataOnly: true });
-  if (!wasInForce(crd, object))
-    throw new FieldError(
-      field,
-      `Chaos Mesh is newer than this ${kind.kind}, so its author's right to use it was not checked; create the ${kind.kind} again`,
-    );
 }

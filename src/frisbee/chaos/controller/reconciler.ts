@@ -4,14 +4,20 @@ import type { Renderer } from "../../../kind.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { checkNotBegunByFrisbee } from "../../children.ts";
+import {
+  blockedPhase,
+  conclusiveStatus,
+  explainError,
+  phaseEvents,
+  refuseProblems,
+} from "../../jobs/outcome.ts";
 import type { Phase } from "../../lifecycle.ts";
 import { isFinal } from "../../lifecycle.ts";
+import { checkFaultsAllowed } from "../../lookup/faults.ts";
 import { finalizers } from "../../names.ts";
-import { blockedPhase, conclusiveStatus, explainError, phaseEvents, refuseProblems } from "../../outcome.ts";
 import type { ChaosSpec, StoredChaos } from "../api/chaos.ts";
 import { chaosObjects, type chaosReasons, chaosSpec } from "../api/chaos.ts";
 import { chaosMeshResource, isPodKill, parseFault } from "../api/fault.ts";
-import { checkFaultsAllowed } from "../api/policy.ts";
 import { handOver, meshObjectOf } from "./chaos-mesh.ts";
 import type { ChaosPass, Observed } from "./context.ts";
 import { killPods } from "./pod-kill.ts";

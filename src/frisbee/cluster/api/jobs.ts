@@ -1,15 +1,15 @@
 import type { KubeObject, PodSpec } from "../../../kube/objects.ts";
+import { readerInto } from "../../../schema/expression.ts";
 import { quantityValue } from "../../../schema/fields.ts";
 import type { Problem } from "../../../schema/rules.ts";
-import { readerInto } from "../../expressions/reader.ts";
-import type { StoredGroup } from "../../group/api.ts";
-import { compileGroup } from "../../group/api.ts";
+import type { StoredGroup } from "../../group/api/group.ts";
+import { compileGroup } from "../../group/api/group.ts";
+import { renderingOfJob } from "../../group/api/templates.ts";
 import { hostName, jobName, labels } from "../../names.ts";
 import { resolveDefault, sharesOf } from "../../schedule/distribution.ts";
 import { withMainContainer } from "../../service/api/decorators.ts";
 import type { ServiceSpec } from "../../service/api/service.ts";
 import { renderWholeService } from "../../template/api/agents.ts";
-import { renderingOfJob } from "../../template/api/group.ts";
 import { instancesOf } from "../../templated.ts";
 import type { ClusterSpec } from "./cluster.ts";
 

@@ -1,12 +1,12 @@
 import type { CreateReconciler, Setup } from "../../../controller/reconciler.ts";
-import type { GroupStatus, StoredGroup } from "../../group/api.ts";
+import type { GroupStatus, StoredGroup } from "../../group/api/group.ts";
+import { prepareGroup } from "../../group/prepare.ts";
 import { createGroupReconciler } from "../../group/reconciler.ts";
 import { queueIfSmall } from "../../jobs/progress.ts";
 import { finalizers } from "../../names.ts";
 import { sharesOf } from "../../schedule/distribution.ts";
 import type { StoredService } from "../../service/api/service.ts";
 import { frisbeeServices } from "../../service/api/service.ts";
-import { prepareGroup } from "../../template/api/group.ts";
 import { instancesOf } from "../../templated.ts";
 import type { ClusterSpec } from "../api/cluster.ts";
 import { clusterSpec, clusters } from "../api/cluster.ts";

@@ -1,8 +1,8 @@
 import type { KubeObject } from "../../../kube/objects.ts";
 import { durationMs } from "../../../schema/duration.ts";
+import type { Reader } from "../../../schema/expression.ts";
+import { readerInto } from "../../../schema/expression.ts";
 import type { Problem } from "../../../schema/rules.ts";
-import type { Reader } from "../../expressions/reader.ts";
-import { readerInto } from "../../expressions/reader.ts";
 import { jobName } from "../../names.ts";
 import type { Findings } from "../../template/api/check.ts";
 import { checkUse, noFindings } from "../../template/api/check.ts";

@@ -1,8 +1,8 @@
 import { parse as parseYaml } from "yaml";
 import type * as z from "zod";
+import { ExpressionError } from "../../../schema/expression.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import { type Problem, problemsOf } from "../../../schema/rules.ts";
-import { ExpressionError } from "../../expressions/error.ts";
 import type { Action, Variable } from "./spec.ts";
 import { bodyField } from "./spec.ts";
 

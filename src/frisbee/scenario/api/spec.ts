@@ -8,8 +8,8 @@ import { embedded } from "../../../schema/structural.ts";
 import { callSpec } from "../../call/api/spec.ts";
 import { cascadeSpec } from "../../cascade/api/cascade.ts";
 import { clusterSpec } from "../../cluster/api/cluster.ts";
-import { condition } from "../../schedule/schema.ts";
 import { anyValue, templateUse, testData } from "../../templated.ts";
+import { condition } from "../../triggers/schema.ts";
 
 const maximumActions = 200;
 export const maximumPoints = 1_000;

@@ -28,7 +28,7 @@ import { frisbeeState } from "../../children.ts";
 import type { ClusterSpec } from "../../cluster/api/cluster.ts";
 import { clusterSpec, clusters } from "../../cluster/api/cluster.ts";
 import { clusterProblems } from "../../cluster/api/jobs.ts";
-import type { StoredGroup } from "../../group/api.ts";
+import type { StoredGroup } from "../../group/api/group.ts";
 import type { Phase } from "../../lifecycle.ts";
 import { labels } from "../../names.ts";
 import { withMainContainer } from "../../service/api/decorators.ts";

@@ -1,7 +1,7 @@
 import type { View } from "../../../terminal/view.ts";
 import { isActive } from "../../children.ts";
+import { exitCodeOf } from "../../jobs/outcome.ts";
 import { labels } from "../../names.ts";
-import { exitCodeOf } from "../../outcome.ts";
 import { childName } from "../api/children.ts";
 import { describePoint } from "../api/matrix.ts";
 import type { StoredScenario } from "../api/status.ts";

@@ -1,6 +1,5 @@
+import { quoted, readerInto } from "../../../schema/expression.ts";
 import { timeAfter } from "../../errors.ts";
-import { quoted } from "../../expressions/error.ts";
-import { readerInto } from "../../expressions/reader.ts";
 import { noJobs } from "../../expressions/state.ts";
 import type { PhaseAndReason } from "../../jobs/phase.ts";
 import { failed } from "../../jobs/phase.ts";

@@ -1,11 +1,11 @@
 import { claims } from "../../../kube/resources.ts";
-import { checkPolicyApplied } from "../../admitted.ts";
-import { checkFaultsAllowed } from "../../chaos/api/policy.ts";
 import { FieldError, TerminalError } from "../../errors.ts";
-import { refuseProblems, withSkipped } from "../../outcome.ts";
+import { refuseProblems, withSkipped } from "../../jobs/outcome.ts";
+import { checkPolicyApplied } from "../../lookup/admitted.ts";
+import { checkFaultsAllowed } from "../../lookup/faults.ts";
+import { readTemplates, requireUsable } from "../../lookup/templates.ts";
 import { ingressHost } from "../../service/api/decorators.ts";
 import type { Findings } from "../../template/api/check.ts";
-import { readTemplates, requireUsable } from "../../template/api/read.ts";
 import type { Templates } from "../../template/api/render.ts";
 import { checkTemplateOf, scenarioProblems } from "../api/check.ts";
 import { isGuarded, stepsPolicyName } from "../api/policy.ts";

@@ -4,7 +4,7 @@ import { headWithin } from "../../../kube/stored-size.ts";
 import { shortName } from "../../../schema/short-name.ts";
 import { endRecord, inBatches, isActive, messageBudget } from "../../children.ts";
 import { TerminalError, toWaitError, WaitError } from "../../errors.ts";
-import { expandMacros } from "../../template/api/read.ts";
+import { expandMacros } from "../../lookup/templates.ts";
 import { TemplateError } from "../../template/api/render.ts";
 import type { TemplateUse } from "../../templated.ts";
 import { attemptOf, childName, childOf } from "../api/children.ts";

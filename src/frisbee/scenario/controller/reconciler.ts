@@ -5,10 +5,16 @@ import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { checkNotBegunByFrisbee, isActive } from "../../children.ts";
+import {
+  blockedPhase,
+  conclusiveStatus,
+  explainError,
+  phaseEvents,
+  specAndPause,
+} from "../../jobs/outcome.ts";
 import { statusOf } from "../../jobs/status.ts";
 import { isFinal } from "../../lifecycle.ts";
 import { finalizers, labels } from "../../names.ts";
-import { blockedPhase, conclusiveStatus, explainError, phaseEvents, specAndPause } from "../../outcome.ts";
 import { watchChildren } from "../../watch-children.ts";
 import { childCount } from "../api/check.ts";
 import { attemptOf } from "../api/children.ts";

@@ -3,9 +3,9 @@ import type { Problem } from "../../../schema/rules.ts";
 import { withTestData } from "../../service/api/decorators.ts";
 import type { ServiceSpec } from "../../service/api/service.ts";
 import type { TestData } from "../../templated.ts";
-import type { TemplateProblem } from "./check.ts";
-import type { RenderContext, Rendering, Templates } from "./render.ts";
+import type { Rendering, TemplateProblem, Templates } from "./render.ts";
 import { renderService, TemplateError } from "./render.ts";
+import type { RenderContext } from "./template.ts";
 
 /** An agent is a Template of one container, which a Service adds to its pod by naming it in `decorators.telemetry`. */
 

@@ -1,5 +1,5 @@
 import { labels } from "../../names.ts";
-import type { RenderContext } from "./render.ts";
+import type { RenderContext } from "./template.ts";
 
 /** The fault Templates that need no installing. A Template of the same name in the namespace takes the place of one. */
 

@@ -4,17 +4,12 @@ import type { Problem } from "../../../schema/rules.ts";
 import { isOneShot, isPodKill } from "../../chaos/api/fault.ts";
 import type { TemplateUse } from "../../templated.ts";
 import { agentProblems, renderWholeService } from "./agents.ts";
-import type { Rendering, Templates } from "./render.ts";
+import type { Rendering, TemplateProblem, Templates } from "./render.ts";
 import { contextOf, renderChaos, renderService, TemplateError } from "./render.ts";
 import type { TemplateSpec } from "./template.ts";
 import { templates } from "./template.ts";
 
 /** Checks the uses of Templates before anything starts, by rendering each. */
-
-export interface TemplateProblem extends Problem {
-  /** Set if the cause is a Template that was not found. */
-  isMissing?: boolean;
-}
 
 /** What checking some uses of Templates found. */
 export interface Findings {

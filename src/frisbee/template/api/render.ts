@@ -1,11 +1,11 @@
 import { isLongInteger } from "../../../kube/json.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
+import { ExpressionError } from "../../../schema/expression.ts";
 import { describeProblems } from "../../../schema/parse-spec.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import { problemsOf } from "../../../schema/rules.ts";
 import type { Fault } from "../../chaos/api/fault.ts";
 import { chaosMeshVersion, parseFault } from "../../chaos/api/fault.ts";
-import { ExpressionError } from "../../expressions/error.ts";
 import type { TemplateValue } from "../../expressions/functions.ts";
 import { parseTemplate } from "../../expressions/template.ts";
 import { labels } from "../../names.ts";
@@ -14,18 +14,10 @@ import type { ServiceSpec } from "../../service/api/service.ts";
 import { serviceSpec } from "../../service/api/service.ts";
 import type { Inputs } from "../../templated.ts";
 import { builtIns } from "./built-in.ts";
-import type { TemplateSpec } from "./template.ts";
+import type { RenderContext, TemplateSpec } from "./template.ts";
 
 /** The specs of Templates by name. They are not trusted until they have been parsed. */
 export type Templates = Record<string, unknown>;
-
-/** The values of `.inputs.namespace` and `.inputs.scenario`. */
-export interface RenderContext {
-  namespace: string;
-  scenario: string;
-  /** Set where the namespace is only a guess, as for a manifest that names none. */
-  isNamespaceUnknown?: boolean;
-}
 
 /** A Template cannot be used as it was asked for. `parameter` is set if one input is the cause. */
 export class TemplateError extends Error {
@@ -35,6 +27,11 @@ export class TemplateError extends Error {
   ) {
     super(message);
   }
+}
+
+export interface TemplateProblem extends Problem {
+  /** Set if the cause is a Template that was not found. */
+  isMissing?: boolean;
 }
 
 const maximumRenderedLength = 256 * 1024;

@@ -64,3 +64,11 @@ export const templateApi: CustomResource = {
   }),
   columns: [columns.age],
 };
+
+/** The values of `.inputs.namespace` and `.inputs.scenario`. */
+export interface RenderContext {
+  namespace: string;
+  scenario: string;
+  /** Set where the namespace is only a guess, as for a manifest that names none. */
+  isNamespaceUnknown?: boolean;
+}

@@ -1,6 +1,6 @@
 import { oneLine } from "../../../../controller/pods.ts";
-import { quoted } from "../../../expressions/error.ts";
-import type { Groups } from "../../../expressions/pattern.ts";
+import { quoted } from "../../../../schema/expression.ts";
+import type { Groups } from "../../../../schema/pattern.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { JobReason } from "../../api/status.ts";
 import type { CommandResult } from "./command.ts";

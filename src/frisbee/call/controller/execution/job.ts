@@ -1,7 +1,7 @@
 import { recordEvent } from "../../../../controller/events.ts";
 import { backoffMs, pause } from "../../../../kube/backoff.ts";
 import { hasStatus, messageOf } from "../../../../kube/errors.ts";
-import type { Groups } from "../../../expressions/pattern.ts";
+import type { Groups } from "../../../../schema/pattern.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
 import type { Pass } from "../context.ts";
 import { type CommandResult, groupEnded, notStarted } from "./command.ts";

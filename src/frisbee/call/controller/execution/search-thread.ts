@@ -1,5 +1,5 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { compilePattern, findGroups } from "../../../expressions/pattern.ts";
+import { compilePattern, findGroups } from "../../../../schema/pattern.ts";
 
 const { source, text, isCut } = workerData as { source: string; text: string; isCut: boolean };
 

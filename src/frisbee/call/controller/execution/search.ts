@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import type { Groups } from "../../../expressions/pattern.ts";
-import { findGroups, type Pattern, searchCost } from "../../../expressions/pattern.ts";
+import type { Groups } from "../../../../schema/pattern.ts";
+import { findGroups, type Pattern, searchCost } from "../../../../schema/pattern.ts";
 
 const maxInlineCost = 1_000_000;
 export const searchSeconds = 30;

@@ -1,7 +1,7 @@
 import { messageOf } from "../../../../kube/errors.ts";
 import type { KubeObject } from "../../../../kube/objects.ts";
+import type { Groups } from "../../../../schema/pattern.ts";
 import { WaitError } from "../../../errors.ts";
-import type { Groups } from "../../../expressions/pattern.ts";
 import type { Callable } from "../../../lifecycle.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { VirtualObject } from "../../api/virtual-object.ts";

@@ -1,21 +1,20 @@
-import { awaitAll } from "../../../controller/await-all.ts";
-import { controllerOf, isOwnedBy } from "../../../controller/ownership.ts";
-import type { Client } from "../../../kube/client.ts";
-import type { KubeObject } from "../../../kube/objects.ts";
-import { byName } from "../../../kube/objects.ts";
-import { storedSizeOf } from "../../../kube/stored-size.ts";
-import { objectName } from "../../../schema/fields.ts";
-import { describeProblems } from "../../../schema/parse-spec.ts";
-import { FieldError, TerminalError, WaitError } from "../../errors.ts";
-import { labels } from "../../names.ts";
-import { refuseProblems } from "../../outcome.ts";
-import { scenarios } from "../../scenario/api/status.ts";
-import { frisbeeServices } from "../../service/api/service.ts";
-import type { Inputs } from "../../templated.ts";
-import type { TemplateProblem } from "./check.ts";
-import type { Templates } from "./render.ts";
-import type { TemplateSpec } from "./template.ts";
-import { templates } from "./template.ts";
+import { awaitAll } from "../../controller/await-all.ts";
+import { controllerOf, isOwnedBy } from "../../controller/ownership.ts";
+import type { Client } from "../../kube/client.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import { byName } from "../../kube/objects.ts";
+import { storedSizeOf } from "../../kube/stored-size.ts";
+import { objectName } from "../../schema/fields.ts";
+import { describeProblems } from "../../schema/parse-spec.ts";
+import { FieldError, TerminalError, WaitError } from "../errors.ts";
+import { refuseProblems } from "../jobs/outcome.ts";
+import { labels } from "../names.ts";
+import { scenarios } from "../scenario/api/status.ts";
+import { frisbeeServices } from "../service/api/service.ts";
+import type { TemplateProblem, Templates } from "../template/api/render.ts";
+import type { TemplateSpec } from "../template/api/template.ts";
+import { templates } from "../template/api/template.ts";
+import type { Inputs } from "../templated.ts";
 
 /** How controllers get Templates and the values of macros from the cluster. */
 

@@ -1,5 +1,5 @@
+import type { Repeat } from "./api.ts";
 import { type CronSchedule, latestTick } from "./cron.ts";
-import type { Repeat } from "./schema.ts";
 
 /** A `repeat` spec with its cron line parsed. */
 export interface Recurrence extends Repeat {

@@ -1,9 +1,9 @@
-import type { Setup } from "../controller/reconciler.ts";
-import type { KubeObject } from "../kube/objects.ts";
-import type { Resource } from "../kube/resources.ts";
-import { admissionBindings, admissionPolicies } from "../kube/resources.ts";
-import { policyDelayMs } from "../schema/admission.ts";
-import { FieldError } from "./errors.ts";
+import type { Setup } from "../../controller/reconciler.ts";
+import type { KubeObject } from "../../kube/objects.ts";
+import type { Resource } from "../../kube/resources.ts";
+import { admissionBindings, admissionPolicies } from "../../kube/resources.ts";
+import { policyDelayMs } from "../../schema/admission.ts";
+import { FieldError } from "../errors.ts";
 
 /** Something in a spec that lends the operator's rights, and the policy that checks its author's own. */
 export interface Guarded {

@@ -1,17 +1,17 @@
-import { BlockedError, describeRefusal, isRefusal } from "../controller/blocked.ts";
-import { setConditions } from "../controller/conditions.ts";
-import type { NewEvent } from "../controller/events.ts";
-import type { Managed, Result } from "../controller/reconciler.ts";
-import type { ParsedSpec } from "../controller/spec.ts";
-import { specToFollow, specToStart } from "../controller/spec.ts";
-import { describeProblems } from "../schema/parse-spec.ts";
-import type { Problem } from "../schema/rules.ts";
-import { FieldError, TerminalError, timeAfter, WaitError } from "./errors.ts";
-import type { PhaseAndReason } from "./jobs/phase.ts";
-import { failed } from "./jobs/phase.ts";
-import type { Lifecycle } from "./jobs/progress.ts";
-import { statusOf } from "./jobs/status.ts";
-import { invalidSpecCondition } from "./names.ts";
+import { BlockedError, describeRefusal, isRefusal } from "../../controller/blocked.ts";
+import { setConditions } from "../../controller/conditions.ts";
+import type { NewEvent } from "../../controller/events.ts";
+import type { Managed, Result } from "../../controller/reconciler.ts";
+import type { ParsedSpec } from "../../controller/spec.ts";
+import { specToFollow, specToStart } from "../../controller/spec.ts";
+import { describeProblems } from "../../schema/parse-spec.ts";
+import type { Problem } from "../../schema/rules.ts";
+import { FieldError, TerminalError, timeAfter, WaitError } from "../errors.ts";
+import type { Lifecycle } from "../lifecycle.ts";
+import { invalidSpecCondition } from "../names.ts";
+import type { PhaseAndReason } from "./phase.ts";
+import { failed } from "./phase.ts";
+import { statusOf } from "./status.ts";
 
 /** How the errors that end or delay a pass become the status of a Scenario, a Cluster, a Cascade or a Chaos. */
 

@@ -1,8 +1,8 @@
 import { timestamp } from "../../kube/objects.ts";
+import type { CronSchedule } from "../../repeat/cron.ts";
 import { FieldError } from "../errors.ts";
-import type { Progress } from "../jobs/progress.ts";
-import type { CronSchedule } from "./cron.ts";
-import type { Pacing } from "./pacing.ts";
+import type { Pacing } from "../schedule/pacing.ts";
+import type { Progress } from "./progress.ts";
 
 export interface SchedulingState extends Pick<Progress, "lastScheduleTime" | "expectedTimeline"> {
   createdAt: number;

@@ -1,5 +1,5 @@
 import { RE2JS, RE2JSException } from "re2js";
-import { ExpressionError } from "./error.ts";
+import { ExpressionError } from "./expression.ts";
 
 export type Pattern = RE2JS;
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { forAll, textOf, unlessRefused } from "../../../test/support/properties.ts";
-import { ExpressionError } from "../expressions/error.ts";
+import { forAll, textOf, unlessRefused } from "../../test/support/properties.ts";
+import { ExpressionError } from "../schema/expression.ts";
 import { latestTick, parseCron } from "./cron.ts";
 
 const minute = 60_000;

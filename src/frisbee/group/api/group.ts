@@ -1,24 +1,21 @@
 import * as z from "zod";
-import type { KubeObject } from "../../kube/objects.ts";
-import type { PolicyRule } from "../../kube/rbac.ts";
-import { allow, manageVerbs } from "../../kube/rbac.ts";
-import type { Resource } from "../../kube/resources.ts";
-import { events } from "../../kube/resources.ts";
-import { flag } from "../../schema/fields.ts";
-import type { Validation } from "../../schema/rules.ts";
-import { immutable } from "../../schema/rules.ts";
-import { conditions, observedGeneration, time } from "../../schema/status-fields.ts";
-import { childRecord } from "../children.ts";
-import type { Reader } from "../expressions/reader.ts";
-import { scheduleStatus } from "../jobs/progress.ts";
-import { lifecycle } from "../lifecycle.ts";
-import { resolveDefault } from "../schedule/distribution.ts";
-import type { Pacing } from "../schedule/pacing.ts";
-import { compilePacing } from "../schedule/pacing.ts";
-import type { Distribution, Timeline } from "../schedule/schema.ts";
-import { condition, groupSchedule } from "../schedule/schema.ts";
-import { timelineOffsets } from "../schedule/timeline.ts";
-import { instancesOf, keptTemplates, parameters, templateUse } from "../templated.ts";
+import type { KubeObject } from "../../../kube/objects.ts";
+import type { Reader } from "../../../schema/expression.ts";
+import { flag } from "../../../schema/fields.ts";
+import type { Validation } from "../../../schema/rules.ts";
+import { immutable } from "../../../schema/rules.ts";
+import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
+import { childRecord } from "../../children.ts";
+import { scheduleStatus } from "../../jobs/progress.ts";
+import { lifecycle } from "../../lifecycle.ts";
+import { resolveDefault } from "../../schedule/distribution.ts";
+import type { Pacing } from "../../schedule/pacing.ts";
+import { compilePacing } from "../../schedule/pacing.ts";
+import type { Distribution, Timeline } from "../../schedule/schema.ts";
+import { groupSchedule } from "../../schedule/schema.ts";
+import { timelineOffsets } from "../../schedule/timeline.ts";
+import { instancesOf, keptTemplates, parameters, templateUse } from "../../templated.ts";
+import { condition } from "../../triggers/schema.ts";
 
 /** What Clusters and Cascades share. Both are groups: they make a series of jobs from one Template. */
 
@@ -92,14 +89,4 @@ export function compileGroup(spec: GroupSpec, read: Reader): Pacing {
     timelineOffsets(timelineOf(spec)!, instancesOf(spec)),
   );
   return compilePacing(spec, read);
-}
-
-/** The rights that the controller of a Cluster or a Cascade needs on its own kind, and on that of its jobs. */
-export function groupRights(own: Resource, jobs: Resource): PolicyRule[] {
-  return [
-    allow(own, ["list", "watch", "patch"]),
-    allow(own, ["patch"], "/status"),
-    allow(jobs, [...manageVerbs, "delete"]),
-    allow(events, ["create"]),
-  ];
 }

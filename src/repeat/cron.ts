@@ -1,6 +1,6 @@
 import { Cron } from "croner";
-import { durationForm, durationMs } from "../../schema/duration.ts";
-import { ExpressionError, quoted } from "../expressions/error.ts";
+import { durationForm, durationMs } from "../schema/duration.ts";
+import { ExpressionError, quoted } from "../schema/expression.ts";
 
 /**
  * A cron schedule: it returns the first scheduled time, or tick, after `after`. `@every` counts from

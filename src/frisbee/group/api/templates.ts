@@ -1,22 +1,13 @@
 import type { Child } from "../../../controller/children.ts";
-import type { Setup } from "../../../controller/reconciler.ts";
-import type { KubeObject } from "../../../kube/objects.ts";
-import { allow } from "../../../kube/rbac.ts";
 import type { Resource } from "../../../kube/resources.ts";
 import type { Neighbour } from "../../../manifests/checker.ts";
 import { jobMetadata } from "../../children.ts";
-import type { GroupStatus, StoredGroup } from "../../group/api.ts";
-import { withSkipped } from "../../outcome.ts";
-import { scenarios } from "../../scenario/api/status.ts";
-import { frisbeeServices } from "../../service/api/service.ts";
+import { checkUse, sortProblems, templatesAmong, unlessMissing } from "../../template/api/check.ts";
+import type { Rendering } from "../../template/api/render.ts";
+import { contextOf } from "../../template/api/render.ts";
 import type { TemplateUse } from "../../templated.ts";
 import { instancesOf } from "../../templated.ts";
-import type { Findings } from "./check.ts";
-import { checkUse, sortProblems, templatesAmong, unlessMissing } from "./check.ts";
-import { expandMacros, requireUsable, templatesFor } from "./read.ts";
-import type { Rendering } from "./render.ts";
-import { contextOf } from "./render.ts";
-import { templates } from "./template.ts";
+import type { StoredGroup } from "./group.ts";
 
 /** How Clusters and Cascades use their Template. */
 
@@ -24,19 +15,6 @@ import { templates } from "./template.ts";
 export function renderingOfJob(group: StoredGroup, { templateRef }: TemplateUse, index: number): Rendering {
   const { templates = {}, inputs = [] } = group.status ?? {};
   return { templates, name: templateRef, inputs: inputs[index % inputs.length], context: contextOf(group) };
-}
-
-/** Reads and checks what a Cluster or a Cascade makes its jobs from. */
-export async function prepareGroup(
-  { client, now }: Setup,
-  group: KubeObject,
-  use: TemplateUse & { part: "service" | "chaos" },
-): Promise<{ status: GroupStatus; findings: Findings }> {
-  const templates = await templatesFor(client, group, use.templateRef);
-  const inputs = await expandMacros(client, group, use.inputs);
-  const findings = checkUse({ ...use, inputs, path: ["spec"] }, { templates, context: contextOf(group) });
-  requireUsable(group, templates, findings.problems);
-  return { status: withSkipped<GroupStatus>({ templates, inputs }, findings.skipped, now()), findings };
 }
 
 /** The jobs of a Cluster or a Cascade for `muster render`, unless the input lacks its Template. */
@@ -55,13 +33,6 @@ export function renderGroup(
     })),
   );
 }
-
-/** The rights that `prepareGroup` needs. */
-export const templateRights = [
-  allow(templates, ["get"]),
-  allow(scenarios, ["get"]),
-  allow(frisbeeServices, ["list"]),
-];
 
 /** Checks a Cluster's or a Cascade's use of a Template that is in the same input. */
 export function inspectGroup(
