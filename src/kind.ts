@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { Commands } from "./commands.ts";
 import type { Child } from "./controller/children.ts";
 import type { CreateReconciler } from "./controller/reconciler.ts";
 import type { KubeObject } from "./kube/objects.ts";
@@ -28,6 +29,11 @@ export interface Kind {
   isOptional?: boolean;
   /** The names of the other controllers that an object's descendants need. `muster run` runs those too. */
   descendants?(object: KubeObject): string[];
+  /**
+   * Set for a kind of template: the keys under which a spec names one. `run` counts the templates that work names among
+   * that work's inputs.
+   */
+  referenceKeys?: RegExp;
   /** How `validate` and `run` check a manifest. */
   checker: Checker;
   /**
@@ -46,6 +52,8 @@ export interface Kind {
   loadController: (() => Promise<CreateReconciler>) | undefined;
   /** How `run`, `status` and `logs` show it. */
   loadView: (() => Promise<View>) | undefined;
+  /** Its own commands, and its part in those that serve every kind. */
+  commands?: Commands;
   /** How `render` gets its children. It is `undefined` if they depend on what is in the cluster. */
   loadRenderer: (() => Promise<Renderer>) | undefined;
 }

@@ -13,3 +13,6 @@ import { miniCluster } from "./minicluster/index.ts";
 export const kinds: Kind[] = [miniCluster, call, service, batch, scenario, template, cluster, chaos, cascade];
 
 export const checkers = kinds.map(({ checker }) => checker);
+
+/** How `--matrix` makes a sweep. One kind offers this to the commands of the others. */
+export const sweeper = kinds.flatMap(({ commands }) => commands?.sweeper ?? [])[0]!;

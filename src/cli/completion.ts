@@ -1,7 +1,7 @@
 import type { Command, Option } from "commander";
 import { pause } from "../kube/backoff.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { print } from "../terminal/terminal.ts";
-import type { ConnectionFlags } from "./connection.ts";
 
 /** Each script asks `muster __complete` with the words so far, and offers files if that prints nothing. */
 const scripts = {

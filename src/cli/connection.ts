@@ -2,14 +2,8 @@ import { quote } from "shlex";
 import { Client } from "../kube/client.ts";
 import { hostFrom } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { printStderr } from "../terminal/terminal.ts";
-
-export interface ConnectionFlags {
-  kubeconfig?: string;
-  context?: string;
-  namespace?: string;
-  sandbox?: boolean;
-}
 
 export function openSandbox(name = "default"): Sandbox {
   return new Sandbox(hostFrom(process.env, printStderr), name);
@@ -42,4 +36,11 @@ export function connectionWords(
     ...(flags.context ? ["--context", flags.context] : []),
   ];
   return words.map((word) => ` ${quote(word)}`).join("");
+}
+
+/** Boots the sandbox if the flags choose it and it is not up. */
+export async function bootIfAsked({ sandbox }: ConnectionFlags): Promise<void> {
+  if (!sandbox || openSandbox().status()) return;
+  await openSandbox().up();
+  printStderr("The sandbox is up, until `muster sandbox down`.");
 }

@@ -14,9 +14,10 @@ import { defaults, type Installation } from "../install/settings.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { InputError } from "../terminal/errors.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
 import { print, printable, printStderr } from "../terminal/terminal.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import { connect } from "./connection.ts";
 
 type Flags = ConnectionFlags &
   Omit<Installation, "image" | "namespace" | "resources" | "part"> &

@@ -1,16 +1,14 @@
 import { type Command, Option } from "commander";
+import { lazy } from "../commands.ts";
 import { defaults } from "../install/settings.ts";
-import { lazy } from "./lazy.ts";
+import { output, wholeNumber, withConnectionOptions } from "../terminal/options.ts";
 import {
   clusterDomain,
   controllers,
   listenAddress,
   objectName,
-  output,
   prometheusUrl,
   quantities,
-  wholeNumber,
-  withConnectionOptions,
   withControllerOptions,
   withIngressOptions,
 } from "./options.ts";

@@ -11,7 +11,8 @@ import { defaults } from "../install/settings.ts";
 import type { Kind } from "../kind.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
+import { connect } from "./connection.ts";
 import { type ControllerFlags, runKind, settingsFrom } from "./controllers.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {

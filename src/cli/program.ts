@@ -1,9 +1,10 @@
 import { Argument, Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { lazy } from "../commands.ts";
 import { extraImageNames } from "../sandbox/layout.ts";
-import { lazy } from "./lazy.ts";
+import { output, wholeNumber } from "../terminal/options.ts";
 import { addOperatorCommands } from "./operator-commands.ts";
-import { clusterDomain, imageList, output, wholeNumber } from "./options.ts";
+import { clusterDomain, imageList } from "./options.ts";
 import { addWorkCommands } from "./work-commands.ts";
 
 function addSandboxCommands(program: Command): void {

@@ -1,29 +1,21 @@
+import type { RunFlags } from "../commands.ts";
 import { checkCrds } from "../install/check-crds.ts";
 import { checkers, kinds } from "../kinds.ts";
 import type { Client } from "../kube/client.ts";
 import type { Resource } from "../kube/resources.ts";
 import { type LoadedObject, load } from "../manifests/load.ts";
 import { readSources } from "../manifests/sources.ts";
-import type { Spec } from "../minicluster/api/spec.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
-import { addressOf, hasFinished, type LineFlags, type View } from "../terminal/view.ts";
+import { addressOf, hasFinished } from "../terminal/view.ts";
 import { awaitEarlierPods } from "./await-gone.ts";
-import { type ConnectionFlags, connect, connectionWords, openSandbox } from "./connection.ts";
+import { bootIfAsked, connect, connectionWords } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
 import { deleteWork } from "./delete.ts";
-import { addTransfer, type FileFlags } from "./run/add-transfer.ts";
 import { type Applied, applyAll, type Destination, isWork } from "./run/apply.ts";
 import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
 import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
-
-export interface RunFlags extends ConnectionFlags, ControllerFlags, LineFlags, FileFlags {
-  rm?: boolean;
-  replace?: boolean;
-  detach?: boolean;
-  timeout?: number;
-}
 
 function workloadsIn(applied: Applied[], viewed: KindWithView[]): Workload[] {
   return applied.flatMap(({ kind, object }) =>
@@ -83,22 +75,15 @@ function exitCodeOf({ workloads }: FollowResult): number {
   );
 }
 
-/** Boots the sandbox if the flags choose it and it is not up. */
-export async function bootIfAsked({ sandbox }: ConnectionFlags): Promise<void> {
-  if (!sandbox || openSandbox().status()) return;
-  await openSandbox().up();
-  printStderr("The sandbox is up, until `muster sandbox down`.");
-}
-
 /** Applies objects that have been checked, follows the work among them, and sets the exit code. */
 export async function runObjects(
   objects: LoadedObject[],
-  flags: RunFlags,
+  flags: RunFlags & ControllerFlags,
   mustBeNew = !!flags.upload,
 ): Promise<void> {
   if (!objects.some(({ checked }) => isWork(checked?.resource)))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
-  await addTransfer(objects, flags);
+  for (const { commands } of kinds) await commands?.beforeRun?.(objects, flags);
   await bootIfAsked(flags);
   const { client, namespace } = connect(flags);
   const interrupted = interruptSignal();
@@ -114,8 +99,8 @@ export async function runObjects(
     viewed.map(({ kind }) => kind).filter(({ isOptional }) => isOptional),
     namespace,
   );
-  const viewOf = (kind: Resource): View | undefined =>
-    viewed.find(({ view }) => view.resource === kind)?.view;
+  const workOf = (resource: Resource | undefined): KindWithView | undefined =>
+    viewed.find(({ view }) => view.resource === resource);
   const checkGone = (isGone: boolean): void => {
     if (!isGone && !interrupted.aborted)
       throw new Error(
@@ -127,13 +112,13 @@ export async function runObjects(
     namespace,
     signal: interrupted,
     mustBeNew,
-    awaitName: (kind, object) => awaitEarlierPods(client, viewOf(kind)!, object, stop).then(checkGone),
+    awaitName: (kind, object) => awaitEarlierPods(client, workOf(kind)!.view, object, stop).then(checkGone),
     annotationsFor: async (kind, where) =>
-      flags.detach ? undefined : viewOf(kind)?.runAnnotations?.(client, where),
+      flags.detach ? undefined : workOf(kind)?.kind.commands?.runAnnotations?.(client, where),
     remove: flags.replace
       ? async (kind, object) => {
-          await viewOf(kind)!.refuseToDiscard?.(client, object, interrupted);
-          checkGone(await deleteWork(client, viewOf(kind)!, object, stop));
+          await workOf(kind)!.kind.commands?.refuseToDiscard?.(client, object, interrupted);
+          checkGone(await deleteWork(client, { ...workOf(kind)!, object }, stop));
         }
       : undefined,
   };
@@ -142,13 +127,13 @@ export async function runObjects(
     await applyAll(destination, objects, (step) => {
       applied.push(step);
       printStderr(`${addressOf(step.kind, step.object)} ${step.isNew ? "created" : "applied"}`);
-      if (flags.detach && viewOf(step.kind)) print(step.object.metadata.name);
+      if (flags.detach && workOf(step.kind)) print(step.object.metadata.name);
     });
     const outcome = await followAll(client, workloadsIn(applied, viewed), flags, stop).catch(
       (error: unknown) => {
         // The work may have results that only its pods hold.
-        mayDelete &&= !objects.some(
-          ({ object }) => (object.spec as Partial<Spec> | undefined)?.transfer?.download,
+        mayDelete &&= !objects.some(({ checked, object }) =>
+          workOf(checked?.resource)?.kind.commands?.keepsResults?.(object),
         );
         throw error;
       },
@@ -165,6 +150,6 @@ export async function runObjects(
   }
 }
 
-export async function run(paths: string[], flags: RunFlags): Promise<void> {
+export async function run(paths: string[], flags: RunFlags & ControllerFlags): Promise<void> {
   await runObjects(load(checkers, await readSources(paths), { namespace: flags.namespace }), flags);
 }

@@ -5,6 +5,7 @@ import { keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { pods } from "../kube/resources.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
 import {
   duration,
@@ -17,7 +18,7 @@ import {
   table,
 } from "../terminal/terminal.ts";
 import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import { connect } from "./connection.ts";
 import { freshener } from "./fresh-status.ts";
 import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 

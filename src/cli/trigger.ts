@@ -4,9 +4,10 @@ import { type Repeatable, runAnnotations } from "../repeat/api.ts";
 import { awaitRequestedRun, isInvalid } from "../repeat/view.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { print, printStderr } from "../terminal/terminal.ts";
 import { addressOf, hasFinished, isObserved } from "../terminal/view.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import { connect } from "./connection.ts";
 import { followAll, type Workload } from "./run/follow-all.ts";
 import { findTarget } from "./target.ts";
 

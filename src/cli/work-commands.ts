@@ -1,49 +1,25 @@
 import { type Command, Option } from "commander";
-import { defaultKeepSeconds } from "../minicluster/api/files.ts";
-import { lazy } from "./lazy.ts";
+import type { Registry, Section } from "../commands.ts";
+import { lazy } from "../commands.ts";
+import { kinds, sweeper } from "../kinds.ts";
 import {
-  clusterDomain,
+  filesArgument,
   output,
+  overwriteOption,
+  rankOption,
   repeated,
-  seconds,
   wholeNumber,
   withConnectionOptions,
-  withControllerOptions,
-} from "./options.ts";
-import { withJobOptions } from "./submit/flags.ts";
+} from "../terminal/options.ts";
+import { clusterDomain, withControllerOptions } from "./options.ts";
 
-const files = ["<file...>", "manifests: files, folders, or - for standard input"] as const;
 const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
-const cluster = ["<name>", "a MiniCluster"] as const;
-const rank = ["--rank <index>", "the pod, counting from 0, if not the lead", wholeNumber(0)] as const;
-const to = ["--to <folder>", "where the results go, if not here"] as const;
-const overwrite = [
-  "--overwrite",
-  "let an upload replace newer files, and a download those that differ",
-] as const;
 const label = ["--label", "begin each line with its task's number"] as const;
 const verbose = ["-v, --verbose", "also show the routine messages of Flux's brokers"] as const;
 
-const submitExamples = `
-Examples:
-  muster submit --image python:3.13 --upload fit.py --download fit.csv -- python fit.py
-  muster submit --runtime openmpi --image my/lammps -N 4 --upload in.lj --download 'dump.*' -- lmp -in in.lj
-  muster submit --image my/solver --matrix MESH=coarse,fine -- bash -c 'solve $MESH'
-  muster submit --interactive --image my/flux -N 4 --name box
-  muster submit --into box --tasks 8 --script job.sh`;
-
 function withRunOptions(command: Command): Command {
+  for (const { commands } of kinds) commands?.addRunOptions?.(command);
   command
-    .optionsGroup("Files:")
-    .option("--upload <path>", "put this file or folder in every pod first; may be repeated", repeated)
-    .option("--download <pattern>", "take these files from every pod afterwards; may be repeated", repeated)
-    .option(...to)
-    .option(...overwrite)
-    .option(
-      "--keep <time>",
-      `how long the pods wait for the download; ${defaultKeepSeconds / 60} minutes, if not given`,
-      seconds,
-    )
     .optionsGroup("Following it:")
     .addOption(
       new Option("-d, --detach", "print its name and return, once any upload is done").conflicts([
@@ -60,25 +36,25 @@ function withRunOptions(command: Command): Command {
   return withControllerOptions(withConnectionOptions(command));
 }
 
+const action: Registry["action"] =
+  (load, pick) =>
+  async (...args) => {
+    const [{ services }, module] = await Promise.all([import("./services.ts"), load()]);
+    return pick(module)(services, ...args);
+  };
+
+/** Adds the kinds' own commands to a section of the help. Those of the first kind in the list come last. */
+function addKindsCommands(program: Command, section: Section): void {
+  const registry = { program, sweeper, withRunOptions, action };
+  for (const { commands } of kinds.toReversed()) commands?.sections?.[section]?.(registry);
+}
+
 function addRunCommands(program: Command): void {
   program.commandsGroup("Run work:");
-  withRunOptions(withJobOptions(program.command("submit")))
-    .description("run a program on a cluster of pods, with no manifest, and exit with its exit code")
-    .usage("--image IMAGE [options] -- PROGRAM [ARGUMENT...]")
-    .argument("[program...]", "the program and its arguments, after --; they reach it exactly as given")
-    .addHelpText("after", submitExamples)
-    .showHelpAfterError(
-      "Put the program and its own options after --. `muster submit --help` lists the flags.",
-    )
-    .action(
-      lazy(
-        () => import("./submit.ts"),
-        ({ submit }) => submit,
-      ),
-    );
+  addKindsCommands(program, "run");
   withRunOptions(program.command("run"))
     .description("apply manifests, show progress and output, and exit with the work's exit code")
-    .argument(...files)
+    .argument(...filesArgument)
     .action(
       lazy(
         () => import("./run.ts"),
@@ -87,7 +63,7 @@ function addRunCommands(program: Command): void {
     );
 }
 
-function addWatchCommands(program: Command): void {
+function addInspectCommands(program: Command): void {
   program.commandsGroup("Look at it:");
   withConnectionOptions(program.command("status"))
     .description("list the work, or show one object, rank by rank or job by job")
@@ -108,7 +84,7 @@ function addWatchCommands(program: Command): void {
     .option("--task <number>", "only this task's output", wholeNumber(0))
     .option(...label)
     .option("--job <id>", "the output of this Flux job, in a standing cluster")
-    .option(...rank)
+    .option(...rankOption)
     .option("-c, --container <name>", "a sidecar or init container")
     .option("--tail <lines>", "only the last lines", wholeNumber(0))
     .option(...verbose)
@@ -118,57 +94,11 @@ function addWatchCommands(program: Command): void {
         ({ logs }) => logs,
       ),
     );
-  withConnectionOptions(program.command("report"))
-    .description("print a Scenario's steps, times, outcomes and outputs; html has a timeline and plots")
-    .argument("<name>", "a Scenario")
-    .addOption(output().choices(["table", "json", "csv", "junit", "html"]).default("table"))
-    .action(
-      lazy(
-        () => import("./report.ts"),
-        ({ report }) => report,
-      ),
-    );
-  withConnectionOptions(program.command("shell"))
-    .description("open a shell, or run a command, in a pod, as the hooks left it")
-    .argument(...cluster)
-    .argument("[command...]", "the command, after --")
-    .showHelpAfterError("Put the command and its own options after --.")
-    .option(...rank)
-    .action(
-      lazy(
-        () => import("./shell.ts"),
-        ({ shell }) => shell,
-      ),
-    );
-  withConnectionOptions(program.command("cp"))
-    .description("copy files to or from the pods of a running MiniCluster")
-    .usage("[options] PATH... NAME:[PATH]  or  NAME:PATH PATH")
-    .argument("<path...>", "a pod's side is NAME:PATH, in its working directory unless PATH is absolute")
-    .addOption(new Option("-r, --recursive").hideHelp())
-    .option(rank[0], "only this pod, counting from 0, and not all", rank[2])
-    .option(...overwrite)
-    .action(
-      lazy(
-        () => import("./cp.ts"),
-        ({ cp }) => cp,
-      ),
-    );
-  withConnectionOptions(program.command("fetch"))
-    .description("download the results of work that was started with --download, once it has ended")
-    .argument(...cluster)
-    .argument("[pattern...]", "take only these files for now, and leave the pods waiting")
-    .option(...to)
-    .option(...overwrite)
-    .action(
-      lazy(
-        () => import("./fetch.ts"),
-        ({ fetch }) => fetch,
-      ),
-    );
+  addKindsCommands(program, "inspect");
 }
 
 function addChangeCommands(program: Command): void {
-  const load = (): Promise<typeof import("./change.ts")> => import("./change.ts");
+  const load = (): Promise<typeof import("./suspend.ts")> => import("./suspend.ts");
   program.commandsGroup("Change it:");
   withConnectionOptions(program.command("delete"))
     .description("stop work and delete it, with its logs and the files in its pods")
@@ -193,7 +123,7 @@ function addChangeCommands(program: Command): void {
     )
     .argument(...target)
     .option("--upload <path>", "the files that it was started with; may be repeated", repeated)
-    .option(...overwrite)
+    .option(...overwriteOption)
     .action(lazy(load, ({ resume }) => resume));
   withConnectionOptions(program.command("trigger"))
     .description("start a run of a repeating Call or Batch now, and exit with its exit code")
@@ -205,12 +135,7 @@ function addChangeCommands(program: Command): void {
         ({ trigger }) => trigger,
       ),
     );
-  withConnectionOptions(program.command("scale"))
-    .description("change the number of pods of a Flux cluster")
-    .argument(...cluster)
-    .argument("[pods]", "how many", wholeNumber(1, 10_000))
-    .option("--replicas <pods>", "the same, as kubectl spells it", wholeNumber(1, 10_000))
-    .action(lazy(load, ({ scale }) => scale));
+  addKindsCommands(program, "change");
 }
 
 function addManifestCommands(program: Command): void {
@@ -218,7 +143,7 @@ function addManifestCommands(program: Command): void {
   program
     .command("validate")
     .description("check manifests")
-    .argument(...files)
+    .argument(...filesArgument)
     .action(
       lazy(
         () => import("./validate.ts"),
@@ -228,7 +153,7 @@ function addManifestCommands(program: Command): void {
   program
     .command("render")
     .description("print the objects that a manifest would be given")
-    .argument(...files)
+    .argument(...filesArgument)
     .option("-n, --namespace <name>", "the namespace, where the manifest has none")
     .addOption(clusterDomain())
     .addOption(output().default("yaml"))
@@ -238,22 +163,12 @@ function addManifestCommands(program: Command): void {
         ({ render }) => render,
       ),
     );
-  program
-    .command("convert")
-    .description("print v1alpha1 MiniClusters as v1alpha2, and name what has no equivalent")
-    .argument(...files)
-    .addOption(output().default("yaml"))
-    .action(
-      lazy(
-        () => import("./convert.ts"),
-        ({ convert }) => convert,
-      ),
-    );
+  addKindsCommands(program, "manifests");
 }
 
 export function addWorkCommands(program: Command): void {
   addRunCommands(program);
-  addWatchCommands(program);
+  addInspectCommands(program);
   addChangeCommands(program);
   addManifestCommands(program);
 }

@@ -1,34 +1,19 @@
 import type { Kind } from "../kind.ts";
 import { allow, manageVerbs } from "../kube/rbac.ts";
 import { configMaps, events, jobs, pods, services } from "../kube/resources.ts";
-import { defineChecker } from "../manifests/checker.ts";
-import { checkRules } from "../schema/rules.ts";
-import { creationRules } from "./api/creation-rules.ts";
-import { formerFields } from "./api/former-fields.ts";
-import { miniClusterApi, miniClusters, spec } from "./api/minicluster.ts";
+import { miniClusterApi, miniClusters } from "./api/minicluster.ts";
 import { podGroups } from "./api/pod-groups.ts";
 import { mutableFields } from "./api/spec-rules.ts";
 import { reasons } from "./api/status.ts";
-import { oldApiVersion } from "./api/v1alpha1.ts";
-import { warningsFor } from "./api/warnings.ts";
+import { miniClusterChecker } from "./checker.ts";
+import { miniClusterCommands } from "./cli/commands/index.ts";
 import { runtimes } from "./runtimes/index.ts";
 
 export const miniCluster: Kind = {
   name: "minicluster",
   api: miniClusterApi,
   childApis: [],
-  checker: defineChecker({
-    resource: miniClusters,
-    spec,
-    inspect: (cluster) => ({
-      errors: checkRules(creationRules, cluster),
-      warnings: warningsFor(cluster.spec, cluster.metadata.name),
-    }),
-    // No other project has a kind of this name.
-    isMistypedApiVersion: () => true,
-    formerVersions: [oldApiVersion],
-    formerFields,
-  }),
+  checker: miniClusterChecker,
   rights: [
     allow(miniClusters, ["list", "watch", "delete"]),
     allow(miniClusters, ["patch"], "/status"),
@@ -59,5 +44,6 @@ export const miniCluster: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).miniClusterView,
+  commands: miniClusterCommands,
   loadRenderer: async () => (await import("./controller/children/all.ts")).render,
 };

@@ -67,8 +67,6 @@ export interface View<T extends Stored = Stored> {
   resource: Resource<T>;
   /** Whether `logs` takes `--rank`, `--task`, `--label` and `--job`. */
   hasRanks?: boolean;
-  /** The annotations that `run` adds to an object of this kind that it applies in this namespace. */
-  runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
   /**
    * Shows progress and output until the object ends. For an object that is meant to stay up, it returns once
    * the object is up.
@@ -76,10 +74,6 @@ export interface View<T extends Stored = Stored> {
   follow(object: T, options: FollowOptions): Promise<T>;
   /** Whether `follow` honours `--detach`. Otherwise `run` then waits only for the object's first status. */
   followsDetached?: boolean;
-  /** The merge patch that makes an object that has failed go on from where it stopped, if its kind can do that. */
-  resumePatch?(): object;
-  /** The record of how the object went, for `muster report`. */
-  report?(object: T, format: string): Promise<string>;
   /** Whether the object is a parent, which creates a run each time that it is due. */
   hasRuns?(object: T): boolean;
   /** Whether the spec has `suspend`. */
@@ -111,10 +105,6 @@ export interface View<T extends Stored = Stored> {
   describe(object: T, pods: Pod[], now: number): string[];
   /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
   nextCommands?(object: T, flags: TransferFlags): string[];
-  /** What is lost if the object's pods are removed now, beyond the work itself. */
-  describeLoss?(object: T): string | undefined;
-  /** Throws if removing the object's pods would discard results that nobody has fetched. Only `delete` does that. */
-  refuseToDiscard?(client: Client, object: T, signal: AbortSignal): Promise<void>;
   /** Prints the object's output, or names the children whose output that is. */
   logs: Logs<T>["print"] | Pick<Logs<T>, "partsOf">;
 }

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { templates } from "../../frisbee/template/api/template.ts";
 import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -9,7 +8,7 @@ import type { KubeObject } from "../../kube/objects.ts";
 import { configMaps, type Resource, secrets } from "../../kube/resources.ts";
 import { objectName } from "../../schema/fields.ts";
 import { addressOf, hasFinished, type Stored } from "../../terminal/view.ts";
-import { configMapsNamedIn, mentionsIn, templatesNamedIn } from "./references.ts";
+import { mentionsIn, namesUnder } from "./references.ts";
 
 /**
  * The inputs of a piece of work are the objects given beside it, and the ConfigMaps and Templates that it names.
@@ -18,6 +17,7 @@ import { configMapsNamedIn, mentionsIn, templatesNamedIn } from "./references.ts
 
 const inputsAnnotation = "muster/inputs";
 const absent = "absent";
+const configMapKeys = /^configMap(Name|Ref|KeyRef)?$/;
 
 /** An object of the input. */
 export interface Given {
@@ -69,6 +69,10 @@ function isOf(kind: Resource, { apiVersion, kind: name }: Resource): boolean {
   return kind.apiVersion === apiVersion && kind.kind === name;
 }
 
+function isTemplate(resource: Resource): boolean {
+  return kinds.some(({ api, referenceKeys }) => referenceKeys && isOf(resource, api.resource));
+}
+
 function inputOf({ kind, object, earlier, accepted = object }: Given): Input {
   const isEdited = !isDeepStrictEqual(contentOf(earlier), contentOf(accepted));
   const input: Omit<Input, "digest"> = {
@@ -79,7 +83,7 @@ function inputOf({ kind, object, earlier, accepted = object }: Given): Input {
   if (isOf(kind, secrets))
     return { ...input, isVersioned: true, digest: accepted.metadata.resourceVersion ?? "new" };
   // Controllers fill in parts of other kinds, as they do a claim's volume, so those count as they were written.
-  return { ...input, digest: digestOf(isOf(kind, configMaps) || isOf(kind, templates) ? accepted : object) };
+  return { ...input, digest: digestOf(isOf(kind, configMaps) || isTemplate(kind) ? accepted : object) };
 }
 
 /** Finds an input by name, among the given objects or else in the cluster. */
@@ -88,7 +92,7 @@ async function lookUp(
   kind: Resource,
   name: string,
 ): Promise<Input & { spec?: unknown }> {
-  const template = kind === templates ? name : undefined;
+  const template = isTemplate(kind) ? name : undefined;
   const given = all.find(
     ({ kind: own, object: { metadata } }) =>
       isOf(own, kind) && metadata.name === name && metadata.namespace === namespace,
@@ -111,17 +115,21 @@ export async function inputsOf(client: Client, work: Given, all: Given[]): Promi
   const place = { client, all, namespace: work.object.metadata.namespace };
   const lookUpAll = (kind: Resource, names: string[]): ReturnType<typeof lookUp>[] =>
     names.map((name) => lookUp(place, kind, name));
+  const templatesNamedIn = (specs: unknown): ReturnType<typeof lookUp>[] =>
+    kinds.flatMap(({ api, referenceKeys }) =>
+      referenceKeys ? lookUpAll(api.resource, namesUnder(referenceKeys, specs)) : [],
+    );
   const spec = specOf(work.object);
-  const used = await Promise.all(lookUpAll(templates, templatesNamedIn(spec)));
-  const agents = await Promise.all(lookUpAll(templates, templatesNamedIn(used.map((each) => each.spec))));
+  const used = await Promise.all(templatesNamedIn(spec));
+  const agents = await Promise.all(templatesNamedIn(used.map((each) => each.spec)));
   const specs = [spec, ...[...used, ...agents].map((each) => each.spec)];
-  const named = await Promise.all(lookUpAll(configMaps, configMapsNamedIn(specs)));
+  const named = await Promise.all(lookUpAll(configMaps, namesUnder(configMapKeys, specs)));
   const support = all.filter(
     (other) =>
       (!other.isWork || (isSupport(other) && !isSupport(work))) &&
       other.object.metadata.name &&
       other.kind.kind !== "Namespace" &&
-      other.kind !== templates,
+      !isTemplate(other.kind),
   );
   if (support.length === 0) return [...used, ...agents, ...named];
   const isOwn = mentionsIn([specs, support.map(({ object }) => specOf(object))]);

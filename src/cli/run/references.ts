@@ -13,12 +13,10 @@ function textsIn(value: unknown, key = ""): Entry[] {
   );
 }
 
-function namesUnder(pattern: RegExp): (specs: unknown) => string[] {
-  return (specs) => [...new Set(textsIn(specs).flatMap(([key, text]) => (pattern.test(key) ? [text] : [])))];
+/** The names that some specs hold under the keys that match. */
+export function namesUnder(keys: RegExp, specs: unknown): string[] {
+  return [...new Set(textsIn(specs).flatMap(([key, text]) => (keys.test(key) ? [text] : [])))];
 }
-
-export const configMapsNamedIn = namesUnder(/^configMap(Name|Ref|KeyRef)?$/);
-export const templatesNamedIn = namesUnder(/^(templateRef|telemetry)$/);
 
 /** Makes a test of whether some specs hold an object's name anywhere, even as the value of a parameter or a matrix. */
 export function mentionsIn(specs: unknown): (object: KubeObject) => boolean {

@@ -18,6 +18,7 @@ import { scenarioReasons, scenarios } from "./api/status.ts";
 import { stepTypeOf, stepTypes } from "./api/step-types.ts";
 import { storedSteps } from "./api/steps.ts";
 import { scenarioWarnings } from "./api/warnings.ts";
+import { scenarioCommands } from "./cli/commands.ts";
 
 const childResources = Object.values(stepTypes).map(({ resource }) => resource);
 
@@ -66,5 +67,6 @@ export const scenario: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).scenarioView,
+  commands: scenarioCommands,
   loadRenderer: () => Promise.resolve(renderScenario),
 };

@@ -11,6 +11,7 @@ export const template: Kind = {
   childApis: [],
   isSupporting: true,
   isOptional: true,
+  referenceKeys: /^(templateRef|telemetry)$/,
   checker: defineChecker({
     resource: templates,
     spec: templateSpec,

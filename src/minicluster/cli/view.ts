@@ -3,11 +3,8 @@ import type { TransferFlags, View } from "../../terminal/view.ts";
 import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
-import type { Spec } from "../api/spec.ts";
 import { planFor } from "../controller/plan.ts";
 import { describeCluster, wide } from "./describe.ts";
-import { expectReader } from "./expect-reader.ts";
-import { refuseToDiscard } from "./files/waiting.ts";
 import { follow } from "./follow.ts";
 import { watchStatus } from "./live-status.ts";
 import { logs } from "./logs.ts";
@@ -29,15 +26,9 @@ export const miniClusterView: View<StoredMiniCluster> = {
   followsDetached: true,
   canSuspend: true,
   nextCommands,
-  describeLoss: ({ status, spec }) =>
-    status?.phase === "Running" && (spec as Partial<Spec>).transfer?.download
-      ? "its results have not been fetched, and go with its pods"
-      : undefined,
-  refuseToDiscard,
   watchStatus,
   wide,
   inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),
-  runAnnotations: expectReader,
   follow,
   exitCode: ({ status }) =>
     status?.reason === "InvalidSpec"

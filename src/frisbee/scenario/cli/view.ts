@@ -5,7 +5,7 @@ import { labels } from "../../names.ts";
 import { childName } from "../api/children.ts";
 import { describePoint } from "../api/matrix.ts";
 import type { StoredScenario } from "../api/status.ts";
-import { countsAsSuccess, mustBeRemoved, resumeAnnotation, scenarios } from "../api/status.ts";
+import { countsAsSuccess, mustBeRemoved, scenarios } from "../api/status.ts";
 import { storedSteps } from "../api/steps.ts";
 import { followScenario } from "./follow.ts";
 import { drawGraph } from "./graph.ts";
@@ -28,7 +28,6 @@ function partsOf(scenario: StoredScenario): { address: string; note?: string }[]
 export const scenarioView: View<StoredScenario> = {
   resource: scenarios,
   canSuspend: true,
-  resumePatch: () => ({ metadata: { annotations: { [resumeAnnotation]: new Date().toISOString() } } }),
   follow: followScenario,
   exitCode: exitCodeOf,
   needsCurrentController: (scenario) =>
@@ -39,6 +38,5 @@ export const scenarioView: View<StoredScenario> = {
   },
   podLabel: labels.scenario,
   describe: (scenario, _pods, now) => ["", drawGraph(scenario, now)],
-  report: async (scenario, format) => (await import("./report/formats.ts")).formatReport(scenario, format),
   logs: { partsOf },
 };

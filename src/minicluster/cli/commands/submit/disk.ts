@@ -1,11 +1,11 @@
-import { hasLastingWorkingDir } from "../../minicluster/api/lasting-volumes.ts";
-import type { MiniCluster } from "../../minicluster/api/minicluster.ts";
-import { findUpload, type Upload } from "../../minicluster/cli/files/pack.ts";
-import { type Plan, planFor } from "../../minicluster/controller/plan.ts";
-import { quantityValue } from "../../schema/fields.ts";
-import { InputError } from "../../terminal/errors.ts";
-import { byteSize } from "../../terminal/meter.ts";
-import { printStderr } from "../../terminal/terminal.ts";
+import { quantityValue } from "../../../../schema/fields.ts";
+import { InputError } from "../../../../terminal/errors.ts";
+import { byteSize } from "../../../../terminal/meter.ts";
+import { printStderr } from "../../../../terminal/terminal.ts";
+import { hasLastingWorkingDir } from "../../../api/lasting-volumes.ts";
+import type { MiniCluster } from "../../../api/minicluster.ts";
+import { type Plan, planFor } from "../../../controller/plan.ts";
+import { findUpload, type Upload } from "../../files/pack.ts";
 import { type Draft, withMain } from "./manifest.ts";
 
 /** Asks for the disk that an upload needs. Some clusters give a pod only 1 GiB unless it asks, and evict it beyond that. */

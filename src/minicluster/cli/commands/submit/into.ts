@@ -1,27 +1,24 @@
-import { awaitAll } from "../../controller/await-all.ts";
-import { pause } from "../../kube/backoff.ts";
-import { miniClusters, type StoredMiniCluster } from "../../minicluster/api/minicluster.ts";
-import { noteEarlierFiles, type Selection } from "../../minicluster/cli/files/collect.ts";
-import { gather } from "../../minicluster/cli/files/gather.ts";
-import { findUpload, type Upload } from "../../minicluster/cli/files/pack.ts";
-import { putInPods } from "../../minicluster/cli/files/upload.ts";
-import { JobReader } from "../../minicluster/cli/flux-jobs/reader.ts";
-import { FluxSession } from "../../minicluster/cli/flux-jobs/session.ts";
-import { type JobRequest, submitJob } from "../../minicluster/cli/flux-jobs/submit.ts";
-import { listRunningRanks, missingIndexes } from "../../minicluster/cli/ranks.ts";
-import { nameRanks, type Rank } from "../../minicluster/controller/status/ranks.ts";
-import { miniCluster } from "../../minicluster/index.ts";
-import { quantityValue } from "../../schema/fields.ts";
-import { InputError } from "../../terminal/errors.ts";
-import { interruptSignal, unlessInterrupted } from "../../terminal/interrupt.ts";
-import { someOf } from "../../terminal/names.ts";
-import { Printer } from "../../terminal/printer.ts";
-import { progressPrinter } from "../../terminal/progress.ts";
-import { print, printStderr } from "../../terminal/terminal.ts";
-import { connect, connectionWords } from "../connection.ts";
-import { prepareFolder } from "../run/add-transfer.ts";
-import type { RunFlags } from "../run.ts";
-import { findTarget } from "../target.ts";
+import type { RunFlags, Services } from "../../../../commands.ts";
+import { awaitAll } from "../../../../controller/await-all.ts";
+import { pause } from "../../../../kube/backoff.ts";
+import { quantityValue } from "../../../../schema/fields.ts";
+import { InputError } from "../../../../terminal/errors.ts";
+import { interruptSignal, unlessInterrupted } from "../../../../terminal/interrupt.ts";
+import { someOf } from "../../../../terminal/names.ts";
+import { Printer } from "../../../../terminal/printer.ts";
+import { progressPrinter } from "../../../../terminal/progress.ts";
+import { print, printStderr } from "../../../../terminal/terminal.ts";
+import { miniClusters } from "../../../api/minicluster.ts";
+import { nameRanks, type Rank } from "../../../controller/status/ranks.ts";
+import { noteEarlierFiles, type Selection } from "../../files/collect.ts";
+import { gather } from "../../files/gather.ts";
+import { findUpload, type Upload } from "../../files/pack.ts";
+import { putInPods } from "../../files/upload.ts";
+import { JobReader } from "../../flux-jobs/reader.ts";
+import { FluxSession } from "../../flux-jobs/session.ts";
+import { type JobRequest, submitJob } from "../../flux-jobs/submit.ts";
+import { listRunningRanks, missingIndexes } from "../../ranks.ts";
+import { prepareFolder } from "../add-transfer.ts";
 import type { JobFlags } from "./flags.ts";
 import { nameFor, type Work } from "./manifest.ts";
 
@@ -124,10 +121,10 @@ async function download(
   return unmatched.length + gone.length === 0 && !hasFailed;
 }
 
-async function leave(session: FluxSession, id: string, flags: Flags): Promise<void> {
+async function leave(services: Services, session: FluxSession, id: string, flags: Flags): Promise<void> {
   const { name, namespace } = session.cluster.metadata;
   if (flags.rm) return session.run(["flux", "cancel", id]).then(() => printStderr(`job ${id} cancelled`));
-  const where = connectionWords(session.client, namespace, flags);
+  const where = services.connectionWords(session.client, namespace, flags);
   const hints = [
     `status ${name}${where}`,
     `logs -f ${name} --job ${id}${where}`,
@@ -137,13 +134,17 @@ async function leave(session: FluxSession, id: string, flags: Flags): Promise<vo
 }
 
 /** Runs one job in a standing Flux cluster, as `run` does a MiniCluster. */
-export async function submitInto(target: string, work: Work, flags: Flags): Promise<void> {
+export async function submitInto(
+  services: Services,
+  target: string,
+  work: Work,
+  flags: Flags,
+): Promise<void> {
   checkFlags(work, flags);
   const request = requestFor(work, flags);
   const upload = flags.upload && (await findUpload(flags.upload, { overwrite: flags.overwrite }));
   if (flags.download) await prepareFolder(flags.to);
-  const { client, namespace } = connect(flags);
-  const cluster = (await findTarget(client, namespace, target, [miniCluster])).object as StoredMiniCluster;
+  const { client, object: cluster } = await services.find(miniClusters, target, flags);
   const session = await FluxSession.open(client, cluster);
   const show = progressPrinter(Date.now());
   const interrupted = interruptSignal();
@@ -163,7 +164,7 @@ export async function submitInto(target: string, work: Work, flags: Flags): Prom
     const reader = new JobReader(session, submitted, { ...flags, follow: true, printer, signal });
     const [id, result] = await awaitAll([submitted, flags.detach ? undefined : reader.read()]);
     await unlessInterrupted(printer.flush());
-    if (!result) await leave(session, id, flags);
+    if (!result) await leave(services, session, id, flags);
     const isWhole = !!result && (await download(session, request.name, flags, selection));
     if (result)
       show({

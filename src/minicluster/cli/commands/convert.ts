@@ -1,15 +1,15 @@
-import { checkObject, unknownFieldsOf } from "../manifests/check.ts";
-import { type Manifest, parseSource } from "../manifests/documents.ts";
-import { asWritten } from "../manifests/load.ts";
-import { readSources } from "../manifests/sources.ts";
-import { formerFields } from "../minicluster/api/former-fields.ts";
-import { miniClusters } from "../minicluster/api/minicluster.ts";
-import { convertSpec, oldApiVersion, oldFields } from "../minicluster/api/v1alpha1.ts";
-import { miniCluster } from "../minicluster/index.ts";
-import { describeProblem, type Problem } from "../schema/rules.ts";
-import { InputError } from "../terminal/errors.ts";
-import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
-import { print, printStderr } from "../terminal/terminal.ts";
+import { checkObject, unknownFieldsOf } from "../../../manifests/check.ts";
+import { type Manifest, parseSource } from "../../../manifests/documents.ts";
+import { asWritten } from "../../../manifests/load.ts";
+import { readSources } from "../../../manifests/sources.ts";
+import { describeProblem, type Problem } from "../../../schema/rules.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { type Format, serialize, serializeAll } from "../../../terminal/serialize.ts";
+import { print, printStderr } from "../../../terminal/terminal.ts";
+import { formerFields } from "../../api/former-fields.ts";
+import { miniClusters } from "../../api/minicluster.ts";
+import { convertSpec, oldApiVersion, oldFields } from "../../api/v1alpha1.ts";
+import { miniClusterChecker } from "../../checker.ts";
 
 type Fields = Record<string | number, unknown>;
 
@@ -20,13 +20,13 @@ function convertCluster(object: Fields, manifest: Manifest): number {
   const note = (path: Problem["path"], message: string): void => say("warning", { path, message });
   object.apiVersion = miniClusters.apiVersion;
   if (typeof object.spec === "object") convertSpec(object.spec as Fields, note);
-  for (const path of unknownFieldsOf(miniCluster.checker, object.spec)) {
+  for (const path of unknownFieldsOf(miniClusterChecker, object.spec)) {
     const field = String(path.at(-1));
     delete path.slice(0, -1).reduce((node, step) => node[step] as Fields, object)[field];
     const advice = new Map(Object.entries({ ...formerFields, ...oldFields })).get(field);
     note(path, `has no equivalent, and is left out${advice ? `; ${advice}` : ""}`);
   }
-  const { errors, warnings = [] } = checkObject(miniCluster.checker, object, manifest);
+  const { errors, warnings = [] } = checkObject(miniClusterChecker, object, manifest);
   for (const problem of warnings) say("warning", problem);
   for (const problem of errors) say("error", problem);
   return errors.length;

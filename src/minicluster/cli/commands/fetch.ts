@@ -1,28 +1,27 @@
-import { pause } from "../kube/backoff.ts";
-import { type StoredMiniCluster, storedSpecOf } from "../minicluster/api/minicluster.ts";
-import { isFinal } from "../minicluster/api/status.ts";
-import { Transfers } from "../minicluster/cli/files/transfers.ts";
-import { watchStatus } from "../minicluster/cli/live-status.ts";
-import { miniCluster } from "../minicluster/index.ts";
-import { InputError } from "../terminal/errors.ts";
-import { interruptSignal } from "../terminal/interrupt.ts";
-import { progressPrinter } from "../terminal/progress.ts";
-import { printStderr } from "../terminal/terminal.ts";
-import type { TransferFlags } from "../terminal/view.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
-import { prepareFolder } from "./run/add-transfer.ts";
-import { findTarget } from "./target.ts";
+import type { Services } from "../../../commands.ts";
+import { pause } from "../../../kube/backoff.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { interruptSignal } from "../../../terminal/interrupt.ts";
+import type { ConnectionFlags } from "../../../terminal/options.ts";
+import { progressPrinter } from "../../../terminal/progress.ts";
+import { printStderr } from "../../../terminal/terminal.ts";
+import type { TransferFlags } from "../../../terminal/view.ts";
+import { miniClusters, storedSpecOf } from "../../api/minicluster.ts";
+import { isFinal } from "../../api/status.ts";
+import { Transfers } from "../files/transfers.ts";
+import { watchStatus } from "../live-status.ts";
+import { prepareFolder } from "./add-transfer.ts";
 
 /** Waits for a MiniCluster's work to end, and downloads its results. It needs no operator. */
 export async function fetch(
+  services: Services,
   target: string,
   patterns: string[],
   flags: ConnectionFlags & TransferFlags,
 ): Promise<void> {
-  const { client, namespace } = connect(flags);
-  const { view, object } = await findTarget(client, namespace, target, [miniCluster]);
-  let cluster = object as StoredMiniCluster;
-  const { name, uid } = cluster.metadata;
+  const { client, object } = await services.find(miniClusters, target, flags);
+  let cluster = object;
+  const { name, namespace, uid } = cluster.metadata;
   if (!storedSpecOf(cluster).transfer?.download?.length)
     throw new InputError(
       `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
@@ -40,9 +39,9 @@ export async function fetch(
     if (!stop.aborted && !transfers.isDownloading) show(live(cluster));
     // The pods show every ending but a deletion.
     const stored =
-      polls % 5 === 0 ? await client.get(view.resource, cluster.metadata).catch(() => cluster) : cluster;
+      polls % 5 === 0 ? await client.get(miniClusters, cluster.metadata).catch(() => cluster) : cluster;
     if (stored?.metadata.uid !== uid) throw new Error(`${name} was deleted, and its results with it`);
-    cluster = stored as StoredMiniCluster;
+    cluster = stored!;
   }
   const isWhole = await transfers.finish(live(cluster));
   const { phase, message } = live(cluster).status ?? {};

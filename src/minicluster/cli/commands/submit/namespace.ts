@@ -1,14 +1,14 @@
-import type { Client } from "../../kube/client.ts";
-import { ignoring } from "../../kube/errors.ts";
-import type { KubeObject } from "../../kube/objects.ts";
-import { namespaces, resource } from "../../kube/resources.ts";
-import type { MiniCluster } from "../../minicluster/api/minicluster.ts";
-import { type Plan, planFor } from "../../minicluster/controller/plan.ts";
-import { quantityValue } from "../../schema/fields.ts";
-import { printStderr } from "../../terminal/terminal.ts";
+import type { Client } from "../../../../kube/client.ts";
+import { ignoring } from "../../../../kube/errors.ts";
+import type { KubeObject } from "../../../../kube/objects.ts";
+import { namespaces, resource } from "../../../../kube/resources.ts";
+import { quantityValue } from "../../../../schema/fields.ts";
+import { someOf } from "../../../../terminal/names.ts";
+import { printStderr } from "../../../../terminal/terminal.ts";
+import type { MiniCluster } from "../../../api/minicluster.ts";
+import { type Plan, planFor } from "../../../controller/plan.ts";
 import { type DiskRules, diskResource } from "./disk.ts";
 import { type Draft, restrictedContext, withMain } from "./manifest.ts";
-import { findQueueProblem } from "./queue.ts";
 
 type Amounts = Record<string, string | undefined>;
 type Limit = Partial<Record<"default" | "defaultRequest" | "min" | "max", Amounts>>;
@@ -120,4 +120,22 @@ export function withDemands(draft: Draft, parsed: MiniCluster, demands: Demands)
     resources: given.length > 0 ? { requests: amounts, limits: amounts } : undefined,
     securityContext: securityContextFor(plan, demands),
   });
+}
+
+/** Says why a job will not wait its turn in this Kueue queue, if that can be seen before it is submitted. */
+async function findQueueProblem(
+  client: Client,
+  namespace: string,
+  queue: string,
+): Promise<string | undefined> {
+  const group = await client.transport
+    .json<{ preferredVersion: { groupVersion: string } }>({ path: "/apis/kueue.x-k8s.io" })
+    .catch(ignoring(404));
+  if (!group) return `Kueue is not installed, so the job will not wait in the queue ${queue}`;
+  const localQueues = resource(group.preferredVersion.groupVersion, "LocalQueue");
+  const found = await client.list(localQueues, { namespace }).catch(ignoring(403));
+  const names = found?.map(({ metadata }) => metadata.name);
+  if (!names || names.includes(queue)) return undefined;
+  const others = names.length > 0 ? someOf(names) : "none";
+  return `the namespace ${namespace} has no LocalQueue ${queue}, so the job waits until there is one; it has ${others}`;
 }

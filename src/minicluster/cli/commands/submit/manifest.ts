@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { miniClusters } from "../../minicluster/api/minicluster.ts";
-import { labels } from "../../minicluster/api/names.ts";
-import { merge } from "../../minicluster/controller/children/merge.ts";
-import { InputError } from "../../terminal/errors.ts";
+import { InputError } from "../../../../terminal/errors.ts";
+import { miniClusters } from "../../../api/minicluster.ts";
+import { labels } from "../../../api/names.ts";
+import { merge } from "../../../controller/children/merge.ts";
 import type { JobFlags } from "./flags.ts";
 
 type Fields = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
-import { readText } from "../../manifests/sources.ts";
-import { InputError } from "../../terminal/errors.ts";
-import { printStderr } from "../../terminal/terminal.ts";
+import { readText } from "../../../../manifests/sources.ts";
+import { InputError } from "../../../../terminal/errors.ts";
+import { printStderr } from "../../../../terminal/terminal.ts";
 import type { JobFlags } from "./flags.ts";
 import type { Work } from "./manifest.ts";
 

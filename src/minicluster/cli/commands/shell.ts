@@ -1,10 +1,9 @@
-import { exec } from "../kube/exec.ts";
-import { shellPrefixOf } from "../minicluster/api/exec.ts";
-import type { StoredMiniCluster } from "../minicluster/api/minicluster.ts";
-import { findRunningRank } from "../minicluster/cli/ranks.ts";
-import { miniCluster } from "../minicluster/index.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
-import { findTarget } from "./target.ts";
+import type { Services } from "../../../commands.ts";
+import { exec } from "../../../kube/exec.ts";
+import type { ConnectionFlags } from "../../../terminal/options.ts";
+import { shellPrefixOf } from "../../api/exec.ts";
+import { miniClusters } from "../../api/minicluster.ts";
+import { findRunningRank } from "../ranks.ts";
 
 function forwardTerminalSize(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
@@ -14,12 +13,12 @@ function forwardTerminalSize(resize: (columns: number, rows: number) => void): v
 }
 
 export async function shell(
+  services: Services,
   target: string,
   command: string[],
   flags: ConnectionFlags & { rank?: number },
 ): Promise<void> {
-  const { client, namespace } = connect(flags);
-  const cluster = (await findTarget(client, namespace, target, [miniCluster])).object as StoredMiniCluster;
+  const { client, object: cluster } = await services.find(miniClusters, target, flags);
   const { pod } = await findRunningRank(client, cluster, flags.rank ?? 0);
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;

@@ -1,9 +1,15 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type Spec, stopSignals } from "../../minicluster/api/spec.ts";
-import { runtimeNames } from "../../minicluster/runtimes/index.ts";
-import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../schema/fields.ts";
-import { output, seconds, wholeNumber } from "../options.ts";
-import { type MatrixVariable, matrixVariable } from "./matrix.ts";
+import type { Sweeper } from "../../../../commands.ts";
+import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../../../schema/fields.ts";
+import { output, seconds, wholeNumber } from "../../../../terminal/options.ts";
+import { type Spec, stopSignals } from "../../../api/spec.ts";
+import { runtimeNames } from "../../../runtimes/index.ts";
+
+/** One `--matrix` flag. */
+export interface MatrixVariable {
+  name: string;
+  values: string[];
+}
 
 /** The flags of `muster submit` that describe the job. */
 export interface JobFlags {
@@ -93,6 +99,36 @@ function claim(text: string, earlier: Record<string, string> = {}): Record<strin
   return { ...earlier, [path]: name };
 }
 
+/**
+ * The values that a range such as `1..20`, or `0..10..5` with a step, stands for, or else the text itself. Leading
+ * zeros keep their width.
+ */
+function expandRange(text: string, maximumPoints: number): string[] {
+  const [, first, last, step = "1"] =
+    /^(-?\d{1,15})\.\.(-?\d{1,15})(?:\.\.([1-9]\d{0,14}))?$/.exec(text) ?? [];
+  if (!first || !last) return [text];
+  const length = Math.floor((Number(last) - Number(first)) / Number(step)) + 1;
+  if (length < 1) throw new InvalidArgumentError(`The range ${text} must count upwards.`);
+  if (length > maximumPoints) throw new InvalidArgumentError(`A sweep has at most ${maximumPoints} jobs.`);
+  const width = first.startsWith("0") ? first.length : 0;
+  return Array.from({ length }, (_, at) => String(Number(first) + at * Number(step)).padStart(width, "0"));
+}
+
+function matrixVariable(
+  maximumPoints: number,
+  text: string,
+  earlier: MatrixVariable[] = [],
+): MatrixVariable[] {
+  const [, name = "", list = ""] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
+  const values = list.split(",").flatMap((value) => expandRange(value, maximumPoints));
+  if (name && !shellName.test(name))
+    throw new InvalidArgumentError(
+      `${name} is not the name of a variable; use letters, digits and underscores.`,
+    );
+  if (name && values.every(Boolean)) return [...earlier, { name, values }];
+  throw new InvalidArgumentError("It must be NAME=a,b,c or NAME=1..20, with no empty value.");
+}
+
 /** Accepts Slurm's name for a flag too. */
 function addAlias(command: Command, alias: string, flag: string): void {
   const option = command.options.find(({ long }) => long === `--${flag}`)!;
@@ -104,7 +140,7 @@ function addAlias(command: Command, alias: string, flag: string): void {
   );
 }
 
-export function withJobOptions(command: Command): Command {
+export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Command {
   command
     .optionsGroup("What runs:")
     .option("--image <image>", "the container image; it needs bash")
@@ -154,7 +190,7 @@ export function withJobOptions(command: Command): Command {
         "--matrix <name=a,b,c>",
         "run a job for each value, or for a range such as 1..20, with that variable set; may be repeated",
       )
-        .argParser(matrixVariable)
+        .argParser((text, earlier?: MatrixVariable[]) => matrixVariable(maximumPoints, text, earlier))
         .conflicts(["into", "interactive"]),
     )
     .option("--concurrency <count>", "how many of those jobs run at once; all, if not given", wholeNumber(1))

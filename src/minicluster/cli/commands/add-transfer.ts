@@ -1,20 +1,14 @@
 import { constants } from "node:fs";
 import { access, mkdir } from "node:fs/promises";
-import type { LoadedObject } from "../../manifests/load.ts";
-import { type MiniCluster, miniClusters } from "../../minicluster/api/minicluster.ts";
-import type { Spec } from "../../minicluster/api/spec.ts";
-import { systemMessageOf } from "../../minicluster/cli/files/local.ts";
-import { findUpload } from "../../minicluster/cli/files/pack.ts";
-import { planFor } from "../../minicluster/controller/plan.ts";
-import { InputError } from "../../terminal/errors.ts";
-import { shown } from "../../terminal/names.ts";
-import type { TransferFlags } from "../../terminal/view.ts";
-
-export interface FileFlags extends TransferFlags {
-  download?: string[];
-  /** In seconds. */
-  keep?: number;
-}
+import type { RunFlags } from "../../../commands.ts";
+import type { LoadedObject } from "../../../manifests/load.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { shown } from "../../../terminal/names.ts";
+import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
+import type { Spec } from "../../api/spec.ts";
+import { planFor } from "../../controller/plan.ts";
+import { systemMessageOf } from "../files/local.ts";
+import { findUpload } from "../files/pack.ts";
 
 /** Makes the folder for a download, so that a mistake shows before the work runs and not after it. */
 export async function prepareFolder(folder = "."): Promise<void> {
@@ -26,7 +20,7 @@ export async function prepareFolder(folder = "."): Promise<void> {
   }
 }
 
-function transferOf({ upload, download, keep }: FileFlags): Spec["transfer"] {
+function transferOf({ upload, download, keep }: RunFlags): Spec["transfer"] {
   return {
     ...(upload && { upload: true }),
     ...(download && { download }),
@@ -34,17 +28,14 @@ function transferOf({ upload, download, keep }: FileFlags): Spec["transfer"] {
   };
 }
 
-function checkOverwrite(clusters: LoadedObject[], flags: FileFlags & { detach?: boolean }): void {
+function checkOverwrite(clusters: LoadedObject[], flags: RunFlags): void {
   const hasDownload = clusters.some(({ object }) => (object.spec as Spec).transfer?.download);
   if (flags.overwrite && !flags.upload && (flags.detach || !hasDownload))
     throw new InputError("--overwrite needs --upload, or --download without --detach");
 }
 
 /** Writes `--upload`, `--download` and `--keep` into the one MiniCluster among the objects, and checks the local side. */
-export async function addTransfer(
-  objects: LoadedObject[],
-  flags: FileFlags & { detach?: boolean },
-): Promise<void> {
+export async function addTransfer(objects: LoadedObject[], flags: RunFlags): Promise<void> {
   const clusters = objects.filter(({ checked }) => checked?.resource === miniClusters);
   const asked = transferOf(flags);
   const isAsked = Object.keys(asked ?? {}).length > 0;

@@ -1,19 +1,18 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname, posix } from "node:path";
-import type { Client } from "../kube/client.ts";
-import type { StoredMiniCluster } from "../minicluster/api/minicluster.ts";
-import { gather } from "../minicluster/cli/files/gather.ts";
-import { findUpload } from "../minicluster/cli/files/pack.ts";
-import { PodTransfer } from "../minicluster/cli/files/pod-transfer.ts";
-import { putInPods } from "../minicluster/cli/files/upload.ts";
-import { findRunningRank, listRunningRanks } from "../minicluster/cli/ranks.ts";
-import { nameRanks, type Rank } from "../minicluster/controller/status/ranks.ts";
-import { miniCluster } from "../minicluster/index.ts";
-import { InputError } from "../terminal/errors.ts";
-import { interruptSignal } from "../terminal/interrupt.ts";
-import { shown } from "../terminal/names.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
-import { findTarget } from "./target.ts";
+import type { Services } from "../../../commands.ts";
+import type { Client } from "../../../kube/client.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { interruptSignal } from "../../../terminal/interrupt.ts";
+import { shown } from "../../../terminal/names.ts";
+import type { ConnectionFlags } from "../../../terminal/options.ts";
+import { miniClusters } from "../../api/minicluster.ts";
+import { nameRanks, type Rank } from "../../controller/status/ranks.ts";
+import { gather } from "../files/gather.ts";
+import { findUpload } from "../files/pack.ts";
+import { PodTransfer } from "../files/pod-transfer.ts";
+import { putInPods } from "../files/upload.ts";
+import { findRunningRank, listRunningRanks } from "../ranks.ts";
 
 interface Flags extends ConnectionFlags {
   rank?: number;
@@ -71,15 +70,13 @@ async function copyFrom(
   process.exitCode = Number(hasFailed);
 }
 
-export async function cp(operands: string[], flags: Flags): Promise<void> {
+export async function cp(services: Services, operands: string[], flags: Flags): Promise<void> {
   const [sources, destination = ""] = [operands.slice(0, -1), operands.at(-1)];
   const [from, to] = [sources.flatMap((source) => remoteOf(source) ?? []), remoteOf(destination)];
   const remote = to ?? from[0];
   if (!remote || sources.length === 0 || (to ? from.length > 0 : sources.length > 1))
     throw new InputError("use `muster cp PATH... NAME:[FOLDER]` or `muster cp NAME:PATH FOLDER`");
-  const { client, namespace } = connect(flags);
-  const cluster = (await findTarget(client, namespace, remote.name, [miniCluster]))
-    .object as StoredMiniCluster;
+  const { client, object: cluster } = await services.find(miniClusters, remote.name, flags);
   const ranks =
     flags.rank === undefined
       ? await listRunningRanks(client, cluster)

@@ -1,17 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import { join } from "shlex";
-import { checkers } from "../kinds.ts";
-import { pause } from "../kube/backoff.ts";
-import { examine, type LoadedObject, load } from "../manifests/load.ts";
-import { readSources } from "../manifests/sources.ts";
-import { queueOf } from "../minicluster/api/kueue.ts";
-import { type MiniCluster, miniClusters } from "../minicluster/api/minicluster.ts";
-import { InputError } from "../terminal/errors.ts";
-import { shown } from "../terminal/names.ts";
-import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
-import { print, printable, printStderr } from "../terminal/terminal.ts";
-import { connect } from "./connection.ts";
-import { bootIfAsked, type RunFlags, runObjects } from "./run.ts";
+import type { RunFlags, Services } from "../../../commands.ts";
+import { pause } from "../../../kube/backoff.ts";
+import { examine, type LoadedObject, load } from "../../../manifests/load.ts";
+import { readSources } from "../../../manifests/sources.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { shown } from "../../../terminal/names.ts";
+import { type Format, serialize, serializeAll } from "../../../terminal/serialize.ts";
+import { print, printable, printStderr } from "../../../terminal/terminal.ts";
+import { queueOf } from "../../api/kueue.ts";
+import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
 import { withDisk } from "./submit/disk.ts";
 import type { JobFlags } from "./submit/flags.ts";
 import { submitInto } from "./submit/into.ts";
@@ -19,12 +17,11 @@ import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts
 import { matrixWarnings } from "./submit/matrix.ts";
 import { type Demands, demandsOf, withDemands } from "./submit/namespace.ts";
 import { readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
-import { checkSweepFlags, sweepOf } from "./submit/sweep.ts";
 
 type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
 
 /** Checks a draft as `run` checks a file. It has no lines to point to, so problems are named by their fields. */
-function check(draft: object, { namespace }: Flags, isFinal: boolean): LoadedObject {
+function check({ checkers }: Services, draft: object, { namespace }: Flags, isFinal: boolean): LoadedObject {
   const source = { name: "submit", text: JSON.stringify(draft) };
   const { objects, diagnostics } = examine(checkers, [source], { namespace });
   const [loaded] = objects;
@@ -36,6 +33,7 @@ function check(draft: object, { namespace }: Flags, isFinal: boolean): LoadedObj
 
 /** The MiniCluster of `-f`, and the objects that go with it. */
 async function readBase(
+  { checkers }: Services,
   file: string,
   { namespace }: Flags,
 ): Promise<{ draft: Draft; others: LoadedObject[] }> {
@@ -55,13 +53,17 @@ async function readBase(
 }
 
 /** A dry run needs no cluster, so it does without one that is missing or slow to answer. */
-async function findDemands(cluster: MiniCluster, flags: Flags): Promise<Demands | undefined> {
+async function findDemands(
+  services: Services,
+  cluster: MiniCluster,
+  flags: Flags,
+): Promise<Demands | undefined> {
   const read = async (): Promise<Demands> => {
-    const { client, namespace } = connect(flags);
+    const { client, namespace } = services.connect(flags);
     return demandsOf(client, cluster.metadata.namespace ?? namespace, queueOf(cluster));
   };
   if (flags.dryRun) return Promise.race([read().catch(() => undefined), pause(3000).then(() => undefined)]);
-  await bootIfAsked(flags);
+  await services.bootIfAsked(flags);
   return read();
 }
 
@@ -94,6 +96,15 @@ function checkProgram(args: string[]): void {
   );
 }
 
+/** Refuses the flags that do not go with `--matrix`, or that need it. */
+function checkSweepFlags({ matrix, concurrency, upload, download }: Flags): void {
+  if (concurrency && !matrix) throw new InputError("--concurrency needs --matrix");
+  if (matrix && (upload ?? download))
+    throw new InputError(
+      "--upload and --download serve one job; give a sweep its files with --claim or --script, and write small results to $MUSTER_OUTPUTS",
+    );
+}
+
 function checkFlags(args: string[], flags: Flags): void {
   checkSweepFlags(flags);
   if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
@@ -106,7 +117,7 @@ function checkFlags(args: string[], flags: Flags): void {
     throw new InputError("-o is the format for --dry-run; redirect the output to save it");
 }
 
-export async function submit(args: string[], flags: Flags): Promise<void> {
+export async function submit(services: Services, args: string[], flags: Flags): Promise<void> {
   checkProgram(args);
   checkFlags(args, flags);
   const work: Work = {
@@ -116,13 +127,18 @@ export async function submit(args: string[], flags: Flags): Promise<void> {
   };
   for (const warning of [...matrixWarnings(flags.matrix ?? [], work), ...slurmWarnings(work, flags)])
     printStderr(`muster: warning: ${warning}`);
-  if (flags.into) return submitInto(flags.into, work, flags);
-  const base = flags.file ? await readBase(flags.file, flags) : { draft: newDraft(work, flags), others: [] };
+  if (flags.into) return submitInto(services, flags.into, work, flags);
+  const base = flags.file
+    ? await readBase(services, flags.file, flags)
+    : { draft: newDraft(work, flags), others: [] };
   let draft = withFlags(base.draft, work, flags);
-  const parsed = check(draft, flags, false).checked?.parsed as MiniCluster;
-  const demands = await findDemands(parsed, flags);
+  const parsed = check(services, draft, flags, false).checked?.parsed as MiniCluster;
+  const demands = await findDemands(services, parsed, flags);
   if (demands) draft = withDemands(draft, parsed, demands);
   if (flags.upload) draft = await withDisk(draft, parsed, flags.upload, demands?.disk);
-  const objects = [...base.others, check(flags.matrix ? sweepOf(draft, flags) : draft, flags, true)];
-  return flags.dryRun ? printManifest(objects, flags) : runObjects(objects, flags, true);
+  const objects = [
+    ...base.others,
+    check(services, flags.matrix ? services.sweeper.manifestOf(draft, flags) : draft, flags, true),
+  ];
+  return flags.dryRun ? printManifest(objects, flags) : services.runObjects(objects, flags, true);
 }

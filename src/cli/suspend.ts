@@ -1,0 +1,40 @@
+import type { Client } from "../kube/client.ts";
+import { InputError } from "../terminal/errors.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
+import type { TransferFlags } from "../terminal/view.ts";
+import { connect } from "./connection.ts";
+import { warnOfLoss } from "./delete.ts";
+import { awaitEdit, edit } from "./edit.ts";
+import type { Workload } from "./run/follow-all.ts";
+import { targetOf } from "./services.ts";
+import { findTarget } from "./target.ts";
+
+async function findSuspendable(
+  target: string,
+  flags: ConnectionFlags,
+): Promise<{ client: Client; workload: Workload }> {
+  const { client, namespace } = connect(flags);
+  const workload = await findTarget(client, namespace, target);
+  if (!workload.view.canSuspend) throw new InputError(`a ${workload.view.resource.kind} cannot be suspended`);
+  return { client, workload };
+}
+
+export async function suspend(target: string, flags: ConnectionFlags): Promise<void> {
+  const { client, workload } = await findSuspendable(target, flags);
+  const { kind, object } = workload;
+  await kind.commands?.refuseToDiscard?.(client, object, new AbortController().signal);
+  warnOfLoss(workload);
+  const edited = await edit(client, workload, { suspend: true }, "suspended");
+  await kind.commands?.afterSuspend?.(object);
+  await awaitEdit(client, edited);
+}
+
+export async function resume(target: string, flags: ConnectionFlags & TransferFlags): Promise<void> {
+  const { client, workload } = await findSuspendable(target, flags);
+  if (await workload.kind.commands?.resume?.(targetOf(client, workload), flags)) return;
+  if (flags.upload)
+    throw new InputError(
+      `${workload.object.metadata.name} was started without --upload; use \`muster cp\` once it runs`,
+    );
+  await awaitEdit(client, await edit(client, workload, { suspend: false }, "resumed"));
+}

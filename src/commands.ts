@@ -1,0 +1,119 @@
+import type { Command } from "commander";
+import type { Client } from "./kube/client.ts";
+import type { KubeObject } from "./kube/objects.ts";
+import type { Resource } from "./kube/resources.ts";
+import type { Checker } from "./manifests/checker.ts";
+import type { LoadedObject } from "./manifests/load.ts";
+import type { ConnectionFlags } from "./terminal/options.ts";
+import type { FollowOptions, LineFlags, Stored, TransferFlags } from "./terminal/view.ts";
+
+/** What a kind adds to the CLI, and what the CLI hands to a kind's commands so that they need not import it. */
+
+/** A section of `muster --help`: running work, looking at it, changing it, or manifests. */
+export type Section = "run" | "inspect" | "change" | "manifests";
+
+/**
+ * A kind's own commands, and its part in the commands that serve every kind. Every command loads this object, so its
+ * functions import the modules that do the work, as `lazy` does.
+ */
+export interface Commands<T extends Stored = Stored> {
+  /** Adds the kind's own commands to each section of the help. */
+  sections?: Partial<Record<Section, (registry: Registry) => void>>;
+  /** Set for the kind whose objects can run another kind's work once for each point of a matrix. */
+  sweeper?: Sweeper;
+
+  /** Adds options to `run`, and to each command that has the options of `run`. */
+  addRunOptions?(command: Command): void;
+  /**
+   * Checks those options, and writes them into the objects, before `run` applies any. It is called even if none of the
+   * objects is of this kind.
+   */
+  beforeRun?(objects: LoadedObject[], flags: RunFlags): Promise<void>;
+  /** The annotations that `run` adds to an object of this kind that it follows in this namespace. */
+  runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
+  /** Whether the work leaves results in its pods, where they are lost if it is deleted before they are fetched. */
+  keepsResults?(object: KubeObject): boolean;
+  /** Throws if removing the object's pods would discard results that nobody has fetched. `delete` does not call it. */
+  refuseToDiscard?(client: Client, object: T, signal: AbortSignal): Promise<void>;
+  /** Is called once `suspend` has edited the object, to say what resuming it will need. */
+  afterSuspend?(object: T): Promise<void>;
+  /** Carries out `resume`. Resolves with false, having changed nothing, if it is enough to clear `suspend`. */
+  resume?(target: Target<T>, flags: TransferFlags): Promise<boolean>;
+  /** Carries out `delete --job`. */
+  cancelJob?(client: Client, object: T, id: string): Promise<void>;
+}
+
+export interface Sweeper {
+  maximumPoints: number;
+  /** The manifest that runs `work` for each combination of the variables' values, and goes on if some fail. */
+  manifestOf(
+    work: { kind: string; metadata: object; spec: object },
+    sweep: { matrix?: { name: string; values: string[] }[]; concurrency?: number },
+  ): object;
+}
+
+/** What a kind defines its own commands with. */
+export interface Registry {
+  program: Command;
+  sweeper: Sweeper;
+  /** Adds the options of `run`, which `Services.runObjects` takes. */
+  withRunOptions: (command: Command) => Command;
+  /** Like `lazy`, but the command's function gets the services before its arguments. */
+  action: <Module, Args extends unknown[]>(
+    load: () => Promise<Module>,
+    pick: (module: Module) => (services: Services, ...args: Args) => Promise<void>,
+  ) => (...args: Args) => Promise<void>;
+}
+
+export interface RunFlags extends ConnectionFlags, LineFlags, TransferFlags {
+  download?: string[];
+  /** In seconds. */
+  keep?: number;
+  rm?: boolean;
+  replace?: boolean;
+  detach?: boolean;
+  timeout?: number;
+}
+
+/** What the CLI does for a kind's command while that command runs. */
+export interface Services {
+  /** The checkers of all kinds. */
+  checkers: Checker[];
+  sweeper: Sweeper;
+  /** Makes a client from the connection flags. The namespace is that of `--namespace`, or else the context's. */
+  connect(flags: ConnectionFlags): { client: Client; namespace: string };
+  /** The flags with which a suggested command reaches the same cluster and namespace, each after a space. */
+  connectionWords(client: Client, namespace: string | undefined, flags: ConnectionFlags): string;
+  /** Boots the sandbox if the flags choose it and it is not up. */
+  bootIfAsked(flags: ConnectionFlags): Promise<void>;
+  /** Connects, and finds the object that `KIND/NAME` or `NAME` refers to. It throws if there is none. */
+  find<T extends Stored>(resource: Resource<T>, name: string, flags: ConnectionFlags): Promise<Target<T>>;
+  /** Does what `run` does with objects that have been checked. With `mustBeNew`, work that exists is refused. */
+  runObjects(objects: LoadedObject[], flags: RunFlags, mustBeNew: boolean): Promise<void>;
+}
+
+/**
+ * An object that the user has named. Both ways to change it print its address and `verb`, run its controller in this
+ * process if no operator is active, and set the exit code.
+ */
+export interface Target<T extends Stored = Stored> {
+  client: Client;
+  object: T;
+  /**
+   * Merges fields into the spec of work that has not ended. It then waits until a controller has applied the edit, or
+   * until `follow` returns if that is given.
+   */
+  edit(spec: object, verb: string, follow?: FollowEdit<T>): Promise<void>;
+  /** Applies a merge patch that makes ended work go on, and follows the work to its end as `run` does. */
+  restart(patch: object, verb: string): Promise<void>;
+}
+
+export type FollowEdit<T> = (edited: T, options: FollowOptions) => Promise<T>;
+
+/** Imports a function's module only when it is called, so that no command loads another's libraries. */
+export function lazy<Module, Args extends unknown[], Value>(
+  load: () => Promise<Module>,
+  pick: (module: Module) => (...args: Args) => Value | Promise<Value>,
+): (...args: Args) => Promise<Value> {
+  return async (...args) => pick(await load())(...args);
+}

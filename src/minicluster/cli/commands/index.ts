@@ -1,0 +1,157 @@
+import { type Command, Option } from "commander";
+import { type Commands, lazy, type Registry } from "../../../commands.ts";
+import {
+  filesArgument,
+  output,
+  overwriteOption,
+  rankOption,
+  repeated,
+  seconds,
+  wholeNumber,
+  withConnectionOptions,
+} from "../../../terminal/options.ts";
+import { defaultKeepSeconds } from "../../api/files.ts";
+import type { StoredMiniCluster } from "../../api/minicluster.ts";
+import type { Spec } from "../../api/spec.ts";
+import { withJobOptions } from "./submit/flags.ts";
+
+const cluster = ["<name>", "a MiniCluster"] as const;
+const to = ["--to <folder>", "where the results go, if not here"] as const;
+
+const submitExamples = `
+Examples:
+  muster submit --image python:3.13 --upload fit.py --download fit.csv -- python fit.py
+  muster submit --runtime openmpi --image my/lammps -N 4 --upload in.lj --download 'dump.*' -- lmp -in in.lj
+  muster submit --image my/solver --matrix MESH=coarse,fine -- bash -c 'solve $MESH'
+  muster submit --interactive --image my/flux -N 4 --name box
+  muster submit --into box --tasks 8 --script job.sh`;
+
+function addFileOptions(command: Command): void {
+  command
+    .optionsGroup("Files:")
+    .option("--upload <path>", "put this file or folder in every pod first; may be repeated", repeated)
+    .option("--download <pattern>", "take these files from every pod afterwards; may be repeated", repeated)
+    .option(...to)
+    .option(...overwriteOption)
+    .option(
+      "--keep <time>",
+      `how long the pods wait for the download; ${defaultKeepSeconds / 60} minutes, if not given`,
+      seconds,
+    );
+}
+
+function addRunCommands({ program, sweeper, withRunOptions, action }: Registry): void {
+  withRunOptions(withJobOptions(program.command("submit"), sweeper))
+    .description("run a program on a cluster of pods, with no manifest, and exit with its exit code")
+    .usage("--image IMAGE [options] -- PROGRAM [ARGUMENT...]")
+    .argument("[program...]", "the program and its arguments, after --; they reach it exactly as given")
+    .addHelpText("after", submitExamples)
+    .showHelpAfterError(
+      "Put the program and its own options after --. `muster submit --help` lists the flags.",
+    )
+    .action(
+      action(
+        () => import("./submit.ts"),
+        ({ submit }) => submit,
+      ),
+    );
+}
+
+function addInspectCommands({ program, action }: Registry): void {
+  withConnectionOptions(program.command("shell"))
+    .description("open a shell, or run a command, in a pod, as the hooks left it")
+    .argument(...cluster)
+    .argument("[command...]", "the command, after --")
+    .showHelpAfterError("Put the command and its own options after --.")
+    .option(...rankOption)
+    .action(
+      action(
+        () => import("./shell.ts"),
+        ({ shell }) => shell,
+      ),
+    );
+  withConnectionOptions(program.command("cp"))
+    .description("copy files to or from the pods of a running MiniCluster")
+    .usage("[options] PATH... NAME:[PATH]  or  NAME:PATH PATH")
+    .argument("<path...>", "a pod's side is NAME:PATH, in its working directory unless PATH is absolute")
+    .addOption(new Option("-r, --recursive").hideHelp())
+    .option(rankOption[0], "only this pod, counting from 0, and not all", rankOption[2])
+    .option(...overwriteOption)
+    .action(
+      action(
+        () => import("./cp.ts"),
+        ({ cp }) => cp,
+      ),
+    );
+  withConnectionOptions(program.command("fetch"))
+    .description("download the results of work that was started with --download, once it has ended")
+    .argument(...cluster)
+    .argument("[pattern...]", "take only these files for now, and leave the pods waiting")
+    .option(...to)
+    .option(...overwriteOption)
+    .action(
+      action(
+        () => import("./fetch.ts"),
+        ({ fetch }) => fetch,
+      ),
+    );
+}
+
+function addChangeCommands({ program, action }: Registry): void {
+  withConnectionOptions(program.command("scale"))
+    .description("change the number of pods of a Flux cluster")
+    .argument(...cluster)
+    .argument("[pods]", "how many", wholeNumber(1, 10_000))
+    .option("--replicas <pods>", "the same, as kubectl spells it", wholeNumber(1, 10_000))
+    .action(
+      action(
+        () => import("./scale.ts"),
+        ({ scale }) => scale,
+      ),
+    );
+}
+
+function addManifestCommands({ program }: Registry): void {
+  program
+    .command("convert")
+    .description("print v1alpha1 MiniClusters as v1alpha2, and name what has no equivalent")
+    .argument(...filesArgument)
+    .addOption(output().default("yaml"))
+    .action(
+      lazy(
+        () => import("./convert.ts"),
+        ({ convert }) => convert,
+      ),
+    );
+}
+
+const loadSuspend = (): Promise<typeof import("./suspend.ts")> => import("./suspend.ts");
+
+export const miniClusterCommands: Commands<StoredMiniCluster> = {
+  sections: {
+    run: addRunCommands,
+    inspect: addInspectCommands,
+    change: addChangeCommands,
+    manifests: addManifestCommands,
+  },
+  addRunOptions: addFileOptions,
+  beforeRun: lazy(
+    () => import("./add-transfer.ts"),
+    ({ addTransfer }) => addTransfer,
+  ),
+  runAnnotations: lazy(
+    () => import("../expect-reader.ts"),
+    ({ expectReader }) => expectReader,
+  ),
+  keepsResults: (object) => !!(object as { spec?: Partial<Spec> }).spec?.transfer?.download,
+  refuseToDiscard: lazy(
+    () => import("../files/waiting.ts"),
+    ({ refuseToDiscard }) => refuseToDiscard,
+  ),
+  afterSuspend: lazy(loadSuspend, ({ afterSuspend }) => afterSuspend),
+  resume: lazy(loadSuspend, ({ resume }) => resume),
+  async cancelJob(client, cluster, id) {
+    const { FluxSession } = await import("../flux-jobs/session.ts");
+    await (await FluxSession.open(client, cluster)).run(["flux", "cancel", "--", id]);
+  },
+};

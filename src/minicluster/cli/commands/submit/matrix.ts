@@ -1,0 +1,30 @@
+import { basename } from "node:path";
+import type { MatrixVariable } from "./flags.ts";
+import type { Work } from "./manifest.ts";
+
+const namesOfSizes = /^(n|np|(n|num_?)?(nodes|pods|tasks|procs|ranks|cpus|gpus)|size)$/i;
+
+function mistakeIn({ name, values }: MatrixVariable, { args, script = "" }: Work): string | undefined {
+  const [only = "", second] = values;
+  const [, first, last] = /^\{?(\d+)(?:-|:|\.\.)(\d+)\}?$/.exec(only) ?? [];
+  if (last && !second)
+    return `${name} has the one value ${only}; for a range, write ${name}=${first}..${last}`;
+  const unexpanded = values.find((value) => /\w\.\.-?\w/.test(value));
+  if (unexpanded)
+    return `${unexpanded} is taken as one value; a range has whole numbers, as in 1..20 or 0..10..5`;
+  const reference = new RegExp(`\\$\\{?${name}\\b`);
+  const hasShell = !!script || args.some((word) => /^(ba|da|z)?sh$/.test(basename(word)));
+  if (!hasShell && args.some((word) => reference.test(word)))
+    return `no shell expands $${name} in the program's arguments; use bash -c or --script`;
+  const isMentioned = [...args, script].some((text) => new RegExp(`\\b${name}\\b`).test(text));
+  if (namesOfSizes.test(name) && !isMentioned)
+    return `${name} only sets a variable, and every job has the same pods and tasks; a scaling study is a Scenario`;
+  return undefined;
+}
+
+/** Warnings about `--matrix` flags that are unlikely to do what was meant. */
+export function matrixWarnings(matrix: MatrixVariable[], work: Work): string[] {
+  return matrix
+    .flatMap((variable) => mistakeIn(variable, work) ?? [])
+    .map((mistake) => `--matrix: ${mistake}`);
+}
