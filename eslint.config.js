@@ -1,64 +1,140 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-/** Imports point one way, down this list. */
+/** Imports point down this list of the entries of `src`. An entry that is not listed is refused. */
 const layers = [
-  "cli",
-  "sandbox",
-  "install",
-  "kinds",
-  "runs",
-  "frisbee",
-  "manifests",
-  "terminal",
-  "schema",
-  "controller",
-  "kube",
+  "index.ts",
+  "cli/",
+  "sandbox/",
+  "install/",
+  "kinds.ts",
+  "frisbee/",
+  "infinispan/",
+  "minicluster/",
+  "agent/",
+  "protocol/",
+  "repeat/",
+  "kind.ts",
+  "commands.ts",
+  "manifests/",
+  "terminal/",
+  "schema/",
+  "controller/",
+  "kube/",
+  "text-files.d.ts",
 ];
 
-const runtimes = "src/minicluster/runtimes";
+const families = ["frisbee", "infinispan", "minicluster"];
 
 const foldersIn = (path) =>
-  readdirSync(path, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+  readdirSync(join(import.meta.dirname, "src", path), { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? [entry.name] : [],
+  );
 
-/** Patterns for the paths of some files, and for the paths that those files may not import. */
-const zones = [
-  ...layers.slice(1).map((layer, index) => ({
-    target: `src/${layer}/`,
-    barred: layers.slice(0, index + 1).map((above) => `src/${above}/`),
-  })),
-  // A kind may import the `api` folder of another kind, and nothing else of it.
-  ...foldersIn("src/kinds").map((kind) => ({
-    target: `src/kinds/${kind}/`,
-    barred: foldersIn("src/kinds").flatMap((other) =>
-      other === kind ? [] : [`src/kinds/${other}/(?!api/)`],
-    ),
-  })),
-  // Only the list of runtimes imports from a runtime's folder.
-  ...foldersIn(runtimes).map((runtime) => ({
-    target: `src/(?!kinds/minicluster/runtimes/(index\\.ts|${runtime}/))`,
-    barred: [`${runtimes}/${runtime}/`],
-  })),
+const frisbeeKinds = foldersIn("frisbee").filter((folder) =>
+  existsSync(join(import.meta.dirname, "src/frisbee", folder, "index.ts")),
+);
+
+/** Imports point down this list inside `src/frisbee`. Each entry is a pattern, and the last is for the loose files. */
+const frisbeeLayers = [
+  `(${frisbeeKinds.join("|")})/(?!api/)`,
+  "group/(?!api/)",
+  "lookup/",
+  "scenario/api/",
+  "cascade/api/",
+  "cluster/api/",
+  "group/api/",
+  "template/api/",
+  "chaos/api/",
+  "call/api/",
+  "service/api/",
+  "jobs/",
+  "schedule/",
+  "triggers/",
+  "expressions/",
+  "[^/]+$",
 ];
 
-/** Unlike `no-restricted-imports`, this rule goes by the file that an import resolves to, and not by its text. */
+/** The orders that imports must follow. `within` is the folder whose files the layers divide. */
+const orders = [
+  { within: "", layers },
+  { within: "frisbee/", layers: frisbeeLayers },
+];
+
+/** Each ban has a pattern for some files, and one for what they may not import. Both match paths from `src`. */
+const bans = [
+  ...families.flatMap((family) => [
+    {
+      files: `(?!${family}/)(${families.join("|")})/`,
+      barred: `${family}/(?!api/)`,
+      rule: "a family may import only the api folder of a family below it",
+    },
+    {
+      files: "(cli|sandbox|install)/",
+      barred: `${family}/`,
+      rule: "code that serves every kind imports the list of kinds, and no single kind",
+    },
+  ]),
+  ...frisbeeKinds.map((kind) => ({
+    files: `frisbee/(?!${kind}/)`,
+    barred: `frisbee/${kind}/(?!api/)`,
+    rule: "only the api folder of one of Frisbee's kinds may be imported by the others",
+  })),
+  ...foldersIn("minicluster/runtimes").map((runtime) => ({
+    files: `(?!minicluster/runtimes/(index\\.ts|${runtime}/))`,
+    barred: `minicluster/runtimes/${runtime}/`,
+    rule: "only the list of runtimes imports from a runtime's folder",
+  })),
+  {
+    files: ".*/api/",
+    barred: "kube/(client|discovery|exec|logs|transport|watch)\\.ts",
+    rule: "an api folder does no I/O",
+  },
+];
+
+const startsWith = (path, pattern) => new RegExp(`^(?:${pattern})`).test(path);
+
+/** The position of a file among an order's layers, or -1. */
+const layerOf = (path, { within, layers }) => layers.findIndex((layer) => startsWith(path, within + layer));
+
+/** The rule that an import breaks, if it breaks one. */
+function ruleBrokenBy(file, imported) {
+  const ban = bans.find(({ files, barred }) => startsWith(file, files) && startsWith(imported, barred));
+  const pointsUp = (order) =>
+    layerOf(imported, order) >= 0 && layerOf(imported, order) < layerOf(file, order);
+  return (
+    ban?.rule ?? (orders.some(pointsUp) ? "imports point down the layers in eslint.config.js" : undefined)
+  );
+}
+
+/**
+ * Unlike `no-restricted-imports`, this rule goes by the file that an import resolves to, and not by its text. It counts
+ * imports of types. The layers leave no room for a circle between folders, and Biome finds those between files.
+ */
 const layering = {
   create(context) {
-    const file = relative(import.meta.dirname, context.filename);
-    const barred = zones.filter(({ target }) => file.match(`^${target}`)).flatMap((zone) => zone.barred);
+    const file = relative(join(import.meta.dirname, "src"), context.filename);
     const check = ({ source }) => {
       if (!source?.value?.startsWith(".")) return;
       const imported = join(dirname(file), source.value);
-      if (barred.some((folder) => imported.match(`^${folder}`)))
-        context.report({
-          node: source,
-          message: `${imported} may not be imported from here; see docs/architecture.md`,
-        });
+      const rule = ruleBrokenBy(file, imported);
+      if (rule)
+        context.report({ node: source, message: `src/${imported} may not be imported here: ${rule}` });
     };
-    return { ImportDeclaration: check, ImportExpression: check, ExportNamedDeclaration: check };
+    return {
+      Program(node) {
+        if (orders.some((order) => file.startsWith(order.within) && layerOf(file, order) < 0))
+          context.report({ node, message: "this file is in no layer; add its folder to eslint.config.js" });
+      },
+      ImportDeclaration: check,
+      ImportExpression: check,
+      ExportNamedDeclaration: check,
+      ExportAllDeclaration: check,
+      TSImportType: check,
+    };
   },
 };
 

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { seconds } from "../../src/cli/options.ts";
+import { seconds } from "../../src/terminal/options.ts";
 import { muster } from "../support/cli.ts";
 import { awkwardArguments, writeTree } from "../support/desk.ts";
 
