@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { admissionObjects } from "../src/install/admission.ts";
-import { definitionName } from "../src/install/crd-names.ts";
 import { crds } from "../src/install/crds.ts";
+import { definitionName } from "../src/install/names.ts";
 import { clusterRules, namespaceRules, operatorRole, readerRole, userRoles } from "../src/install/role.ts";
 import type { Kind } from "../src/kind.ts";
 import { kinds } from "../src/kinds.ts";

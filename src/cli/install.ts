@@ -1,7 +1,7 @@
 import { admissionObjects } from "../install/admission.ts";
-import { definitionName } from "../install/crd-names.ts";
 import { crds, foreignKinds, installCrds } from "../install/crds.ts";
 import { prepareLeaseNamespace } from "../install/lease-namespace.ts";
+import { definitionName } from "../install/names.ts";
 import { operatorObjects } from "../install/objects.ts";
 import {
   checkNotManagedByHelm,

@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { awaitAll } from "../controller/await-all.ts";
 import { whileLeading } from "../controller/election/election.ts";
-import { leaseNameOf } from "../controller/election/lease-name.ts";
+import { leaseNameOf } from "../controller/election/scope.ts";
 import { type ListenAddress, serveEndpoints } from "../controller/endpoints.ts";
-import type { Logger } from "../controller/log.ts";
+import type { Logger } from "../controller/environment.ts";
 import { Metrics } from "../controller/metrics.ts";
 import { servableKinds } from "../install/check-crds.ts";
 import { prepareLeaseNamespace } from "../install/lease-namespace.ts";

@@ -4,7 +4,7 @@ import { hasStatus, isTransient, messageOf } from "../kube/errors.ts";
 import { type KubeObject, keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { type WatchEvent, watch } from "../kube/watch.ts";
-import type { Logger } from "./log.ts";
+import type { Logger } from "./environment.ts";
 
 export interface CacheOptions<T> extends Selection {
   /** The key of the object that this one belongs to. */

@@ -1,5 +1,4 @@
 import type { Client } from "../kube/client.ts";
-import type { Logger } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
 
 /** What the process gives to each controller. Everything that a controller does stops when the signal aborts. */
@@ -41,3 +40,8 @@ export interface Output {
   stream: "stdout" | "stderr";
   data: Buffer;
 }
+
+type LogMethod = (fields: Record<string, unknown>, message: string) => void;
+
+/** The part of pino's interface that controllers use. Each method takes fields, and then a fixed message. */
+export type Logger = Record<"debug" | "info" | "warn" | "error", LogMethod>;

@@ -5,9 +5,8 @@ import { defineChecker, lacksDomain } from "../manifests/checker.ts";
 import { checkRules } from "../schema/rules.ts";
 import { batchApi, batchCreationRules, batches, reasons } from "./api/batch.ts";
 import { infinispans } from "./api/clusters.ts";
-import { compileBatch } from "./api/compile.ts";
+import { compileBatch, deploymentWarnings } from "./api/compile.ts";
 import { batchSpec } from "./api/spec.ts";
-import { deploymentWarnings } from "./api/warnings.ts";
 
 export const batch: Kind = {
   name: "batch",

@@ -5,7 +5,7 @@ import type { Unstructured } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { admissionBindings, admissionPolicies } from "../kube/resources.ts";
 import { policyDelayMs } from "../schema/admission.ts";
-import { installLabels } from "./labels.ts";
+import { installLabels } from "./names.ts";
 /** The policies of a kind, each followed by its binding. */
 export function admissionObjects({ admission }: Kind): Unstructured[] {
   return admission.flatMap(({ name, spec, binding }) => {

@@ -1,11 +1,10 @@
-import type { Logger } from "../controller/log.ts";
+import type { Logger } from "../controller/environment.ts";
 import type { Kind } from "../kind.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, ignoring, messageOf } from "../kube/errors.ts";
 import { definitions } from "../kube/resources.ts";
-import { apisOf, definitionName } from "./crd-names.ts";
-import { InstallError } from "./errors.ts";
-import { isInstalledByMuster } from "./labels.ts";
+import { InstallError } from "../terminal/errors.ts";
+import { apisOf, definitionName, isInstalledByMuster } from "./names.ts";
 
 /**
  * Throws unless the cluster serves the kinds, and from Muster's CRDs. An upstream CRD would prune the status

@@ -7,10 +7,9 @@ import type { CustomResourceDefinition, KubeObject } from "../kube/objects.ts";
 import { definitions } from "../kube/resources.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
+import { InstallError } from "../terminal/errors.ts";
 import { installAdmission } from "./admission.ts";
-import { apisOf, definitionName } from "./crd-names.ts";
-import { InstallError } from "./errors.ts";
-import { installLabels, isInstalledByMuster } from "./labels.ts";
+import { apisOf, definitionName, installLabels, isInstalledByMuster } from "./names.ts";
 import { checkTakeOver } from "./take-over.ts";
 
 function definitionOf({

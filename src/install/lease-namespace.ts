@@ -3,7 +3,7 @@ import type { Kind } from "../kind.ts";
 import type { Client } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { namespaces } from "../kube/resources.ts";
-import { InstallError } from "./errors.ts";
+import { InstallError } from "../terminal/errors.ts";
 
 /**
  * Makes a namespace ready to hold the Lease of an operator for every namespace, when the user has named none. It throws

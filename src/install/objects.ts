@@ -1,9 +1,9 @@
-import { leaseNameOf } from "../controller/election/lease-name.ts";
+import { leaseNameOf } from "../controller/election/scope.ts";
 import type { Unstructured } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
 import { deployments, type Resource, resource, serviceAccounts, services } from "../kube/resources.ts";
 import { deploymentSpec, httpPort, operatorLabels, operatorName } from "./deployment.ts";
-import { installLabels } from "./labels.ts";
+import { installLabels } from "./names.ts";
 import { clusterRules, leaseRules, listLeases, namespaceRules, rbac } from "./role.ts";
 import type { Installation, Part } from "./settings.ts";
 

@@ -4,8 +4,7 @@ import type { Unstructured } from "../kube/objects.ts";
 import type { PolicyRule } from "../kube/rbac.ts";
 import { allow, readVerbs } from "../kube/rbac.ts";
 import { admissionBindings, admissionPolicies, definitions, leases, resource } from "../kube/resources.ts";
-import { apisOf, definitionName } from "./crd-names.ts";
-import { installLabels } from "./labels.ts";
+import { apisOf, definitionName, installLabels } from "./names.ts";
 
 export const rbac = {
   clusterRoles: resource("rbac.authorization.k8s.io/v1", "ClusterRole"),

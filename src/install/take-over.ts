@@ -6,7 +6,7 @@ import { deployments, leases, pods } from "../kube/resources.ts";
 import type { OpenApi } from "../schema/core.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { structuralSchema } from "../schema/structural.ts";
-import { InstallError } from "./errors.ts";
+import { InstallError } from "../terminal/errors.ts";
 
 /**
  * Looks for a Deployment, a pod or a held Lease of the upstream operator, and names the first that it finds.

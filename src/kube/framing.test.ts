@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { chunked, chunkSizes, forAllAsync, textOf } from "../../test/support/properties.ts";
-import { lines } from "./lines.ts";
 import { LogCursor } from "./logs.ts";
 import { pods } from "./resources.ts";
+import { lines } from "./transport.ts";
 import { watch } from "./watch.ts";
 
 const characters = [..."a \r\u2028é€😀"];

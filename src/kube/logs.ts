@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import type { Client } from "./client.ts";
-import { lines } from "./lines.ts";
 import type { KubeObject } from "./objects.ts";
 import { pathOf, pods } from "./resources.ts";
+import { lines } from "./transport.ts";
 
 export interface LogOptions {
   container?: string;

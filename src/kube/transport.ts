@@ -1,5 +1,6 @@
 import http from "node:http";
 import https from "node:https";
+import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pause } from "./backoff.ts";
 import type { Credentials, RequestAuth } from "./credentials.ts";
@@ -138,4 +139,22 @@ export class Transport {
       outgoing.end(body);
     });
   }
+}
+
+/**
+ * The lines of a stream, each with its newline; the last may lack one. Unlike `readline`, this passes
+ * on the stream's errors and leaves carriage returns alone.
+ */
+export async function* lines(stream: Readable, encoding: BufferEncoding = "utf8"): AsyncGenerator<string> {
+  let rest = "";
+  for await (const chunk of stream.setEncoding(encoding) as AsyncIterable<string>) {
+    let start = 0;
+    for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n", start)) {
+      yield rest + chunk.slice(start, end + 1);
+      rest = "";
+      start = end + 1;
+    }
+    rest += chunk.slice(start);
+  }
+  if (rest) yield rest;
 }

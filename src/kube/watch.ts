@@ -2,9 +2,9 @@ import { backoffMs, pause } from "./backoff.ts";
 import { acceptHeader, type Client, type Selection } from "./client.ts";
 import { ApiError, hasStatus } from "./errors.ts";
 import { parseJson } from "./json.ts";
-import { lines } from "./lines.ts";
 import type { KubeObject } from "./objects.ts";
 import { pathOf, type Resource } from "./resources.ts";
+import { lines } from "./transport.ts";
 
 export type WatchEvent<T> =
   /** A whole snapshot, which replaces everything seen before. */

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import * as z from "zod";
 
 export const dnsLabel = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
@@ -71,4 +72,14 @@ export function quantityValue(value: string | number): number {
   if (binary) return Number(digits) * 1024 ** power;
   // Reading an exponent is exact, where multiplying would make 1.001k less than 1001.
   return Number(suffix ? `${digits}e${3 * power}` : digits);
+}
+
+/**
+ * Fits a name into the 63 characters of a label value or a Job's name. A longer name is cut, and ends in its
+ * hash.
+ */
+export function shortName(name: string): string {
+  if (name.length <= 63) return name;
+  const start = name.slice(0, 54).replace(/[-.]+$/, "");
+  return `${start}-${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
 }

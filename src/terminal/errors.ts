@@ -3,6 +3,9 @@ import { ApiError, ConnectionError, CredentialsError, messageOf } from "../kube/
 /** The command line or a manifest is wrong. The message is printed as it is, and the command exits with 2. */
 export class InputError extends Error {}
 
+/** The state of the cluster does not allow the installation. The message says what to do about it. */
+export class InstallError extends Error {}
+
 const tryASandbox = "point KUBECONFIG or --kubeconfig at a cluster, or add --sandbox for a local one";
 
 function explainRefusal({ status, message, path }: ApiError): string {

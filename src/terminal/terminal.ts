@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from "node:util";
-import type { Logger } from "../controller/log.ts";
+import type { Logger } from "../controller/environment.ts";
 
 type Style = Parameters<typeof styleText>[0];
 

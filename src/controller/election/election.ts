@@ -6,9 +6,15 @@ import type { Lease, Metadata } from "../../kube/objects.ts";
 import { leases } from "../../kube/resources.ts";
 import type { Environment } from "../environment.ts";
 import { leaseDurationMs, listOperatorLeases, OtherLeases } from "./other-leases.ts";
-import { LeaseLostError, LeaseRenewal, maxListAgeMs, microTime } from "./renewal.ts";
+import {
+  LeaseLostError,
+  LeaseRenewal,
+  maxListAgeMs,
+  microTime,
+  type Stopwatch,
+  startStopwatch,
+} from "./renewal.ts";
 import { type LeaseScope, scopeMetadata } from "./scope.ts";
-import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
 /** The settings of one process's leader election. */
 export interface ElectionOptions {

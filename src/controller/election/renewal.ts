@@ -4,7 +4,6 @@ import { leases } from "../../kube/resources.ts";
 import type { Environment } from "../environment.ts";
 import { leaseDurationMs, type OtherLeases } from "./other-leases.ts";
 import { scopeLabel, scopeOf } from "./scope.ts";
-import { type Stopwatch, startStopwatch } from "./stopwatch.ts";
 
 /**
  * A leader stops writing if it has not listed the other Leases for this long, whatever its Lease's duration.
@@ -105,4 +104,16 @@ export class LeaseRenewal {
       if (hasStatus(error, 404, 422)) this.#lost.abort();
     }
   }
+}
+
+/** Returns the milliseconds since the stopwatch was started. */
+export type Stopwatch = () => number;
+
+/**
+ * Starts a stopwatch that never reports too little time. It takes the larger of two clocks, because the
+ * monotonic clock stops while a machine sleeps, and the wall clock can be set back.
+ */
+export function startStopwatch(): Stopwatch {
+  const [monotonic, wall] = [performance.now(), Date.now()];
+  return () => Math.max(performance.now() - monotonic, Date.now() - wall);
 }

@@ -5,8 +5,8 @@ import { chaosMeshCrd, faultPolicies, faultRights } from "../chaos/api/policy.ts
 import { groupReasons } from "../group/api/group.ts";
 import { inspectGroup, renderGroup } from "../group/api/templates.ts";
 import { groupRights } from "../group/rights.ts";
+import { frisbeeController, isFrisbeeMistyped } from "../names.ts";
 import { parameterUse } from "../templated.ts";
-import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import type { CascadeSpec } from "./api/cascade.ts";
 import { cascadeApi, cascadeProblems, cascadeSpec, cascades, chaosOfJob } from "./api/cascade.ts";
 

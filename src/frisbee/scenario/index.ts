@@ -1,26 +1,36 @@
+import * as z from "zod";
 import type { Kind } from "../../kind.ts";
 import { allow, manageVerbs } from "../../kube/rbac.ts";
 import { claims, events, pods } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
+import type { CustomResource } from "../../schema/custom-resource.ts";
+import { columns } from "../../schema/custom-resource.ts";
 import { virtualObjects } from "../call/api/virtual-object.ts";
 import { chaosMeshCrd, faultRights } from "../chaos/api/policy.ts";
+import { frisbeeController, isFrisbeeMistyped } from "../names.ts";
 import { sortProblems, templatesAmong } from "../template/api/check.ts";
 import { templates } from "../template/api/template.ts";
 import { parameterUse } from "../templated.ts";
-import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import { checkTemplateOf, scenarioProblems } from "./api/check.ts";
 import { renderScenario } from "./api/children.ts";
 import { matrixUse } from "./api/matrix.ts";
 import { scenarioPolicies } from "./api/policy.ts";
-import { scenarioApi } from "./api/scenario.ts";
 import { scenarioSpec } from "./api/spec.ts";
-import { scenarioReasons, scenarios } from "./api/status.ts";
+import { scenarioReasons, scenarioStatus, scenarios } from "./api/status.ts";
 import { stepTypeOf, stepTypes } from "./api/step-types.ts";
 import { storedSteps } from "./api/steps.ts";
 import { scenarioWarnings } from "./api/warnings.ts";
 import { scenarioCommands } from "./cli/commands.ts";
 
 const childResources = Object.values(stepTypes).map(({ resource }) => resource);
+
+const scenarioApi: CustomResource = {
+  resource: scenarios,
+  schema: z
+    .object({ spec: scenarioSpec, status: scenarioStatus.optional() })
+    .meta({ description: "A graph of steps: a pipeline, a sweep or an experiment." }),
+  columns: [columns.phase, columns.age, columns.message],
+};
 
 export const scenario: Kind = {
   name: "scenario",

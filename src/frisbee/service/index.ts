@@ -3,11 +3,11 @@ import { allow, manageVerbs, readVerbs } from "../../kube/rbac.ts";
 import { events, ingresses, pods, services } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
 import { checkRules } from "../../schema/rules.ts";
+import { frisbeeController, unservedKinds } from "../names.ts";
 import { withAgents } from "../template/api/agents.ts";
 import { sortProblems, templatesAmong } from "../template/api/check.ts";
 import { contextOf } from "../template/api/render.ts";
 import { templates } from "../template/api/template.ts";
-import { frisbeeController, unservedKinds } from "../upstream.ts";
 import { decorate } from "./api/decorators.ts";
 import {
   frisbeeServices,

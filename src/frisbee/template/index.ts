@@ -1,7 +1,7 @@
 import type { Kind } from "../../kind.ts";
 import { defineChecker } from "../../manifests/checker.ts";
+import { frisbeeController, isFrisbeeMistyped } from "../names.ts";
 import { parameterUse } from "../templated.ts";
-import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import { templateProblems } from "./api/check.ts";
 import { templateApi, templateSpec, templates } from "./api/template.ts";
 

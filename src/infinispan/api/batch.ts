@@ -1,5 +1,6 @@
+import { createHash } from "node:crypto";
 import * as z from "zod";
-import type { KubeObject } from "../../kube/objects.ts";
+import type { ConfigMap, KubeObject } from "../../kube/objects.ts";
 import { resource } from "../../kube/resources.ts";
 import { healthColumn, runsStatus } from "../../repeat/api.ts";
 import { type CustomResource, columns } from "../../schema/custom-resource.ts";
@@ -90,4 +91,16 @@ export function isFinal(phase: string | undefined): boolean {
 /** The reason in one word. `status.reason` is a sentence, as the Infinispan operator writes it. */
 export function reasonOf({ status }: StoredBatch): string | undefined {
   return status?.conditions?.find(({ type }) => type === "Complete")?.reason;
+}
+
+/**
+ * A digest of all that decides what a run does. It is made from the spec as the API server holds it, with its keys in
+ * order, so that it stays the same from one version of Muster to the next.
+ */
+export function revisionOf({ spec }: StoredBatch, script: ConfigMap | undefined): string {
+  const work = { ...spec, repeat: undefined, suspend: undefined, rerunOnChange: undefined };
+  return createHash("sha256")
+    .update(JSON.stringify([work, script?.data, script?.binaryData]))
+    .digest("hex")
+    .slice(0, 16);
 }

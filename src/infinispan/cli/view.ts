@@ -5,7 +5,7 @@ import { openLog } from "../../kube/logs.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { configMaps, pods } from "../../kube/resources.ts";
 import { awaitRequestedRun, describeRuns, latestRun } from "../../repeat/view.ts";
-import { shortName } from "../../schema/short-name.ts";
+import { shortName } from "../../schema/fields.ts";
 import { copyLog, type Sink } from "../../terminal/copy-log.ts";
 import { interruptSignal } from "../../terminal/interrupt.ts";
 import { followProgress, watchUntil } from "../../terminal/progress.ts";
@@ -18,9 +18,8 @@ import {
   type LogFlags,
   type View,
 } from "../../terminal/view.ts";
-import { batches, reasonOf, type StoredBatch } from "../api/batch.ts";
+import { batches, reasonOf, revisionOf, type StoredBatch } from "../api/batch.ts";
 import { labels } from "../api/names.ts";
-import { revisionOf } from "../api/revision.ts";
 import { isParent } from "../api/spec.ts";
 import { cliStatus, firstPodOf } from "../controller/phase.ts";
 

@@ -1,7 +1,7 @@
 import { ownChild } from "../../controller/children.ts";
 import { hasEnded } from "../../controller/pods.ts";
 import { ignoring } from "../../kube/errors.ts";
-import { shortName } from "../../schema/short-name.ts";
+import { shortName } from "../../schema/fields.ts";
 import type { StoredBatch } from "../api/batch.ts";
 import type { ControllerContext } from "./context.ts";
 import { podOf } from "./observe.ts";

@@ -7,7 +7,7 @@ import { latestWarningEvent } from "../../controller/warning-events.ts";
 import { type Job, keyOf, type Pod } from "../../kube/objects.ts";
 import { configMaps, jobs } from "../../kube/resources.ts";
 import { isReplaced } from "../../repeat/api.ts";
-import { shortName } from "../../schema/short-name.ts";
+import { shortName } from "../../schema/fields.ts";
 import { type Batch, isFinal, type StoredBatch } from "../api/batch.ts";
 import { batchJob, jobDeadlineLagSeconds, ownConfigMap } from "./children.ts";
 import type { Context, ControllerContext } from "./context.ts";

@@ -15,10 +15,10 @@ import {
   type Phase,
   type Reason,
   reasonOf,
+  revisionOf,
   type StoredBatch,
 } from "../api/batch.ts";
 import { compileBatch } from "../api/compile.ts";
-import { revisionOf } from "../api/revision.ts";
 import type { BatchSpec } from "../api/spec.ts";
 import type { Context } from "./context.ts";
 import type { PhaseAndReason } from "./phase.ts";

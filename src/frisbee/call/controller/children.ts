@@ -1,6 +1,6 @@
 import { isOwnedBy, ownerReferences } from "../../../controller/ownership.ts";
 import type { KubeObject, Metadata } from "../../../kube/objects.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { jobName, labels } from "../../names.ts";
 import { calls, type StoredCall } from "../api/call.ts";
 import { callLabel } from "../api/names.ts";

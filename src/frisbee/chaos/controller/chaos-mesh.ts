@@ -5,7 +5,7 @@ import { ownerReferences } from "../../../controller/ownership.ts";
 import { oneLine } from "../../../controller/pods.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { labels } from "../../names.ts";
 import { chaosObjects } from "../api/chaos.ts";
 import type { Fault } from "../api/fault.ts";

@@ -3,7 +3,7 @@ import type { KubeObject } from "../../../kube/objects.ts";
 import type { Neighbour } from "../../../manifests/checker.ts";
 import { kueuesOwn } from "../../../minicluster/api/kueue.ts";
 import { miniClusters } from "../../../minicluster/api/minicluster.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { childMetadata } from "../../children.ts";
 import { jobName, labels } from "../../names.ts";
 import { templatesAmong, unlessMissing } from "../../template/api/check.ts";

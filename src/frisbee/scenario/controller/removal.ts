@@ -3,7 +3,7 @@ import { createChild } from "../../../controller/children.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { ignoring } from "../../../kube/errors.ts";
 import { timestamp } from "../../../kube/objects.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { virtualObjects } from "../../call/api/virtual-object.ts";
 import { childMetadata, inBatches, isActive } from "../../children.ts";
 import { labels } from "../../names.ts";

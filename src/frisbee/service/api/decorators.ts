@@ -1,7 +1,7 @@
 import { messageOf } from "../../../kube/errors.ts";
 import type { Container, Metadata, PodSpec } from "../../../kube/objects.ts";
+import { shortName } from "../../../schema/fields.ts";
 import type { Problem } from "../../../schema/rules.ts";
-import { shortName } from "../../../schema/short-name.ts";
 import type { TestData } from "../../templated.ts";
 import type { ServiceSpec } from "./service.ts";
 import { setField } from "./set-field.ts";

@@ -1,8 +1,8 @@
 import type { ControllerOptions } from "../../../controller/environment.ts";
 import { ownerReferences, recordFinalizer, rootAnnotation } from "../../../controller/ownership.ts";
 import type { Renderer } from "../../../kind.ts";
-import { doNotDisrupt } from "../../../kube/disruption.ts";
 import type { Container, KubeObject, Pod, PodSpec, Service, Unstructured } from "../../../kube/objects.ts";
+import { doNotDisrupt } from "../../../kube/objects.ts";
 import { pods, services } from "../../../kube/resources.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import { labels } from "../../names.ts";

@@ -1,6 +1,6 @@
 import { ownerReferences } from "../../../controller/ownership.ts";
-import { doNotDisrupt } from "../../../kube/disruption.ts";
 import type { KubeObject, Metadata } from "../../../kube/objects.ts";
+import { doNotDisrupt } from "../../../kube/objects.ts";
 import { miniClusters } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
 import type { Plan } from "../plan.ts";

@@ -6,7 +6,6 @@ import { type ExecResult, exec } from "../../../../kube/exec.ts";
 import type { KubeObject } from "../../../../kube/objects.ts";
 import guard from "./guard.sh";
 import { MarkedStreams, type OutputHandlers } from "./marker.ts";
-import { scriptText } from "./script.ts";
 
 export interface PodCommand extends OutputHandlers {
   container: string;
@@ -157,4 +156,23 @@ export async function runCommand(client: Client, command: PodCommand): Promise<C
     if (lacksShell && !stop.aborted) return runWithoutShell(client, command);
   }
   return { outcome: "stopped", processState: notStarted };
+}
+
+function quote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * The text to send to a shell, for a script with these arguments and variables. It is one `{ }` group, so a shell that
+ * receives only part of it runs nothing.
+ */
+export function scriptText(
+  body: string,
+  command: string[],
+  variables: Record<string, string | number | undefined>,
+): string {
+  const settings = Object.entries(variables).flatMap(([name, value]) =>
+    value === undefined ? [] : [`muster_${name}=${quote(String(value))}`],
+  );
+  return `{ set -- ${command.map(quote).join(" ")}\n${settings.join(" ")}\n${body}}\n`;
 }

@@ -1,4 +1,4 @@
-import type { Logger } from "../../../../controller/log.ts";
+import type { Logger } from "../../../../controller/environment.ts";
 import { pause } from "../../../../kube/backoff.ts";
 import { messageOf } from "../../../../kube/errors.ts";
 import type { Failure } from "./failure.ts";

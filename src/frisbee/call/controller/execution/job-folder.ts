@@ -3,10 +3,9 @@ import type { Client } from "../../../../kube/client.ts";
 import { messageOf } from "../../../../kube/errors.ts";
 import { type ExecResult, exec } from "../../../../kube/exec.ts";
 import type { KubeObject } from "../../../../kube/objects.ts";
-import { pingMs } from "./command.ts";
+import { pingMs, scriptText } from "./command.ts";
 import durable from "./durable.sh";
 import { MarkedStreams, type OutputHandlers } from "./marker.ts";
-import { scriptText } from "./script.ts";
 
 /** Where a durable job keeps its output and its exit code. */
 export interface JobFolder {

@@ -2,17 +2,24 @@ import { type Dependency, dependencyOn } from "../../../../controller/dependency
 import { controllerOf } from "../../../../controller/ownership.ts";
 import { conditionOf, hasEnded } from "../../../../controller/pods.ts";
 import type { Client } from "../../../../kube/client.ts";
-import type { Pod } from "../../../../kube/objects.ts";
+import type { KubeObject, Pod } from "../../../../kube/objects.ts";
 import { pods } from "../../../../kube/resources.ts";
 import { miniClusters } from "../../../../minicluster/api/minicluster.ts";
 import { annotations, labels } from "../../../../minicluster/api/names.ts";
 import { isFinal } from "../../../../minicluster/api/status.ts";
 import { TerminalError, WaitError } from "../../../errors.ts";
+import type { Callable } from "../../../lifecycle.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import { maximumJobs } from "../../api/names.ts";
 import type { CallSpec } from "../../api/spec.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
-import type { Target } from "./target.ts";
+
+/** What one job runs in: a pod, or a Frisbee Service, whose pod has the same name. */
+export interface Target extends KubeObject {
+  /** The index of the entry in `spec.services` that this target came from. */
+  entry?: number;
+  callable?: Callable;
+}
 
 /**
  * Lists the selected pods that have not ended and are not being deleted. It throws as soon as there are too

@@ -6,8 +6,8 @@ import { TerminalError, WaitError } from "../../../errors.ts";
 import { isSelected } from "../../api/target-syntax.ts";
 import type { Pass } from "../context.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
+import type { Target } from "./pods.ts";
 import { livePods } from "./pods.ts";
-import type { Target } from "./target.ts";
 
 export interface Chosen {
   targets: Target[];

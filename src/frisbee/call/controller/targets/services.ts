@@ -10,7 +10,7 @@ import { labels } from "../../../names.ts";
 import { frisbeeServices, type StoredService } from "../../../service/api/service.ts";
 import type { CompiledCall } from "../../api/compile.ts";
 import type { Entry } from "../../api/target-syntax.ts";
-import type { Target } from "./target.ts";
+import type { Target } from "./pods.ts";
 
 function runningService(
   entry: { name: string },

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { findLongList } from "./list-limit.ts";
+import { findLongList } from "./children.ts";
 
 const podWith = (length) => ({ spec: { hostname: null, containers: [{}, { env: Array(length).fill({}) }] } });
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { leaseNameOf } from "./lease-name.ts";
+import { leaseNameOf } from "./scope.ts";
 
 const first = ["minicluster", "call", "service", "batch"];
 
