@@ -24,7 +24,7 @@ export interface Kind {
   isSupporting?: boolean;
   /**
    * Set for a kind whose CRD may be missing, or may still be upstream's, in a cluster that is upgraded. `install` and
-   * the operator then pass over it with a notice.
+   * the operator then skip the kind, and print a message that says so.
    */
   isOptional?: boolean;
   /** The names of the other controllers that an object's descendants need. `muster run` runs those too. */

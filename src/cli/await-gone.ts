@@ -12,7 +12,7 @@ interface Remains {
   pods: KubeObject[];
 }
 
-/** Most waits end within these first polls, and are not worth a message. */
+/** The first polls of a wait come quickly. Most waits end within them, so no message is printed until they are over. */
 const quickPolls = { count: 12, intervalMs: 250 };
 
 async function podsOf(client: Client, { podLabel }: View, { metadata }: KubeObject): Promise<KubeObject[]> {
@@ -23,7 +23,9 @@ async function podsOf(client: Client, { podLabel }: View, { metadata }: KubeObje
 
 const isBeingDeleted = ({ metadata }: KubeObject): boolean => !!metadata.deletionTimestamp;
 
-/** Resolves with true once nothing remains, or with false if `signal` ends the wait. It says what it waits for. */
+/**
+ * Resolves with true once nothing remains, or with false if `signal` ends the wait. A long wait prints what remains.
+ */
 async function awaitRemains(
   client: Client,
   name: string,
@@ -65,7 +67,7 @@ export function awaitGone(
   return awaitRemains(client, metadata.name, look, signal);
 }
 
-/** Before an object is created, waits for the pods that an earlier one of its name has left, and that still stop. */
+/** Before an object is created, waits for any stopping pods of an earlier object with the same name. */
 export function awaitEarlierPods(
   client: Client,
   view: View,

@@ -34,7 +34,7 @@ export function completion(shell: keyof typeof scripts): void {
   print(scripts[shell]);
 }
 
-const patienceMs = 3000;
+const listTimeoutMs = 3000;
 
 /** The names of the work in the cluster that the words so far choose, or of its namespaces. */
 async function namesIn(flags: ConnectionFlags, what: "work" | "namespaces"): Promise<string[]> {
@@ -52,10 +52,10 @@ async function namesIn(flags: ConnectionFlags, what: "work" | "namespaces"): Pro
     );
     return (await Promise.all(lists)).flat().map(({ metadata }) => metadata.name);
   };
-  return Promise.race([list().catch(() => []), pause(patienceMs).then(() => [])]);
+  return Promise.race([list().catch(() => []), pause(listTimeoutMs).then(() => [])]);
 }
 
-/** How far the words before the cursor have got. */
+/** The command, flags and operands that the words before the cursor amount to. */
 interface Place {
   command: Command;
   flags: Record<string, string | boolean>;
@@ -91,7 +91,7 @@ async function candidatesAt({ command, flags, operands, option }: Place, current
   return argument?.name() === "name" ? namesIn(flags, "work") : (argument?.argChoices ?? []);
 }
 
-/** Prints what the last of these words could become. */
+/** Prints the completions of the last word, one on each line. */
 export async function complete(program: Command, words: string[]): Promise<void> {
   const [before, current = ""] = [words.slice(0, -1), words.at(-1)];
   if (before.includes("--")) return;

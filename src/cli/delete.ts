@@ -16,8 +16,8 @@ export function warnOfLoss({ kind, object }: Workload): void {
 }
 
 /**
- * Deletes a piece of work, and waits until its tasks have stopped, so that they never run beside the next one's.
- * Resolves with false if `signal` ends that wait.
+ * Deletes a piece of work, and waits until its tasks have stopped, so that they never run beside those of later work
+ * with the same name. Resolves with false if `signal` ends that wait.
  */
 export async function deleteWork(client: Client, workload: Workload, signal: AbortSignal): Promise<boolean> {
   const { view, object } = workload;

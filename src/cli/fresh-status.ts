@@ -16,9 +16,10 @@ interface Scope {
 
 /**
  * Makes a function that gives an object of this kind the status to show. Where no operator is known to keep the stored
- * status current, it is worked out from the object's children. If that cannot be done, this says so.
+ * status current, the status is worked out from the object's children. If that cannot be done, a warning says that the
+ * status may be stale.
  */
-export async function freshener(
+export async function statusRefresher(
   scope: Scope,
   { kind, view }: KindWithView,
   objects: Stored[],
@@ -39,7 +40,7 @@ export async function freshener(
   }
   return (stored) => {
     const fresh = live?.(stored) ?? stored;
-    // An operator knows more than the children show, so its word stands unless they contradict it.
+    // An operator knows more than the children show, so the stored status is kept unless the children contradict it.
     const summaryOf = (object: Stored): string => `${object.status?.phase} ${view.fraction?.(object)}`;
     return isUnserved(stored) || summaryOf(fresh) !== summaryOf(stored) ? fresh : stored;
   };

@@ -13,7 +13,10 @@ import {
   withIngressOptions,
 } from "./options.ts";
 
-/** Adds the options that `install` passes on to `operator`. `leaseNamespace` describes the default of one. */
+/**
+ * Adds the options that `install` passes on to `operator`. `leaseNamespace` describes the default of
+ * `--lease-namespace`.
+ */
 function withOperatorOptions(command: Command, leaseNamespace: string): Command {
   return command
     .option(

@@ -93,7 +93,8 @@ export async function runObjects(
   const viewed = await loadViews(
     kinds.filter(({ api }) => objects.some(({ checked }) => checked?.resource === api.resource)),
   );
-  // Under an upstream CRD, a controller would lose the status that keeps it from starting a step twice.
+  // An upstream CRD prunes status fields, so under one a controller would lose the status that keeps it from starting a
+  // step twice.
   await checkCrds(
     client,
     viewed.map(({ kind }) => kind).filter(({ isOptional }) => isOptional),

@@ -19,7 +19,7 @@ import {
 } from "../terminal/terminal.ts";
 import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
 import { connect } from "./connection.ts";
-import { freshener } from "./fresh-status.ts";
+import { statusRefresher } from "./fresh-status.ts";
 import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
@@ -64,12 +64,12 @@ async function openObject(options: StatusOptions, target: string): Promise<Draw>
   const caches = [objects, ...(view.podLabel && !output ? [members] : [])];
   await Promise.all(caches.map((cache) => cache.start(client, quietLog, signal)));
   const address = addressOf(view.resource, found);
-  const freshen = await freshener({ ...options, name }, { kind, view }, [found]);
+  const refresh = await statusRefresher({ ...options, name }, { kind, view }, [found]);
   let inquiry = { lines: [] as string[], at: -Infinity };
   return async () => {
     const [stored] = objects.ownedBy("");
     if (!stored) return { text: output ? "" : `${address} was deleted`, isLast: true };
-    const object = freshen(stored);
+    const object = refresh(stored);
     if (output) return { text: serialize(object, output), isLast: hasFinished(object) };
     const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(describeStatus(object)))}`;
     if (Date.now() > inquiry.at + inquiryMs)
@@ -98,14 +98,14 @@ async function openList(options: StatusOptions): Promise<Draw> {
   const served = await forEachServed(await loadViews(), async ({ kind, view }) => {
     const cache = new Cache(view.resource, { ...unindexed, namespace });
     await cache.start(client, quietLog, signal);
-    return { view, cache, freshen: await freshener(options, { kind, view }, cache.ownedBy("")) };
+    return { view, cache, refresh: await statusRefresher(options, { kind, view }, cache.ownedBy("")) };
   });
   return () => {
-    const all = served.flatMap(({ view, cache, freshen }) =>
+    const all = served.flatMap(({ view, cache, refresh }) =>
       cache
         .ownedBy("")
         .sort((a, b) => keyOf(a).localeCompare(keyOf(b)))
-        .map((object) => ({ view, object: freshen(object) })),
+        .map((object) => ({ view, object: refresh(object) })),
     );
     if (output)
       return {

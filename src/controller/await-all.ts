@@ -1,7 +1,4 @@
-/**
- * Like `Promise.all`, but it rejects only once every promise has settled, so that no step outlives its
- * caller.
- */
+/** Like `Promise.all`, but it rejects only once every promise has settled, so that no request outlives its caller. */
 export async function awaitAll<T extends readonly unknown[] | []>(
   steps: T,
 ): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {

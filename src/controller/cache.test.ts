@@ -30,7 +30,7 @@ it("a new list replaces the old whole, and the owner of what vanished hears", ()
   expect([version("a"), version("b"), changes]).toEqual(["15", undefined, ["x", "y"]]);
 });
 
-it("our own write is read back, and outlasts older news", () => {
+it("our own write is read back, and outlasts older watch events", () => {
   const { cache, see, version } = filled(object("a", 1));
   cache.remember(object("a", 13));
   see("changed", object("a", 12));

@@ -15,7 +15,7 @@ export interface Child<T extends KubeObject = KubeObject> {
   isUnwatchable?: boolean;
   /** What the user should do if the cluster does not serve this kind. */
   installHint?: string;
-  /** Set if a user wrote its fields, so that one that the API server does not know is refused, and not dropped. */
+  /** Set if a user wrote the child's fields. The API server then refuses an unknown field instead of dropping it. */
   isStrict?: boolean;
 }
 
@@ -38,10 +38,10 @@ function explainRefusal(
 }
 
 /**
- * The API server's time for a list such as a container's `env` grows faster than its length. It goes on
- * working after the request has timed out, so a child with a longer list would slow the cluster with every retry.
+ * The API server's time to process a list such as a container's `env` grows faster than its length. It goes on working
+ * after the request has timed out, so a child with a longer list would slow the cluster with every retry.
  */
-export const maximumListLength = 10_000;
+const maximumListLength = 10_000;
 
 /** The dotted path of the first list in `value` that is too long, if there is one. */
 export function findLongList(value: unknown): string | undefined {

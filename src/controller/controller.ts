@@ -44,7 +44,8 @@ export async function runController(
     const parent = reconciler.objects.get(parentKey);
     return parent ? `${parent.metadata.namespace}/${rootName(parent)}` : parentKey;
   };
-  // An object is in scope if it shares the Lease of one that is named. It stays so, for the pass after its deletion.
+  // An object is in scope if it shares the Lease of one that is named. The object stays in scope after it is deleted,
+  // so that the pass for its deletion runs.
   const inScope = names && new Set(names);
   const enqueue = (key: string): void => {
     const own = parseKey(key).name;

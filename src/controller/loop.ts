@@ -35,7 +35,10 @@ type AnyStatus = StatusOf<Managed>;
 /** Minor changes of status are merged for this long, so that a thousand pods do not cost a thousand writes. */
 const statusIntervalMs = 1_000;
 const routineIntervalMs = 5_000;
-/** A pause between two passes that is shorter than this is not worth remembering for a finished object. */
+/**
+ * The least `minIntervalMs` that also spaces out the clean-up passes of a finished object. A shorter one is not worth
+ * remembering.
+ */
 const expensiveIntervalMs = 50;
 const defaultRetryDelayMs = 10_000;
 

@@ -37,21 +37,21 @@ export function isOwnedBy(child: KubeObject, owner: KubeObject): boolean {
   return owner.metadata.uid !== undefined && controllerOf(child)?.uid === owner.metadata.uid;
 }
 
-/** On a descendant of a Scenario, a Cluster or a Cascade, this holds the name of the object at the top. */
+/** The annotation on each descendant of a Scenario, a Cluster or a Cascade that holds the name of the topmost owner. */
 export const rootAnnotation = "muster/root";
 
-/** The name under which Leases cover an object. A whole family is handled by the process that handles its root. */
+/** The name under which Leases cover an object. The process that handles an object handles all of its descendants. */
 export function rootName({ metadata }: KubeObject): string {
   return metadata.annotations?.[rootAnnotation] ?? metadata.name;
 }
 
-/** Names the owner of an object that holds a name which `claimant` wants for a child, as in "the Scenario nightly". */
-export function describeOwner(holder: KubeObject, claimant: KubeObject): string {
-  const { ownerReferences: owners, annotations } = holder.metadata;
-  const owner = controllerOf(holder) ?? owners?.[0];
+/** Names the owner of `existing`, which has the name that `parent` wants for a child, as in "the Scenario nightly". */
+export function describeOwner(existing: KubeObject, parent: KubeObject): string {
+  const { ownerReferences: owners, annotations } = existing.metadata;
+  const owner = controllerOf(existing) ?? owners?.[0];
   const release = annotations?.["meta.helm.sh/release-name"];
   if (!owner) return release ? `the Helm release ${release}` : "something else";
-  const isNamesake = owner.name === claimant.metadata.name && owner.kind === claimant.kind;
+  const isNamesake = owner.name === parent.metadata.name && owner.kind === parent.kind;
   const root = annotations?.[rootAnnotation] ?? owner.name;
   return `${isNamesake ? "an earlier" : "the"} ${owner.kind} ${owner.name}${root === owner.name ? "" : `, which is part of ${root}`}`;
 }

@@ -57,7 +57,10 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   /** The Events to record when `next` replaces the object's status. */
   events(object: T, next: StatusOf<T>): NewEvent[];
 
-  /** Whether an object that is meant to stay, such as a server, is as it should be. Any other is in progress until it ends. */
+  /**
+   * Whether an object that is meant to stay, such as a server, is up and healthy. Any other object counts as in
+   * progress until it ends.
+   */
   isUp?(object: T): boolean;
   /** Whether to skip an unfinished object, such as one that another operator started. */
   isIgnored?(object: T): boolean;
@@ -70,7 +73,9 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
   expiresAt?(object: T): number | undefined;
   /** Status fields whose change is written at once. If this is set, other changes are written once a second at most. */
   milestones?: readonly string[];
-  /** Whether a minor change is so usual that it can wait for several seconds, in which the next step often overtakes it. */
+  /**
+   * Whether a minor change is so usual that it can wait for several seconds, in which a later change often replaces it.
+   */
   isRoutine?(previous: StatusOf<T>, next: StatusOf<T>): boolean;
   /** The shortest time between two passes over an object, for kinds whose passes are expensive. */
   minIntervalMs?(object: T): number;

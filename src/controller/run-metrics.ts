@@ -51,7 +51,10 @@ export class RunMetrics {
   readonly #gauges;
   readonly #omitted: Gauge | undefined;
 
-  /** `limit` is how many objects the metrics may name. The oldest are named, so that new ones cannot push a backup out. */
+  /**
+   * `limit` is how many objects the metrics may name. The oldest are named, so that new ones cannot take the place of
+   * an object that an alert already watches.
+   */
   constructor(
     registry: Registry,
     private readonly limit: number,

@@ -43,7 +43,8 @@ export async function latestWarningEvent(
   });
   const latest = warnings
     .filter(({ reason = "" }) => blockingReasons.includes(reason))
-    // A busy kubelet says this of a ConfigMap or a Secret after one second, and its next try usually works.
+    // A busy kubelet reports "failed to sync cache" for a ConfigMap or a Secret after one second, and its next try
+    // usually works.
     .filter(({ message = "", count = 1 }) => count > 3 || !/failed to sync \w+ cache/.test(message))
     .sort((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? ""))
     .at(-1);

@@ -31,7 +31,7 @@ export type ChildRecord = z.output<typeof childRecord>;
 /** What a child's own status says, in the terms that all kinds share. */
 export interface ChildState extends Omit<ChildRecord, "uid" | "phase" | "creationTime"> {
   phase: Phase;
-  /** The end of what its work printed. A failure's record has it below the cause. */
+  /** The end of what the child's work printed. The record of a failure has this text below the cause. */
   output?: string;
 }
 
@@ -42,7 +42,7 @@ export type FrisbeeObject = KubeObject & {
 /** The state of a child of any of Frisbee's kinds. */
 export function frisbeeState({ status = {} }: FrisbeeObject): ChildState {
   const { phase, reason, message = "it has no status yet", ready, startTime, completionTime } = status;
-  // The output of a Cluster is that of its first job to fail, whose record has it below the cause.
+  // The output of a Cluster is that of its first job to fail. That job's record has the output below the cause.
   const failedJob = status.results?.find((job) => job.phase === "Failed");
   return {
     output: status.output ?? failedJob?.message?.split("\n").slice(1).join("\n"),
@@ -128,7 +128,7 @@ export function updateRecord<R extends ChildRecord>(
   };
 }
 
-/** Runs a request for each item, a few at a time, so that a large parent does not storm the API server. */
+/** Runs a request for each item, a few at a time, so that a large parent does not flood the API server. */
 export async function inBatches<T>(items: T[], request: (item: T) => Promise<unknown>): Promise<void> {
   for (let start = 0; start < items.length; start += 32)
     await awaitAll(items.slice(start, start + 32).map(request));

@@ -7,8 +7,8 @@ import { InstallError } from "../terminal/errors.ts";
 import { apisOf, definitionName, isInstalledByMuster } from "./names.ts";
 
 /**
- * Throws unless the cluster serves the kinds, and from Muster's CRDs. An upstream CRD would prune the status
- * fields that prevent reruns.
+ * Throws unless the cluster serves the kinds from Muster's own CRDs. An upstream CRD would prune the status fields that
+ * prevent reruns.
  */
 export async function checkCrds(
   client: Client,

@@ -72,9 +72,9 @@ export class CredentialPlugin {
       stdio: interactive ? ["inherit", "pipe", "inherit"] : ["ignore", "pipe", "pipe"],
     });
     // A plugin with no terminal may still print an address at which to log in, and then wait.
-    let complaint = "";
+    let errorOutput = "";
     child.stderr?.setEncoding("utf8").on("data", (chunk: string) => {
-      complaint += chunk;
+      errorOutput += chunk;
       process.stderr.write(chunk);
     });
     const closed = once(child, "close").catch((cause: unknown) => {
@@ -82,6 +82,6 @@ export class CredentialPlugin {
     });
     const [output] = await Promise.all([child.stdout ? text(child.stdout) : "", closed]);
     if (child.exitCode === 0) return output;
-    throw new Error(complaint || `${command} ended with ${child.exitCode ?? child.signalCode}`);
+    throw new Error(errorOutput || `${command} ended with ${child.exitCode ?? child.signalCode}`);
   }
 }

@@ -17,7 +17,7 @@ export interface RequestAuth {
 
 const refreshMs = 30_000;
 
-/** The headers with which a user acts as another. KubeConfig knows only the first of them. */
+/** The headers with which a user acts as another. KubeConfig itself supports only `Impersonate-User`. */
 function impersonation(user: UserFields): Headers {
   const extras = Object.entries(user["as-user-extra"] ?? {});
   const headers = {

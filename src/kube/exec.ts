@@ -13,8 +13,8 @@ export interface ExecOptions {
   command: string[];
   stdin?: Readable;
   /**
-   * Set this if the command need not see the end of its input. An older protocol then serves, which the API server
-   * passes on without translating it, and so with less work.
+   * Set this if the command need not see the end of its input. The exec then uses an older protocol, which the API
+   * server passes on without the work of translating it.
    */
   leavesInputOpen?: boolean;
   onStdout: (data: Buffer) => void;
@@ -40,7 +40,7 @@ interface ExecStatus {
   details?: { causes?: { reason?: string; message?: string }[] };
 }
 
-/** The API server copies a long message many times over while it reads it. */
+/** The largest message that is sent. The API server copies a long message many times over while it reads it. */
 const messageBytes = 40_000;
 
 const channel = { stdin: 0, stdout: 1, stderr: 2, status: 3, resize: 4, close: 255 };
@@ -112,7 +112,8 @@ function connect(
           send(channel.stdin, data.subarray(at, at + messageBytes));
         send(channel.stdin, data.subarray(lastAt), (error) => {
           if (error) return;
-          // A short message only reaches this machine's buffer, which shows nothing.
+          // A short message only reaches this machine's buffer, so sending it does not show that the connection is
+          // alive.
           if (data.length >= 65_536) noteLife?.();
           stdin.resume();
         });

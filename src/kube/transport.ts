@@ -68,8 +68,8 @@ export class Transport {
   }
 
   /**
-   * Calls `send` with the current credentials. If the server refuses those, it calls `send` once more with new
-   * ones. If the server asks for patience, it waits and calls `send` again.
+   * Calls `send` with the current credentials. If the server refuses those, it calls `send` once more with new ones. If
+   * the server answers with 429, it waits and calls `send` again.
    */
   async authenticated<T>(send: (auth: RequestAuth) => Promise<T>, signal?: AbortSignal): Promise<T> {
     for (let attempt = 0; ; attempt++) {

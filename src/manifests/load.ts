@@ -151,12 +151,12 @@ function blameUnusualSpace(
   examined: Examined,
   examineAgain: (source: Source) => Examined,
 ): Examined {
-  // A large text was not pasted, and a second reading would double the memory that it takes.
+  // A large text is unlikely to have been pasted, and parsing it again would double the memory that it takes.
   if (countErrors(examined) === 0 || source.text.length > 256 * 1024 || source.text.search(unusualSpace) < 0)
     return examined;
   const repaired = examineAgain({ ...source, text: source.text.replace(unusualSpace, " ") });
   if (countErrors(repaired) >= countErrors(examined)) return examined;
-  // One in a comment or within a value does no harm, so one where YAML expects a space is named first.
+  // An unusual space in a comment or within a value does no harm, so a space where YAML expects a space is named first.
   const harmful = /(?<=^ {0,200}|[-:])(?! )\p{Zs}/mu.exec(source.text)?.index;
   const offset = harmful ?? source.text.search(unusualSpace);
   const lines = source.text.slice(0, offset + 1).split("\n");

@@ -10,7 +10,10 @@ export interface SizeLimits {
   total: number;
 }
 
-/** These keep the parser within about 150 MiB. They allow an object with 50,000 variables, or thousands of objects. */
+/**
+ * These limits keep the parser within about 150 MiB. They allow an object with 50,000 variables, or thousands of
+ * objects.
+ */
 export const inputLimits: SizeLimits = { document: 200_000, total: 400_000 };
 
 /** The lexer adds these marks to the text's own tokens. */

@@ -26,7 +26,10 @@ function unreadable(name: string): (error: NodeJS.ErrnoException) => never {
   };
 }
 
-/** It works on pieces of the text, because a replacement takes some 40 bytes for each match until it ends. */
+/**
+ * Replaces Windows line ends. It works on pieces of the text, because a replacement takes some 40 bytes for each match
+ * until it ends.
+ */
 function withUnixLineEnds(text: string): string {
   return text.includes("\r")
     ? text.replace(/[^]{1,4096}\n?/g, (piece) => piece.split(/\r\n?/).join("\n"))

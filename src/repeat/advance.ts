@@ -5,21 +5,23 @@ import { ignoring } from "../kube/errors.ts";
 import { keyOf, type Metadata, timestamp } from "../kube/objects.ts";
 import { isReplaced, type Repeatable, type RunsStatus, requestedRunName, runAnnotations } from "./api.ts";
 import { historyOf, runsOf, summaryOf } from "./history.ts";
-import { type Plan, planRun, skippedBefore, successDueTime, withAnswered } from "./plan.ts";
+import { planRun, type RunPlan, skippedBefore, successDueTime, withAnswered } from "./plan.ts";
 import type { Recurrence } from "./recurrence.ts";
 
 /** A parent during one pass, with all that depends on its kind. */
-export interface Parent<T extends Repeatable> extends Pick<Setup, "client" | "now" | "enqueue"> {
+export interface RunParent<T extends Repeatable> extends Pick<Setup, "client" | "now" | "enqueue"> {
   cache: Cache<T>;
   object: T;
   recurrence?: Recurrence;
-  /** If this is set, each new value asks for a run. */
+  /** A digest of what a run does. If it is set, each new value asks for a run. */
   revision?: string;
   isSuspended?: boolean;
   /** Why no run may start just now, if none may. `isDue` says whether one would otherwise. */
   whyPaused(isDue: boolean): Promise<string | undefined>;
   runOf(metadata: Pick<Metadata, "name" | "annotations">): T;
-  /** Whether a run only waits, and so gives way to the next. The spec may have been corrected meanwhile. */
+  /**
+   * Whether a run has only waited so far, so that the next run replaces it. The spec may have been corrected meanwhile.
+   */
   givesWay(run: T, isChanged: boolean): boolean;
 }
 
@@ -38,9 +40,9 @@ const defaultHistoryLimit = 10;
 
 /** A run's name comes from its tick or its number, so that no tick or request can start two. */
 async function startRun<T extends Repeatable>(
-  parent: Parent<T>,
+  parent: RunParent<T>,
   { requestedRuns = 0 }: RunsStatus,
-  { tick, request }: Plan,
+  { tick, request }: RunPlan,
 ): Promise<void> {
   const { client, cache, object } = parent;
   const run = parent.runOf({
@@ -56,7 +58,7 @@ async function startRun<T extends Repeatable>(
 }
 
 /** Annotates a run as replaced. The run's own pass then stops it. */
-async function markReplaced<T extends Repeatable>({ client, cache }: Parent<T>, run: T): Promise<void> {
+async function markReplaced<T extends Repeatable>({ client, cache }: RunParent<T>, run: T): Promise<void> {
   if (isReplaced(run)) return;
   const { resourceVersion } = run.metadata;
   const patch = { metadata: { resourceVersion, annotations: { [runAnnotations.replaced]: "true" } } };
@@ -64,7 +66,7 @@ async function markReplaced<T extends Repeatable>({ client, cache }: Parent<T>, 
   if (marked) cache.remember(marked);
 }
 
-function describe({ action, tick, next, request }: Plan, active: Repeatable[]): string | undefined {
+function describe({ action, tick, next, request }: RunPlan, active: Repeatable[]): string | undefined {
   const names = active.map(({ metadata }) => metadata.name).join(", ");
   const due = request ? "the run that was asked for" : tick && `the run for ${timestamp(tick)}`;
   if (action === "wait") return `${due} waits for ${names} to end`;
@@ -74,9 +76,9 @@ function describe({ action, tick, next, request }: Plan, active: Repeatable[]): 
 }
 
 function missedTime<T extends Repeatable>(
-  { object, recurrence }: Parent<T>,
+  { object, recurrence }: RunParent<T>,
   status: RunsStatus,
-  { action, tick }: Plan,
+  { action, tick }: RunPlan,
 ): string | undefined {
   if (!recurrence || tick === undefined) return undefined;
   if (action === "miss") return timestamp(tick);
@@ -85,20 +87,20 @@ function missedTime<T extends Repeatable>(
 
 function nextPassAt(
   recurrence: Recurrence | undefined,
-  { action, tick = Infinity, next }: Plan,
+  { action, tick = Infinity, next }: RunPlan,
 ): number | undefined {
   const missedAt = tick + (recurrence?.startingDeadlineSeconds ?? Infinity) * 1000 + 1;
   return earliest(next, action === "wait" || action === "replace" ? missedAt : undefined);
 }
 
 /** Takes one step of a parent. It starts the run that is due, and deletes the runs beyond the history limit. */
-export async function advanceRuns<T extends Repeatable>(parent: Parent<T>): Promise<Advanced> {
+export async function advanceRuns<T extends Repeatable>(parent: RunParent<T>): Promise<Advanced> {
   const { client, cache, object, recurrence, now } = parent;
   const activeRuns = (): T[] => runsOf(cache, object).filter(({ status }) => !status?.completionTime);
   const before = withAnswered(object, object.status ?? {}, runsOf(cache, object));
   const wanted = planRun(parent, before, activeRuns().length, now());
   const pauseReason = await parent.whyPaused(wanted.action === "start" || wanted.action === "replace");
-  const plan: Plan = pauseReason ? { action: "none" } : wanted;
+  const plan: RunPlan = pauseReason ? { action: "none" } : wanted;
   if (plan.action === "start") await startRun(parent, before, plan);
 
   const [runs, active] = [runsOf(cache, object), activeRuns()];

@@ -3,7 +3,7 @@ import type { NewEvent } from "../controller/events.ts";
 import { earliest, type Result } from "../controller/reconciler.ts";
 import type { Repeatable } from "./api.ts";
 
-/** Says how the runs of a parent with `repeat` are going. Its phase cannot, since such a parent never ends. */
+/** Says how the runs of a parent with `repeat` are going. The phase cannot say that, since such a parent never ends. */
 
 type Status = NonNullable<Repeatable["status"]>;
 

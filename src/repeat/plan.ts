@@ -6,7 +6,7 @@ import { decideRun, type Recurrence, type RunDecision, startOrWait } from "./rec
 
 /** Decides which run of a parent is due, from its ticks, its trigger and its revision. */
 
-export interface Plan extends Partial<Pick<RunDecision, "next">> {
+export interface RunPlan extends Partial<Pick<RunDecision, "next">> {
   action: RunDecision["action"];
   /** The tick that is due or missed, if one is. A run that is asked for at that time serves it too. */
   tick?: number;
@@ -18,7 +18,10 @@ function createdAt({ metadata }: Repeatable): number {
   return Date.parse(metadata.creationTimestamp ?? "");
 }
 
-/** A parent's status, with the ticks and requests that its runs answer. A crash may have kept one from being stored. */
+/**
+ * A parent's status, with the ticks and requests that its runs answer. A crash may have come between creating a run and
+ * storing what it answers.
+ */
 export function withAnswered(parent: Repeatable, status: RunsStatus, runs: Repeatable[]): RunsStatus {
   const count = (status.requestedRuns ?? 0) + 1;
   const unrecorded = runs.find(({ metadata }) => metadata.name === requestedRunName(parent, count));
@@ -36,7 +39,7 @@ export function planRun(
   status: RunsStatus,
   activeRuns: number,
   now: number,
-): Plan {
+): RunPlan {
   const past = { ...status, createdAt: createdAt(object), activeRuns };
   const { action = "none", tick, next } = (recurrence && decideRun(recurrence, past, now)) ?? {};
   const scheduled = { action, tick: action === "none" ? undefined : tick, next };
@@ -63,7 +66,7 @@ export function skippedBefore(
   return skipped === undefined ? undefined : timestamp(skipped);
 }
 
-/** After a success, the next run has until the tick after its own to succeed too. */
+/** The time by which a parent must succeed again: the second tick after its last success, or after its creation. */
 export function successDueTime(parent: Repeatable, { ticks }: Recurrence, lastSuccessTime = ""): string {
   const origin = createdAt(parent);
   return timestamp(ticks(ticks(Date.parse(lastSuccessTime) || origin, origin), origin));

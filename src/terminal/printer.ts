@@ -33,7 +33,7 @@ function* piecesOf(batch: Buffer): Generator<[Stream, Buffer]> {
 }
 
 /**
- * Prints a pod's output in order, without ever making the caller wait for a slow reader: what that has not yet
+ * Prints a pod's output in order, without ever making the caller wait for a slow reader: what the reader has not yet
  * taken is kept in a backlog.
  */
 export class Printer {

@@ -14,8 +14,8 @@ export function print(text: string): void {
 }
 
 /**
- * Prints a notice, a warning or an error to standard error. Such text often quotes a pod or a file, so whatever a
- * terminal would obey is taken out of it.
+ * Prints progress, a warning or an error to standard error. Such text often quotes a pod or a file, so its escape
+ * sequences and control characters are removed.
  */
 export function printStderr(text: string): void {
   process.stderr.write(

@@ -72,7 +72,7 @@ export interface View<T extends Stored = Stored> {
    * the object is up.
    */
   follow(object: T, options: FollowOptions): Promise<T>;
-  /** Whether `follow` honours `--detach`. Otherwise `run` then waits only for the object's first status. */
+  /** Whether `follow` honours `--detach`. If it does not, `run --detach` waits only for the object's first status. */
   followsDetached?: boolean;
   /** Whether the object is a parent, which creates a run each time that it is due. */
   hasRuns?(object: T): boolean;
@@ -88,7 +88,7 @@ export interface View<T extends Stored = Stored> {
   ): Promise<(object: Stored) => Stored>;
   /** The columns that `status -o wide` adds. */
   wide?(object: T, now: number): { runtime?: string; time?: string; limit?: string; queue?: string };
-  /** More lines for `muster status NAME`, which must be asked of the object's pods. */
+  /** More lines for `muster status NAME`, which come from asking the object's pods. */
   inquire?(client: Client, object: T): Promise<string[]>;
   /** The exit code of `muster run` for an object that has ended. */
   exitCode(object: T): number;

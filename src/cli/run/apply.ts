@@ -26,7 +26,10 @@ export interface Destination {
   signal: AbortSignal;
   /** The annotations to add to an object of this kind in this namespace. */
   annotationsFor: (kind: Resource, namespace: string) => Promise<Record<string, string> | undefined>;
-  /** Set if the work must be new, since an earlier run of that name would not use what is given now. */
+  /**
+   * Set if work of the same name must not exist yet, because that work would not use the files or flags that are given
+   * now.
+   */
   mustBeNew?: boolean;
   /** With `--replace`, this deletes the earlier object that has the name of one of Muster's kinds. */
   remove?: (kind: Resource, earlier: KubeObject) => Promise<void>;
@@ -34,7 +37,10 @@ export interface Destination {
   awaitName: (kind: Resource, object: KubeObject) => Promise<void>;
 }
 
-/** A Template is of one of Muster's kinds too, but is applied as any other object is. */
+/**
+ * Whether a resource is one of Muster's kinds and has a controller. A Template has none, and is applied as any other
+ * object is.
+ */
 export function isWork(resource: Resource | undefined): boolean {
   return kinds.some(({ api, loadController }) => api.resource === resource && loadController);
 }
@@ -79,7 +85,10 @@ async function send(
   }
 }
 
-/** Has the server check an object. One that is valid, but cannot be an edit of an earlier one, needs `--replace`. */
+/**
+ * Checks an object with a server-side dry run. If it is valid as a new object, but not as an edit of the one that
+ * exists, the error suggests `--replace`.
+ */
 async function check({ client, remove, mustBeNew }: Destination, step: Step): Promise<void> {
   const dryRun = { dryRun: "All" };
   // The server says that a name is taken only once it has found the object valid.
@@ -98,7 +107,10 @@ async function check({ client, remove, mustBeNew }: Destination, step: Step): Pr
   });
 }
 
-/** Refuses work that exists, if it was started with other inputs. Its outcome would be taken for that of these. */
+/**
+ * Refuses work that exists and was started with other inputs, since its outcome would be mistaken for that of the
+ * present inputs.
+ */
 async function checkUnchanged(client: Client, step: Step, steps: Step[]): Promise<void> {
   const changes = await changesSince(client, step, steps);
   if (changes.length === 0) return;

@@ -11,15 +11,16 @@ import { addressOf, hasFinished, type Stored } from "../../terminal/view.ts";
 import { mentionsIn, namesUnder } from "./references.ts";
 
 /**
- * The inputs of a piece of work are the objects given beside it, and the ConfigMaps and Templates that it names.
- * `run` notes their digests on the work, so that a later `run` can tell whether that work still answers its manifest.
+ * The inputs of a piece of work are the objects given beside it, and the ConfigMaps and Templates that it names. `run`
+ * notes their digests on the work, so that a later `run` can tell whether that work was started with the present
+ * inputs.
  */
 
 const inputsAnnotation = "muster/inputs";
 const absent = "absent";
 const configMapKeys = /^configMap(Name|Ref|KeyRef)?$/;
 
-/** An object of the input. */
+/** An object from the files that `run` was given. */
 export interface Given {
   kind: Resource;
   object: KubeObject;
@@ -27,7 +28,7 @@ export interface Given {
   isWork: boolean;
   /** The object of that name that the cluster had before. */
   earlier?: KubeObject;
-  /** What the API server makes of the object, in a dry run or in earnest. */
+  /** The object as the API server returned it, from a dry run or from the real request. */
   accepted?: KubeObject;
 }
 
@@ -38,7 +39,7 @@ interface Input {
   isVersioned?: boolean;
   /** Whether applying the input creates or changes it. */
   change?: "created" | "edited";
-  /** Its name, if it is a Template. */
+  /** The input's name, if it is a Template. */
   template?: string;
 }
 
@@ -82,7 +83,8 @@ function inputOf({ kind, object, earlier, accepted = object }: Given): Input {
   // Whoever may read the work could guess a password from its digest, so a Secret is known by its version.
   if (isOf(kind, secrets))
     return { ...input, isVersioned: true, digest: accepted.metadata.resourceVersion ?? "new" };
-  // Controllers fill in parts of other kinds, as they do a claim's volume, so those count as they were written.
+  // Controllers fill in parts of other kinds, as they do a claim's volume, so the digest of those kinds is taken from
+  // the manifest.
   return { ...input, digest: digestOf(isOf(kind, configMaps) || isTemplate(kind) ? accepted : object) };
 }
 
@@ -145,7 +147,7 @@ export function recordOf(inputs: Input[]): Record<string, string> | undefined {
 }
 
 function hasChanged({ address, digest, change, template, isVersioned }: Input, work: Work): boolean {
-  // An input that has been deleted since takes nothing from the outcome.
+  // An input that has been deleted since does not make the outcome out of date.
   if (digest === absent) return false;
   // A Scenario, a Cluster or a Cascade keeps its Templates, and resuming reads them again.
   const kept = work.status?.templates;
@@ -178,7 +180,7 @@ function ignoredEdits(earlier: Work, accepted: KubeObject | undefined): string[]
 /** Names all that has changed since a piece of work of this name was started. */
 export async function changesSince(client: Client, work: Given, all: Given[]): Promise<string[]> {
   const earlier: Work | undefined = work.earlier;
-  // Work that runs again and again reads its inputs for each run.
+  // Repeating work reads its inputs for each run.
   if (!earlier || earlier.spec?.repeat || earlier.spec?.rerunOnChange) return [];
   const changed = (await inputsOf(client, work, all)).filter((input) => hasChanged(input, earlier));
   return [...ignoredEdits(earlier, work.accepted), ...new Set(changed.map(({ address }) => address))];

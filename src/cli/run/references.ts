@@ -4,7 +4,10 @@ import type { KubeObject } from "../../kube/objects.ts";
 
 type Entry = [key: string, text: string];
 
-/** Every text in a value, with the key that leads to it. The text of `name` or of a list takes its parent's key. */
+/**
+ * Every text in a value, with the key that leads to it. A text under `name`, or in a list, gets the key of the
+ * enclosing value.
+ */
 function textsIn(value: unknown, key = ""): Entry[] {
   if (typeof value === "string") return [[key, value]];
   if (typeof value !== "object" || !value) return [];

@@ -89,10 +89,7 @@ export async function findRival(
 export class OtherLeases {
   #observed = new Map<string, { version?: string; expiresAt: number }>();
   #priorityScopes: LeaseScope[] = [];
-  /**
-   * Whether a live Lease has no priority over ours. Its holder may not have noticed us yet, and may still
-   * act.
-   */
+  /** Whether a live Lease has no priority over ours. Its holder may not have seen our Lease yet, and may still act. */
   mustWaitForHandover = false;
   /** The keys of the live Leases that tie with ours, so that neither holder gives way. */
   tiedKeys: string[] = [];

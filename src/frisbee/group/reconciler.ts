@@ -69,7 +69,7 @@ export function createGroupReconciler<Spec extends GroupSpec, Job extends Frisbe
         );
       return inBatches(unfinished, (job) => client.delete(kind.jobs, job));
     },
-    // Each pass writes every result, so in a large group, jobs that change close together share one.
+    // Each pass writes every result, so in a large group, jobs that change close together share one pass.
     minIntervalMs: ({ status }) => status?.results?.length ?? 0,
     upstreamFinalizer: kind.finalizer,
     runOnce: {

@@ -20,7 +20,7 @@ import {
   updateRecord,
 } from "../children.ts";
 import { TerminalError, toWaitError, WaitError } from "../errors.ts";
-import type { Parent, Started } from "../jobs/advance.ts";
+import type { JobParent, Started } from "../jobs/advance.ts";
 import { advance, withScheduled } from "../jobs/advance.ts";
 import { conclusiveStatus, explainError } from "../jobs/outcome.ts";
 import type { PhaseAndReason } from "../jobs/phase.ts";
@@ -53,7 +53,7 @@ export interface GroupState {
   pollers: Map<string, QueryPoller>;
 }
 
-export interface GroupPass<Spec extends GroupSpec, Job extends FrisbeeObject> extends Setup, Parent {
+export interface GroupPass<Spec extends GroupSpec, Job extends FrisbeeObject> extends Setup, JobParent {
   kind: GroupKind<Spec, Job>;
   cache: Cache<Job>;
   object: StoredGroup;
@@ -63,7 +63,7 @@ export interface GroupPass<Spec extends GroupSpec, Job extends FrisbeeObject> ex
 
 type AnyPass = GroupPass<GroupSpec, FrisbeeObject>;
 
-/** Brings the results up to date. It also finds the jobs that a pass created, but did not live to record. */
+/** Brings the results up to date. It also finds the jobs that an interrupted pass created but did not record. */
 function collect({ cache, object, now }: AnyPass, stored: GroupStatus): GroupStatus {
   const budget = messageBudget(stored.results?.length ?? 1);
   const results = stored.results?.map((record, index) => {

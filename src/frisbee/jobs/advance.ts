@@ -15,13 +15,13 @@ import type { JobResult, Progress } from "./progress.ts";
 import { isUntilMet, statusOf, withAllScheduled } from "./status.ts";
 
 /** A Call, a Cluster or a Cascade, during one pass. */
-export interface Parent extends TriggerContext {
+export interface JobParent extends TriggerContext {
   pacing: Pacing;
   /** Why no job may start just now, if none may. */
   pauseReason?: string;
 }
 
-/** What came of starting the jobs that were due. Jobs start in order, so those after one that must wait do not. */
+/** The result of starting the jobs that were due. Jobs start in order, so none starts after a job that must wait. */
 export interface Started<P> {
   progress: P;
   /** The index of the last job that was started, or -1. */
@@ -30,20 +30,20 @@ export interface Started<P> {
   afterWrite?: () => Promise<void>;
 }
 
-function jobsOf({ object }: Parent, results: JobResult[]): Jobs {
+function jobsOf({ object }: JobParent, results: JobResult[]): Jobs {
   return jobsByPhase(
     results.map(({ phase }, index) => ({ name: jobName(object.metadata.name, index), phase })),
   );
 }
 
-/** How many jobs one pass starts, so that a large parent neither holds a worker nor storms the API server. */
+/** How many jobs one pass starts, so that a large parent neither holds a worker nor floods the API server. */
 const batchSize = 32;
 
 function startedIn({ scheduledJobs = -1 }: Progress): number {
   return scheduledJobs + 1;
 }
 
-function readUntil(parent: Parent, progress: Progress, results: JobResult[]): TriggerState | undefined {
+function readUntil(parent: JobParent, progress: Progress, results: JobResult[]): TriggerState | undefined {
   if (!parent.pacing.until || isUntilMet(progress)) return undefined;
   // The parent fails for good if `suspendWhen` never held, so that needs a query that was sent after the last
   // job ended.
@@ -59,7 +59,7 @@ function readUntil(parent: Parent, progress: Progress, results: JobResult[]): Tr
 
 /** How many more jobs may start now. */
 function startLimitOf(
-  parent: Parent,
+  parent: JobParent,
   progress: Progress,
   until: TriggerState | undefined,
 ): StartLimit & Pick<TriggerState, "delayMs"> {
@@ -111,7 +111,7 @@ export function withScheduled<P extends Progress>(progress: P, last: number, now
  * not have failed.
  */
 export async function advance<P extends Progress>(
-  parent: Parent,
+  parent: JobParent,
   before: P,
   start: (progress: P, due: number[]) => Promise<Started<P>>,
 ): Promise<Omit<Result<Managed>, "status"> & { status: P }> {

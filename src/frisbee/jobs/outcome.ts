@@ -54,7 +54,7 @@ export function conclusiveStatus<S extends Lifecycle>(progress: S, summary: Phas
   return { ...status, conditions: setConditions(status.conditions, [condition], now) };
 }
 
-/** The condition that names the optional parts that are missing, and that the work runs without. */
+/** Adds the condition that names the optional parts that are missing, and that the work runs without. */
 export function withSkipped<S extends Lifecycle>(status: S, skipped: string[], now: number): S {
   const message = `running without ${[...new Set(skipped)].join("; ")}`;
   const condition = { type: "Warning", status: "True", reason: "Skipped", message } as const;

@@ -5,7 +5,10 @@ import { admissionBindings, admissionPolicies } from "../../kube/resources.ts";
 import { policyDelayMs } from "../../schema/admission.ts";
 import { FieldError } from "../errors.ts";
 
-/** Something in a spec that lends the operator's rights, and the policy that checks its author's own. */
+/**
+ * A field of a spec that makes the operator use its own rights, and the policy that checks that the author has those
+ * rights too.
+ */
 export interface Guarded {
   field: string;
   policy: string;
@@ -13,7 +16,7 @@ export interface Guarded {
   right: string;
 }
 
-/** Whether the API server's admission knew of something when it admitted the object. */
+/** Whether a policy, a binding or a CRD was already in force when the API server admitted the object. */
 export function wasInForce(installed: KubeObject | undefined, { metadata }: KubeObject): boolean {
   const inForceAt = Date.parse(installed?.metadata.creationTimestamp ?? "") + policyDelayMs;
   return inForceAt <= Date.parse(metadata.creationTimestamp ?? "");

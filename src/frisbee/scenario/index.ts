@@ -64,7 +64,7 @@ export const scenario: Kind = {
     ...[templates, claims].map((resource) => allow(resource, ["get"])),
     allow(pods, ["list"]),
     allow(events, ["create"]),
-    // The policies for Calls and faults ask these of whoever creates one.
+    // The admission policies demand these rights of whoever creates a Call or a fault, this controller included.
     allow(pods, ["create"], "/exec"),
     ...faultRights,
   ],

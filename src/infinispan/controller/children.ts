@@ -15,7 +15,10 @@ import type { Target } from "./target.ts";
  */
 export const jobDeadlineLagSeconds = 10;
 
-/** These ask a service mesh for a proxy that Kubernetes stops when the script ends. Any other keeps the pod running. */
+/**
+ * The annotations that ask a service mesh for a native sidecar, which Kubernetes stops when the script ends. An
+ * ordinary sidecar would keep the pod running.
+ */
 const nativeSidecars = {
   "sidecar.istio.io/nativeSidecar": "true",
   "config.alpha.linkerd.io/proxy-enable-native-sidecar": "true",
@@ -31,7 +34,10 @@ function childMetadata(batch: Batch, name: string): Metadata {
   };
 }
 
-/** The name of the Batch's own ConfigMap. Where the user gives the script's, that may well have the Batch's name. */
+/**
+ * The name of the Batch's own ConfigMap. If the user supplies the script in a ConfigMap, that one may already have the
+ * Batch's name.
+ */
 export function ownConfigMapName({ metadata, spec }: StoredBatch): string {
   return spec?.configMap ? `muster-batch-${metadata.uid}` : metadata.name;
 }
@@ -116,7 +122,8 @@ function cliContainer(batch: Batch, target: Target, secondsLeft: number | undefi
       mountPath,
       readOnly,
     })),
-    // The script makes this file once it has connected. Most have by the first probe, which then records no Event.
+    // The script makes this file once it has connected. Most scripts have connected before the first probe, so no
+    // failed probe is recorded as an Event.
     readinessProbe: {
       exec: { command: ["/bin/bash", "-c", `[[ -e ${paths.scratch}/connected ]]`] },
       initialDelaySeconds: 8,
@@ -143,7 +150,7 @@ export function batchJob(batch: Batch, target: Target, secondsLeft: number | und
       activeDeadlineSeconds: secondsLeft && secondsLeft + jobDeadlineLagSeconds,
       template: {
         metadata: {
-          // This value of app keeps the pod out of the cluster's Services.
+          // This value of the label `app` keeps the pod out of the cluster's Services.
           labels: { ...target.labels, ...metadata.labels, [labels.app]: "infinispan-batch-pod" },
           annotations: { ...doNotDisrupt, ...nativeSidecars, ...target.annotations, ...metadata.annotations },
         },

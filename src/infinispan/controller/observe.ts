@@ -21,7 +21,7 @@ export interface Observed extends Observation {
   requeueAt?: number;
 }
 
-/** How long the CLI gets to connect, and its probe to notice, before status says that it has not. */
+/** How long the CLI gets to connect, and its probe to succeed, before status says that the CLI has not connected. */
 const connectMs = 20_000;
 const connecting = {
   reason: "Connecting",

@@ -63,7 +63,8 @@ function isLeftToUpstream(caches: Caches, batch: StoredBatch): boolean {
 async function reconcile(context: Context, batch: StoredBatch): Promise<Result<StoredBatch>> {
   try {
     const observed = await observe(context, batch);
-    // This comes before the status, so that no pod can run the script of a Batch that is seen to have ended.
+    // The script is revoked before the status is written, so that no pod can run the script of a Batch that is seen to
+    // have ended.
     if (observed.job && isFinal(observed.summary.phase))
       await revokeScripts(context.client, batch, ownConfigMapName(batch), scriptOwnerKey);
     return {

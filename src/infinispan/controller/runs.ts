@@ -34,7 +34,7 @@ export function checkedSpec({ spec }: Context): BatchSpec {
   return value;
 }
 
-/** A parent has no `completionTime` in any phase, so that it is still looked at when it is edited or triggered. */
+/** A parent has no `completionTime` in any phase, so that it is still reconciled when it is edited or triggered. */
 export function parentStatus(
   { status }: StoredBatch,
   runs: RunsStatus,

@@ -3,7 +3,10 @@
 /** The label on a VirtualObject or a run that holds the name of the Call that owns it. */
 export const callLabel = "muster/call";
 
-/** The annotation by which the author of a repeating Call has it checked again, after its policy was made again. */
+/**
+ * The annotation that the author of a repeating Call sets to have the Call checked again, after the admission policy
+ * was recreated.
+ */
 export const admittedAnnotation = "muster/admitted";
 
 /**

@@ -62,7 +62,7 @@ const result = z.object({
   ...outcome.shape,
 });
 
-export type Result = z.output<typeof result>;
+export type TargetResult = z.output<typeof result>;
 
 export const callStatus = z.object({
   ...lifecycle,

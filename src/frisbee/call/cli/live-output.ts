@@ -12,7 +12,7 @@ import { containerFor } from "../controller/targets/container.ts";
 
 /** A line that is longer than this is broken, so that it need not be held in memory. */
 const longestLine = 2 ** 20;
-/** Each durable job that is followed takes a connection. */
+/** The limit on durable jobs that are followed at once, since each takes a connection. */
 const maxFollowed = 64;
 
 /**

@@ -1,9 +1,9 @@
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 import { jobName } from "../../names.ts";
 import type { StoredCall } from "../api/call.ts";
-import type { Result } from "../api/status.ts";
+import type { TargetResult } from "../api/status.ts";
 
-function elapsed({ startTime, completionTime }: Result, now: number): string {
+function elapsed({ startTime, completionTime }: TargetResult, now: number): string {
   const ms = (completionTime ? Date.parse(completionTime) : now) - Date.parse(startTime ?? "");
   if (Number.isNaN(ms)) return "";
   return completionTime && ms < 10_000 ? `${(ms / 1000).toFixed(2)}s` : duration(ms);
@@ -18,7 +18,7 @@ function linesOf(text: string | undefined, most: number): string[] {
  * The lines of a job's OUTPUT column: why it failed, unless its exit code already says so, and then the end
  * of each stream.
  */
-function outputOf({ reason, message, stdout, stderr, truncated }: Result, most: number): string[] {
+function outputOf({ reason, message, stdout, stderr, truncated }: TargetResult, most: number): string[] {
   return [
     ...(message && reason !== "CommandFailed" ? [paint("red", printable(message))] : []),
     ...(truncated && most === Infinity ? [paint("dim", "(earlier output is not kept)")] : []),

@@ -4,14 +4,14 @@ import { checkPolicyApplied, wasInForce } from "../../lookup/admitted.ts";
 import { calls } from "../api/call.ts";
 import { admittedAnnotation, execPolicyName } from "../api/names.ts";
 import { execFields } from "../api/spec.ts";
-import type { Pass } from "./context.ts";
+import type { CallPass } from "./context.ts";
 
-function execFieldOf({ compiled }: Pass): string | undefined {
+function execFieldOf({ compiled }: CallPass): string | undefined {
   return execFields.find((name) => compiled.spec[name] !== undefined);
 }
 
 /** Throws for a Call that can run any command in any pod, unless its author's right to exec was checked. */
-export async function checkAdmitted(pass: Pass): Promise<void> {
+export async function checkAdmitted(pass: CallPass): Promise<void> {
   const field = execFieldOf(pass);
   if (!field) return;
   await checkPolicyApplied(pass, calls, pass.call, {
@@ -26,7 +26,7 @@ export async function checkAdmitted(pass: Pass): Promise<void> {
  * it, but does check whoever sets `admittedAnnotation`. The value comes from the UIDs of the policy and its binding, so
  * nobody can have set it while either was missing.
  */
-export async function whyNotAdmitted(pass: Pass): Promise<string | undefined> {
+export async function whyNotAdmitted(pass: CallPass): Promise<string | undefined> {
   const { client, options, call, now } = pass;
   if (!options.actsForOthers || !execFieldOf(pass)) return undefined;
   const parts = await Promise.all(

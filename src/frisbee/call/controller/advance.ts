@@ -4,28 +4,37 @@ import { pods } from "../../../kube/resources.ts";
 import { toWaitError, WaitError } from "../../errors.ts";
 import { advance } from "../../jobs/advance.ts";
 import { count } from "../../jobs/phase.ts";
-import type { CallStatus, Result } from "../api/status.ts";
+import type { CallStatus, TargetResult } from "../api/status.ts";
 import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
 import { virtualObjectOf } from "./children.ts";
-import type { CallResult, Pass } from "./context.ts";
+import type { CallPass, CallResult } from "./context.ts";
 import { parentOf } from "./context.ts";
 import { type Candidate, launch, locatorOf } from "./launch.ts";
 
-/** Decides which of a Call's jobs start. One whose pod is not there yet is scheduled all the same, and waits alone. */
+/**
+ * Decides which of a Call's jobs start. A job whose pod does not exist yet is still scheduled, and its wait holds up no
+ * other job.
+ */
 
 interface Prepared {
   /** The jobs that can be claimed. */
   ready: Candidate[];
   /** The jobs that wait for their pods, each with the time at which it gives up. */
   waiting: { index: number; wait: WaitError; giveUpAt: number }[];
-  /** Why a VirtualObject could not be made. Jobs are scheduled in order, so the lists end before that one. */
+  /**
+   * Why a VirtualObject could not be made. Jobs are scheduled in order, so `ready` and `waiting` end before that job.
+   */
   blocked?: WaitError;
 }
 
 /** No more jobs are scheduled while this many wait, since each pass reads the pod of each. */
 const maxWaiting = 64;
 
-async function recordOf(pass: Pass, { phase }: Result, index: number): Promise<VirtualObject | WaitError> {
+async function recordOf(
+  pass: CallPass,
+  { phase }: TargetResult,
+  index: number,
+): Promise<VirtualObject | WaitError> {
   const { client, caches, call } = pass;
   const wanted = virtualObjectOf(call, index);
   const known = ownChild(caches.jobs, call, wanted.metadata.name);
@@ -42,11 +51,11 @@ async function recordOf(pass: Pass, { phase }: Result, index: number): Promise<V
 }
 
 /** Finds the jobs' pods and creates their VirtualObjects. */
-async function prepare(pass: Pass, status: CallStatus, indexes: number[]): Promise<Prepared> {
+async function prepare(pass: CallPass, status: CallStatus, indexes: number[]): Promise<Prepared> {
   const { compiled, now } = pass;
   const steps = await awaitAll(
     indexes.map(async (index) => {
-      const result = status.results?.[index] as Result;
+      const result = status.results?.[index] as TargetResult;
       const relocate = locatorOf(pass, status, index);
       return {
         index,
@@ -72,8 +81,8 @@ async function prepare(pass: Pass, status: CallStatus, indexes: number[]): Promi
   return prepared;
 }
 
-/** One wait that stands for all. */
-function waitOf({ call, compiled, now }: Pass, waiting: Prepared["waiting"]): WaitError | undefined {
+/** Merges the waits of all waiting jobs into one error. */
+function waitOf({ call, compiled, now }: CallPass, waiting: Prepared["waiting"]): WaitError | undefined {
   const [first, ...more] = waiting;
   if (!first) return undefined;
   const { namespace } = call.metadata;
@@ -92,21 +101,21 @@ function withNotes(status: CallStatus, isOnlyWaiting: boolean): CallStatus {
   const more = skipped.length > 5 ? ", and more" : "";
   return {
     ...status,
-    // The next run of a repeating Call replaces one with this reason.
+    // A run with the reason `WaitingForTarget` is replaced when the next run of its repeating Call is due.
     reason: isOnlyWaiting ? "WaitingForTarget" : status.reason,
     message: skipped.length > 0 ? `${message}; skipped ${skipped.slice(0, 5).join(", ")}${more}` : message,
   };
 }
 
 /** Starts the jobs that are due, and those that were scheduled but never claimed. It ends a Call that is done. */
-export async function advanceCall(pass: Pass, before: CallStatus): Promise<CallResult> {
+export async function advanceCall(pass: CallPass, before: CallStatus): Promise<CallResult> {
   const { compiled, pauseReason } = pass;
   const { results = [] } = before;
   const unclaimed = results.flatMap(({ phase }, index) =>
     phase === "Pending" && !pauseReason ? [index] : [],
   );
   const earlier = await prepare(pass, before, unclaimed);
-  // A job that waits takes no other job's place, unless they must run in order.
+  // A job that waits for its pod does not count against the limit on running jobs, unless the jobs must run in order.
   const spare = compiled.spec.schedule?.sequential ? 0 : earlier.waiting.length;
   const limit = earlier.waiting.length >= maxWaiting ? 0 : compiled.limit + spare;
   const running = count(results, "Running");

@@ -3,7 +3,7 @@ import { findChild } from "../../../controller/children.ts";
 import { writeStatus } from "../../../controller/status.ts";
 import { isFinal } from "../../lifecycle.ts";
 import { jobName } from "../../names.ts";
-import type { Result } from "../api/status.ts";
+import type { TargetResult } from "../api/status.ts";
 import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";
 import type { Failure } from "./execution/failure.ts";
@@ -22,13 +22,16 @@ function isUnstarted({ state }: Context, index: number, { status }: VirtualObjec
   return !status?.phase || (status.claim === state.claim && !state.launched.has(index));
 }
 
-/** Whether any controller can take the running jobs over. That takes a spec which it can read. */
+/**
+ * Whether another controller can take the running jobs over. The Call must be durable, and have a spec that this
+ * version can parse.
+ */
 function isDurable({ state }: Context): boolean {
   return !!state.compiled?.value.spec.durable;
 }
 
 /** Returns the current status of a scheduled job, or `undefined` if the job has yet to start. */
-async function inspect(context: Context, index: number, known: Result): Promise<JobStatus | undefined> {
+async function inspect(context: Context, index: number, known: TargetResult): Promise<JobStatus | undefined> {
   const { client, caches, executions, call, now } = context;
   const { uid, name } = call.metadata;
   // This is checked before the cache is read, because an execution stays listed until its result is in the
@@ -53,7 +56,7 @@ async function inspect(context: Context, index: number, known: Result): Promise<
 }
 
 /** Brings the results up to date with the VirtualObjects, and fails the jobs that no one is running or can take over. */
-export function collect(context: Context, results: Result[]): Promise<Result[]> {
+export function collect(context: Context, results: TargetResult[]): Promise<TargetResult[]> {
   return awaitAll(
     results.map(async (known, index) => {
       if (!known.phase || isFinal(known.phase)) return known;

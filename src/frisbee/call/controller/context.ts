@@ -1,6 +1,6 @@
 import type { Cache } from "../../../controller/cache.ts";
 import type { Result, Setup } from "../../../controller/reconciler.ts";
-import type { Parent } from "../../jobs/advance.ts";
+import type { JobParent } from "../../jobs/advance.ts";
 import type { PhaseAndReason } from "../../jobs/phase.ts";
 import type { QueryPoller } from "../../triggers/prometheus.ts";
 import type { StoredCall } from "../api/call.ts";
@@ -13,7 +13,10 @@ export interface Caches {
   jobs: Cache<VirtualObject>;
 }
 
-/** What this process knows of one unfinished Call. If it is lost, the running jobs that are not durable end as unknown, and none is run again. */
+/**
+ * What this process knows of one unfinished Call. If this state is lost, the running jobs that are not durable end as
+ * unknown, and none is run again.
+ */
 export interface State {
   /** The compiled spec, and the parsed spec that it was compiled from. */
   compiled?: { from: CallSpec; value: CompiledCall };
@@ -39,8 +42,8 @@ export interface Context extends Setup {
   call: StoredCall;
 }
 
-/** The same as `Context`, once the spec has been compiled. */
-export interface Pass extends Context {
+/** The context of a pass over a Call whose spec has been compiled. */
+export interface CallPass extends Context {
   compiled: CompiledCall;
   /** Why no job or run may start just now, if none may: the Call is suspended, or the operator is outdated. */
   pauseReason?: string;
@@ -49,6 +52,6 @@ export interface Pass extends Context {
 export type CallResult = Result<StoredCall>;
 
 /** The Call as the code that it shares with Clusters and Cascades sees it. */
-export function parentOf(pass: Pass): Parent {
+export function parentOf(pass: CallPass): JobParent {
   return { ...pass, object: pass.call, pacing: pass.compiled };
 }

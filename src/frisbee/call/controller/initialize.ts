@@ -6,21 +6,21 @@ import { readTrigger } from "../../triggers/read.ts";
 import { maximumJobs } from "../api/names.ts";
 import type { CallStatus } from "../api/status.ts";
 import { checkAdmitted } from "./admission.ts";
-import type { Pass } from "./context.ts";
+import type { CallPass } from "./context.ts";
 import { parentOf } from "./context.ts";
 import { rankTargets } from "./targets/pods.ts";
 import { type Chosen, selectedTargets } from "./targets/selected.ts";
 import { serviceTargets } from "./targets/services.ts";
 
-async function findTargets(pass: Pass): Promise<Chosen> {
+async function findTargets(pass: CallPass): Promise<Chosen> {
   const { client, call, compiled } = pass;
   if (compiled.spec.selector) return selectedTargets(pass);
   const find = compiled.spec.services ? serviceTargets : rankTargets;
   return { targets: await find(client, call.metadata.namespace ?? "", compiled) };
 }
 
-/** Holds a wait for the targets to `startTimeout`. */
-function limitWait({ compiled, state, now }: Pass, error: unknown): never {
+/** Rethrows the error of a wait for the targets, or fails the Call if that wait has outlasted `startTimeout`. */
+function limitWait({ compiled, state, now }: CallPass, error: unknown): never {
   if (!(error instanceof WaitError) || !compiled.startTimeoutMs) throw error;
   const leftMs = (state.waitingSince ??= now()) + compiled.startTimeoutMs - now();
   if (leftMs <= 0)
@@ -37,7 +37,7 @@ function limitWait({ compiled, state, now }: Pass, error: unknown): never {
  * Fixes the Call's list of jobs, and throws a `WaitError` until its targets are there. No command runs
  * before this status is stored.
  */
-export async function initialize(pass: Pass): Promise<CallStatus> {
+export async function initialize(pass: CallPass): Promise<CallStatus> {
   const { call, compiled, state } = pass;
   const { spec, event, until } = compiled;
   if (call.status?.queuedJobs)

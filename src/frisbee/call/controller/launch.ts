@@ -3,9 +3,9 @@ import { ownChild } from "../../../controller/children.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { WaitError } from "../../errors.ts";
 import { jobName } from "../../names.ts";
-import type { CallStatus, Result } from "../api/status.ts";
+import type { CallStatus, TargetResult } from "../api/status.ts";
 import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
-import type { Pass } from "./context.ts";
+import type { CallPass } from "./context.ts";
 import { runJob } from "./execution/job.ts";
 import { type Job, whyLost } from "./execution/try.ts";
 import { locate } from "./targets/locate.ts";
@@ -18,23 +18,23 @@ import { locate } from "./targets/locate.ts";
  */
 
 export interface Candidate extends Omit<Job, "expectation"> {
-  result: Result;
+  result: TargetResult;
 }
 
-/** Makes the function that reads a job's pod. It holds nothing of the pass's copy of the results. */
-export function locatorOf(pass: Pass, status: CallStatus, index: number): Job["relocate"] {
-  const lean = leanPass(pass);
-  const [result, queued] = [status.results?.[index] as Result, status.queuedJobs?.[index]];
+/** Makes the function that reads a job's pod. That function does not keep the pass's copy of the results in memory. */
+export function locatorOf(pass: CallPass, status: CallStatus, index: number): Job["relocate"] {
+  const lean = withoutResults(pass);
+  const [result, queued] = [status.results?.[index] as TargetResult, status.queuedJobs?.[index]];
   return (hasStarted) => locate(lean, result, queued, hasStarted);
 }
 
-/** Jobs outlive the pass, and must not keep its copy of the results in memory. */
-function leanPass(pass: Pass): Pass {
+/** A copy of the pass without the Call's status. Jobs outlive the pass, and must not keep its results in memory. */
+function withoutResults(pass: CallPass): CallPass {
   return { ...pass, call: { metadata: pass.call.metadata } };
 }
 
 async function claim(
-  { client, caches, state, now }: Pass,
+  { client, caches, state, now }: CallPass,
   { record, result, execTarget }: Candidate,
 ): Promise<VirtualObject | undefined> {
   if (record.status?.phase) return record.status.claim === state.claim ? record : undefined;
@@ -52,9 +52,9 @@ async function claim(
   );
 }
 
-function startJob(pass: Pass, { result, ...job }: Candidate): void {
+function startJob(pass: CallPass, { result, ...job }: Candidate): void {
   const { call, compiled, executions, enqueue } = pass;
-  const [key, lean] = [keyOf(call), leanPass(pass)];
+  const [key, lean] = [keyOf(call), withoutResults(pass)];
   const expectation = compiled.expectations[compiled.spec.services ? (result.entry ?? job.index) : 0] ?? {};
   executions.start(
     call.metadata.uid,
@@ -65,7 +65,7 @@ function startJob(pass: Pass, { result, ...job }: Candidate): void {
 }
 
 /** Claims the jobs, and starts those whose claim succeeds. The Call's status must already record them. */
-export async function launch(pass: Pass, candidates: Candidate[]): Promise<void> {
+export async function launch(pass: CallPass, candidates: Candidate[]): Promise<void> {
   const { state, signal } = pass;
   const start = async (candidate: Candidate): Promise<void> => {
     const record = signal.aborted ? undefined : await claim(pass, candidate);
@@ -76,10 +76,10 @@ export async function launch(pass: Pass, candidates: Candidate[]): Promise<void>
   await awaitAll(candidates.map(start));
 }
 
-/** Follows the durable jobs that run, and that an earlier controller has left. */
-export async function inheritJobs(pass: Pass, status: CallStatus): Promise<void> {
+/** Takes over the durable jobs that an earlier controller has left running. */
+export async function inheritJobs(pass: CallPass, status: CallStatus): Promise<void> {
   const { call, caches, executions, signal } = pass;
-  const inherit = async (result: Result, index: number): Promise<void> => {
+  const inherit = async (result: TargetResult, index: number): Promise<void> => {
     if (result.phase !== "Running" || executions.has(call.metadata.uid, index)) return;
     const record = ownChild(caches.jobs, call, jobName(call.metadata.name, index));
     if (record?.status?.phase !== "Running") return;

@@ -5,13 +5,16 @@ import { toWaitError } from "../../errors.ts";
 import { statusOf } from "../../jobs/status.ts";
 import { whyNotAdmitted } from "./admission.ts";
 import { runOf } from "./children.ts";
-import type { CallResult, Pass } from "./context.ts";
+import type { CallPass, CallResult } from "./context.ts";
 
-/** The operator may read its policy, but not watch it. */
+/**
+ * How often the admission policy is read again while a Call waits for it. The operator has no right to watch the
+ * policy.
+ */
 const admissionPollMs = 10_000;
 
 /** Takes one step of a repeating Call. */
-export async function advanceRepeating(pass: Pass): Promise<CallResult> {
+export async function advanceRepeating(pass: CallPass): Promise<CallResult> {
   const { caches, call, compiled, pauseReason, state, now } = pass;
   const whyPaused = async (isDue: boolean): Promise<string | undefined> => {
     if (pauseReason || (state.isAdmitted && !isDue)) return pauseReason;

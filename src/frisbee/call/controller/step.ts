@@ -13,7 +13,7 @@ import type { CallSpec } from "../api/spec.ts";
 import type { CallStatus } from "../api/status.ts";
 import { advanceCall } from "./advance.ts";
 import { collect } from "./collect.ts";
-import type { CallResult, Context, Pass } from "./context.ts";
+import type { CallPass, CallResult, Context } from "./context.ts";
 import { initialize } from "./initialize.ts";
 import { inheritJobs } from "./launch.ts";
 import { advanceRepeating } from "./runs.ts";
@@ -68,7 +68,7 @@ function waitingStatus({ call: { spec }, now }: Context, progress: CallStatus, m
   return statusOf(progress, { phase: "Pending", reason, message }, now());
 }
 
-async function chooseStep(pass: Pass, progress: CallStatus): Promise<CallResult> {
+async function chooseStep(pass: CallPass, progress: CallStatus): Promise<CallResult> {
   const { call, compiled, state, pauseReason } = pass;
   if (compiled.recurrence) return advanceRepeating(pass);
   const failure =

@@ -10,7 +10,7 @@ import { chaosMeshResources } from "./fault.ts";
 /** Chaos Mesh counts as installed if this CRD exists. */
 export const chaosMeshCrd = "podchaos.chaos-mesh.org";
 
-/** What the author of a fault must be allowed to do. So must a controller that creates one. */
+/** The rights that the author of a fault needs. A controller that creates a fault needs them too. */
 export const faultRights = [
   allow(pods, ["delete"]),
   ...chaosMeshResources.map((each) => allow(each, ["create"])),
@@ -21,8 +21,9 @@ export function policyNames({ kind }: Resource): [faults: string, chaosMesh: str
 }
 
 /**
- * The policies for a kind whose objects inject faults where `applies` holds. A policy cannot see into a Template, so
- * it asks for every kind of fault. The second has Chaos Mesh's CRD as its parameter, and so does nothing without it.
+ * The policies for a kind whose objects inject faults where `applies` holds. A policy cannot see into a Template, so it
+ * asks for every kind of fault. The second policy has Chaos Mesh's CRD as its parameter, and so does nothing if that
+ * CRD is missing.
  */
 export function faultPolicies(kind: Resource, scope: PolicyScope = { applies: "true" }): AdmissionPolicy[] {
   const [faults, chaosMesh] = policyNames(kind);

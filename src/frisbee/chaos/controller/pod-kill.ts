@@ -109,7 +109,8 @@ export async function afterKill(pass: ChaosPass, victims: Victim[]): Promise<Obs
   const message = `killed ${someOf(victims.map(({ name }) => name))}`;
   for (const victim of victims) {
     const owner = await unawareOwner(pass, victim);
-    // A step that waits for the fault to run must not act before this either, so the phase stays Pending.
+    // The phase stays Pending until the owner shows the failure, so that a step that waits for the fault to run does
+    // not start too soon.
     if (owner)
       return {
         phase: "Pending",

@@ -64,7 +64,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredChaos, ChaosSpe
       status: conclusiveStatus(object.status ?? {}, blockedPhase(error), now()),
     }),
     events: phaseEvents,
-    // Deleting its object makes Chaos Mesh remove what is left of the fault. If the Chaos goes first, garbage collection does it.
+    // Deleting the Chaos Mesh object makes Chaos Mesh remove what is left of the fault. If the Chaos is deleted first,
+    // garbage collection deletes that object.
     cleanUp: async ({ metadata, spec, status }) => {
       const kind = status?.faultUID && parseFault(spec?.raw, metadata.namespace).fault?.kind;
       if (!kind) return {};
@@ -75,7 +76,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredChaos, ChaosSpe
   };
 }
 
-/** A kill has no child. */
+/** The Chaos Mesh object of a fault. A `pod-kill` has none, since Muster deletes the pods itself. */
 export const render: Renderer = (chaos) => {
   const { fault } = parseFault((chaos.spec as ChaosSpec).raw, chaos.metadata.namespace);
   return fault && (isPodKill(fault) ? [] : [meshObjectOf(chaos, fault)]);

@@ -26,7 +26,10 @@ async function prepare(setup: Setup, cluster: StoredGroup, spec: ClusterSpec): P
   return { ...status, ...own };
 }
 
-/** While one of its Services can run, its end may make room for the others, so the Cluster goes on waiting. */
+/**
+ * When a Cluster fails because no node fits its Services. While any Service is scheduled the Cluster keeps waiting,
+ * since that Service's end may make room for the others.
+ */
 function givesUp(
   { placement, resources }: ClusterSpec,
   active: StoredService[],

@@ -15,7 +15,7 @@ import { scenarios } from "./status.ts";
 import type { ChildInputs, StepType } from "./step-types.ts";
 import { stepTypeOf } from "./step-types.ts";
 
-/** On a child, this is which attempt it is, so that a retry is told from the child that it replaces. */
+/** The annotation that holds a child's attempt number, which tells a retry from the child that it replaces. */
 const attemptAnnotation = "muster/attempt";
 
 export function attemptOf({ metadata }: KubeObject): number {

@@ -25,7 +25,7 @@ export function variablesAt(action: Pick<Action, "matrix">, index: number): Reco
   return Object.fromEntries(valuesAt(action, index).map(({ name, value }) => [name, String(value)]));
 }
 
-/** One point for people, as in `SIZE=4 MODE=fast`. */
+/** Describes one point for a message, as in `SIZE=4 MODE=fast`. */
 export function describePoint(action: Pick<Action, "matrix">, index: number): string {
   return Object.entries(variablesAt(action, index))
     .map((pair) => pair.join("="))
@@ -60,7 +60,10 @@ function withValue(node: unknown, [step, ...rest]: string[], value: unknown): un
   return Object.fromEntries(own.set(step, withValue(own.get(step), rest, value)));
 }
 
-/** Whatever goes into the environment is text, so a number is as good as its text in a field, and the reverse. */
+/**
+ * Converts a number or a boolean to text, or text to what YAML would read it as. A matrix's value reaches the
+ * environment as text, so a field may take either form.
+ */
 function inOtherType(value: unknown): unknown {
   if (typeof value !== "string") return String(value);
   if (/^-?\d+$/.test(value)) return Number(value);

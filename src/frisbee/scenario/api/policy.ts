@@ -40,7 +40,7 @@ export const scenarioPolicies: AdmissionPolicy[] = [
   ...faultPolicies(scenarios, { applies: anyAction("has(a.chaos) || has(a.cascade)"), isChanged }),
 ];
 
-/** Whether the first policy checks anything because of this action. */
+/** Whether the policy on Calls, MiniClusters and Batches checks the author's rights because of this action. */
 export function isGuarded({ call, matrix, use, minicluster, batch }: Action): boolean {
   return !!(
     minicluster ??

@@ -50,7 +50,7 @@ export interface ChildInputs extends Pick<Rendering, "templates" | "context"> {
 
 export interface Outputs {
   outputs?: Record<string, string>;
-  /** Says what was left out of them, if anything was. */
+  /** Says what was left out of the child's outputs, if anything was. */
   outputsWarning?: string;
 }
 
@@ -62,13 +62,19 @@ export interface StepType<Body = unknown, Stored extends KubeObject = KubeObject
   body: z.ZodType<Body>;
   /** Set if its body names a Template, to the part that the Template must have. */
   part?: "service" | "chaos";
-  /** Whether its child's name begins with the Scenario's. Frisbee's kinds have none, since pods find each other by name. */
+  /**
+   * Whether its child's name begins with the Scenario's. Children of Frisbee's kinds have no prefix, since pods find
+   * each other by name.
+   */
   isPrefixed?: boolean;
-  /** Whether it has an environment, and so can have `matrix` and `use`. */
+  /** Whether the child has an environment, and so can have `matrix` and `use`. */
   hasEnvironment?: boolean;
-  /** Whether it is known to end, so that no other action need wait for it or delete it. */
+  /** Whether the child is known to end, so that no other action need wait for it or delete it. */
   endsByItself?(body: Body): boolean;
-  /** The label by which a new child must wait for the pods of the last, if the names of the pods do not clash. */
+  /**
+   * The label that selects a child's pods. It is set if the pods of two attempts have different names, so that a new
+   * attempt must look for the old pods and wait for them.
+   */
   podLabel?: string;
   /** What is wrong with a child, with paths from the child's root. */
   problemsOf(child: KubeObject & { spec: Body }): Problem[];
@@ -76,7 +82,10 @@ export interface StepType<Body = unknown, Stored extends KubeObject = KubeObject
   stateOf(child: Stored): ChildState & Outputs;
 }
 
-/** Kubernetes expands `$(NAME)` in the value of a variable, and reads `$$` as `$`. */
+/**
+ * Adds variables to a container's own. Each `$` in a value is doubled, because Kubernetes expands `$(NAME)` and reads
+ * `$$` as `$`.
+ */
 function withEnv<V extends { name: string }>(
   own: V[] = [],
   env: Record<string, string>,

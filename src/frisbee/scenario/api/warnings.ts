@@ -8,7 +8,10 @@ import { unknownAction } from "./graph.ts";
 import type { Action, ScenarioSpec } from "./spec.ts";
 import { bodyField } from "./spec.ts";
 
-/** An assertion about a misspelt action is simply false or true, and so could pass. */
+/**
+ * Warns of the unknown actions that an assertion names. An assertion about a misspelt action is simply false or true,
+ * and so could pass.
+ */
 function unknownInAssertion({ assert }: Action, actions: Action[]): Problem[] {
   const calls = assert?.state?.match(/\.Is\w+(\s+"[^"]*")+/g) ?? [];
   return calls
@@ -17,7 +20,10 @@ function unknownInAssertion({ assert }: Action, actions: Action[]): Problem[] {
     .map((name) => ({ path: ["assert", "state"], message: unknownAction(name, actions) }));
 }
 
-/** A Call may name a Service from outside the Scenario, but more often the name is misspelt. */
+/**
+ * Warns of the Services that a Call names and no action creates. A Call may name a Service from outside the Scenario,
+ * but more often the name is misspelt.
+ */
 function unknownTargets({ call }: Action, actions: Action[]): Problem[] {
   const servers = actions.filter(({ service, cluster }) => service ?? cluster).map(({ name }) => name);
   return (call?.services ?? []).flatMap((entry, index) => {

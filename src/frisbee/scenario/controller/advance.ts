@@ -16,7 +16,7 @@ import { hasStepEnded } from "../api/status.ts";
 import type { Step } from "../api/steps.ts";
 import { checkAssertions, unansweredAssertion } from "./assertions.ts";
 import type { ScenarioPass } from "./context.ts";
-import { judgeDepends } from "./dependencies.ts";
+import { checkDepends } from "./dependencies.ts";
 import { launchStep } from "./launch.ts";
 import { endStep, observeStep } from "./observe.ts";
 import { advanceDeletion, removeChildren } from "./removal.ts";
@@ -53,12 +53,15 @@ async function advanceStep(pass: ScenarioPass, step: Step): Promise<void> {
   const { action, record } = step;
   const { now, pauseReason } = pass;
   if (record.phase === "Waiting") {
-    const verdict = judgeDepends(pass, step);
-    if (verdict.state === "never") {
-      pass.failure ??= { reason: "Failed", message: `${action.name} can never start: it ${verdict.message}` };
-      return endStep(step, "Skipped", `it ${verdict.message}`, now());
+    const dependencies = checkDepends(pass, step);
+    if (dependencies.state === "never") {
+      pass.failure ??= {
+        reason: "Failed",
+        message: `${action.name} can never start: it ${dependencies.message}`,
+      };
+      return endStep(step, "Skipped", `it ${dependencies.message}`, now());
     }
-    if (verdict.state === "waits") return void (record.message = verdict.message);
+    if (dependencies.state === "waits") return void (record.message = dependencies.message);
     if (pauseReason) return void (record.message = `waits, since ${pauseReason}`);
     Object.assign(record, { phase: "Pending", message: undefined, creationTime: timestamp(now()) });
   }
@@ -147,7 +150,7 @@ export async function advanceScenario(pass: ScenarioPass): Promise<Result<Stored
     try {
       await advanceStep(pass, step);
     } catch (thrown) {
-      // What the other steps have done is stored all the same, and this one is tried again.
+      // The progress of the other steps is still stored, and this step is tried again.
       if (isRefusal(thrown)) step.record.message = describeRefusal(thrown);
       error ??= thrown;
     }

@@ -51,7 +51,7 @@ export function checkAssertions(pass: ScenarioPass): ScenarioStatus["failure"] {
     const reading = readTrigger(pass, trigger, jobs);
     pass.wakeUps.times.push(timeAfter(reading, pass.now()));
     if (reading.holds === undefined || reading.isUnanswered) record.assertion ??= "Unanswered";
-    // `state` describes the good case, and the other two the bad one.
+    // `state` describes the good case, while `metrics` and `promql` describe the bad case.
     else record.assertion = reading.holds === (trigger.type === "state") ? "Held" : "Broken";
     if (record.assertion !== "Broken") continue;
     const cause = trigger.type === "state" ? reading.note : `${trigger.field} holds`;

@@ -15,7 +15,7 @@ import type { Step } from "../api/steps.ts";
 
 export interface State {
   pollers: Map<string, QueryPoller>;
-  /** When this process first saw the Scenario, if another had begun it. Otherwise it is 0. */
+  /** When this process first saw the Scenario, if another process had begun it. Otherwise the time is 0. */
   inheritedAt?: number;
   /** Each action's compiled `assert`, by the action's name. */
   assertions?: Map<string, Trigger | undefined>;
@@ -23,7 +23,10 @@ export interface State {
 
 export type Caches = Map<Resource, Cache<KubeObject>>;
 
-/** One pass over a Scenario. Its parts change the records in `steps`, which are a copy of the stored ones. */
+/**
+ * One pass over a Scenario. The functions of the pass change the records in `steps`, which are a copy of the stored
+ * ones.
+ */
 export interface ScenarioPass extends Setup {
   object: StoredScenario;
   spec: ScenarioSpec;

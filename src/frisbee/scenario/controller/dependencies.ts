@@ -12,11 +12,11 @@ import type { ScenarioPass } from "./context.ts";
 import { hasStoppedChild } from "./removal.ts";
 
 /** Whether a step may start: now, later, or never. */
-export type Verdict = { state: "holds" } | { state: "waits" | "never"; message: string };
+export type DependencyState = { state: "holds" } | { state: "waits" | "never"; message: string };
 
-const holds: Verdict = { state: "holds" };
+const holds: DependencyState = { state: "holds" };
 
-const wishes: Record<Relation, string> = {
+const relationPhrases: Record<Relation, string> = {
   running: "to run",
   ready: "to be ready",
   success: "to succeed",
@@ -38,10 +38,13 @@ function isUp({ action, record: { phase, children = [] } }: Step, mustBeReady: b
   return phase === "Running" && children.length === pointCount(action) && children.every(isChildUp);
 }
 
-function judgeNeed(pass: ScenarioPass, { name, relation }: Need): Verdict {
+function checkNeed(pass: ScenarioPass, { name, relation }: Need): DependencyState {
   const other = stepNamed(pass.steps, name);
   const { phase, oneShot } = other.record;
-  const waits: Verdict = { state: "waits", message: `waits for ${name} ${wishes[relation]}` };
+  const waits: DependencyState = {
+    state: "waits",
+    message: `waits for ${name} ${relationPhrases[relation]}`,
+  };
   if (relation === "finished")
     return hasStepEnded(other.record) && !hasStoppedChild(pass, other) ? holds : waits;
   if (phase === "Success" && (relation === "success" || oneShot)) return holds;
@@ -51,16 +54,16 @@ function judgeNeed(pass: ScenarioPass, { name, relation }: Need): Verdict {
     : waits;
 }
 
-export function judgeDepends(pass: ScenarioPass, { action, record }: Step): Verdict {
+export function checkDepends(pass: ScenarioPass, { action, record }: Step): DependencyState {
   const { object, steps, now, wakeUps, failure } = pass;
   const system = record.system || failure ? [] : steps.filter((step) => step.record.system);
   const needs = [
     ...system.map((step): Need => ({ name: step.action.name, relation: "running", path: [] })),
     ...needsOf(action),
   ];
-  const verdicts = needs.map((need) => judgeNeed(pass, need));
+  const states = needs.map((need) => checkNeed(pass, need));
   const unmet =
-    verdicts.find(({ state }) => state === "never") ?? verdicts.find(({ state }) => state === "waits");
+    states.find(({ state }) => state === "never") ?? states.find(({ state }) => state === "waits");
   if (unmet) return unmet;
   const dueAt =
     Date.parse(object.metadata.creationTimestamp ?? "") + (durationMs(action.depends?.after ?? "0s") ?? 0);

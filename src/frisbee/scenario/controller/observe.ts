@@ -20,7 +20,10 @@ import { childAt } from "./context.ts";
 /** The room in a Scenario's status for the outputs of all its children together, in bytes. */
 const outputBytes = 300 * 1024;
 
-/** A child may have ended in time while no controller ran. Its own controller gets this long to say so. */
+/**
+ * A child may have ended in time while no controller ran. The child's own controller gets this long to report that end,
+ * before the child counts as timed out.
+ */
 const catchUpMs = 10_000;
 
 function withOutputs(
@@ -39,7 +42,7 @@ function withOutputs(
   return { ...record, message, outputs: kept.length > 0 ? Object.fromEntries(kept) : undefined };
 }
 
-/** Makes a failed child's place free for the next attempt, if it has one. */
+/** Resets the record of a failed child for its next attempt, if it has a retry left. */
 function withRetry({ retries: allowed = 0 }: Action, record: StepChild): StepChild {
   const { phase, reason, attempts, retries = 0, message } = record;
   if (phase !== "Failed" || retries >= allowed || reason === "InvalidSpec") return record;
@@ -54,7 +57,7 @@ function observeChild(
 ): StepChild {
   const { now, wakeUps } = pass;
   const { attempts = 0 } = known;
-  // A child with no record is one that a pass created, but did not live to record.
+  // A child with no record is one that an interrupted pass created but did not record.
   const isCurrent = found && attemptOf(found) === attempts + Number(!known.phase);
   if (known.phase ? !isActive(known) : !isCurrent) return known;
   const { childCount: children } = pass;
@@ -79,13 +82,13 @@ function observeChild(
 }
 
 /** Whether more of a step's children have failed than it tolerates. */
-export function isDoomed({ action, record }: Step): boolean {
+export function hasTooManyFailures({ action, record }: Step): boolean {
   return count(record.children ?? [], "Failed") > (action.tolerate?.failedJobs ?? 0);
 }
 
 /** Whether a step starts no more children, and only lets the others end. */
 export function isCutShort(step: Step): boolean {
-  return isDoomed(step) && step.action.failFast !== false;
+  return hasTooManyFailures(step) && step.action.failFast !== false;
 }
 
 function describeChildren(step: Step): string | undefined {
@@ -98,7 +101,7 @@ function describeChildren(step: Step): string | undefined {
     const cause = firstLine(children[index]?.message);
     return cause ? `${action.matrix ? `at ${describePoint(action, index)}: ` : ""}${cause}` : undefined;
   };
-  const tolerated = action.tolerate && !isDoomed(step);
+  const tolerated = action.tolerate && !hasTooManyFailures(step);
   const failure = about("Failed")?.replace(/^/, tolerated ? "as tolerated, " : "");
   if (!action.matrix) return failure ?? about("Pending") ?? about("Success");
   const [succeeded, running, failed] = (["Success", "Running", "Failed"] as const).map((phase) =>
@@ -130,7 +133,7 @@ export function summarizeStep(step: Step, now: number): void {
     !children.some(isActive) &&
     (isCutShort(step) || count(children, "Success", "Failed") === pointCount(action));
   if (!isOver) return void (record.phase = count(children, "Running") > 0 ? "Running" : "Pending");
-  record.phase = isDoomed(step) ? "Failed" : "Success";
+  record.phase = hasTooManyFailures(step) ? "Failed" : "Success";
   record.completionTime = times("completionTime").at(-1) ?? timestamp(now);
 }
 

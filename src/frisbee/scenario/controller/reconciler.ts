@@ -127,7 +127,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredScenario, Scena
     cleanUp: async (object) => {
       if (!object.spec?.suspend) await removeChildren({ ...setup, caches, object }, storedSteps(object));
     },
-    // A pass costs time for each child, so in a large sweep, children that change close together share one.
+    // A pass costs time for each child, so in a large sweep, children that change close together share one pass.
     minIntervalMs: ({ spec }) => {
       const children = childCount(spec?.actions ?? []);
       return children > 20 ? Math.min(children, maximumChildren) : 0;

@@ -15,7 +15,7 @@ import type { Step } from "../api/steps.ts";
 import { stepNamed } from "../api/steps.ts";
 import type { ScenarioPass } from "./context.ts";
 import { childAt } from "./context.ts";
-import { endStep, isDoomed, observeStep } from "./observe.ts";
+import { endStep, hasTooManyFailures, observeStep } from "./observe.ts";
 
 /** Whether a child that was stopped has yet to go. */
 export function hasStoppedChild(pass: ScenarioPass, { action, record }: Step): boolean {
@@ -53,7 +53,8 @@ async function recordDeletion({ client, object }: ScenarioPass, name: string): P
   };
   const metadata = { ...childMetadata(scenarios, object, name, own), finalizers: undefined };
   const child = { kind: virtualObjects, object: { metadata, spec: {} } };
-  // Scenarios that share a namespace may each have a teardown. The first keeps the name, and status is the record.
+  // Two Scenarios in one namespace may have Delete actions of the same name. The first keeps the VirtualObject, and
+  // each Scenario's status has its own record.
   const created = await createChild(client, object, child).catch((error: unknown) => {
     if (!(error instanceof BlockedError)) throw error;
   });
@@ -95,10 +96,10 @@ export async function advanceDeletion(pass: ScenarioPass, step: Step): Promise<v
         now(),
       );
     await refreshTargets(pass, targets);
-    // A target that is about to fail is left to do so.
+    // A target that is about to fail is not deleted, so that its failure is recorded.
     const live = targets.filter((target) => isActive(target.record));
     for (const target of live) {
-      if (isDoomed(target)) endStep(target, "Failed", target.record.message ?? "", now());
+      if (hasTooManyFailures(target)) endStep(target, "Failed", target.record.message ?? "", now());
       else endStep(target, "Deleted", `deleted by ${action.name}`, now());
     }
     Object.assign(record, { phase: "Running", startTime: timestamp(now()) });

@@ -4,8 +4,11 @@ import { countsAsSuccess } from "../api/status.ts";
 import type { Step } from "../api/steps.ts";
 import { stepNamed } from "../api/steps.ts";
 
-/** All that follows a server, if any of that is a fault. On a new server, a check could pass for lack of the fault. */
-function experimentOn(
+/**
+ * The actions that depend on a server, if any of them injects a fault. They all run again with a new server, or a check
+ * could pass only because that server never had the fault.
+ */
+function faultExperimentAfter(
   { name, service, cluster, minicluster }: Step["action"],
   steps: Step[],
 ): Step["action"][] {
@@ -17,7 +20,10 @@ function experimentOn(
   return later.some(({ chaos, cascade }) => chaos ?? cascade) ? later : [];
 }
 
-/** What must run again with an action: the servers that it needs, what it deleted, what deletes it, and its experiment. */
+/**
+ * What must run again with an action: the servers that it needs, what it deleted, what deletes it, and the faults and
+ * checks that depend on it.
+ */
 function rerunWith(action: Step["action"], steps: Step[]): string[] {
   const recordOf = (name: string): StepRecord => stepNamed(steps, name).record;
   const servers = needsOf(action)
@@ -28,7 +34,9 @@ function rerunWith(action: Step["action"], steps: Step[]): string[] {
   return [
     ...servers,
     ...deleted,
-    ...[...deleters.map((other) => other.action), ...experimentOn(action, steps)].map(({ name }) => name),
+    ...[...deleters.map((other) => other.action), ...faultExperimentAfter(action, steps)].map(
+      ({ name }) => name,
+    ),
   ];
 }
 

@@ -28,7 +28,9 @@ function portsOf({ containers }: PodSpec): NonNullable<Service["spec"]>["ports"]
   }));
 }
 
-/** Has the kubelet put the end of a failed container's log in the pod's status, since the operator may not read logs. */
+/**
+ * Makes the kubelet put the end of a failed container's log in the pod's status, since the operator may not read logs.
+ */
 function keepingOutput(container: Container): Container {
   return {
     ...container,

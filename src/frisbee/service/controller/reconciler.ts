@@ -57,7 +57,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
       phase === status?.phase
         ? []
         : [{ type: phase === "Failed" ? "Warning" : "Normal", reason: phase, message }],
-    // The pod of a Service that failed is kept, for its log. So is that of a step or a job, unless part of it still runs.
+    // The pod of a Service that failed is kept, for its log. The pod of a Scenario's step or a Cluster's job is kept
+    // too, unless one of its containers still runs.
     cleanUp: async (service) => {
       const pod =
         service.status?.phase === "Success" && ownChild(caches.pods, service, service.metadata.name);

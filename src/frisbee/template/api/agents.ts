@@ -74,7 +74,7 @@ export function withAgents(
   return { spec, skipped, problems };
 }
 
-/** Renders a Service whole: with its test data, and then with its agents, which do not get that. */
+/** Renders a Service with its test data, and then adds its agents, which do not mount the test data. */
 export function renderWholeService(
   rendering: Rendering,
   service: string,

@@ -1,7 +1,9 @@
 import { labels } from "../../names.ts";
 import type { RenderContext } from "./template.ts";
 
-/** The fault Templates that need no installing. A Template of the same name in the namespace takes the place of one. */
+/**
+ * The fault Templates that need no installing. A Template of the same name in the namespace replaces the built-in one.
+ */
 
 type Values = Record<string, string>;
 

@@ -55,13 +55,16 @@ export function checkUse(
   return findings;
 }
 
-/** The Templates in the same input. Of two with one name, the nearer counts. */
+/** The Templates in the same input. If two have the same name, the one in the object's own file wins. */
 export function templatesAmong(others: Neighbour[]): Templates {
   const found = others.filter(({ kind }) => kind === templates.kind).toReversed();
   return Object.fromEntries(found.map(({ metadata, spec }) => [metadata.name, spec]));
 }
 
-/** Without a cluster, a Template that the input lacks is only worth a warning. */
+/**
+ * Sorts problems into errors and warnings. A Template that the input lacks is only a warning, since the cluster may
+ * have it.
+ */
 export function sortProblems(problems: TemplateProblem[]): { errors: Problem[]; warnings: Problem[] } {
   return {
     errors: problems.filter(({ isMissing }) => !isMissing),

@@ -39,7 +39,7 @@ async function readBase(
 ): Promise<{ draft: Draft; others: LoadedObject[] }> {
   const sources = await readSources([file]);
   const examined = examine(checkers, sources, { namespace });
-  // Its warnings are printed once the flags have changed it.
+  // The manifest's warnings are printed later, once the flags have been applied to it.
   const objects = examined.diagnostics.some(({ severity }) => severity === "error")
     ? load(checkers, sources, { namespace })
     : examined.objects;
@@ -52,7 +52,10 @@ async function readBase(
   };
 }
 
-/** A dry run needs no cluster, so it does without one that is missing or slow to answer. */
+/**
+ * Reads what the namespace demands of pods. A dry run needs no cluster, so it goes on if the cluster is missing or slow
+ * to answer.
+ */
 async function findDemands(
   services: Services,
   cluster: MiniCluster,

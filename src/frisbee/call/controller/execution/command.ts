@@ -31,7 +31,10 @@ export const mayStillRun = (why: string): string => `the process may still be ru
 
 /** Covers guard.sh's three seconds between SIGTERM and SIGKILL, and the time for its exit code to arrive. */
 const stopTimeoutMs = 6_000;
-/** How long an exec gets to close by itself, once the command has ended. A process that it left may hold it open. */
+/**
+ * How long an exec gets to close by itself, once the command has ended. A process that the command left behind may hold
+ * the exec open.
+ */
 const closeTimeoutMs = 1_000;
 export const pingMs = 15_000;
 const maxAttempts = 4;

@@ -8,7 +8,7 @@ import { askFolder, type FolderRequest, type JobFolder } from "./job-folder.ts";
 export interface DurableTry extends Pick<PodCommand, "command" | "input" | "mergeStderr" | "stop"> {
   attempt: number;
   timeoutMs?: number;
-  /** Gives new places for the output, since each connection sends its end again. */
+  /** Makes fresh handlers for the output, since each new connection sends the end of the output again. */
   newOutput: () => Pick<PodCommand, "onStdout" | "onStderr">;
   /** Says why the command's container cannot be reached again, if that is certain. */
   whyGone: () => Promise<string | undefined>;
@@ -16,13 +16,16 @@ export interface DurableTry extends Pick<PodCommand, "command" | "input" | "merg
 
 export interface TryResult {
   ending: CommandResult;
-  /** The try that this is about. An earlier controller may have got further than the one that was asked for. */
+  /** The number of the try that ended. An earlier controller may have got further than the one that was asked for. */
   attempt: number;
   isTimedOut?: boolean;
 }
 
 const maxCreateAttempts = 4;
-/** Covers the second in which durable.sh notices a stop, its three before SIGKILL, and some new connections. */
+/**
+ * How long a stop may take: a second for durable.sh to see the request, three before it sends SIGKILL, and time to
+ * reconnect.
+ */
 const stopTimeoutMs = 15_000;
 
 function describe(result: ExecResult): string {
@@ -30,8 +33,8 @@ function describe(result: ExecResult): string {
 }
 
 /**
- * Makes the job's folder, and resolves with why it could not, if so. Only the controller that has claimed the job may do
- * this. To any later one, a missing folder then means that the record of what has run is lost.
+ * Makes the job's folder, and resolves with why it could not, if so. Only the controller that has claimed the job may
+ * do this. To any later controller, a missing folder then means that the record of what has run is lost.
  */
 export async function createFolder(folder: JobFolder, stop: AbortSignal): Promise<string | undefined> {
   for (let attempt = 1; ; attempt++) {
@@ -46,8 +49,11 @@ export async function createFolder(folder: JobFolder, stop: AbortSignal): Promis
   }
 }
 
-/** Asks until there is a report. It resolves with nothing if the signal aborts, or with why no report can come. */
-async function persist(
+/**
+ * Repeats a request until durable.sh sends its report. Resolves with `undefined` if the signal aborts, or with the
+ * reason why no report can come.
+ */
+async function askUntilReported(
   folder: JobFolder,
   { newOutput, whyGone }: DurableTry,
   request: FolderRequest,
@@ -89,7 +95,10 @@ function resultOf(answer: string | { gone: string } | undefined, asked: number):
   return { attempt, ending: { outcome: "stopped", processState }, isTimedOut: end === "timeout" };
 }
 
-/** Starts a try unless it has been started, and waits for the latest. If `stop` aborts for a handover, it runs on. */
+/**
+ * Starts a try unless it has been started, and waits for the latest try to end. If `stop` aborts for a handover, the
+ * command keeps running.
+ */
 export async function runDurably(folder: JobFolder, job: DurableTry): Promise<TryResult> {
   const { attempt, command, input, mergeStderr, timeoutMs, stop } = job;
   const variables = {
@@ -100,10 +109,11 @@ export async function runDurably(folder: JobFolder, job: DurableTry): Promise<Tr
     // One byte more than is searched shows whether the start is missing.
     bytes: searchedBytes + 1,
   };
-  let answer = await persist(folder, job, { action: "start", signal: stop, command, variables });
-  if (answer === "started") answer = await persist(folder, job, { action: "await", signal: stop, variables });
+  let answer = await askUntilReported(folder, job, { action: "start", signal: stop, command, variables });
+  if (answer === "started")
+    answer = await askUntilReported(folder, job, { action: "await", signal: stop, variables });
   if (answer === undefined && !(stop.reason as Failure).isHandover)
-    answer = await persist(folder, job, {
+    answer = await askUntilReported(folder, job, {
       action: "stop",
       signal: AbortSignal.timeout(stopTimeoutMs),
       variables,
@@ -111,7 +121,7 @@ export async function runDurably(folder: JobFolder, job: DurableTry): Promise<Tr
   return resultOf(answer, attempt);
 }
 
-/** Has the folder removed. Call this only once the job's result is stored. */
+/** Asks durable.sh to remove the job's folder. Call this only once the job's result is stored. */
 export async function removeFolder(folder: JobFolder): Promise<void> {
   await askFolder(folder, { action: "clean", signal: AbortSignal.timeout(stopTimeoutMs) });
 }

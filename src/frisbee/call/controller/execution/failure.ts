@@ -10,7 +10,9 @@ import type { Tail } from "./tail.ts";
 export interface Failure {
   reason: JobReason;
   message: string;
-  /** Set if the command is stopped only because this process gives the Call up. A durable one then runs on. */
+  /**
+   * Set if the command is stopped only because this process gives the Call up. A durable command then keeps running.
+   */
   isHandover?: boolean;
 }
 

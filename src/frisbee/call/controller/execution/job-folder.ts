@@ -27,7 +27,7 @@ export interface FolderRequest extends Partial<OutputHandlers> {
 
 const ignore = (): void => undefined;
 
-/** Has durable.sh do one action. Resolves with its report, or else with how the exec ended. */
+/** Runs one action of durable.sh. Resolves with its report, or else with how the exec ended. */
 export async function askFolder(
   { client, pod, container, call, index, folder }: JobFolder,
   { action, signal, command = [], variables, onStdout = ignore, onStderr = ignore }: FolderRequest,

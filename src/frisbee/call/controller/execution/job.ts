@@ -3,12 +3,20 @@ import { backoffMs, pause } from "../../../../kube/backoff.ts";
 import { hasStatus, messageOf } from "../../../../kube/errors.ts";
 import type { Groups } from "../../../../schema/pattern.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
-import type { Pass } from "../context.ts";
+import type { CallPass } from "../context.ts";
 import { type CommandResult, groupEnded, notStarted } from "./command.ts";
 import { createFolder, removeFolder } from "./durable.ts";
 import { type Failure, failureOf } from "./failure.ts";
 import { lastBytes, Tail } from "./tail.ts";
-import { folderOf, isStillThere, type Job, type Judged, keptBytes, type LocatedJob, runTry } from "./try.ts";
+import {
+  folderOf,
+  isStillThere,
+  type Job,
+  keptBytes,
+  type LocatedJob,
+  runTry,
+  type TryOutcome,
+} from "./try.ts";
 
 /** The final status of a job's VirtualObject. The job succeeded if there is no `failure`. */
 export function endedStatus(
@@ -40,7 +48,7 @@ function outputsToStore(groups: Groups): { outputs?: Groups; outputsLeftOut?: st
   };
 }
 
-function statusOf({ status: claimed }: VirtualObject, judged: Judged): JobStatus {
+function statusOf({ status: claimed }: VirtualObject, judged: TryOutcome): JobStatus {
   const { ending, attempt, endedAt, failure, outputs = {}, streams } = judged;
   const exitCode = ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined;
   const tries = attempt > 1 ? `, in the last of ${attempt} tries` : "";
@@ -68,19 +76,19 @@ function statusOf({ status: claimed }: VirtualObject, judged: Judged): JobStatus
 }
 
 /** Whether a try has certainly ended, and failed. Only then may another start. */
-function isKnownFailure({ failure, ending }: Judged): boolean {
+function isKnownFailure({ failure, ending }: TryOutcome): boolean {
   if (failure?.reason === "TimedOut")
     return ending.outcome !== "stopped" || ending.processState === groupEnded;
   return failure?.reason === "CommandFailed" || failure?.reason === "OutputMismatch";
 }
 
-async function withoutTry({ now }: Pass, ending: CommandResult, stop: AbortSignal): Promise<Judged> {
+async function withoutTry({ now }: CallPass, ending: CommandResult, stop: AbortSignal): Promise<TryOutcome> {
   const streams = { stdout: new Tail(1), stderr: new Tail(1) };
   const failure = await failureOf(ending, stop, { expectation: {}, outputs: {} }, streams);
   return { ending, attempt: 1, endedAt: now(), failure };
 }
 
-async function execute(pass: Pass, job: LocatedJob, stop: AbortSignal): Promise<Judged | undefined> {
+async function execute(pass: CallPass, job: LocatedJob, stop: AbortSignal): Promise<TryOutcome | undefined> {
   const { durable, retries = 0 } = pass.compiled.spec;
   const problem = durable && !job.isInherited ? await createFolder(folderOf(pass, job), stop) : undefined;
   if (problem && stop.aborted)
@@ -99,7 +107,7 @@ async function execute(pass: Pass, job: LocatedJob, stop: AbortSignal): Promise<
  * Writes a job's result to its VirtualObject. It retries until the write succeeds, the VirtualObject is gone,
  * or the controller stops. Resolves with whether the result is no longer needed.
  */
-async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus): Promise<boolean> {
+async function store(pass: CallPass, { metadata }: VirtualObject, status: JobStatus): Promise<boolean> {
   const { client, caches, call, signal } = pass;
   const patch = [
     { op: "test", path: "/metadata/uid", value: metadata.uid },
@@ -132,7 +140,7 @@ async function store(pass: Pass, { metadata }: VirtualObject, status: JobStatus)
  * Runs a claimed job and stores its result. To stop the job, abort `stop` with the `Failure` to report. A durable job
  * that is handed over is left as it is, for the next controller.
  */
-export async function runJob(pass: Pass, job: Job, stop: AbortSignal): Promise<void> {
+export async function runJob(pass: CallPass, job: Job, stop: AbortSignal): Promise<void> {
   const { execTarget, record, isInherited } = job;
   if ("gone" in execTarget) {
     const ending = { outcome: isInherited ? "unknown" : "not-run", message: execTarget.gone } as const;

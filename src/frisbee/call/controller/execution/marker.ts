@@ -41,8 +41,8 @@ export interface OutputHandlers {
 }
 
 /**
- * The two streams of a script that ends each with a line: a marker, a space, and its report. Only what comes before
- * those lines is passed on.
+ * Reads the two output streams of a script. The script ends each stream with one line: a marker, a space, and a report.
+ * Only what comes before those lines is passed on.
  */
 export class MarkedStreams {
   readonly marker = randomUUID();

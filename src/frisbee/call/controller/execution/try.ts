@@ -5,7 +5,7 @@ import { WaitError } from "../../../errors.ts";
 import type { Callable } from "../../../lifecycle.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { VirtualObject } from "../../api/virtual-object.ts";
-import type { Pass } from "../context.ts";
+import type { CallPass } from "../context.ts";
 import type { ExecTarget } from "../targets/locate.ts";
 import { type CommandResult, runCommand } from "./command.ts";
 import { runDurably, type TryResult } from "./durable.ts";
@@ -30,7 +30,7 @@ export interface Job {
 export type LocatedJob = Job & { execTarget: { pod: KubeObject } & Callable };
 
 /** How one try of a command went. It succeeded if there is no `failure`. */
-export interface Judged {
+export interface TryOutcome {
   ending: CommandResult;
   attempt: number;
   endedAt: number;
@@ -55,7 +55,7 @@ export function whyLost(found: ExecTarget | WaitError | undefined): string | und
   return found && "gone" in found ? found.gone : undefined;
 }
 
-export function folderOf({ client, call, compiled }: Pass, { index, execTarget }: LocatedJob): JobFolder {
+export function folderOf({ client, call, compiled }: CallPass, { index, execTarget }: LocatedJob): JobFolder {
   return { ...execTarget, client, call, index, folder: compiled.spec.env?.TMPDIR };
 }
 
@@ -66,11 +66,11 @@ function withVariables(command: string[], env: Record<string, string> = {}): str
 
 /** Runs one try of a job's command, and judges it. */
 export async function runTry(
-  pass: Pass,
+  pass: CallPass,
   job: LocatedJob,
   attempt: number,
   cancel: AbortSignal,
-): Promise<Judged> {
+): Promise<TryOutcome> {
   const { client, call, compiled, options, now } = pass;
   const { execTarget, expectation } = job;
   const { timeoutMs, spec } = compiled;

@@ -3,7 +3,7 @@ import { runEvents } from "../../../../repeat/history.ts";
 import { isFinal } from "../../../lifecycle.ts";
 import { jobName } from "../../../names.ts";
 import type { StoredCall } from "../../api/call.ts";
-import type { CallStatus, Result } from "../../api/status.ts";
+import type { CallStatus, TargetResult } from "../../api/status.ts";
 
 /**
  * Only this many jobs, and this many failures, get Events of their own, so that a large Call does not flood
@@ -11,7 +11,12 @@ import type { CallStatus, Result } from "../../api/status.ts";
  */
 const maxJobsWithEvents = 25;
 
-function jobEvents(job: string, before: Result | undefined, after: Result, hasEvents: boolean): NewEvent[] {
+function jobEvents(
+  job: string,
+  before: TargetResult | undefined,
+  after: TargetResult,
+  hasEvents: boolean,
+): NewEvent[] {
   const events: NewEvent[] = [];
   if (hasEvents && after.startTime && !before?.startTime)
     events.push({ type: "Normal", reason: "VExecBegin", message: job });
@@ -21,7 +26,7 @@ function jobEvents(job: string, before: Result | undefined, after: Result, hasEv
   return events;
 }
 
-function resultEvents(name: string, previous: Result[], results: Result[]): NewEvent[] {
+function resultEvents(name: string, previous: TargetResult[], results: TargetResult[]): NewEvent[] {
   let failures = previous.filter(({ phase }) => phase === "Failed").length;
   return results.flatMap((result, index) => {
     const before = previous[index];

@@ -1,12 +1,12 @@
 import { storedSizeOf, tailWithin } from "../../../../kube/stored-size.ts";
 import { isFinal } from "../../../lifecycle.ts";
-import type { Result } from "../../api/status.ts";
+import type { TargetResult } from "../../api/status.ts";
 import type { JobStatus } from "../../api/virtual-object.ts";
 
 /** The number of bytes in a Call's status for the output of all its jobs together, after JSON escaping. */
 const outputBudget = 128 * 1024;
 
-function withoutOutputs({ outputs = {} }: JobStatus["outcome"] = {}): Partial<Result> {
+function withoutOutputs({ outputs = {} }: JobStatus["outcome"] = {}): Partial<TargetResult> {
   return { outputs: undefined, outputsLeftOut: Object.keys(outputs)[0]?.slice(0, 40) };
 }
 
@@ -24,10 +24,10 @@ function streamsWithin(
 
 /** Builds a job's entry in its Call's status. The output is cut to the job's share of `outputBudget`. */
 export function resultOf(
-  { target, entry }: Result,
+  { target, entry }: TargetResult,
   { phase, message = "", data, outcome }: JobStatus,
   jobs: number,
-): Result {
+): TargetResult {
   if (!isFinal(phase))
     return {
       target,

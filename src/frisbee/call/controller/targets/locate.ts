@@ -7,8 +7,8 @@ import { miniClusters } from "../../../../minicluster/api/minicluster.ts";
 import { WaitError } from "../../../errors.ts";
 import type { Callable } from "../../../lifecycle.ts";
 import { frisbeeServices } from "../../../service/api/service.ts";
-import type { Result } from "../../api/status.ts";
-import type { Pass } from "../context.ts";
+import type { TargetResult } from "../../api/status.ts";
+import type { CallPass } from "../context.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import { callableOf } from "./services.ts";
 
@@ -16,7 +16,7 @@ import { callableOf } from "./services.ts";
 export type ExecTarget = ({ pod: KubeObject } & Callable) | { gone: string };
 
 async function commandIn(
-  { client, call, compiled: { spec }, state }: Pass,
+  { client, call, compiled: { spec }, state }: CallPass,
   pod: Pod,
 ): Promise<Callable | undefined> {
   const { namespace } = call.metadata;
@@ -39,8 +39,8 @@ async function commandIn(
  * was recorded when the target was chosen.
  */
 export async function locate(
-  pass: Pass,
-  { target, uid }: Result,
+  pass: CallPass,
+  { target, uid }: TargetResult,
   queued: Callable | undefined,
   hasStarted = false,
 ): Promise<ExecTarget | WaitError> {

@@ -4,24 +4,27 @@ import { byName, type Pod } from "../../../../kube/objects.ts";
 import { pods, replicaSets, statefulSets } from "../../../../kube/resources.ts";
 import { TerminalError, WaitError } from "../../../errors.ts";
 import { isSelected } from "../../api/target-syntax.ts";
-import type { Pass } from "../context.ts";
+import type { CallPass } from "../context.ts";
 import { containerFor, whyCannotExec } from "./container.ts";
 import type { Target } from "./pods.ts";
 import { livePods } from "./pods.ts";
 
 export interface Chosen {
   targets: Target[];
-  /** What got no job because of `notReady`. */
+  /** The pods and missing replicas that got no job because of `notReady`. */
   skipped?: string[];
 }
 
 /** A pod that is this young, and is not stuck, is waited for before any job starts, so that all start together. */
 const startingMs = 30_000;
-/** A set that is scaled down changes no pod, if the replica was missing. */
+/**
+ * How often missing replicas are looked for again. Scaling down a set whose replica is missing changes no pod, so no
+ * watch reports it.
+ */
 const replicaPollMs = 10_000;
 
 /** Names the replicas that a Deployment or a StatefulSet should have, that the selector would match, and that have no pod. */
-async function missingReplicas({ client, call, compiled }: Pass, found: Pod[]): Promise<string[]> {
+async function missingReplicas({ client, call, compiled }: CallPass, found: Pod[]): Promise<string[]> {
   const { namespace } = call.metadata;
   const lists = [replicaSets, statefulSets].map(async (kind) =>
     (await client.list(kind, { namespace })).flatMap((set) => {
@@ -46,7 +49,7 @@ function isStarting(pod: Pod, now: number): boolean {
 }
 
 /** The pods that `spec.selector` matches, by name. It throws a `WaitError` until the command can run in one of them. */
-export async function selectedTargets(pass: Pass): Promise<Chosen> {
+export async function selectedTargets(pass: CallPass): Promise<Chosen> {
   const { client, call, compiled, now } = pass;
   const { spec } = compiled;
   const { notReady, pick } = spec;

@@ -71,7 +71,10 @@ const junitResults: Record<string, string | undefined> = {
   Skipped: "skipped",
 };
 
-/** A case for each child, and one for the whole, which alone shows a broken assertion or an invalid spec. */
+/**
+ * Formats a test case for each child, and one for the whole Scenario. Only that last case shows a broken assertion or
+ * an invalid spec.
+ */
 function asJunit(report: Report): string {
   const whole = { ...report, label: "the whole Scenario", outputs: {}, workSeconds: undefined };
   const cases = [...rowsOf(report), whole].map((row) => {

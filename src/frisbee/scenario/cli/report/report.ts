@@ -15,7 +15,7 @@ export interface Timing {
   creationTime?: string;
   startTime?: string;
   completionTime?: string;
-  /** From its creation until its work began, or until it ended without any. */
+  /** The time from the child's creation until its work began, or until it ended if its work never began. */
   waitSeconds?: number;
   workSeconds?: number;
 }

@@ -18,7 +18,7 @@ export interface DiskRules {
   usual?: number;
   least?: number;
   most?: number;
-  /** The least total that a quota allows. */
+  /** The lowest limit that a quota puts on the disk of all pods together. */
   total?: number;
 }
 
@@ -28,7 +28,10 @@ const usualBytes = 1024 * mebibyte;
 /** A file takes whole blocks of the disk, and has headers in the archive. */
 const overheadBytes = 4096;
 
-/** A pod of a larger cluster keeps a second copy, to give to the others. One on a claim takes none of the pod's disk. */
+/**
+ * The disk that an upload takes in each pod. If there are several pods, each keeps a second copy to send to the others.
+ * A copy on a claim takes none of the pod's disk.
+ */
 function bytesNeeded({ spec, main, maxSize }: Plan, { bytes, items }: Upload): number {
   const copies = Number(!hasLastingWorkingDir(spec, main)) + Number(maxSize > 1);
   return copies * (bytes + items.length * overheadBytes);

@@ -19,7 +19,7 @@ export interface Draft {
 export interface Work {
   args: string[];
   script?: string;
-  /** The hook that comes before it. */
+  /** The shell text of the `pre` hook. */
   pre?: string;
 }
 
