@@ -1,7 +1,7 @@
 import { admissionObjects } from "../install/admission.ts";
-import { definitionName } from "../install/crd-names.ts";
 import { crds, foreignKinds, installCrds } from "../install/crds.ts";
 import { prepareLeaseNamespace } from "../install/lease-namespace.ts";
+import { definitionName } from "../install/names.ts";
 import { operatorObjects } from "../install/objects.ts";
 import {
   checkNotManagedByHelm,
@@ -14,9 +14,10 @@ import { defaults, type Installation } from "../install/settings.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject } from "../kube/objects.ts";
 import { InputError } from "../terminal/errors.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
 import { type Format, serializeAll } from "../terminal/serialize.ts";
 import { print, printable, printStderr } from "../terminal/terminal.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import { connect } from "./connection.ts";
 
 type Flags = ConnectionFlags &
   Omit<Installation, "image" | "namespace" | "resources" | "part"> &

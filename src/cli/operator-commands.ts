@@ -1,21 +1,22 @@
 import { type Command, Option } from "commander";
+import { lazy } from "../commands.ts";
 import { defaults } from "../install/settings.ts";
-import { lazy } from "./lazy.ts";
+import { output, wholeNumber, withConnectionOptions } from "../terminal/options.ts";
 import {
   clusterDomain,
   controllers,
   listenAddress,
   objectName,
-  output,
   prometheusUrl,
   quantities,
-  wholeNumber,
-  withConnectionOptions,
   withControllerOptions,
   withIngressOptions,
 } from "./options.ts";
 
-/** Adds the options that `install` passes on to `operator`. `leaseNamespace` describes the default of one. */
+/**
+ * Adds the options that `install` passes on to `operator`. `leaseNamespace` describes the default of
+ * `--lease-namespace`.
+ */
 function withOperatorOptions(command: Command, leaseNamespace: string): Command {
   return command
     .option(

@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { awaitAll } from "../controller/await-all.ts";
 import { whileLeading } from "../controller/election/election.ts";
-import { leaseNameOf } from "../controller/election/lease-name.ts";
+import { leaseNameOf } from "../controller/election/scope.ts";
 import { type ListenAddress, serveEndpoints } from "../controller/endpoints.ts";
-import type { Logger } from "../controller/log.ts";
+import type { Logger } from "../controller/environment.ts";
 import { Metrics } from "../controller/metrics.ts";
 import { servableKinds } from "../install/check-crds.ts";
 import { prepareLeaseNamespace } from "../install/lease-namespace.ts";
@@ -11,7 +11,8 @@ import { defaults } from "../install/settings.ts";
 import type { Kind } from "../kind.ts";
 import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
-import { type ConnectionFlags, connect } from "./connection.ts";
+import type { ConnectionFlags } from "../terminal/options.ts";
+import { connect } from "./connection.ts";
 import { type ControllerFlags, runKind, settingsFrom } from "./controllers.ts";
 
 interface Flags extends ConnectionFlags, ControllerFlags {

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { templates } from "../../frisbee/template/api/template.ts";
 import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
@@ -9,17 +8,19 @@ import type { KubeObject } from "../../kube/objects.ts";
 import { configMaps, type Resource, secrets } from "../../kube/resources.ts";
 import { objectName } from "../../schema/fields.ts";
 import { addressOf, hasFinished, type Stored } from "../../terminal/view.ts";
-import { configMapsNamedIn, mentionsIn, templatesNamedIn } from "./references.ts";
+import { mentionsIn, namesUnder } from "./references.ts";
 
 /**
- * The inputs of a piece of work are the objects given beside it, and the ConfigMaps and Templates that it names.
- * `run` notes their digests on the work, so that a later `run` can tell whether that work still answers its manifest.
+ * The inputs of a piece of work are the objects given beside it, and the ConfigMaps and Templates that it names. `run`
+ * notes their digests on the work, so that a later `run` can tell whether that work was started with the present
+ * inputs.
  */
 
 const inputsAnnotation = "muster/inputs";
 const absent = "absent";
+const configMapKeys = /^configMap(Name|Ref|KeyRef)?$/;
 
-/** An object of the input. */
+/** An object from the files that `run` was given. */
 export interface Given {
   kind: Resource;
   object: KubeObject;
@@ -27,7 +28,7 @@ export interface Given {
   isWork: boolean;
   /** The object of that name that the cluster had before. */
   earlier?: KubeObject;
-  /** What the API server makes of the object, in a dry run or in earnest. */
+  /** The object as the API server returned it, from a dry run or from the real request. */
   accepted?: KubeObject;
 }
 
@@ -38,7 +39,7 @@ interface Input {
   isVersioned?: boolean;
   /** Whether applying the input creates or changes it. */
   change?: "created" | "edited";
-  /** Its name, if it is a Template. */
+  /** The input's name, if it is a Template. */
   template?: string;
 }
 
@@ -69,6 +70,10 @@ function isOf(kind: Resource, { apiVersion, kind: name }: Resource): boolean {
   return kind.apiVersion === apiVersion && kind.kind === name;
 }
 
+function isTemplate(resource: Resource): boolean {
+  return kinds.some(({ api, referenceKeys }) => referenceKeys && isOf(resource, api.resource));
+}
+
 function inputOf({ kind, object, earlier, accepted = object }: Given): Input {
   const isEdited = !isDeepStrictEqual(contentOf(earlier), contentOf(accepted));
   const input: Omit<Input, "digest"> = {
@@ -78,8 +83,9 @@ function inputOf({ kind, object, earlier, accepted = object }: Given): Input {
   // Whoever may read the work could guess a password from its digest, so a Secret is known by its version.
   if (isOf(kind, secrets))
     return { ...input, isVersioned: true, digest: accepted.metadata.resourceVersion ?? "new" };
-  // Controllers fill in parts of other kinds, as they do a claim's volume, so those count as they were written.
-  return { ...input, digest: digestOf(isOf(kind, configMaps) || isOf(kind, templates) ? accepted : object) };
+  // Controllers fill in parts of other kinds, as they do a claim's volume, so the digest of those kinds is taken from
+  // the manifest.
+  return { ...input, digest: digestOf(isOf(kind, configMaps) || isTemplate(kind) ? accepted : object) };
 }
 
 /** Finds an input by name, among the given objects or else in the cluster. */
@@ -88,7 +94,7 @@ async function lookUp(
   kind: Resource,
   name: string,
 ): Promise<Input & { spec?: unknown }> {
-  const template = kind === templates ? name : undefined;
+  const template = isTemplate(kind) ? name : undefined;
   const given = all.find(
     ({ kind: own, object: { metadata } }) =>
       isOf(own, kind) && metadata.name === name && metadata.namespace === namespace,
@@ -111,17 +117,21 @@ export async function inputsOf(client: Client, work: Given, all: Given[]): Promi
   const place = { client, all, namespace: work.object.metadata.namespace };
   const lookUpAll = (kind: Resource, names: string[]): ReturnType<typeof lookUp>[] =>
     names.map((name) => lookUp(place, kind, name));
+  const templatesNamedIn = (specs: unknown): ReturnType<typeof lookUp>[] =>
+    kinds.flatMap(({ api, referenceKeys }) =>
+      referenceKeys ? lookUpAll(api.resource, namesUnder(referenceKeys, specs)) : [],
+    );
   const spec = specOf(work.object);
-  const used = await Promise.all(lookUpAll(templates, templatesNamedIn(spec)));
-  const agents = await Promise.all(lookUpAll(templates, templatesNamedIn(used.map((each) => each.spec))));
+  const used = await Promise.all(templatesNamedIn(spec));
+  const agents = await Promise.all(templatesNamedIn(used.map((each) => each.spec)));
   const specs = [spec, ...[...used, ...agents].map((each) => each.spec)];
-  const named = await Promise.all(lookUpAll(configMaps, configMapsNamedIn(specs)));
+  const named = await Promise.all(lookUpAll(configMaps, namesUnder(configMapKeys, specs)));
   const support = all.filter(
     (other) =>
       (!other.isWork || (isSupport(other) && !isSupport(work))) &&
       other.object.metadata.name &&
       other.kind.kind !== "Namespace" &&
-      other.kind !== templates,
+      !isTemplate(other.kind),
   );
   if (support.length === 0) return [...used, ...agents, ...named];
   const isOwn = mentionsIn([specs, support.map(({ object }) => specOf(object))]);
@@ -137,7 +147,7 @@ export function recordOf(inputs: Input[]): Record<string, string> | undefined {
 }
 
 function hasChanged({ address, digest, change, template, isVersioned }: Input, work: Work): boolean {
-  // An input that has been deleted since takes nothing from the outcome.
+  // An input that has been deleted since does not make the outcome out of date.
   if (digest === absent) return false;
   // A Scenario, a Cluster or a Cascade keeps its Templates, and resuming reads them again.
   const kept = work.status?.templates;
@@ -170,7 +180,7 @@ function ignoredEdits(earlier: Work, accepted: KubeObject | undefined): string[]
 /** Names all that has changed since a piece of work of this name was started. */
 export async function changesSince(client: Client, work: Given, all: Given[]): Promise<string[]> {
   const earlier: Work | undefined = work.earlier;
-  // Work that runs again and again reads its inputs for each run.
+  // Repeating work reads its inputs for each run.
   if (!earlier || earlier.spec?.repeat || earlier.spec?.rerunOnChange) return [];
   const changed = (await inputsOf(client, work, all)).filter((input) => hasChanged(input, earlier));
   return [...ignoredEdits(earlier, work.accepted), ...new Set(changed.map(({ address }) => address))];

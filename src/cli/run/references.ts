@@ -4,7 +4,10 @@ import type { KubeObject } from "../../kube/objects.ts";
 
 type Entry = [key: string, text: string];
 
-/** Every text in a value, with the key that leads to it. The text of `name` or of a list takes its parent's key. */
+/**
+ * Every text in a value, with the key that leads to it. A text under `name`, or in a list, gets the key of the
+ * enclosing value.
+ */
 function textsIn(value: unknown, key = ""): Entry[] {
   if (typeof value === "string") return [[key, value]];
   if (typeof value !== "object" || !value) return [];
@@ -13,12 +16,10 @@ function textsIn(value: unknown, key = ""): Entry[] {
   );
 }
 
-function namesUnder(pattern: RegExp): (specs: unknown) => string[] {
-  return (specs) => [...new Set(textsIn(specs).flatMap(([key, text]) => (pattern.test(key) ? [text] : [])))];
+/** The names that some specs hold under the keys that match. */
+export function namesUnder(keys: RegExp, specs: unknown): string[] {
+  return [...new Set(textsIn(specs).flatMap(([key, text]) => (keys.test(key) ? [text] : [])))];
 }
-
-export const configMapsNamedIn = namesUnder(/^configMap(Name|Ref|KeyRef)?$/);
-export const templatesNamedIn = namesUnder(/^(templateRef|telemetry)$/);
 
 /** Makes a test of whether some specs hold an object's name anywhere, even as the value of a parameter or a matrix. */
 export function mentionsIn(specs: unknown): (object: KubeObject) => boolean {

@@ -1,7 +1,7 @@
 import type { Kind } from "../../kind.ts";
 import { defineChecker } from "../../manifests/checker.ts";
+import { frisbeeController, isFrisbeeMistyped } from "../names.ts";
 import { parameterUse } from "../templated.ts";
-import { frisbeeController, isFrisbeeMistyped } from "../upstream.ts";
 import { templateProblems } from "./api/check.ts";
 import { templateApi, templateSpec, templates } from "./api/template.ts";
 
@@ -11,6 +11,7 @@ export const template: Kind = {
   childApis: [],
   isSupporting: true,
   isOptional: true,
+  referenceKeys: /^(templateRef|telemetry)$/,
   checker: defineChecker({
     resource: templates,
     spec: templateSpec,

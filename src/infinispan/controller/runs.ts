@@ -15,10 +15,10 @@ import {
   type Phase,
   type Reason,
   reasonOf,
+  revisionOf,
   type StoredBatch,
 } from "../api/batch.ts";
 import { compileBatch } from "../api/compile.ts";
-import { revisionOf } from "../api/revision.ts";
 import type { BatchSpec } from "../api/spec.ts";
 import type { Context } from "./context.ts";
 import type { PhaseAndReason } from "./phase.ts";
@@ -34,7 +34,7 @@ export function checkedSpec({ spec }: Context): BatchSpec {
   return value;
 }
 
-/** A parent has no `completionTime` in any phase, so that it is still looked at when it is edited or triggered. */
+/** A parent has no `completionTime` in any phase, so that it is still reconciled when it is edited or triggered. */
 export function parentStatus(
   { status }: StoredBatch,
   runs: RunsStatus,

@@ -4,14 +4,20 @@ import type { Renderer } from "../../../kind.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { checkNotBegunByFrisbee } from "../../children.ts";
+import {
+  blockedPhase,
+  conclusiveStatus,
+  explainError,
+  phaseEvents,
+  refuseProblems,
+} from "../../jobs/outcome.ts";
 import type { Phase } from "../../lifecycle.ts";
 import { isFinal } from "../../lifecycle.ts";
+import { checkFaultsAllowed } from "../../lookup/faults.ts";
 import { finalizers } from "../../names.ts";
-import { blockedPhase, conclusiveStatus, explainError, phaseEvents, refuseProblems } from "../../outcome.ts";
 import type { ChaosSpec, StoredChaos } from "../api/chaos.ts";
 import { chaosObjects, type chaosReasons, chaosSpec } from "../api/chaos.ts";
 import { chaosMeshResource, isPodKill, parseFault } from "../api/fault.ts";
-import { checkFaultsAllowed } from "../api/policy.ts";
 import { handOver, meshObjectOf } from "./chaos-mesh.ts";
 import type { ChaosPass, Observed } from "./context.ts";
 import { killPods } from "./pod-kill.ts";
@@ -58,7 +64,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredChaos, ChaosSpe
       status: conclusiveStatus(object.status ?? {}, blockedPhase(error), now()),
     }),
     events: phaseEvents,
-    // Deleting its object makes Chaos Mesh remove what is left of the fault. If the Chaos goes first, garbage collection does it.
+    // Deleting the Chaos Mesh object makes Chaos Mesh remove what is left of the fault. If the Chaos is deleted first,
+    // garbage collection deletes that object.
     cleanUp: async ({ metadata, spec, status }) => {
       const kind = status?.faultUID && parseFault(spec?.raw, metadata.namespace).fault?.kind;
       if (!kind) return {};
@@ -69,7 +76,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredChaos, ChaosSpe
   };
 }
 
-/** A kill has no child. */
+/** The Chaos Mesh object of a fault. A `pod-kill` has none, since Muster deletes the pods itself. */
 export const render: Renderer = (chaos) => {
   const { fault } = parseFault((chaos.spec as ChaosSpec).raw, chaos.metadata.namespace);
   return fault && (isPodKill(fault) ? [] : [meshObjectOf(chaos, fault)]);

@@ -1,12 +1,12 @@
 import type { CreateReconciler, Setup } from "../../../controller/reconciler.ts";
-import type { GroupStatus, StoredGroup } from "../../group/api.ts";
+import type { GroupStatus, StoredGroup } from "../../group/api/group.ts";
+import { prepareGroup } from "../../group/prepare.ts";
 import { createGroupReconciler } from "../../group/reconciler.ts";
 import { queueIfSmall } from "../../jobs/progress.ts";
 import { finalizers } from "../../names.ts";
 import { sharesOf } from "../../schedule/distribution.ts";
 import type { StoredService } from "../../service/api/service.ts";
 import { frisbeeServices } from "../../service/api/service.ts";
-import { prepareGroup } from "../../template/api/group.ts";
 import { instancesOf } from "../../templated.ts";
 import type { ClusterSpec } from "../api/cluster.ts";
 import { clusterSpec, clusters } from "../api/cluster.ts";
@@ -26,7 +26,10 @@ async function prepare(setup: Setup, cluster: StoredGroup, spec: ClusterSpec): P
   return { ...status, ...own };
 }
 
-/** While one of its Services can run, its end may make room for the others, so the Cluster goes on waiting. */
+/**
+ * When a Cluster fails because no node fits its Services. While any Service is scheduled the Cluster keeps waiting,
+ * since that Service's end may make room for the others.
+ */
 function givesUp(
   { placement, resources }: ClusterSpec,
   active: StoredService[],

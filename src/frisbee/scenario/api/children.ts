@@ -3,19 +3,19 @@ import type { KubeObject } from "../../../kube/objects.ts";
 import type { Neighbour } from "../../../manifests/checker.ts";
 import { kueuesOwn } from "../../../minicluster/api/kueue.ts";
 import { miniClusters } from "../../../minicluster/api/minicluster.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { childMetadata } from "../../children.ts";
 import { jobName, labels } from "../../names.ts";
 import { templatesAmong, unlessMissing } from "../../template/api/check.ts";
-import type { RenderContext } from "../../template/api/render.ts";
 import { contextOf } from "../../template/api/render.ts";
+import type { RenderContext } from "../../template/api/template.ts";
 import { bodyAt, pointCount, variablesAt } from "./matrix.ts";
 import type { Action, ScenarioSpec } from "./spec.ts";
 import { scenarios } from "./status.ts";
 import type { ChildInputs, StepType } from "./step-types.ts";
 import { stepTypeOf } from "./step-types.ts";
 
-/** On a child, this is which attempt it is, so that a retry is told from the child that it replaces. */
+/** The annotation that holds a child's attempt number, which tells a retry from the child that it replaces. */
 const attemptAnnotation = "muster/attempt";
 
 export function attemptOf({ metadata }: KubeObject): number {

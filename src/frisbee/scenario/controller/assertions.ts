@@ -1,6 +1,5 @@
+import { quoted, readerInto } from "../../../schema/expression.ts";
 import { timeAfter } from "../../errors.ts";
-import { quoted } from "../../expressions/error.ts";
-import { readerInto } from "../../expressions/reader.ts";
 import { noJobs } from "../../expressions/state.ts";
 import type { PhaseAndReason } from "../../jobs/phase.ts";
 import { failed } from "../../jobs/phase.ts";
@@ -52,7 +51,7 @@ export function checkAssertions(pass: ScenarioPass): ScenarioStatus["failure"] {
     const reading = readTrigger(pass, trigger, jobs);
     pass.wakeUps.times.push(timeAfter(reading, pass.now()));
     if (reading.holds === undefined || reading.isUnanswered) record.assertion ??= "Unanswered";
-    // `state` describes the good case, and the other two the bad one.
+    // `state` describes the good case, while `metrics` and `promql` describe the bad case.
     else record.assertion = reading.holds === (trigger.type === "state") ? "Held" : "Broken";
     if (record.assertion !== "Broken") continue;
     const cause = trigger.type === "state" ? reading.note : `${trigger.field} holds`;

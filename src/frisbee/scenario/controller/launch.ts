@@ -1,10 +1,10 @@
 import { createChild } from "../../../controller/children.ts";
 import { describeOverdue, listPodsToAwait } from "../../../controller/stopping-pods.ts";
 import { headWithin } from "../../../kube/stored-size.ts";
-import { shortName } from "../../../schema/short-name.ts";
+import { shortName } from "../../../schema/fields.ts";
 import { endRecord, inBatches, isActive, messageBudget } from "../../children.ts";
 import { TerminalError, toWaitError, WaitError } from "../../errors.ts";
-import { expandMacros } from "../../template/api/read.ts";
+import { expandMacros } from "../../lookup/templates.ts";
 import { TemplateError } from "../../template/api/render.ts";
 import type { TemplateUse } from "../../templated.ts";
 import { attemptOf, childName, childOf } from "../api/children.ts";

@@ -5,9 +5,9 @@ import type { Pod } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { pods, services } from "../../../kube/resources.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
+import { withSkipped } from "../../jobs/outcome.ts";
 import { isFinal } from "../../lifecycle.ts";
 import { finalizers, labels } from "../../names.ts";
-import { withSkipped } from "../../outcome.ts";
 import type { ServiceSpec, StoredService } from "../api/service.ts";
 import { frisbeeServices, serviceSpec } from "../api/service.ts";
 import type { Caches, State } from "./observe.ts";
@@ -57,7 +57,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredService, Servic
       phase === status?.phase
         ? []
         : [{ type: phase === "Failed" ? "Warning" : "Normal", reason: phase, message }],
-    // The pod of a Service that failed is kept, for its log. So is that of a step or a job, unless part of it still runs.
+    // The pod of a Service that failed is kept, for its log. The pod of a Scenario's step or a Cluster's job is kept
+    // too, unless one of its containers still runs.
     cleanUp: async (service) => {
       const pod =
         service.status?.phase === "Success" && ownChild(caches.pods, service, service.metadata.name);

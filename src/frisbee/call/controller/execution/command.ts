@@ -6,7 +6,6 @@ import { type ExecResult, exec } from "../../../../kube/exec.ts";
 import type { KubeObject } from "../../../../kube/objects.ts";
 import guard from "./guard.sh";
 import { MarkedStreams, type OutputHandlers } from "./marker.ts";
-import { scriptText } from "./script.ts";
 
 export interface PodCommand extends OutputHandlers {
   container: string;
@@ -32,7 +31,10 @@ export const mayStillRun = (why: string): string => `the process may still be ru
 
 /** Covers guard.sh's three seconds between SIGTERM and SIGKILL, and the time for its exit code to arrive. */
 const stopTimeoutMs = 6_000;
-/** How long an exec gets to close by itself, once the command has ended. A process that it left may hold it open. */
+/**
+ * How long an exec gets to close by itself, once the command has ended. A process that the command left behind may hold
+ * the exec open.
+ */
 const closeTimeoutMs = 1_000;
 export const pingMs = 15_000;
 const maxAttempts = 4;
@@ -157,4 +159,23 @@ export async function runCommand(client: Client, command: PodCommand): Promise<C
     if (lacksShell && !stop.aborted) return runWithoutShell(client, command);
   }
   return { outcome: "stopped", processState: notStarted };
+}
+
+function quote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * The text to send to a shell, for a script with these arguments and variables. It is one `{ }` group, so a shell that
+ * receives only part of it runs nothing.
+ */
+export function scriptText(
+  body: string,
+  command: string[],
+  variables: Record<string, string | number | undefined>,
+): string {
+  const settings = Object.entries(variables).flatMap(([name, value]) =>
+    value === undefined ? [] : [`muster_${name}=${quote(String(value))}`],
+  );
+  return `{ set -- ${command.map(quote).join(" ")}\n${settings.join(" ")}\n${body}}\n`;
 }

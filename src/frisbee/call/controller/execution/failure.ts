@@ -1,6 +1,6 @@
 import { oneLine } from "../../../../controller/pods.ts";
-import { quoted } from "../../../expressions/error.ts";
-import type { Groups } from "../../../expressions/pattern.ts";
+import { quoted } from "../../../../schema/expression.ts";
+import type { Groups } from "../../../../schema/pattern.ts";
 import type { Expectation } from "../../api/compile.ts";
 import type { JobReason } from "../../api/status.ts";
 import type { CommandResult } from "./command.ts";
@@ -10,7 +10,9 @@ import type { Tail } from "./tail.ts";
 export interface Failure {
   reason: JobReason;
   message: string;
-  /** Set if the command is stopped only because this process gives the Call up. A durable one then runs on. */
+  /**
+   * Set if the command is stopped only because this process gives the Call up. A durable command then keeps running.
+   */
   isHandover?: boolean;
 }
 

@@ -1,0 +1,147 @@
+import { isDeepStrictEqual } from "node:util";
+import { join } from "shlex";
+import type { RunFlags, Services } from "../../../commands.ts";
+import { pause } from "../../../kube/backoff.ts";
+import { examine, type LoadedObject, load } from "../../../manifests/load.ts";
+import { readSources } from "../../../manifests/sources.ts";
+import { InputError } from "../../../terminal/errors.ts";
+import { shown } from "../../../terminal/names.ts";
+import { type Format, serialize, serializeAll } from "../../../terminal/serialize.ts";
+import { print, printable, printStderr } from "../../../terminal/terminal.ts";
+import { queueOf } from "../../api/kueue.ts";
+import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
+import { withDisk } from "./submit/disk.ts";
+import type { JobFlags } from "./submit/flags.ts";
+import { submitInto } from "./submit/into.ts";
+import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
+import { matrixWarnings } from "./submit/matrix.ts";
+import { type Demands, demandsOf, withDemands } from "./submit/namespace.ts";
+import { readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
+
+type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
+
+/** Checks a draft as `run` checks a file. It has no lines to point to, so problems are named by their fields. */
+function check({ checkers }: Services, draft: object, { namespace }: Flags, isFinal: boolean): LoadedObject {
+  const source = { name: "submit", text: JSON.stringify(draft) };
+  const { objects, diagnostics } = examine(checkers, [source], { namespace });
+  const [loaded] = objects;
+  if (!loaded || diagnostics.some(({ severity }) => severity === "error"))
+    throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
+  for (const { message } of isFinal ? diagnostics : []) printStderr(`muster: warning: ${message}`);
+  return { ...loaded, place: "submit" };
+}
+
+/** The MiniCluster of `-f`, and the objects that go with it. */
+async function readBase(
+  { checkers }: Services,
+  file: string,
+  { namespace }: Flags,
+): Promise<{ draft: Draft; others: LoadedObject[] }> {
+  const sources = await readSources([file]);
+  const examined = examine(checkers, sources, { namespace });
+  // The manifest's warnings are printed later, once the flags have been applied to it.
+  const objects = examined.diagnostics.some(({ severity }) => severity === "error")
+    ? load(checkers, sources, { namespace })
+    : examined.objects;
+  const clusters = objects.filter(({ checked }) => checked?.resource === miniClusters);
+  if (clusters.length !== 1)
+    throw new InputError(`${file}: holds ${clusters.length} MiniClusters, and -f needs one`);
+  return {
+    draft: clusters[0]!.object as unknown as Draft,
+    others: objects.filter((each) => each !== clusters[0]),
+  };
+}
+
+/**
+ * Reads what the namespace demands of pods. A dry run needs no cluster, so it goes on if the cluster is missing or slow
+ * to answer.
+ */
+async function findDemands(
+  services: Services,
+  cluster: MiniCluster,
+  flags: Flags,
+): Promise<Demands | undefined> {
+  const read = async (): Promise<Demands> => {
+    const { client, namespace } = services.connect(flags);
+    return demandsOf(client, cluster.metadata.namespace ?? namespace, queueOf(cluster));
+  };
+  if (flags.dryRun) return Promise.race([read().catch(() => undefined), pause(3000).then(() => undefined)]);
+  await services.bootIfAsked(flags);
+  return read();
+}
+
+/** Prints the manifest. The files to upload and download are no part of it, so a comment gives their flags. */
+function printManifest(
+  objects: LoadedObject[],
+  { output = "yaml", upload = [], download = [] }: Flags,
+): void {
+  const words = [
+    ...upload.flatMap((path) => ["--upload", path]),
+    ...download.flatMap((each) => ["--download", each]),
+  ];
+  const hint = `Run it with: muster run FILE ${join(words)}`;
+  if (words.length > 0 && output === "yaml") print(`# ${printable(hint)}`);
+  else if (words.length > 0) printStderr(hint);
+  const manifests = objects.map(({ object }) => object);
+  const text = manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output);
+  print(text.replace(/^ {2}tasks: 0$/m, "$& # one in each pod"));
+}
+
+/** Refuses a command line on which a word may have gone to the wrong side of `--`. */
+function checkProgram(args: string[]): void {
+  const words = process.argv.slice(2);
+  const program = words.includes("--")
+    ? words.slice(words.indexOf("--") + 1)
+    : words.slice(words.length - args.length);
+  if (isDeepStrictEqual(program, args)) return;
+  throw new InputError(
+    `${shown(args[0] ?? "")} belongs to no flag; put the program after --, give each file its own --upload, and quote patterns`,
+  );
+}
+
+/** Refuses the flags that do not go with `--matrix`, or that need it. */
+function checkSweepFlags({ matrix, concurrency, upload, download }: Flags): void {
+  if (concurrency && !matrix) throw new InputError("--concurrency needs --matrix");
+  if (matrix && (upload ?? download))
+    throw new InputError(
+      "--upload and --download serve one job; give a sweep its files with --claim or --script, and write small results to $MUSTER_OUTPUTS",
+    );
+}
+
+function checkFlags(args: string[], flags: Flags): void {
+  checkSweepFlags(flags);
+  if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
+    throw new InputError("--workdir must be an absolute path");
+  if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
+    throw new InputError(`-n names a namespace, as with kubectl; for ${flags.namespace} tasks, use --tasks`);
+  if (flags.interactive && args.length > 0)
+    throw new InputError("--interactive runs no program; use --into afterwards");
+  if (flags.output && !flags.dryRun)
+    throw new InputError("-o is the format for --dry-run; redirect the output to save it");
+}
+
+export async function submit(services: Services, args: string[], flags: Flags): Promise<void> {
+  checkProgram(args);
+  checkFlags(args, flags);
+  const work: Work = {
+    args,
+    script: flags.script === undefined ? undefined : await readScript(flags.script, flags),
+    pre: flags.pre && (await readPre(flags.pre)),
+  };
+  for (const warning of [...matrixWarnings(flags.matrix ?? [], work), ...slurmWarnings(work, flags)])
+    printStderr(`muster: warning: ${warning}`);
+  if (flags.into) return submitInto(services, flags.into, work, flags);
+  const base = flags.file
+    ? await readBase(services, flags.file, flags)
+    : { draft: newDraft(work, flags), others: [] };
+  let draft = withFlags(base.draft, work, flags);
+  const parsed = check(services, draft, flags, false).checked?.parsed as MiniCluster;
+  const demands = await findDemands(services, parsed, flags);
+  if (demands) draft = withDemands(draft, parsed, demands);
+  if (flags.upload) draft = await withDisk(draft, parsed, flags.upload, demands?.disk);
+  const objects = [
+    ...base.others,
+    check(services, flags.matrix ? services.sweeper.manifestOf(draft, flags) : draft, flags, true),
+  ];
+  return flags.dryRun ? printManifest(objects, flags) : services.runObjects(objects, flags, true);
+}
