@@ -4,8 +4,9 @@ import { BaseSequencer } from "vitest/node";
 
 const textFiles = {
   name: "text-files",
+  enforce: "pre",
   load: (id) =>
-    /\.(sh|c|lua)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
+    /\.(sh|c|lua|txt)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
 };
 
 const onSandbox = (name, settings) => ({
@@ -75,7 +76,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unit",
-          include: ["src/**/*.test.ts", "bench/*.test.ts"],
+          include: ["src/**/*.test.ts", "bench/*.test.ts", "test/agent/*.test.ts"],
           isolate: false,
           testTimeout: 30_000,
           sequence: { groupOrder: 2 },

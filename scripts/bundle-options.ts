@@ -5,7 +5,7 @@ const shared = {
   platform: "node",
   target: "node20",
   format: "esm",
-  loader: { ".sh": "text", ".c": "text", ".lua": "text", ".css": "text" },
+  loader: { ".sh": "text", ".c": "text", ".lua": "text", ".css": "text", ".txt": "text" },
   outdir: "dist",
   logLevel: "warning",
 } satisfies BuildOptions;

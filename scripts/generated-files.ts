@@ -6,7 +6,6 @@ import { clusterRules, namespaceRules, operatorRole, readerRole, userRoles } fro
 import type { Kind } from "../src/kind.ts";
 import { kinds } from "../src/kinds.ts";
 import { serialize, serializeAll } from "../src/terminal/serialize.ts";
-import { podReference } from "./pod-reference.ts";
 import { referencePage } from "./reference.ts";
 
 function generated(text: string): string {
@@ -61,5 +60,4 @@ export const files: Record<string, string> = Object.fromEntries([
     names.map((name) => `"${name}"`),
   ),
   ["deploy/role.yaml", yaml([operatorRole, readerRole])],
-  ["docs/reference/pod.md", podReference()],
 ]);

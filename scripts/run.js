@@ -14,6 +14,6 @@ await build({
   packages: "external",
   platform: "node",
   format: "esm",
-  loader: { ".sh": "text", ".c": "text", ".lua": "text" },
+  loader: { ".sh": "text", ".c": "text", ".lua": "text", ".txt": "text" },
 });
 await import(pathToFileURL(outfile).href);

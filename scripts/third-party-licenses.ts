@@ -45,8 +45,14 @@ function section(folder: string): string {
   return [`${"=".repeat(80)}\n${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
-/** The name, version and licence text of every package in a bundle. Throws if a licence cannot be found. */
-export function thirdPartyLicenses(metafile: Metafile): string {
+/**
+ * The name, version and licence text of every package in a bundle. Throws if a licence cannot be found. `ofAgent` has the
+ * licence files of the libraries in the agent, by their names.
+ */
+export function thirdPartyLicenses(metafile: Metafile, ofAgent: Record<string, string>): string {
+  const agent = Object.entries(ofAgent).map(
+    ([name, file]) => `${"=".repeat(80)}\n${name}, in the agent\n\n${readFileSync(file, "utf8").trim()}`,
+  );
   const sections = new Set(bundledFolders(metafile).map(section).sort());
-  return `${["The muster program includes these packages.", ...sections].join("\n\n")}\n`;
+  return `${["The muster program includes these packages.", ...sections, ...agent].join("\n\n")}\n`;
 }

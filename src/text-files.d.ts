@@ -11,7 +11,10 @@ declare module "*.lua" {
   const text: string;
   export default text;
 }
-
+declare module "*.txt" {
+  const text: string;
+  export default text;
+}
 declare module "*.css" {
   const text: string;
   export default text;

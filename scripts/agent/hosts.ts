@@ -8,9 +8,12 @@ export const architectures = { amd64: "x86_64", arm64: "aarch64" };
 
 const own = "src/agent/host";
 const libraries = "node_modules/@scriptc/runtime";
-const [quickjs, mbedtls, zlib] = ["quickjs-ng", "mbedtls", "zlib"].map((name) => `${libraries}/vendor/${name}`);
+const [quickjs, mbedtls, zlib] = ["quickjs-ng", "mbedtls", "zlib"].map(
+  (name) => `${libraries}/vendor/${name}`,
+);
 
-const sourcesIn = (folder: string | undefined, names: string): string[] => names.split(" ").map((name) => `${folder}/${name}.c`);
+const sourcesIn = (folder: string | undefined, names: string): string[] =>
+  names.split(" ").map((name) => `${folder}/${name}.c`);
 
 /** The host's sources, in groups that are compiled alike. The engine is made small, and the loops over bytes fast. */
 export const sourceGroups = {
@@ -18,7 +21,10 @@ export const sourceGroups = {
   ciphers: {
     flags: ["-O2"],
     files: [
-      ...sourcesIn(`${mbedtls}/library`, "chacha20 chachapoly constant_time hkdf md platform_util poly1305 sha256"),
+      ...sourcesIn(
+        `${mbedtls}/library`,
+        "chacha20 chachapoly constant_time hkdf md platform_util poly1305 sha256",
+      ),
       ...sourcesIn(zlib, "crc32"),
     ],
   },
@@ -34,7 +40,9 @@ export const compilerFlags = [
 ];
 
 const releaseFlags =
-  "-g0 -DNDEBUG -ffunction-sections -fdata-sections -fno-unwind-tables -fno-asynchronous-unwind-tables".split(" ");
+  "-g0 -DNDEBUG -ffunction-sections -fdata-sections -fno-unwind-tables -fno-asynchronous-unwind-tables".split(
+    " ",
+  );
 
 async function compile(zig: string, machine: string, folder: string): Promise<void> {
   const cc = ["cc", "-target", `${machine}-linux-musl`, ...compilerFlags, ...releaseFlags];
@@ -47,8 +55,21 @@ async function compile(zig: string, machine: string, folder: string): Promise<vo
   const objects: string[] = [];
   for (const { flags, files } of Object.values(sourceGroups))
     for (const file of files) objects.push(await objectOf(file, flags));
-  await run(zig, [...cc, "-Os", "-static", "-s", "-Wl,--gc-sections", ...objects, "-o", join(folder, "host")]);
-  const guard = await objectOf(`${own}/port-guard.c`, [...sourceGroups.host.flags, "-fno-stack-protector", "-fPIC"]);
+  await run(zig, [
+    ...cc,
+    "-Os",
+    "-static",
+    "-s",
+    "-Wl,--gc-sections",
+    ...objects,
+    "-o",
+    join(folder, "host"),
+  ]);
+  const guard = await objectOf(`${own}/port-guard.c`, [
+    ...sourceGroups.host.flags,
+    "-fno-stack-protector",
+    "-fPIC",
+  ]);
   await run(zig, ["ld.lld", "-shared", "-s", "-z", "now", guard, "-o", join(folder, "port-guard.so")]);
 }
 

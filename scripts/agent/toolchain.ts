@@ -32,7 +32,10 @@ export async function cached(name: string, fill: (folder: string) => Promise<voi
 /** Says what a long step of the build is, and every ten seconds that it is still at work. */
 export async function withProgress<T>(what: string, work: () => Promise<T>): Promise<T> {
   const began = Date.now();
-  const timer = setInterval(() => console.error(`${what}: ${Math.round((Date.now() - began) / 1000)} s`), 10_000);
+  const timer = setInterval(
+    () => console.error(`${what}: ${Math.round((Date.now() - began) / 1000)} s`),
+    10_000,
+  );
   console.error(what);
   return work().finally(() => clearInterval(timer));
 }
@@ -46,7 +49,15 @@ export async function run(command: string, args: string[]): Promise<void> {
 /** Resolves with the path of Zig, which is downloaded the first time. */
 export async function findZig(): Promise<string> {
   const folder = await cached(`zig-${digestOf([readFileSync(zigRequirements)])}`, async (target) => {
-    const pip = ["-m", "pip", "install", "--quiet", "--only-binary=:all:", "--require-hashes", "--no-compile"];
+    const pip = [
+      "-m",
+      "pip",
+      "install",
+      "--quiet",
+      "--only-binary=:all:",
+      "--require-hashes",
+      "--no-compile",
+    ];
     const install = (): Promise<void> => run("python3", [...pip, "--target", target, "-r", zigRequirements]);
     await withProgress("Downloading the C compiler for Muster's agent (100 MB)", install).catch(
       (cause: NodeJS.ErrnoException & { stderr?: string }) => {

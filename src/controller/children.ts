@@ -19,7 +19,8 @@ export interface Child<T extends KubeObject = KubeObject> {
   isStrict?: boolean;
 }
 
-function explainRefusal(
+/** The `BlockedError` for a child that the API server has refused, or else the error as it is. */
+export function explainRefusal(
   { kind, object: { metadata }, installHint, isStrict }: Child,
   error: unknown,
 ): unknown {

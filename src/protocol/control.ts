@@ -31,7 +31,7 @@ export interface TaskAnswer {
 }
 
 export type WrapperMessage =
-  | { type: "started"; pid: number }
+  | { type: "started"; pid: number; wrapper: number }
   | { type: "ended"; code: number }
   /** The launcher has sent the signal to stop. */
   | { type: "signalled" };
@@ -45,8 +45,7 @@ export interface SshRequest {
 }
 
 export type SshAnswer =
-  | { type: "output"; stream: StreamNumber; bytes: Uint8Array }
-  | { type: "ended"; code: number };
+  { type: "output"; stream: StreamNumber; bytes: Uint8Array } | { type: "ended"; code: number };
 
 /** All that a new process inherits from the one that starts it. */
 export interface ProcessState {

@@ -77,6 +77,8 @@ export interface AttemptSetup {
   /** Every process gets these variables, and the defaults for those that it lacks. */
   variables: Variables;
   defaults: Variables;
+  /** Variables that the tasks of a launcher get, and the launcher itself does not. */
+  forTasks?: Variables;
   /** Files to write in the agent's own folder. */
   files?: Record<string, string>;
   /** Set where the user has told the launcher which folder, or which input, the tasks get. */

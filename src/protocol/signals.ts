@@ -1,8 +1,9 @@
 /** Linux's signals, which have the same numbers on amd64 and arm64. */
-const names = `HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU
+const names =
+  `HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU
 URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`
-  .split(/\s/)
-  .map((name) => `SIG${name}`);
+    .split(/\s/)
+    .map((name) => `SIG${name}`);
 
 /** The number of a signal such as `SIGTERM`. */
 export function signalNumber(name: string): number {

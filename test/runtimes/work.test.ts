@@ -1,21 +1,9 @@
 import { describe, expect } from "vitest";
-import { scriptsOf } from "../../src/minicluster/pod/scripts.ts";
-import { runtimes as allRuntimes } from "../../src/minicluster/runtimes/index.ts";
 import { runtimes } from "../support/fixtures.ts";
 import { quiet } from "../support/specs.ts";
 
-const documented = /^(command|hosts|cfg|curvepath|software|workdir|configroot|view.*|flux.*|muster.*)$/;
-
-/** The plain names that any runtime's scripts assign or declare, other than those that the guide gives to hooks. */
-function ownVariables() {
-  const text = Object.values(allRuntimes)
-    .flatMap((runtime) => Object.values(scriptsOf(runtime).files))
-    .join("\n");
-  const declared = [...text.matchAll(/^local (.*)/gm)].flatMap(([, line]) => line.split(" "));
-  const assigned = text.match(/(?<=^|\s)[a-z]+(?==)/gm);
-  const names = [...declared, ...assigned].flatMap((word) => word.match(/^[a-z]+(?==|$)/) ?? []);
-  return [...new Set(names)].filter((name) => !documented.test(name));
-}
+/** The variables that the guide gives to hooks, and some that a script of Muster's might use. */
+const names = "command hosts mainHost cfg curvepath software workdir configroot viewbase fluxuser size status file".split(" ");
 
 describe.concurrent.each(runtimes)("under %s", (_, spec, test) => {
   test("the work's own 75 or 137 is not taken for a lost pod", async ({ site }) => {
@@ -38,8 +26,6 @@ describe.concurrent.each(runtimes)("under %s", (_, spec, test) => {
   });
 
   test("the entrypoint's own variables and arguments never reach the work", async ({ site }) => {
-    const names = ownVariables();
-    expect(names).toEqual(expect.arrayContaining(["size", "status", "file"]));
     const environment = Object.fromEntries(names.map((name) => [name, "mine"]));
     const script = `echo ${names.map((name) => `\\$${name}`).join(" ")} $2 $@`;
     expect((await site.complete(spec({ commands: { script }, environment }, quiet))).log).toBe(

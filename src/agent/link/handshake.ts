@@ -35,13 +35,18 @@ function cipherOf(sendingKey: Uint8Array, receivingKey: Uint8Array): Cipher {
 }
 
 /** Sets the connection's cipher. Its frames stay small until the caller, having received one, raises their limit. */
-export async function encrypt(connection: Connection<Message, Message>, jobKey: Uint8Array, end: End): Promise<void> {
+export async function encrypt(
+  connection: Connection<Message, Message>,
+  jobKey: Uint8Array,
+  end: End,
+): Promise<void> {
   connection.splitter.limit = largestFirstFrame;
   const own = randomBytes(randomSize);
   connection.send({ type: "random", bytes: own });
   const theirs = (await connection.receive())?.bytes;
   if (theirs?.length !== randomSize) return connection.close();
   const salt = joinBytes(end === "worker" ? [own, theirs] : [theirs, own]);
-  const keyOf = (sender: End): Uint8Array => host.deriveKey(jobKey, salt, bytesOf(`muster link 1, from the ${sender}`));
+  const keyOf = (sender: End): Uint8Array =>
+    host.deriveKey(jobKey, salt, bytesOf(`muster link 1, from the ${sender}`));
   connection.cipher = cipherOf(keyOf(end), keyOf(end === "worker" ? "lead" : "worker"));
 }

@@ -40,11 +40,16 @@ export class Hub extends Peers<MemberPeer> {
         const connection = new Connection(stream);
         void strangers
           .admit(stream, () => this.#awaitHello(connection))
-          .then((hello) => (hello?.owner === this.pod.owner ? this.#welcome(connection, hello) : connection.close()));
+          .then((hello) =>
+            hello?.owner === this.pod.owner ? this.#welcome(connection, hello) : connection.close(),
+          );
       });
     } catch (error) {
       if (!isSystemError(error)) throw error;
-      throw new PodFailure("StartFailed", `the lead cannot listen for its workers on port ${linkPort}: ${error.message}`);
+      throw new PodFailure(
+        "StartFailed",
+        `the lead cannot listen for its workers on port ${linkPort}: ${error.message}`,
+      );
     }
   }
 
@@ -68,7 +73,10 @@ export class Hub extends Peers<MemberPeer> {
   }
 
   /** Whether a member has been heard from lately. */
-  isAnswering({ link, rank }: MemberPeer, milliseconds = 3 * heartbeatMs(this.pod.settings.maxSize)): boolean {
+  isAnswering(
+    { link, rank }: MemberPeer,
+    milliseconds = 3 * heartbeatMs(this.pod.settings.maxSize),
+  ): boolean {
     return rank === this.pod.rank || (!!link.carrier && now() < link.heardAt + milliseconds);
   }
 
@@ -100,13 +108,22 @@ export class Hub extends Peers<MemberPeer> {
     const holder = this.members.get(member.rank);
     const isRival = !!holder && holder.incarnation !== member.incarnation;
     const isFinal = this.#replaced.has(member.incarnation);
-    if (isFinal || member.rank === this.pod.rank || (isRival && member.startedAt < holder.startedAt && this.isAnswering(holder))) {
+    if (
+      isFinal ||
+      member.rank === this.pod.rank ||
+      (isRival && member.startedAt < holder.startedAt && this.isAnswering(holder))
+    ) {
       connection.send({ type: "refused", isFinal });
       return connection.end(handshakeMs);
     }
     const { incarnation } = this.pod.introduction;
     const resumed = !isRival && lead === incarnation ? holder : undefined;
-    connection.send({ type: "welcome", lead: incarnation, isResumed: !!resumed, received: resumed?.link.received ?? 0 });
+    connection.send({
+      type: "welcome",
+      lead: incarnation,
+      isResumed: !!resumed,
+      received: resumed?.link.received ?? 0,
+    });
     if (resumed) return carry(resumed.link, connection, received);
     if (isRival && member.startedAt >= holder.startedAt) this.#replaced.add(holder.incarnation);
     holder?.link.end();

@@ -123,7 +123,8 @@ export class Link {
     this.received++;
     this.#bytesSinceAck += weightOf(message);
     if (this.#bytesSinceAck >= bytesPerReceipt) this.#sendReceipt("ack");
-    if (own.type === "credit") this.#onTheirWay.set(own.stream, (this.#onTheirWay.get(own.stream) ?? 0) - own.size);
+    if (own.type === "credit")
+      this.#onTheirWay.set(own.stream, (this.#onTheirWay.get(own.stream) ?? 0) - own.size);
     else if (own.type === "bye") this.end();
     else this.onMessage(message);
   }

@@ -45,7 +45,9 @@ export class Peers<P extends Peer> {
   readonly #watchers: { onJoin?: (peer: P) => void; onLeave?: (peer: P) => void }[] = [];
 
   /** Takes a handler for each type of some messages. */
-  handle<M extends Message>(handlers: { [Type in M["type"]]?: (message: Extract<M, { type: Type }>, peer: P) => void }): void {
+  handle<M extends Message>(
+    handlers: { [Type in M["type"]]?: (message: Extract<M, { type: Type }>, peer: P) => void },
+  ): void {
     for (const [type, handler] of Object.entries(handlers)) this.#handlers.set(type, handler as never);
   }
 

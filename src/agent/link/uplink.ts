@@ -37,7 +37,11 @@ export class Uplink extends Peers<LeadPeer> {
 
   /** Takes the link of the lead's own pod. */
   adopt(link: Link): void {
-    this.#begin({ link, incarnation: this.pod.introduction.incarnation, address: this.pod.introduction.address });
+    this.#begin({
+      link,
+      incarnation: this.pod.introduction.incarnation,
+      address: this.pod.introduction.address,
+    });
   }
 
   /** Looks for the lead whenever none answers. It rejects if a later pod has taken this pod's rank. */
@@ -49,7 +53,9 @@ export class Uplink extends Peers<LeadPeer> {
         const known = [this.pod.annotation("lead-ip"), this.lead?.address ?? ""].filter(isAddress);
         await this.#dialAny([...new Set(known)]);
         if (!this.isAnswering && now() >= lookUpAt) {
-          await this.#dialAny((await this.pod.resolve(leadName)).filter((address) => !known.includes(address)));
+          await this.#dialAny(
+            (await this.pod.resolve(leadName)).filter((address) => !known.includes(address)),
+          );
           lookUpAt = now() + 500 + 4 * maxSize;
         }
         if (!this.isAnswering) await sleep(now() < began + 5000 ? 25 + maxSize / 2 : 250 + maxSize);
@@ -64,11 +70,18 @@ export class Uplink extends Peers<LeadPeer> {
     // The count of messages must not change between this greeting and the switch to the new connection.
     const known = this.lead;
     const received = known?.link.received ?? 0;
-    const hello: Hello = { type: "hello", member: this.pod.introduction, owner: this.pod.owner, lead: known?.incarnation, received };
+    const hello: Hello = {
+      type: "hello",
+      member: this.pod.introduction,
+      owner: this.pod.owner,
+      lead: known?.incarnation,
+      received,
+    };
     connection.send(hello);
     const answer = (await connection.receive()) as Welcome | undefined;
     cancel();
-    if (answer?.type === "refused" && answer.isFinal) throw new PodLoss("a later pod has taken this pod's rank");
+    if (answer?.type === "refused" && answer.isFinal)
+      throw new PodLoss("a later pod has taken this pod's rank");
     if (answer?.type !== "welcome" || this.#formerLeads.has(answer.lead)) return connection.close();
     if (!answer.isResumed) {
       if (this.#latestLead && this.#latestLead !== answer.lead) this.#formerLeads.add(this.#latestLead);
@@ -76,7 +89,8 @@ export class Uplink extends Peers<LeadPeer> {
       const link = new Link(windowFor(this.pod.settings.maxSize));
       this.#begin({ link, incarnation: answer.lead, address });
       void carry(link, connection, 0);
-    } else if (known === this.lead && known?.link.received === received) void carry(known.link, connection, answer.received);
+    } else if (known === this.lead && known?.link.received === received)
+      void carry(known.link, connection, answer.received);
     else connection.close();
   }
 

@@ -7,7 +7,15 @@ export interface SystemError extends Error {
   errno: number;
 }
 
-export const errno = { ENOENT: 2, ENOEXEC: 8, EACCES: 13, EEXIST: 17, ENOTDIR: 20, EAFNOSUPPORT: 97, ECONNREFUSED: 111 };
+export const errno = {
+  ENOENT: 2,
+  ENOEXEC: 8,
+  EACCES: 13,
+  EEXIST: 17,
+  ENOTDIR: 20,
+  EAFNOSUPPORT: 97,
+  ECONNREFUSED: 111,
+};
 
 export function isSystemError(error: unknown, ...numbers: number[]): error is SystemError {
   const number = (error as Partial<SystemError> | undefined)?.errno;

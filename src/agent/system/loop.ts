@@ -37,7 +37,10 @@ function watch(descriptor: number): void {
 function wake(descriptor: number, events: number): void {
   const waiting = waiters.get(descriptor);
   if (!waiting) return;
-  for (const [event, other] of [[epollIn, epollOut], [epollOut, epollIn]] as const) {
+  for (const [event, other] of [
+    [epollIn, epollOut],
+    [epollOut, epollIn],
+  ] as const) {
     if (events === other) continue;
     waiting[event]?.();
     waiting[event] = undefined;
@@ -112,7 +115,11 @@ export function until(holds: () => unknown, milliseconds = Infinity): Promise<bo
 }
 
 /** As `until`, for a condition outside the agent, which is tested at this interval. */
-export async function poll(holds: () => unknown, interval: number, milliseconds = Infinity): Promise<boolean> {
+export async function poll(
+  holds: () => unknown,
+  interval: number,
+  milliseconds = Infinity,
+): Promise<boolean> {
   const deadline = now() + milliseconds;
   while (!(await holds())) {
     if (now() >= deadline) return false;

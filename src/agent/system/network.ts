@@ -31,7 +31,11 @@ export async function acceptAll(listener: number, serve: (stream: Stream) => voi
 }
 
 /** Connects to a numeric address, or with no port to a Unix socket. It resolves with nothing if that fails. */
-export async function connect(address: string, port?: number, milliseconds = 2000): Promise<Stream | undefined> {
+export async function connect(
+  address: string,
+  port?: number,
+  milliseconds = 2000,
+): Promise<Stream | undefined> {
   const descriptor = orNothing(() => host.connect(address, port));
   if (descriptor === undefined) return undefined;
   const stream = new Stream(descriptor);

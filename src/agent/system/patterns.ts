@@ -18,22 +18,27 @@ function plain(character: string): string {
 }
 
 function setOf(inside: string): string {
-  const members = inside.replace(/^[!^]/, "").replace(/\[:(\w+):\]|([^\\])-([^\\])|\\?([^])/g, (...groups: string[]) => {
-    const [, name, first, last = "", single = ""] = groups;
-    if (name) return characterClasses[name] ?? "";
-    if (first) return first <= last ? `${plain(first)}-${plain(last)}` : "";
-    return plain(single);
-  });
+  const members = inside
+    .replace(/^[!^]/, "")
+    .replace(/\[:(\w+):\]|([^\\])-([^\\])|\\?([^])/g, (...groups: string[]) => {
+      const [, name, first, last = "", single = ""] = groups;
+      if (name) return characterClasses[name] ?? "";
+      if (first) return first <= last ? `${plain(first)}-${plain(last)}` : "";
+      return plain(single);
+    });
   return `[${/^[!^]/.test(inside) ? "^" : ""}${members}]`;
 }
 
 /** Makes a test of file names from a pattern with bash's `*`, `?` and `[]`. Only a plain dot matches a leading dot. */
 export function nameMatcher(pattern: string): (name: string) => boolean {
-  const source = pattern.replace(/\*+|\?|\[([!^]?\]?(?:\[:\w+:\]|\\[^]|[^\]])*)\]|\\?([^])/g, (token, inside?: string, single?: string) => {
-    if (single) return plain(single);
-    if (inside !== undefined) return inside ? setOf(inside) : "\\[\\]";
-    return token === "?" ? anyCharacter : "[^]*";
-  });
+  const source = pattern.replace(
+    /\*+|\?|\[([!^]?\]?(?:\[:\w+:\]|\\[^]|[^\]])*)\]|\\?([^])/g,
+    (token, inside?: string, single?: string) => {
+      if (single) return plain(single);
+      if (inside !== undefined) return inside ? setOf(inside) : "\\[\\]";
+      return token === "?" ? anyCharacter : "[^]*";
+    },
+  );
   const expression = new RegExp(`^${source}$`);
   return (name) => (!name.startsWith(".") || /^\\?\./.test(pattern)) && expression.test(name);
 }

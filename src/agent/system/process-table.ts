@@ -41,7 +41,9 @@ export class ProcessTable {
 
   /** The processes in the group or the session that this process leads, or has led. */
   followersOf(leader: number): number[] {
-    return [...this.entries.values()].filter(({ group, session }) => group === leader || session === leader).map(({ pid }) => pid);
+    return [...this.entries.values()]
+      .filter(({ group, session }) => group === leader || session === leader)
+      .map(({ pid }) => pid);
   }
 }
 
@@ -52,7 +54,11 @@ export function commandLineOf(pid: number, longest = 4096): string[] {
 /** Kills processes and all below them. They are frozen first, so that none can start another while they are found. */
 export function killTrees(roots: number[]): void {
   const frozen = new Set<number>();
-  for (let found = roots; found.length > 0; found = new ProcessTable().trees(frozen).filter((pid) => !frozen.has(pid))) {
+  for (
+    let found = roots;
+    found.length > 0;
+    found = new ProcessTable().trees(frozen).filter((pid) => !frozen.has(pid))
+  ) {
     for (const pid of found) {
       sendSignal(pid, "SIGSTOP");
       frozen.add(pid);

@@ -26,7 +26,8 @@ export function ownState(): ProcessState {
   const inodeOf = (path: string): string | undefined => orNothing(() => host.stat(path).inode);
   // A shell that has followed a link to its folder keeps that path in PWD.
   const { PWD: named = "" } = environment;
-  const folder = named.startsWith("/") && inodeOf(named) === inodeOf(".") ? named : orNothing(() => host.realpath("."));
+  const folder =
+    named.startsWith("/") && inodeOf(named) === inodeOf(".") ? named : orNothing(() => host.realpath("."));
   return { environment, folder: folder ?? "", umask: host.identity()[3], limits: host.limits() };
 }
 
@@ -66,8 +67,13 @@ export function onExit(pid: number, handler: (code: number) => void): () => void
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /** The file that a shell would run for this name. */
-export function findProgram(name: string, { environment, folder }: Pick<ProcessState, "environment" | "folder">): string | undefined {
-  const candidates = name.includes("/") ? [name] : (environment.PATH ?? defaultPath).split(":").map((each) => `${each || "."}/${name}`);
+export function findProgram(
+  name: string,
+  { environment, folder }: Pick<ProcessState, "environment" | "folder">,
+): string | undefined {
+  const candidates = name.includes("/")
+    ? [name]
+    : (environment.PATH ?? defaultPath).split(":").map((each) => `${each || "."}/${name}`);
   const files = candidates.map((path) => resolvePath(folder, path)).filter((path) => typeAt(path) === "file");
   return files.find((path) => host.access(path, 1)) ?? files[0];
 }
@@ -95,14 +101,19 @@ export class StartError extends Error {
 }
 
 /** Starts a command as `execvp` does: it searches the PATH, and gives a script with no `#!` line to the shell. */
-function start<T>({ args, state, descriptors = {} }: Command, launch: (program: Omit<Program, "hasOwnSession">) => T): T {
+function start<T>(
+  { args, state, descriptors = {} }: Command,
+  launch: (program: Omit<Program, "hasOwnSession">) => T,
+): T {
   const [name = ""] = args;
   const path = findProgram(name, state);
   if (!path) throw new StartError(`${name}: command not found in the image or the working directory`, 127);
   const program = {
     ...state,
     environment: Object.entries(state.environment).map((pair) => pair.join("=")),
-    descriptors: Object.entries(descriptors).flatMap(([target, source]) => (source === undefined ? [] : [[Number(target), source] as [number, number]])),
+    descriptors: Object.entries(descriptors).flatMap(([target, source]) =>
+      source === undefined ? [] : [[Number(target), source] as [number, number]],
+    ),
   };
   try {
     try {
@@ -116,7 +127,10 @@ function start<T>({ args, state, descriptors = {} }: Command, launch: (program: 
     if (!isSystemError(error)) throw error;
     // The file is there, so what is missing is the program that its `#!` line, or its ELF header, names.
     const isMissing = error.errno === errno.ENOENT;
-    throw new StartError(`${name}: ${isMissing ? "its interpreter is not in the image" : error.message}`, isMissing ? 127 : 126);
+    throw new StartError(
+      `${name}: ${isMissing ? "its interpreter is not in the image" : error.message}`,
+      isMissing ? 127 : 126,
+    );
   }
 }
 

@@ -1,5 +1,11 @@
 import { joinBytes } from "../../protocol/bytes.ts";
-import { decodeBody, encodeFrame, FrameSplitter, type Message, ProtocolError } from "../../protocol/frames.ts";
+import {
+  decodeBody,
+  encodeFrame,
+  FrameSplitter,
+  type Message,
+  ProtocolError,
+} from "../../protocol/frames.ts";
 import { host, orNothing } from "./host.ts";
 import { closeWatched, readable, until, whenIdle, writable } from "./loop.ts";
 

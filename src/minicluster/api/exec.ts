@@ -7,12 +7,10 @@ import { paths } from "./names.ts";
 export function execPrefixOf(cluster: StoredMiniCluster): string[] {
   const spec = storedSpecOf(cluster);
   const runtime = runtimes[spec.runtime];
-  return (
-    runtime.execPrefix?.(runtime.sharedVolume(spec).mountPath) ?? ["/bin/bash", "-c", 'exec "$@"', "muster"]
-  );
+  return runtime.execPrefix?.(runtime.sharedVolume(spec).mountPath) ?? [];
 }
 
 /** Like `execPrefixOf`, and the command also has what the pod's hooks have exported. */
 export function shellPrefixOf(cluster: StoredMiniCluster): string[] {
-  return [...execPrefixOf(cluster), "/bin/bash", "-p", `${paths.entrypoint}/enter.sh`];
+  return [...execPrefixOf(cluster), paths.agent, "enter"];
 }

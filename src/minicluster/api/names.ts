@@ -25,8 +25,10 @@ export const annotations = {
   initialSize: "muster/initial-size",
   /** On the Job, this is the value of `suspend` that Muster last wrote. */
   suspend: "muster/suspend",
-  /** On the Job and the ConfigMap, this is a digest of the in-pod scripts that they were made for. */
+  /** On the Job and the ConfigMap, this is the digest of the agent that they were made for. */
   scripts: "muster/scripts",
+  /** On the ConfigMap that owns the agent's files, this says that all of them have been created. */
+  uploaded: "muster/uploaded",
   /** On a MiniCluster, this says that `muster run` will read the output, so that the lead waits a little for it. */
   readerExpected: "muster/reader-expected",
   /** On the Job, this lists the preferences that its pods lack, because the cluster refused the Job with them. */
@@ -57,6 +59,8 @@ export const podConditions = {
 
 export const paths = {
   entrypoint: "/flux_operator",
+  /** The program with which a command reaches a pod's agent. */
+  agent: "/flux_operator/agent",
   podFacts: "/muster",
   home: "/home/flux-operator",
   script: "/tmp/custom-entrypoint.sh",

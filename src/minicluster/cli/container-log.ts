@@ -5,7 +5,7 @@ import type { Pod } from "../../kube/objects.ts";
 import { printTail } from "../../terminal/last-lines.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import { describeRotation, type LineCount, reportedLines } from "./missing.ts";
-import { isRunning } from "./pod-script.ts";
+import { isRunning } from "./pod-agent.ts";
 import { linesSoFar } from "./spool.ts";
 import { countLines } from "./transcript.ts";
 

@@ -1,6 +1,6 @@
 import type { Pod } from "../../kube/objects.ts";
+import { parseReport } from "../../protocol/report.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
-import { parseReport } from "../pod/report.ts";
 
 /** How many lines a lead has written. One that was killed, or that still runs, gives only a lower bound. */
 export interface LineCount {

@@ -6,7 +6,7 @@ import { describeStatus } from "../../terminal/view.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { currentRanks, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
-import { isRunning } from "./pod-script.ts";
+import { isRunning } from "./pod-agent.ts";
 
 /** The ranks among `candidates` that belong to the Job which the MiniCluster's status records. */
 export function ranksIn({ status }: StoredMiniCluster, candidates: Pod[]): Rank[] {

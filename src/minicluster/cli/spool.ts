@@ -4,9 +4,16 @@ import type { Client } from "../../kube/client.ts";
 import { hasStatus, isTransient, messageOf } from "../../kube/errors.ts";
 import { exec } from "../../kube/exec.ts";
 import type { Pod } from "../../kube/objects.ts";
+import { encodeFrame } from "../../protocol/frames.ts";
+import type {
+  LineCountAnswer,
+  LineCountRequest,
+  OutputRequest,
+  ReaderMessage,
+  SpoolRecord,
+} from "../../protocol/output.ts";
 import type { Stream } from "../../terminal/printer.ts";
-import { mayBeRunning, podScript } from "./pod-script.ts";
-import { type SpoolEntry, spoolParser } from "./spool-format.ts";
+import { agentCommand, mayBeRunning, messageReader } from "./pod-agent.ts";
 
 export interface SpoolSink {
   /** Names this reader's lease. A name that starts with `run-` is the reader that the lead was told to expect. */
@@ -32,17 +39,26 @@ const renewLeaseMs = 1000;
 const pingMs = 4000;
 const firstConnectionTries = 4;
 
-/** The least number of lines that a running lead has written. It is unknown without the right to exec. */
+/** The number of lines that a running lead has written. It is unknown without the right to exec. */
 export async function linesSoFar(client: Client, pod: Pod): Promise<number | undefined> {
-  let text = "";
-  const options = { onStdout: (data: Buffer) => (text += data.toString()), onStderr: () => undefined };
-  const counting = exec(client, pod, { ...podScript(pod, "spool-reader.sh", "count"), ...options }).catch(
-    () => undefined,
-  );
-  const stop = new AbortController();
-  await Promise.race([counting, pause(5000, stop.signal)]);
-  stop.abort();
-  return /^\d+\n$/.test(text) ? Number(text) : undefined;
+  const [stdin, done] = [new PassThrough(), new AbortController()];
+  const read = messageReader<LineCountAnswer>();
+  let lines: number | undefined;
+  const onStdout = (data: Buffer): void => {
+    lines ??= read(data)[0]?.lines;
+    if (lines !== undefined) stdin.end();
+  };
+  stdin.write(encodeFrame({ type: "line-count" } satisfies LineCountRequest));
+  const counting = exec(client, pod, {
+    ...agentCommand(pod, "bridge"),
+    stdin,
+    onStdout,
+    onStderr: () => undefined,
+    signal: done.signal,
+  });
+  await Promise.race([counting.catch(() => undefined), pause(5000, done.signal)]);
+  done.abort();
+  return lines;
 }
 
 /** Reads a running lead's spool over exec, and goes on from the same record if the connection is cut. */
@@ -82,16 +98,19 @@ export class SpoolReader {
   async #connect(): Promise<void> {
     const { id, signal, hasRoom, isSnapshot } = this.sink;
     const stdin = new PassThrough();
-    const parse = spoolParser();
+    const parse = messageReader<SpoolRecord>();
+    const send = (message: OutputRequest | ReaderMessage): void =>
+      void (stdin.writable && stdin.write(encodeFrame(message)));
     const closing = new AbortController();
     const hasLeft = new Promise<undefined>((resolve) => (closing.signal.onabort = () => resolve(undefined)));
     const acknowledge = (): void => {
       if (hasRoom()) this.#acknowledged = Math.max(0, this.#segment);
-      if (stdin.writable) stdin.write(`${this.#acknowledged}\n`);
+      send({ type: "need", segment: this.#acknowledged });
     };
     /** Releases the lease, so that the lead does not wait for a reader that has gone. */
     const leave = (): void => {
-      if (stdin.writable) stdin.end("done\n");
+      send({ type: "done" });
+      stdin.end();
       setTimeout(() => closing.abort(), 2000).unref();
     };
     const onStdout = (data: Buffer): void => {
@@ -105,16 +124,11 @@ export class SpoolReader {
     const timer = setInterval(acknowledge, renewLeaseMs);
     signal.addEventListener("abort", leave);
     try {
-      const command = podScript(
-        this.pod,
-        "spool-reader.sh",
-        isSnapshot ? "print" : "follow",
-        id,
-        String(Math.max(0, this.#segment)),
-      );
+      send({ type: "output", reader: id, segment: Math.max(0, this.#segment), isSnapshot });
+      const command = agentCommand(this.pod, "bridge");
       const options = { stdin, onStdout, onStderr: () => undefined, signal: closing.signal, pingMs };
       const result = await Promise.race([exec(this.client, this.pod, { ...command, ...options }), hasLeft]);
-      // The pod's scripts have no spool, or the container was killed.
+      // The pod has no agent, as one of an earlier version has not, or the container was killed.
       if (result?.outcome === "exited" && result.exitCode !== 0) this.#end ??= { isClosed: false };
     } finally {
       clearInterval(timer);
@@ -122,12 +136,16 @@ export class SpoolReader {
     }
   }
 
-  #take(entry: SpoolEntry): void {
+  #take(entry: SpoolRecord): void {
     switch (entry.type) {
       case "output":
         if (this.#repeats-- > 0) return;
         this.#records++;
-        return this.sink.onOutput(entry.stream, entry.bytes, entry.task);
+        return this.sink.onOutput(
+          entry.stream,
+          Buffer.from(entry.bytes.buffer, entry.bytes.byteOffset, entry.bytes.length),
+          entry.task,
+        );
       case "segment":
         if (entry.number !== this.#segment) {
           this.sink.onSegment(entry.linesBefore, entry.number === this.#segment + 1);

@@ -25,6 +25,8 @@ export interface State {
   /** The shrink that is under way. From the time `settledAt`, a leaving pod that is not ready counts as drained. */
   shrink?: { size: number; settledAt: number; isSettled?: boolean };
   eventPoll?: EventPoll;
+  /** The reading of Events, by its `nextAt`, for which the agent's ConfigMaps were last made again. */
+  agentRestoredFor?: number;
   /** The last lead pod that was deleted, as it was last seen. It can be gone before a pass has read its report. */
   departedLead?: Pod;
   /** The pods that only an injected sidecar keeps running, by UID, each with the version that was last seen. */

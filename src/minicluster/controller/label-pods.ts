@@ -57,7 +57,7 @@ function awaitsAdmission(pod: Pod): boolean {
   return pod.spec?.schedulerName === "default-scheduler" && !conditionOf(pod, "PodScheduled");
 }
 
-/** Gives each live pod the label with its index, and the annotations that its scripts read. */
+/** Gives each live pod the label with its index, and the annotations that its agent reads. */
 export async function labelPods(context: Context, plan: Plan, job: Job, ranks: Rank[]): Promise<void> {
   const alive = ranks.filter(isAlive);
   const lead = alive.find(({ index }) => index === 0);

@@ -2,15 +2,15 @@ import type { Cache } from "../../controller/cache.ts";
 import type { Setup } from "../../controller/reconciler.ts";
 import { type CoreEvent, type KubeObject, keyOf } from "../../kube/objects.ts";
 import { events } from "../../kube/resources.ts";
-import { type Notice, parseNotice } from "../pod/notice.ts";
+import { type Notice, noticeEventReason, parseNotice } from "../../protocol/notice.ts";
 
 /** The newest notice of each pod, by its pod's UID. */
 export type Notices = Map<string | undefined, Notice>;
 
-/** Watches the Events of failed probes. Of those that carry no notice, only the name is kept. */
+/** Watches the Events of probes that have passed with a warning. Of those that carry no notice, only the name is kept. */
 export function watchNotices({ watch }: Pick<Setup, "watch">): Cache<CoreEvent> {
   return watch(events, {
-    fieldSelector: "reason=Unhealthy,involvedObject.kind=Pod",
+    fieldSelector: `reason=${noticeEventReason},involvedObject.kind=Pod`,
     isOptional: true,
     trim: ({
       metadata: { namespace, name, resourceVersion },

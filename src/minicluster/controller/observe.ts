@@ -6,6 +6,7 @@ import { specToFollow, specToStart } from "../../controller/spec.ts";
 import type { Job, KubeObject } from "../../kube/objects.ts";
 import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, entrypointName } from "../api/names.ts";
+import { agentConfigMapName } from "./children/agent.ts";
 import { type Assessment, conclude } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { updateDeadline } from "./deadline.ts";
@@ -13,6 +14,7 @@ import { labelPods } from "./label-pods.ts";
 import type { Plan } from "./plan.ts";
 import { planFor } from "./plan.ts";
 import { cachedRanks, countAttempts, withDepartedLead } from "./pods.ts";
+import { shareAgent } from "./provision/agent.ts";
 import { createJob, leftOutOf, leftOutWarnings } from "./provision/job.ts";
 import { restoreScripts } from "./provision/scripts.ts";
 import { restoreSecrets } from "./provision/secrets.ts";
@@ -93,6 +95,15 @@ async function reconcileJob(
   // old one.
   if (event && !ranks.some(({ pod }) => mainContainerStatus(pod)?.state?.running))
     await restoreSecrets(context, plan, event);
+  // The message stays until the Events are next read, so the agent is uploaded once for each reading.
+  const { eventPoll } = context.state;
+  if (
+    event?.message.includes(`"${agentConfigMapName()}-`) &&
+    context.state.agentRestoredFor !== eventPoll?.nextAt
+  ) {
+    context.state.agentRestoredFor = eventPoll?.nextAt;
+    await shareAgent(context, plan.cluster, true);
+  }
 
   const notice = leadOf(ranks)?.notice;
   const limited = withTimeLimits(
@@ -101,7 +112,7 @@ async function reconcileJob(
     { job, ranks, notice },
     currentPhaseOf(plan, job, ranks, { event, notice }),
   );
-  const { eventPoll, shrink } = context.state;
+  const { shrink } = context.state;
   return {
     phaseAndReason: limited.phaseAndReason,
     job,

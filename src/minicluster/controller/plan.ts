@@ -1,10 +1,9 @@
+import type { Mode } from "../../protocol/settings.ts";
 import { type ContainerSpec, hasWork, mainIndex } from "../api/container.ts";
 import type { MiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
 import { runtimes } from "../runtimes/index.ts";
 import type { Runtime } from "../runtimes/runtime.ts";
-
-export type Mode = "interactive" | "submit" | "launcher" | "batch" | "batchRaw";
 
 /** What Muster asks for its pods by default, and can do without: their affinities, and that their nodes stay. */
 export type Preference = "affinity" | "do-not-disrupt";

@@ -4,6 +4,7 @@ import type { Reconciler, Result, Setup } from "../../controller/reconciler.ts";
 import type { KubeObject, Pod } from "../../kube/objects.ts";
 import { keyOf } from "../../kube/objects.ts";
 import { configMaps, jobs, pods, services } from "../../kube/resources.ts";
+import { fileNames } from "../../protocol/settings.ts";
 import { parseSpec } from "../../schema/parse-spec.ts";
 import { describeProblem } from "../../schema/rules.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
@@ -13,7 +14,6 @@ import type { Spec } from "../api/spec.ts";
 import type { Status } from "../api/status.ts";
 import { isFinal } from "../api/status.ts";
 import { warningsFor } from "../api/warnings.ts";
-import { settingFileName } from "../pod/setting.ts";
 import { cleanUp, expiryOf } from "./cleanup.ts";
 import type { Caches, Context, ControllerContext, State } from "./context.ts";
 import { watchNotices } from "./notices.ts";
@@ -84,7 +84,7 @@ async function reconcile(context: Context, cluster: StoredMiniCluster): Promise<
     afterWrite: async () => {
       timeFirstTask(context, cluster);
       if (observation.job && isFinal(observation.phaseAndReason.phase))
-        await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), settingFileName("owner"));
+        await revokeScripts(client, cluster, entrypointName(cluster.metadata.name), fileNames.owner);
     },
   };
 }

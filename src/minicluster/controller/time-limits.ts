@@ -1,6 +1,6 @@
 import { earliest } from "../../controller/reconciler.ts";
 import type { Job } from "../../kube/objects.ts";
-import type { Notice } from "../pod/notice.ts";
+import type { Notice } from "../../protocol/notice.ts";
 import type { Assessment } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { deadlineOf, deadlineSecondsOf } from "./deadline.ts";

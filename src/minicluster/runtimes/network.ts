@@ -6,24 +6,16 @@ import { labels } from "../api/names.ts";
 import type { Plan } from "../controller/plan.ts";
 
 /**
- * The first of the three ports that a runtime may use in the lead. It is derived from the MiniCluster's UID, so that
- * clusters on the host's network seldom share it, and is below the node-port and ephemeral ranges.
+ * The ports on which the lead accepts links, on which each pod answers its readiness probe, and that the runtime may use.
+ * They are derived from the MiniCluster's UID, so that clusters on the host's network seldom share them, and are below
+ * the node-port and ephemeral ranges.
  */
-export function leadPort({ cluster, name }: Plan): number {
+export function portsOf({ cluster, name }: Plan): { link: number; runtime: number; probe: number } {
   const digest = createHash("sha256")
     .update(cluster.metadata.uid ?? name)
     .digest();
-  return 20_000 + (digest.readUInt16BE() % 3_333) * 3;
-}
-
-/** The port on which the pods pass an upload on. It is in the range below that of the lead's ports. */
-export function uploadPort(plan: Plan): number {
-  return leadPort(plan) - 10_000;
-}
-
-/** The port on which the lead takes a flood of output. */
-export function floodPort(plan: Plan): number {
-  return uploadPort(plan) + 1;
+  const link = 20_000 + (digest.readUInt16BE() % 3_333) * 3;
+  return { link, runtime: link + 1, probe: link + 2 };
 }
 
 /**

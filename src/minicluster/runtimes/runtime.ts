@@ -1,13 +1,13 @@
 import type { Child } from "../../controller/children.ts";
 import type { Container, Service, Volume, VolumeMount } from "../../kube/objects.ts";
 import type { PolicyRule } from "../../kube/rbac.ts";
+import type { Settings } from "../../protocol/settings.ts";
 import type { Rule } from "../../schema/rules.ts";
 import type { ContainerSpec, SecurityContext } from "../api/container.ts";
 import type { Feature } from "../api/features.ts";
 import type { Spec } from "../api/spec.ts";
 import type { Check } from "../api/warnings.ts";
 import type { Plan } from "../controller/plan.ts";
-import type { Settings } from "../pod/setting.ts";
 
 /**
  * One way to start a MiniCluster's tasks, such as Flux or MPICH. No code outside a runtime's folder asks which runtime
@@ -28,10 +28,8 @@ export interface Runtime {
   ports(plan: Plan): number[];
   /** The objects to create before the Job. They need only a name: the controller adds the rest of their metadata. */
   children(plan: Plan): Child[];
-  /** The runtime's in-pod scripts, by file name. `launcher.sh` defines the functions that `pod/launch.sh` lists. */
-  scripts: { "launcher.sh": string } & Record<string, string>;
-  /** The values that the runtime's scripts read. A setting with the name of a common setting replaces that one. */
-  settings: Settings;
+  /** The agent's settings that this runtime adds or replaces. */
+  settings(plan: Plan): Partial<Settings>;
 
   /** Checks for fields that will not do what they seem to under this runtime. Their paths start below `spec`. */
   warnings?(spec: Spec): Check[];
@@ -55,9 +53,9 @@ export interface PodChanges {
   initContainers?: Container[];
   /** More volumes for the pod. One that no container mounts is left out. */
   volumes?: Volume[];
-  /** The mounts to add to a container that runs Muster's scripts. */
+  /** The mounts to add to a container that runs the agent. */
   mounts?(container: ContainerSpec): VolumeMount[];
-  /** A key of a Secret, to be placed beside the scripts, where only the main container can read it. */
+  /** The key of the agents' links, from a Secret. It is placed beside the agent, where only the main container can read it. */
   secretFile?: { secretName: string; key: string };
   imagePullSecret?: string;
   /** How long the launcher needs to shut down once its tasks have stopped, if that is longer than usual. */

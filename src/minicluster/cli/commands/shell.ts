@@ -24,7 +24,7 @@ export async function shell(
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const result = await exec(client, pod, {
     container: cluster.metadata.name,
-    command: [...shellPrefixOf(cluster), ...(command.length > 0 ? command : ["/bin/bash"])],
+    command: [...shellPrefixOf(cluster), ...command],
     stdin: process.stdin,
     onStdout: (data) => process.stdout.write(data),
     onStderr: (data) => process.stderr.write(data),

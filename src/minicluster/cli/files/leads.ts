@@ -3,7 +3,7 @@ import type { KubeObject, Pod } from "../../../kube/objects.ts";
 import { pods } from "../../../kube/resources.ts";
 import { watch } from "../../../kube/watch.ts";
 import { annotations, labels } from "../../api/names.ts";
-import { isRunning } from "../pod-script.ts";
+import { isRunning } from "../pod-agent.ts";
 
 /** Whether a pod is this MiniCluster's, and not that of an earlier one of its name. This needs no status. */
 function belongsTo({ metadata }: KubeObject, { spec }: Pod): boolean {

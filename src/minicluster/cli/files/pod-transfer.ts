@@ -7,10 +7,10 @@ import { exec } from "../../../kube/exec.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import type { Meter } from "../../../terminal/meter.ts";
 import { labels, paths } from "../../api/names.ts";
-import listingScript from "../../pod/files/listing.sh";
-import { mayBeRunning, podScript } from "../pod-script.ts";
+import { agentCommand, mayBeRunning } from "../pod-agent.ts";
 import { archiveOf } from "./archive.ts";
 import { DamagedError, fromBlocks, toBlocks } from "./blocks.ts";
+import listingScript from "./listing.sh";
 import type { Upload } from "./pack.ts";
 import { bytesOf } from "./raw-names.ts";
 import readScript from "./read-files.sh";
@@ -35,7 +35,7 @@ export class PodTransfer {
 
   /** Runs `transfer.sh` once. */
   async run(args: string[], onStdout: (data: Buffer) => void, stdin?: Readable): Promise<void> {
-    await this.#exec(podScript(this.pod, "transfer.sh", ...args).command, onStdout, stdin);
+    await this.#exec(agentCommand(this.pod, ...args).command, onStdout, stdin);
   }
 
   /** Resolves with what the command wrote to standard error, with one character for each byte. */

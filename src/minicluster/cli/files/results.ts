@@ -4,6 +4,7 @@ import type { Client } from "../../../kube/client.ts";
 import { isTransient } from "../../../kube/errors.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
+import type { Report } from "../../../protocol/report.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
@@ -14,8 +15,7 @@ import {
   nameRanks,
   type Rank,
 } from "../../controller/status/ranks.ts";
-import type { Report } from "../../pod/report.ts";
-import { isRunning } from "../pod-script.ts";
+import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 import { DamagedError } from "./blocks.ts";
 import { type Download, gather } from "./gather.ts";

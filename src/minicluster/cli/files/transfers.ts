@@ -1,10 +1,10 @@
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
+import type { Report } from "../../../protocol/report.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
-import type { Report } from "../../pod/report.ts";
 import { listRanks } from "../ranks.ts";
 import { findUpload } from "./pack.ts";
 import { describeEndedResults, downloadResults, type ResultsOutcome } from "./results.ts";

@@ -1,10 +1,10 @@
 import { text } from "node:stream/consumers";
 import type { Client } from "../../../kube/client.ts";
+import { parseReport, type Report } from "../../../protocol/report.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { leadOf } from "../../controller/status/ranks.ts";
-import { parseReport, type Report } from "../../pod/report.ts";
-import { isRunning } from "../pod-script.ts";
+import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
 

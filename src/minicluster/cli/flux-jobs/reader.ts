@@ -5,7 +5,7 @@ import { isTransient } from "../../../kube/errors.ts";
 import type { Printer } from "../../../terminal/printer.ts";
 import type { LineFlags } from "../../../terminal/view.ts";
 import { LineFilter } from "../line-filter.ts";
-import { mayBeRunning } from "../pod-script.ts";
+import { mayBeRunning } from "../pod-agent.ts";
 import script from "./read-job.sh";
 import type { FluxSession } from "./session.ts";
 

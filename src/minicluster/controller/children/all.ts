@@ -4,7 +4,7 @@ import { configMaps, jobs, pods, services } from "../../../kube/resources.ts";
 import type { MiniCluster } from "../../api/minicluster.ts";
 import type { Plan } from "../plan.ts";
 import { planFor } from "../plan.ts";
-import { entrypointConfigMap, scriptsConfigMap } from "./entrypoint.ts";
+import { entrypointConfigMap } from "./entrypoint.ts";
 import { indexedJob } from "./job.ts";
 import { childMetadata } from "./metadata.ts";
 import { podGroup } from "./pod-group.ts";
@@ -13,19 +13,14 @@ import { headlessService, servicesPod, sidecarServices } from "./services.ts";
 /** The children that are created once, before the Job, and are not watched, such as the runtime's and the PodGroup. */
 export function prerequisites(plan: Plan): Child[] {
   const group = podGroup(plan);
-  const scripts = scriptsConfigMap(plan);
   const ofRuntime = plan.runtime.children(plan).map(({ object: { metadata, ...fields }, ...child }) => ({
     ...child,
     object: { metadata: childMetadata(plan, metadata.name, metadata), ...fields },
   }));
-  return [
-    ...ofRuntime,
-    ...(group ? [group] : []),
-    ...(scripts ? [{ kind: configMaps, object: scripts }] : []),
-  ].map((child) => ({ ...child, isUnwatchable: true }));
+  return [...ofRuntime, ...(group ? [group] : [])].map((child) => ({ ...child, isUnwatchable: true }));
 }
 
-/** Every child, in an order in which they can be created. */
+/** Every child, in an order in which they can be created. The agent's ConfigMaps are shared, and are not among them. */
 export function childrenOf(plan: Plan): Child[] {
   const pod = servicesPod(plan);
   return [

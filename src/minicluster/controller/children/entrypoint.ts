@@ -1,12 +1,14 @@
+import startScript from "../../../agent/start.sh";
 import type { ConfigMap } from "../../../kube/objects.ts";
+import { fileNames, type HookName } from "../../../protocol/settings.ts";
 import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
-import { scriptsOf } from "../../pod/scripts.ts";
-import { settingFiles } from "../../pod/settings.ts";
 import type { Plan } from "../plan.ts";
+import { agentDigest } from "./agent.ts";
 import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata } from "./metadata.ts";
-import { exactWorkFiles, scriptsConfigMapName, specFiles } from "./user-files.ts";
+import { agentSettings } from "./settings.ts";
+import { exactWorkFiles, specFileEntries } from "./user-files.ts";
 
 type Files = Record<string, string>;
 
@@ -14,64 +16,52 @@ type Files = Record<string, string>;
  * The files for one container's hooks. Each ends with a no-op, so that a last line such as `[ -f x ] && y` cannot
  * fail the hook.
  */
-function hookFiles(position: number, hooks: Record<string, string | undefined>): Files {
-  const entries = Object.entries(hooks).map(([name, text]) => [
-    `hook.${position}.${name}`,
-    text ? `${text}\n\n:\n` : ":\n",
-  ]);
+function hookFiles(position: number, hooks: Partial<Record<HookName, string>>): Files {
+  const entries = Object.entries(hooks).flatMap(([name, text]) =>
+    text ? [[fileNames.hook(position, name as HookName), `${text}\n\n:\n`]] : [],
+  );
   return Object.fromEntries(entries) as Files;
 }
 
 function mainFiles({ main, mainIndex, mode }: Plan): Files {
   const { init, pre, brokerPre, workerPre, post, script } = main.commands ?? {};
   return {
+    // A container's first script has the name that the Flux Operator gives it.
+    [`wait-${mainIndex}.sh`]: startScript,
     ...hookFiles(mainIndex, { init, pre, brokerPre, workerPre, post }),
-    ...(script && mode !== "interactive" ? { [`script.${mainIndex}`]: script } : {}),
+    ...(main.command ? { [fileNames.command]: main.command } : {}),
+    ...(script && mode !== "interactive" ? { [fileNames.script(mainIndex)]: script } : {}),
     ...(mode === "interactive" ? {} : exactWorkFiles(main, mainIndex)),
   };
 }
 
 function sidecarFiles(sidecar: ContainerSpec, position: number): Files {
-  const { commands = {} } = sidecar;
-  const command = hasExactWork(sidecar)
-    ? `/bin/bash -p "$muster_files/exact.sh" ${position}`
-    : sidecar.command;
-  const { init, servicePre, post, script } = commands;
-  // A sidecar exits with its command's exit code, so that the kubelet restarts a sidecar whose command fails.
-  const run = `${command || (script ? `/bin/bash ${paths.script}` : ":")}\n\nmuster_code=$?`;
+  const { init, servicePre, post, script } = sidecar.commands ?? {};
+  const line = hasExactWork(sidecar) ? undefined : sidecar.command || (script && `/bin/bash ${paths.script}`);
   return {
-    ...hookFiles(position, { init, servicePre, command: run, post }),
-    ...(script ? { [`script.${position}`]: script } : {}),
+    [`start-${position}.sh`]: startScript,
+    ...hookFiles(position, { init, servicePre, command: line && `${line}\n\nmuster_code=$?`, post }),
+    ...(script ? { [fileNames.script(position)]: script } : {}),
     ...exactWorkFiles(sidecar, position),
   };
 }
 
-export function scriptsConfigMap(plan: Plan): ConfigMap | undefined {
-  const name = scriptsConfigMapName(plan);
-  return name ? { metadata: childMetadata(plan, name), data: scriptsOf(plan.runtime).files } : undefined;
-}
-
-/** The ConfigMap that holds all that a pod runs: Muster's scripts, their settings, and the user's hooks. */
+/** The ConfigMap that holds all that is particular to one MiniCluster: the agent's settings, and the user's texts. */
 export function entrypointConfigMap(plan: Plan): ConfigMap {
-  const { files, digest } = scriptsOf(plan.runtime);
-  // A container's first script has the name that the Flux Operator gives it.
-  const { "supervisor.sh": supervisor, "sidecar.sh": sidecar, ...scripts } = files;
+  const { uid } = plan.cluster.metadata;
   const data: Files = {
-    ...(scriptsConfigMapName(plan) ? {} : scripts),
-    [`wait-${plan.mainIndex}.sh`]: supervisor,
-    ...settingFiles(plan),
+    [fileNames.settings]: JSON.stringify(agentSettings(plan)),
+    ...(uid ? { [fileNames.owner]: uid } : {}),
     ...mainFiles(plan),
-    ...specFiles(plan.spec),
+    ...Object.fromEntries(specFileEntries(plan.spec).map(({ key, text }) => [key, text])),
     ...plan.runtime.files?.(plan),
-    ...(plan.size === plan.initialSize ? {} : { size: String(plan.size) }),
+    ...(plan.size === plan.initialSize ? {} : { [fileNames.size]: String(plan.size) }),
   };
-  for (const { container, position } of sidecarsOf(plan)) {
-    if (!container.noWrapEntrypoint)
-      Object.assign(data, { [`start-${position}.sh`]: sidecar }, sidecarFiles(container, position));
-  }
+  for (const { container, position } of sidecarsOf(plan))
+    if (!container.noWrapEntrypoint) Object.assign(data, sidecarFiles(container, position));
   const ownAnnotations = {
     [annotations.initialSize]: String(plan.initialSize),
-    [annotations.scripts]: digest,
+    [annotations.scripts]: agentDigest,
   };
   return { metadata: childMetadata(plan, entrypointName(plan.name), { annotations: ownAnnotations }), data };
 }

@@ -5,7 +5,7 @@ type Policy = NonNullable<NonNullable<Job["spec"]>["podFailurePolicy"]>;
 type Rule = Policy["rules"][number];
 
 /**
- * The exit codes that are evidence of a lost pod. The in-pod scripts exit with 75 to ask for another try, 143 is
+ * The exit codes that are evidence of a lost pod. The agent exits with 75 to ask for another try, 143 is
  * SIGTERM, and a container runtime reports 255 after its node has restarted.
  */
 export const lostCodes = [75, 143, 255];
@@ -33,7 +33,7 @@ function failUnless(containerName: string, values: number[]): Rule {
 export function failurePolicy(main: string, { spec }: PodTemplate): Policy {
   const rules: Rule[] = [
     onConditions("Count", podConditions.released),
-    // The scripts' own verdict stands even if the pod was being evicted.
+    // The agent's own result stands even if the pod was being evicted.
     failUnless(main, outsideCodes),
     onConditions("Count", "DisruptionTarget", podConditions.replaceable),
     { action: "Count", onExitCodes: { containerName: main, operator: "In", values: lostCodes } },

@@ -2,9 +2,9 @@ import { recordFinalizer } from "../../../controller/ownership.ts";
 import type { Job } from "../../../kube/objects.ts";
 import { jobMetadataOf, queueOf } from "../../api/kueue.ts";
 import { annotations } from "../../api/names.ts";
-import { scriptsOf } from "../../pod/scripts.ts";
 import { jobDeadlineSeconds } from "../deadline.ts";
 import type { Plan } from "../plan.ts";
+import { agentDigest } from "./agent.ts";
 import { failurePolicy } from "./failure-policy.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
@@ -39,7 +39,7 @@ export function indexedJob(plan: Plan): Job {
         ...(leftOut.length > 0 && { [annotations.leftOut]: leftOut.join() }),
         [annotations.initialSize]: String(initialSize),
         [annotations.size]: String(initialSize),
-        [annotations.scripts]: scriptsOf(plan.runtime).digest,
+        [annotations.scripts]: agentDigest,
       },
       finalizers: plan.cluster.metadata.uid ? [recordFinalizer] : undefined,
     }),

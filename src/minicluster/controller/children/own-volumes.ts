@@ -1,18 +1,21 @@
 import type { Volume, VolumeMount } from "../../../kube/objects.ts";
+import { type Annotation, fileNames } from "../../../protocol/settings.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
 import type { PodChanges } from "../../runtimes/runtime.ts";
 import type { Plan } from "../plan.ts";
+import { agentConfigMapName, agentParts } from "./agent.ts";
 import { podSecurityContext } from "./pod-settings.ts";
-import { scriptsConfigMapName, specFileMounts } from "./user-files.ts";
+import { specFileMounts } from "./user-files.ts";
 
 const names = {
+  /** This volume has the agent, its settings and the user's texts. */
   scripts: "muster-scripts",
-  /** This volume has the scripts and the runtime's secret file. Only the main container mounts it. */
+  /** This volume has the same files and the key of the links. Only the main container mounts it. */
   entrypoint: "muster-entrypoint",
   /** This volume shows the pod's annotations as files, through the downward API. */
   facts: "muster-facts",
-  /** This volume has the files through which the scripts talk. It is in memory, so a full disk cannot hide a result. */
+  /** This volume has the agent's socket and working files. It is in memory, so a full disk cannot hide a result. */
   state: "muster-state",
   home: "flux-operator-home",
   tmp: "muster-tmp",
@@ -30,15 +33,15 @@ export function secretMode(plan: Plan): number {
 
 /** Every volume that Muster may add. Those that no container mounts are left out of the pod. */
 export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges): Volume[] {
-  const configMap = { name: entrypointName(plan.name) };
-  const scriptsName = scriptsConfigMapName(plan);
-  const sources = [{ configMap }, ...(scriptsName ? [{ configMap: { name: scriptsName } }] : [])];
+  const sources = [entrypointName(plan.name), ...agentParts.map(agentConfigMapName)].map((name) => ({
+    configMap: { name },
+  }));
   const secret = secretFile && {
     name: secretFile.secretName,
-    items: [{ key: secretFile.key, path: secretFile.key, mode: secretMode(plan) }],
+    items: [{ key: secretFile.key, path: fileNames.key, mode: secretMode(plan) }],
   };
   const annotationFile = (
-    path: string,
+    path: Annotation,
     annotation: string,
   ): { path: string; fieldRef: { fieldPath: string } } => ({
     path,
@@ -46,9 +49,7 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
   });
   return [
     { name: sharedMount(plan).name, emptyDir: {} },
-    scriptsName
-      ? { name: names.scripts, projected: { defaultMode: 0o555, sources } }
-      : { name: names.scripts, configMap: { ...configMap, defaultMode: 0o555 } },
+    { name: names.scripts, projected: { defaultMode: 0o555, sources } },
     { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [...sources, { secret }] } },
     {
       name: names.facts,
@@ -73,7 +74,7 @@ function sharedMount({ runtime, spec }: Plan): VolumeMount {
   return runtime.sharedVolume(spec);
 }
 
-/** The mounts with which a runtime's init container can run a script and fill the shared volume. */
+/** The mounts with which a runtime's init container can run the agent and fill the shared volume. */
 export function initMounts(plan: Plan): VolumeMount[] {
   return [sharedMount(plan), { name: names.scripts, mountPath: paths.entrypoint, readOnly: true }];
 }
@@ -86,7 +87,7 @@ export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerS
   return [
     sharedMount(plan),
     { name: scripts, mountPath: paths.entrypoint, readOnly: true },
-    { name: names.state, mountPath: `${plan.sharedPath}/muster` },
+    ...(isMain ? [{ name: names.state, mountPath: `${plan.sharedPath}/muster` }] : []),
     { name: names.home, mountPath: paths.home },
     ...(changes.mounts?.(container) ?? []),
     ...(container.securityContext?.readOnlyRootFilesystem ? [{ name: names.tmp, mountPath: "/tmp" }] : []),

@@ -1,7 +1,8 @@
 import type { Container, PodSpec, PodTemplate } from "../../../kube/objects.ts";
+import { longestProbeSeconds, probeFailureThreshold, probePath } from "../../../protocol/notice.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels, paths } from "../../api/names.ts";
-import { failureThreshold, readinessScript } from "../../pod/notice.ts";
+import { portsOf } from "../../runtimes/network.ts";
 import type { Plan } from "../plan.ts";
 import { baseContainer } from "./container.ts";
 import { podGroupMembership } from "./gang.ts";
@@ -11,14 +12,14 @@ import { podAnnotations, podLabels } from "./metadata.ts";
 import { ownMounts, ownVolumes } from "./own-volumes.ts";
 import { placement, podSettings, withNodeLossTolerations } from "./pod-settings.ts";
 import { milliRequestsOf } from "./requests.ts";
+import { choosesWorkingDir } from "./settings.ts";
 import { withSharedMemory } from "./shared-memory.ts";
-import { placesInputs } from "./user-files.ts";
 import { userVolumes } from "./volumes.ts";
 
 /** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
 const usualShutdownSeconds = 15;
 
-/** The variables that tell the main container's scripts where they run. */
+/** The variables that tell the main container's agent where it runs. */
 const placeVariables = Object.entries({
   MUSTER_POD_NAME: "metadata.name",
   MUSTER_POD_IP: "status.podIP",
@@ -26,7 +27,7 @@ const placeVariables = Object.entries({
   MUSTER_NODE_NAME: "spec.nodeName",
 }).map(([name, fieldPath]) => ({ name, valueFrom: { fieldRef: { fieldPath } } }));
 
-/** A container's variables, and the UID with which its script checks that the ConfigMap is its owner's. */
+/** A container's variables, and the UID with which its agent checks that the ConfigMap is its owner's. */
 function envWithOwner(
   { cluster: { metadata } }: Plan,
   container: ContainerSpec,
@@ -36,19 +37,22 @@ function envWithOwner(
 }
 
 function mainFields(plan: Plan): Partial<Container> {
-  const { name, sharedPath, main, mainIndex, spec } = plan;
+  const { name, main, mainIndex, spec } = plan;
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return {
     name,
-    command: ["/bin/bash", `${paths.entrypoint}/wait-${mainIndex}.sh`],
-    ...(placesInputs(plan) && { workingDir: undefined }),
+    command: ["/bin/sh", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    ...(choosesWorkingDir(plan) && { workingDir: undefined }),
     env: [...envWithOwner(plan, main), ...placeVariables],
+    // The work has no terminal, as in a bare pod. The container runtime also reads a pipe much faster.
+    stdin: undefined,
+    tty: undefined,
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
-      exec: { command: ["/bin/bash", "-c", readinessScript(`${sharedPath}/muster`)] },
+      httpGet: { port: portsOf(plan).probe, path: probePath(plan.cluster.metadata.uid) },
       periodSeconds: 5,
-      timeoutSeconds: 330,
-      failureThreshold,
+      timeoutSeconds: longestProbeSeconds + 30,
+      failureThreshold: probeFailureThreshold,
     },
   };
 }
@@ -75,7 +79,7 @@ function generatedSpec(plan: Plan): PodSpec {
     const wrapper = container.noWrapEntrypoint
       ? {}
       : {
-          command: ["/bin/bash", `${paths.entrypoint}/start-${position}.sh`],
+          command: ["/bin/sh", `${paths.entrypoint}/start-${position}.sh`],
           env: envWithOwner(plan, container),
         };
     return {

@@ -1,15 +1,15 @@
 import { findChild, ownChild } from "../../../controller/children.ts";
 import type { Job, KubeObject } from "../../../kube/objects.ts";
 import { annotations, entrypointName } from "../../api/names.ts";
-import { scriptsOf } from "../../pod/scripts.ts";
+import { agentDigest } from "../children/agent.ts";
 import { entrypointConfigMap } from "../children/entrypoint.ts";
 import type { Context } from "../context.ts";
 import type { Plan } from "../plan.ts";
 import { createWatched, relabel } from "./watched-child.ts";
 
-/** Whether a Job or a ConfigMap was made for the scripts that this version of Muster has. */
-function hasCurrentScripts({ runtime }: Plan, { metadata }: KubeObject): boolean {
-  return metadata.annotations?.[annotations.scripts] === scriptsOf(runtime).digest;
+/** Whether a Job or a ConfigMap was made for the agent that this version of Muster has. */
+export function hasCurrentAgent({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[annotations.scripts] === agentDigest;
 }
 
 /**
@@ -21,7 +21,7 @@ export async function createScripts(context: Context, plan: Plan): Promise<void>
   const found =
     ownChild(configMaps, plan.cluster, entrypointName(plan.name)) ??
     (await createWatched(context, plan, configMaps, entrypointConfigMap(plan)));
-  if (hasCurrentScripts(plan, found)) return;
+  if (hasCurrentAgent(found)) return;
   const { metadata, data } = entrypointConfigMap(plan);
   const patch = [
     { op: "test", path: "/metadata/uid", value: found.metadata.uid },
@@ -37,13 +37,13 @@ export async function createScripts(context: Context, plan: Plan): Promise<void>
 
 /**
  * Creates the entrypoint ConfigMap again if it was deleted, and resolves with a warning if it cannot. The kubelet would
- * swap new files in under the running pods, so they must be the very scripts that those pods started with.
+ * swap new files in under the running pods, so they must be the very files that those pods started with.
  */
 export async function restoreScripts(context: Context, plan: Plan, job: Job): Promise<string | undefined> {
   const { configMaps } = context.caches;
   const name = entrypointName(plan.name);
   if (ownChild(configMaps, plan.cluster, name)) return undefined;
-  if (hasCurrentScripts(plan, job))
+  if (hasCurrentAgent(job))
     return void (await createWatched(context, plan, configMaps, entrypointConfigMap(plan)));
   const unlabelled = await findChild(context.client, configMaps, plan.cluster, name);
   if (unlabelled) return void (await relabel(context, plan.name, configMaps, unlabelled));

@@ -1,5 +1,5 @@
 import { timestamp } from "../../../kube/objects.ts";
-import type { Notice } from "../../pod/notice.ts";
+import type { Notice } from "../../../protocol/notice.ts";
 import type { Plan } from "../plan.ts";
 import type { Wait } from "./phase.ts";
 

@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { containerStatuses, oneLine } from "../../../controller/pods.ts";
+import type { Report } from "../../../protocol/report.ts";
 import type { Failure } from "../../api/status.ts";
-import type { Report } from "../../pod/report.ts";
 import type { Plan } from "../plan.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { mainContainerStatus, type Rank } from "./ranks.ts";

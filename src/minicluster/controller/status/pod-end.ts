@@ -6,8 +6,8 @@ import {
   oneLine,
 } from "../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../kube/objects.ts";
+import type { Report } from "../../../protocol/report.ts";
 import { podConditions } from "../../api/names.ts";
-import type { Report } from "../../pod/report.ts";
 import { lenientLostCodes, lostCodes, outsideCodes } from "../children/failure-policy.ts";
 
 /** How a pod ended. The Job replaces one that was lost. One that failed fails the MiniCluster. */

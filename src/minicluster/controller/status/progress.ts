@@ -1,7 +1,7 @@
 import type { Job } from "../../../kube/objects.ts";
+import type { Notice } from "../../../protocol/notice.ts";
 import { annotations, labels } from "../../api/names.ts";
 import type { Reason } from "../../api/status.ts";
-import type { Notice } from "../../pod/notice.ts";
 import type { Plan } from "../plan.ts";
 import { withNotice } from "./activity.ts";
 import { nodeWait } from "./node-loss.ts";

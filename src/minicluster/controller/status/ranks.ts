@@ -1,9 +1,9 @@
 import { conditionOf, containerProblem, hasEnded, oneLine } from "../../../controller/pods.ts";
 import type { ContainerStatus, Pod } from "../../../kube/objects.ts";
+import type { Notice } from "../../../protocol/notice.ts";
+import type { Report } from "../../../protocol/report.ts";
+import { parseReport } from "../../../protocol/report.ts";
 import { annotations, labels } from "../../api/names.ts";
-import type { Notice } from "../../pod/notice.ts";
-import type { Report } from "../../pod/report.ts";
-import { parseReport } from "../../pod/report.ts";
 import type { Notices } from "../notices.ts";
 import { nodeLostSince } from "./lost-node.ts";
 import { endOf, type PodEnd } from "./pod-end.ts";

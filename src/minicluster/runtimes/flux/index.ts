@@ -1,15 +1,16 @@
 import { stringify } from "smol-toml";
+import startScript from "../../../agent/start.sh";
 import { allow } from "../../../kube/rbac.ts";
 import { secrets } from "../../../kube/resources.ts";
-import { shellName } from "../../../schema/fields.ts";
 import { annotations, brokerPort } from "../../api/names.ts";
 import type { Runtime } from "../runtime.ts";
+import { fluxFileNames } from "./agent/settings.ts";
 import { brokerConfig, stoppingConfig } from "./broker-config.ts";
 import { certificateSecret } from "./certificate.ts";
 import { podChanges } from "./pod-changes.ts";
-import { fluxScripts } from "./scripts.ts";
 import { fluxSettings } from "./settings.ts";
-import { fluxOf } from "./spec.ts";
+import { fluxOf, usesView } from "./spec.ts";
+import plugin from "./tasks.lua";
 import { viewPackagesFile } from "./view-packages.ts";
 import { fluxWarnings } from "./warnings.ts";
 
@@ -45,20 +46,17 @@ export const flux: Runtime = {
   },
   ports: () => [brokerPort],
   children: (plan) => [{ kind: secrets, object: certificateSecret(plan) }],
-  scripts: fluxScripts,
   settings: fluxSettings,
   warnings: fluxWarnings,
-  files: (plan) => {
-    const exported = Object.entries(fluxOf(plan.spec).environment ?? {}).filter(([name]) =>
-      shellName.test(name),
-    );
-    return {
-      ...Object.fromEntries(exported.map(([name, value]) => [`export.${name}`, value])),
-      ...viewPackagesFile(plan),
-      "stopping.toml": stringify(stoppingConfig(plan)),
-      "broker.toml": brokerConfig(plan),
-    };
-  },
+  files: (plan) => ({
+    ...(usesView(plan.spec) && { "flux-init.sh": startScript }),
+    ...viewPackagesFile(plan),
+    "tasks.lua": plugin,
+    // The plugin finds the agent's own folder through this file.
+    "shared-path": plan.sharedPath,
+    [fluxFileNames.stoppingConfig]: stringify(stoppingConfig(plan)),
+    [fluxFileNames.brokerConfig]: brokerConfig(plan),
+  }),
   podChanges,
   securityContext: (spec) => spec.flux?.container.securityContext,
   serviceChanges: ({ spec }) =>

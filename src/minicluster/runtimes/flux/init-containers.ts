@@ -39,7 +39,7 @@ export function initContainers(plan: Plan): Container[] {
   if (!usesView(plan.spec)) return [];
   const view = fluxOf(plan.spec).container;
   const shared = {
-    command: ["/bin/bash", `${paths.entrypoint}/flux-init.sh`],
+    command: ["/bin/sh", `${paths.entrypoint}/flux-init.sh`],
     resources: resourcesOf(plan),
     volumeMounts: initMounts(plan),
     terminationMessagePolicy: "FallbackToLogsOnError",

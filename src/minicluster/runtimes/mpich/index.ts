@@ -1,15 +1,9 @@
-import { remoteMpiScripts } from "../../pod/remote/scripts.ts";
-import { flagSetting, textSetting } from "../../pod/setting.ts";
-import { keyAndPolicy, mpiSettings, remoteShellRuntime } from "../remote-shell.ts";
+import { fixedSizeRuntime, keyAndPolicy, mpiSettings } from "../fixed-size.ts";
 import type { Runtime } from "../runtime.ts";
-import launcher from "./pod/launcher.sh";
-import rollCall from "./pod/roll-call.sh";
-import rounds from "./pod/rounds.sh";
-import worker from "./pod/worker.sh";
 
-/** The lead runs the image's `mpiexec`. `pod/launcher.sh` chooses how its proxies start in the other pods. */
+/** The lead runs the image's `mpiexec`, which starts its proxies through the agents. */
 export const mpich: Runtime = {
-  ...remoteShellRuntime,
+  ...fixedSizeRuntime,
   summary: "runs the `mpiexec` of MPICH or Intel MPI from the image.",
   honours: ["launcher", "launcherFlags"],
   rules: [
@@ -21,17 +15,5 @@ export const mpich: Runtime = {
     },
   ],
   children: keyAndPolicy("hydra"),
-  scripts: {
-    ...remoteMpiScripts,
-    "launcher.sh": launcher,
-    "roll-call.sh": rollCall,
-    "rounds.sh": rounds,
-    "worker.sh": worker,
-  },
-  settings: {
-    ...remoteShellRuntime.settings,
-    taskVariables: textSetting("Hydra's names.", () => "PMI_RANK PMI_SIZE MPI_LOCALRANKID"),
-    launcherKillsAtOnce: flagSetting("Hydra does.", () => true),
-    ...mpiSettings,
-  },
+  settings: mpiSettings,
 };

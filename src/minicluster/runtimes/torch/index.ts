@@ -1,31 +1,22 @@
-import { remoteScripts } from "../../pod/remote/scripts.ts";
-import { flagSetting, numberSetting, textSetting } from "../../pod/setting.ts";
+import { fixedSizeRuntime, keyAndPolicy } from "../fixed-size.ts";
 import { gpusOf, hasClaims } from "../limits.ts";
-import { keyAndPolicy, remoteShellRuntime } from "../remote-shell.ts";
+import { portsOf } from "../network.ts";
 import type { Runtime } from "../runtime.ts";
-import launcher from "./pod/launcher.sh";
-import python from "./pod/python.sh";
+import type { TorchSettings } from "./agent.ts";
 
 /** Each pod starts its own tasks, or its own `torchrun`, with the variables from which PyTorch forms a process group. */
 export const torch: Runtime = {
-  ...remoteShellRuntime,
+  ...fixedSizeRuntime,
   summary: "does the same, with the variables that PyTorch and `torchrun` need to form one group.",
   children: keyAndPolicy("torch"),
-  scripts: { ...remoteScripts, "launcher.sh": launcher, "python.sh": python },
-  settings: {
-    ...remoteShellRuntime.settings,
-    tasks: numberSetting("`tasks`, or else one for each GPU, or else one for each pod.", (plan) =>
-      plan.spec.tasks > 1 ? plan.spec.tasks : plan.initialSize * (gpusOf(plan) ?? 1),
-    ),
-    countsGpus: flagSetting(
-      "Whether the GPUs come from resource claims, so that the lead counts its own to find the number of tasks.",
-      (plan) => plan.spec.tasks <= 1 && !gpusOf(plan) && hasClaims(plan),
-    ),
-    taskVariables: textSetting("PyTorch's names.", () => "RANK WORLD_SIZE LOCAL_RANK"),
-    launcherKillsAtOnce: flagSetting("`torchrun` does.", () => true),
-    spared: textSetting(
-      "A script's `torchrun`, which would pass the signal on a second time.",
-      () => "/torchrun( |$)| torch\\.distributed\\.(run|launch)",
-    ),
+  ports: (plan) => [portsOf(plan).runtime],
+  // By default there is a task for each GPU, or else for each pod.
+  settings(plan) {
+    const { spec, initialSize } = plan;
+    const ofRuntime: TorchSettings = {
+      countsGpus: spec.tasks <= 1 && !gpusOf(plan) && hasClaims(plan),
+      masterPort: portsOf(plan).runtime,
+    };
+    return { tasks: spec.tasks > 1 ? spec.tasks : initialSize * (gpusOf(plan) ?? 1), ofRuntime };
   },
 };

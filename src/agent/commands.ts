@@ -1,0 +1,47 @@
+import type { StateAnswer, StateRequest } from "../protocol/control.ts";
+import type { Container } from "./container.ts";
+import { askAgent, connectToAgent } from "./control-socket.ts";
+import { exists } from "./system/files.ts";
+import { host } from "./system/host.ts";
+import { exec, exitWith, findBash } from "./system/processes.ts";
+import { Stream } from "./system/stream.ts";
+
+/** The commands of the `agent` program that the CLI, or a launcher, runs in a pod beside the pod's own agent. */
+
+async function copy(from: Stream, to: Stream): Promise<void> {
+  for (let bytes; !to.isBroken && (bytes = await from.read(2 ** 18)); await to.drained()) to.write(bytes);
+}
+
+/** Connects standard input and output to the agent's socket, until the input ends, or with `--until-closed` until either does. */
+export async function bridge({ socketPath }: Container, [option]: string[]): Promise<never> {
+  const socket = await connectToAgent(socketPath);
+  if (!socket) exitWith(1, "the agent does not answer");
+  const output = Stream.reopen(1, "w");
+  // Kubernetes drops the output that is still on its way when a command exits, so the caller says when it has read it all.
+  void copy(socket, output).then(() => option === "--until-closed" && host.exit(0));
+  await copy(Stream.reopen(0, "r"), socket);
+  return host.exit(0);
+}
+
+/** Runs a command, or else a shell, with what this pod's hooks have exported, in the folder that they have left. `muster shell` uses it. */
+export async function enter({ socketPath, state }: Container, args: string[]): Promise<never> {
+  const request: StateRequest = { type: "state" };
+  const answer = await (await askAgent<StateAnswer>(socketPath, request))?.receive();
+  const { environment, folder } = answer?.state ?? state;
+  const here = exists(folder) ? folder : state.folder;
+  // The terminal of this exec is not the container's.
+  const { TERM } = state.environment;
+  return exec({
+    args: args.length > 0 ? args : [findBash() ?? "/bin/sh"],
+    state: {
+      ...state,
+      environment: { ...state.environment, ...environment, ...(TERM && { TERM }), PWD: here },
+      folder: here,
+    },
+  });
+}
+
+/** Runs a container's `args` or `rawScript`, for a launcher that must not see those words. */
+export function exact(container: Container, [position, ...more]: string[]): never {
+  return exec({ args: [...(container.exactArgs(Number(position)) ?? []), ...more], state: container.state });
+}

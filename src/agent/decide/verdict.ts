@@ -1,0 +1,162 @@
+import type { Report } from "../../protocol/report.ts";
+import { describeExit, signalOf } from "../../protocol/signals.ts";
+import { type Cause, type Evidence, endedByItself, type KnownProcess } from "./evidence.ts";
+
+/** How one attempt went. */
+export interface Verdict {
+  /** A `failure` may be retried, and a `fault` is final. */
+  outcome: "success" | "lost" | "failure" | "fault";
+  /** The work's exit code. Work that was stopped may well exit with 0, but only a success has that code here. */
+  code: number;
+  /** What to report if this attempt is the last. */
+  report: Report;
+  /** Whether the tasks' own endings leave open that a lost pod was the cause. A runtime may then know more. */
+  mayBeLost?: boolean;
+}
+
+/** The fields of the report that name a task, or at least its pod. */
+function blame({ task, member, lastLines }: KnownProcess): Report {
+  return { task, pod: member.pod, node: member.node, output: lastLines.quote() };
+}
+
+function nameOf({ task, member }: KnownProcess): string {
+  return `task ${task} in pod ${member.pod}`;
+}
+
+function failure(report: Report, code = 1): Verdict {
+  return { outcome: "failure", code: code || 1, report };
+}
+
+/** `who` is unset for a script, whose exit code the operator reports as the work's. */
+function describeEnding(who: string | undefined, code: number, isOutOfMemory: boolean, pod: string): Report {
+  const fields = { taskExitCode: code, signal: signalOf(code) };
+  if (!isOutOfMemory) return { ...fields, message: who && `${who} ${describeExit(code)}` };
+  const how =
+    code === 137
+      ? "was killed for lack of memory"
+      : `${describeExit(code)} after a process in that pod was killed for lack of memory`;
+  return { ...fields, reason: "OutOfMemory", message: `${who ?? `the work in pod ${pod}`} ${how}` };
+}
+
+/**
+ * Another task may notice a failure, and exit, before the first one's end is noted. So a task that was killed for memory,
+ * or by a signal other than SIGABRT or SIGPIPE, is blamed before one that exited.
+ */
+function weightOf({ ending }: KnownProcess): number {
+  if (ending?.code === 137 && ending.cause === "memory") return 2;
+  return Number(![undefined, "SIGABRT", "SIGPIPE"].includes(signalOf(ending?.code ?? 0)));
+}
+
+function explainFailure({ work, guestFailure }: Evidence, isOneJob: boolean): Verdict | undefined {
+  const [first] = work
+    .filter((process) => endedByItself(process) && process.ending!.code !== 0)
+    .sort((a, b) => weightOf(b) - weightOf(a) || a.ending!.at - b.ending!.at);
+  if (!first) return undefined;
+  const { code, cause } = first.ending!;
+  if (first.kind === "task" || !guestFailure) {
+    const who = first.kind === "task" ? nameOf(first) : undefined;
+    return failure(
+      { ...blame(first), ...describeEnding(who, code, cause === "memory", first.member.pod) },
+      code,
+    );
+  }
+  const { task, job, member } = guestFailure;
+  const who = `task ${task} of job ${job} in pod ${member.pod}`;
+  const ending = describeEnding(who, guestFailure.code, guestFailure.cause === "memory", member.pod);
+  // A job's exit code is the highest of all its tasks, which may be that of one that was killed afterwards.
+  return failure({ ...blame({ ...first, task, member }), ...ending }, isOneJob ? guestFailure.code : code);
+}
+
+/** A task that calls MPI_Abort waits to be killed with the others, so its own ending does not show that. */
+function explainAbort({ abort, cause, work }: Evidence): Verdict | undefined {
+  const process =
+    abort && (abort.isCertain || cause?.type === "launcher") && work.find(({ task }) => task === abort.task);
+  if (!process) return undefined;
+  const message = `${nameOf(process)} called MPI_Abort with the error code ${abort.code}`;
+  return failure({ ...blame(process), message, taskExitCode: abort.code & 255 }, abort.code & 255);
+}
+
+/** The verdict if the cause itself is the explanation. */
+function explainCause(cause: Cause | undefined, { firstSuccess }: Evidence): Verdict | undefined {
+  switch (cause?.type) {
+    case "stall":
+      return {
+        outcome: "fault",
+        code: 1,
+        report: { reason: "NoOutput", message: `the work printed nothing for ${cause.seconds} s` },
+      };
+    case "refused": {
+      const { pod, node } = cause.member;
+      return {
+        outcome: "fault",
+        code: 1,
+        report: { reason: "StartFailed", message: cause.message, pod, node },
+      };
+    }
+    case "fault":
+      return failure({ message: cause.message });
+    case "deadlock": {
+      const { process } = firstSuccess!;
+      const message = `${nameOf(process)} exited with 0 without calling MPI_Init, in which task ${cause.blocked.task} waits for it`;
+      return failure({ ...blame(process), message });
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** A failure that came first stands, if every task's ending is known and none was cut short by its pod. */
+function explainLoss({ cause, lostMember, work, hasEveryEnding }: Evidence): Verdict | undefined {
+  const isFailureCertain =
+    cause?.type === "failure" && hasEveryEnding && !work.some(({ ending }) => ending?.cause === "leaving");
+  if (!(lostMember ?? cause?.type === "loss") || isFailureCertain) return undefined;
+  const process = work.find((each) => each.member === lostMember && !endedByItself(each));
+  return {
+    outcome: "lost",
+    code: 1,
+    report: process ? blame(process) : { pod: lostMember?.pod, node: lostMember?.node },
+  };
+}
+
+/** No task has failed by itself, and yet not all have succeeded. */
+function explainLauncher(evidence: Evidence): Verdict {
+  const { work, firstSuccess, launcherCode = 1 } = evidence;
+  if (work.length === 0)
+    return failure(
+      { message: `the launcher ${describeExit(launcherCode)} before it had started any task; see the log` },
+      launcherCode,
+    );
+  const unknown = work.find(({ ending }) => !ending);
+  if (unknown) {
+    const who = unknown.kind === "task" ? `task ${unknown.task}` : "the work";
+    return failure(
+      { ...blame(unknown), reason: "OutcomeUnknown", message: `it is not known how ${who} ended` },
+      launcherCode,
+    );
+  }
+  if (!evidence.hasEveryEnding)
+    return failure(
+      {
+        message: `the launcher ${describeExit(launcherCode)} and never started task ${evidence.formatTasks(false)}; see the log`,
+      },
+      launcherCode,
+    );
+  if (!firstSuccess) return failure({ message: "the launcher stopped the tasks" }, launcherCode);
+  const message = `the launcher stopped the other tasks after ${nameOf(firstSuccess.process)} had exited with 0`;
+  return failure({ ...blame(firstSuccess.process), message }, launcherCode);
+}
+
+/** `isOneJob` is set where a script does nothing but submit the work as one job. */
+export function verdictOn(evidence: Evidence, isOneJob: boolean): Verdict {
+  const { cause, isScript } = evidence;
+  const byCause = explainCause(cause, evidence);
+  if (byCause) return byCause;
+  // A script may exit with 0 although the tasks that it started were stopped.
+  if (evidence.hasEveryTaskSucceeded && !(isScript && cause?.type === "loss"))
+    return { outcome: "success", code: 0, report: {} };
+  const known = explainLoss(evidence) ?? explainAbort(evidence) ?? explainFailure(evidence, isOneJob);
+  return {
+    ...(known ?? explainLauncher(evidence)),
+    mayBeLost: !known || isScript || !evidence.hasEveryEnding || cause?.type === "launcher",
+  };
+}

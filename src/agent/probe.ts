@@ -1,0 +1,90 @@
+import { bytesOf, textOf } from "../protocol/bytes.ts";
+import {
+  formatNotice,
+  longestProbeSeconds,
+  type Notice,
+  probeFailureThreshold,
+  probePath,
+} from "../protocol/notice.ts";
+import { NoticeSender } from "./decide/notices.ts";
+import type { Pod } from "./pod.ts";
+import { orNothing } from "./system/host.ts";
+import { now, poll, until } from "./system/loop.ts";
+import { acceptAll, listenOnPort, Strangers } from "./system/network.ts";
+import type { Stream } from "./system/stream.ts";
+
+/** How long a pod that Kueue has admitted stays unready while it has not joined. */
+const queuedPatienceMs = 20_000;
+const longestRequest = 2048;
+
+/** The first line of an HTTP request, once all of its header has come. */
+async function readRequest(stream: Stream): Promise<string | undefined> {
+  let text = "";
+  while (!text.includes("\r\n\r\n")) {
+    const bytes = text.length < longestRequest ? await stream.read(longestRequest) : undefined;
+    if (!bytes) return undefined;
+    text += textOf(bytes);
+  }
+  return text.slice(0, text.indexOf("\r\n"));
+}
+
+/**
+ * Answers the kubelet's readiness probe, which passes once the pod has joined the cluster. The probe of a pod that is
+ * unready anyway is held until then, so the kubelet sees the join at once and records no failures before it.
+ *
+ * Kueue evicts a Job whose pods stay unready, though they may only be running a long hook or waiting for an upload. So a
+ * pod of Kueue's that is slow to join passes, and says in a notice that it has not joined.
+ */
+export class Probe {
+  readonly #sender = new NoticeSender();
+  #failures = probeFailureThreshold;
+  #hasEverJoined = false;
+  #joining: Notice = {};
+
+  constructor(
+    private readonly pod: Pod,
+    /** What else the pod has to tell the operator. */
+    private readonly currentNotice: () => Notice,
+  ) {
+    void this.#listen();
+  }
+
+  /** Two pods that are on one node's network cannot both have the port, and the first then answers for both. */
+  async #listen(): Promise<void> {
+    const strangers = new Strangers(64, 5000);
+    let listener: number | undefined;
+    await poll(() => (listener = orNothing(() => listenOnPort(this.pod.settings.probePort))), 2000);
+    await acceptAll(listener!, (stream) => {
+      void strangers.admit(stream, () => readRequest(stream)).then((request) => this.#serve(stream, request));
+    });
+  }
+
+  async #serve(stream: Stream, request: string | undefined): Promise<void> {
+    if (request?.startsWith(`GET ${probePath(this.pod.owner)} `)) {
+      const [status, body = ""] = await this.#answer();
+      stream.write(
+        bytesOf(`HTTP/1.1 ${status}\r\nContent-Length: ${body.length}\r\nConnection: close\r\n\r\n${body}`),
+      );
+      await stream.drained(5000);
+    }
+    stream.close();
+  }
+
+  async #answer(): Promise<[status: string, body?: string]> {
+    const { pod } = this;
+    const isExcused = !this.#hasEverJoined && pod.isQueued;
+    if (this.#failures >= probeFailureThreshold)
+      await until(() => pod.isReady, isExcused ? queuedPatienceMs : longestProbeSeconds * 1000);
+    this.#hasEverJoined ||= pod.isReady;
+    if (!pod.isReady && !isExcused) {
+      this.#failures++;
+      this.#sender.spend(now());
+      return ["503 Service Unavailable"];
+    }
+    this.#failures = 0;
+    if (!pod.isReady) this.#joining = { joiningSince: pod.introduction.startedAt };
+    else if (this.#joining.joiningSince) this.#joining = { joinedSince: now() };
+    const notice = this.#sender.next({ ...this.#joining, ...this.currentNotice() }, now());
+    return notice ? ["300 Multiple Choices", formatNotice(notice)] : ["200 OK"];
+  }
+}

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Starts the agent with the host for this node's architecture. It works under any options that the container has exported.
+{ read -r muster_machine </proc/sys/kernel/arch; } 2>/dev/null || muster_machine=$(command -p uname -m)
+muster_host=${0%/*}/host-$muster_machine
+if [ ! -e "$muster_host" ]; then
+  muster_problem="Muster runs on amd64 and arm64, and this node is $muster_machine; choose other nodes with pod.nodeSelector"
+  echo "muster: $muster_problem" >&2
+  printf 'reason=StartFailed\nmessage=%s\n' "$muster_problem" 2>/dev/null >/dev/termination-log
+  exit 1
+fi
+# A shell drops some variables, such as those with a dot in their names. The agent puts them back from this one.
+muster_changes=$("$muster_host" "${0%/*}/helper.js" shell-changes $$) exec "$muster_host" "${0%/*}/agent.js" "$0" "$muster_machine" "$@"

@@ -1,0 +1,37 @@
+import type { Client } from "../../kube/client.ts";
+import type { Pod } from "../../kube/objects.ts";
+import { pods } from "../../kube/resources.ts";
+import { decodeBody, FrameSplitter, type Message } from "../../protocol/frames.ts";
+import { labels, paths } from "../api/names.ts";
+import { mainContainerStatus } from "../controller/status/ranks.ts";
+
+/** The options of an exec that runs one of the agent's commands in a pod's main container. */
+export function agentCommand(pod: Pod, ...args: string[]): { container: string; command: string[] } {
+  return {
+    container: pod.metadata.labels?.[labels.cluster] ?? "",
+    command: ["/bin/sh", paths.agent, ...args],
+  };
+}
+
+/** Makes a function that takes what the agent sends as it arrives, and returns the messages that it completes. */
+export function messageReader<T extends Message>(): (data: Buffer) => T[] {
+  const splitter = new FrameSplitter();
+  return (data) => {
+    splitter.add(data);
+    const messages: T[] = [];
+    for (let body; (body = splitter.next()); ) messages.push(decodeBody<T>(body));
+    return messages;
+  };
+}
+
+export function isRunning(pod: Pod): boolean {
+  return !!mainContainerStatus(pod)?.state?.running;
+}
+
+/** Whether a pod's main container still runs. It may, if the API server cannot be asked. */
+export function mayBeRunning(client: Client, { metadata }: Pod): Promise<boolean> {
+  return client.get(pods, metadata).then(
+    (now) => !!now && now.metadata.uid === metadata.uid && isRunning(now),
+    () => true,
+  );
+}

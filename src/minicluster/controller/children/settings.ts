@@ -1,0 +1,71 @@
+import { fileNames, type Settings } from "../../../protocol/settings.ts";
+import { hasExactWork } from "../../api/container.ts";
+import { keepSecondsOf } from "../../api/files.ts";
+import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
+import { annotations, paths } from "../../api/names.ts";
+import { coresOf } from "../../runtimes/limits.ts";
+import { portsOf } from "../../runtimes/network.ts";
+import type { Plan } from "../plan.ts";
+import { leadAddressOf } from "./lead-and-sidecars.ts";
+import { specFileEntries } from "./user-files.ts";
+
+/**
+ * Whether the agent chooses the working directory. It makes a missing one as the container's user, where the container
+ * runtime would make it as root.
+ */
+export function choosesWorkingDir({ spec, main }: Plan): boolean {
+  return !!(spec.files ?? spec.transfer) || hasExactWork(main);
+}
+
+/** What the agents of one MiniCluster are told. */
+export function agentSettings(plan: Plan): Settings {
+  const { name, spec, main, maxSize } = plan;
+  const keepSeconds = keepSecondsOf(spec.transfer);
+  const { directory, quiet, strict, debug, timed } = spec.logging;
+  return {
+    name,
+    runtime: spec.runtime,
+    paths: {
+      shared: plan.sharedPath,
+      home: paths.home,
+      annotations: paths.podFacts,
+      script: paths.script,
+      report: "/dev/termination-log",
+    },
+    position: plan.mainIndex,
+    mode: plan.mode,
+    prefix: main.commands?.prefix,
+    launcherFlags: spec.launcherFlags,
+    hosts: maxSize > 1 ? `${name}-[0-${maxSize - 1}]` : `${name}-0`,
+    mainHost: `${name}-0`,
+    domain: plan.domain,
+    leadName: leadAddressOf(plan),
+    linkPort: portsOf(plan).link,
+    probePort: portsOf(plan).probe,
+    interface: spec.network?.interface || undefined,
+    isRemote: plan.isRemote,
+    size: plan.initialSize,
+    maxSize,
+    tasks: spec.tasks,
+    cores: coresOf(plan),
+    retries: spec.retries ?? 0,
+    backoffLimit: plan.backoffLimit,
+    stopSignal: spec.termination?.signal ?? "SIGTERM",
+    graceSeconds: plan.graceSeconds,
+    deadlineSeconds: spec.deadlineSeconds || undefined,
+    timeLimitSeconds: spec.timeLimitSeconds,
+    stallSeconds: spec.stallTimeoutSeconds,
+    choosesWorkingDir: choosesWorkingDir(plan),
+    workingDir: main.workingDir,
+    workingDirLasts: hasLastingWorkingDir(spec, main),
+    writesFiles: !!(spec.files ?? spec.transfer),
+    files: specFileEntries(spec).flatMap(({ path }, index) =>
+      path.startsWith("/") ? [] : [{ path, source: fileNames.specFile(index) }],
+    ),
+    hasUpload: !!spec.transfer?.upload,
+    download: keepSeconds ? { patterns: spec.transfer?.download ?? [], keepSeconds } : undefined,
+    isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
+    logging: { directory, quiet, strict, debug, timed },
+    ...plan.runtime.settings(plan),
+  };
+}

@@ -1,0 +1,156 @@
+import type { AttemptPlan } from "../../../agent/decide/lead.ts";
+import { helperPath, portGuardName } from "../../../agent/helpers/install.ts";
+import type { Work } from "../../../agent/hooks/steps.ts";
+import { type Pod, PodFailure } from "../../../agent/pod.ts";
+import type { Launcher } from "../../../agent/runtime.ts";
+import { readText, writeFile } from "../../../agent/system/files.ts";
+import { isIpv4 } from "../../../agent/system/network.ts";
+import { textOf } from "../../../protocol/bytes.ts";
+import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
+import { readMpiError } from "./linked-mpi.ts";
+import { portFilter } from "./port-filter.ts";
+import { asScript, Shares } from "./shares.ts";
+
+/** The settings of the runtimes that run an MPI launcher. */
+export interface MpiSettings {
+  /** Whether each pod requests all the CPUs of its limit. */
+  reservesCores: boolean;
+}
+
+/** The MPI launchers, their daemons and the stand-in for `ssh`, which must outlive the tasks that they serve. */
+export const launcherProcesses =
+  /^([^ ]*\/)?(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_[a-z_]+)(\.[a-z]+)?( |$)|\/(mpirun|muster\/bin\/ssh)( |$)/;
+
+export function secondLauncher(): PodFailure {
+  return new PodFailure(
+    "StartFailed",
+    "each task would run an mpirun of its own; leave mpirun out of the command, or set launcher: true to run it once",
+  );
+}
+
+/** The most pods whose addresses the filter holds. */
+const mostGuardedPods = 500;
+const openFiles = 7;
+
+/** Runs an MPI launcher in the lead, which reaches the other pods through the stand-in for `ssh`. */
+export abstract class MpiLauncher implements Launcher {
+  protected readonly shares: Shares;
+  protected readonly hostfile: string;
+  protected readonly ssh: string;
+  readTaskError = readMpiError;
+
+  /** The file names of the launcher's programs that listen for each other. */
+  protected abstract readonly listeners: string[];
+  /** The options with which the user can choose the tasks' working directory. */
+  protected abstract readonly folderOptions: RegExp;
+
+  constructor(
+    protected readonly pod: Pod,
+    protected readonly work: Work,
+  ) {
+    this.shares = new Shares(pod);
+    this.hostfile = `${pod.stateFolder}/hostfile`;
+    this.ssh = helperPath(pod.container, "ssh");
+    // A launcher keeps a few files open for each pod, and a container may start with a limit of 1,024.
+    const [soft, hard] = pod.state.limits[openFiles]!;
+    const needed = Math.min(4 * pod.settings.size + 256, hard < 0 ? Infinity : hard);
+    if (pod.settings.size >= 100 && soft >= 0 && soft < needed)
+      pod.state = { ...pod.state, limits: pod.state.limits.with(openFiles, [needed, hard]) };
+  }
+
+  protected abstract hostfileLine(host: string, tasks: number): string;
+  /** The variables with which a bare launcher spans the pods. */
+  protected abstract configure(): Variables;
+  /** The step that runs the launcher, with these arguments last, and any variables that the tasks must have back. */
+  protected abstract launch(args: string[]): {
+    args: string[];
+    variables?: Variables;
+    forTasks?: Variables;
+    environment?: Variables;
+  };
+
+  plan(members: Introduction[], attempt: number): AttemptPlan {
+    const { pod, work, shares } = this;
+    // An address needs no DNS, but the launchers take the colons of an IPv6 one for something else.
+    const hostOf = ({ rank, address }: Introduction): string =>
+      isIpv4(address) ? address : `${pod.settings.name}-${rank}`;
+    writeFile(
+      this.hostfile,
+      members.map((member) => `${this.hostfileLine(hostOf(member), shares.countOf(member.rank))}\n`).join(""),
+    );
+    const addresses = members.flatMap(({ address, addresses: others }) => [address, ...others]);
+    const files = { "port-filter": members.length > mostGuardedPods ? "" : textOf(portFilter(addresses)) };
+    const keepsLaunchersFolder = work.launcherFlags.some((flag) => this.folderOptions.test(flag));
+    // The wrapper enters each pod's own folder, which the launcher would complain of if another pod lacks it.
+    const folder = work.hasMoved && !keepsLaunchersFolder ? ["-wdir", "/"] : [];
+    const launch = this.launch([
+      ...folder,
+      ...work.launcherFlags,
+      helperPath(pod.container, "task"),
+      String(attempt),
+    ]);
+    const step: Step =
+      pod.settings.mode === "launcher"
+        ? {
+            kind: "script",
+            args: asScript(work.args, pod),
+            processes: [{ variables: this.shellVariables() }],
+          }
+        : {
+            kind: "launcher",
+            args: launch.args,
+            environment: launch.environment,
+            processes: [{ variables: { ...this.shellVariables(), ...launch.variables } }],
+          };
+    return {
+      setupOf: (rank) => ({
+        args: work.args,
+        variables: {},
+        forTasks: launch.forTasks,
+        defaults: shares.threadsOf(rank),
+        files,
+        keepsLaunchersFolder,
+      }),
+      steps: [{ rank: 0, step }],
+    };
+  }
+
+  shellVariables(): Variables {
+    return { ...this.configure(), ...this.#guard(this.pod.state.environment) };
+  }
+
+  /** Hydra tells its daemons the lead's name, which DNS may not know yet. */
+  prepareDaemon(words: string[], environment: Variables): { line: string; variables: Variables } {
+    const { address } = this.pod.introduction;
+    const name = `${(readText("/proc/sys/kernel/hostname") ?? "").trim()}:`;
+    const numbered = words.map((word) =>
+      isIpv4(address) && `${word}:`.startsWith(name) ? address + word.slice(name.length - 1) : word,
+    );
+    return { line: numbered.join(" "), variables: this.#guard(environment) };
+  }
+
+  /**
+   * Whether each task can have a CPU to itself. That is so if the pod has reserved all the CPUs that it may use, as under
+   * the kubelet's static CPU policy. Otherwise the pods of one node would bind their tasks to the same few CPUs.
+   */
+  protected get mayBind(): boolean {
+    const { cores = 0, size, ofRuntime } = this.pod.settings;
+    if (!(ofRuntime as MpiSettings).reservesCores || this.shares.total !== cores * size) return false;
+    const ranges =
+      /Cpus_allowed_list:\s*([\d,-]+)/.exec(readText("/proc/self/status") ?? "")?.[1]?.split(",") ?? [];
+    const counts = ranges
+      .map((range) => range.split("-").map(Number))
+      .map(([first = 0, last = first]) => last - first + 1);
+    return counts.reduce((sum, count) => sum + count, 0) === cores;
+  }
+
+  /** The variables that close a launcher's ports to pods outside the job. */
+  #guard({ LD_PRELOAD: preloaded }: Variables): Variables {
+    const library = helperPath(this.pod.container, portGuardName);
+    return {
+      LD_PRELOAD: preloaded?.startsWith(library) ? preloaded : [library, preloaded].filter(Boolean).join(":"),
+      PORT_GUARD_PROGRAMS: `/${this.listeners.join("/")}/`,
+      PORT_GUARD_FILTER: `${this.pod.stateFolder}/port-filter`,
+    };
+  }
+}

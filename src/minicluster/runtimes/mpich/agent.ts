@@ -1,0 +1,100 @@
+import type { Work } from "../../../agent/hooks/steps.ts";
+import type { AgentRuntime } from "../../../agent/main.ts";
+import { type Pod, PodFailure } from "../../../agent/pod.ts";
+import { exists, lastNameOf, parentOf } from "../../../agent/system/files.ts";
+import { findProgram, runCommand } from "../../../agent/system/processes.ts";
+import type { Variables } from "../../../protocol/link.ts";
+import { findLinkedMpi, wrongMpi } from "../launching/linked-mpi.ts";
+import { launcherProcesses, MpiLauncher, secondLauncher } from "../launching/mpi-launcher.ts";
+import { requireCommand, Shares } from "../launching/shares.ts";
+
+/** Hydra takes its own port from any of these too. */
+const portRanges = /^(MPIEXEC|MPICH|MPIR_CVAR|MPIR_PARAM)_(CH3_)?PORT_?RANGE$/;
+
+/** Hydra, the launcher of MPICH and of Intel MPI. */
+class Hydra extends MpiLauncher {
+  protected readonly listeners = ["mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
+  protected readonly folderOptions = /^--?g?wdir(=|$)/;
+
+  protected hostfileLine(host: string, tasks: number): string {
+    return `${host}:${tasks}`;
+  }
+
+  protected configure(): Variables {
+    const { environment } = this.pod.state;
+    const { size, mode } = this.pod.settings;
+    return {
+      ...{ HYDRA_LAUNCHER: "rsh", HYDRA_LAUNCHER_EXEC: this.ssh, HYDRA_HOST_FILE: this.hostfile },
+      ...{
+        I_MPI_HYDRA_BOOTSTRAP: "rsh",
+        I_MPI_HYDRA_BOOTSTRAP_EXEC: this.ssh,
+        I_MPI_HYDRA_HOST_FILE: this.hostfile,
+      },
+      // Each daemon gets the launcher's variables over the link, with its own pod's values. Hydra would send the lead's, in the clear.
+      ...{ HYDRA_ENV: "none", I_MPI_HYDRA_ENV: "none" },
+      // Only the lead can reach the other pods, so there must be no tree of launchers.
+      I_MPI_HYDRA_BRANCH_COUNT: String(size),
+      // A user's own mpiexec would otherwise start a task for each CPU of the node.
+      ...(mode === "launcher" && {
+        I_MPI_PERHOST: environment.I_MPI_PERHOST || String(this.shares.countOf(0)),
+      }),
+      ...(!this.mayBind && { I_MPI_PIN: environment.I_MPI_PIN || "off" }),
+    };
+  }
+
+  /** Intel's Hydra reads the number of tasks for each host only from a machine file. A range of ports is for the tasks alone. */
+  protected launch(args: string[]): ReturnType<MpiLauncher["launch"]> {
+    const variables = Object.entries(this.pod.state.environment);
+    return {
+      args: [
+        "mpiexec",
+        "-machinefile",
+        this.hostfile,
+        "-n",
+        String(this.shares.total),
+        ...(this.pod.settings.logging.debug ? ["-verbose"] : []),
+        ...args,
+      ],
+      variables: { I_MPI_HYDRA_HOST_FILE: "" },
+      environment: Object.fromEntries(variables.filter(([name]) => !portRanges.test(name))),
+      forTasks: Object.fromEntries(variables.filter(([name]) => portRanges.test(name))),
+    };
+  }
+}
+
+/** Every Hydra has its proxy beside it. Asking `mpiexec` itself takes longer. */
+async function checkHydra({ state }: Pod): Promise<void> {
+  const path = findProgram("mpiexec", state);
+  if (!path)
+    throw new PodFailure("StartFailed", "the image has no mpiexec on its PATH; runtime: mpich needs MPICH");
+  if (exists(`${parentOf(path)}/hydra_pmi_proxy`) && !exists(`${parentOf(path)}/ompi_info`)) return;
+  const { stdout, stderr } = await runCommand([path, "--version"], state, 30);
+  if (/HYDRA|Intel/.test(stdout + stderr)) return;
+  const [said] = (stdout + stderr).split("\n");
+  throw new PodFailure(
+    "StartFailed",
+    `the image's mpiexec is not MPICH's Hydra: ${path} said "${said}"; for Open MPI, set runtime: openmpi`,
+  );
+}
+
+async function checkWork(pod: Pod, { args }: Work): Promise<void> {
+  if (pod.settings.mode !== "submit") return;
+  if (new Shares(pod).total > 1) {
+    if (/^(mpirun|mpiexec)/.test(lastNameOf(args[0]!))) throw secondLauncher();
+    const mpi = await findLinkedMpi(args, pod);
+    if (mpi && mpi.kind !== "MPICH") throw wrongMpi(mpi, "set runtime: openmpi");
+  }
+  await checkHydra(pod);
+}
+
+export const mpich: AgentRuntime = {
+  forPod: (pod) => ({
+    taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
+    spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
+    async lead(work, { coordinator }) {
+      requireCommand(work);
+      await checkWork(pod, work);
+      await coordinator.run(new Hydra(pod, work));
+    },
+  }),
+};

@@ -1,0 +1,157 @@
+import type { AttemptPlan } from "../../../agent/decide/lead.ts";
+import { installHelper } from "../../../agent/helpers/install.ts";
+import type { Work } from "../../../agent/hooks/steps.ts";
+import type { AgentRuntime } from "../../../agent/main.ts";
+import { type Pod, PodFailure } from "../../../agent/pod.ts";
+import { namesIn, withFile, writeAll } from "../../../agent/system/files.ts";
+import { host, orNothing } from "../../../agent/system/host.ts";
+import { every } from "../../../agent/system/loop.ts";
+import { commandLineOf, ProcessTable } from "../../../agent/system/process-table.ts";
+import { ownPid, sendSignal } from "../../../agent/system/processes.ts";
+import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
+import { programsOf } from "../launching/linked-mpi.ts";
+import { runsAny } from "../launching/programs.ts";
+import { requireCommand, Shares } from "../launching/shares.ts";
+
+/** PyTorch. A launcher such as torchrun, or a script that runs one, starts once in each pod. Any other program is a task. */
+
+export interface TorchSettings {
+  /** Whether the GPUs come from resource claims, so that the lead counts its own to find the number of tasks. */
+  countsGpus: boolean;
+  /** The port of PyTorch's store in the lead, unless the user sets `MASTER_PORT`. */
+  masterPort: number;
+}
+
+const torchrun = "torchrun|torch\\.distributed\\.(run|launch)";
+const noStandalone = "torchrun --standalone cannot span pods; leave that option out";
+
+/** What the command is: a task, a script that runs a launcher, or torchrun itself, each of whose processes becomes a task. */
+type Way = "task" | "script" | "torchrun";
+
+function wayOf(pod: Pod, { args }: Work): Way {
+  const programs = programsOf(args, pod);
+  const spansPods = pod.settings.size > 1;
+  if (spansPods && runsAny(programs, "deepspeed") && !programs.words.includes("--no_ssh"))
+    throw new PodFailure(
+      "StartFailed",
+      "DeepSpeed's launcher would form a group in each pod; write torchrun in its place",
+    );
+  if (!runsAny(programs, `${torchrun}|accelerate(-|\\.commands\\.)launch|deepspeed`)) return "task";
+  if (spansPods && args.includes("--standalone")) throw new PodFailure("StartFailed", noStandalone);
+  const isTorchrun = runsAny({ ...programs, names: programs.names.slice(0, 1) }, torchrun);
+  return isTorchrun && !args.some((word) => /^--(no[-_]python|run[-_]path)$/.test(word))
+    ? "torchrun"
+    : "script";
+}
+
+/** Only a pod can tell how many GPUs its resource claims have given it. Every pod has the lead's claims. */
+function countGpus(): number {
+  const nvidia = namesIn("/dev").filter((name) => /^nvidia\d/.test(name));
+  return nvidia.length || namesIn("/dev/dri").filter((name) => name.startsWith("renderD")).length || 1;
+}
+
+function stepOf(
+  way: Way,
+  args: string[],
+  shares: Shares,
+  { rank, size }: { rank: number; size: number },
+): Step {
+  if (way === "torchrun") return { kind: "launcher", args, processes: [{}] };
+  // The script is the pod's one task, since it may do more before and after its torchrun.
+  const tasks = way === "script" ? [{ task: rank, tasks: size, localTask: 0 }] : shares.tasksOf(rank);
+  const processes = tasks.map((numbers) => {
+    const [RANK = "", WORLD_SIZE = "", LOCAL_RANK = ""] = [
+      numbers.task,
+      numbers.tasks,
+      numbers.localTask,
+    ].map(String);
+    // A torchrun that Muster could not see in the command makes one group all the same, with one process for each task.
+    const forHiddenLauncher = {
+      MUSTER_LOCAL_TASKS: String(tasks.length),
+      PET_NNODES: WORLD_SIZE,
+      PET_NPROC_PER_NODE: "1",
+      PET_NODE_RANK: RANK,
+    };
+    return { numbers, variables: { RANK, WORLD_SIZE, LOCAL_RANK, ...(way === "task" && forHiddenLauncher) } };
+  });
+  return { kind: "task", args, processes };
+}
+
+/** torchrun takes the default for each of its options from a variable that begins with PET_. */
+function planFor(
+  pod: Pod,
+  { args }: Work,
+  way: Way,
+  python: string,
+): (members: Introduction[]) => AttemptPlan {
+  const { size, interface: networkInterface, ofRuntime } = pod.settings;
+  const { countsGpus, masterPort } = ofRuntime as TorchSettings;
+  const shares = new Shares(pod, countsGpus ? size * countGpus() : undefined);
+  const { MASTER_PORT = String(masterPort), PYTHON_EXEC = "" } = pod.state.environment;
+  const { address } = pod.introduction;
+  const variablesOf = (rank: number): Variables => ({
+    ...{
+      MASTER_ADDR: address,
+      MASTER_PORT,
+      LOCAL_WORLD_SIZE: String(shares.countOf(rank)),
+      GROUP_RANK: String(rank),
+    },
+    ...{
+      PET_MASTER_ADDR: address,
+      PET_MASTER_PORT: MASTER_PORT,
+      PET_NNODES: String(size),
+      PET_NODE_RANK: String(rank),
+    },
+    ...{ MUSTER_PYTHON_EXEC: PYTHON_EXEC, PYTHON_EXEC: python },
+  });
+  const defaultsOf = (rank: number): Variables => ({
+    PET_NPROC_PER_NODE: String(shares.countOf(rank)),
+    // Several tasks that each start a thread for every CPU would slow each other down.
+    ...(shares.countOf(rank) > 1 && { OMP_NUM_THREADS: "1" }),
+    ...shares.threadsOf(rank),
+    ...(!!networkInterface && {
+      GLOO_SOCKET_IFNAME: networkInterface,
+      NCCL_SOCKET_IFNAME: `=${networkInterface}`,
+    }),
+  });
+  return (members) => ({
+    setupOf: (rank) => ({ args: [], variables: {}, defaults: defaultsOf(rank) }),
+    steps: members.map(({ rank }) => {
+      const step = stepOf(way, args, shares, { rank, size });
+      const processes = step.processes.map((each) => ({
+        ...each,
+        variables: { ...variablesOf(rank), ...each.variables },
+      }));
+      return { rank, step: { ...step, processes } };
+    }),
+  });
+}
+
+/** With --standalone, each pod's torchrun would wait in silence for the others, at an address of its own. */
+function killStandalone(): void {
+  const isTorchrun = new RegExp(`(^|/)(${torchrun})$`);
+  for (const pid of new ProcessTable().trees([ownPid])) {
+    const words = commandLineOf(pid);
+    if (!words.includes("--standalone") || !words.some((word) => isTorchrun.test(word))) continue;
+    orNothing(() =>
+      withFile(host.open(`/proc/${pid}/fd/2`, "wan"), (file) => writeAll(file, `muster: ${noStandalone}\n`)),
+    );
+    sendSignal(pid, "SIGKILL");
+  }
+}
+
+export const torch: AgentRuntime = {
+  forPod(pod) {
+    const python = installHelper(pod.container, "python");
+    if (pod.settings.size > 1) every(10_000, () => pod.life === "running" && killStandalone());
+    return {
+      taskVariables: ["RANK", "WORLD_SIZE", "LOCAL_RANK"],
+      // A script's torchrun would pass the signal on a second time.
+      spared: /\/torchrun( |$)| torch\.distributed\.(run|launch)/,
+      async lead(work, { coordinator }) {
+        requireCommand(work);
+        await coordinator.run({ plan: planFor(pod, work, wayOf(pod, work), python) });
+      },
+    };
+  },
+};
