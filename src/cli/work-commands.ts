@@ -124,6 +124,7 @@ function addChangeCommands(program: Command): void {
     .argument(...target)
     .option("--upload <path>", "the files that it was started with; may be repeated", repeated)
     .option(...overwriteOption)
+    .option("--no-stdin", "do not send again the standard input that it was started with")
     .action(lazy(load, ({ resume }) => resume));
   withConnectionOptions(program.command("trigger"))
     .description("start a run of a repeating Call or Batch now, and exit with its exit code")

@@ -1,3 +1,5 @@
+import type { StdinKind } from "./stdin.ts";
+
 /**
  * What the operator tells the agent. A pod's agent is always that of the operator that made its ConfigMap, so the
  * settings can change from one version to the next.
@@ -102,6 +104,8 @@ export interface Settings {
   /** The entries of `spec.files` that have a relative path, each with the name of the file that holds its text. */
   files: { path: string; source: string }[];
   hasUpload: boolean;
+  /** How standard input arrives, if the work has any. */
+  stdin?: StdinKind;
   /** The patterns of the results, and how long the pods wait for those to be downloaded. */
   download?: { patterns: string[]; keepSeconds: number };
 

@@ -4,6 +4,7 @@ import type { Output } from "../controller/environment.ts";
 import type { Client } from "../kube/client.ts";
 import type { KubeObject, Pod } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
+import type { StandardInput } from "./standard-input.ts";
 
 /** An object of any of Muster's kinds, with the status fields that they all have. */
 export interface Stored extends KubeObject {
@@ -28,6 +29,10 @@ export interface TransferFlags {
   upload?: string[];
   to?: string;
   overwrite?: boolean;
+  /** It is false after `--no-stdin`. */
+  stdin?: boolean;
+  /** The standard input that the command has found, and is to send. */
+  input?: StandardInput;
 }
 
 export interface FollowOptions {

@@ -263,6 +263,13 @@ spec:
                       minimum: 1
                       maximum: 2592000
                       format: int32
+                stdin:
+                  description: How `muster submit` sends its standard input to task 0. Only it sets this.
+                  type: string
+                  enum:
+                    - file
+                    - stream
+                    - unsent
                 logging:
                   description: What the pods print.
                   type: object
@@ -5279,6 +5286,9 @@ spec:
                 - rule: "has(self.transfer) ? has(oldSelf.transfer) && self.transfer == oldSelf.transfer : !has(oldSelf.transfer)"
                   message: transfer cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .transfer
+                - rule: "has(self.stdin) ? has(oldSelf.stdin) && self.stdin == oldSelf.stdin : !has(oldSelf.stdin)"
+                  message: stdin cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .stdin
                 - rule: "has(self.logging) ? has(oldSelf.logging) && self.logging == oldSelf.logging : !has(oldSelf.logging)"
                   message: logging cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .logging

@@ -1122,6 +1122,12 @@ spec:
                                 minimum: 1
                                 maximum: 2592000
                                 format: int32
+                          stdin:
+                            type: string
+                            enum:
+                              - file
+                              - stream
+                              - unsent
                           logging:
                             type: object
                             properties:

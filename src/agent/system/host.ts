@@ -12,6 +12,7 @@ export const errno = {
   ENOEXEC: 8,
   EACCES: 13,
   EEXIST: 17,
+  EXDEV: 18,
   ENOTDIR: 20,
   EAFNOSUPPORT: 97,
   ECONNREFUSED: 111,

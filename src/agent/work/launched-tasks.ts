@@ -4,7 +4,7 @@ import { signalNumber } from "../../protocol/signals.ts";
 import { removeTree } from "../system/files.ts";
 import { host } from "../system/host.ts";
 import { sleep, until } from "../system/loop.ts";
-import { onExit } from "../system/processes.ts";
+import { onExit, ownPid } from "../system/processes.ts";
 import { type Connection, Stream } from "../system/stream.ts";
 import { pmiOf } from "./blocked.ts";
 import type { Runner } from "./runner.ts";
@@ -67,18 +67,22 @@ async function serve(runner: Runner, request: TaskRequest, connection: WrapperCo
   const paths = [1, 2].map((stream) => `${pod.stateFolder}/pipe-${id}-${stream}`) as [string, string];
   for (const path of paths) host.mkfifo(path, 0o600);
   const pipes = paths.map((path) => new Stream(host.open(path, "rn")));
+  const input = runner.feeder.open({ kind: "task", numbers });
+  // With a FIFO, a task that opens /dev/stdin after the last write would wait for ever.
+  const inputPath = input === undefined ? "/dev/null" : `/proc/${ownPid}/fd/${input}`;
   connection.send({
     type: "run",
     args: request.args ?? setup.args,
     environment: state.environment,
     folder: state.folder,
-    input: setup.keepsLaunchersInput ? undefined : "/dev/null",
+    input: setup.keepsLaunchersInput ? undefined : inputPath,
     output: paths[0],
     error: paths[1],
     stopSignal: signalNumber(pod.settings.stopSignal),
   });
   const started = await connection.receive();
   for (const path of paths) removeTree(path);
+  if (input !== undefined) host.close(input);
   if (started?.type !== "started") {
     for (const pipe of pipes) pipe.close();
     return;

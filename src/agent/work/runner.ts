@@ -15,6 +15,7 @@ import type { Uplink } from "../link/uplink.ts";
 import { awaitLastOutput } from "../output/relay.ts";
 import type { Pod } from "../pod.ts";
 import type { ProcessRules } from "../runtime.ts";
+import { Feeder } from "../stdin/feeder.ts";
 import { resolvePath, typeAt, writeAll, writeFile } from "../system/files.ts";
 import { host } from "../system/host.ts";
 import { every, now, sleep, until } from "../system/loop.ts";
@@ -34,6 +35,7 @@ export interface CurrentAttempt {
 /** Runs this pod's share of the work. It carries out what `Member` decides, and tells that what the processes do. */
 export class Runner {
   readonly member: Member;
+  readonly feeder: Feeder;
   readonly processes = new Map<number, Tracked>();
   attempt: CurrentAttempt | undefined;
   /** This pod's variables and folder, merged with the lead's. It is set once both have run their hooks. */
@@ -54,6 +56,7 @@ export class Runner {
     readonly rules: ProcessRules,
   ) {
     this.member = new Member(pod.settings.graceSeconds);
+    this.feeder = new Feeder(this, uplink);
     this.#signaller = new Signaller(pod.settings.stopSignal, rules.spared);
     const obey = (order: Order): void => this.handle({ type: "order", order });
     uplink.handle<Order>({
@@ -208,8 +211,9 @@ export class Runner {
   #spawn(process: NewProcess, args: string[], state: ProcessState): void {
     const pipes = [pipeFromChild(), pipeFromChild()] as const;
     const relays = this.attempt!.output.relay(process, [pipes[0][0], pipes[1][0]]);
+    const input = this.feeder.open(process);
     try {
-      const child = new Child({ args, state, descriptors: [devNull(), pipes[0][1], pipes[1][1]] });
+      const child = new Child({ args, state, descriptors: [input ?? devNull(), pipes[0][1], pipes[1][1]] });
       const tracked = this.track({ ...process, pid: child.pid, relays });
       void child.ended.then((code) => this.end(tracked, code));
     } catch (error) {
@@ -218,6 +222,7 @@ export class Runner {
       this.end(this.track({ ...process, pid: -1, relays }), error.code);
     } finally {
       for (const [, writeEnd] of pipes) host.close(writeEnd);
+      if (input !== undefined) host.close(input);
     }
   }
 

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { stdinKinds } from "../../protocol/stdin.ts";
 import { flag, int32 } from "../../schema/fields.ts";
 
 const maximumFiles = 100;
@@ -30,6 +31,8 @@ export const transfer = z.strictObject({
     .optional()
     .describe(`The longest that they stay for that. ${defaultKeepSeconds} if unset.`),
 });
+
+export const stdin = z.enum(stdinKinds);
 
 /** How long the pods keep their results after the work. It is unset if there is nothing to download. */
 export function keepSecondsOf(given: z.output<typeof transfer> | undefined): number | undefined {

@@ -12,7 +12,7 @@ import {
 } from "../../schema/fields.ts";
 import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { container, service } from "./container.ts";
-import { files, transfer } from "./files.ts";
+import { files, stdin, transfer } from "./files.ts";
 import { flux } from "./flux.ts";
 import { maximumSize } from "./names.ts";
 import { pod, podTemplate } from "./pod.ts";
@@ -141,6 +141,9 @@ export const specFields = z.strictObject({
     "Small text files by path, for every pod's main container. A relative path is in the working directory.",
   ),
   transfer: transfer.optional().describe("What `--upload`, `--download` and `--keep` have asked for."),
+  stdin: stdin
+    .optional()
+    .describe("How `muster submit` sends its standard input to task 0. Only it sets this."),
   logging: logging.prefault({}).describe("What the pods print."),
   network: network.optional().describe("How the pods find each other."),
   pod: pod.optional().describe("Settings for the pods, the services pod included."),

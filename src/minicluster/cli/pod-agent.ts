@@ -14,7 +14,7 @@ export function agentCommand(pod: Pod, ...args: string[]): { container: string; 
 }
 
 /** Makes a function that takes what the agent sends as it arrives, and returns the messages that it completes. */
-export function messageReader<T extends Message>(): (data: Buffer) => T[] {
+export function messageReader<T extends Message>(): (data: Uint8Array) => T[] {
   const splitter = new FrameSplitter();
   return (data) => {
     splitter.add(data);

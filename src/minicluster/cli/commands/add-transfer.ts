@@ -49,6 +49,10 @@ export async function addTransfer(objects: LoadedObject[], flags: RunFlags): Pro
     if (isAsked) object.spec = { ...(object.spec as object), transfer };
     if (transfer.upload && !flags.upload)
       throw new InputError(`${place}: spec.transfer.upload is set, so name the files with --upload`);
+    if (spec.stdin && spec.stdin !== flags.input?.kind)
+      throw new InputError(
+        `${place}: only \`muster submit\` sets spec.stdin, when it has standard input to send`,
+      );
     if (flags.download && (mode === "interactive" || isRemote))
       throw new InputError("--download needs work that ends; use `muster cp` on a cluster that stays up");
     if (transfer.download && !flags.detach) await prepareFolder(flags.to);

@@ -41,7 +41,7 @@ async function copyTo(
   const isFolder =
     sources.length > 1 ||
     /(^\.|\/)$/.test(path) ||
-    (await new PodTransfer(client, ranks[0]!.pod, signal).ask("kind", path)) === "folder\n";
+    (await new PodTransfer(client, ranks[0]!.pod, signal).look(path)).isFolder;
   const upload = await findUpload(sources, { as: isFolder ? undefined : posix.basename(path), overwrite });
   await putInPods(client, ranks, { upload, folder: isFolder ? path : posix.dirname(path), signal });
 }

@@ -12,6 +12,7 @@ import { queueOf } from "../../api/kueue.ts";
 import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
 import { withDisk } from "./submit/disk.ts";
 import type { JobFlags } from "./submit/flags.ts";
+import { findInputFor } from "./submit/input.ts";
 import { submitInto } from "./submit/into.ts";
 import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
 import { matrixWarnings } from "./submit/matrix.ts";
@@ -139,9 +140,13 @@ export async function submit(services: Services, args: string[], flags: Flags): 
   const demands = await findDemands(services, parsed, flags);
   if (demands) draft = withDemands(draft, parsed, demands);
   if (flags.upload) draft = await withDisk(draft, parsed, flags.upload, demands?.disk);
+  const input = await findInputFor(parsed, flags);
+  if (input) draft = { ...draft, spec: { ...draft.spec, stdin: input.kind } };
   const objects = [
     ...base.others,
     check(services, flags.matrix ? services.sweeper.manifestOf(draft, flags) : draft, flags, true),
   ];
-  return flags.dryRun ? printManifest(objects, flags) : services.runObjects(objects, flags, true);
+  return flags.dryRun
+    ? printManifest(objects, flags)
+    : services.runObjects(objects, { ...flags, input }, true);
 }

@@ -1,6 +1,7 @@
 import type { Target } from "../../../commands.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { followProgress } from "../../../terminal/progress.ts";
+import { findStandardInput, type StandardInput } from "../../../terminal/standard-input.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { type FollowOptions, hasFinished, type TransferFlags } from "../../../terminal/view.ts";
 import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
@@ -9,7 +10,7 @@ import { planFor } from "../../controller/plan.ts";
 import { findUpload } from "../files/pack.ts";
 import { Transfers } from "../files/transfers.ts";
 
-/** A MiniCluster's part in `suspend` and `resume`: an upload is lost with the pods, and must be sent again. */
+/** A MiniCluster's part in `suspend` and `resume`: an upload and standard input are lost with the pods, and must be sent again. */
 
 /** Whether the work has an upload that only its pods hold. */
 function needsUploadAgain(cluster: StoredMiniCluster): boolean {
@@ -20,6 +21,8 @@ function needsUploadAgain(cluster: StoredMiniCluster): boolean {
 export function afterSuspend(cluster: StoredMiniCluster): void {
   if (needsUploadAgain(cluster))
     printStderr("muster: its files go with its pods, so `muster resume` will need --upload");
+  if (storedSpecOf(cluster).stdin === "file")
+    printStderr("muster: its standard input goes with its pods, so `muster resume` will need that again");
 }
 
 /** Shows the progress until a lead has the upload. */
@@ -37,20 +40,40 @@ async function followUpload(
   return last;
 }
 
-/** Resumes a MiniCluster with its upload. Resolves with false if it takes no upload, or if the flags name none. */
-export async function resume(
-  target: Target<StoredMiniCluster>,
-  { upload, overwrite }: TransferFlags,
-): Promise<boolean> {
+/** The standard input to send again. Work that gets none fails only if it reads its input. */
+async function findInputAgain(
+  cluster: StoredMiniCluster,
+  flags: TransferFlags,
+): Promise<StandardInput | undefined> {
+  const { stdin } = storedSpecOf(cluster);
+  const { name } = cluster.metadata;
+  if (stdin === "stream")
+    printStderr(
+      `muster: warning: the pipe that ${name} read cannot be sent again, so it fails if it waits for input`,
+    );
+  if (stdin !== "file" || flags.stdin === false) return undefined;
+  const input = await findStandardInput();
+  if (input?.kind === "file") return input;
+  if (cluster.status?.phase !== "Suspended") return undefined;
+  throw new InputError(
+    `the standard input of ${name} went with its pods; give it again with \`muster resume ${name} <FILE\`, or add --no-stdin if the work does not read it`,
+  );
+}
+
+/** Resumes a MiniCluster with its upload and its standard input. Resolves with false if there is neither to send. */
+export async function resume(target: Target<StoredMiniCluster>, flags: TransferFlags): Promise<boolean> {
   const cluster = target.object;
+  const { upload, overwrite } = flags;
   if (!upload && needsUploadAgain(cluster) && cluster.status?.phase === "Suspended")
     throw new InputError(
       `the files of ${cluster.metadata.name} went with its pods; name them again with --upload`,
     );
-  if (!upload || !storedSpecOf(cluster).transfer?.upload) return false;
-  await findUpload(upload);
+  if (upload && !storedSpecOf(cluster).transfer?.upload) return false;
+  const input = await findInputAgain(cluster, flags);
+  if (!upload && !input) return false;
+  if (upload) await findUpload(upload);
   await target.edit({ suspend: false }, "resumed", (edited, options) =>
-    followUpload(edited, { upload, overwrite }, options),
+    followUpload(edited, { upload, overwrite, input }, options),
   );
   return true;
 }

@@ -1,84 +1,73 @@
-import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
+import { type ArchiveMessage, blockBytes } from "../../../protocol/files.ts";
+import { encodeFrame } from "../../../protocol/frames.ts";
 import { shown } from "../../../terminal/names.ts";
 import { failedTo, LocalError } from "./local.ts";
 import type { Item, Upload } from "./pack.ts";
-import { bytesOf } from "./raw-names.ts";
+import type { Parcel } from "./pod-transfer.ts";
+import { bytesOf, toPodText } from "./raw-names.ts";
 
-/** Writes an upload as a pax archive. The tar libraries for Node can write only names that are UTF-8. */
+/** Reads local files as the archive that a pod unpacks. */
 
-const recordBytes = 512;
-const types = { file: "0", link: "2", folder: "5", attributes: "x" };
+const frameOf: (message: ArchiveMessage) => Uint8Array = encodeFrame;
 
-function padding(size: number): Buffer {
-  return Buffer.alloc(-size & (recordBytes - 1));
-}
-
-function ustarHeader(type: string, mode: number, size: number): Buffer {
-  const header = Buffer.alloc(recordBytes);
-  const octal = (value: number, digits: number): string => value.toString(8).padStart(digits, "0");
-  header.write("entry");
-  header.write(
-    `${octal(mode, 7)}\0${octal(0, 7)}\0${octal(0, 7)}\0${octal(size, 11)}\0${octal(0, 11)}\0`,
-    100,
-  );
-  header.write(`        ${type}`, 148);
-  header.write("ustar\x0000", 257);
-  const sum = header.reduce((total, byte) => total + byte, 0);
-  header.write(`${octal(sum, 6)}\0`, 148);
-  return header;
-}
-
-/** An attribute's line starts with its own length, which counts the digits of that length. */
-function attribute([key, value]: [string, string | number]): Buffer {
-  const rest = bytesOf(` ${key}=${value}\n`);
-  const length = rest.length + String(rest.length + String(rest.length).length).length;
-  return Buffer.concat([Buffer.from(String(length)), rest]);
-}
-
-function headerOf(type: string, mode: number, attributes: Record<string, string | number>): Buffer {
-  const lines = Buffer.concat(Object.entries(attributes).map(attribute));
-  const first = ustarHeader(types.attributes, mode, lines.length);
-  return Buffer.concat([first, lines, padding(lines.length), ustarHeader(type, mode, 0)]);
-}
-
-async function* contentOf(path: string, size: number, mtimeMs: number): AsyncGenerator<Buffer> {
-  if (size === 0) return;
-  let read = 0;
-  for await (const chunk of createReadStream(bytesOf(path), { highWaterMark: 2 ** 18, end: size - 1 })) {
-    read += (chunk as Buffer).length;
-    yield chunk as Buffer;
+/** A job may wait long for its pods, and a file is sent as it is then. */
+async function* fileFrames({ path, name }: Item, file: FileHandle): AsyncGenerator<Uint8Array> {
+  const { mode, size, mtimeMs } = await file.stat();
+  yield frameOf({
+    type: "file",
+    path: toPodText(name),
+    mode: (mode & 0o777) | 0o600,
+    modifiedAt: mtimeMs / 1000,
+  });
+  const buffer = Buffer.allocUnsafe(Math.min(size, blockBytes));
+  let left = size;
+  while (left > 0) {
+    const { bytesRead } = await file.read(buffer, 0, Math.min(left, blockBytes));
+    if (bytesRead === 0) break;
+    left -= bytesRead;
+    yield frameOf({ type: "data", bytes: buffer.subarray(0, bytesRead) });
   }
   // A file that grows, such as the log of this very command, is sent up to the length that it had.
-  const after = await stat(bytesOf(path));
-  if (read < size || (after.mtimeMs !== mtimeMs && after.size <= size))
+  const after = await file.stat();
+  if (left > 0 || (after.mtimeMs !== mtimeMs && after.size <= size))
     throw new LocalError(`${shown(path)} was rewritten while it was being sent`);
-  if (size % recordBytes) yield padding(size);
 }
 
-async function* entryOf({ path, name, stats: listed, linkText }: Item): AsyncGenerator<Buffer> {
-  // A job may wait long for its pods, and a file is sent as it is then.
-  const stats = listed.isFile() ? await stat(bytesOf(path)) : listed;
-  const mode = (stats.mode & 0o777) | 0o600;
-  const attributes = { path: name, mtime: (stats.mtimeMs / 1000).toFixed(6) };
-  if (linkText) yield headerOf(types.link, mode, { ...attributes, linkpath: linkText });
-  else if (stats.isDirectory()) yield headerOf(types.folder, mode | 0o700, attributes);
-  else {
-    yield headerOf(types.file, mode, { ...attributes, size: stats.size });
-    yield* contentOf(path, stats.size, stats.mtimeMs);
+async function* framesOf(item: Item): AsyncGenerator<Uint8Array> {
+  const { stats, linkText } = item;
+  const entry = { path: toPodText(item.name), modifiedAt: stats.mtimeMs / 1000 };
+  if (linkText) return yield frameOf({ type: "link", ...entry, target: toPodText(linkText) });
+  if (stats.isDirectory())
+    return yield frameOf({ type: "folder", ...entry, mode: (stats.mode & 0o777) | 0o700 });
+  const file = await open(bytesOf(item.path));
+  try {
+    yield* fileFrames(item, file);
+  } finally {
+    await file.close();
   }
 }
 
-/** Reads the files as a tar archive. */
-export async function* archiveOf({ items, overwriteAt }: Upload): AsyncGenerator<Buffer> {
-  // The choice travels in the archive, since the pods pass that on to each other. `pod/files/unpack.sh` reads it.
-  if (overwriteAt) yield headerOf(types.file, 0o600, { path: ".muster-overwrite", mtime: overwriteAt });
-  for (const item of items) {
-    try {
-      yield* entryOf(item);
-    } catch (error) {
-      failedTo(`read ${shown(item.path)}`)(error as Error);
+export function archiveOf({ items, bytes, overwriteAt }: Upload): Parcel {
+  async function* read(): AsyncGenerator<Uint8Array> {
+    // The choice travels in the archive, since the pods pass that on to each other.
+    if (overwriteAt) yield frameOf({ type: "overwrite", at: overwriteAt });
+    for (const item of items) {
+      try {
+        yield* framesOf(item);
+      } catch (error) {
+        failedTo(`read ${shown(item.path)}`)(error as Error);
+      }
     }
   }
-  yield Buffer.alloc(2 * recordBytes);
+  return { bytes, read };
+}
+
+/** An archive with one file, which holds this content. */
+export function archiveWith(path: string, content: Parcel): Parcel {
+  async function* read(): AsyncGenerator<Uint8Array> {
+    yield frameOf({ type: "file", path, mode: 0o600, modifiedAt: Date.now() / 1000 });
+    for await (const bytes of content.read()) yield frameOf({ type: "data", bytes });
+  }
+  return { bytes: content.bytes, read };
 }

@@ -5,10 +5,11 @@ import { messageOf } from "../../../kube/errors.ts";
 import { Meter } from "../../../terminal/meter.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
+import { PodGoneError } from "./exchange.ts";
 import { chooseResults, type Entry, type Listing } from "./listing.ts";
 import { systemMessageOf } from "./local.ts";
 import type { PodFolder } from "./merge.ts";
-import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
+import { PodTransfer } from "./pod-transfer.ts";
 import { listFiles, receive } from "./receive.ts";
 
 /** What to take from each pod. */

@@ -1,47 +1,31 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
-import { pack } from "tar-stream";
-import { expect, it, onTestFinished } from "vitest";
-import { awkwardTree, readTree, writeTree } from "../../../../test/support/desk.ts";
-import { archiveOf } from "./archive.ts";
+import { expect, it } from "vitest";
+import { readTree } from "../../../../test/support/desk.ts";
+import { folderWith } from "../../../../test/support/local-transfer.ts";
 import { extractInto } from "./extract.ts";
 import { mergePods, planPlacement } from "./merge.ts";
 import { findUpload } from "./pack.ts";
 
-function folderWith(tree) {
-  const folder = mkdtempSync(join(tmpdir(), "muster-files-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return writeTree(folder, tree);
+/** What a pod sends. An entry with no type is a file. */
+function archive(...entries) {
+  const data = { type: "data", bytes: Buffer.from("from the pod") };
+  return entries.flatMap((entry) =>
+    entry.type ? entry : [{ type: "file", mode: 0o644, modifiedAt: 0, ...entry }, data],
+  );
 }
 
-function archive(...headers) {
-  const entries = pack();
-  for (const header of headers) entries.entry(header, header.type ? "" : "from the pod");
-  entries.finalize();
-  return entries;
-}
-
-const link = (name, linkname) => ({ name, type: "symlink", linkname });
-
-it("GNU tar unpacks awkward names, an empty folder and a link as they were packed", async () => {
-  const [from, to] = [folderWith(awkwardTree), folderWith({})];
-  execFileSync("tar", ["-x", "-C", to], { input: await buffer(archiveOf(await findUpload([`${from}/.`]))) });
-  expect(readTree(to)).toEqual(awkwardTree);
-});
+const link = (path, target) => ({ type: "link", path, target });
 
 it.each([
-  ["a path that leads upwards", () => [{ name: "../kept" }]],
-  ["an absolute path", (outer) => [{ name: join(outer, "kept") }]],
-  ["a path through a link that leads out", () => [link("up", ".."), { name: "up/kept" }]],
+  ["a path that leads upwards", () => [{ path: "../kept" }]],
+  ["an absolute path", (outer) => [{ path: join(outer, "kept") }]],
+  ["a path through a link that leads out", () => [link("up", ".."), { path: "up/kept" }]],
   [
     "a path through links that only together lead out",
-    () => [link("a", "."), link("b", "a/.."), { name: "b/kept" }],
+    () => [link("a", "."), link("b", "a/.."), { path: "b/kept" }],
   ],
-  ["a file in the place of a link", () => [link("a", "."), link("b", "a/../kept"), { name: "b" }]],
-  ["a hard link", () => [{ name: "h", type: "link", linkname: "../kept" }, { name: "./h" }]],
+  ["a file in the place of a link", () => [link("a", "."), link("b", "a/../kept"), { path: "b" }]],
 ])("%s changes nothing outside the folder", async (_, headersFor) => {
   const outer = folderWith({ kept: "mine", inner: {} });
   await extractInto(join(outer, "inner"), archive(...headersFor(outer))).catch(() => undefined);

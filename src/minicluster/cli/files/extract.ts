@@ -1,9 +1,8 @@
-import { mkdir, utimes, writeFile } from "node:fs/promises";
+import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { extract } from "tar-stream";
+import type { Doubt, DownloadMessage } from "../../../protocol/files.ts";
 import { shown } from "../../../terminal/names.ts";
-import { bytesOf, pathFrom } from "./raw-names.ts";
+import { bytesOf, fromPodText } from "./raw-names.ts";
 
 /**
  * What a pod sends is not trusted. It goes into a new folder, in which only files and folders are made, and no path
@@ -15,33 +14,51 @@ export function pathIn(root: string, name: string): string {
   return join(root, join(".", name));
 }
 
-/** Unpacks the files of an archive into `root`, and overwrites none. Resolves with the size of each, by its name. */
+/** What a pod has sent of each file, by the file's path there. */
+export interface Extracted {
+  sizes: Map<string, number>;
+  doubts: Map<string, Doubt>;
+}
+
+interface OpenCopy {
+  path: string;
+  file: FileHandle;
+  modifiedAt: Date;
+}
+
+async function complete({ file, modifiedAt }: OpenCopy): Promise<void> {
+  await file.utimes(modifiedAt, modifiedAt);
+  await file.close();
+}
+
+/** Writes the files that a pod sends into `root`, and overwrites none. `onData` is told the size of each piece. */
 export async function extractInto(
   root: string,
-  archive: AsyncIterable<Buffer>,
-): Promise<Map<string, number>> {
-  const sizes = new Map<string, number>();
-  const folders = new Set<string>();
-  const entries = extract({ filenameEncoding: "latin1" } as object);
-  // A failure of the archive reaches the loop below as well.
-  const feeding = pipeline(archive, entries as unknown as NodeJS.WritableStream);
-  feeding.catch(() => undefined);
-  for await (const entry of entries) {
-    const { type, mode, mtime, size } = entry.header;
-    const name = pathFrom(Buffer.from(entry.header.name, "latin1"));
-    if (type === "file") {
-      const path = pathIn(root, name);
-      if (!folders.has(dirname(path))) await mkdir(bytesOf(dirname(path)), { recursive: true });
-      folders.add(dirname(path));
-      await writeFile(bytesOf(path), entry as AsyncIterable<Buffer>, {
-        flag: "wx",
-        mode: (mode & 0o777) | 0o600,
-      });
-      await utimes(bytesOf(path), mtime, mtime);
-      sizes.set(name, size);
+  messages: AsyncIterable<DownloadMessage>,
+  onData: (size: number) => void = () => undefined,
+): Promise<Extracted> {
+  const { sizes, doubts }: Extracted = { sizes: new Map(), doubts: new Map() };
+  let [copy, folder]: [OpenCopy?, string?] = [];
+  try {
+    for await (const message of messages) {
+      if (message.type === "doubt") doubts.set(fromPodText(message.path), message);
+      else if (message.type === "data" && copy) {
+        await copy.file.writeFile(message.bytes);
+        sizes.set(copy.path, sizes.get(copy.path)! + message.bytes.length);
+        onData(message.bytes.length);
+      } else if (message.type === "file") {
+        if (copy) await complete(copy);
+        const path = fromPodText(message.path);
+        const local = pathIn(root, path);
+        if (folder !== dirname(local)) await mkdir(bytesOf((folder = dirname(local))), { recursive: true });
+        const file = await open(bytesOf(local), "wx", (message.mode & 0o777) | 0o600);
+        copy = { path, file, modifiedAt: new Date(message.modifiedAt * 1000) };
+        sizes.set(path, 0);
+      }
     }
-    entry.resume();
+    if (copy) await complete(copy);
+  } finally {
+    await copy?.file.close();
   }
-  await feeding;
-  return sizes;
+  return { sizes, doubts };
 }

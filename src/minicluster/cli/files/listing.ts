@@ -1,17 +1,17 @@
-import { constants } from "node:fs";
 import { posix } from "node:path";
-import { pathFrom } from "./raw-names.ts";
+import type { ListedEntry, ListingMessage, ListingPart } from "../../../protocol/files.ts";
+import { shown } from "../../../terminal/names.ts";
+import { fromPodText } from "./raw-names.ts";
 import { isMustersOwn } from "./staging.ts";
 
-/** Reads a pod's description of its files, and chooses those to download. `pod/files/listing.sh` has the format. */
+/** Reads a pod's description of its files, and chooses those to download. */
 
 export interface Entry {
   /** The path by which the pod knows it. */
   path: string;
   /** Its path below the local folder. */
   name: string;
-  /** A `missing` or `astray` entry is a link that cannot be followed. */
-  kind: "file" | "folder" | "link" | "missing" | "astray" | "other";
+  kind: ListedEntry["kind"];
   /** The `name` of what a link points to. */
   target?: string;
   /** The positions of the patterns that match it, or a folder that holds it. */
@@ -34,64 +34,59 @@ export interface Listing {
   uploaded: Entry[];
   /** What the job's patterns matched when this pod started. */
   before: Entry[];
+  /** What the pod could not look into. */
+  problems: string[];
 }
-
-const statRecord = /^([0-9a-f]+) (\d+) (\S+) (\S+) (\d+) (.*)$/s;
 
 function nameOf(path: string): string {
   return posix.join(".", path).replace(/\/$/, "");
 }
 
-function entryOf(record: string, folder: string, patterns: number[]): Entry | undefined {
-  const [, mode = "", size, mtime, ctime, inode, path] = statRecord.exec(record) ?? [];
-  if (path === undefined) return undefined;
-  const type = parseInt(mode, 16) & constants.S_IFMT;
-  const kind = type === constants.S_IFDIR ? "folder" : type === constants.S_IFREG ? "file" : "other";
-  const content = kind === "folder" ? `${inode}` : `${inode} ${size} ${mtime}`;
+function isInMustersOwn(name: string): boolean {
+  return name.split("/").some(isMustersOwn);
+}
+
+function entryOf({
+  kind,
+  isFolder,
+  target,
+  pattern,
+  size,
+  inode,
+  modifiedAt,
+  changedAt,
+  ...place
+}: ListedEntry): Entry {
+  const path = fromPodText(place.path);
+  const content = isFolder ? `${inode}` : `${inode} ${size} ${modifiedAt}`;
   return {
     path,
     name: nameOf(path),
     kind,
-    patterns,
+    target: kind === "link" ? nameOf(fromPodText(target ?? "")) : undefined,
+    patterns: pattern === undefined ? [] : [pattern],
     size: Number(size),
     content,
-    version: `${content} ${posix.resolve(folder, path)}`,
-    stamp: `${size} ${mtime}`,
-    changedAt: Number(ctime) * 1000,
+    version: `${content} ${posix.resolve(fromPodText(place.folder), path)}`,
+    stamp: `${size} ${modifiedAt}`,
+    changedAt: Number(changedAt) * 1000,
   };
 }
 
-/** Reads the records of one part of a listing. A link's own record comes before the one with its figures. */
-function entriesOf(records: string[]): Entry[] {
-  const entries: Entry[] = [];
-  const links = new Map<string, Partial<Entry>>();
-  let [folder, patterns] = ["/", [] as number[]];
-  for (const [at, record] of records.entries()) {
-    const [, word, text = ""] = /^(\S*) (.*)$/s.exec(record) ?? [];
-    const entry = entryOf(record, folder, patterns);
-    if (entry) {
-      entries.push({ ...entry, ...links.get(entry.path) });
-      links.delete(entry.path);
-    } else if (word === "folder") folder = text;
-    else if (word === "pattern") patterns = [Number(text)];
-    else if (word === "link")
-      links.set(text, { kind: word, target: nameOf(records[at + 1]!.slice("to ".length)) });
-    else if (word === "missing" || word === "astray") links.set(text, { kind: word });
+export async function readListing(messages: AsyncIterable<ListingMessage>): Promise<Listing> {
+  const listing: Listing = { matches: [], uploaded: [], before: [], problems: [] };
+  let part: ListingPart = "matches";
+  for await (const message of messages) {
+    if (message.type === "part") part = message.part;
+    else if (message.type === "problem") {
+      const name = nameOf(fromPodText(message.path));
+      if (!isInMustersOwn(name)) listing.problems.push(`cannot read ${shown(name)}: ${message.message}`);
+    } else {
+      const entry = entryOf(message);
+      if (!isInMustersOwn(entry.name)) listing[part].push(entry);
+    }
   }
-  return entries.filter(({ name }) => !name.split("/").some(isMustersOwn));
-}
-
-export function parseListing(bytes: Buffer): Listing {
-  const records = bytes
-    .toString("latin1")
-    .split("\0")
-    .map((record) => pathFrom(Buffer.from(record, "latin1")));
-  const [uploadedAt, beforeAt] = [records.indexOf("uploaded"), records.indexOf("before")];
-  return {
-    matches: entriesOf(records.slice(0, uploadedAt)),
-    uploaded: entriesOf(records.slice(uploadedAt, beforeAt)),
-    before: entriesOf(records.slice(beforeAt)),
-  };
+  return listing;
 }
 
 /** A name and those of the folders above it. */

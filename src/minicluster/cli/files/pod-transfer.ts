@@ -1,31 +1,51 @@
-import { PassThrough, type Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import { crc32 } from "node:zlib";
 import { backoffMs, pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
 import { hasStatus, isTransient } from "../../../kube/errors.ts";
-import { exec } from "../../../kube/exec.ts";
+import { type ExecResult, exec } from "../../../kube/exec.ts";
 import type { Pod } from "../../../kube/objects.ts";
+import type { FromPod, Glance, ToPod, WantedFile } from "../../../protocol/files.ts";
+import type { Message } from "../../../protocol/frames.ts";
 import type { Meter } from "../../../terminal/meter.ts";
-import { labels, paths } from "../../api/names.ts";
-import { agentCommand, mayBeRunning } from "../pod-agent.ts";
-import { archiveOf } from "./archive.ts";
-import { DamagedError, fromBlocks, toBlocks } from "./blocks.ts";
-import listingScript from "./listing.sh";
-import type { Upload } from "./pack.ts";
-import { bytesOf } from "./raw-names.ts";
-import readScript from "./read-files.sh";
+import { agentCommand, mayBeRunning, messageReader } from "../pod-agent.ts";
+import { DamagedError, Exchange, type ExecStreams, inBlocks, PodGoneError } from "./exchange.ts";
+import { fromPodText, toPodText } from "./raw-names.ts";
 
-/** The pod has ended or is gone, and its files with it. */
-export class PodGoneError extends Error {}
+/** Bytes to send to a pod. They are read again for each try. */
+export interface Parcel {
+  /** About how many there are. */
+  bytes: number;
+  read(): AsyncIterable<Uint8Array>;
+}
 
 const tries = 8;
 const pingMs = 10_000;
-const pieceBytes = 2 ** 18;
-const maximumRemarkBytes = 2 ** 24;
-/** Runs the script that its input starts with. As an argument, the script would make the URL too long for a proxy. */
-const runInput = ["/bin/bash", "-pc", 'IFS= read -r -d "" script && eval "$script"', "muster"];
+/** Even with the longest paths, this many wanted files fit in a frame. */
+const filesPerRequest = 300;
 
-/** Copies files to and from one pod, through `pod/files/transfer.sh` and `read-files.sh`. A transfer that is cut is tried again. */
+/** Whether an exchange was only cut, so that another try may succeed. */
+function isCut(error: unknown): boolean {
+  return error instanceof DamagedError || isTransient(error);
+}
+
+/** The messages in a pod's blocks. The pod is given the wanted files as it asks for them. */
+async function* answerOf<T extends Message>(exchange: Exchange, wanted: WantedFile[]): AsyncGenerator<T> {
+  const read = messageReader<T>();
+  for (let at = 0, message; (message = await exchange.receive()).type !== "end"; ) {
+    if (message.type === "send") {
+      const files = wanted.slice(at, (at += filesPerRequest));
+      await exchange.send({
+        type: "wanted",
+        files: files.map((file) => ({ ...file, path: toPodText(file.path) })),
+      });
+    } else if (message.type === "block" && crc32(message.bytes) === message.crc) {
+      yield* read(message.bytes);
+      exchange.post({ type: "ack" });
+    } else throw new DamagedError("a block has the wrong checksum");
+  }
+}
+
+/** Copies files to and from one pod, through the commands of `protocol/files.ts`. A transfer that is cut is tried again. */
 export class PodTransfer {
   constructor(
     private readonly client: Client,
@@ -33,37 +53,16 @@ export class PodTransfer {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Runs `transfer.sh` once. */
-  async run(args: string[], onStdout: (data: Buffer) => void, stdin?: Readable): Promise<void> {
-    await this.#exec(agentCommand(this.pod, ...args).command, onStdout, stdin);
+  /** Starts one of the agent's commands. */
+  open<In extends Message = FromPod, Out extends Message = ToPod>(args: string[]): Exchange<In, Out> {
+    return new Exchange((streams) => this.exec(args, streams), this.signal);
   }
 
-  /** Resolves with what the command wrote to standard error, with one character for each byte. */
-  async #exec(command: string[], onStdout: (data: Buffer) => void, stdin?: Readable): Promise<string> {
-    const failed = new AbortController();
-    stdin?.on("error", (error) => failed.abort(error));
-    const signal = AbortSignal.any([this.signal, failed.signal]);
-    let stderr = "";
-    const onStderr = (data: Buffer): void => {
-      stderr += data.toString("latin1");
-      if (stderr.length > maximumRemarkBytes) failed.abort(new Error(stderr.slice(0, stderr.indexOf("\n"))));
-    };
-    const options = {
-      container: this.pod.metadata.labels?.[labels.cluster] ?? "",
-      command,
-      stdin,
-      onStdout,
-      onStderr,
-      signal,
-      pingMs,
-    };
-    const result = await exec(this.client, this.pod, { ...options, leavesInputOpen: true });
-    signal.throwIfAborted();
-    if (result.outcome !== "exited") throw new DamagedError(result.message);
-    if (result.exitCode === 0) return stderr;
-    if (result.exitCode === 4) throw new PodGoneError("it cannot store the upload");
-    if (result.exitCode === 1) throw new Error(Buffer.from(stderr.split("\n")[0]!, "latin1").toString());
-    throw new DamagedError("the transfer was cut short");
+  /** Connects to the pod's agent itself, and sends it a request. */
+  request<In extends Message, Out extends Message = ToPod>(request: Message): Exchange<In, Out> {
+    const exchange = this.open<In, Message>(["bridge", "--until-closed"]);
+    exchange.post(request);
+    return exchange;
   }
 
   /** Runs `attempt` until it is not cut. It throws a `PodGoneError` if the pod has ended. */
@@ -73,85 +72,79 @@ export class PodTransfer {
         return await attempt();
       } catch (error) {
         this.signal.throwIfAborted();
-        if (!(error instanceof DamagedError || isTransient(error) || hasStatus(error, 400, 404))) throw error;
+        if (!(isCut(error) || hasStatus(error, 400, 404))) throw error;
         await pause(backoffMs(count, 300, 10_000), this.signal);
-        if (!(await mayBeRunning(this.client, this.pod)))
-          throw new PodGoneError("it has ended", { cause: error });
+        if (!(await this.mayBeRunning())) throw new PodGoneError("it has ended", { cause: error });
         if (count === tries) throw error;
       }
     }
   }
 
-  /** Runs one of the script's commands that only prints something. */
-  ask(...args: string[]): Promise<string> {
-    return this.retrying(async () => {
-      const chunks: Buffer[] = [];
-      await this.run(args, (data) => chunks.push(data));
-      return Buffer.concat(chunks).toString();
-    });
-  }
-
-  /** Sends files once the script asks for them. Resolves with whether it did. */
-  send(args: string[], upload: Upload, openMeter: () => Meter): Promise<boolean> {
-    return this.retrying(async () => {
-      // The next block is read and summed while this one is sent.
-      const stdin = new PassThrough({ writableHighWaterMark: 8 * 2 ** 20 });
-      let meter: Meter | undefined;
-      let sent = 0;
-      async function* measured(blocks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-        for await (const piece of blocks) {
-          yield piece;
-          [sent, meter!.done] = [sent + piece.length, meter!.done + piece.length];
-        }
-      }
-      const start = (): void => {
-        if (meter) return;
-        meter = openMeter();
-        // A failure destroys `stdin`, and so reaches `run`.
-        pipeline(toBlocks(archiveOf(upload)), measured, stdin).catch(() => undefined);
-      };
+  /** As `retrying`, for as long as the pod runs. It resolves with nothing if the pod ends first. */
+  async persisting<T>(attempt: () => Promise<T>): Promise<T | undefined> {
+    for (;;) {
       try {
-        await this.run(args, start, stdin);
-        return !!meter;
+        return await this.retrying(attempt);
       } catch (error) {
-        if (meter) meter.done -= sent;
-        throw error;
-      } finally {
-        stdin.destroy();
+        if (error instanceof PodGoneError) return undefined;
+        if (this.signal.aborted || !isCut(error)) throw error;
       }
+    }
+  }
+
+  /** Runs a command once, and resolves with what `consume` makes of its answer. */
+  read<M extends Message, T>(
+    args: string[],
+    wanted: WantedFile[],
+    consume: (answer: AsyncIterable<M>) => Promise<T>,
+  ): Promise<T> {
+    const exchange = this.open(args);
+    return exchange.conclude(consume(answerOf<M>(exchange, wanted)));
+  }
+
+  /** Whether a path is a folder, and some of the names in it. */
+  look(path: string): Promise<Pick<Glance, "isFolder" | "names">> {
+    return this.retrying(() =>
+      this.read(["look", path], [], async (answer: AsyncIterable<Glance>) => {
+        let glance = { isFolder: false, names: [] as string[] };
+        for await (const { isFolder, names } of answer) glance = { isFolder, names: names.map(fromPodText) };
+        return glance;
+      }),
+    );
+  }
+
+  /** Sends a parcel once the command asks for it. Resolves with whether it did. */
+  send(args: string[], parcel: Parcel, openMeter: () => Meter): Promise<boolean> {
+    const sendThrough = async (exchange: Exchange): Promise<boolean> => {
+      if ((await exchange.receive()).type !== "send") return false;
+      const meter = openMeter();
+      let sent = 0;
+      try {
+        for await (const block of inBlocks(parcel.read())) {
+          await exchange.send(block);
+          [sent, meter.done] = [sent + block.bytes.length, meter.done + block.bytes.length];
+        }
+        exchange.post({ type: "end" });
+        if ((await exchange.receive()).type !== "end")
+          throw new DamagedError("the pod has not taken the files");
+        return true;
+      } catch (error) {
+        meter.done -= sent;
+        throw error;
+      }
+    };
+    return this.retrying(() => {
+      const exchange = this.open(args);
+      return exchange.conclude(sendThrough(exchange));
     });
   }
 
-  /** Runs a command of `read-files.sh` once. Resolves with what `consume` made of the answer, and with the remarks. */
-  async read<T>(
-    args: string[],
-    items: string[],
-    consume: (answer: AsyncIterable<Buffer>) => Promise<T>,
-  ): Promise<[T, string]> {
-    const [stdin, stdout] = [new PassThrough(), new PassThrough({ objectMode: true })];
-    const list = Buffer.concat(items.map((item) => bytesOf(`${item}\0`)));
-    stdin.write(`${listingScript}${readScript}\0`);
-    for (let at = 0; at < list.length; at += pieceBytes) stdin.write(list.subarray(at, at + pieceBytes));
-    const command = [...runInput, paths.entrypoint, String(list.length), ...args];
-    const running = this.#exec(command, (data) => stdout.write(data), stdin);
-    void running.catch(() => undefined).then(() => stdout.end());
-    async function* answer(): AsyncGenerator<Buffer> {
-      for await (const arrival of fromBlocks(stdout)) {
-        if ("block" in arrival) {
-          yield arrival.block;
-          stdin.write("\n");
-        } else if (arrival.line === "end") return;
-      }
-      await running;
-      throw new DamagedError("the transfer was cut short");
-    }
-    try {
-      const value = await consume(answer());
-      stdin.end("done\n");
-      return [value, await running];
-    } catch (error) {
-      stdin.destroy(error as Error);
-      throw error;
-    }
+  protected exec(args: string[], streams: ExecStreams): Promise<ExecResult> {
+    const options = { ...agentCommand(this.pod, ...args), ...streams, pingMs, leavesInputOpen: true };
+    return exec(this.client, this.pod, options);
+  }
+
+  protected mayBeRunning(): Promise<boolean> {
+    return mayBeRunning(this.client, this.pod);
   }
 }

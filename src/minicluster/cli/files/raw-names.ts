@@ -34,3 +34,12 @@ export async function namesIn(folder: string): Promise<string[]> {
 export async function linkTextOf(path: string): Promise<string> {
   return pathFrom(await readlink(bytesOf(path), "buffer"));
 }
+
+/** The agent holds a path as a byte string, with one character for each byte. */
+export function toPodText(path: string): string {
+  return bytesOf(path).toString("latin1");
+}
+
+export function fromPodText(text: string): string {
+  return pathFrom(Buffer.from(text, "latin1"));
+}

@@ -1,12 +1,12 @@
 import { mkdir, rm } from "node:fs/promises";
-import { buffer, text } from "node:stream/consumers";
+import type { Digest, Doubt, DownloadMessage } from "../../../protocol/files.ts";
 import { byteSize, type Meter } from "../../../terminal/meter.ts";
 import { shown } from "../../../terminal/names.ts";
 import { extractInto, pathIn } from "./extract.ts";
-import { type Entry, type Listing, parseListing } from "./listing.ts";
+import { type Entry, type Listing, readListing } from "./listing.ts";
 import { digestOf } from "./merge.ts";
 import type { PodTransfer } from "./pod-transfer.ts";
-import { bytesOf } from "./raw-names.ts";
+import { bytesOf, fromPodText } from "./raw-names.ts";
 
 /** Takes files from one pod, in which they may be changing. A copy is kept only if the file really held those bytes. */
 
@@ -23,35 +23,13 @@ export interface Findings {
 }
 
 const rounds = 3;
-const vanished = /No such file or directory$|File removed before we read it$/;
 
-/** Describes what the patterns match. It also resolves with what the pod could not look into. */
-export async function listFiles(
-  { pod, from }: Source,
-  patterns: string[],
-): Promise<Listing & { problems: string[] }> {
-  const [bytes, remarks] = await pod.retrying(() => pod.read(["list", from, ...patterns], [], buffer));
-  const lines = Buffer.from(remarks, "latin1").toString().split("\n");
-  const problems = lines.filter((line) => /^stat: |: command not found$/.test(line) && !vanished.test(line));
-  return { ...parseListing(bytes), problems: problems.map((line) => line.replace(/^stat: /, "")) };
-}
+/** Why a file has no copy, or one that may be wrong. */
+type Reason = Pick<Doubt, "cause" | "message">;
 
-/** What tar said of each file that it names. If it said anything else, no file is trusted. */
-function remarksOn(files: Entry[], remarks: string): Map<Entry, string> {
-  const found = new Map<Entry, string>();
-  const others = new Set(Array.from(remarks.matchAll(/^tar: /gm), ({ index }) => index));
-  const lineFrom = (at: number): string => remarks.slice(at, remarks.indexOf("\n", at));
-  for (const file of others.size > 0 ? files : []) {
-    const start = `tar: ${bytesOf(file.path).toString("latin1")}: `;
-    for (let at = remarks.indexOf(start); at >= 0; at = remarks.indexOf(start, at + 1)) {
-      others.delete(at);
-      if (!found.has(file)) found.set(file, lineFrom(at + start.length).replace(/^Warning: /, ""));
-    }
-  }
-  const [other] = others;
-  return other === undefined
-    ? found
-    : new Map(files.map((file) => [file, found.get(file) ?? lineFrom(other)]));
+/** Describes what the patterns match. */
+export function listFiles({ pod, from }: Source, patterns: string[]): Promise<Listing> {
+  return pod.retrying(() => pod.read(["list", from, ...patterns], [], readListing));
 }
 
 function removeCopy(into: string, { name }: Entry): Promise<void> {
@@ -64,24 +42,21 @@ function copyOnce(
   files: Entry[],
   into: string,
   meter: Meter,
-): Promise<{ sizes: Map<string, number>; doubts: Map<Entry, string> }> {
+): Promise<{ sizes: Map<string, number>; doubts: Map<Entry, Reason> }> {
   return pod.retrying(async () => {
     let received = 0;
-    async function* measured(archive: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-      for await (const block of archive) {
-        yield block;
-        [received, meter.done] = [received + block.length, meter.done + block.length];
-      }
-    }
+    const measure = (size: number): void =>
+      void ([received, meter.done] = [received + size, meter.done + size]);
     try {
-      const paths = files.map(({ path }) => path);
-      const [sizes, remarks] = await pod.read(["get", from], paths, (data) =>
-        extractInto(into, measured(data)),
+      const wanted = files.map(({ path }) => ({ path }));
+      const { sizes, doubts } = await pod.read(
+        ["get", from],
+        wanted,
+        (answer: AsyncIterable<DownloadMessage>) => extractInto(into, answer, measure),
       );
-      const doubts = remarksOn(files, remarks);
-      for (const file of files)
-        if (!sizes.has(file.path) && !doubts.has(file)) doubts.set(file, "it is no longer a file");
-      return { sizes, doubts };
+      const unsent: Reason = { cause: "unreadable", message: "it was not sent" };
+      const doubted = files.filter(({ path }) => doubts.has(path) || !sizes.has(path));
+      return { sizes, doubts: new Map(doubted.map((file) => [file, doubts.get(file.path) ?? unsent])) };
     } catch (error) {
       meter.done -= received;
       for (const file of files) await removeCopy(into, file);
@@ -99,21 +74,25 @@ async function findTrueCopies(
 ): Promise<Entry[]> {
   const copied = files.filter(({ path }) => sizes.has(path));
   if (copied.length === 0) return [];
-  const items = copied.map(({ path }) => `${sizes.get(path)} ${path}`);
-  const [answer] = await pod.retrying(() => pod.read(["sum", from], items, text));
-  const sums = answer.split("\n");
+  const wanted = copied.map(({ path }) => ({ path, size: sizes.get(path) }));
+  const digests = new Map<string, string>();
+  const note = async (answer: AsyncIterable<Digest>): Promise<void> => {
+    for await (const { path, sha256 } of answer) digests.set(fromPodText(path), sha256);
+  };
+  await pod.retrying(() => pod.read(["sum", from], wanted, note));
   const confirmed: Entry[] = [];
-  for (const [at, file] of copied.entries())
-    if (sums[at]?.startsWith(await digestOf(pathIn(into, file.name)))) confirmed.push(file);
+  for (const file of copied)
+    if (digests.get(file.path) === (await digestOf(pathIn(into, file.name)))) confirmed.push(file);
   return confirmed;
 }
 
 async function copyFiles(source: Source, all: Entry[], into: string, meter: Meter): Promise<Findings> {
   const warnings: string[] = [];
-  let doubted = new Map(all.map((file) => [file, ""]));
+  let doubted = new Map<Entry, Reason>(all.map((file) => [file, { cause: "unreadable" }]));
   for (let round = 1; round <= rounds && doubted.size > 0; round++) {
     const { sizes, doubts } = await copyOnce(source, [...doubted.keys()], into, meter);
-    for (const file of await findTrueCopies(source, [...doubts.keys()], sizes, into)) {
+    const changed = [...doubts].flatMap(([file, { cause }]) => (cause === "changed" ? file : []));
+    for (const file of await findTrueCopies(source, changed, sizes, into)) {
       doubts.delete(file);
       const size = byteSize(sizes.get(file.path)!);
       warnings.push(`${shown(file.name)} is still being written, and the copy has its first ${size}`);
@@ -122,10 +101,10 @@ async function copyFiles(source: Source, all: Entry[], into: string, meter: Mete
     doubted = doubts;
   }
   const problems: string[] = [];
-  for (const [{ name }, why] of doubted) {
+  for (const [{ name }, { cause, message }] of doubted) {
     // A temporary file in a matched folder may go at any time, and nothing is lost with it.
-    if (vanished.test(why)) warnings.push(`${shown(name)} was removed before it could be read`);
-    else problems.push(`${shown(name)}: ${/changed as|shrank/.test(why) ? "it is being rewritten" : why}`);
+    if (cause === "vanished") warnings.push(`${shown(name)} was removed before it could be read`);
+    else problems.push(`${shown(name)}: ${cause === "unreadable" ? message : "it is being rewritten"}`);
   }
   return { warnings, problems };
 }

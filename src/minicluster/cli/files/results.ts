@@ -1,10 +1,8 @@
-import { PassThrough } from "node:stream";
 import { pause } from "../../../kube/backoff.ts";
 import type { Client } from "../../../kube/client.ts";
-import { isTransient } from "../../../kube/errors.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
-import type { Report } from "../../../protocol/report.ts";
+import type { ResultsWait } from "../../../protocol/files.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
@@ -17,13 +15,13 @@ import {
 } from "../../controller/status/ranks.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
-import { DamagedError } from "./blocks.ts";
+import { PodGoneError } from "./exchange.ts";
 import { type Download, gather } from "./gather.ts";
 import { runningLeads } from "./leads.ts";
 import type { Entry, Listing } from "./listing.ts";
 import { LocalError } from "./local.ts";
-import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
-import { markAsSeen, readReport } from "./waiting.ts";
+import { PodTransfer } from "./pod-transfer.ts";
+import { askLead, awaitResults, type Wait } from "./waiting.ts";
 
 /** With `waiting` some results could not be had, and with `picked` only some were asked for. The pods then stay. */
 export type ResultsOutcome = "downloaded" | "lost" | "waiting" | "picked";
@@ -32,47 +30,6 @@ export type ResultsOutcome = "downloaded" | "lost" | "waiting" | "picked";
 type Request = Download & { isPick: boolean };
 
 const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
-
-/** What the lead says once it waits for the download. Times are in milliseconds. */
-interface Wait {
-  since: number;
-  until: number;
-  hasFailed: boolean;
-  /** Stops renewing the lease that keeps the pods beyond `until`. */
-  leave: () => void;
-}
-
-function awaitResultsOnce(lead: PodTransfer): Promise<Wait> {
-  return new Promise((resolve, reject) => {
-    const stdin = new PassThrough();
-    const timer = setInterval(() => stdin.write("\n"), 5000).unref();
-    const leave = (): void => {
-      clearInterval(timer);
-      stdin.destroy(new DamagedError("the wait is over"));
-    };
-    const onStdout = (data: Buffer): void => {
-      const [since = 0, until = 0, failed] = data.toString().split(" ").map(Number);
-      stdin.write("\n");
-      resolve({ since: since * 1000, until: until * 1000, hasFailed: failed === 1, leave });
-    };
-    lead
-      .run(["await-results"], onStdout, stdin)
-      .then(() => reject(new DamagedError("the lead stopped answering")), reject)
-      .finally(leave);
-  });
-}
-
-/** Waits for the work to end, through any loss of the connection. It resolves with nothing if this lead ends first. */
-async function awaitResults(lead: PodTransfer): Promise<Wait | undefined> {
-  for (;;) {
-    try {
-      return await lead.retrying(() => awaitResultsOnce(lead));
-    } catch (error) {
-      if (error instanceof PodGoneError) return undefined;
-      if (!(error instanceof DamagedError || isTransient(error))) throw error;
-    }
-  }
-}
 
 /** The ranks whose files have gone: those with no pod that answered, and those whose pod came after the work. */
 function lostRanks(size: number, answered: Rank[], empty: number[], { since }: Wait): number[] {
@@ -116,15 +73,15 @@ async function takeResults(
   if (lost.length > 0)
     printStderr(`muster: any files of ${nameRanks(lost)} were lost with the pod; ${mountAClaim}`);
   if (unmatched.length > 0 && !hasFailed) {
-    const names = (await lead.ask("list")).split("\0").filter(Boolean);
+    const { names } = await lead.look(".");
     const there = names.length > 0 ? `has ${someOf(names, 10)}` : "is empty";
     printStderr(`muster: no result matches ${someOf(unmatched)}; the lead's working directory ${there}`);
   }
   if (hasFailed) return "waiting";
   if (download.isPick) return unmatched.length + lost.length > 0 ? "waiting" : "picked";
   // A pattern that matches nothing may be a mistake, and the pods then have the only copy of what was meant.
-  if (unmatched.length > 0) return markAsSeen(lead).then(() => "waiting");
-  await lead.ask("release", "downloaded").catch((error: unknown) => {
+  if (unmatched.length > 0) return askLead(lead, "see").then(() => "waiting");
+  await askLead(lead, "release").catch((error: unknown) => {
     if (!(error instanceof PodGoneError)) throw error;
   });
   return lost.length > 0 ? "lost" : "downloaded";
@@ -135,7 +92,7 @@ export async function downloadResults(
   client: Client,
   cluster: StoredMiniCluster,
   download: Request,
-  onStart: (failure: Report | undefined) => void,
+  onStart: (failure: ResultsWait["failure"]) => void,
 ): Promise<ResultsOutcome | undefined> {
   const { signal, name } = download;
   try {
@@ -143,7 +100,7 @@ export async function downloadResults(
       const lead = new PodTransfer(client, pod, signal);
       const wait = await awaitResults(lead);
       if (!wait) continue;
-      onStart(wait.hasFailed ? await readReport(lead).catch(() => ({})) : undefined);
+      onStart(wait.failure);
       // The last of the work's output is on its way, and should come before the messages about its files.
       await pause(100);
       const outcome = await takeResults(client, cluster, download, { lead, wait })

@@ -12,7 +12,7 @@ const abandonedMs = 3_600_000;
 
 /** Whether this is the name of a staging folder, or of the marks that jobs leave on a claim. These never travel. */
 export function isMustersOwn(name: string): boolean {
-  return stagingName.test(name) || name === ".muster-jobs" || name === ".muster-upload";
+  return stagingName.test(name) || name === ".muster-jobs";
 }
 
 function isAlive(pid: number): boolean {

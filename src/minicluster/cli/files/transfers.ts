@@ -1,6 +1,6 @@
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
-import type { Report } from "../../../protocol/report.ts";
+import type { ResultsWait } from "../../../protocol/files.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
@@ -8,21 +8,24 @@ import { isFinal } from "../../api/status.ts";
 import { listRanks } from "../ranks.ts";
 import { findUpload } from "./pack.ts";
 import { describeEndedResults, downloadResults, type ResultsOutcome } from "./results.ts";
-import { supplyLeads } from "./upload.ts";
+import { streamToLeads } from "./stream.ts";
+import { type Destination, supplyInput, supplyUpload } from "./upload.ts";
 
-/** The upload and the download of one MiniCluster, which go on while it is followed. */
+/** The upload, the standard input and the download of one MiniCluster, which go on while it is followed. */
 export class Transfers {
-  /** Resolves once a lead has the upload, or at once if there is none. */
+  /** Resolves once a lead has all that the work needs before it starts, or at once if it needs nothing. */
   readonly uploaded: Promise<void>;
   readonly #stop = new AbortController();
   readonly #stuck = new AbortController();
   readonly #signal: AbortSignal;
-  #isUploaded = false;
+  /** What no lead has had yet, each with the arguments of `muster resume` that send it. */
+  readonly #unsent = new Map<string, string>();
+  readonly #streaming: Promise<void> | undefined;
   #download: Promise<ResultsOutcome | undefined> | undefined;
   /** Whether the work has ended, and the download has begun. */
   isDownloading = false;
-  /** The lead's report, if the work has failed. Status gives the outcome only once the pods have gone. */
-  failure: Report | undefined;
+  /** How the work has failed, if it has. Status gives the outcome only once the pods have gone. */
+  failure: ResultsWait["failure"];
   hasDownloaded = false;
 
   constructor(
@@ -32,7 +35,11 @@ export class Transfers {
     signal: AbortSignal,
   ) {
     this.#signal = AbortSignal.any([signal, this.#stop.signal]);
-    this.uploaded = new Promise((resolve) => void this.#upload(resolve).catch((error) => this.#fail(error)));
+    const destination = { client, cluster, signal: this.#signal };
+    this.uploaded = Promise.all([this.#upload(destination), this.#sendInput(destination)]).then(
+      () => undefined,
+    );
+    if (flags.input?.kind === "stream") this.#streaming = streamToLeads(destination, flags.input.pipe);
   }
 
   /** Aborts if a transfer has failed, so that the MiniCluster would wait for it. The cause has been printed. */
@@ -71,10 +78,10 @@ export class Transfers {
     this.#stop.abort();
     const outcome = await this.#download;
     const { metadata, status } = last;
-    if (!isFinal(status?.phase) && !this.#isUploaded && !status?.attempts)
-      printStderr(
-        `muster: the upload is not complete; \`muster resume ${metadata.name} --upload PATH\` sends it`,
-      );
+    if (!isFinal(status?.phase)) await this.#streaming;
+    if (!isFinal(status?.phase) && !status?.attempts)
+      for (const [what, words] of this.#unsent)
+        printStderr(`muster: ${what} is not complete; \`muster resume ${metadata.name} ${words}\` sends it`);
     if (this.stuck.aborted || outcome) return !this.stuck.aborted && outcome !== "lost";
     // A download that was interrupted leaves the only copy of the results in the pods.
     if (!this.#download || !isFinal(status?.phase)) return !this.isDownloading;
@@ -89,20 +96,31 @@ export class Transfers {
     return !results?.isLost;
   }
 
-  async #upload(onUploaded: () => void): Promise<void> {
-    const { upload = [], overwrite } = this.flags;
-    const done = (): void => {
-      this.#isUploaded = true;
-      onUploaded();
-    };
-    if (upload.length === 0) return done();
-    const leads = supplyLeads(
-      this.client,
-      this.cluster,
-      await findUpload(upload, { isQuiet: true, overwrite }),
-      this.#signal,
+  async #upload(destination: Destination): Promise<void> {
+    const { upload, overwrite } = this.flags;
+    if (!upload?.length) return;
+    await this.#supply("the upload", "--upload PATH", async (onArrival) =>
+      supplyUpload(destination, await findUpload(upload, { isQuiet: true, overwrite }), onArrival),
     );
-    while (!(await leads.next()).done) done();
+  }
+
+  async #sendInput(destination: Destination): Promise<void> {
+    const { input } = this.flags;
+    if (input?.kind !== "file") return;
+    await this.#supply("the standard input", "<FILE", (onArrival) =>
+      supplyInput(destination, input, onArrival),
+    );
+  }
+
+  /** Resolves once the first lead has an input. Later leads go on being supplied. */
+  #supply(what: string, words: string, supply: (onArrival: () => void) => Promise<void>): Promise<void> {
+    this.#unsent.set(what, words);
+    return new Promise((resolve) => {
+      supply(() => {
+        this.#unsent.delete(what);
+        resolve();
+      }).catch((error: unknown) => this.#fail(error));
+    });
   }
 
   #fail(error: unknown): void {

@@ -6,14 +6,23 @@ import { byteSize, counted, Meter } from "../../../terminal/meter.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
+import { archiveOf } from "./archive.ts";
 import { forEachPod } from "./collect.ts";
+import { PodGoneError } from "./exchange.ts";
 import { runningLeads } from "./leads.ts";
 import { LocalError } from "./local.ts";
 import type { Upload } from "./pack.ts";
-import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
+import { type Parcel, PodTransfer } from "./pod-transfer.ts";
 import { bytesOf } from "./raw-names.ts";
 
-/** How long a lead that replaces a lost one looks for the upload among the workers, before it is sent again. */
+/** The MiniCluster whose leads are to get an input. */
+export interface Destination {
+  client: Client;
+  cluster: KubeObject;
+  signal: AbortSignal;
+}
+
+/** How long a lead that replaces a lost one looks for an input among the workers, before it is sent again. */
 const peerSeconds = 15;
 
 function describe({ files, bytes }: Upload): string {
@@ -36,33 +45,69 @@ async function warnOfEdits({ items }: Upload): Promise<void> {
     printStderr(`muster: warning: the job gets ${someOf(edited)} as edited since it was submitted`);
 }
 
-/** Sends the upload to each lead that has no other way to get it. It yields whenever a lead has it. */
-export async function* supplyLeads(
-  client: Client,
-  cluster: KubeObject,
-  upload: Upload,
-  signal: AbortSignal,
-): AsyncGenerator<void> {
+/** Sends an input to each lead that has no other way to get it. It yields whenever a lead has it. */
+async function* supplyLeads(
+  { client, cluster, signal }: Destination,
+  command: "upload" | "stdin",
+  parcel: Parcel,
+): AsyncGenerator<{ isSent: boolean; isFirst: boolean }> {
   let seconds = 0;
   for await (const lead of runningLeads(client, cluster, signal)) {
     let meter: Meter | undefined;
-    const openMeter = (): Meter => (meter ??= new Meter("Uploading", upload.bytes));
+    const openMeter = (): Meter => (meter ??= new Meter("Uploading", parcel.bytes));
     try {
-      const transfer = new PodTransfer(client, lead, signal);
-      const isSent = await transfer
-        .send(["upload", String(seconds)], upload, openMeter)
+      const isSent = await new PodTransfer(client, lead, signal)
+        .send([command, String(seconds)], parcel, openMeter)
         .finally(() => meter?.stop());
-      if (isSent) await warnOfEdits(upload);
-      if (isSent) printStderr(`Uploaded ${describe(upload)}${seconds ? " again" : ""}`);
-      else if (!seconds) printStderr("muster: the pods have an earlier upload, so nothing is sent");
+      yield { isSent, isFirst: seconds === 0 };
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof PodGoneError) continue;
       throw inPod(lead, error);
     }
     seconds = peerSeconds;
-    yield;
   }
+}
+
+/** Supplies the leads until the signal aborts, and calls `onArrival` whenever one has the upload. */
+export async function supplyUpload(
+  destination: Destination,
+  upload: Upload,
+  onArrival: () => void,
+): Promise<void> {
+  for await (const { isSent, isFirst } of supplyLeads(destination, "upload", archiveOf(upload))) {
+    if (isSent) await warnOfEdits(upload);
+    if (isSent) printStderr(`Uploaded ${describe(upload)}${isFirst ? "" : " again"}`);
+    else if (isFirst) printStderr("muster: the pods have an earlier upload, so nothing is sent");
+    onArrival();
+  }
+}
+
+/** As `supplyUpload`, for standard input that is a file. */
+export async function supplyInput(
+  destination: Destination,
+  input: Parcel,
+  onArrival: () => void,
+): Promise<void> {
+  for await (const { isSent, isFirst } of supplyLeads(destination, "stdin", input)) {
+    if (!isSent && isFirst)
+      printStderr("muster: the pods have an earlier standard input, so nothing is sent");
+    onArrival();
+  }
+}
+
+/** Unpacks an archive in a folder of each of these pods. */
+export async function putArchive(
+  client: Client,
+  ranks: Rank[],
+  { archive, folder, signal }: { archive: Parcel; folder: string; signal: AbortSignal },
+): Promise<void> {
+  const meter = new Meter("Uploading", archive.bytes * ranks.length);
+  await forEachPod(ranks, async ({ pod }) => {
+    await new PodTransfer(client, pod, signal)
+      .send(["put", folder], archive, () => meter)
+      .catch((error: unknown) => Promise.reject(inPod(pod, error) as Error));
+  }).finally(() => meter.stop());
 }
 
 /** Copies files into a folder of each of these pods. */
@@ -71,11 +116,6 @@ export async function putInPods(
   ranks: Rank[],
   { upload, folder, signal }: { upload: Upload; folder: string; signal: AbortSignal },
 ): Promise<void> {
-  const meter = new Meter("Uploading", upload.bytes * ranks.length);
-  await forEachPod(ranks, async ({ pod }) => {
-    await new PodTransfer(client, pod, signal)
-      .send(["put", folder], upload, () => meter)
-      .catch((error: unknown) => Promise.reject(inPod(pod, error) as Error));
-  }).finally(() => meter.stop());
+  await putArchive(client, ranks, { archive: archiveOf(upload), folder, signal });
   printStderr(`Uploaded ${describe(upload)} to ${counted(ranks.length, "pod")}`);
 }

@@ -1,28 +1,53 @@
-import { text } from "node:stream/consumers";
 import type { Client } from "../../../kube/client.ts";
-import { parseReport, type Report } from "../../../protocol/report.ts";
+import { messageOf } from "../../../kube/errors.ts";
+import type { ResultsAnswer, ResultsRequest, ResultsWait } from "../../../protocol/files.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { leadOf } from "../../controller/status/ranks.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
-import { PodGoneError, PodTransfer } from "./pod-transfer.ts";
+import { DamagedError, type Exchange, PodGoneError } from "./exchange.ts";
+import { PodTransfer } from "./pod-transfer.ts";
+import { fromPodText } from "./raw-names.ts";
 
 /** What a lead knows while its results wait. Status may not, since it needs an operator and gives no outcome yet. */
 
-async function askLead(lead: PodTransfer, command: string): Promise<string> {
-  const [answer] = await lead.retrying(() => lead.read([command, "/"], [], text));
-  return answer;
+export interface Wait extends ResultsWait {
+  /** Stops renewing the lease that keeps the pods beyond `until`. */
+  leave: () => void;
 }
 
-/** How the work has ended. */
-export async function readReport(lead: PodTransfer): Promise<Report> {
-  return parseReport(await askLead(lead, "results"));
+function open(lead: PodTransfer, action: ResultsRequest["action"]): Exchange<ResultsAnswer> {
+  const request: ResultsRequest = { type: "results", action };
+  return lead.request(request);
 }
 
-/** Notes that the user has all that the patterns match, so that the pods no longer hold what was asked for. */
-export async function markAsSeen(lead: PodTransfer): Promise<void> {
-  await askLead(lead, "seen");
+/** Resolves with the lead's wait for the download, if it is waiting. */
+export function askLead(
+  lead: PodTransfer,
+  action: "ask" | "see" | "release",
+): Promise<ResultsWait | undefined> {
+  return lead.retrying(async () => {
+    const exchange = open(lead, action);
+    return (await exchange.conclude(exchange.receive())).wait;
+  });
+}
+
+/** Waits for the work to end, through any loss of the connection. It resolves with nothing if this lead ends first. */
+export function awaitResults(lead: PodTransfer): Promise<Wait | undefined> {
+  return lead.persisting(async () => {
+    const exchange = open(lead, "await");
+    exchange.keepAlive();
+    const { wait } = await exchange.receive();
+    const leave = (): void => exchange.close();
+    if (!wait) {
+      leave();
+      throw new DamagedError("the lead has stopped waiting");
+    }
+    const { failure } = wait;
+    if (failure?.message) failure.message = fromPodText(failure.message);
+    return { ...wait, leave };
+  });
 }
 
 /** Throws if the work has ended, and its pods hold results that nobody has fetched. */
@@ -34,11 +59,16 @@ export async function refuseToDiscard(
   if (!storedSpecOf(cluster).transfer?.download?.length) return;
   const pod = leadOf(await listRanks(client, cluster))?.pod;
   if (!pod || !isRunning(pod)) return;
-  const answer = await askLead(new PodTransfer(client, pod, signal), "results").catch((error: unknown) => {
-    if (!(error instanceof PodGoneError)) throw error;
-  });
   const { name } = cluster.metadata;
-  if (answer?.startsWith("waiting"))
+  const wait = await askLead(new PodTransfer(client, pod, signal), "ask").catch((cause: unknown) => {
+    if (cause instanceof PodGoneError) return undefined;
+    if (signal.aborted) throw cause;
+    throw new Error(
+      `${name} may hold results that nobody has fetched, and cannot be asked: ${messageOf(cause)}`,
+      { cause },
+    );
+  });
+  if (wait && !wait.isSeen)
     throw new InputError(
       `${name} has ended, and its pods hold the only copy of its results; first \`muster fetch ${name}\` takes them, or \`muster delete ${name}\` discards them`,
     );

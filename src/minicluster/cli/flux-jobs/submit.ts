@@ -13,14 +13,33 @@ export interface JobRequest {
   gpusPerTask?: number;
   seconds?: number;
   workingDir?: string;
+  /** What task 0 reads: a file that every pod has, or a descriptor on which each read fails. */
+  input?: { path: string } | "unreadable";
 }
 
 /** Linux allows 128 KiB in one argument. */
 const maximumBytes = 120_000;
 
+/** The first task in each pod removes that pod's copy of the file, which task 0 has opened by then. */
+function inputLines({ input }: JobRequest): string[] {
+  if (!input) return [];
+  if (input === "unreadable") return ["((FLUX_TASK_RANK)) || exec 0>/dev/null"];
+  const path = quote(input.path);
+  return [`((FLUX_TASK_RANK)) || exec <${path} || exit`, `((FLUX_TASK_LOCAL_ID)) || rm -f ${path}`];
+}
+
+/** Removes the copies of a job's standard input from the pods in which it had no task. */
+export async function removeInput(session: FluxSession, { input }: JobRequest): Promise<void> {
+  if (typeof input !== "object") return;
+  const words = ["flux", "exec", "--noinput", "--dir=/", "rm", "-f", input.path];
+  await session.run(words, AbortSignal.timeout(10_000)).catch(() => undefined);
+}
+
 /** The shell text that each task runs. */
-function taskScript({ args, script, environment, workingDir }: JobRequest): string {
-  const setUp = Object.entries(environment).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
+function taskScript(request: JobRequest): string {
+  const { args, script, environment, workingDir } = request;
+  const exports = Object.entries(environment).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
+  const setUp = [...inputLines(request), ...exports];
   // Given a folder that is missing, Flux would run the task in another.
   if (workingDir) setUp.push(`mkdir -p -- ${quote(workingDir)} && cd -- ${quote(workingDir)} || exit`);
   if (!script) return [...setUp, `exec -- ${join(args)}`].join("\n");

@@ -63,6 +63,7 @@ export function agentSettings(plan: Plan): Settings {
       path.startsWith("/") ? [] : [{ path, source: fileNames.specFile(index) }],
     ),
     hasUpload: !!spec.transfer?.upload,
+    stdin: spec.stdin,
     download: keepSeconds ? { patterns: spec.transfer?.download ?? [], keepSeconds } : undefined,
     isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
     logging: { directory, quiet, strict, debug, timed },

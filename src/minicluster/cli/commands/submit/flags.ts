@@ -150,6 +150,7 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
     .option("--view <image>", "copy Flux from this image, if yours has none")
     .option("--script <file>", "run this script as it is written, once for each task")
     .option("--pre <script>", "shell text or a file, run first in each pod; the tasks get what it exports")
+    .option("--no-stdin", "give task 0 no standard input, and leave this command's unread")
     .option("--launcher", "run the script or program once in all; it starts its own tasks")
     .addOption(
       new Option("--interactive", "start a Flux cluster that stays up, for --into and shell").conflicts([

@@ -16,10 +16,11 @@ import { findUpload, type Upload } from "../../files/pack.ts";
 import { putInPods } from "../../files/upload.ts";
 import { JobReader } from "../../flux-jobs/reader.ts";
 import { FluxSession } from "../../flux-jobs/session.ts";
-import { type JobRequest, submitJob } from "../../flux-jobs/submit.ts";
+import { type JobRequest, removeInput, submitJob } from "../../flux-jobs/submit.ts";
 import { listRunningRanks, missingIndexes } from "../../ranks.ts";
 import { prepareFolder } from "../add-transfer.ts";
 import type { JobFlags } from "./flags.ts";
+import { findInputInto, placeInput } from "./input.ts";
 import { nameFor, type Work } from "./manifest.ts";
 
 type Flags = JobFlags & RunFlags;
@@ -143,6 +144,7 @@ export async function submitInto(
   checkFlags(work, flags);
   const request = requestFor(work, flags);
   const upload = flags.upload && (await findUpload(flags.upload, { overwrite: flags.overwrite }));
+  const input = await findInputInto(flags);
   if (flags.download) await prepareFolder(flags.to);
   const { client, object: cluster } = await services.find(miniClusters, target, flags);
   const session = await FluxSession.open(client, cluster);
@@ -154,6 +156,11 @@ export async function submitInto(
   ]);
   try {
     if (upload) await uploadFor(session, upload, flags, signal);
+    if (input?.kind === "unsent") request.input = "unreadable";
+    if (input?.kind === "file")
+      request.input = {
+        path: await placeInput(session, await awaitAllRanks(session, signal), input, signal),
+      };
     const selection = await noteFiles(session, flags, signal);
     const submitted = submitJob(session, request).then((id) => {
       printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
@@ -164,6 +171,7 @@ export async function submitInto(
     const reader = new JobReader(session, submitted, { ...flags, follow: true, printer, signal });
     const [id, result] = await awaitAll([submitted, flags.detach ? undefined : reader.read()]);
     await unlessInterrupted(printer.flush());
+    if (result) await removeInput(session, request);
     if (!result) await leave(services, session, id, flags);
     const isWhole = !!result && (await download(session, request.name, flags, selection));
     if (result)

@@ -2,7 +2,7 @@ import type { AttemptPlan } from "../../../../agent/decide/lead.ts";
 import { helperPath } from "../../../../agent/helpers/install.ts";
 import type { HookShell } from "../../../../agent/hooks/shell.ts";
 import { expandField, type Work, wordsOf } from "../../../../agent/hooks/steps.ts";
-import type { Pod } from "../../../../agent/pod.ts";
+import { type Pod, PodFailure } from "../../../../agent/pod.ts";
 import { exists, lastNameOf } from "../../../../agent/system/files.ts";
 import { runCommand } from "../../../../agent/system/processes.ts";
 import type { AttemptSetup, Step, Variables } from "../../../../protocol/link.ts";
@@ -54,10 +54,20 @@ export class Program {
       ? { setup: undefined }
       : this.#run(wordsOf(flags, this.shell), attempt);
     this.isWrapped = !!setup;
+    if (attempt === 1 && (!setup || setup.keepsLaunchersInput)) this.#checkInput();
     return {
       setupOf: () => ({ args: [], variables: {}, defaults: {}, ...setup }),
       steps: "args" in step ? [{ rank: 0, step: { ...step, environment, processes: [{}] } }] : [],
     };
+  }
+
+  /** Only the wrapper can give the job's standard input to task 0. A pipe that stays open may well be meant for nobody. */
+  #checkInput(): void {
+    const { stdin, mode } = this.pod.settings;
+    if (!stdin || mode === "launcher" || this.isStanding) return;
+    const problem = "standard input cannot reach task 0 in this mode, or with these options, of Flux";
+    if (stdin === "file") throw new PodFailure("StartFailed", `${problem}; use --upload, or add --no-stdin`);
+    this.pod.warn(`warning: ${problem}, so the tasks do not get it`);
   }
 
   #run(options: string[], attempt: number): Pick<Step, "kind" | "args"> & { setup?: Partial<AttemptSetup> } {
