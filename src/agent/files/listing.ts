@@ -5,7 +5,7 @@ import { errno, host, isSystemError, orNothing } from "../system/host.ts";
 
 /** Describes the files that patterns match in the present directory. The CLI decides which of them are results. */
 
-type Messages = Generator<ListingMessage>;
+type Messages = Generator<ListingMessage, void>;
 
 /** A matched folder, where it really is, and where the folders really are whose links have led to it. */
 interface Tree {

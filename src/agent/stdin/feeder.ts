@@ -112,7 +112,7 @@ export class Feeder {
         return runner.tell({ type: "refused", message });
       }
       // A program that polls its input, as `mpirun` does for its tasks, cannot be told from one that has no need of it.
-      if (!hasWarned && isCut() && now() > cutAt + warnAfterMs) {
+      if (!hasWarned && isCut() && !runner.member.isIdle && now() > cutAt + warnAfterMs) {
         hasWarned = true;
         pod.say(`warning: if the work waits for standard input, none will come: ${feed.cause}`);
       }

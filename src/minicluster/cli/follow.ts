@@ -79,7 +79,7 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   const transfers = new Transfers(client, cluster, flags, signal);
   if (output) void transfers.download();
   const detached = new AbortController();
-  const hasUpload = !!flags.upload?.length || flags.input?.kind === "file";
+  const { hasUpload } = transfers;
   if (flags.detach && hasUpload) void transfers.uploaded.then(() => detached.abort());
   const last = await watchUntil(client, miniClusters, cluster, {
     signal: AbortSignal.any([signal, transfers.stuck, detached.signal]),

@@ -37,14 +37,16 @@ async function* fileFrames({ path, name }: Item, file: FileHandle): AsyncGenerat
 async function* framesOf(item: Item): AsyncGenerator<Uint8Array> {
   const { stats, linkText } = item;
   const entry = { path: toPodText(item.name), modifiedAt: stats.mtimeMs / 1000 };
-  if (linkText) return yield frameOf({ type: "link", ...entry, target: toPodText(linkText) });
-  if (stats.isDirectory())
-    return yield frameOf({ type: "folder", ...entry, mode: (stats.mode & 0o777) | 0o700 });
-  const file = await open(bytesOf(item.path));
-  try {
-    yield* fileFrames(item, file);
-  } finally {
-    await file.close();
+  if (linkText) yield frameOf({ type: "link", ...entry, target: toPodText(linkText) });
+  else if (stats.isDirectory())
+    yield frameOf({ type: "folder", ...entry, mode: (stats.mode & 0o777) | 0o700 });
+  else {
+    const file = await open(bytesOf(item.path));
+    try {
+      yield* fileFrames(item, file);
+    } finally {
+      await file.close();
+    }
   }
 }
 

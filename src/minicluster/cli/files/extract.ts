@@ -1,6 +1,6 @@
 import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Doubt, DownloadMessage } from "../../../protocol/files.ts";
+import type { Doubt, DownloadMessage, FileMessage } from "../../../protocol/files.ts";
 import { shown } from "../../../terminal/names.ts";
 import { bytesOf, fromPodText } from "./raw-names.ts";
 
@@ -38,22 +38,29 @@ export async function extractInto(
   onData: (size: number) => void = () => undefined,
 ): Promise<Extracted> {
   const { sizes, doubts }: Extracted = { sizes: new Map(), doubts: new Map() };
-  let [copy, folder]: [OpenCopy?, string?] = [];
+  const folders = new Set<string>();
+  let copy: OpenCopy | undefined;
+  const begin = async ({ mode, modifiedAt, ...file }: FileMessage & { type: "file" }): Promise<OpenCopy> => {
+    if (copy) await complete(copy);
+    const path = fromPodText(file.path);
+    const local = pathIn(root, path);
+    if (!folders.has(dirname(local))) await mkdir(bytesOf(dirname(local)), { recursive: true });
+    folders.add(dirname(local));
+    sizes.set(path, 0);
+    return {
+      path,
+      file: await open(bytesOf(local), "wx", (mode & 0o777) | 0o600),
+      modifiedAt: new Date(modifiedAt * 1000),
+    };
+  };
   try {
     for await (const message of messages) {
       if (message.type === "doubt") doubts.set(fromPodText(message.path), message);
+      else if (message.type === "file") copy = await begin(message);
       else if (message.type === "data" && copy) {
         await copy.file.writeFile(message.bytes);
         sizes.set(copy.path, sizes.get(copy.path)! + message.bytes.length);
         onData(message.bytes.length);
-      } else if (message.type === "file") {
-        if (copy) await complete(copy);
-        const path = fromPodText(message.path);
-        const local = pathIn(root, path);
-        if (folder !== dirname(local)) await mkdir(bytesOf((folder = dirname(local))), { recursive: true });
-        const file = await open(bytesOf(local), "wx", (message.mode & 0o777) | 0o600);
-        copy = { path, file, modifiedAt: new Date(message.modifiedAt * 1000) };
-        sizes.set(path, 0);
       }
     }
     if (copy) await complete(copy);

@@ -42,6 +42,11 @@ export class Transfers {
     if (flags.input?.kind === "stream") this.#streaming = streamToLeads(destination, flags.input.pipe);
   }
 
+  /** Whether there is anything for `uploaded` to wait for. */
+  get hasUpload(): boolean {
+    return !!this.flags.upload?.length || this.flags.input?.kind === "file";
+  }
+
   /** Aborts if a transfer has failed, so that the MiniCluster would wait for it. The cause has been printed. */
   get stuck(): AbortSignal {
     return this.#stuck.signal;
@@ -77,11 +82,8 @@ export class Transfers {
     if (this.isDownloading) await this.#download;
     this.#stop.abort();
     const outcome = await this.#download;
-    const { metadata, status } = last;
-    if (!isFinal(status?.phase)) await this.#streaming;
-    if (!isFinal(status?.phase) && !status?.attempts)
-      for (const [what, words] of this.#unsent)
-        printStderr(`muster: ${what} is not complete; \`muster resume ${metadata.name} ${words}\` sends it`);
+    const { status } = last;
+    if (!isFinal(status?.phase)) await this.#leaveInputs(last);
     if (this.stuck.aborted || outcome) return !this.stuck.aborted && outcome !== "lost";
     // A download that was interrupted leaves the only copy of the results in the pods.
     if (!this.#download || !isFinal(status?.phase)) return !this.isDownloading;
@@ -94,6 +96,13 @@ export class Transfers {
     }
     if (results) printStderr(`muster: ${results.message}`);
     return !results?.isLost;
+  }
+
+  /** Lets the lead hear that a stream stops here, and says which inputs work that has not begun still lacks. */
+  async #leaveInputs({ metadata, status }: StoredMiniCluster): Promise<void> {
+    await this.#streaming;
+    for (const [what, words] of status?.attempts ? [] : this.#unsent)
+      printStderr(`muster: ${what} is not complete; \`muster resume ${metadata.name} ${words}\` sends it`);
   }
 
   async #upload(destination: Destination): Promise<void> {

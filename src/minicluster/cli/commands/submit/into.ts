@@ -7,6 +7,7 @@ import { interruptSignal, unlessInterrupted } from "../../../../terminal/interru
 import { someOf } from "../../../../terminal/names.ts";
 import { Printer } from "../../../../terminal/printer.ts";
 import { progressPrinter } from "../../../../terminal/progress.ts";
+import type { StandardInput } from "../../../../terminal/standard-input.ts";
 import { print, printStderr } from "../../../../terminal/terminal.ts";
 import { miniClusters } from "../../../api/minicluster.ts";
 import { nameRanks, type Rank } from "../../../controller/status/ranks.ts";
@@ -95,6 +96,15 @@ async function uploadFor(
   });
 }
 
+async function inputFor(
+  session: FluxSession,
+  input: StandardInput | undefined,
+  signal: AbortSignal,
+): Promise<JobRequest["input"]> {
+  if (input?.kind !== "file") return input && "unreadable";
+  return { path: await placeInput(session, await awaitAllRanks(session, signal), input, signal) };
+}
+
 /** Notes what the patterns match before the job starts, since earlier jobs have worked in the same folder. */
 async function noteFiles(
   { client, cluster }: FluxSession,
@@ -156,11 +166,7 @@ export async function submitInto(
   ]);
   try {
     if (upload) await uploadFor(session, upload, flags, signal);
-    if (input?.kind === "unsent") request.input = "unreadable";
-    if (input?.kind === "file")
-      request.input = {
-        path: await placeInput(session, await awaitAllRanks(session, signal), input, signal),
-      };
+    request.input = await inputFor(session, input, signal);
     const selection = await noteFiles(session, flags, signal);
     const submitted = submitJob(session, request).then((id) => {
       printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
