@@ -20,7 +20,7 @@
 export const blockBytes = 2 ** 18;
 
 /** Exec has no backpressure on its output, so a pod sends only this many blocks that the CLI has not acknowledged. */
-export const blocksAhead = 64;
+export const blocksAhead = 128;
 
 /** A side that waits for the other gives up after this long a silence. */
 export const silenceMs = 120_000;

@@ -38,6 +38,13 @@ export function encodeFrame({ bytes, ...fields }: Message, spare = 0): Uint8Arra
   return frame;
 }
 
+/** Makes the part of a message's frame that comes before its bytes, which then need not be copied. */
+export function encodeHead<T extends Message>({ bytes, ...fields }: T): Uint8Array {
+  const head = encodeFrame(fields);
+  new DataView(head.buffer).setUint32(0, head.length - lengthSize + (bytes?.length ?? 0));
+  return head;
+}
+
 /** Reads a frame's body. Only its form is checked: the caller says which messages its peer sends. */
 export function decodeBody<T extends Message>(body: Uint8Array): T {
   const end = lengthSize + lengthAt(body);

@@ -1,5 +1,6 @@
 import { joinBytes } from "../../protocol/bytes.ts";
 import {
+  type Block,
   blockBytes,
   blocksAhead,
   type FromPod,
@@ -7,7 +8,7 @@ import {
   type ToPod,
   type WantedFile,
 } from "../../protocol/files.ts";
-import { encodeFrame, type Message } from "../../protocol/frames.ts";
+import { encodeFrame, encodeHead, type Message } from "../../protocol/frames.ts";
 import { host, isSystemError } from "../system/host.ts";
 import { after } from "../system/loop.ts";
 import { Connection, Stream } from "../system/stream.ts";
@@ -85,24 +86,31 @@ export class Caller {
     }
   }
 
-  /** Adds a message to the answer. */
+  /** Adds a message to the answer. Bytes that fill a block are sent as one, since a copy costs more than a read. */
   async write<T extends Message>(message: T): Promise<void> {
-    const frame = encodeFrame(message);
+    const isLong = !!message.bytes && message.bytes.length >= blockBytes;
+    const frame = isLong ? encodeHead(message) : encodeFrame(message);
     this.#frames.push(frame);
     this.#size += frame.length;
-    if (this.#size >= blockBytes) await this.#flush();
+    if (isLong || this.#size >= blockBytes) await this.#flush();
+    if (isLong) await this.#sendBlock(message.bytes!);
   }
 
   async #flush(): Promise<void> {
-    if (this.#size === 0) return;
-    const bytes = joinBytes(this.#frames);
+    const frames = this.#frames;
     [this.#frames, this.#size] = [[], 0];
+    if (frames.length > 0) await this.#sendBlock(joinBytes(frames));
+  }
+
+  async #sendBlock(bytes: Uint8Array): Promise<void> {
     while (this.#unacknowledged >= blocksAhead) await this.#receive();
     this.#unacknowledged++;
     const { output } = this.#connection;
-    this.#connection.send({ type: "block", crc: host.crc32(bytes), bytes });
-    await output.drained(silenceMs);
-    if (output.isBroken || output.backlog > 0) throw new CutError();
+    for (const part of [encodeHead<Block>({ type: "block", crc: host.crc32(bytes), bytes }), bytes]) {
+      output.write(part);
+      await output.drained(silenceMs);
+      if (output.isBroken || output.backlog > 0) throw new CutError();
+    }
   }
 
   async #receive(): Promise<ToPod> {
