@@ -125,7 +125,10 @@ export class Pod {
 
   /** The termination message is rewritten each time, so that it is whole even if the container is killed. */
   addToReport(fields: Report): void {
-    Object.assign(this.report, fields);
+    Object.assign(
+      this.report,
+      Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
+    );
     orNothing(() => writeFile(this.settings.paths.report, formatReport(this.report)));
   }
 

@@ -10,7 +10,7 @@ clusterTest(
   async ({ site }) => {
     const main = {
       lifeCycle: {
-        preStopExec: `rm /mnt/flux/muster/joined; echo >/shared/stopping; until [ -e /shared/stop ]; do sleep 0.2; done; echo last words >/proc/1/fd/1`,
+        preStopExec: `echo >/shared/stopping; until [ -e /shared/stop ]; do sleep 0.2; done; echo last words >/proc/1/fd/1`,
       },
     };
     await startMarkedWork(site, { backoffLimit: 0 }, main);

@@ -88,7 +88,8 @@ export class Spool {
     if (reader.startsWith("run-")) this.#leases.delete("expected");
     void this.#send(segment, !!isSnapshot, connection);
     let message: ReaderMessage | undefined;
-    for (message = await connection.receive(); message?.type === "need"; message = await connection.receive()) renew(message.segment);
+    for (message = await connection.receive(); message?.type === "need"; message = await connection.receive())
+      renew(message.segment);
     if (message) this.#leases.delete(reader);
     connection.close();
   }

@@ -1,18 +1,18 @@
 import { expect, it } from "vitest";
 import { planOf } from "../../../test/support/plans.ts";
 import { childrenOf } from "../controller/children/all.ts";
-import { settingFiles } from "../pod/settings.ts";
+import { agentSettings } from "../controller/children/settings.ts";
 
 const withGpus = [{ image: "app", command: "true", resources: { limits: { "nvidia.com/gpu": "4" } } }];
 
 it.each([
-  ["torch", { containers: withGpus }, "12"],
-  ["torch", { containers: withGpus, tasks: 6 }, "6"],
-  ["torch", {}, "3"],
-  ["openmpi", { containers: withGpus }, "0"],
-  ["plain", { tasks: 1 }, "0"],
+  ["torch", { containers: withGpus }, 12],
+  ["torch", { containers: withGpus, tasks: 6 }, 6],
+  ["torch", {}, 3],
+  ["openmpi", { containers: withGpus }, 0],
+  ["plain", { tasks: 1 }, 0],
 ])("the tasks of three pods under %s, with %j, are %s, where 0 is one per pod", (runtime, spec, tasks) => {
-  expect(settingFiles(planOf({ runtime, size: 3, ...spec }))["setting.tasks"]).toBe(tasks);
+  expect(agentSettings(planOf({ runtime, size: 3, ...spec })).tasks).toBe(tasks);
 });
 
 it.each(["mpich", "openmpi", "torch", "plain"])(

@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { awkwardText } from "../../../../test/support/awkward-text.ts";
 import { planOf } from "../../../../test/support/plans.ts";
 import { maximumScriptBytes } from "../../api/names.ts";
-import { settingFiles } from "../../pod/settings.ts";
+import { agentSettings } from "./settings.ts";
 import { brokerConfig, hostlist } from "../../runtimes/flux/broker-config.ts";
 import { certificateSecret, z85 } from "../../runtimes/flux/certificate.ts";
 import { runtimes } from "../../runtimes/index.ts";
@@ -69,15 +69,15 @@ it("any name, path or policy reaches broker.toml and the settings as the same te
 
 it("the defaults are the same with and without a flux block", () => {
   const bare = planOf();
-  expect(settingFiles(bare)["setting.connectTimeout"]).toBe("5s");
+  expect(agentSettings(bare).ofRuntime.connectTimeout).toBe("5s");
   for (const flux of [{}, { container: {} }]) {
     expect([
-      settingFiles(planOf({ flux })),
+      agentSettings(planOf({ flux })),
       brokerConfig(planOf({ flux })),
       indexedJob(planOf({ flux })),
-    ]).toEqual([settingFiles(bare), brokerConfig(bare), indexedJob(bare)]);
+    ]).toEqual([agentSettings(bare), brokerConfig(bare), indexedJob(bare)]);
   }
-  expect(settingFiles(planOf({ flux: { connectTimeout: "" } }))).not.toHaveProperty("setting.connectTimeout");
+  expect(agentSettings(planOf({ flux: { connectTimeout: "" } })).ofRuntime.connectTimeout).toBe("");
 });
 
 it.each([
@@ -85,16 +85,16 @@ it.each([
   [{ size: 4, maxSize: 8 }, "4"],
   [{ size: 4, minSize: 2 }, "2"],
 ])("the quorum of %j is %s", (spec, quorum) =>
-  expect(settingFiles(planOf(spec))["setting.quorum"]).toBe(quorum),
+  expect(String(agentSettings(planOf(spec)).ofRuntime.quorum)).toBe(quorum),
 );
 
 it.each([
-  [{ cpu: "2500m", "nvidia.com/gpu": 4 }, "2", "4"],
-  [{ cpu: "100m", "amd.com/gpu": "0" }, "1", undefined],
+  [{ cpu: "2500m", "nvidia.com/gpu": 4 }, 2, 4],
+  [{ cpu: "100m", "amd.com/gpu": "0" }, 1, undefined],
   [{ memory: "1Gi" }, undefined, undefined],
 ])("the limits %j give Flux %s cores and %s GPUs", (limits, cores, gpus) => {
-  const files = settingFiles(planOf({ containers: [{ resources: { limits } }] }));
-  expect([files["setting.cores"], files["setting.gpus"]]).toEqual([cores, gpus]);
+  const settings = agentSettings(planOf({ containers: [{ resources: { limits } }] }));
+  expect([settings.cores, settings.ofRuntime.gpus]).toEqual([cores, gpus]);
 });
 
 it("only a queued Job that can grow is marked elastic, and only where Kueue allows it", () => {

@@ -121,7 +121,7 @@ it("a container inherits earlier mounts, and has its own path for a shared key",
 
 it("only the main container can read the certificate", () => {
   const pod = podOf(withMain({}, { name: "s" }));
-  const { name } = pod.volumes.find(({ projected }) => projected);
+  const { name } = pod.volumes.find(({ projected }) => projected?.sources.some(({ secret }) => secret));
   expect(
     [...pod.initContainers, ...pod.containers]
       .filter((container) => Object.values(mountsOf(container)).includes(name))

@@ -70,6 +70,7 @@ export class RemoteLinks {
     for (const end of [inputEnd, outputEnd]) host.close(end);
     this.#bridged.add(rank);
     const connection = new Connection(output, input);
+    connection.isLineBuffered = true;
     connection.send({ type: "link" });
     // A request that reaches a rank just as it dies is never answered.
     const cancel = after(greetingMs, () => !hub.members.get(rank)?.link.carrier && connection.close());
