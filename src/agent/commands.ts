@@ -8,18 +8,13 @@ import { Stream } from "./system/stream.ts";
 
 /** The commands of the `agent` program that the CLI, or a launcher, runs in a pod beside the pod's own agent. */
 
-async function copy(from: Stream, to: Stream): Promise<void> {
-  for (let bytes; !to.isBroken && (bytes = await from.read(2 ** 18)); await to.drained()) to.write(bytes);
-}
-
-/** Connects standard input and output to the agent's socket, until the input ends, or with `--until-closed` until either does. */
-export async function bridge({ socketPath }: Container, [option]: string[]): Promise<never> {
+/** Connects standard input and output to the agent's socket, until the input ends. */
+export async function bridge({ socketPath }: Container): Promise<never> {
   const socket = await connectToAgent(socketPath);
   if (!socket) exitWith(1, "the agent does not answer");
-  const output = Stream.reopen(1, "w");
   // Kubernetes drops the output that is still on its way when a command exits, so the caller says when it has read it all.
-  void copy(socket, output).then(() => option === "--until-closed" && host.exit(0));
-  await copy(Stream.reopen(0, "r"), socket);
+  void socket.copyTo(Stream.reopen(1, "w"));
+  await Stream.reopen(0, "r").copyTo(socket);
   return host.exit(0);
 }
 

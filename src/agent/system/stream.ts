@@ -76,6 +76,12 @@ export class Stream {
     this.backlog = 0;
   }
 
+  /** Passes on all that comes, as fast as the other stream takes it. */
+  async copyTo(other: Stream): Promise<void> {
+    for (let bytes; !other.isBroken && (bytes = await this.read(4 * readSize)); await other.drained())
+      other.write(bytes);
+  }
+
   /** Waits until all has been written, or cannot be. */
   async drained(milliseconds?: number): Promise<void> {
     await until(() => this.backlog === 0, milliseconds);
@@ -93,15 +99,10 @@ export interface Cipher {
   decode(body: Uint8Array): Uint8Array;
 }
 
-/** A frame that holds only a line break. It is too short to be a message. */
-const lineBreak = Uint8Array.of(0, 0, 0, 1, 10);
-
 /** Sends and receives messages. A peer that sends anything else is cut off. */
 export class Connection<In extends Message = Message, Out extends Message = Message> {
   readonly splitter = new FrameSplitter();
   cipher: Cipher = { encode: encodeFrame, decode: (body) => body };
-  /** Set this if a program on the way holds bytes back until a line has ended, as `flux exec` does. */
-  isLineBuffered = false;
 
   constructor(
     private readonly input: Stream,
@@ -114,7 +115,6 @@ export class Connection<In extends Message = Message, Out extends Message = Mess
 
   send(message: Out): void {
     this.output.write(this.cipher.encode(message));
-    if (this.isLineBuffered) this.output.write(lineBreak);
   }
 
   /** The next message, or nothing once the connection has ended. */
@@ -122,7 +122,6 @@ export class Connection<In extends Message = Message, Out extends Message = Mess
     try {
       while (!this.isClosed) {
         const body = this.splitter.next();
-        if (body?.length === 1 && this.isLineBuffered) continue;
         if (body) return decodeBody<In>(this.cipher.decode(body));
         const bytes = await this.input.read(Math.min(readSize, this.splitter.limit));
         if (!bytes) break;

@@ -7,6 +7,7 @@ import { setFluxVariables, sidecarHookPoints, useView } from "./hook-points.ts";
 import { FluxLead } from "./lead.ts";
 import { writeFluxFiles } from "./prepare.ts";
 import { Program } from "./program.ts";
+import { carryLink } from "./remote-links.ts";
 import { copyView } from "./view.ts";
 import { FluxWorker } from "./worker.ts";
 
@@ -48,5 +49,5 @@ export const flux: AgentRuntime = {
   forSidecar: sidecarHookPoints,
   // The MiniClusters of a burst have the same certificate, but perhaps not the same text around its keys.
   keyOf: (certificate) => /secret-key\s*=\s*"(.*)"/.exec(certificate)?.[1] ?? certificate,
-  commands: { "flux-init.sh": copyView, "flux-batch": runBatch },
+  commands: { "flux-init.sh": copyView, "flux-batch": runBatch, "flux-link": carryLink },
 };

@@ -1,3 +1,5 @@
+import type { Container } from "../../../../agent/container.ts";
+import { connectToAgent } from "../../../../agent/control-socket.ts";
 import type { LeadRole } from "../../../../agent/roles.ts";
 import { host } from "../../../../agent/system/host.ts";
 import { after, sleep, until } from "../../../../agent/system/loop.ts";
@@ -10,14 +12,22 @@ import {
 } from "../../../../agent/system/processes.ts";
 import { Connection } from "../../../../agent/system/stream.ts";
 import type { Broker } from "./broker.ts";
+import { HexLines } from "./hex-lines.ts";
 import { parseIdset } from "./idset.ts";
 
 /** The exit code with which the command below says that its host has no agent. */
 const noAgent = 99;
 const greetingMs = 20_000;
 
+/** The command on a remote rank. It answers on standard error, since `flux exec` holds standard output back. */
+export async function carryLink({ socketPath }: Container): Promise<never> {
+  const socket = await connectToAgent(socketPath);
+  if (socket) await Promise.race([new HexLines(0).copyTo(socket), socket.copyTo(new HexLines(2))]);
+  return host.exit(0);
+}
+
 /**
- * The pods of a burst's remote clusters may reach only the lead's broker. So the lead runs `agent bridge` on each remote
+ * The pods of a burst's remote clusters may reach only the lead's broker. So the lead runs `agent flux-link` on each remote
  * rank with `flux exec`, and their links pass through that command's input and output.
  */
 export class RemoteLinks {
@@ -60,17 +70,16 @@ export class RemoteLinks {
     const bridge = [
       "/bin/sh",
       "-c",
-      `[ -e "$0" ] || exit ${noAgent}; exec "$0" bridge --until-closed`,
+      `[ -e "$0" ] || exit ${noAgent}; exec "$0" flux-link`,
       pod.container.path("agent"),
     ];
     const args = ["flux", "exec", "--dir=/", "-r", String(rank), ...bridge];
     const child = keepAsHelper(
-      new Child({ args, state: this.broker.state, descriptors: [inputEnd, outputEnd, devNull()] }),
+      new Child({ args, state: this.broker.state, descriptors: [inputEnd, devNull(), outputEnd] }),
     );
     for (const end of [inputEnd, outputEnd]) host.close(end);
     this.#bridged.add(rank);
-    const connection = new Connection(output, input);
-    connection.isLineBuffered = true;
+    const connection = new Connection(new HexLines(output.descriptor), new HexLines(input.descriptor));
     connection.send({ type: "link" });
     // A request that reaches a rank just as it dies is never answered.
     const cancel = after(greetingMs, () => !hub.members.get(rank)?.link.carrier && connection.close());

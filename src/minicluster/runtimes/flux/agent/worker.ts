@@ -63,7 +63,6 @@ export class FluxWorker {
       },
     });
     role.pod.control.serve("link", async (_, connection) => {
-      connection.isLineBuffered = true;
       await role.uplink.greet(connection);
       await until(() => connection.isClosed);
     });
