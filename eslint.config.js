@@ -38,6 +38,8 @@ const frisbeeKinds = foldersIn("frisbee").filter((folder) =>
   existsSync(join(import.meta.dirname, "src/frisbee", folder, "index.ts")),
 );
 
+const runtimes = foldersIn("minicluster/runtimes").filter((folder) => folder !== "launching");
+
 /** Imports point down this list inside `src/frisbee`. Each entry is a pattern, and the last is for the loose files. */
 const frisbeeLayers = [
   `(${frisbeeKinds.join("|")})/(?!api/)`,
@@ -58,10 +60,17 @@ const frisbeeLayers = [
   "[^/]+$",
 ];
 
+/** The same inside `src/minicluster`. */
+const miniClusterLayers = ["index.ts", "cli/", "checker.ts", "controller/", "runtimes/", "plan/", "api/"];
+
+/** The files that run in the pods, on an engine that has neither Node's modules nor its globals. */
+const inPods = "(agent/|protocol/|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent|torch/python))";
+
 /** The orders that imports must follow. `within` is the folder whose files the layers divide. */
 const orders = [
   { within: "", layers },
   { within: "frisbee/", layers: frisbeeLayers },
+  { within: "minicluster/", layers: miniClusterLayers },
 ];
 
 /** Each ban has a pattern for some files, and one for what they may not import. Both match paths from `src`. */
@@ -83,11 +92,18 @@ const bans = [
     barred: `frisbee/${kind}/(?!api/)`,
     rule: "only the api folder of one of Frisbee's kinds may be imported by the others",
   })),
-  ...foldersIn("minicluster/runtimes").map((runtime) => ({
-    files: `(?!minicluster/runtimes/(index\\.ts|${runtime}/))`,
+  ...runtimes.map((runtime) => ({
+    files: `(?!minicluster/runtimes/((index|agent|helpers)\\.ts|${runtime}/))`,
     barred: `minicluster/runtimes/${runtime}/`,
-    rule: "only the list of runtimes imports from a runtime's folder",
+    rule: "only the lists of runtimes import from a runtime's folder",
   })),
+  { files: inPods, barred: `(?!${inPods})`, rule: "code that runs in the pods imports only its like" },
+  { files: "agent/decide/", barred: "agent/(?!decide/)", rule: "the agent's decisions do no I/O" },
+  {
+    files: "agent/system/",
+    barred: "agent/(?!system/)",
+    rule: "the agent's system layer knows nothing of Muster",
+  },
   {
     files: ".*/api/",
     barred: "kube/(client|discovery|exec|logs|transport|watch)\\.ts",
@@ -118,11 +134,13 @@ const layering = {
   create(context) {
     const file = relative(join(import.meta.dirname, "src"), context.filename);
     const check = ({ source }) => {
-      if (!source?.value?.startsWith(".")) return;
-      const imported = join(dirname(file), source.value);
+      if (!source?.value) return;
+      const imported = source.value.startsWith(".")
+        ? join(dirname(file), source.value)
+        : `../${source.value}`;
       const rule = ruleBrokenBy(file, imported);
       if (rule)
-        context.report({ node: source, message: `src/${imported} may not be imported here: ${rule}` });
+        context.report({ node: source, message: `${source.value} may not be imported here: ${rule}` });
     };
     return {
       Program(node) {
@@ -139,7 +157,7 @@ const layering = {
 };
 
 export default defineConfig(
-  { ignores: ["dist"] },
+  { ignores: ["dist", "build"] },
   js.configs.recommended,
   ts.configs.recommended,
   {
@@ -181,5 +199,15 @@ export default defineConfig(
     ignores: ["**/*.test.ts"],
     plugins: { muster: { rules: { layering } } },
     rules: { "muster/layering": "error" },
+  },
+  {
+    files: [["**/*.ts", (path) => startsWith(relative(join(import.meta.dirname, "src"), path), inPods)]],
+    ignores: ["**/*.test.ts"],
+    rules: {
+      "no-restricted-globals": [
+        "error",
+        ..."process Buffer console setTimeout setInterval TextDecoder TextEncoder URL".split(" "),
+      ],
+    },
   },
 );

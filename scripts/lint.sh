@@ -20,21 +20,5 @@ eslint
 knip
 npm run --silent generate -- --check
 # A file without a #! line is checked with the scripts that source it.
-programs() {
-  grep -rl '^#!/bin/' "$@" --include='*.sh' --include=run
-}
-minicluster=src/minicluster
-programs .ci scripts src --exclude-dir=minicluster | xargs shellcheck --check-sourced
-# In a pod, a runtime's scripts are in one folder with the shared ones.
-for runtime in "$minicluster"/runtimes/*/pod; do
-  programs "$minicluster/pod" "$runtime" |
-    xargs shellcheck --check-sourced --source-path="$minicluster/pod:$minicluster/pod/remote:$minicluster/pod/files:$runtime"
-done
-# The CLI sends this script to a pod, where it finds the others.
-shellcheck --source-path="$minicluster/pod:$minicluster/pod/files" "$minicluster/cli/files/read-files.sh"
-# The fake launcher of the tests is checked as a runtime's would be.
-shellcheck --exclude=SC2154 test/support/fake-launcher.sh
-shellcheck test/support/marking-task.sh
-# These are sourced only where a runtime has one, so no script names them.
-find "$minicluster/runtimes" -name variables.sh -print0 | xargs -0 shellcheck --exclude=SC2034,SC2154
+grep -rl '^#!/bin/\|^# shellcheck shell=' .ci scripts src test --include='*.sh' --include=run | xargs shellcheck --check-sourced
 echo "Lint and type check passed."

@@ -5,10 +5,10 @@ import { examine } from "../../src/manifests/load.ts";
 import { type MiniCluster, spec as specSchema } from "../../src/minicluster/api/minicluster.ts";
 import { childrenOf } from "../../src/minicluster/controller/children/all.ts";
 import { indexedJob } from "../../src/minicluster/controller/children/job.ts";
-import { type Plan, planFor } from "../../src/minicluster/controller/plan.ts";
 import { currentPhaseOf } from "../../src/minicluster/controller/status/progress.ts";
 import { ranksOf } from "../../src/minicluster/controller/status/ranks.ts";
 import { statusOf } from "../../src/minicluster/controller/status/status.ts";
+import { type Plan, planFor } from "../../src/minicluster/plan/plan.ts";
 
 export interface Input {
   name: string;

@@ -106,3 +106,6 @@ export function fieldName(path: Problem["path"]): string {
 export function describeProblem({ path, message }: Problem): string {
   return path.length > 0 ? `${fieldName(path)}: ${message}` : message;
 }
+
+/** A possible warning: the field (dotted, or as a path), whether the warning applies, and what it says. */
+export type Check = [field: string | Problem["path"], applies: unknown, message: string];

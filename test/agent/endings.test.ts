@@ -40,8 +40,14 @@ describe("the pod's exit code", () => {
   });
 
   it("is final when the pod cannot be prepared, and no later hook runs", async () => {
-    const pod = startPod({ command: "true", commands: { pre: "touch ran" } }, { spec: { network: { interface: "none0" } } });
-    expect(await pod.done).toMatchObject({ code: 1, report: { reason: "StartFailed", message: "the pod has no network interface none0" } });
+    const pod = startPod(
+      { command: "true", commands: { pre: "touch ran" } },
+      { spec: { network: { interface: "none0" } } },
+    );
+    expect(await pod.done).toMatchObject({
+      code: 1,
+      report: { reason: "StartFailed", message: "the pod has no network interface none0" },
+    });
     expect(pod.has("ran")).toBe(false);
   });
 
@@ -84,7 +90,12 @@ describe("attempts", () => {
   });
 
   it("that lose a worker are bounded by backoffLimit", async () => {
-    expect((await loseWorkers(2, { backoffLimit: 1 })).report).toMatchObject({ reason: "BackoffLimitExceeded", attempts: 2, pod: "c-1", task: 1 });
+    expect((await loseWorkers(2, { backoffLimit: 1 })).report).toMatchObject({
+      reason: "BackoffLimitExceeded",
+      attempts: 2,
+      pod: "c-1",
+      task: 1,
+    });
   });
 });
 
@@ -123,7 +134,9 @@ describe("a pod that is stopped", () => {
     const pod = startPod({ command: "true", commands: { post: `${untilGo}; echo done` } });
     await pod.until("started");
     const stopped = pod.stop();
-    await expect.poll(() => readFileSync(`/proc/${pod.child.pid}/status`, "utf8"), { timeout: 20_000 }).toMatch(/ShdPnd:\s+0+\n/);
+    await expect
+      .poll(() => readFileSync(`/proc/${pod.child.pid}/status`, "utf8"), { timeout: 20_000 })
+      .toMatch(/ShdPnd:\s+0+\n/);
     writeFileSync(pod.path("go"), "");
     expect(await stopped).toMatchObject({ code: 0, log: "done\n", report: { exitCode: 0 } });
   });

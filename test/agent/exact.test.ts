@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
+import { warningsFor } from "../../src/minicluster/api/warnings.ts";
+import { servicesPod } from "../../src/minicluster/controller/children/services.ts";
 import { awkwardArguments } from "../support/desk.ts";
 import { runPod, startPod } from "../support/local-pod.ts";
 import { planOf } from "../support/plans.ts";
-import { warningsFor } from "../../src/minicluster/api/warnings.ts";
-import { servicesPod } from "../../src/minicluster/controller/children/services.ts";
 
 it("args reach the program exactly", async () => {
   const { code, log } = await runPod({ args: ["printf", "<%s>", ...awkwardArguments] });

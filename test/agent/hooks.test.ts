@@ -100,7 +100,12 @@ describe("a sidecar", () => {
     startPod(
       {},
       {
-        spec: { containers: [{ runFlux: true, command: "true" }, { name: "side", ...sidecar }] },
+        spec: {
+          containers: [
+            { runFlux: true, command: "true" },
+            { name: "side", ...sidecar },
+          ],
+        },
         script: "start-1.sh",
         files: { "setting.owner": "ours" },
         env: { MUSTER_OWNER: owner },

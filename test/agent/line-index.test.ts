@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { runPod } from "../support/local-pod.ts";
 import { LineIndexReader } from "../../src/minicluster/cli/line-index.ts";
+import { runPod } from "../support/local-pod.ts";
 
 /** Each line of a log, with the task that the index gives it. */
 function attributed({ log, report }) {

@@ -67,6 +67,7 @@ it("a hook that fails at once ends the container, with its output", async () => 
 });
 
 it("a last line with no line break does not run into another task's", async () => {
-  const { log } = await startPod({ args: ["sh", "-c", "printf task$MUSTER_TASK"] }, { spec: { tasks: 3 } }).done;
+  const { log } = await startPod({ args: ["sh", "-c", "printf task$MUSTER_TASK"] }, { spec: { tasks: 3 } })
+    .done;
   expect(log.split("\n").sort()).toEqual(["task0", "task1", "task2"]);
 });

@@ -123,11 +123,14 @@ clusterTest(
     const main = { ...work, ports: [8888] };
     const exemption = "traffic.sidecar.istio.io/includeInboundPorts";
     const portsOf = async (name) => (await site.get(services, name)).spec.ports?.map(({ port }) => port);
-    const settingsOf = async (name) => JSON.parse((await site.get(configMaps, `${name}-entrypoint`)).data["settings.json"]);
+    const settingsOf = async (name) =>
+      JSON.parse((await site.get(configMaps, `${name}-entrypoint`)).data["settings.json"]);
     const guarded = await templateOf(site, mpich(main, { size: 2, pod }), "guarded");
     const { linkPort, probePort } = await settingsOf("guarded");
     expect(await portsOf("guarded")).toEqual(expect.arrayContaining([linkPort, 8888]));
-    expect(guarded.metadata.annotations["traffic.sidecar.istio.io/excludeInboundPorts"]).toBe(String(probePort));
+    expect(guarded.metadata.annotations["traffic.sidecar.istio.io/excludeInboundPorts"]).toBe(
+      String(probePort),
+    );
     expect(guarded.metadata.annotations[exemption]).toBe((await portsOf("guarded")).join());
     const open = await templateOf(site, flux(main, { size: 2, pod }), "open");
     expect((await site.get(services, "open")).spec.ports).toContainEqual(

@@ -3,7 +3,10 @@ import { runtimes } from "../support/fixtures.ts";
 import { quiet } from "../support/specs.ts";
 
 /** The variables that the guide gives to hooks, and some that a script of Muster's might use. */
-const names = "command hosts mainHost cfg curvepath software workdir configroot viewbase fluxuser size status file".split(" ");
+const names =
+  "command hosts mainHost cfg curvepath software workdir configroot viewbase fluxuser size status file".split(
+    " ",
+  );
 
 describe.concurrent.each(runtimes)("under %s", (_, spec, test) => {
   test("the work's own 75 or 137 is not taken for a lost pod", async ({ site }) => {

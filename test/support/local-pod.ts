@@ -1,7 +1,18 @@
 import { spawn, spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -41,18 +52,40 @@ export async function freePort() {
  * unless `spec` names another. `settings` replaces the agent's settings, `files` adds to the files beside it, `annotations`
  * are the pod's, and `script` is the container's first script. `prefix` goes before that script's command.
  */
-export function startPod(main, { spec, index = 0, env, settings, files, annotations, script = "wait-0.sh", prefix = [] } = {}) {
+export function startPod(
+  main,
+  { spec, index = 0, env, settings, files, annotations, script = "wait-0.sh", prefix = [] } = {},
+) {
   const folder = mkdtempSync(join(tmpdir(), "muster-pod-"));
   const path = (name) => join(folder, name);
   const plan = planOf({ runtime: "plain", containers: [{ image: "app", ...main }], ...spec });
   const { data } = entrypointConfigMap(plan);
-  const paths = { shared: path("shared"), home: folder, annotations: path("annotations"), report: path("report"), script: path("script.sh") };
-  const own = { ...JSON.parse(data["settings.json"]), paths, probePort: 0, linkPort: 0, leadName: "127.0.0.1", ...settings };
+  const paths = {
+    shared: path("shared"),
+    home: folder,
+    annotations: path("annotations"),
+    report: path("report"),
+    script: path("script.sh"),
+  };
+  const own = {
+    ...JSON.parse(data["settings.json"]),
+    paths,
+    probePort: 0,
+    linkPort: 0,
+    leadName: "127.0.0.1",
+    ...settings,
+  };
   for (const name of ["scripts", "shared", "annotations"]) mkdirSync(path(name));
-  for (const [name, text] of Object.entries({ ...data, "settings.json": JSON.stringify(own), key: "the job's key", ...files }))
+  for (const [name, text] of Object.entries({
+    ...data,
+    "settings.json": JSON.stringify(own),
+    key: "the job's key",
+    ...files,
+  }))
     writeFileSync(path(`scripts/${name}`), text, { mode: 0o755 });
   for (const name of readdirSync(agentFolder)) symlinkSync(join(agentFolder, name), path(`scripts/${name}`));
-  for (const [name, text] of Object.entries({ "lead-ip": "127.0.0.1", ...annotations })) writeFileSync(path(`annotations/${name}`), text);
+  for (const [name, text] of Object.entries({ "lead-ip": "127.0.0.1", ...annotations }))
+    writeFileSync(path(`annotations/${name}`), text);
 
   const log = openSync(path("log"), "a");
   const environment = {
@@ -66,12 +99,28 @@ export function startPod(main, { spec, index = 0, env, settings, files, annotati
     ...env,
   };
   const [command, ...args] = [...prefix, "/bin/sh", path(`scripts/${script}`)];
-  const child = spawn(command, args, { cwd: folder, env: environment, stdio: ["ignore", log, log], detached: true });
+  const child = spawn(command, args, {
+    cwd: folder,
+    env: environment,
+    stdio: ["ignore", log, log],
+    detached: true,
+  });
   closeSync(log);
   const read = (name) => (existsSync(path(name)) ? readFileSync(path(name), "utf8") : "");
-  const done = once(child, "exit").then(([code]) => ({ code, log: read("log"), report: parseReport(read("report")) }));
+  const done = once(child, "exit").then(([code]) => ({
+    code,
+    log: read("log"),
+    report: parseReport(read("report")),
+  }));
   /** Kills all of the pod at once, as when its node fails. */
-  const kill = () => spawnSync("bash", ["-c", 'kill -KILL "$@"', "-", String(child.pid), ...processesWith(`MUSTER_TEST_POD=${folder}\0`)]);
+  const kill = () =>
+    spawnSync("bash", [
+      "-c",
+      'kill -KILL "$@"',
+      "-",
+      String(child.pid),
+      ...processesWith(`MUSTER_TEST_POD=${folder}\0`),
+    ]);
   onTestFinished(() => {
     if (child.exitCode === null && !child.signalCode) child.kill("SIGKILL");
     spawnSync("bash", ["-c", 'kill -KILL "$@"', "-", ...processesWith(`MUSTER_TEST_POD=${folder}\0`)]);
@@ -88,7 +137,8 @@ export function startPod(main, { spec, index = 0, env, settings, files, annotati
     until: (name) => expect.poll(() => has(name), { timeout: 20_000, interval: 10 }).toBe(true),
     stop: () => (child.kill("SIGTERM"), done),
     /** Starts one of the agent's commands, as an exec in the container would. */
-    exec: (...words) => spawn("/bin/sh", [path("scripts/agent"), ...words], { cwd: folder, env: environment }),
+    exec: (...words) =>
+      spawn("/bin/sh", [path("scripts/agent"), ...words], { cwd: folder, env: environment }),
   };
 }
 
@@ -101,5 +151,11 @@ export function runPod(main, options) {
 export async function localCluster(main, spec, shared = {}) {
   const linkPort = await freePort();
   return (index, options = {}) =>
-    startPod(main, { ...shared, ...options, index, spec: { size: 2, ...spec }, settings: { linkPort, ...shared.settings, ...options.settings } });
+    startPod(main, {
+      ...shared,
+      ...options,
+      index,
+      spec: { size: 2, ...spec },
+      settings: { linkPort, ...shared.settings, ...options.settings },
+    });
 }

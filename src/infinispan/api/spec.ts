@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { volumes } from "../../minicluster/api/volume.ts";
 import { repeat } from "../../repeat/api.ts";
 import { emptyOr, flag, int32, matching, nameOf, quantityValue } from "../../schema/fields.ts";
 import { exactlyOne, immutable, isOn, isSet, type Rule, withRules } from "../../schema/rules.ts";
+import { volumes } from "../../schema/volume.ts";
 
 const amount = "([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?";
 

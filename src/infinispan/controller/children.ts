@@ -1,8 +1,8 @@
 import { ownerReferences, recordFinalizer } from "../../controller/ownership.ts";
 import type { ConfigMap, Container, Job, Metadata, Volume } from "../../kube/objects.ts";
 import { doNotDisrupt } from "../../kube/objects.ts";
-import { sourceOf } from "../../minicluster/api/volume.ts";
 import { shortName } from "../../schema/fields.ts";
+import { sourceOf } from "../../schema/volume.ts";
 import { type Batch, batches, type StoredBatch } from "../api/batch.ts";
 import { batchAnnotation, containerName, labels, paths, scriptKey, scriptOwnerKey } from "../api/names.ts";
 import { limitAndRequest } from "../api/spec.ts";

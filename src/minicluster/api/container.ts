@@ -3,9 +3,8 @@ import * as z from "zod";
 import { coreType } from "../../schema/core.ts";
 import { dnsLabel, emptyOr, flag, int32, int64, offByDefault, text, textMap } from "../../schema/fields.ts";
 import { isOn, isSet, type Rule, withRules } from "../../schema/rules.ts";
-import type { Spec } from "./spec.ts";
-import type { VolumeSpec } from "./volume.ts";
-import { type volume, volumeSources, volumes } from "./volume.ts";
+import type { VolumeSpec } from "../../schema/volume.ts";
+import { type volume, volumeSources, volumes } from "../../schema/volume.ts";
 
 export type SecurityContext = k8s.V1SecurityContext & {
   addCapabilities?: string[];
@@ -168,7 +167,13 @@ export function hasWork(container: ContainerSpec): boolean {
 }
 
 /** For each key, the first volume in any container or service that names a source. Other volumes of that key share it. */
-export function sourcedVolumes({ containers, services = [] }: Spec): Map<string, VolumeSpec> {
+export function sourcedVolumes({
+  containers,
+  services = [],
+}: {
+  containers: ContainerSpec[];
+  services?: ContainerSpec[];
+}): Map<string, VolumeSpec> {
   const all = [...containers, ...services].flatMap(volumesOf);
   return new Map(all.filter(([, volume]) => volumeSources.some((name) => volume[name])).reverse());
 }

@@ -2,10 +2,8 @@ import type { Rule } from "../../schema/rules.ts";
 import { isOn, isSet, orElse } from "../../schema/rules.ts";
 import { hasExactWork, hasExactWorkCel } from "./container.ts";
 import { onMainContainer } from "./main-container.ts";
+import type { Feature } from "./runtimes.ts";
 import type { Spec } from "./spec.ts";
-
-/** A part of the spec that only some runtimes support. Each runtime lists the ones that it supports in `honours`. */
-export type Feature = keyof typeof fields | (typeof modes)[number] | "resize" | "logging.zeromq";
 
 /** The features that are fields of the spec, each with a test in CEL and in TypeScript for whether a spec uses it. */
 const fields = {

@@ -115,3 +115,15 @@ export const flux = z.strictObject({
 });
 
 export type FluxSpec = z.output<typeof flux>;
+
+const defaults = flux.parse({});
+
+/** The `flux` block of a spec, with its defaults even if the spec has no such block. */
+export function fluxOf(spec: { flux?: FluxSpec }): FluxSpec {
+  return spec.flux ?? defaults;
+}
+
+/** Whether Flux is copied into the pods from a view image, and does not come with the application's image. */
+export function usesView(spec: { flux?: FluxSpec }): boolean {
+  return !fluxOf(spec).container.disable;
+}

@@ -1,7 +1,7 @@
 import type { Metadata } from "../../kube/objects.ts";
 import { orElse, type Rule } from "../../schema/rules.ts";
-import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { annotations, labels } from "./names.ts";
+import { runtimeNames, runtimeTraits } from "./runtimes.ts";
 import type { Spec } from "./spec.ts";
 
 interface Queueable {
@@ -35,7 +35,7 @@ export function queueOf(cluster: Queueable): string | undefined {
  * CEL cannot read the MiniCluster's own annotations, so the controller checks these rules too.
  */
 export const partialAdmissionRules: Rule<Queueable>[] = runtimeNames
-  .filter((name) => !runtimes[name].honours.includes("resize"))
+  .filter((name) => !runtimeTraits[name].honours.includes("resize"))
   .map((name) => ({
     field: "spec.jobAnnotations",
     message: `with runtime: ${name}, ${annotations.minParallelism} cannot be honoured, since the work needs every pod`,

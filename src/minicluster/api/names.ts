@@ -77,3 +77,6 @@ export function savedLogName(name: string): string {
 export function servicesPodName(name: string): string {
   return `${name}-services`;
 }
+
+/** The volume that has the agent, its settings and the user's texts. */
+export const scriptsVolume = "muster-scripts";

@@ -1,14 +1,14 @@
 import { immutable, isOn, isSet, orElse, type Rule, type Validation } from "../../schema/rules.ts";
-import type { RuntimeName } from "../runtimes/index.ts";
-import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { mainIndex } from "./container.ts";
 import { unsupportedFeatureRules } from "./features.ts";
 import { isMainCel, onMainContainer } from "./main-container.ts";
+import type { RuntimeName } from "./runtimes.ts";
+import { runtimeNames, runtimeTraits } from "./runtimes.ts";
 import { type Spec, specFields } from "./spec.ts";
 
 /** The rules for the MiniClusters that choose one runtime: those against features that it lacks, and its own. */
 function rulesOfRuntime(name: RuntimeName): Rule<Spec>[] {
-  const { honours, rules } = runtimes[name];
+  const { honours, rules } = runtimeTraits[name];
   return [...unsupportedFeatureRules(honours), ...rules].map(({ field, message, cel, holds }) => ({
     field,
     message: `with runtime: ${name}, ${message}`,
@@ -98,7 +98,7 @@ export const editRules: Validation[] = [
     .filter((field) => !mutableFields.includes(field))
     .map((field) => immutable(field, `${field} ${remedy}`)),
   ...runtimeNames
-    .filter((name) => !runtimes[name].honours.includes("resize"))
+    .filter((name) => !runtimeTraits[name].honours.includes("resize"))
     .map((name) => ({
       rule: `self.runtime != '${name}' || self.size == oldSelf.size`,
       message: `with runtime: ${name}, size ${remedy}`,

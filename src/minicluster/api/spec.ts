@@ -10,12 +10,12 @@ import {
   text,
   textMap,
 } from "../../schema/fields.ts";
-import { runtimeNames, runtimes } from "../runtimes/index.ts";
 import { container, service } from "./container.ts";
 import { files, transfer } from "./files.ts";
 import { flux } from "./flux.ts";
 import { maximumSize } from "./names.ts";
 import { pod, podTemplate } from "./pod.ts";
+import { runtimeNames, runtimeTraits } from "./runtimes.ts";
 
 const logging = z.strictObject({
   quiet: offByDefault("The lead's log shows only the output of the work and of `post`."),
@@ -95,7 +95,7 @@ export const specFields = z.strictObject({
   runtime: z
     .enum(runtimeNames)
     .default("flux")
-    .describe(runtimeNames.map((name) => `\`${name}\` ${runtimes[name].summary}`).join(" ")),
+    .describe(runtimeNames.map((name) => `\`${name}\` ${runtimeTraits[name].summary}`).join(" ")),
   launcherFlags: text("More options for `mpirun` or `mpiexec`. They are expanded and split as `command` is."),
   interactive: offByDefault("Runs no command, and stays up until it is shut down."),
   suspend: flag("Removes the pods until it is unset. The work then starts again."),

@@ -1,14 +1,13 @@
-import type { Problem } from "../../schema/rules.ts";
-import { runtimes } from "../runtimes/index.ts";
+import type { Check, Problem } from "../../schema/rules.ts";
+import { volumeSources } from "../../schema/volume.ts";
 import { type ContainerSpec, hasWork, mainIndex, sourcedVolumes, volumesOf } from "./container.ts";
+import { fluxWarnings } from "./flux-warnings.ts";
 import { isOnLastingVolume } from "./lasting-volumes.ts";
+import { runtimeTraits } from "./runtimes.ts";
 import { variableLostIn } from "./script-variables.ts";
 import type { Spec } from "./spec.ts";
-import { volumeSources } from "./volume.ts";
 
 type Path = Problem["path"];
-/** A possible warning: the field (dotted, or as a path), whether the warning applies, and what it says. */
-export type Check = [field: string | Path, applies: unknown, message: string];
 
 /** The warnings of the checks that apply, with `path` put before each one's field. */
 function problemsUnder(path: Path, checks: Check[]): Problem[] {
@@ -111,10 +110,10 @@ function volumeWarnings(
 }
 
 function runtimeChecks(spec: Spec): Check[] {
-  const runtime = runtimes[spec.runtime];
-  const isIgnored = spec.logging.zeromq && !runtime.honours.includes("logging.zeromq");
+  const { honours } = runtimeTraits[spec.runtime];
+  const isIgnored = spec.logging.zeromq && !honours.includes("logging.zeromq");
   return [
-    ...(runtime.warnings?.(spec) ?? []),
+    ...(honours.includes("flux") ? fluxWarnings(spec) : []),
     ["logging.zeromq", isIgnored, `has no effect with runtime: ${spec.runtime}`],
   ];
 }
@@ -137,12 +136,12 @@ function stopChecks(spec: Spec, main: ContainerSpec): Check[] {
     ],
     [
       "transfer.download",
-      spec.transfer?.download?.length && runtimes[spec.runtime].remoteLead?.(spec),
+      spec.transfer?.download?.length && runtimeTraits[spec.runtime].remoteLead?.(spec),
       "has no effect where the lead is in another cluster",
     ],
     [
       "timeLimitSeconds",
-      spec.timeLimitSeconds && runtimes[spec.runtime].remoteLead?.(spec),
+      spec.timeLimitSeconds && runtimeTraits[spec.runtime].remoteLead?.(spec),
       "has no effect where the lead is in another cluster; use deadlineSeconds",
     ],
     [

@@ -11,13 +11,13 @@ import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.t
 import { annotations, labels } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
 import { type Notices, noticesOf, watchNotices } from "../controller/notices.ts";
-import { planFor } from "../controller/plan.ts";
 import { currentPhaseOf } from "../controller/status/progress.ts";
 import { leadOf, ranksOf } from "../controller/status/ranks.ts";
 import { finalPhaseOf, resultBeforeJob } from "../controller/status/result.ts";
 import { statusOf } from "../controller/status/status.ts";
 import { attemptsOf } from "../controller/status/times-and-attempts.ts";
 import { trimJob, trimPod } from "../controller/trim.ts";
+import { planFor } from "../plan/plan.ts";
 
 /** A MiniCluster with the status that its Job and pods show now. */
 function withLiveStatus(

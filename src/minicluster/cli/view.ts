@@ -3,7 +3,7 @@ import type { TransferFlags, View } from "../../terminal/view.ts";
 import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
-import { planFor } from "../controller/plan.ts";
+import { planFor } from "../plan/plan.ts";
 import { describeCluster, wide } from "./describe.ts";
 import { follow } from "./follow.ts";
 import { watchStatus } from "./live-status.ts";

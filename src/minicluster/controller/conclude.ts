@@ -1,7 +1,7 @@
 import type { Job } from "../../kube/objects.ts";
 import { labels } from "../api/names.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { Context } from "./context.ts";
-import type { Plan } from "./plan.ts";
 import { cachedRanks, ranksAmong, withDepartedLead } from "./pods.ts";
 import { podFailure, withLeadsAccount } from "./status/failure.ts";
 import type { PhaseAndReason } from "./status/phase.ts";

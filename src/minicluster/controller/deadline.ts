@@ -1,8 +1,8 @@
 import type { Job, PodTemplate } from "../../kube/objects.ts";
 import { keepSecondsOf } from "../api/files.ts";
 import { annotations } from "../api/names.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { Context } from "./context.ts";
-import type { Plan } from "./plan.ts";
 import { isUp, leadOf, type Rank } from "./status/ranks.ts";
 
 /**

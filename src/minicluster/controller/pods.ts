@@ -1,9 +1,9 @@
 import { isOwnedBy } from "../../controller/ownership.ts";
 import { type Job, keyOf, type Pod } from "../../kube/objects.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { Context, ControllerContext } from "./context.ts";
 import { noticesOf } from "./notices.ts";
-import type { Plan } from "./plan.ts";
 import { type Rank, ranksOf } from "./status/ranks.ts";
 import { type Attempts, attemptsOf } from "./status/times-and-attempts.ts";
 

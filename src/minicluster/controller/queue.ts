@@ -1,7 +1,7 @@
 import type { Job } from "../../kube/objects.ts";
 import { queueOf } from "../api/kueue.ts";
 import { annotations, labels } from "../api/names.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "../plan/plan.ts";
 
 /**
  * Whether a queue such as Kueue manages the Job. A queue may claim a Job that names none, and a Job may name one that

@@ -10,9 +10,9 @@ import { configMaps } from "../../kube/resources.ts";
 import { parseReport } from "../../protocol/report.ts";
 import { annotations, savedLogName } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
+import type { Plan } from "../plan/plan.ts";
 import { childMetadata } from "./children/metadata.ts";
 import type { Context, ControllerContext } from "./context.ts";
-import type { Plan } from "./plan.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 import { isKeptByInjectedSidecar, mainContainerStatus, type Rank } from "./status/ranks.ts";
 

@@ -1,10 +1,10 @@
 import { earliest } from "../../controller/reconciler.ts";
 import type { Job } from "../../kube/objects.ts";
 import type { Notice } from "../../protocol/notice.ts";
+import type { Plan } from "../plan/plan.ts";
 import type { Assessment } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { deadlineOf, deadlineSecondsOf } from "./deadline.ts";
-import type { Plan } from "./plan.ts";
 import { nodeFailure } from "./status/node-loss.ts";
 import { failed, type PhaseAndReason } from "./status/phase.ts";
 import type { Rank } from "./status/ranks.ts";

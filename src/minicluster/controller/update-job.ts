@@ -2,9 +2,9 @@ import { ownChild } from "../../controller/children.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { Job } from "../../kube/objects.ts";
 import { annotations, entrypointName } from "../api/names.ts";
+import type { Plan } from "../plan/plan.ts";
 import { podGroup } from "./children/pod-group.ts";
 import type { Context } from "./context.ts";
-import type { Plan } from "./plan.ts";
 import { isQueued } from "./queue.ts";
 import { currentRanks, isUp, type Rank } from "./status/ranks.ts";
 

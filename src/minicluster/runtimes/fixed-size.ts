@@ -4,12 +4,12 @@ import type { Secret } from "../../kube/objects.ts";
 import { allow } from "../../kube/rbac.ts";
 import { networkPolicies, secrets } from "../../kube/resources.ts";
 import type { Settings } from "../../protocol/settings.ts";
-import type { Plan } from "../controller/plan.ts";
+import { reservesCores } from "../plan/limits.ts";
+import type { Plan } from "../plan/plan.ts";
+import { secretNameFor } from "../plan/security.ts";
 import type { MpiSettings } from "./launching/mpi-launcher.ts";
-import { reservesCores } from "./limits.ts";
 import { ownPodsPolicy } from "./network.ts";
 import type { PodChanges, Runtime } from "./runtime.ts";
-import { secretNameFor } from "./secret-name.ts";
 
 const key = "remote.key";
 
@@ -40,22 +40,11 @@ export function mpiSettings(plan: Plan): Partial<Settings> {
   return { ...taskSettings(plan), ofRuntime };
 }
 
-/** What the runtimes have in common whose work needs every pod. A runtime spreads this, and adds its summary. */
-export const fixedSizeRuntime = {
-  honours: [],
-  rules: [
-    {
-      field: "tasks",
-      message: "tasks must be at least size, or unset for one per pod",
-      cel: "self.tasks <= 1 || self.tasks >= self.size",
-      holds: ({ tasks, size }) => tasks <= 1 || tasks >= size,
-    },
-  ],
+/** What the runtimes have in common whose work needs every pod. */
+export const fixedSizeRuntime: Runtime = {
   rights: [allow(secrets, ["create"]), allow(networkPolicies, ["get", "create"])],
-  // Users' pod templates refer to the volume by this name under every runtime.
-  sharedVolume: () => ({ name: "flux-view", mountPath: "/mnt/muster" }),
   ports: () => [],
   children: (plan) => [keySecret(plan)],
   podChanges: keyFile,
   settings: taskSettings,
-} satisfies Partial<Runtime>;
+};

@@ -1,12 +1,21 @@
+import type { RuntimeName } from "../api/runtimes.ts";
+import type { Plan } from "../plan/plan.ts";
+import { fixedSizeRuntime } from "./fixed-size.ts";
 import { flux } from "./flux/index.ts";
 import { mpich } from "./mpich/index.ts";
 import { openmpi } from "./openmpi/index.ts";
-import { plain } from "./plain/index.ts";
+import type { Runtime } from "./runtime.ts";
 import { torch } from "./torch/index.ts";
 
-/** Every runtime, by its value of `spec.runtime`. */
-export const runtimes = { flux, mpich, openmpi, torch, plain };
+/** The operator's part of every runtime. `plain` needs nothing of its own. */
+export const runtimes: Record<RuntimeName, Runtime> = {
+  flux,
+  mpich,
+  openmpi,
+  torch,
+  plain: fixedSizeRuntime,
+};
 
-export type RuntimeName = keyof typeof runtimes;
-
-export const runtimeNames = Object.keys(runtimes) as [RuntimeName, ...RuntimeName[]];
+export function runtimeOf({ spec }: Plan): Runtime {
+  return runtimes[spec.runtime];
+}

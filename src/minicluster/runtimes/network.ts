@@ -3,7 +3,7 @@ import type { Child } from "../../controller/children.ts";
 import type { Unstructured } from "../../kube/objects.ts";
 import { networkPolicies } from "../../kube/resources.ts";
 import { labels } from "../api/names.ts";
-import type { Plan } from "../controller/plan.ts";
+import type { Plan } from "../plan/plan.ts";
 
 /**
  * The ports on which the lead accepts links, on which each pod answers its readiness probe, and that the runtime may use.

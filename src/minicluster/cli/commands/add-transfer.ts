@@ -6,7 +6,7 @@ import { InputError } from "../../../terminal/errors.ts";
 import { shown } from "../../../terminal/names.ts";
 import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
 import type { Spec } from "../../api/spec.ts";
-import { planFor } from "../../controller/plan.ts";
+import { planFor } from "../../plan/plan.ts";
 import { systemMessageOf } from "../files/local.ts";
 import { findUpload } from "../files/pack.ts";
 

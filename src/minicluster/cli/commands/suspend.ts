@@ -5,7 +5,7 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { type FollowOptions, hasFinished, type TransferFlags } from "../../../terminal/view.ts";
 import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
-import { planFor } from "../../controller/plan.ts";
+import { planFor } from "../../plan/plan.ts";
 import { findUpload } from "../files/pack.ts";
 import { Transfers } from "../files/transfers.ts";
 

@@ -2,7 +2,7 @@ import type { Client } from "../../../kube/client.ts";
 import { hasStatus, messageOf } from "../../../kube/errors.ts";
 import { duration, printable, table } from "../../../terminal/terminal.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
-import { planFor } from "../../controller/plan.ts";
+import { planFor } from "../../plan/plan.ts";
 import { FluxSession } from "./session.ts";
 
 const listedJobs = 30;

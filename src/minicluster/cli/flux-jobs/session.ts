@@ -4,7 +4,7 @@ import type { Pod } from "../../../kube/objects.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { shellPrefixOf } from "../../api/exec.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
-import { runtimes } from "../../runtimes/index.ts";
+import { runtimeTraits } from "../../api/runtimes.ts";
 import { findRunningRank } from "../ranks.ts";
 
 /** Runs Flux's commands in the lead of a MiniCluster. */
@@ -18,7 +18,7 @@ export class FluxSession {
   static async open(client: Client, cluster: StoredMiniCluster): Promise<FluxSession> {
     const { runtime, suspend } = storedSpecOf(cluster);
     if (suspend) throw new Error(`${cluster.metadata.name} is suspended`);
-    if (!runtimes[runtime].honours.includes("flux"))
+    if (!runtimeTraits[runtime].honours.includes("flux"))
       throw new InputError(`${cluster.metadata.name} has runtime: ${runtime}, and only Flux takes more jobs`);
     return new FluxSession(client, cluster, (await findRunningRank(client, cluster, 0)).pod);
   }

@@ -2,8 +2,9 @@ import type { Child } from "../../../controller/children.ts";
 import type { Renderer } from "../../../kind.ts";
 import { configMaps, jobs, pods, services } from "../../../kube/resources.ts";
 import type { MiniCluster } from "../../api/minicluster.ts";
-import type { Plan } from "../plan.ts";
-import { planFor } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { planFor } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { entrypointConfigMap } from "./entrypoint.ts";
 import { indexedJob } from "./job.ts";
 import { childMetadata } from "./metadata.ts";
@@ -13,10 +14,12 @@ import { headlessService, servicesPod, sidecarServices } from "./services.ts";
 /** The children that are created once, before the Job, and are not watched, such as the runtime's and the PodGroup. */
 export function prerequisites(plan: Plan): Child[] {
   const group = podGroup(plan);
-  const ofRuntime = plan.runtime.children(plan).map(({ object: { metadata, ...fields }, ...child }) => ({
-    ...child,
-    object: { metadata: childMetadata(plan, metadata.name, metadata), ...fields },
-  }));
+  const ofRuntime = runtimeOf(plan)
+    .children(plan)
+    .map(({ object: { metadata, ...fields }, ...child }) => ({
+      ...child,
+      object: { metadata: childMetadata(plan, metadata.name, metadata), ...fields },
+    }));
   return [...ofRuntime, ...(group ? [group] : [])].map((child) => ({ ...child, isUnwatchable: true }));
 }
 

@@ -4,13 +4,13 @@ import { describe, expect, it } from "vitest";
 import { awkwardText } from "../../../../test/support/awkward-text.ts";
 import { planOf } from "../../../../test/support/plans.ts";
 import { maximumScriptBytes } from "../../api/names.ts";
-import { agentSettings } from "./settings.ts";
 import { brokerConfig, hostlist } from "../../runtimes/flux/broker-config.ts";
 import { certificateSecret, z85 } from "../../runtimes/flux/certificate.ts";
 import { runtimes } from "../../runtimes/index.ts";
 import { ownPodsPolicy } from "../../runtimes/network.ts";
 import { entrypointConfigMap } from "./entrypoint.ts";
 import { indexedJob } from "./job.ts";
+import { agentSettings } from "./settings.ts";
 
 describe("the certificate", () => {
   it("is encoded as ZeroMQ's specification shows", () => {

@@ -3,9 +3,10 @@ import type { ConfigMap } from "../../../kube/objects.ts";
 import { fileNames, type HookName } from "../../../protocol/settings.ts";
 import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
 import { annotations, entrypointName, paths } from "../../api/names.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { sidecarsOf } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { agentDigest } from "./agent.ts";
-import { sidecarsOf } from "./lead-and-sidecars.ts";
 import { childMetadata } from "./metadata.ts";
 import { agentSettings } from "./settings.ts";
 import { exactWorkFiles, specFileEntries } from "./user-files.ts";
@@ -54,7 +55,7 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
     ...(uid ? { [fileNames.owner]: uid } : {}),
     ...mainFiles(plan),
     ...Object.fromEntries(specFileEntries(plan.spec).map(({ key, text }) => [key, text])),
-    ...plan.runtime.files?.(plan),
+    ...runtimeOf(plan).files?.(plan),
     ...(plan.size === plan.initialSize ? {} : { [fileNames.size]: String(plan.size) }),
   };
   for (const { container, position } of sidecarsOf(plan))

@@ -1,5 +1,5 @@
 import type { PodTemplate } from "../../../kube/objects.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 /**
  * The label or annotation that puts a pod in its PodGroup, and the `schedulerName` under which that scheduler's own

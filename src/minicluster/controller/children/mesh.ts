@@ -1,7 +1,8 @@
 import type { Service } from "../../../kube/objects.ts";
 import { networkPolicies } from "../../../kube/resources.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { portsOf } from "../../runtimes/network.ts";
-import type { Plan } from "../plan.ts";
 
 /*
  * Istio's sidecar uses mutual TLS only for the ports that a Service lists. It sends anything else as it is, which a
@@ -11,7 +12,7 @@ import type { Plan } from "../plan.ts";
 /** The ports on which the pods are known to listen for each other: Muster's own, and those that their containers declare. */
 function knownPorts(plan: Plan): number[] {
   const declared = plan.spec.containers.flatMap(({ ports = [] }) => ports);
-  return [...new Set([...plan.runtime.ports(plan), portsOf(plan).link, ...declared])];
+  return [...new Set([...runtimeOf(plan).ports(plan), portsOf(plan).link, ...declared])];
 }
 
 /** The ports of the headless Service. Their names tell a mesh not to wait for HTTP. */
@@ -27,7 +28,7 @@ function probeAnnotations(plan: Plan): Record<string, string> {
   const { pod, podTemplate } = plan.spec;
   if (/Probe"|sidecar\.istio\.io\//.test(JSON.stringify([pod?.annotations, podTemplate]))) return {};
   const { probe, link } = portsOf(plan);
-  const isLinkListed = !plan.runtime.serviceChanges?.(plan).ports;
+  const isLinkListed = !runtimeOf(plan).serviceChanges?.(plan).ports;
   return {
     "sidecar.istio.io/rewriteAppHTTPProbers": "false",
     "traffic.sidecar.istio.io/excludeInboundPorts": [probe, ...(isLinkListed ? [] : [link])].join(),
@@ -40,7 +41,10 @@ function probeAnnotations(plan: Plan): Record<string, string> {
  */
 export function meshAnnotations(plan: Plan): Record<string, string> {
   const isGuarded =
-    plan.maxSize > 1 && plan.runtime.children(plan).some(({ kind }) => kind === networkPolicies);
+    plan.maxSize > 1 &&
+    runtimeOf(plan)
+      .children(plan)
+      .some(({ kind }) => kind === networkPolicies);
   return {
     ...probeAnnotations(plan),
     ...(isGuarded && { "traffic.sidecar.istio.io/includeInboundPorts": knownPorts(plan).join() }),

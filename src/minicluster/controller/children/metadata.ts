@@ -3,7 +3,7 @@ import type { KubeObject, Metadata } from "../../../kube/objects.ts";
 import { doNotDisrupt } from "../../../kube/objects.ts";
 import { miniClusters } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 /** A child's metadata, with its owner reference and the label by which the operator watches it. */
 export function childMetadata(

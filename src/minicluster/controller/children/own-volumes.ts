@@ -1,17 +1,16 @@
 import type { Volume, VolumeMount } from "../../../kube/objects.ts";
 import { type Annotation, fileNames } from "../../../protocol/settings.ts";
 import type { ContainerSpec } from "../../api/container.ts";
-import { annotations, entrypointName, paths } from "../../api/names.ts";
+import { annotations, entrypointName, paths, scriptsVolume } from "../../api/names.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { secretMode } from "../../plan/security.ts";
 import type { PodChanges } from "../../runtimes/runtime.ts";
-import type { Plan } from "../plan.ts";
 import { agentConfigMapName, agentParts } from "./agent.ts";
-import { podSecurityContext } from "./pod-settings.ts";
 import { specFileMounts } from "./user-files.ts";
 
 const names = {
-  /** This volume has the agent, its settings and the user's texts. */
-  scripts: "muster-scripts",
-  /** This volume has the same files and the key of the links. Only the main container mounts it. */
+  scripts: scriptsVolume,
+  /** This volume has the same files as the first, and the key of the links. Only the main container mounts it. */
   entrypoint: "muster-entrypoint",
   /** This volume shows the pod's annotations as files, through the downward API. */
   facts: "muster-facts",
@@ -20,16 +19,6 @@ const names = {
   home: "flux-operator-home",
   tmp: "muster-tmp",
 };
-
-/**
- * The mode for a file from a Secret. Kubernetes gives such files to root, so without `fsGroup` any other user needs
- * 0444.
- */
-export function secretMode(plan: Plan): number {
-  const pod = podSecurityContext(plan, plan.spec.containers);
-  const user = plan.main.securityContext?.runAsUser ?? pod.runAsUser;
-  return user === 0 || pod.fsGroup !== undefined ? 0o400 : 0o444;
-}
 
 /** Every volume that Muster may add. Those that no container mounts are left out of the pod. */
 export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges): Volume[] {
@@ -48,7 +37,7 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
     fieldRef: { fieldPath: `metadata.annotations['${annotation}']` },
   });
   return [
-    { name: sharedMount(plan).name, emptyDir: {} },
+    { name: plan.sharedVolume.name, emptyDir: {} },
     { name: names.scripts, projected: { defaultMode: 0o555, sources } },
     { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [...sources, { secret }] } },
     {
@@ -70,22 +59,13 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
   ];
 }
 
-function sharedMount({ runtime, spec }: Plan): VolumeMount {
-  return runtime.sharedVolume(spec);
-}
-
-/** The mounts with which a runtime's init container can run the agent and fill the shared volume. */
-export function initMounts(plan: Plan): VolumeMount[] {
-  return [sharedMount(plan), { name: names.scripts, mountPath: paths.entrypoint, readOnly: true }];
-}
-
 /** The mounts that Muster adds to one of the user's containers. */
 export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerSpec): VolumeMount[] {
   const isMain = container === plan.main;
-  if (!isMain && container.noWrapEntrypoint) return [sharedMount(plan)];
+  if (!isMain && container.noWrapEntrypoint) return [plan.sharedVolume];
   const scripts = isMain && changes.secretFile ? names.entrypoint : names.scripts;
   return [
-    sharedMount(plan),
+    plan.sharedVolume,
     { name: scripts, mountPath: paths.entrypoint, readOnly: true },
     ...(isMain ? [{ name: names.state, mountPath: `${plan.sharedPath}/muster` }] : []),
     { name: names.home, mountPath: paths.home },

@@ -1,7 +1,7 @@
 import type { Child } from "../../../controller/children.ts";
 import type { PodSpec, Unstructured } from "../../../kube/objects.ts";
 import { podGroups } from "../../api/pod-groups.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
 import { milliRequestsOf } from "./requests.ts";

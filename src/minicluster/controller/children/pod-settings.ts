@@ -1,28 +1,8 @@
 import type { PodSpec } from "../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels } from "../../api/names.ts";
-import type { Plan } from "../plan.ts";
-
-/**
- * The pod's security context. Kubernetes has `fsGroup` and `supplementalGroups` only on a pod, so those that the spec
- * sets on a container are moved here.
- */
-export function podSecurityContext(
-  { spec, runtime }: Plan,
-  containers: ContainerSpec[],
-): NonNullable<PodSpec["securityContext"]> {
-  const contexts = [
-    spec.pod?.securityContext,
-    ...containers.map((c) => c.securityContext),
-    runtime.securityContext?.(spec),
-  ];
-  const groups = [...new Set(contexts.flatMap((context) => context?.supplementalGroups ?? []))];
-  return {
-    ...spec.pod?.securityContext,
-    fsGroup: contexts.find((context) => context?.fsGroup !== undefined)?.fsGroup,
-    supplementalGroups: groups.length > 0 ? groups : undefined,
-  };
-}
+import type { Plan } from "../../plan/plan.ts";
+import { podSecurityContext } from "../../plan/security.ts";
 
 function nodeAffinity({ spec }: Plan): PodSpec["affinity"] {
   const matchExpressions = Object.entries(spec.pod?.nodeAffinity ?? {}).map(([key, values]) => ({

@@ -2,11 +2,12 @@ import type { Container, PodSpec, PodTemplate } from "../../../kube/objects.ts";
 import { longestProbeSeconds, probeFailureThreshold, probePath } from "../../../protocol/notice.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels, paths } from "../../api/names.ts";
+import { baseContainer } from "../../plan/container.ts";
+import { merge } from "../../plan/merge.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { portsOf } from "../../runtimes/network.ts";
-import type { Plan } from "../plan.ts";
-import { baseContainer } from "./container.ts";
 import { podGroupMembership } from "./gang.ts";
-import { merge } from "./merge.ts";
 import { meshAnnotations } from "./mesh.ts";
 import { podAnnotations, podLabels } from "./metadata.ts";
 import { ownMounts, ownVolumes } from "./own-volumes.ts";
@@ -64,7 +65,7 @@ function milliCpuOf({ spec }: Plan, containers: Container[]): number | undefined
 
 function generatedSpec(plan: Plan): PodSpec {
   const { spec, mainIndex } = plan;
-  const changes = plan.runtime.podChanges?.(plan) ?? {};
+  const changes = runtimeOf(plan).podChanges?.(plan) ?? {};
   const own = ownVolumes(plan, changes);
   const user = userVolumes(
     plan,

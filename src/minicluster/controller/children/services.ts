@@ -1,9 +1,10 @@
 import type { Pod, Service } from "../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { labels, servicesPodName } from "../../api/names.ts";
-import type { Plan } from "../plan.ts";
-import { baseContainer, escapeDollars } from "./container.ts";
-import { sidecarsOf } from "./lead-and-sidecars.ts";
+import { baseContainer, escapeDollars } from "../../plan/container.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { sidecarsOf } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { servicePorts } from "./mesh.ts";
 import { childMetadata, podAnnotations, podLabels } from "./metadata.ts";
 import { podSettings } from "./pod-settings.ts";
@@ -15,7 +16,7 @@ import { userVolumes } from "./volumes.ts";
  */
 export function headlessService(plan: Plan): Service {
   const { name, subdomain, spec } = plan;
-  const { selector, ports = servicePorts(plan) } = plan.runtime.serviceChanges?.(plan) ?? {};
+  const { selector, ports = servicePorts(plan) } = runtimeOf(plan).serviceChanges?.(plan) ?? {};
   const members: Record<string, string> = spec.network?.headlessName
     ? { [labels.subdomain]: subdomain }
     : { [labels.jobName]: name };

@@ -3,10 +3,11 @@ import { hasExactWork } from "../../api/container.ts";
 import { keepSecondsOf } from "../../api/files.ts";
 import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
 import { annotations, paths } from "../../api/names.ts";
-import { coresOf } from "../../runtimes/limits.ts";
+import { coresOf } from "../../plan/limits.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { leadAddressOf } from "../../plan/plan.ts";
+import { runtimeOf } from "../../runtimes/index.ts";
 import { portsOf } from "../../runtimes/network.ts";
-import type { Plan } from "../plan.ts";
-import { leadAddressOf } from "./lead-and-sidecars.ts";
 import { specFileEntries } from "./user-files.ts";
 
 /**
@@ -66,6 +67,6 @@ export function agentSettings(plan: Plan): Settings {
     download: keepSeconds ? { patterns: spec.transfer?.download ?? [], keepSeconds } : undefined,
     isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
     logging: { directory, quiet, strict, debug, timed },
-    ...plan.runtime.settings(plan),
+    ...runtimeOf(plan).settings(plan),
   };
 }

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Volume, VolumeMount } from "../../../kube/objects.ts";
 import { dnsLabel } from "../../../schema/fields.ts";
+import { sourceOf, type VolumeSpec } from "../../../schema/volume.ts";
 import { type ContainerSpec, sourcedVolumes, volumesOf } from "../../api/container.ts";
-import { sourceOf, type VolumeSpec } from "../../api/volume.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 type Source = Omit<Volume, "name">;
 

@@ -1,10 +1,10 @@
 import { findChild, ownChild } from "../../../controller/children.ts";
 import type { Job, KubeObject } from "../../../kube/objects.ts";
 import { annotations, entrypointName } from "../../api/names.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { agentDigest } from "../children/agent.ts";
 import { entrypointConfigMap } from "../children/entrypoint.ts";
 import type { Context } from "../context.ts";
-import type { Plan } from "../plan.ts";
 import { createWatched, relabel } from "./watched-child.ts";
 
 /** Whether a Job or a ConfigMap was made for the agent that this version of Muster has. */

@@ -1,8 +1,8 @@
 import { ignoring } from "../../../kube/errors.ts";
 import { secrets } from "../../../kube/resources.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { prerequisites } from "../children/all.ts";
 import type { Context } from "../context.ts";
-import type { Plan } from "../plan.ts";
 import type { WarningEvent } from "../status/progress.ts";
 
 /** Creates a Secret of the runtime's again, if the kubelet's Event says that a pod cannot mount it. */

@@ -3,9 +3,9 @@ import { ownChild } from "../../../controller/children.ts";
 import { containerProblem } from "../../../controller/pods.ts";
 import type { Job, KubeObject } from "../../../kube/objects.ts";
 import { servicesPodName } from "../../api/names.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { servicesPod } from "../children/services.ts";
 import type { Context, ControllerContext } from "../context.ts";
-import type { Plan } from "../plan.ts";
 import { createWatched } from "./watched-child.ts";
 
 /** Deletes the pod that runs `spec.services`, if there is one. */

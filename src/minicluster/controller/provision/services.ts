@@ -4,10 +4,10 @@ import { ownChild } from "../../../controller/children.ts";
 import type { Service } from "../../../kube/objects.ts";
 import { services } from "../../../kube/resources.ts";
 import { annotations, labels } from "../../api/names.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { podLabels } from "../children/metadata.ts";
 import { headlessService, sidecarServices } from "../children/services.ts";
 import type { Context } from "../context.ts";
-import type { Plan } from "../plan.ts";
 import { createWatched } from "./watched-child.ts";
 
 /** Why a Service that something else owns will not give this MiniCluster's pods their DNS names, if it will not. */

@@ -2,8 +2,8 @@ import type { Cache } from "../../../controller/cache.ts";
 import { createChild } from "../../../controller/children.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { labels } from "../../api/names.ts";
+import type { Plan } from "../../plan/plan.ts";
 import type { Context } from "../context.ts";
-import type { Plan } from "../plan.ts";
 
 /** Puts a child in its cache. If the child has lost the label by which it is watched, the label is restored first. */
 export async function relabel<T extends KubeObject>(

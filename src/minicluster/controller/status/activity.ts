@@ -1,6 +1,6 @@
 import { timestamp } from "../../../kube/objects.ts";
 import type { Notice } from "../../../protocol/notice.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import type { Wait } from "./phase.ts";
 
 const rangesShown = 8;

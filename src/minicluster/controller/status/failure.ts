@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import { containerStatuses, oneLine } from "../../../controller/pods.ts";
 import type { Report } from "../../../protocol/report.ts";
 import type { Failure } from "../../api/status.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { mainContainerStatus, type Rank } from "./ranks.ts";
 

@@ -1,5 +1,5 @@
 import { timestamp } from "../../../kube/objects.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { podFailure } from "./failure.ts";
 import { failed, type PhaseAndReason, type Wait } from "./phase.ts";
 import type { Rank } from "./ranks.ts";

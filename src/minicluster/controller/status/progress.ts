@@ -2,7 +2,7 @@ import type { Job } from "../../../kube/objects.ts";
 import type { Notice } from "../../../protocol/notice.ts";
 import { annotations, labels } from "../../api/names.ts";
 import type { Reason } from "../../api/status.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { withNotice } from "./activity.ts";
 import { nodeWait } from "./node-loss.ts";
 import type { PhaseAndReason, Wait } from "./phase.ts";
@@ -46,7 +46,7 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
     [
       "Joining",
       plan.isRemote
-        ? `running hooks or connecting to ${plan.runtime.remoteLead?.(plan.spec)}`
+        ? `running hooks or connecting to ${plan.traits.remoteLead?.(plan.spec)}`
         : `${plan.spec.transfer?.upload ? "receiving files, " : ""}running hooks or joining`,
     ],
   ];

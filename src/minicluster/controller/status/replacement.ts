@@ -1,6 +1,6 @@
 import { deletionRequestedAt, hasCondition } from "../../../controller/pods.ts";
 import { type Job, type Pod, timestamp } from "../../../kube/objects.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import type { Wait } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
 import { nameRanks, type Rank } from "./ranks.ts";

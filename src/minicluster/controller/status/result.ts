@@ -1,7 +1,7 @@
 import { containerStatuses } from "../../../controller/pods.ts";
 import type { Job } from "../../../kube/objects.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { deadlineSecondsOf } from "../deadline.ts";
-import type { Plan } from "../plan.ts";
 import { failureOf, podFailure, refusedUser } from "./failure.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";

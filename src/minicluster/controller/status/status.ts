@@ -4,7 +4,7 @@ import { keepSecondsOf } from "../../api/files.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
 import { isFinal, type Status } from "../../api/status.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
 import { currentRanks, leadOf, type Rank } from "./ranks.ts";

@@ -1,7 +1,7 @@
 import { conditionOf } from "../../../controller/pods.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
 import type { Status } from "../../api/status.ts";
-import type { Plan } from "../plan.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { hasBegun } from "./progress.ts";
 import { currentRanks, hasJoined, mainContainerStatus, type Rank } from "./ranks.ts";
 

@@ -1,8 +1,8 @@
 import { stringify } from "smol-toml";
+import { fluxOf } from "../../api/flux.ts";
 import { brokerPort } from "../../api/names.ts";
-import { leadAddressOf } from "../../controller/children/lead-and-sidecars.ts";
-import type { Plan } from "../../controller/plan.ts";
-import { fluxOf } from "./spec.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { leadAddressOf } from "../../plan/plan.ts";
 
 export interface Lead {
   host: string;

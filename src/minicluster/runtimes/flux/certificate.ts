@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from "node:crypto";
 import type { Secret } from "../../../kube/objects.ts";
-import type { Plan } from "../../controller/plan.ts";
-import { secretNameFor } from "../secret-name.ts";
-import { fluxOf } from "./spec.ts";
+import { fluxOf } from "../../api/flux.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { secretNameFor } from "../../plan/security.ts";
 
 export const certificateKey = "curve.cert";
 

@@ -1,10 +1,9 @@
 import type { Container } from "../../../kube/objects.ts";
 import type { ContainerSpec } from "../../api/container.ts";
-import { paths } from "../../api/names.ts";
-import { pullPolicy, securityContextOf } from "../../controller/children/container.ts";
-import { initMounts } from "../../controller/children/own-volumes.ts";
-import type { Plan } from "../../controller/plan.ts";
-import { fluxOf, usesView } from "./spec.ts";
+import { fluxOf, usesView } from "../../api/flux.ts";
+import { paths, scriptsVolume } from "../../api/names.ts";
+import { pullPolicy, securityContextOf } from "../../plan/container.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 /** A container's security context without its privileges, so that an init container passes the same admission checks. */
 function unprivilegedContext({ securityContext }: ContainerSpec): Container["securityContext"] {
@@ -41,7 +40,7 @@ export function initContainers(plan: Plan): Container[] {
   const shared = {
     command: ["/bin/sh", `${paths.entrypoint}/flux-init.sh`],
     resources: resourcesOf(plan),
-    volumeMounts: initMounts(plan),
+    volumeMounts: [plan.sharedVolume, { name: scriptsVolume, mountPath: paths.entrypoint, readOnly: true }],
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
   const wrapped = plan.spec.containers.filter(

@@ -1,9 +1,9 @@
-import { secretMode } from "../../controller/children/own-volumes.ts";
-import type { Plan } from "../../controller/plan.ts";
+import { fluxOf, usesView } from "../../api/flux.ts";
+import type { Plan } from "../../plan/plan.ts";
+import { secretMode } from "../../plan/security.ts";
 import type { PodChanges } from "../runtime.ts";
 import { certificateKey, certificateName } from "./certificate.ts";
 import { initContainers } from "./init-containers.ts";
-import { fluxOf, usesView } from "./spec.ts";
 
 const mungeVolume = "muster-munge";
 const secondsToSaveArchive = 120;

@@ -1,11 +1,11 @@
 import type { Settings } from "../../../protocol/settings.ts";
 import { shellName } from "../../../schema/fields.ts";
+import { fluxOf, usesView } from "../../api/flux.ts";
 import { isOnLastingVolume } from "../../api/lasting-volumes.ts";
-import type { Plan } from "../../controller/plan.ts";
-import { gpusOf } from "../limits.ts";
+import { gpusOf } from "../../plan/limits.ts";
+import type { Plan } from "../../plan/plan.ts";
 import type { FluxSettings } from "./agent/settings.ts";
 import { hostlist, isBursting, leadOf, topology } from "./broker-config.ts";
-import { fluxOf, usesView } from "./spec.ts";
 
 /** Whether anything comes after the work that needs Flux to have shut down in order, or that watches it do so. */
 function needsShutdown(plan: Plan): boolean {

@@ -1,5 +1,5 @@
-import type { Plan } from "../../controller/plan.ts";
-import { usesView } from "./spec.ts";
+import { usesView } from "../../api/flux.ts";
+import type { Plan } from "../../plan/plan.ts";
 
 /**
  * The file that gives every Python in the pod the view's packages, after its own. A folder on `PYTHONPATH` would come

@@ -1,5 +1,5 @@
+import { gpusOf, hasClaims } from "../../plan/limits.ts";
 import { fixedSizeRuntime, keyAndPolicy } from "../fixed-size.ts";
-import { gpusOf, hasClaims } from "../limits.ts";
 import { portsOf } from "../network.ts";
 import type { Runtime } from "../runtime.ts";
 import type { TorchSettings } from "./agent.ts";
@@ -7,7 +7,6 @@ import type { TorchSettings } from "./agent.ts";
 /** Each pod starts its own tasks, or its own `torchrun`, with the variables from which PyTorch forms a process group. */
 export const torch: Runtime = {
   ...fixedSizeRuntime,
-  summary: "does the same, with the variables that PyTorch and `torchrun` need to form one group.",
   children: keyAndPolicy("torch"),
   ports: (plan) => [portsOf(plan).runtime],
   // By default there is a task for each GPU, or else for each pod.

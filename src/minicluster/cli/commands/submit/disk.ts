@@ -4,7 +4,7 @@ import { byteSize } from "../../../../terminal/meter.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
 import { hasLastingWorkingDir } from "../../../api/lasting-volumes.ts";
 import type { MiniCluster } from "../../../api/minicluster.ts";
-import { type Plan, planFor } from "../../../controller/plan.ts";
+import { type Plan, planFor } from "../../../plan/plan.ts";
 import { findUpload, type Upload } from "../../files/pack.ts";
 import { type Draft, withMain } from "./manifest.ts";
 

@@ -2,8 +2,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Sweeper } from "../../../../commands.ts";
 import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../../../schema/fields.ts";
 import { output, seconds, wholeNumber } from "../../../../terminal/options.ts";
+import { runtimeNames } from "../../../api/runtimes.ts";
 import { type Spec, stopSignals } from "../../../api/spec.ts";
-import { runtimeNames } from "../../../runtimes/index.ts";
 
 /** One `--matrix` flag. */
 export interface MatrixVariable {

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { InputError } from "../../../../terminal/errors.ts";
 import { miniClusters } from "../../../api/minicluster.ts";
 import { labels } from "../../../api/names.ts";
-import { merge } from "../../../controller/children/merge.ts";
+import { merge } from "../../../plan/merge.ts";
 import type { JobFlags } from "./flags.ts";
 
 type Fields = Record<string, unknown>;

@@ -6,7 +6,7 @@ import { quantityValue } from "../../../../schema/fields.ts";
 import { someOf } from "../../../../terminal/names.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
 import type { MiniCluster } from "../../../api/minicluster.ts";
-import { type Plan, planFor } from "../../../controller/plan.ts";
+import { type Plan, planFor } from "../../../plan/plan.ts";
 import { type DiskRules, diskResource } from "./disk.ts";
 import { type Draft, restrictedContext, withMain } from "./manifest.ts";
 

@@ -90,15 +90,7 @@ export class Instance implements Launcher {
     if (this.hasPanicked) return { isInterrupted: true };
     // Without the wrapper, only Flux knows that it stopped tasks which then exited with 0.
     if (outcome === "success" && (mode !== "submit" || program.isWrapped)) return {};
-    const { code, stdout } = await broker.flux([
-      "jobs",
-      "-a",
-      "-c",
-      "1",
-      "-no",
-      "{result}|{exception.type}|{exception.note}",
-    ]);
-    const [, result = "", type = "", note = ""] = /^(.*?)\|(.*?)\|(.*)/.exec(stdout) ?? [];
+    const { code, result, type, note } = await this.#lastJob();
     if (outcome === "success" && !/^(FAILED|CANCELED|TIMEOUT)$/.test(result)) return {};
     if (code !== 0 && (await broker.flux(["getattr", "rank"])).code !== 0) return { isInterrupted: true };
     if (this.isShutDown) return { hasFailed: true, note: "the instance was shut down" };
@@ -127,6 +119,14 @@ export class Instance implements Launcher {
     this.isShutDown = true;
     if (!this.hasPanicked) this.role.coordinator.handle({ type: "shutdown" });
     this.role.runner.hangUpScripts();
+  }
+
+  /** How the latest job has ended, and the exit code of the command that asked. */
+  async #lastJob(): Promise<{ code: number; result: string; type: string; note: string }> {
+    const format = "{result}|{exception.type}|{exception.note}";
+    const { code, stdout } = await this.parts.broker.flux(["jobs", "-a", "-c", "1", "-no", format]);
+    const [, result = "", type = "", note = ""] = /^(.*?)\|(.*?)\|(.*)/.exec(stdout) ?? [];
+    return { code, result, type, note };
   }
 
   /** How many pods are up, or 0 while Flux still counts one that is leaving or has died. */

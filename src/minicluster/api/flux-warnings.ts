@@ -1,9 +1,9 @@
-import { shellName } from "../../../schema/fields.ts";
-import type { ContainerSpec } from "../../api/container.ts";
-import { hasWork, mainIndex } from "../../api/container.ts";
-import type { Spec } from "../../api/spec.ts";
-import type { Check } from "../../api/warnings.ts";
-import { fluxOf } from "./spec.ts";
+import { shellName } from "../../schema/fields.ts";
+import type { Check } from "../../schema/rules.ts";
+import type { ContainerSpec } from "./container.ts";
+import { hasWork, mainIndex } from "./container.ts";
+import { fluxOf } from "./flux.ts";
+import type { Spec } from "./spec.ts";
 
 function modeChecks({ containers, interactive, flux }: Spec): Check[] {
   const position = mainIndex(containers);

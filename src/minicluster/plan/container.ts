@@ -1,5 +1,5 @@
-import type { Container } from "../../../kube/objects.ts";
-import type { ContainerSpec, SecurityContext } from "../../api/container.ts";
+import type { Container } from "../../kube/objects.ts";
+import type { ContainerSpec, SecurityContext } from "../api/container.ts";
 
 /**
  * Escapes text so that Kubernetes passes it unchanged in a container's command or environment. Kubernetes reads

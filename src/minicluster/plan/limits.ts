@@ -1,7 +1,7 @@
 import type { Container } from "../../kube/objects.ts";
 import { quantityValue } from "../../schema/fields.ts";
-import { merge } from "../controller/children/merge.ts";
-import type { Plan } from "../controller/plan.ts";
+import { merge } from "./merge.ts";
+import type { Plan } from "./plan.ts";
 
 /** The main container's resources, with those that `pod` and `podTemplate` add. */
 function resourcesOf({ main, name, spec }: Plan): NonNullable<Container["resources"]> {

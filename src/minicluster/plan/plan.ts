@@ -1,9 +1,8 @@
 import type { Mode } from "../../protocol/settings.ts";
 import { type ContainerSpec, hasWork, mainIndex } from "../api/container.ts";
 import type { MiniCluster } from "../api/minicluster.ts";
+import { type RuntimeTraits, runtimeTraits } from "../api/runtimes.ts";
 import type { Spec } from "../api/spec.ts";
-import { runtimes } from "../runtimes/index.ts";
-import type { Runtime } from "../runtimes/runtime.ts";
 
 /** What Muster asks for its pods by default, and can do without: their affinities, and that their nodes stay. */
 export type Preference = "affinity" | "do-not-disrupt";
@@ -14,14 +13,15 @@ export interface Plan {
   name: string;
   namespace: string;
   spec: Spec;
-  runtime: Runtime;
+  traits: RuntimeTraits;
   /** The main container, which runs the work. `mainIndex` is its position in `containers`. */
   main: ContainerSpec;
   mainIndex: number;
   mode: Mode;
   /** Whether the lead is in another cluster, as on the remote side of a burst. */
   isRemote: boolean;
-  /** Where the volume that a pod's containers share is mounted. */
+  /** The volume that a pod's containers share, and where it is mounted. */
+  sharedVolume: { name: string; mountPath: string };
   sharedPath: string;
   subdomain: string;
   /** The DNS suffix that follows a pod's host name. */
@@ -63,7 +63,8 @@ export function planFor(
     spec,
     metadata: { name, namespace = "default" },
   } = cluster;
-  const runtime = runtimes[spec.runtime];
+  const traits = runtimeTraits[spec.runtime];
+  const sharedVolume = traits.sharedVolume(spec);
   const index = mainIndex(spec.containers);
   const main = spec.containers[index] as ContainerSpec;
   const wanted = Math.max(spec.size, spec.minSize ?? 0);
@@ -76,13 +77,14 @@ export function planFor(
     name,
     namespace,
     spec,
-    runtime,
+    traits,
     main,
     mainIndex: index,
     mode: modeOf(spec, main),
 
-    isRemote: !!runtime.remoteLead?.(spec),
-    sharedPath: runtime.sharedVolume(spec).mountPath,
+    isRemote: !!traits.remoteLead?.(spec),
+    sharedVolume,
+    sharedPath: sharedVolume.mountPath,
     subdomain,
     // If the cluster domain is not given, the pods' DNS search path completes the name, which works on any cluster.
     domain: [subdomain, namespace, "svc", ...(known.clusterDomain ? [known.clusterDomain] : [])].join("."),
@@ -96,4 +98,16 @@ export function planFor(
     graceSeconds:
       spec.termination?.graceSeconds ?? spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? 30,
   };
+}
+
+/** The lead's name in DNS. */
+export function leadAddressOf({ name, domain }: Plan): string {
+  return `${name}-0.${domain}`;
+}
+
+/** The containers other than the main one, each with its position in `containers`. */
+export function sidecarsOf({ spec, mainIndex }: Plan): { container: ContainerSpec; position: number }[] {
+  return spec.containers.flatMap((container, position) =>
+    position === mainIndex ? [] : [{ container, position }],
+  );
 }

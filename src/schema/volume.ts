@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Volume } from "../../kube/objects.ts";
-import { emptyOr, offByDefault, quantityPattern, text, textMap } from "../../schema/fields.ts";
-import { isOn, isSet, withRules } from "../../schema/rules.ts";
+import type { Volume } from "../kube/objects.ts";
+import { emptyOr, offByDefault, quantityPattern, text, textMap } from "./fields.ts";
+import { isOn, isSet, withRules } from "./rules.ts";
 
 const fields = z.strictObject({
   path: emptyOr(/^\/[^:]*$/, "an absolute path with no colon", 1024).describe(
