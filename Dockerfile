@@ -1,4 +1,6 @@
 FROM node:24-bookworm-slim AS build
+# The C compiler for the agent's host comes from PyPI.
+RUN apt-get update && apt-get install --yes --no-install-recommends python3-pip
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --include=dev --ignore-scripts

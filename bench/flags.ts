@@ -8,7 +8,8 @@ import { lammps } from "./benchmarks/lammps.ts";
 import { tenThousandClusters, thousandClusters } from "./benchmarks/many-clusters.ts";
 import { manyPods } from "./benchmarks/many-pods.ts";
 import { outputRate } from "./benchmarks/output.ts";
-import { timeToResult } from "./benchmarks/result.ts";
+import { podOverhead } from "./benchmarks/overhead.ts";
+import { eviction, timeToResult } from "./benchmarks/result.ts";
 import { scale } from "./benchmarks/scale.ts";
 import { scenarioSteps } from "./benchmarks/scenario.ts";
 import { standingCluster } from "./benchmarks/standing.ts";
@@ -25,9 +26,11 @@ const benchmarks = new Map<string, Benchmark>([
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
   ["result", timeToResult],
+  ["eviction", eviction],
   ["lammps", lammps],
   ["standing", standingCluster],
   ["output", outputRate],
+  ["overhead", podOverhead],
   ["transfer", transferRate],
   ["call", call],
   ["scenario", scenarioSteps],

@@ -61,6 +61,14 @@ const rows: Row[] = [
     ),
     { measure: `${lines} of a bare pod`, unit: "s" },
   ]),
+  ...[
+    ["processes for each task"],
+    ["memory in a pod with 64 tasks", "MiB"],
+    ["CPU for 16 tasks that print", "% of a core"],
+    ["CPU while the tasks are silent", "% of a core"],
+  ].flatMap(([what, unit]) =>
+    ["plain", "MPICH", "Flux"].map((runtime): Row => ({ measure: `${what}, under ${runtime}`, unit })),
+  ),
   { measure: "children of 1,000", unit: "s", versus: [...peers, "floor"] },
   { measure: "requests for a MiniCluster", versus: ["peer"] },
   { measure: "requests while settled" },

@@ -6,7 +6,7 @@ import { countLines } from "../../src/minicluster/cli/transcript.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import type { Settings } from "../benchmark.ts";
 import { fluxSpec } from "../flux-spec.ts";
-import { thisBuild, withOperator } from "../operators.ts";
+import { type MusterBuild, withOperator } from "../operators.ts";
 import { BenchSandbox, namespace } from "../sandbox.ts";
 
 const outputs = [
@@ -61,7 +61,12 @@ async function timeBarePod(sandbox: BenchSandbox, output: Output): Promise<numbe
 }
 
 /** The seconds until `muster run` has printed the last line of a task in a worker, which has the longest way to go. */
-async function timeRun(sandbox: BenchSandbox, spec: object, output: Output): Promise<number> {
+async function timeRun(
+  sandbox: BenchSandbox,
+  build: MusterBuild,
+  spec: object,
+  output: Output,
+): Promise<number> {
   const { apiVersion, kind } = miniClusters;
   const script = `[ "\\$MUSTER_TASK" = 0 ] || { ${scriptFor(output)}; }`;
   const { containers } = spec as { containers: object[] };
@@ -73,21 +78,26 @@ async function timeRun(sandbox: BenchSandbox, spec: object, output: Output): Pro
     metadata,
     spec: { ...spec, containers: [main], logging: { quiet: true } },
   };
-  const args = [thisBuild.program, "run", "-", "--kubeconfig", sandbox.status.kubeconfig];
+  const args = [build.program, "run", "-", "--kubeconfig", sandbox.status.kubeconfig];
   const seconds = await timeReader(process.execPath, args, output, JSON.stringify(manifest));
   await sandbox.cleanUp();
   return seconds;
 }
 
 /** Times a flood of output from a task to the reader of `muster run`. The floor is a bare pod that writes its log. */
-export async function outputRate({ rounds, record }: Settings): Promise<void> {
+export async function outputRate({ rounds, builds, record }: Settings): Promise<void> {
   const sandbox = await BenchSandbox.bootWithFlux();
-  await withOperator(sandbox, thisBuild, async () => {
-    for (let round = 0; round < rounds; round++)
-      for (const output of outputs) {
-        record(`${output.name} of a bare pod`, "floor", await timeBarePod(sandbox, output));
-        for (const [runtime, spec] of Object.entries(runtimes))
-          record(`${output.name} under ${runtime}`, "Muster", await timeRun(sandbox, spec, output));
-      }
-  });
+  for (let round = 0; round < rounds; round++)
+    for (const output of outputs) {
+      record(`${output.name} of a bare pod`, "floor", await timeBarePod(sandbox, output));
+      for (const build of builds)
+        await withOperator(sandbox, build, async () => {
+          for (const [runtime, spec] of Object.entries(runtimes))
+            record(
+              `${output.name} under ${runtime}`,
+              build.name,
+              await timeRun(sandbox, build, spec, output),
+            );
+        });
+    }
 }

@@ -2,13 +2,14 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathOf, pods } from "../../src/kube/resources.ts";
 import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { run } from "../../src/sandbox/commands.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { secondsTaken, until } from "../async.ts";
 import { bootAndWarmUp, nextName, timeBareJob } from "../bare-job.ts";
 import type { Settings } from "../benchmark.ts";
 import { fluxSpec } from "../flux-spec.ts";
 import { untilMachineIsIdle } from "../machine.ts";
-import { thisBuild, withOperator } from "../operators.ts";
+import { type MusterBuild, withOperator } from "../operators.ts";
 import { type BenchSandbox, namespace } from "../sandbox.ts";
 
 const size = 4;
@@ -30,12 +31,18 @@ const runtimes = {
 };
 
 /** The seconds from starting `muster run` until it has printed every task's line and exited with 0. */
-async function timeRun(sandbox: BenchSandbox, spec: object): Promise<number> {
+async function timeRun(sandbox: BenchSandbox, build: MusterBuild, spec: object): Promise<number> {
   const { apiVersion, kind } = miniClusters;
   const file = join(sandbox.folder, "manifest.json");
   writeFileSync(file, JSON.stringify({ apiVersion, kind, metadata: { name: nextName(), namespace }, spec }));
   const seconds = await secondsTaken(async () => {
-    const output = await sandbox.muster("run", file);
+    const output = await run(process.execPath, [
+      build.program,
+      "run",
+      file,
+      "--kubeconfig",
+      sandbox.status.kubeconfig,
+    ]);
     if (output.match(/^rank \d/gm)?.length !== size) throw new Error(`not every task has run: ${output}`);
   });
   await sandbox.cleanUp();
@@ -71,16 +78,30 @@ async function timeEviction(sandbox: BenchSandbox, specOf: typeof fluxSpec): Pro
   return seconds;
 }
 
-/** Times `muster run` under each runtime, and the recovery from an eviction. The floor is a bare Job. */
-export async function timeToResult({ rounds, record }: Settings): Promise<void> {
+/** Times `muster run` under each runtime. The floor is a bare Job. */
+export async function timeToResult({ rounds, builds, record }: Settings): Promise<void> {
   const sandbox = await bootAndWarmUp("--with", "openmpi");
-  await withOperator(sandbox, thisBuild, async () => {
-    for (let round = 0; round < rounds; round++) {
-      record("bare Job, 4 pods", "floor", await timeBareJob(sandbox, size));
-      for (const [runtime, specOf] of Object.entries(runtimes))
-        record(`result under ${runtime}`, "Muster", await timeRun(sandbox, specOf(size, "mpi-hello")));
-      for (const runtime of ["Flux", "MPICH"] as const)
-        record(`eviction under ${runtime}`, "Muster", await timeEviction(sandbox, runtimes[runtime]));
-    }
-  });
+  for (let round = 0; round < rounds; round++) {
+    record("bare Job, 4 pods", "floor", await timeBareJob(sandbox, size));
+    for (const build of builds)
+      await withOperator(sandbox, build, async () => {
+        for (const [runtime, specOf] of Object.entries(runtimes))
+          record(
+            `result under ${runtime}`,
+            build.name,
+            await timeRun(sandbox, build, specOf(size, "mpi-hello")),
+          );
+      });
+  }
+}
+
+/** Times the recovery from an eviction. */
+export async function eviction({ rounds, builds, record }: Settings): Promise<void> {
+  const sandbox = await bootAndWarmUp();
+  for (let round = 0; round < rounds; round++)
+    for (const build of builds)
+      await withOperator(sandbox, build, async () => {
+        for (const runtime of ["Flux", "MPICH"] as const)
+          record(`eviction under ${runtime}`, build.name, await timeEviction(sandbox, runtimes[runtime]));
+      });
 }
