@@ -94,28 +94,51 @@ test("the packed package carries the licence of every bundled package", async ()
   }
 });
 
+test("and those of all that the agent's hosts include", async () => {
+  const text = await run(".", "tar", "-xzOf", archive, "package/dist/THIRD-PARTY-LICENSES.txt");
+  const sections = text.split(/^={80}\n/m);
+  for (const name of ["QuickJS", "Mbed TLS", "zlib", "musl", "Zig"])
+    expect(
+      sections.find((section) => section.startsWith(name)),
+      name,
+    ).toMatch(/copyright/i);
+});
+
 test("the lockfile records no download addresses", () => {
   const { packages } = readJson("package-lock.json");
   expect(Object.keys(packages).filter((path) => packages[path].resolved)).toEqual([]);
 });
 
+async function expectMpiJobToRun(home, { namespace }) {
+  const manifest = resolve("examples/hello-mpich.yaml");
+  const output = await run(home, "node_modules/.bin/kubectl-muster", "run", "-n", namespace, manifest);
+  expect(output.match(/^rank \d\/4 .* sum 6$/gm)).toHaveLength(4);
+}
+
+function emptyProject(site) {
+  const home = join(site.folder, "home");
+  mkdirSync(home);
+  writeFileSync(join(home, "package.json"), '{"type":"module"}');
+  return home;
+}
+
+clusterTest(
+  "installed from a git URL, Muster runs the main job",
+  async ({ bare }) => {
+    const home = emptyProject(bare);
+    await run(home, "npm", "install", "--prefer-offline", "--no-audit", `git+file://${resolve(".")}`);
+    await expectMpiJobToRun(home, bare);
+  },
+  600_000,
+);
+
 clusterTest(
   "the packed package, outside the checkout, runs the main job and exports types and schemas",
   async ({ bare }) => {
-    const home = join(bare.folder, "home");
-    mkdirSync(home);
-    writeFileSync(join(home, "package.json"), '{"type":"module"}');
-    await run(home, "npm", "install", "--prefer-offline", "--no-audit", archive);
-
-    const output = await run(
-      home,
-      "node_modules/.bin/kubectl-muster",
-      "run",
-      "-n",
-      bare.namespace,
-      resolve("examples/hello-mpich.yaml"),
-    );
-    expect(output.match(/^rank \d\/4 .* sum 6$/gm)).toHaveLength(4);
+    const home = emptyProject(bare);
+    // With no script run, the install can use no compiler.
+    await run(home, "npm", "install", "--prefer-offline", "--no-audit", "--ignore-scripts", archive);
+    await expectMpiJobToRun(home, bare);
     writeFileSync(join(home, "usage.ts"), usage);
     await run(
       home,

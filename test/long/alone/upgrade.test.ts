@@ -184,7 +184,7 @@ async function startWork() {
   await site.create(mpich(main(mark("never-started")), { suspend: true }), "never-started");
   await site.add(batches, "waiting", { spec: stuck({ config: undefined, configMap: "script" }) });
   await Promise.all([
-    startCluster("steady", mpich(main(work("steady", 5)))),
+    startCluster("steady", mpich(main(`echo from $HOSTNAME; ${work("steady", 5)}`))),
     startCluster("replaced", mpich(main(work("replaced")))),
     startThenSuspend("suspended"),
     hasFlux && startCluster("elastic", flux(main(work("elastic", 7)), { maxSize: 3 })),
@@ -316,9 +316,14 @@ describe("after an upgrade", () => {
 
   clusterTest("a running MPICH cluster is not restarted, and ends with its work's exit code", async () => {
     expect(await site.status("steady")).toMatchObject({ phase: "Running", ready: 2 });
+    const following = site.startMuster("logs", ["steady", "--follow"]);
+    await until(() => following.output.stdout.includes("from"));
     letEnd("steady");
     expect(await site.ended("steady")).toMatchObject({ reason: "WorkloadFailed", exitCode: 5, attempts: 1 });
     expect(marks("steady")).toEqual(["steady-0", "steady-1"]);
+    for (const { stdout } of [await following.done, await site.muster("logs", "steady")])
+      expect(stdout.match(/^from .*/gm).sort()).toEqual(["from steady-0", "from steady-1"]);
+    expect((await site.muster("logs", "steady", "--task", "1")).stdout).toBe("from steady-1\n");
   });
 
   clusterTest("a cluster that was suspended while it ran resumes, in the Job that it had", async () => {
