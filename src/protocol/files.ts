@@ -125,7 +125,7 @@ export type ListingMessage =
   | { type: "problem"; path: string; message: string };
 
 /**
- * Asks the lead's agent, through `bridge`, about its wait for the download. `await` is answered once that wait has
+ * Asks the lead's agent, through the command `request`, about its wait for the download. `await` is answered once that wait has
  * begun, and each `ack` then renews a lease that prolongs it. `see` notes that the user has all that the patterns
  * match, and `release` lets the pods go.
  */

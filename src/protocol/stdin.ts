@@ -8,7 +8,7 @@ export const stdinKinds = ["file", "stream", "unsent"] as const;
 
 export type StdinKind = (typeof stdinKinds)[number];
 
-/** The CLI offers the stream to the lead's agent, through `bridge`. It takes the place of any earlier sender. */
+/** The CLI offers the stream to the lead's agent, through the command `request`. It takes the place of any earlier sender. */
 export interface StreamRequest {
   type: "stream";
 }

@@ -117,6 +117,20 @@ it("a copy into a running pod merges folders, and changes nothing if a folder is
   expect(readTree(pod.path("work/in"))).toEqual({ kept: "", new: "sent" });
 });
 
+it("a worker keeps a file that the work has changed on a volume below its folder, and gets the others", async () => {
+  // This folder is on another file system, so no file can be moved there by a rename.
+  const volume = folderWith({ state: "changed" }, "/dev/shm");
+  const desk = folderWith({ "data/state": "sent", "data/sub/input": "sent", "data/link": { link: "state" } });
+  utimesSync(join(desk, "data/state"), 1e9, 1e9);
+  const start = await localCluster(idle, spec);
+  const [lead, worker] = [start(0), start(1)];
+  await worker.until("work");
+  writeTree(worker.path("work"), { data: { link: volume } });
+  await upload(lead, desk);
+  await worker.until("began");
+  expect(readTree(volume)).toEqual({ state: "changed", "sub/input": "sent", link: { link: "state" } });
+});
+
 it("a pod that has no agent is named as such at the first try", async () => {
   const transfer = new LocalTransfer({ exec: () => spawn("/bin/sh", ["/nowhere/agent"]) });
   await expect(transfer.look(".")).rejects.toThrow("an earlier version of Muster started the pod");

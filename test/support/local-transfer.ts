@@ -9,8 +9,8 @@ import { PodTransfer } from "../../src/minicluster/cli/files/pod-transfer.ts";
 import { writeTree } from "./desk.ts";
 
 /** A temporary folder that holds this tree. */
-export function folderWith(tree = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "muster-files-"));
+export function folderWith(tree = {}, parent = tmpdir()) {
+  const folder = mkdtempSync(join(parent, "muster-files-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return writeTree(folder, tree);
 }

@@ -1,9 +1,11 @@
 import type { StateAnswer, StateRequest } from "../../protocol/control.ts";
 import type { Glance, ListingMessage, WantedFile } from "../../protocol/files.ts";
 import type { Container } from "../container.ts";
-import { askAgent } from "../control-socket.ts";
+import { askAgent, connectToAgent } from "../control-socket.ts";
 import { exists, makeFolders, namesIn, typeAt, writeAll } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
+import { exitWith } from "../system/processes.ts";
+import { Stream } from "../system/stream.ts";
 import { Caller, failingTransfer, TransferFailure } from "./caller.ts";
 import { listMatches } from "./listing.ts";
 import { type Policy, unpack } from "./place.ts";
@@ -136,6 +138,14 @@ const look: CallersCommand = async (container, [path = "."], caller) => {
   await caller.write<Glance>({ type: "glance", isFolder, names: names.slice(0, mostNames) });
 };
 
+/** As `bridge`, but it also exits when the pod's agent ends the connection, so that the CLI learns of that. */
+const relay: Command = async ({ socketPath }) => {
+  const socket = await connectToAgent(socketPath);
+  if (!socket) exitWith(1, "the agent does not answer");
+  await Promise.race([socket.copyTo(Stream.reopen(1, "w")), Stream.reopen(0, "r").copyTo(socket)]);
+  host.exit(0);
+};
+
 function forCaller(command: CallersCommand): Command {
   return (container, args) => Caller.serve((caller) => command(container, args, caller));
 }
@@ -162,6 +172,7 @@ export const fileCommands = {
   get: forCaller(reading(sendFile)),
   sum: forCaller(reading(sendDigest)),
   look: forCaller(look),
+  request: relay,
   /** Unpacks the copy of the upload that another pod has given. */
   "place-upload": forAgent((container) =>
     placeUpload(container, false, (take) => {

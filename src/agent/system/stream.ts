@@ -76,6 +76,12 @@ export class Stream {
     this.backlog = 0;
   }
 
+  /** Passes on all that comes, as fast as the other stream takes it. */
+  async copyTo(other: Stream): Promise<void> {
+    for (let bytes; !other.isBroken && (bytes = await this.read(4 * readSize)); await other.drained())
+      other.write(bytes);
+  }
+
   /** Waits until all has been written, or cannot be. */
   async drained(milliseconds?: number): Promise<void> {
     await until(() => this.backlog === 0, milliseconds);

@@ -60,7 +60,7 @@ export class PodTransfer {
 
   /** Connects to the pod's agent itself, and sends it a request. */
   request<In extends Message, Out extends Message = ToPod>(request: Message): Exchange<In, Out> {
-    const exchange = this.open<In, Message>(["bridge", "--until-closed"]);
+    const exchange = this.open<In, Message>(["request"]);
     exchange.post(request);
     return exchange;
   }

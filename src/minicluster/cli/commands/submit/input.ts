@@ -8,8 +8,8 @@ import {
 } from "../../../../terminal/standard-input.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
 import { type MiniCluster, storedSpecOf } from "../../../api/minicluster.ts";
-import { planFor } from "../../../controller/plan.ts";
 import type { Rank } from "../../../controller/status/ranks.ts";
+import { planFor } from "../../../plan/plan.ts";
 import { archiveWith } from "../../files/archive.ts";
 import { putArchive } from "../../files/upload.ts";
 import type { FluxSession } from "../../flux-jobs/session.ts";
