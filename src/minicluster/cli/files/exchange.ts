@@ -69,7 +69,11 @@ export class Exchange<In extends Message = FromPod, Out extends Message = ToPod>
     );
   }
 
-  /** Sends a message that is small, without waiting for room. */
+  get hasEnded(): boolean {
+    return this.#signal.aborted;
+  }
+
+  /** Sends a message without waiting for room. */
   post(message: Out): void {
     this.#stdin.write(encodeFrame(message));
   }

@@ -24,7 +24,6 @@ export class StreamSender {
   readonly #buffer = new StreamBuffer();
   /** Emits `change` whenever there may be more to send. */
   readonly #changes = new EventEmitter();
-  #exchange: LeadExchange | undefined;
 
   constructor(
     private readonly pipe: Readable,
@@ -41,9 +40,9 @@ export class StreamSender {
     await lead.persisting(async () => {
       if (this.signal.aborted) return;
       const request: StreamRequest = { type: "stream" };
-      const exchange: LeadExchange = (this.#exchange = lead.request(request));
+      const exchange: LeadExchange = lead.request(request);
       exchange.keepAlive();
-      await exchange.conclude(this.#talk(exchange)).finally(() => (this.#exchange = undefined));
+      await exchange.conclude(this.#talk(exchange));
     });
   }
 
@@ -60,7 +59,7 @@ export class StreamSender {
   }
 
   async #send(exchange: LeadExchange, start: number, room: { limit: number }): Promise<void> {
-    for (let offset = start; this.#exchange === exchange; ) {
+    for (let offset = start; !exchange.hasEnded; ) {
       const message = this.#next(offset, room.limit);
       if (!message) await once(this.#changes, "change");
       else exchange.post(message);
