@@ -22,6 +22,7 @@ function addSandboxCommands(program: Command): void {
     .addOption(
       new Option("--ip-family <family>", "the addresses of its pods, nodes and Services").choices([
         "ipv4",
+        "ipv6",
         "dual-ipv6-first",
       ]),
     )

@@ -8,7 +8,7 @@ import { makeCertificates, writeKubeconfig } from "./certificates.ts";
 import { createCgroups, planCgroups, removeCgroups, weighSystem } from "./cgroups.ts";
 import { configFiles } from "./config-files.ts";
 import { assign, spawnMachine } from "./machine.ts";
-import { apiPort, controlPlaneAddress } from "./network.ts";
+import { apiEndpoint } from "./network.ts";
 import { identifyProcess } from "./processes.ts";
 import { controlPlaneOf, type Settings, separateNodesOf } from "./settings.ts";
 import { type State, writeState } from "./state.ts";
@@ -43,7 +43,7 @@ export async function boot(requested: Settings): Promise<State> {
   await once(listener, "listening");
   const { port } = listener.address() as AddressInfo;
   await writeKubeconfig(settings.folder, "kubeconfig", `127.0.0.1:${port}`);
-  await writeKubeconfig(settings.folder, "internal.kubeconfig", `${controlPlaneAddress}:${apiPort}`);
+  await writeKubeconfig(settings.folder, "internal.kubeconfig", apiEndpoint(settings.ipFamily));
 
   const keeper = spawnMachine({ settings, machine }, cgroups);
   const state = { settings, cgroups, keeper: identifyProcess(keeper.pid ?? 0) };

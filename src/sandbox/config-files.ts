@@ -28,7 +28,7 @@ function containerd({ folder, programs, snapshotter, whyNoLimits }: Settings, no
   });
 }
 
-function kubelet({ folder, clusterDomain, nodes }: Settings): object {
+function kubelet({ folder, clusterDomain, ipFamily, nodes }: Settings): object {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -37,7 +37,7 @@ function kubelet({ folder, clusterDomain, nodes }: Settings): object {
     authorization: { mode: "Webhook" },
     tlsCertFile: `${folder}/server.crt`,
     tlsPrivateKeyFile: `${folder}/server.key`,
-    clusterDNS: [controlPlaneAddress],
+    clusterDNS: [controlPlaneAddress(ipFamily)],
     clusterDomain,
     resolvConf: "",
     maxPods: 250,
@@ -74,9 +74,9 @@ function kubeProxy({ folder }: Settings): object {
   };
 }
 
-function corefile({ folder, clusterDomain, dnsCacheSeconds }: Settings): string {
+function corefile({ folder, clusterDomain, dnsCacheSeconds, ipFamily }: Settings): string {
   return `.:53 {
-  bind ${controlPlaneAddress}
+  bind ${controlPlaneAddress(ipFamily)}
   errors
   kubernetes ${clusterDomain} in-addr.arpa ip6.arpa {
     kubeconfig "${folder}/internal.kubeconfig" muster-sandbox

@@ -50,11 +50,26 @@ export const images = {
   lammps: "localhost/muster/lammps:dev",
   torch: "localhost/muster/torch:dev",
   redis: "localhost/muster/redis:dev",
+  busybox: "localhost/muster/busybox:dev",
+  "busybox-bash": "localhost/muster/busybox-bash:dev",
+  "old-glibc": "localhost/muster/old-glibc:dev",
+  entrypoint: "localhost/muster/entrypoint:dev",
   infinispan: "localhost/muster/infinispan:dev",
   operator: "localhost/muster/operator:dev",
 };
 
-/** The images that `sandbox up --with` builds from conda-forge. */
-export const extraImageNames = ["openmpi", "openmpi4", "intelmpi", "lammps", "torch", "redis"] as const;
+/** The images that `sandbox up --with` builds. */
+export const extraImageNames = [
+  "openmpi",
+  "openmpi4",
+  "intelmpi",
+  "lammps",
+  "torch",
+  "redis",
+  "busybox",
+  "busybox-bash",
+  "old-glibc",
+  "entrypoint",
+] as const;
 
 export type ExtraImageName = (typeof extraImageNames)[number];

@@ -37,13 +37,22 @@ const ipv6: AddressPlan = {
 /** The address plans of each `--ip-family`. The first gives a pod, a node or a Service its first address. */
 export const addressPlans = {
   ipv4: [ipv4],
+  ipv6: [ipv6],
   "dual-ipv6-first": [ipv6, ipv4],
 } as const;
 
 export type IpFamily = keyof typeof addressPlans;
 
-/** Where every machine and pod finds the API server and CoreDNS. */
-export const controlPlaneAddress = ipv4.address(0, 1);
+/** Where every machine and pod finds CoreDNS and the API server. It is an IPv4 address if the sandbox has any. */
+export function controlPlaneAddress(family: IpFamily): string {
+  return (family === "ipv6" ? ipv6 : ipv4).address(0, 1);
+}
+
+/** The API server's host and port, as a URL has them. */
+export function apiEndpoint(family: IpFamily): string {
+  const address = controlPlaneAddress(family);
+  return `${family === "ipv6" ? `[${address}]` : address}:${apiPort}`;
+}
 
 export function machineAddresses(family: IpFamily, index: number): string[] {
   return addressPlans[family].map(({ address }) => address(index, 1));

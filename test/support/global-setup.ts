@@ -27,7 +27,7 @@ async function boot(name, shape) {
   return status;
 }
 
-const usual = "--operator --infinispan --with openmpi";
+const usual = "--operator --infinispan --with openmpi,busybox,busybox-bash,old-glibc,entrypoint";
 
 /** The projects that have a sandbox of their own, and its flags. */
 const ownSandboxes = {

@@ -25,6 +25,9 @@ export const basePackages = [
 
 export const mpichPrefix = "/opt/mpich";
 
+/** MPICH is told to use TCP, the only network between pods, whose tasks all share this machine's few cores. */
+export const mpichVariables = ["MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"];
+
 export const mpiPrograms = { "mpi-hello": mpiHello, "mpi-steps": mpiSteps };
 
 const etc = {

@@ -1,14 +1,13 @@
 import { awaitAll } from "../../controller/await-all.ts";
 import { type ExtraImageName, type Host, images } from "../layout.ts";
 import { type Image, writeOciLayout } from "./archive.ts";
-import { baseLayer, mpichPrefix, mpiLayer, pauseLayer } from "./base.ts";
+import { baseLayer, mpichPrefix, mpichVariables, mpiLayer, pauseLayer } from "./base.ts";
 import { extraImage } from "./extras.ts";
 import { findFlux, fluxDependenciesLayer, fluxLayer, viewLayer } from "./flux.ts";
 
 function shellImage(name: string, layers: Image["layers"], ...bin: string[]): Image {
   const path = [...bin, "/usr/local/bin", "/usr/sbin", "/usr/bin", `${mpichPrefix}/bin`].join(":");
-  // MPICH is told to use TCP, the only network between pods, whose tasks all share this machine's few cores.
-  const env = [`PATH=${path}`, "LANG=C.UTF-8", "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"];
+  const env = [`PATH=${path}`, "LANG=C.UTF-8", ...mpichVariables];
   return { name, layers, command: ["bash"], env };
 }
 

@@ -5,6 +5,8 @@ import { canRelocate, installConda } from "../conda.ts";
 import { type ExtraImageName, type Host, images, SandboxError } from "../layout.ts";
 import { buildLayer, type Image } from "./archive.ts";
 import { baseLayer, compilePrograms, mpiPrograms } from "./base.ts";
+import { entrypointImage } from "./entrypoint.ts";
+import { busyboxImage, oldGlibcImage } from "./minimal.ts";
 
 interface Recipe {
   packages: string[];
@@ -18,7 +20,7 @@ const prefix = "/opt/conda";
 // A sandbox has no fast network, and more tasks than cores.
 const openMpiEnv = ["OMPI_MCA_pml=ob1", "OMPI_MCA_btl=^openib,ofi,uct", "OMPI_MCA_mpi_yield_when_idle=1"];
 
-const recipes: Record<ExtraImageName, Recipe> = {
+const recipes = {
   openmpi: { packages: ["openmpi=5"], hasPrograms: true, env: openMpiEnv },
   openmpi4: { packages: ["openmpi=4.1"], hasPrograms: true, env: openMpiEnv },
   intelmpi: {
@@ -30,11 +32,11 @@ const recipes: Record<ExtraImageName, Recipe> = {
   torch: { packages: ["pytorch=*=cpu_generic_*", "numpy", "accelerate", "uv"] },
   // Redis refuses to start in a locale whose files the image lacks.
   redis: { packages: ["redis-server"], env: ["LC_ALL=C"] },
-};
+} satisfies Record<string, Recipe>;
 
 /** Builds an image that has the base image's programs and an environment from conda-forge. */
-export async function extraImage(host: Host, name: ExtraImageName): Promise<Image> {
-  const { packages, hasPrograms, env = [] } = recipes[name];
+async function condaImage(host: Host, name: keyof typeof recipes): Promise<Image> {
+  const { packages, hasPrograms, env = [] }: Recipe = recipes[name];
   if (!canRelocate(host))
     throw new SandboxError(`the ${name} image needs micromamba or mamba; conda cannot build it`);
   const layer = await buildLayer(host, name, [packages, hasPrograms && mpiPrograms], async (root) => {
@@ -53,4 +55,19 @@ export async function extraImage(host: Host, name: ExtraImageName): Promise<Imag
     command: ["bash"],
     env: [`PATH=/usr/local/bin:/usr/sbin:/usr/bin:${prefix}/bin`, "LANG=C.UTF-8", ...env],
   };
+}
+
+/** Builds one of the images of `sandbox up --with`, or finds it in the cache. */
+export function extraImage(host: Host, name: ExtraImageName): Promise<Image> {
+  switch (name) {
+    case "busybox":
+    case "busybox-bash":
+      return busyboxImage(host, name);
+    case "old-glibc":
+      return oldGlibcImage(host);
+    case "entrypoint":
+      return entrypointImage(host);
+    default:
+      return condaImage(host, name);
+  }
 }
