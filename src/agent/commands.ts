@@ -3,6 +3,7 @@ import type { Container } from "./container.ts";
 import { askAgent, connectToAgent } from "./control-socket.ts";
 import { exists } from "./system/files.ts";
 import { host } from "./system/host.ts";
+import { poll } from "./system/loop.ts";
 import { exec, exitWith, findBash } from "./system/processes.ts";
 import { Stream } from "./system/stream.ts";
 
@@ -13,7 +14,9 @@ async function copy(from: Stream, to: Stream): Promise<void> {
 }
 
 /** Connects standard input and output to the agent's socket, until the input ends, or with `--until-closed` until either does. */
-export async function bridge({ socketPath }: Container, [option]: string[]): Promise<never> {
+export async function bridge({ socketPath, settings }: Container, [option]: string[]): Promise<never> {
+  // The image's ENTRYPOINT may take minutes to start the agent, and the kubelet ends one that never does.
+  if (settings.usesEntrypoint) await poll(() => exists(socketPath), 50);
   const socket = await connectToAgent(socketPath);
   if (!socket) exitWith(1, "the agent does not answer");
   const output = Stream.reopen(1, "w");

@@ -1,5 +1,6 @@
 import { bridge, enter, exact } from "./commands.ts";
 import { Container } from "./container.ts";
+import { stop } from "./entrypoint.ts";
 import type { LeadRole, WorkerRole } from "./roles.ts";
 import type { RuntimeDefinition } from "./runtime.ts";
 import { superviseSidecar } from "./sidecar.ts";
@@ -20,7 +21,7 @@ export async function main(runtimes: Record<string, AgentRuntime>): Promise<void
   if (startName.startsWith("wait-")) return supervise(container, runtime);
   if (sidecar) return superviseSidecar(container, Number(sidecar), runtime.forSidecar?.(container) ?? {});
   const [name = "", ...args] = startName === "agent" ? container.args : [startName, ...container.args];
-  const commands: NonNullable<AgentRuntime["commands"]> = { bridge, enter, exact, ...runtime.commands };
+  const commands: NonNullable<AgentRuntime["commands"]> = { bridge, enter, exact, stop, ...runtime.commands };
   const command = commands[name];
   if (!command)
     exitWith(1, `this pod's agent has no command ${name}; it was started by another version of Muster`);

@@ -5,7 +5,10 @@ muster_host=${0%/*}/host-$muster_machine
 if [ ! -e "$muster_host" ]; then
   muster_problem="Muster runs on amd64 and arm64, and this node is $muster_machine; choose other nodes with pod.nodeSelector"
   echo "muster: $muster_problem" >&2
-  printf 'reason=StartFailed\nmessage=%s\n' "$muster_problem" 2>/dev/null >/dev/termination-log
+  # The settings are one line of JSON, which has the path of the report.
+  read -r muster_report <"${0%/*}/settings.json" || :
+  muster_report=${muster_report#*'"report":"'}
+  printf 'reason=StartFailed\nmessage=%s\n' "$muster_problem" 2>/dev/null >"${muster_report%%'"'*}"
   exit 1
 fi
 # A shell drops some variables, such as those with a dot in their names. The agent puts them back from this one.

@@ -11,6 +11,7 @@ import type {
 import { fileNames } from "../protocol/settings.ts";
 import type { Container } from "./container.ts";
 import { exitCodeOf } from "./decide/life.ts";
+import { announceEnd, announceStart, requireOwnVariables } from "./entrypoint.ts";
 import { Results } from "./files/results.ts";
 import { installHelpers } from "./helpers/install.ts";
 import { HookExit } from "./hooks/shell.ts";
@@ -53,14 +54,14 @@ class Supervisor {
     this.#results = new Results(pod);
     new Probe(pod, () => ({ ...this.#role.notice(), ...this.#resultNotice() }));
     for (const signal of ["SIGTERM", "SIGINT"]) onSignal(signal, () => this.#takeStopSignal());
+    announceStart(pod);
     onUncaughtError((error) => this.#takeError(error));
     if (this.#role instanceof LeadRole) this.#serveAsLead(this.#role);
   }
 
   async run(): Promise<never> {
     const { pod } = this;
-    void this.#role
-      .run()
+    void this.#runRole()
       .catch((error: unknown) => this.#takeError(error))
       .finally(() => (this.#isDone = true));
     await until(() => this.#isDone || this.#isToldToStop || this.#problem);
@@ -81,6 +82,11 @@ class Supervisor {
     pod.ownRelay.flush();
     if (!this.#isToldToStop) await this.#results.awaitDownload(() => this.#isToldToStop);
     return this.#exit(code);
+  }
+
+  async #runRole(): Promise<void> {
+    requireOwnVariables(this.pod);
+    await this.#role.run();
   }
 
   #takeStopSignal(): void {
@@ -180,6 +186,7 @@ class Supervisor {
     if (pod.isLead) pod.addToReport({ lines: pod.log.lines, lineIndex: pod.log.index.finish() });
     await pod.spool?.close();
     await pod.log.flush();
+    announceEnd(pod, code);
     return host.exit(code);
   }
 }

@@ -21,6 +21,9 @@ export type ReportReason = (typeof reportReasons)[number];
 export const lostExitCode = 75;
 
 export interface Report {
+  /** When the agent started, and its own exit code. They are set only where an image's ENTRYPOINT may hide both. */
+  agentStarted?: number;
+  agentCode?: number;
   /** How often this pod started the work. */
   attempts?: number;
   /** When it first did, and when the work ended, in milliseconds since the epoch. */
@@ -88,6 +91,8 @@ export const longestQuote = 1500;
 
 /** The long fields come last, because Kubernetes cuts off the end of a report when a pod has many containers. */
 const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>> } = {
+  agentStarted: countFormat,
+  agentCode: countFormat,
   attempts: countFormat,
   began: countFormat,
   ended: countFormat,

@@ -52,6 +52,8 @@ export interface Settings {
   };
   /** The main container's place in `containers`. */
   position: number;
+  /** Whether the main container runs its image's ENTRYPOINT, if it has one, to start the agent. */
+  usesEntrypoint?: boolean;
   mode: Mode;
   /** `commands.prefix` and `launcherFlags`, not yet expanded. */
   prefix?: string;
@@ -68,6 +70,8 @@ export interface Settings {
   linkPort: number;
   /** The port on which every pod answers the kubelet's readiness probe. */
   probePort: number;
+  /** A port that is the runtime's to use. */
+  runtimePort: number;
   /** `network.interface`. */
   interface?: string;
   /** Whether the lead is in another cluster, so that every pod here is a worker. */

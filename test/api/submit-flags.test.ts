@@ -65,3 +65,12 @@ test.concurrent.for([
 ])("%s is refused with its cause", async ([flags, cause]) => {
   expect(await dryRun(flags, "solver")).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
 });
+
+test.concurrent("a manifest says whether the ENTRYPOINT runs, and whether anyone chose the runtime", async () => {
+  const fieldsOf = async (flags) => {
+    const { spec } = await dryRun(flags, "solver");
+    return [spec.containers[0].useEntrypoint, spec.pod?.annotations];
+  };
+  expect(await fieldsOf("-N 2")).toEqual([true, { "muster/default-runtime": "true" }]);
+  expect(await fieldsOf("-N 2 --runtime plain --no-entrypoint")).toEqual([false, undefined]);
+});

@@ -4406,6 +4406,9 @@ spec:
                       noWrapEntrypoint:
                         description: Lets a sidecar run its image's entrypoint, without `command` or hooks.
                         type: boolean
+                      useEntrypoint:
+                        description: "On the Flux container only: the image's ENTRYPOINT runs first, as under `docker run`, and must run its arguments."
+                        type: boolean
                       resources:
                         description: CPU and GPU limits also set what Flux may schedule on each pod.
                         type: object
@@ -4775,6 +4778,9 @@ spec:
                       noWrapEntrypoint:
                         description: Lets a sidecar run its image's entrypoint, without `command` or hooks.
                         type: boolean
+                      useEntrypoint:
+                        description: "On the Flux container only: the image's ENTRYPOINT runs first, as under `docker run`, and must run its arguments."
+                        type: boolean
                       resources:
                         description: CPU and GPU limits also set what Flux may schedule on each pod.
                         type: object
@@ -5052,6 +5058,9 @@ spec:
                       - rule: (self.?name.orValue('') != '')
                         message: a service needs a name
                         fieldPath: .name
+                      - rule: "!self.?useEntrypoint.orValue(false)"
+                        message: a service cannot have useEntrypoint; with noWrapEntrypoint, or no command, it runs its image's own
+                        fieldPath: .useEntrypoint
                       - rule: "!(self.?commands.?pre.orValue('') != '')"
                         message: a service runs no pre hook; put it in command
                         fieldPath: .commands.pre
@@ -5086,6 +5095,9 @@ spec:
                   fieldPath: .containers
                 - rule: self.containers.all(c, (size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?name.orValue('') != ''))
                   message: every container but the one with runFlux needs a name
+                  fieldPath: .containers
+                - rule: self.containers.all(c, (size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?useEntrypoint.orValue(false))
+                  message: a sidecar cannot have useEntrypoint; with noWrapEntrypoint it runs its image's own
                   fieldPath: .containers
                 - rule: "!has(self.containers) || self.containers.all(c, size(self.containers.filter(d, !d.?runFlux.orValue(false) && has(d.name) && has(c.name) && d.name == c.name)) <= 1)"
                   message: the names in containers must differ

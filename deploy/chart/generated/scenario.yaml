@@ -5165,6 +5165,8 @@ spec:
                                     format: int32
                                 noWrapEntrypoint:
                                   type: boolean
+                                useEntrypoint:
+                                  type: boolean
                                 resources:
                                   type: object
                                   properties:
@@ -5454,6 +5456,8 @@ spec:
                                     maximum: 65535
                                     format: int32
                                 noWrapEntrypoint:
+                                  type: boolean
+                                useEntrypoint:
                                   type: boolean
                                 resources:
                                   type: object

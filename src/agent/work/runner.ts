@@ -41,6 +41,8 @@ export class Runner {
   /** A runtime may set these, to learn of a change of `member` or of `environment`, and of a guest that waits in MPI_Init. */
   onChange: () => void = () => undefined;
   onBlockedGuest: (guest: Tracked) => void = () => undefined;
+  /** A runtime may set this, to tell the lead something before the lead hears that a process has ended. */
+  beforeEnd: () => void = () => undefined;
 
   readonly #signaller: Signaller;
   readonly #blocked = new BlockedTasks();
@@ -115,6 +117,7 @@ export class Runner {
   /** Takes a process's exit code. It returns whether the kernel has killed something in the pod for lack of memory. */
   end(process: Tracked, code: number): boolean {
     if (process.code !== undefined) return false;
+    this.beforeEnd();
     process.code = code;
     const kills =
       code !== 0 && process.kind !== "launcher" && process.kind !== "daemon" ? countMemoryKills() : 0;

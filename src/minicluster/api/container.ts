@@ -79,6 +79,9 @@ const fields = z.strictObject({
     .optional()
     .describe("TCP ports. A sidecar's also get a Service of its name."),
   noWrapEntrypoint: flag("Lets a sidecar run its image's entrypoint, without `command` or hooks."),
+  useEntrypoint: flag(
+    "On the Flux container only: the image's ENTRYPOINT runs first, as under `docker run`, and must run its arguments.",
+  ),
   resources: resources.describe("CPU and GPU limits also set what Flux may schedule on each pod."),
   securityContext,
   lifeCycle: z
@@ -135,6 +138,13 @@ export const service = withRules(fields, [
     message: "a service needs a name",
     cel: isSet("self", "name"),
     holds: ({ name }) => !!name,
+  },
+  {
+    field: "useEntrypoint",
+    message:
+      "a service cannot have useEntrypoint; with noWrapEntrypoint, or no command, it runs its image's own",
+    cel: `!${isOn("self", "useEntrypoint")}`,
+    holds: ({ useEntrypoint }) => !useEntrypoint,
   },
   ...(["pre", "brokerPre", "workerPre"] as const).map((hook) => ({
     field: `commands.${hook}`,

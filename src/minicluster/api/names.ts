@@ -31,6 +31,10 @@ export const annotations = {
   uploaded: "muster/uploaded",
   /** On a MiniCluster, this says that `muster run` will read the output, so that the lead waits a little for it. */
   readerExpected: "muster/reader-expected",
+  /** On a pod, this says that the image's ENTRYPOINT starts the agent, so that only the report shows how the pod ended. */
+  entrypoint: "muster/entrypoint",
+  /** In `spec.pod.annotations`, this says that nobody asked for `runtime: plain`, so that an MPI program must fail under it. */
+  defaultRuntime: "muster/default-runtime",
   /** On the Job, this lists the preferences that its pods lack, because the cluster refused the Job with them. */
   leftOut: "muster/left-out",
   /** On the ConfigMap with a saved log, this names the lead's pod if the log was read until that lead had stopped. */

@@ -43,6 +43,13 @@ export const specRules: Rule<Spec>[] = [
     cel: `self.containers.all(c, ${isMainCel} || ${isSet("c", "name")})`,
     holds: ({ containers }) => containers.length === 1 || containers.every((c) => c.runFlux || c.name),
   },
+  {
+    field: "containers",
+    message: "a sidecar cannot have useEntrypoint; with noWrapEntrypoint it runs its image's own",
+    cel: `self.containers.all(c, ${isMainCel} || !${isOn("c", "useEntrypoint")})`,
+    holds: ({ containers }) =>
+      containers.length === 1 || containers.every((c) => c.runFlux || !c.useEntrypoint),
+  },
   uniqueNames("containers", `!${isOn("d", "runFlux")}`),
   uniqueNames("services", "true"),
   onMainContainer(

@@ -2,13 +2,14 @@ import { randomBytes } from "node:crypto";
 import type { Client } from "../../kube/client.ts";
 import type { LogCursor } from "../../kube/logs.ts";
 import type { KubeObject, Pod } from "../../kube/objects.ts";
+import { logMarks } from "../../protocol/entrypoint.ts";
 import { parseReport } from "../../protocol/report.ts";
 import { readLog } from "../../terminal/copy-log.ts";
 import type { Printer, Stream } from "../../terminal/printer.ts";
 import { labels } from "../api/names.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 import { type LineChoice, LineFilter, needsTasks } from "./line-filter.ts";
-import { LineIndexReader } from "./line-index.ts";
+import { LineIndexReader, textBefore } from "./line-index.ts";
 import { describeRotation, describeUnknownLines, reportedLines } from "./missing.ts";
 import { isRunning, mayBeRunning } from "./pod-agent.ts";
 import { findSavedLog, linesOf } from "./saved-log.ts";
@@ -132,10 +133,15 @@ export class LeadCopy {
 
   /** Moves the cursor past what was printed from the spool. Resolves with whether the log still has that place. */
   async #seek(cursor: LogCursor): Promise<boolean> {
-    const isPrinted = this.transcript.finder();
+    let isPrinted = this.transcript.finder();
     let isFound = false;
     await cursor.seek((line) => {
       this.#silentSeconds = 0;
+      // The spool begins after what the image's ENTRYPOINT has printed.
+      if (textBefore(logMarks.start, line)) {
+        [isPrinted, isFound] = [this.transcript.finder(), false];
+        return true;
+      }
       const isSkipped = isPrinted(line);
       isFound ||= isSkipped;
       return isSkipped;
@@ -153,7 +159,8 @@ export class LeadCopy {
     const { pod, problem } = await readLog(this.client, this.pod, podLabels?.[labels.cluster] ?? "", {
       signal,
       seek: async (cursor) => {
-        hasGap = linesFromSpool > 0 && !(await this.#seek(cursor));
+        const isFound = linesFromSpool + printedBytes > 0 && (await this.#seek(cursor));
+        hasGap = linesFromSpool > 0 && !isFound;
         if (!hasGap) return;
         printedBytes = 0;
         printer.endLines();
@@ -182,7 +189,9 @@ export class LeadCopy {
     if (this.options.signal.aborted) return false;
     const saved = await findSavedLog(this.client, this.options.cluster);
     if (saved?.pod !== this.pod.metadata.name) return false;
-    const lines = linesOf(saved);
+    const all = linesOf(saved);
+    const hasBegun = this.transcript.lines + this.transcript.unfinishedBytes > 0;
+    const lines = all.slice(hasBegun ? all.findIndex((line) => textBefore(logMarks.start, line)) + 1 : 0);
     const places = lines.map(this.transcript.finder());
     const start = places.lastIndexOf(true) + 1;
     // A log without its beginning has no line numbers, so only text that occurs once shows the place.

@@ -1,3 +1,4 @@
+import { logMarks } from "../../protocol/entrypoint.ts";
 import type { Stream } from "../../terminal/printer.ts";
 import type { LineFlags } from "../../terminal/view.ts";
 import type { Spec } from "../api/spec.ts";
@@ -10,10 +11,16 @@ export interface LineChoice extends Pick<LineFlags, "task" | "label"> {
   hidden?: RegExp;
 }
 
-export function lineChoice({ runtime, logging }: Spec, { task, label, verbose }: LineFlags): LineChoice {
+export function lineChoice(
+  { runtime, logging, containers }: Spec,
+  { task, label, verbose }: LineFlags,
+): LineChoice {
   const sources = [indexLine, verbose ? undefined : runtimes[runtime].chatter].flatMap(
     (each) => each?.source ?? [],
   );
+  // A mark may follow other text on its line, which then stays.
+  if (containers.some(({ useEntrypoint }) => useEntrypoint))
+    sources.push(...Object.values(logMarks).map((mark) => mark.trimEnd()));
   // A quiet log has only the work's own lines.
   return {
     task,

@@ -1,8 +1,15 @@
+import { logMarks } from "../../protocol/entrypoint.ts";
 import { indexLinePrefix, parseLineIndex, type Writer } from "../../protocol/line-index.ts";
 
 export const indexLine = new RegExp(`^${indexLinePrefix}`);
 
 type Write = (line: Buffer, task: number | undefined) => void;
+
+/** The rest of a line that ends with this mark. It is unset for any other line. */
+export function textBefore(mark: string, line: Buffer): Buffer | undefined {
+  const at = line.length - mark.length;
+  return at >= 0 && line.toString("latin1", at) === mark ? line.subarray(0, at) : undefined;
+}
 
 /** Holds the lines of a log until the index that describes them comes, and then passes each on with its task. */
 export class LineIndexReader {
@@ -10,10 +17,18 @@ export class LineIndexReader {
   unknownLines = 0;
   #held: Buffer[] = [];
   #isAtStart = true;
+  /** What the image's ENTRYPOINT has printed since the agent's end. */
+  #epilogue: Buffer[] | undefined;
 
   constructor(private readonly write: Write) {}
 
   add(line: Buffer): void {
+    if (this.#epilogue) return void this.#epilogue.push(line);
+    const beforeStart = this.#isAtStart && textBefore(logMarks.start, line);
+    if (beforeStart) return this.#passPrologue(beforeStart);
+    const beforeEnd = textBefore(logMarks.end, line);
+    if (beforeEnd) this.#epilogue = [];
+    if (beforeEnd) return void (beforeEnd.length > 0 && this.#held.push(beforeEnd));
     const { length } = indexLinePrefix;
     const index =
       line.toString("latin1", 0, length) === indexLinePrefix && line.toString("latin1", length).trimEnd();
@@ -38,6 +53,13 @@ export class LineIndexReader {
     }
     for (const line of held.slice(at)) this.#pass(line, "?");
     if (unfinished) this.#pass(unfinished, fits ? runs.at(-1)?.writer : "?");
+    for (const line of this.#epilogue?.splice(0) ?? []) this.#pass(line, "-");
+  }
+
+  /** What the image's ENTRYPOINT printed before the agent's start is no task's. */
+  #passPrologue(unfinished: Buffer): void {
+    this.#isAtStart = false;
+    for (const line of [...this.#held.splice(0), unfinished]) if (line.length > 0) this.#pass(line, "-");
   }
 
   #pass(line: Buffer, writer: Writer = "?"): void {

@@ -17,6 +17,7 @@ import { leadOf, ranksOf } from "../controller/status/ranks.ts";
 import { finalPhaseOf, resultBeforeJob } from "../controller/status/result.ts";
 import { statusOf } from "../controller/status/status.ts";
 import { attemptsOf } from "../controller/status/times-and-attempts.ts";
+import { unreplacedWorker } from "../controller/status/unreplaced.ts";
 import { trimJob, trimPod } from "../controller/trim.ts";
 
 /** A MiniCluster with the status that its Job and pods show now. */
@@ -34,6 +35,7 @@ function withLiveStatus(
   const phaseAndReason =
     finalPhaseOf(plan, job, ranks) ??
     resultBeforeJob(plan, ranks) ??
+    unreplacedWorker(plan, job, ranks) ??
     currentPhaseOf(plan, job, ranks, { notice: notices.get(leadOf(ranks)?.pod.metadata.uid) });
   const warnings = cluster.status?.conditions
     ?.filter(({ type }) => type === "Warning")

@@ -118,8 +118,10 @@ export async function logs(client: Client, cluster: StoredMiniCluster, flags: Lo
   const isOutput = !rank && container === cluster.metadata.name;
   if (isOutput && !(await hasLeadLog(client, cluster)) && (await printSavedLog(client, cluster, lines, tail)))
     return;
-  const { pod, index, state, detail } = await findRank(client, cluster, rank ?? 0);
+  const { pod, index, state, detail, awaitsEntrypoint } = await findRank(client, cluster, rank ?? 0);
   if (!flags.container && !hasRun(pod)) throw new Error(`rank ${index} has no log: ${detail ?? state}`);
+  if (awaitsEntrypoint && needsTasks(lines))
+    throw new Error("no task has started, because the image's ENTRYPOINT still runs");
   const print = (): Promise<unknown> => {
     if (needsTasks(lines)) return printByTask(client, pod, { cluster, lines }, tail);
     const options = { container, follow, tailLines: tail };

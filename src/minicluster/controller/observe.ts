@@ -31,6 +31,7 @@ import { leadOf, mainContainerStatus, sidecarWarnings } from "./status/ranks.ts"
 import { removedOneTooMany } from "./status/replacement.ts";
 import { resultBeforeJob } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
+import { unreplacedWorker } from "./status/unreplaced.ts";
 import { withTimeLimits } from "./time-limits.ts";
 import { updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
@@ -130,7 +131,8 @@ async function reconcileJob(
 
 /** Follows a Job that has no result yet. */
 async function followJob(context: Context, plan: Plan, job: Job, ranks: Rank[]): Promise<Assessment> {
-  const result = resultBeforeJob(plan, withDepartedLead(context, job, ranks));
+  const known = withDepartedLead(context, job, ranks);
+  const result = resultBeforeJob(plan, known) ?? unreplacedWorker(plan, job, known);
   if (result) return { phaseAndReason: result, ranks };
   // A Job that is suspended counts none of its pods as lost.
   context.state.lastRemoved = job.spec?.suspend

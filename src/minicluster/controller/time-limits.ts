@@ -5,9 +5,10 @@ import type { Assessment } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { deadlineOf, deadlineSecondsOf } from "./deadline.ts";
 import type { Plan } from "./plan.ts";
+import { entrypointIsSlowFrom } from "./status/entrypoint.ts";
 import { nodeFailure } from "./status/node-loss.ts";
 import { failed, type PhaseAndReason } from "./status/phase.ts";
-import type { Rank } from "./status/ranks.ts";
+import { mainContainerStatus, type Rank } from "./status/ranks.ts";
 import { timesOf } from "./status/times-and-attempts.ts";
 
 const clockSlackMs = 1_000;
@@ -40,7 +41,9 @@ export function withTimeLimits(
   const lostNode = nodeFailure(plan, ranks);
   if (lostNode && now() >= lostNode.at) return { phaseAndReason: lostNode.result };
   const { at = Infinity, handOverAt = 0 } = deadlineOf(plan, job) ?? {};
-  const requeueAt = earliest(startBy, lostNode?.at, ...[handOverAt, at].filter((time) => time > now()));
+  const slowFrom = ranks.flatMap(({ pod }) => entrypointIsSlowFrom(pod, mainContainerStatus(pod)) ?? []);
+  const times = [handOverAt, at, ...slowFrom].filter((time) => time > now());
+  const requeueAt = earliest(startBy, lostNode?.at, ...times);
   // The Job controller goes by its own clock, which may be a little ahead.
   if (now() < at - clockSlackMs) state.activity = current.message;
   if (now() < at || notice?.resultsUntil) return { phaseAndReason: current, requeueAt };

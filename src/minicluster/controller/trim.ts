@@ -9,11 +9,12 @@ function trimContainer({
   name,
   image,
   ready,
+  started,
   restartCount,
   state,
   lastState,
 }: ContainerStatus): ContainerStatus {
-  return { name, image, imageID: "", ready, restartCount, state, lastState };
+  return { name, image, imageID: "", ready, started, restartCount, state, lastState };
 }
 
 /** A pod with only the fields that the controller reads, which keeps the cache small. */
@@ -30,6 +31,7 @@ export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
         annotations.size,
         annotations.earlierAttempts,
         annotations.deadline,
+        annotations.entrypoint,
       ]),
     },
     spec: {

@@ -54,3 +54,12 @@ clusterTest("an image with another mpirun than Open MPI's fails the start", asyn
     /is not Open MPI's.*runtime: mpich/,
   );
 });
+
+clusterTest("MPICH that shows only as it runs under Open MPI's launcher is no success", async ({ site }) => {
+  const more = { size: 1, tasks: 2, podTemplate: borrowMpi(images.mpi, "/opt/mpich") };
+  const script = "program=/opt/mpich/bin/other-hello; \\$program";
+  expect(await site.complete(openmpi({ commands: { script } }, more))).toMatchObject({
+    phase: "Failed",
+    message: expect.stringContaining("set runtime: mpich"),
+  });
+});

@@ -10,6 +10,7 @@ import { type Format, serialize, serializeAll } from "../../../terminal/serializ
 import { print, printable, printStderr } from "../../../terminal/terminal.ts";
 import { queueOf } from "../../api/kueue.ts";
 import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
+import { annotations } from "../../api/names.ts";
 import { withDisk } from "./submit/disk.ts";
 import type { JobFlags } from "./submit/flags.ts";
 import { submitInto } from "./submit/into.ts";
@@ -84,7 +85,14 @@ function printManifest(
   else if (words.length > 0) printStderr(hint);
   const manifests = objects.map(({ object }) => object);
   const text = manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output);
-  print(text.replace(/^ {2}tasks: 0$/m, "$& # one in each pod"));
+  print(
+    text
+      .replace(/^ {2}tasks: 0$/m, "$& # one in each pod")
+      .replace(
+        `${annotations.defaultRuntime}: "true"\n`,
+        (line) => `${line.trimEnd()} # under plain, an MPI program fails\n`,
+      ),
+  );
 }
 
 /** Refuses a command line on which a word may have gone to the wrong side of `--`. */

@@ -23,11 +23,12 @@ const names = {
 
 /**
  * The mode for a file from a Secret. Kubernetes gives such files to root, so without `fsGroup` any other user needs
- * 0444.
+ * 0444. An ENTRYPOINT that starts as root may change to another user.
  */
 export function secretMode(plan: Plan): number {
   const pod = podSecurityContext(plan, plan.spec.containers);
   const user = plan.main.securityContext?.runAsUser ?? pod.runAsUser;
+  if (plan.main.useEntrypoint) return 0o444;
   return user === 0 || pod.fsGroup !== undefined ? 0o400 : 0o444;
 }
 

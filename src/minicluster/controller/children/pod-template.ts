@@ -1,11 +1,12 @@
 import type { Container, PodSpec, PodTemplate } from "../../../kube/objects.ts";
 import { longestProbeSeconds, probeFailureThreshold, probePath } from "../../../protocol/notice.ts";
 import type { ContainerSpec } from "../../api/container.ts";
-import { labels, paths } from "../../api/names.ts";
+import { annotations, labels, paths } from "../../api/names.ts";
 import { portsOf } from "../../runtimes/network.ts";
 import type { Plan } from "../plan.ts";
 import { baseContainer } from "./container.ts";
 import { podGroupMembership } from "./gang.ts";
+import { withEntrypointGuards } from "./image-entrypoint.ts";
 import { merge } from "./merge.ts";
 import { meshAnnotations } from "./mesh.ts";
 import { podAnnotations, podLabels } from "./metadata.ts";
@@ -39,9 +40,11 @@ function envWithOwner(
 function mainFields(plan: Plan): Partial<Container> {
   const { name, main, mainIndex, spec } = plan;
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
+  const script = `${paths.entrypoint}/wait-${mainIndex}.sh`;
   return {
     name,
-    command: ["/bin/sh", `${paths.entrypoint}/wait-${mainIndex}.sh`],
+    // An ENTRYPOINT gets a single word, which means the same to one that runs its arguments and to `bash -c`.
+    ...(main.useEntrypoint ? { args: [script] } : { command: ["/bin/sh", script] }),
     ...(choosesWorkingDir(plan) && { workingDir: undefined }),
     env: [...envWithOwner(plan, main), ...placeVariables],
     // The work has no terminal, as in a bare pod. The container runtime also reads a pipe much faster.
@@ -149,8 +152,13 @@ export function podTemplate(plan: Plan): PodTemplate {
         ...podAnnotations(plan),
         ...gang.annotations,
         ...override?.metadata?.annotations,
+        ...(plan.main.useEntrypoint && { [annotations.entrypoint]: "true" }),
       },
     },
-    spec: { ...spec, tolerations: withNodeLossTolerations(plan, spec.tolerations) },
+    spec: {
+      ...spec,
+      containers: spec.containers.map((main) => withEntrypointGuards(plan, main)),
+      tolerations: withNodeLossTolerations(plan, spec.tolerations),
+    },
   };
 }

@@ -83,7 +83,8 @@ function unreportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
 
 /** Why a rank that failed did so. */
 export function failureOf(plan: Plan, rank: Rank): PhaseAndReason {
-  const { report, limit, index } = rank;
+  const { report, limit, index, reason, detail } = rank;
+  if (reason) return { ...failed(reason, `rank ${index}: ${detail}`), failure: podFailure(rank) };
   if (limit || !(report.reason ?? report.exitCode)) return unreportedFailure(plan, rank);
   // A lead that names no task may speak for any pod.
   return {

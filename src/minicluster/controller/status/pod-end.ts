@@ -8,6 +8,7 @@ import {
 import type { ContainerStatus, Pod } from "../../../kube/objects.ts";
 import type { Report } from "../../../protocol/report.ts";
 import { podConditions } from "../../api/names.ts";
+import type { Reason } from "../../api/status.ts";
 import { lenientLostCodes, lostCodes, outsideCodes } from "../children/failure-policy.ts";
 
 /** How a pod ended. The Job replaces one that was lost. One that failed fails the MiniCluster. */
@@ -16,6 +17,8 @@ export interface PodEnd {
   detail?: string;
   /** Set if the pod failed with no report, because of its memory or storage. */
   limit?: "memory" | "storage";
+  /** Set if the pod failed with no report for another known cause, which `detail` then gives in full. */
+  reason?: Reason;
   /** Set if the Job would misread this end, because its policy cannot see reports or the causes of kills. */
   overrulesJob?: boolean;
 }
@@ -35,7 +38,7 @@ function eviction(pod: Pod): string | undefined {
 }
 
 /** What stopped a pod from outside, if anything did so before its container ended. */
-function interruption(pod: Pod, container: ContainerStatus | undefined): string | undefined {
+export function interruption(pod: Pod, container: ContainerStatus | undefined): string | undefined {
   const deletedAt = deletionRequestedAt(pod);
   const hadEnded = Date.parse(container?.state?.terminated?.finishedAt ?? "") < (deletedAt ?? 0);
   return eviction(pod) ?? (deletedAt === undefined || hadEnded ? undefined : "its pod was deleted");

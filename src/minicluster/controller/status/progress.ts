@@ -2,8 +2,10 @@ import type { Job } from "../../../kube/objects.ts";
 import type { Notice } from "../../../protocol/notice.ts";
 import { annotations, labels } from "../../api/names.ts";
 import type { Reason } from "../../api/status.ts";
+import { entrypointSecondsOf } from "../children/image-entrypoint.ts";
 import type { Plan } from "../plan.ts";
 import { withNotice } from "./activity.ts";
+import { entrypointRemedy } from "./entrypoint.ts";
 import { nodeWait } from "./node-loss.ts";
 import type { PhaseAndReason, Wait } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
@@ -59,6 +61,12 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
       };
   }
   return undefined;
+}
+
+function entrypointWait(plan: Plan, current: Rank[]): Wait | undefined {
+  const slow = current.filter(({ awaitsEntrypoint }) => awaitsEntrypoint).map(({ index }) => index);
+  const activity = `the image's ENTRYPOINT has yet to run its arguments, and has ${entrypointSecondsOf(plan)} s for that; if it never does, ${entrypointRemedy}`;
+  return slow.length > 0 ? { reason: "Joining", message: `${nameRanks(slow)}: ${activity}` } : undefined;
 }
 
 /** Why the cluster waits, if a pod is blocked or cannot be created. */
@@ -148,6 +156,7 @@ export function currentPhaseOf(
     lostNode ??
     blockedWait(current, event) ??
     replacementWait(plan, job, ranks, current) ??
+    entrypointWait(plan, current) ??
     ordinaryWait(plan, job, current);
   if (!hasBegun(plan, current) && !isSameAttempt(plan, current))
     return {

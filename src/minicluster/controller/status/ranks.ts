@@ -5,6 +5,7 @@ import type { Report } from "../../../protocol/report.ts";
 import { parseReport } from "../../../protocol/report.ts";
 import { annotations, labels } from "../../api/names.ts";
 import type { Notices } from "../notices.ts";
+import { endBehindEntrypoint, entrypointIsSlowFrom, usesEntrypoint } from "./entrypoint.ts";
 import { nodeLostSince } from "./lost-node.ts";
 import { endOf, type PodEnd } from "./pod-end.ts";
 
@@ -31,13 +32,15 @@ export interface Rank extends Omit<PodEnd, "state"> {
   detail?: string;
   /** When its node was found to be unreachable, in milliseconds since the epoch. */
   nodeLostAt?: number;
+  /** Set if the image's ENTRYPOINT is slow to start the agent. */
+  awaitsEntrypoint?: boolean;
   /** The pod's newest notice. */
   notice?: Notice;
   /** What the main container wrote in its termination message. It is empty until that container has ended. */
   report: Report;
 }
 
-type StateAndDetail = Pick<Rank, "state" | "detail" | "nodeLostAt">;
+type StateAndDetail = Pick<Rank, "state" | "detail" | "nodeLostAt" | "awaitsEntrypoint">;
 
 /** Whether a pod has joined. One of Kueue's may be Ready before it has, and then says so. */
 export function hasJoined({ pod, notice }: Pick<Rank, "pod" | "notice">): boolean {
@@ -58,6 +61,8 @@ function liveState(pod: Pod, notice: Notice | undefined, now: number): StateAndD
           detail: scheduled?.reason === "SchedulingGated" ? "a scheduling gate holds it" : undefined,
         };
   }
+  if (now >= (entrypointIsSlowFrom(pod, mainContainerStatus(pod)) ?? Infinity))
+    return { state: "Joining", awaitsEntrypoint: true };
   if (mainContainerStatus(pod)?.state?.running)
     return { state: hasJoined({ pod, notice }) ? "Ready" : "Joining" };
   return containerProblem(pod) ?? { state: "StartingContainers" };
@@ -88,7 +93,8 @@ export function ranksOf(pods: Pod[], now = Date.now(), notices?: Notices): Rank[
     const index = Number(pod.metadata.annotations?.[annotations.completionIndex]);
     const notice = notices?.get(pod.metadata.uid);
     const report = reportOf(pod, notice);
-    return { index, pod, report, notice, ...(endOf(pod, main, report) ?? liveState(pod, notice, now)) };
+    const end = (usesEntrypoint(pod) ? endBehindEntrypoint : endOf)(pod, main, report);
+    return { index, pod, report, notice, ...(end ?? liveState(pod, notice, now)) };
   });
   const created = ({ pod }: Rank): string => pod.metadata.creationTimestamp ?? "";
   return ranks.sort((a, b) => a.index - b.index || created(a).localeCompare(created(b)));

@@ -6,6 +6,7 @@ import { failureOf, podFailure, refusedUser } from "./failure.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
 import { currentRanks, leadOf, mainContainerStatus, type Rank } from "./ranks.ts";
+import { unreplacedLoss } from "./unreplaced.ts";
 
 interface JobCondition {
   type: string;
@@ -119,6 +120,14 @@ export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | und
   return (isFinal ? podsResult(plan, ranks) : undefined) ?? refusedUser(current);
 }
 
+/** The result of a Job that is complete, if that shows only that the lead's ENTRYPOINT exited with 0. */
+function resultBehindEntrypoint(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  const lead = leadOf(ranks);
+  if (!lead) return failed("OutcomeUnknown", "the lead's pod was gone before its report was read");
+  // The state of the pod may be older than that of the Job.
+  return lead.state === "Lost" ? unreplacedLoss(0, lead) : podsResult(plan, [lead]);
+}
+
 /** The failure of a Job whose pods show no result. */
 function jobFailure(plan: Plan, { reason, message }: JobCondition, ranks: Rank[]): PhaseAndReason {
   const loss = lastLostRank(currentRanks(ranks)) ?? lastLostRank(ranks);
@@ -150,7 +159,7 @@ export function finalPhaseOf(
     // The pod with index 0 exits with 0 only if the work succeeded.
     if (!/^0\b/.test(job.status?.completedIndexes ?? ""))
       return failed("OutcomeUnknown", "the Job is complete, but its lead is not");
-    return success(plan);
+    return plan.main.useEntrypoint ? resultBehindEntrypoint(plan, ranks) : success(plan);
   }
   // The lead's word comes first. The Job controller deletes the workers before it records a success, and if that
   // write fails, it counts them as lost and fails the Job.

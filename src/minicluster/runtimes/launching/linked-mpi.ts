@@ -28,11 +28,14 @@ export function programsOf(args: string[], { state }: Pod): Programs {
   });
 }
 
+export function hasOwnLauncher(args: string[], pod: Pod): boolean {
+  return runsAny(programsOf(args, pod), "mpirun.*|mpiexec.*|orterun|prterun|flux|srun");
+}
+
 /** The first program that is linked to an MPI, unless the work brings a launcher of its own. */
 export async function findLinkedMpi(args: string[], pod: Pod): Promise<LinkedMpi | undefined> {
-  const programs = programsOf(args, pod);
-  if (runsAny(programs, "mpirun.*|mpiexec.*|orterun|prterun|flux|srun")) return undefined;
-  for (const program of [...new Set(programs.names)].slice(0, mostPrograms)) {
+  if (hasOwnLauncher(args, pod)) return undefined;
+  for (const program of [...new Set(programsOf(args, pod).names)].slice(0, mostPrograms)) {
     const path = findProgram(program, pod.state);
     // An ELF file names its dynamic loader near its start. The loader lists its libraries without running it.
     const header = (path && readText(path, 4096)) || "";
@@ -43,6 +46,15 @@ export async function findLinkedMpi(args: string[], pod: Pod): Promise<LinkedMpi
     if (kind) return { program, kind, libraries };
   }
   return undefined;
+}
+
+/**
+ * Whether the program itself names MPI_Init, in C or in Fortran. Many are linked to an MPI only for a library's sake. The
+ * names that an ELF file takes from libraries are near its start.
+ */
+export function callsMpiInit({ program }: LinkedMpi, { state }: Pod): boolean {
+  const start = readText(findProgram(program, state) ?? "", 2 ** 20) ?? "";
+  return ["MPI_Init\0", "MPI_Init_thread\0", "mpi_init_"].some((name) => start.includes(name));
 }
 
 export function wrongMpi({ program, kind }: LinkedMpi, remedy: string): PodFailure {
@@ -60,6 +72,9 @@ export function readMpiError(text: string, task: number | undefined): Finding | 
       type: "fault",
       message: "Open MPI 5 found no PMIx server, so each task ran alone; set runtime: openmpi",
     };
+  // A recent MPICH refuses a launcher that offers only PMIx, where an older one runs alone.
+  if (text.includes("unsupported PMI version PMIx"))
+    return { type: "fault", message: "this MPICH cannot use a PMIx launcher; set runtime: mpich" };
   const [, code, laterCode] = /called MPI_Abort\([^,]*, (-?\d+)\)|Abort\((-?\d+)\) on node/.exec(text) ?? [];
   return (code ?? laterCode) && task !== undefined
     ? { type: "abort", task, code: Number(code ?? laterCode), isCertain: false }

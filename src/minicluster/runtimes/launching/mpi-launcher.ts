@@ -1,4 +1,5 @@
-import type { AttemptPlan } from "../../../agent/decide/lead.ts";
+import type { AttemptPlan, Review } from "../../../agent/decide/lead.ts";
+import type { Verdict } from "../../../agent/decide/verdict.ts";
 import { helperPath, portGuardName } from "../../../agent/helpers/install.ts";
 import type { Work } from "../../../agent/hooks/steps.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
@@ -8,6 +9,7 @@ import { isIpv4 } from "../../../agent/system/network.ts";
 import { textOf } from "../../../protocol/bytes.ts";
 import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
 import { readMpiError } from "./linked-mpi.ts";
+import type { LoneMpiDetector } from "./lone-mpi.ts";
 import { portFilter } from "./port-filter.ts";
 import { asScript, Shares } from "./shares.ts";
 
@@ -28,6 +30,16 @@ export function secondLauncher(): PodFailure {
   );
 }
 
+/** Whether the launcher is Muster's own, and has more than one task to start. */
+export function mustFormOneWorld(pod: Pod): boolean {
+  return pod.settings.mode === "submit" && new Shares(pod).total > 1;
+}
+
+/** Whether a launcher must reach other pods, and has no IPv4 address to do so with. */
+export function needsIpv6({ settings, introduction }: Pod): boolean {
+  return settings.size > 1 && !isIpv4(introduction.address);
+}
+
 /** The most pods whose addresses the filter holds. */
 const mostGuardedPods = 500;
 const openFiles = 7;
@@ -43,6 +55,8 @@ export abstract class MpiLauncher implements Launcher {
   protected abstract readonly listeners: string[];
   /** The options with which the user can choose the tasks' working directory. */
   protected abstract readonly folderOptions: RegExp;
+  /** Detects the MPI that cannot use this launcher. */
+  protected abstract readonly otherMpi: LoneMpiDetector;
 
   constructor(
     protected readonly pod: Pod,
@@ -107,12 +121,19 @@ export abstract class MpiLauncher implements Launcher {
         args: work.args,
         variables: {},
         forTasks: launch.forTasks,
-        defaults: shares.threadsOf(rank),
+        defaults: { ...shares.threadsOf(rank), ...(mustFormOneWorld(pod) && this.otherMpi.variables(pod)) },
         files,
         keepsLaunchersFolder,
       }),
       steps: [{ rank: 0, step }],
     };
+  }
+
+  /** A launcher that cannot use IPv6 fails with no task to blame, and with a message that does not say why. */
+  review({ outcome, report }: Verdict): Promise<Review> {
+    const isSuspect = outcome === "failure" && !report.pod && needsIpv6(this.pod);
+    const note = "the pods have only IPv6 addresses, which some launchers cannot use";
+    return Promise.resolve(isSuspect && report.message?.startsWith("the launcher") ? { note } : {});
   }
 
   shellVariables(): Variables {

@@ -5,8 +5,16 @@ import { exists, lastNameOf, parentOf } from "../../../agent/system/files.ts";
 import { findProgram, runCommand } from "../../../agent/system/processes.ts";
 import type { Variables } from "../../../protocol/link.ts";
 import { findLinkedMpi, wrongMpi } from "../launching/linked-mpi.ts";
-import { launcherProcesses, MpiLauncher, secondLauncher } from "../launching/mpi-launcher.ts";
+import { loneOpenMpi } from "../launching/lone-mpi.ts";
+import {
+  launcherProcesses,
+  MpiLauncher,
+  mustFormOneWorld,
+  needsIpv6,
+  secondLauncher,
+} from "../launching/mpi-launcher.ts";
 import { requireCommand, Shares } from "../launching/shares.ts";
+import { LeadRelay, relayProxy } from "./ipv6-relay.ts";
 
 /** Hydra takes its own port from any of these too. */
 const portRanges = /^(MPIEXEC|MPICH|MPIR_CVAR|MPIR_PARAM)_(CH3_)?PORT_?RANGE$/;
@@ -15,6 +23,18 @@ const portRanges = /^(MPIEXEC|MPICH|MPIR_CVAR|MPIR_PARAM)_(CH3_)?PORT_?RANGE$/;
 class Hydra extends MpiLauncher {
   protected readonly listeners = ["mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
   protected readonly folderOptions = /^--?g?wdir(=|$)/;
+  protected readonly otherMpi = loneOpenMpi;
+  readonly #relay = needsIpv6(this.pod) ? new LeadRelay(this.pod) : undefined;
+
+  override prepareDaemon(words: string[], environment: Variables): { line: string; variables: Variables } {
+    const daemon = super.prepareDaemon(words, environment);
+    const relayed = this.#relay?.admit(words);
+    if (!relayed) return daemon;
+    return {
+      line: `${relayed.prefix} ${daemon.line}`,
+      variables: { ...daemon.variables, ...relayed.variables },
+    };
+  }
 
   protected hostfileLine(host: string, tasks: number): string {
     return `${host}:${tasks}`;
@@ -88,9 +108,17 @@ async function checkWork(pod: Pod, { args }: Work): Promise<void> {
 }
 
 export const mpich: AgentRuntime = {
+  commands: { "relay-proxy": relayProxy },
   forPod: (pod) => ({
     taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
     spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
+    attach({ runner }) {
+      if (mustFormOneWorld(pod))
+        loneOpenMpi.watch(
+          runner,
+          "a task called Open MPI's MPI_Init, so each task ran alone; set runtime: openmpi",
+        );
+    },
     async lead(work, { coordinator }) {
       requireCommand(work);
       await checkWork(pod, work);

@@ -5,7 +5,13 @@ import type { Launcher } from "../../../agent/runtime.ts";
 import { findProgram, runCommand } from "../../../agent/system/processes.ts";
 import type { Variables } from "../../../protocol/link.ts";
 import { findLinkedMpi, programsOf, wrongMpi } from "../launching/linked-mpi.ts";
-import { launcherProcesses, MpiLauncher, secondLauncher } from "../launching/mpi-launcher.ts";
+import { loneMpich } from "../launching/lone-mpi.ts";
+import {
+  launcherProcesses,
+  MpiLauncher,
+  mustFormOneWorld,
+  secondLauncher,
+} from "../launching/mpi-launcher.ts";
 import { runsAny } from "../launching/programs.ts";
 import { requireCommand, Shares } from "../launching/shares.ts";
 
@@ -18,6 +24,7 @@ function parameter(value: string, nameIn4: string, nameIn5?: string): Variables 
 class Mpirun extends MpiLauncher {
   protected readonly listeners = ["orterun", "orted", "prterun", "prted", "prte"];
   protected readonly folderOptions = /^--?(wdir|wd|set-cwd-to-session-dir)(=|$)/;
+  protected readonly otherMpi = loneMpich;
   #abortedTask: number | undefined;
 
   protected hostfileLine(host: string, tasks: number): string {
@@ -102,6 +109,10 @@ export const openmpi: AgentRuntime = {
   forPod: (pod) => ({
     taskVariables: ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
     spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
+    attach({ runner }) {
+      if (mustFormOneWorld(pod))
+        loneMpich.watch(runner, "a task called MPICH's MPI_Init, so each task ran alone; set runtime: mpich");
+    },
     async lead(work, { coordinator }) {
       requireCommand(work);
       await checkMpirun(pod);

@@ -15,6 +15,8 @@ export interface MatrixVariable {
 export interface JobFlags {
   name?: string;
   image?: string;
+  /** This is false with `--no-entrypoint`, and otherwise true. */
+  entrypoint?: boolean;
   runtime?: string;
   view?: string;
   file?: string;
@@ -143,7 +145,8 @@ function addAlias(command: Command, alias: string, flag: string): void {
 export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Command {
   command
     .optionsGroup("What runs:")
-    .option("--image <image>", "the container image; it needs bash")
+    .option("--image <image>", "the container image")
+    .option("--no-entrypoint", "skip the image's ENTRYPOINT, which otherwise runs first")
     .addOption(
       new Option("--runtime <name>", "what starts the tasks; plain, if not given").choices(runtimeNames),
     )

@@ -34,6 +34,7 @@ function checkFlags({ args, script }: Work, flags: Flags): void {
     throw new InputError(
       `--${refused.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)} cannot be used with --into`,
     );
+  if (flags.entrypoint === false) throw new InputError("--no-entrypoint cannot be used with --into");
   if (args.length === 0 && script === undefined)
     throw new InputError("name the program after --, or a script with --script");
   if (flags.detach && flags.download)

@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { InputError } from "../../../../terminal/errors.ts";
 import { miniClusters } from "../../../api/minicluster.ts";
-import { labels } from "../../../api/names.ts";
+import { annotations, labels } from "../../../api/names.ts";
+import type { Spec } from "../../../api/spec.ts";
 import { merge } from "../../../controller/children/merge.ts";
 import type { JobFlags } from "./flags.ts";
 
@@ -61,6 +62,7 @@ function containerFields({ args, script, pre }: Work, flags: JobFlags): Fields {
   ]);
   return {
     image: flags.image,
+    useEntrypoint: flags.entrypoint === false ? false : undefined,
     launcher: flags.launcher,
     args: args.length > 0 ? args : undefined,
     commands: (script ?? pre) && { pre, rawScript: script },
@@ -72,9 +74,12 @@ function containerFields({ args, script, pre }: Work, flags: JobFlags): Fields {
   };
 }
 
-function specFields(flags: JobFlags): Fields {
+function specFields({ spec }: Draft, flags: JobFlags): Fields {
+  const { pod } = spec as Pick<Spec, "pod">;
+  const isNoLongerDefault = flags.runtime && pod?.annotations?.[annotations.defaultRuntime];
   return {
     runtime: flags.runtime,
+    pod: isNoLongerDefault && { annotations: { [annotations.defaultRuntime]: "false" } },
     interactive: flags.interactive,
     size: flags.pods,
     maxSize: flags.maxPods,
@@ -115,7 +120,11 @@ export function newDraft(work: Work, flags: JobFlags): Draft {
       flux: runtime === "flux" && !flags.view ? { container: { disable: true } } : undefined,
       // With this field, the cluster gets a working directory that `cp` and `--into` can write to.
       files: flags.interactive ? {} : undefined,
-      containers: [{}],
+      pod:
+        runtime === "plain" && !flags.runtime
+          ? { annotations: { [annotations.defaultRuntime]: "true" } }
+          : undefined,
+      containers: [{ image: flags.image, useEntrypoint: true }],
     },
   };
 }
@@ -143,7 +152,7 @@ export function withFlags(draft: Draft, work: Work, flags: JobFlags): Draft {
     ? { ...draft.metadata, generateName: undefined, name: flags.name }
     : draft.metadata;
   return withMain(
-    { ...draft, metadata, spec: merge(draft.spec, specFields(flags)) },
+    { ...draft, metadata, spec: merge(draft.spec, specFields(draft, flags)) },
     containerFields(work, flags),
     main,
   );
