@@ -31,6 +31,7 @@ describe("submit --dry-run", () => {
         containers: [
           {
             image: "app",
+            useEntrypoint: true,
             args: ["./My_Solver.x", ...awkwardArguments],
             environment: { A: "b=c", HERE: "yes" },
             resources: { requests: amounts, limits: amounts },

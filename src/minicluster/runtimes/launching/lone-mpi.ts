@@ -3,6 +3,7 @@ import { lastNameOf, removeTree } from "../../../agent/system/files.ts";
 import { host, orNothing } from "../../../agent/system/host.ts";
 import { acceptAll } from "../../../agent/system/network.ts";
 import { ProcessTable } from "../../../agent/system/process-table.ts";
+import { ownPid } from "../../../agent/system/processes.ts";
 import { Stream } from "../../../agent/system/stream.ts";
 import type { Runner } from "../../../agent/work/runner.ts";
 import { textOf } from "../../../protocol/bytes.ts";
@@ -43,9 +44,11 @@ function parametersPath({ stateFolder }: Pod): string {
 
 /** Open MPI 5 writes the same under `mpirun -n 1` as with no launcher, and its `mpirun` outlives the task. */
 function isOpenMpiLauncherRunning(): boolean {
-  return [...new ProcessTable().entries.keys()].some((pid) =>
-    /^(orterun|prterun|prted?)$/.test(lastNameOf(orNothing(() => host.readlink(`/proc/${pid}/exe`)) ?? "")),
-  );
+  return new ProcessTable()
+    .trees([ownPid])
+    .some((pid) =>
+      /^(orterun|prterun|prted?)$/.test(lastNameOf(orNothing(() => host.readlink(`/proc/${pid}/exe`)) ?? "")),
+    );
 }
 
 /** In MPI_Init, rank 0 of Open MPI writes its parameters, and the size of its world, to a file. That file is a FIFO here. */
