@@ -10,6 +10,7 @@ import { commandLineOf, ProcessTable } from "../../../agent/system/process-table
 import { ownPid, sendSignal } from "../../../agent/system/processes.ts";
 import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
 import { programsOf } from "../launching/linked-mpi.ts";
+import { guardFiles, guardVariables } from "../launching/port-guard.ts";
 import { runsAny } from "../launching/programs.ts";
 import { requireCommand, Shares } from "../launching/shares.ts";
 
@@ -23,6 +24,8 @@ export interface TorchSettings {
 }
 
 const torchrun = "torchrun|torch\\.distributed\\.(run|launch)";
+/** The executables that torchrun may run as. */
+const pythons = ["python", "python3", ...Array.from({ length: 22 }, (_, at) => `python3.${at + 8}`)];
 const noStandalone = "torchrun --standalone cannot span pods; leave that option out";
 
 /** What the command is: a task, a script that runs a launcher, or torchrun itself, each of whose processes becomes a task. */
@@ -103,6 +106,8 @@ function planFor(
       PET_NODE_RANK: String(rank),
     },
     ...{ MUSTER_PYTHON_EXEC: PYTHON_EXEC, PYTHON_EXEC: python },
+    // The lead's torchrun holds the store through which all of them meet.
+    ...(way === "torchrun" && rank === 0 && guardVariables(pod, pythons)),
   });
   const defaultsOf = (rank: number): Variables => ({
     PET_NPROC_PER_NODE: String(shares.countOf(rank)),
@@ -115,7 +120,12 @@ function planFor(
     }),
   });
   return (members) => ({
-    setupOf: (rank) => ({ args: [], variables: {}, defaults: defaultsOf(rank) }),
+    setupOf: (rank) => ({
+      args: [],
+      variables: {},
+      defaults: defaultsOf(rank),
+      files: rank === 0 ? guardFiles(members) : {},
+    }),
     steps: members.map(({ rank }) => {
       const step = stepOf(way, args, shares, { rank, size });
       const processes = step.processes.map((each) => ({
