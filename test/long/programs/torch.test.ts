@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { prepareExample } from "../../support/examples.ts";
 import { clusterTest, test } from "../../support/fixtures.ts";
 import { evict } from "../../support/outcomes.ts";
+import { tryFromOutside } from "../../support/outsider.ts";
 import { images, torch } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
@@ -81,6 +82,36 @@ clusterTest.for(["python", "torchrun"])(
         },
       },
     );
+  },
+);
+
+clusterTest(
+  "a pod outside the job cannot reach torchrun's store, and reaches a task's own port",
+  async ({ site }) => {
+    site.write(
+      "serve.py",
+      `import os, socket, time
+server = socket.create_server(("", 7000))
+if os.environ["RANK"] == "0": open("port", "w").write(os.environ["MASTER_PORT"])
+while not os.path.exists("go"): time.sleep(0.2)`,
+    );
+    const main = {
+      image: images.torch,
+      command: "torchrun serve.py",
+      volumes: site.volumes,
+      workingDir: "/shared",
+    };
+    await site.create(torch(main, { size: 2 }));
+    const store = await until(() => site.read("port"));
+    const { podIP } = (await site.pod(0)).status;
+    expect(
+      await tryFromOutside(
+        site,
+        [store, 7000].map((port) => [podIP, port]),
+      ),
+    ).toEqual(new Set([7000]));
+    site.write("go");
+    expect((await site.ended()).phase).toBe("Succeeded");
   },
 );
 

@@ -1,11 +1,10 @@
-import { writeFileSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { pods } from "../../../src/kube/resources.ts";
 import { brokerPort } from "../../../src/minicluster/api/names.ts";
 import { encodeFrame } from "../../../src/protocol/frames.ts";
 import { runtimes } from "../../support/fixtures.ts";
+import { tryFromOutside } from "../../support/outsider.ts";
 import { running } from "../../support/script.ts";
-import { images, untilGo } from "../../support/specs.ts";
+import { untilGo } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
 /** The ports on which something listens in a pod, other than on its loopback. */
@@ -35,31 +34,15 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
       for (const port of await listeningPorts(site, rank))
         listening.push([(await site.pod(rank)).status.podIP, port]);
 
-    writeFileSync(site.path("forged"), Buffer.concat(forged.map((message) => encodeFrame(message))));
-    const tries = listening.map(
-      ([address, port]) =>
-        `timeout 5 bash -c 'exec 3<>/dev/tcp/${address}/${port} && echo ${port} >>/shared/reached && cat /shared/forged >&3 && cat <&3' &`,
+    const reached = await tryFromOutside(
+      site,
+      listening,
+      Buffer.concat(forged.map((message) => encodeFrame(message))),
     );
-    const command = ["bash", "-c", `${tries.join("\n")}\nwait; touch /shared/tried`];
-    await site.add(pods, "outsider", {
-      spec: {
-        restartPolicy: "Never",
-        containers: [
-          {
-            name: "main",
-            image: images.mpi,
-            command,
-            volumeMounts: [{ name: "shared", mountPath: "/shared" }],
-          },
-        ],
-        volumes: [{ name: "shared", hostPath: { path: site.path("") } }],
-      },
-    });
-    await until(() => site.has("tried"));
 
     // The lead's link and a broker ask every peer for the key.
     const guarded = [probePort - 2, probePort, ...(name === "Flux" ? [brokerPort] : [])];
-    expect(new Set(site.lines("reached").map(Number))).toEqual(new Set(guarded));
+    expect(reached).toEqual(new Set(guarded));
     if (name.includes("MPI")) expect(listening.filter(([, port]) => !guarded.includes(port))).not.toEqual([]);
     site.write("go");
     expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
