@@ -1,5 +1,6 @@
 import { bridge, enter, exact } from "./commands.ts";
 import { Container } from "./container.ts";
+import { stop } from "./entrypoint.ts";
 import { fileCommands } from "./files/commands.ts";
 import type { LeadRole, WorkerRole } from "./roles.ts";
 import type { RuntimeDefinition } from "./runtime.ts";
@@ -25,6 +26,7 @@ export async function main(runtimes: Record<string, AgentRuntime>): Promise<void
     bridge,
     enter,
     exact,
+    stop,
     ...fileCommands,
     ...runtime.commands,
   };

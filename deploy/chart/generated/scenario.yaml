@@ -5171,6 +5171,8 @@ spec:
                                     format: int32
                                 noWrapEntrypoint:
                                   type: boolean
+                                useEntrypoint:
+                                  type: boolean
                                 resources:
                                   type: object
                                   properties:
@@ -5460,6 +5462,8 @@ spec:
                                     maximum: 65535
                                     format: int32
                                 noWrapEntrypoint:
+                                  type: boolean
+                                useEntrypoint:
                                   type: boolean
                                 resources:
                                   type: object

@@ -1,14 +1,15 @@
-import type { AttemptPlan } from "../../../agent/decide/lead.ts";
-import { helperPath, portGuardName } from "../../../agent/helpers/install.ts";
+import type { AttemptPlan, Review } from "../../../agent/decide/lead.ts";
+import type { Verdict } from "../../../agent/decide/verdict.ts";
+import { helperPath } from "../../../agent/helpers/install.ts";
 import type { Work } from "../../../agent/hooks/steps.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Launcher } from "../../../agent/runtime.ts";
 import { readText, writeFile } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
-import { textOf } from "../../../protocol/bytes.ts";
 import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
 import { readMpiError } from "./linked-mpi.ts";
-import { portFilter } from "./port-filter.ts";
+import type { LoneMpiDetector } from "./lone-mpi.ts";
+import { guardFiles, guardVariables } from "./port-guard.ts";
 import { asScript, Shares } from "./shares.ts";
 
 /** The settings of the runtimes that run an MPI launcher. */
@@ -28,8 +29,16 @@ export function secondLauncher(): PodFailure {
   );
 }
 
-/** The most pods whose addresses the filter holds. */
-const mostGuardedPods = 500;
+/** Whether the launcher is Muster's own, and has more than one task to start. */
+export function mustFormOneWorld(pod: Pod): boolean {
+  return pod.settings.mode === "submit" && new Shares(pod).total > 1;
+}
+
+/** Whether a launcher must reach other pods, and has no IPv4 address to do so with. */
+export function needsIpv6({ settings, introduction }: Pod): boolean {
+  return settings.size > 1 && !isIpv4(introduction.address);
+}
+
 const openFiles = 7;
 
 /** Runs an MPI launcher in the lead, which reaches the other pods through the stand-in for `ssh`. */
@@ -43,6 +52,8 @@ export abstract class MpiLauncher implements Launcher {
   protected abstract readonly listeners: string[];
   /** The options with which the user can choose the tasks' working directory. */
   protected abstract readonly folderOptions: RegExp;
+  /** Detects the MPI that cannot use this launcher. */
+  protected abstract readonly otherMpi: LoneMpiDetector;
 
   constructor(
     protected readonly pod: Pod,
@@ -78,8 +89,7 @@ export abstract class MpiLauncher implements Launcher {
       this.hostfile,
       members.map((member) => `${this.hostfileLine(hostOf(member), shares.countOf(member.rank))}\n`).join(""),
     );
-    const addresses = members.flatMap(({ address, addresses: others }) => [address, ...others]);
-    const files = { "port-filter": members.length > mostGuardedPods ? "" : textOf(portFilter(addresses)) };
+    const files = guardFiles(members);
     const keepsLaunchersFolder = work.launcherFlags.some((flag) => this.folderOptions.test(flag));
     // The wrapper enters each pod's own folder, which the launcher would complain of if another pod lacks it.
     const folder = work.hasMoved && !keepsLaunchersFolder ? ["-wdir", "/"] : [];
@@ -107,7 +117,7 @@ export abstract class MpiLauncher implements Launcher {
         args: work.args,
         variables: {},
         forTasks: launch.forTasks,
-        defaults: shares.threadsOf(rank),
+        defaults: { ...shares.threadsOf(rank), ...(mustFormOneWorld(pod) && this.otherMpi.variables(pod)) },
         files,
         keepsLaunchersFolder,
       }),
@@ -115,8 +125,15 @@ export abstract class MpiLauncher implements Launcher {
     };
   }
 
+  /** A launcher that cannot use IPv6 fails with no task to blame, and with a message that does not say why. */
+  review({ outcome, report }: Verdict): Promise<Review> {
+    const isSuspect = outcome === "failure" && !report.pod && needsIpv6(this.pod);
+    const note = "the pods have only IPv6 addresses, which some launchers cannot use";
+    return Promise.resolve(isSuspect && report.message?.startsWith("the launcher") ? { note } : {});
+  }
+
   shellVariables(): Variables {
-    return { ...this.configure(), ...this.#guard(this.pod.state.environment) };
+    return { ...this.configure(), ...guardVariables(this.pod, this.listeners) };
   }
 
   /** Hydra tells its daemons the lead's name, which DNS may not know yet. */
@@ -126,7 +143,7 @@ export abstract class MpiLauncher implements Launcher {
     const numbered = words.map((word) =>
       isIpv4(address) && `${word}:`.startsWith(name) ? address + word.slice(name.length - 1) : word,
     );
-    return { line: numbered.join(" "), variables: this.#guard(environment) };
+    return { line: numbered.join(" "), variables: guardVariables(this.pod, this.listeners, environment) };
   }
 
   /**
@@ -142,15 +159,5 @@ export abstract class MpiLauncher implements Launcher {
       .map((range) => range.split("-").map(Number))
       .map(([first = 0, last = first]) => last - first + 1);
     return counts.reduce((sum, count) => sum + count, 0) === cores;
-  }
-
-  /** The variables that close a launcher's ports to pods outside the job. */
-  #guard({ LD_PRELOAD: preloaded }: Variables): Variables {
-    const library = helperPath(this.pod.container, portGuardName);
-    return {
-      LD_PRELOAD: preloaded?.startsWith(library) ? preloaded : [library, preloaded].filter(Boolean).join(":"),
-      PORT_GUARD_PROGRAMS: `/${this.listeners.join("/")}/`,
-      PORT_GUARD_FILTER: `${this.pod.stateFolder}/port-filter`,
-    };
   }
 }
