@@ -189,8 +189,8 @@ export async function supervise(
   definition: RuntimeDefinition<LeadRole, WorkerRole>,
 ): Promise<never> {
   if (container.ownerProblem) exitWith(1, container.ownerProblem);
-  // The image's ENTRYPOINT may have stayed as the container's first process.
-  host.adoptOrphans();
+  // The image's ENTRYPOINT may have stayed as the container's first process. An emulator may refuse this call.
+  orNothing(() => host.adoptOrphans());
   onSignal("SIGCHLD", reapChildren);
   // The agent holds a few descriptors for each task and each worker. What it starts gets the container's own limit.
   const [, most] = container.state.limits[openFiles]!;
