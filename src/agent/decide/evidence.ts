@@ -35,6 +35,10 @@ export function endedByItself({ ending }: KnownProcess): boolean {
   return ending?.cause === "own" || ending?.cause === "memory";
 }
 
+function addTo(counts: Map<number, number>, rank: number, change: number): void {
+  counts.set(rank, Math.max(0, (counts.get(rank) ?? 0) + change));
+}
+
 /** All that the lead has learnt of one attempt. The counts keep each event's cost the same in a cluster of any size. */
 export class Evidence {
   /** The tasks, or the one script, in the order of their starts, and how many there will be. */
@@ -60,6 +64,8 @@ export class Evidence {
   readonly #processes = new Map<string, KnownProcess>();
   /** By rank: how many of a pod's processes have yet to end, or to deliver their output. A pod that ran none is unset. */
   readonly #unfinished = new Map<number, number>();
+  /** By rank: how many daemons a pod has been asked for and has yet to start. */
+  readonly #expectedDaemons = new Map<number, number>();
   #succeededCount = 0;
 
   get hasEveryEnding(): boolean {
@@ -80,7 +86,11 @@ export class Evidence {
   }
 
   isBusyIn(rank: number): boolean {
-    return !!this.#unfinished.get(rank);
+    return !!this.#unfinished.get(rank) || !!this.#expectedDaemons.get(rank);
+  }
+
+  expectDaemon(rank: number): void {
+    addTo(this.#expectedDaemons, rank, 1);
   }
 
   find(rank: number, id: number): KnownProcess | undefined {
@@ -97,7 +107,8 @@ export class Evidence {
   #addProcess(member: Introduction, { id, kind, numbers }: ProcessEvent & { type: "started" }): void {
     const process = { member, kind, task: numbers?.task, isClosed: false, lastLines: new LastLines() };
     this.#processes.set(`${member.rank}/${id}`, process);
-    this.#unfinished.set(member.rank, (this.#unfinished.get(member.rank) ?? 0) + 1);
+    addTo(this.#unfinished, member.rank, 1);
+    if (kind === "daemon") addTo(this.#expectedDaemons, member.rank, -1);
     if (!isJudged(process)) return;
     this.work.push(process);
     // A launcher that starts its tasks a second time, as torchrun can, has to see all of them succeed.
@@ -118,9 +129,8 @@ export class Evidence {
 
   /** A process closes after it has ended, or else when it is certain that nobody will learn how it did. */
   #addClose(process: KnownProcess): void {
-    const { rank } = process.member;
     process.isClosed = true;
-    this.#unfinished.set(rank, this.#unfinished.get(rank)! - 1);
+    addTo(this.#unfinished, process.member.rank, -1);
     if (process.kind === "launcher") this.runningLaunchers--;
     if (isJudged(process) && process.ending?.code === 0 && endedByItself(process)) this.#succeededCount++;
   }

@@ -35,7 +35,8 @@ export type JudgeEvent =
   | { type: "daemon"; rank: number; step: Step }
   /** The lead's own pod has been told to stop. */
   | { type: "stop" }
-  | { type: "tick" };
+  /** Output is held back while the log's reader is slow. The tasks are then blocked, and not silent. */
+  | { type: "tick"; isOutputHeldBack?: boolean };
 
 export interface Dispatch {
   rank: number;
@@ -46,7 +47,7 @@ export interface Dispatch {
 export const failureGraceMs = 5000;
 /** How long a launcher may take to exit after its tasks have succeeded. One whose disk is full may never do so. */
 const launcherExitMs = 30_000;
-/** How long an elastic attempt waits for the answer of a pod in which nothing of it runs. */
+/** How long an elastic attempt, or one that has succeeded, waits for a pod in which none of its tasks runs. */
 const bystanderMs = 10_000;
 
 export class Judge {
@@ -59,6 +60,8 @@ export class Judge {
 
   /** The pods that take part, by rank. */
   readonly #members: Map<number, Introduction>;
+  /** The pods that have left or gone during the attempt. */
+  readonly #departed = new Map<number, Introduction>();
   readonly #withGuests = new Set<number>();
   /** The ranks that have yet to answer `stop` at all, and those that have yet to finish the phase. */
   #silent = new Set<number>();
@@ -88,8 +91,10 @@ export class Judge {
   /** Lets a pod take part that has joined since the attempt began. It returns whether the attempt has a use for it. */
   admit(member: Introduction): boolean {
     const isWanted = this.rules.isElastic && this.phase === "running";
-    if (isWanted) this.#members.set(member.rank, member);
-    return isWanted;
+    if (!isWanted) return false;
+    this.#members.set(member.rank, member);
+    this.#departed.delete(member.rank);
+    return true;
   }
 
   handle(event: JudgeEvent, now: number): Dispatch[] {
@@ -122,15 +127,24 @@ export class Judge {
       case "gone":
         return member && this.#lose(member, event.type === "gone", now);
       case "daemon":
-        // A launcher that heard of a lost pod would kill the other tasks at once, so it hears nothing.
-        if (!member) return this.#end({ type: "loss" }, now);
-        if (this.phase === "running")
-          this.#dispatches.push({ rank: event.rank, order: { type: "step", step: event.step } });
-        return;
+        return this.#askForDaemon(event.rank, event.step, now);
       case "stop":
         return this.#end({ type: "loss" }, now);
       case "tick":
+        if (event.isOutputHeldBack) this.activeAt = now;
     }
+  }
+
+  /** A launcher that heard of a lost pod would kill the other tasks at once, so it hears nothing. */
+  #askForDaemon(rank: number, step: Step, now: number): void {
+    if (this.phase !== "running") return;
+    const departed = this.#departed.get(rank);
+    if (departed || !this.#members.has(rank)) {
+      this.evidence.lostMember ??= departed;
+      return this.#end({ type: "loss" }, now);
+    }
+    this.evidence.expectDaemon(rank);
+    this.#dispatches.push({ rank, order: { type: "step", step } });
   }
 
   #takeFromMember(member: Introduction, event: AttemptEvent, now: number): void {
@@ -192,6 +206,7 @@ export class Judge {
     const { rank } = member;
     const hasYetToStart = !rules.isElastic && rules.mode === "submit" && !evidence.hasRunIn(rank);
     evidence.hasLostAnyPod = true;
+    this.#departed.set(rank, member);
     if (this.phase !== "clearing" && (evidence.isBusyIn(rank) || hasYetToStart)) {
       evidence.lostMember ??= member;
       this.#end({ type: "loss" }, now);
@@ -217,8 +232,8 @@ export class Judge {
 
   /** After a failure the tasks get less time, but only once every pod has shown that it is not lost. */
   #goOnStopping(now: number): void {
-    const { cause, lostMember } = this.evidence;
-    const isFailure = cause?.type !== "loss" && cause?.type !== "stall" && !lostMember;
+    const { cause, hasLostAnyPod } = this.evidence;
+    const isFailure = cause?.type !== "loss" && cause?.type !== "stall" && !hasLostAnyPod;
     if (this.#haveAllFinished(now)) this.#begin("clearing", { type: "clear" }, now);
     else if (isFailure && !this.#isCutShort && this.#silent.size === 0 && now > this.since + failureGraceMs) {
       this.#isCutShort = true;
@@ -227,6 +242,8 @@ export class Judge {
   }
 
   #haveAllFinished(now: number): boolean {
+    // No attempt follows a success, so a pod on a lost node need not hold up the end.
+    if (this.hasSucceeded && now > this.since + bystanderMs) return true;
     if (this.rules.isElastic && now > this.since + bystanderMs) {
       const bystanders = [...this.#silent].filter(
         (rank) => !this.evidence.isBusyIn(rank) && !this.#withGuests.has(rank),

@@ -70,7 +70,7 @@ export class Lead {
   attempts = 0;
   /** The judge of the latest attempt. */
   judge: Judge | undefined;
-  /** When an attempt lost a pod, if the next one has yet to begin. */
+  /** When an attempt lost a pod, or a retry began to wait for one, if the next one has yet to begin. */
   waitingSince: number | undefined;
   /** The pods that are ready for work, by rank. */
   readonly ready = new Map<number, Introduction>();
@@ -93,7 +93,7 @@ export class Lead {
       this.phase = { name: "planning", isOutdated: false };
       const members = [...this.ready.values()].sort((a, b) => a.rank - b.rank);
       this.#actions.push({ type: "plan", attempt: this.attempts + 1, members });
-    }
+    } else if (phase.name === "waiting" && this.attempts > 0) this.waitingSince ??= now;
     return this.#actions.splice(0);
   }
 

@@ -9,6 +9,7 @@ import type {
   TaskNumbers,
 } from "../../protocol/link.ts";
 import { isJudged } from "./evidence.ts";
+import { failureGraceMs } from "./judge.ts";
 
 /**
  * A pod's part in the work. It carries out the lead's orders, and it alone decides when a task is signalled, so each
@@ -59,7 +60,7 @@ export type MemberAction =
 interface HeldProcess extends NewProcess {
   code?: number;
   isClosed: boolean;
-  stop?: { cause: StopCause; killAt: number; hasVanished?: boolean };
+  stop?: { cause: StopCause; at: number; killAt: number; hasVanished?: boolean };
 }
 
 export class Member {
@@ -169,8 +170,9 @@ export class Member {
         this.#whenStopped = "tell";
         return this.#stopAll("lead", now);
       case "kill":
-        // The tasks of a pod that leaves keep all of their time.
-        for (const { stop } of this.#stopping) if (stop!.cause !== "leaving") stop!.killAt = now;
+        // The tasks of a pod that leaves keep all of their time. Those that were signalled late keep the shorter time.
+        for (const { stop } of this.#stopping)
+          if (stop!.cause !== "leaving") stop!.killAt = Math.min(stop!.killAt, stop!.at + failureGraceMs);
         return;
       case "clear":
         return this.#clear("lead", now);
@@ -254,7 +256,7 @@ export class Member {
   #stop(process: HeldProcess, cause: StopCause, now: number): void {
     const hasTasks = isJudged(process) || process.kind === "guest" || process.holdsTasks;
     if (!hasTasks || process.stop || process.code === 0) return;
-    process.stop = { cause, killAt: now + this.graceSeconds * 1000 };
+    process.stop = { cause, at: now, killAt: now + this.graceSeconds * 1000 };
     this.#stopping.add(process);
     this.#actions.push({ type: "signal", id: process.id });
   }

@@ -5,9 +5,10 @@ import { isSystemError } from "../system/host.ts";
 import { every, now, until } from "../system/loop.ts";
 import { acceptAll, listenOnPort, Strangers } from "../system/network.ts";
 import { Connection } from "../system/stream.ts";
+import { Admission, type Hello, type Welcome } from "./greeting.ts";
 import { encrypt } from "./handshake.ts";
-import { type Carrier, Link, windowFor } from "./link.ts";
-import { carry, type Hello, heartbeatMs, type Peer, Peers, type Welcome } from "./peers.ts";
+import { type Carrier, heartbeatMs, Link, windowFor } from "./link.ts";
+import { carry, type Peer, Peers } from "./peers.ts";
 
 export interface MemberPeer extends Peer, Introduction {}
 
@@ -18,14 +19,14 @@ const handshakeMs = 10_000;
 export class Hub extends Peers<MemberPeer> {
   /** The pods that have a link, by rank. */
   readonly members = new Map<number, MemberPeer>();
-  /** The incarnations whose rank another pod has taken. */
-  readonly #replaced = new Set<string>();
+  readonly #admission: Admission;
 
   constructor(private readonly pod: Pod) {
     super();
+    this.#admission = new Admission(pod.introduction);
     every(heartbeatMs(pod.settings.maxSize), () => {
       for (const { link, rank } of this.members.values()) {
-        link.expire(now());
+        link.expire(now(), pod.settings.maxSize);
         if (rank !== pod.rank) link.sendHeartbeat();
       }
     });
@@ -77,7 +78,7 @@ export class Hub extends Peers<MemberPeer> {
     { link, rank }: MemberPeer,
     milliseconds = 3 * heartbeatMs(this.pod.settings.maxSize),
   ): boolean {
-    return rank === this.pod.rank || (!!link.carrier && now() < link.heardAt + milliseconds);
+    return rank === this.pod.rank || link.isAnswering(now(), milliseconds);
   }
 
   /** Tells every worker that this lead is about to exit. */
@@ -103,29 +104,13 @@ export class Hub extends Peers<MemberPeer> {
     return hello?.type === "hello" ? (hello as Hello) : undefined;
   }
 
-  /** A pod on a node that was cut off may come back after it has been replaced, and must not push the new one out. */
-  async #welcome(connection: Connection<Message, Welcome>, { member, lead, received }: Hello): Promise<void> {
+  async #welcome(connection: Connection<Message, Welcome>, hello: Hello): Promise<void> {
+    const { member } = hello;
     const holder = this.members.get(member.rank);
-    const isRival = !!holder && holder.incarnation !== member.incarnation;
-    const isFinal = this.#replaced.has(member.incarnation);
-    if (
-      isFinal ||
-      member.rank === this.pod.rank ||
-      (isRival && member.startedAt < holder.startedAt && this.isAnswering(holder))
-    ) {
-      connection.send({ type: "refused", isFinal });
-      return connection.end(handshakeMs);
-    }
-    const { incarnation } = this.pod.introduction;
-    const resumed = !isRival && lead === incarnation ? holder : undefined;
-    connection.send({
-      type: "welcome",
-      lead: incarnation,
-      isResumed: !!resumed,
-      received: resumed?.link.received ?? 0,
-    });
-    if (resumed) return carry(resumed.link, connection, received);
-    if (isRival && member.startedAt >= holder.startedAt) this.#replaced.add(holder.incarnation);
+    const answer = this.#admission.answer(hello, holder, !!holder && this.isAnswering(holder));
+    connection.send(answer);
+    if (answer.type === "refused") return connection.end(handshakeMs);
+    if (answer.isResumed) return carry(holder!.link, connection, hello.link!.received);
     holder?.link.end();
     if (this.pod.settings.logging.debug) this.pod.say(`${member.pod} has connected from ${member.address}`);
     return carry(this.#add({ ...member, link: this.#newLink() }).link, connection, 0);

@@ -27,8 +27,18 @@ export function windowFor(pods: number): number {
   return Math.min(2 ** 20, Math.max(2 * bytesPerReceipt, Math.floor(2 ** 24 / pods)));
 }
 
-/** How long a link whose connection has ended waits for the next. */
+/** How often the lead sends a heartbeat. The more pods there are, the less often it does. */
+export function heartbeatMs(pods: number): number {
+  return 1000 * (2 + Math.floor(pods / 250));
+}
+
+/** How long a link whose connection has ended waits for the next, in a small cluster. */
 export const reconnectMs = 10_000;
+
+/** How long a worker waits for the answer to its greeting. One that has a link needs time to try again before that ends. */
+export function greetingMs(link: Link | undefined): number {
+  return link ? 3000 : 10_000;
+}
 
 export class Link {
   received = 0;
@@ -61,9 +71,13 @@ export class Link {
     if (carrier === this.carrier) [this.carrier, this.cutAt] = [undefined, now];
   }
 
-  /** Ends the link if it has had no connection for too long. A connection that is only silent never ends it. */
-  expire(now: number): void {
-    if (this.cutAt !== undefined && now > this.cutAt + reconnectMs) this.end();
+  /**
+   * Ends the link if it has had no connection for too long. A connection that is only silent never ends it. A worker may
+   * learn of a cut only by missing three heartbeats, so the link waits longer where those are rarer.
+   */
+  expire(now: number, pods = 1): void {
+    const patienceMs = reconnectMs + 3 * (heartbeatMs(pods) - heartbeatMs(1));
+    if (this.cutAt !== undefined && now > this.cutAt + patienceMs) this.end();
   }
 
   end(): void {
@@ -109,6 +123,16 @@ export class Link {
   /** Whether the peer has all that was sent. */
   get isDelivered(): boolean {
     return this.#unacknowledged.length === 0;
+  }
+
+  /** The size of the messages that are kept until the peer acknowledges them. */
+  get heldBytes(): number {
+    return this.#unacknowledged.reduce((sum, message) => sum + weightOf(message), 0);
+  }
+
+  /** Whether the link has a connection, and the peer was heard from within this time. */
+  isAnswering(now: number, milliseconds: number): boolean {
+    return !!this.carrier && now < this.heardAt + milliseconds;
   }
 
   receive(carrier: Carrier, message: Message, now: number): void {

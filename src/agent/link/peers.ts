@@ -1,34 +1,13 @@
 import { largestFrame, type Message } from "../../protocol/frames.ts";
-import type { Introduction } from "../../protocol/link.ts";
 import { now } from "../system/loop.ts";
 import type { Connection } from "../system/stream.ts";
 import type { Link } from "./link.ts";
 
-/** What both ends of a link have in common: the greeting that follows the handshake, and the routing of messages. */
-
-/** The worker speaks first. `lead` is the incarnation of the lead that it has a link to, if it has one. */
-export interface Hello {
-  type: "hello";
-  member: Introduction;
-  /** The MiniCluster's UID. The MiniClusters of a burst share a key, and each of the others must use its own lead. */
-  owner: string;
-  lead?: string;
-  received: number;
-}
-
-export type Welcome =
-  | { type: "welcome"; lead: string; isResumed: boolean; received: number }
-  /** Another pod has this rank. The refusal is final if that pod has replaced this one. */
-  | { type: "refused"; isFinal: boolean };
+/** What both ends of a link have in common: the routing of its messages. */
 
 /** The other end of a link. */
 export interface Peer {
   link: Link;
-}
-
-/** How often the lead sends a heartbeat. The more pods there are, the less often it does. */
-export function heartbeatMs(pods: number): number {
-  return 1000 * (2 + Math.floor(pods / 250));
 }
 
 /** Passes a connection's messages to a link, until the connection ends. */

@@ -3,9 +3,10 @@ import { type Pod, PodLoss } from "../pod.ts";
 import { after, every, now, sleep, until } from "../system/loop.ts";
 import { connect, isAddress } from "../system/network.ts";
 import { Connection } from "../system/stream.ts";
+import { Greeter, type Welcome } from "./greeting.ts";
 import { encrypt } from "./handshake.ts";
-import { Link, windowFor } from "./link.ts";
-import { carry, type Hello, heartbeatMs, type Peer, Peers, type Welcome } from "./peers.ts";
+import { greetingMs, heartbeatMs, Link, windowFor } from "./link.ts";
+import { carry, type Peer, Peers } from "./peers.ts";
 
 export interface LeadPeer extends Peer {
   incarnation: string;
@@ -13,26 +14,26 @@ export interface LeadPeer extends Peer {
   address?: string;
 }
 
-const handshakeMs = 10_000;
 /** DNS may cache a name that is looked up too early as missing, so the address from the operator has a head start. */
 const headStartMs = 2000;
 
 /** A member's end of its link. It has one lead at a time, and leaves a silent one only when another answers. */
 export class Uplink extends Peers<LeadPeer> {
   lead: LeadPeer | undefined;
-  /** The leads that this pod has left for a later one. */
-  readonly #formerLeads = new Set<string>();
-  #latestLead: string | undefined;
+  readonly #greeter: Greeter;
+  /** The addresses that DNS last gave for the lead, and when it may be asked again. */
+  #resolved: string[] = [];
+  #lookUpAt = 0;
 
   constructor(private readonly pod: Pod) {
     super();
-    every(heartbeatMs(pod.settings.maxSize), () => this.lead?.link.expire(now()));
+    this.#greeter = new Greeter(pod.introduction, pod.owner);
+    every(heartbeatMs(pod.settings.maxSize), () => this.lead?.link.expire(now(), pod.settings.maxSize));
   }
 
   /** Whether there is a lead that has been heard from lately. */
   get isAnswering(): boolean {
-    const link = this.lead?.link;
-    return !!link?.carrier && now() < link.heardAt + 3 * heartbeatMs(this.pod.settings.maxSize);
+    return !!this.lead?.link.isAnswering(now(), 3 * heartbeatMs(this.pod.settings.maxSize));
   }
 
   /** Takes the link of the lead's own pod. */
@@ -46,18 +47,13 @@ export class Uplink extends Peers<LeadPeer> {
 
   /** Looks for the lead whenever none answers. It rejects if a later pod has taken this pod's rank. */
   async dialForever(): Promise<never> {
-    const { maxSize, leadName } = this.pod.settings;
+    const { maxSize } = this.pod.settings;
     for (;;) {
       await until(() => !this.isAnswering);
-      for (let began = now(), lookUpAt = began + headStartMs; !this.isAnswering; ) {
+      for (const began = now(); !this.isAnswering; ) {
+        if (now() >= Math.max(began + headStartMs, this.#lookUpAt)) void this.#lookUp();
         const known = [this.pod.annotation("lead-ip"), this.lead?.address ?? ""].filter(isAddress);
-        await this.#dialAny([...new Set(known)]);
-        if (!this.isAnswering && now() >= lookUpAt) {
-          await this.#dialAny(
-            (await this.pod.resolve(leadName)).filter((address) => !known.includes(address)),
-          );
-          lookUpAt = now() + 500 + 4 * maxSize;
-        }
+        await this.#dialAny([...new Set([...known, ...this.#resolved.splice(0)])]);
         if (!this.isAnswering) await sleep(now() < began + 5000 ? 25 + maxSize / 2 : 250 + maxSize);
       }
     }
@@ -65,33 +61,27 @@ export class Uplink extends Peers<LeadPeer> {
 
   /** Greets the lead over a connection, and goes on with the link that it gives. */
   async greet(connection: Connection<Message, Message>, address?: string): Promise<void> {
-    const cancel = after(handshakeMs, () => connection.close());
+    // A connection that a runtime carries is slow to make again, so it always gets the longer time.
+    const cancel = after(greetingMs(address ? this.lead?.link : undefined), () => connection.close());
     await encrypt(connection, this.pod.key, "worker");
-    // The count of messages must not change between this greeting and the switch to the new connection.
-    const known = this.lead;
-    const received = known?.link.received ?? 0;
-    const hello: Hello = {
-      type: "hello",
-      member: this.pod.introduction,
-      owner: this.pod.owner,
-      lead: known?.incarnation,
-      received,
-    };
+    const hello = this.#greeter.hello(this.lead?.link);
     connection.send(hello);
     const answer = (await connection.receive()) as Welcome | undefined;
     cancel();
     if (answer?.type === "refused" && answer.isFinal)
       throw new PodLoss("a later pod has taken this pod's rank");
-    if (answer?.type !== "welcome" || this.#formerLeads.has(answer.lead)) return connection.close();
-    if (!answer.isResumed) {
-      if (this.#latestLead && this.#latestLead !== answer.lead) this.#formerLeads.add(this.#latestLead);
+    if (answer?.type !== "welcome") return connection.close();
+    const use = this.#greeter.take(hello, answer, this.lead?.link);
+    if (use === "close") return connection.close();
+    if (use === "begin") {
       this.lead?.link.end();
-      const link = new Link(windowFor(this.pod.settings.maxSize));
-      this.#begin({ link, incarnation: answer.lead, address });
-      void carry(link, connection, 0);
-    } else if (known === this.lead && known?.link.received === received)
-      void carry(known.link, connection, answer.received);
-    else connection.close();
+      this.#begin({
+        link: new Link(windowFor(this.pod.settings.maxSize)),
+        incarnation: answer.lead,
+        address,
+      });
+    }
+    void carry(this.lead!.link, connection, answer.received);
   }
 
   /** Tells the lead that this pod is about to exit, and gives the last messages a moment to arrive. */
@@ -102,8 +92,16 @@ export class Uplink extends Peers<LeadPeer> {
   }
 
   #begin(lead: LeadPeer): void {
-    [this.lead, this.#latestLead] = [lead, lead.incarnation];
+    this.lead = lead;
     this.join(lead, () => (this.lead = undefined));
+  }
+
+  /** The pod goes on dialling meanwhile, since DNS may take longer to answer than a link waits for a connection. */
+  async #lookUp(): Promise<void> {
+    const { maxSize, leadName } = this.pod.settings;
+    this.#lookUpAt = Infinity;
+    this.#resolved = await this.pod.resolve(leadName);
+    this.#lookUpAt = now() + 500 + 4 * maxSize;
   }
 
   async #dialAny(addresses: string[]): Promise<void> {

@@ -45,7 +45,7 @@ export class Coordinator {
       onJoin: (member) => this.#sendExports(member),
       onLeave: ({ rank }) => this.handle({ type: "gone", rank }),
     });
-    every(1000, () => this.handle({ type: "tick" }));
+    every(1000, () => this.handle({ type: "tick", isOutputHeldBack: !pod.log.hasRoom }));
   }
 
   /** Gives every pod what the lead's hooks have left for the work. */
