@@ -14,6 +14,7 @@ export interface Message {
 export class ProtocolError extends Error {}
 
 const lengthSize = 4;
+const noBytes = new Uint8Array();
 
 /** The longest header is a pod's whole environment, which Linux limits to 2 MiB by default. JSON may double that. */
 export const largestFrame = 8 * 2 ** 20;
@@ -26,9 +27,15 @@ export function bodyOf(frame: Uint8Array): Uint8Array {
   return frame.subarray(lengthSize);
 }
 
+/** A character that is no byte is escaped. Cut down to its low byte, it could become a quote that ends its string. */
+function headerOf(fields: object): Uint8Array {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return bytesOf(JSON.stringify(fields).replace(/[\u0100-\uffff]/g, escape));
+}
+
 /** Makes a message's frame. `spare` bytes are left at the end of its body, for a cipher's tag. */
 export function encodeFrame({ bytes, ...fields }: Message, spare = 0): Uint8Array {
-  const header = bytesOf(JSON.stringify(fields));
+  const header = headerOf(fields);
   const frame = new Uint8Array(2 * lengthSize + header.length + (bytes?.length ?? 0) + spare);
   const view = new DataView(frame.buffer);
   view.setUint32(0, frame.length - lengthSize);
@@ -55,31 +62,41 @@ export function decodeBody<T extends Message>(body: Uint8Array): T {
 
 /** Finds the frames in a stream of bytes, wherever it was split. */
 export class FrameSplitter {
-  #pieces: Uint8Array[] = [];
-  #size = 0;
-  /** How many bytes it takes to go on: a length, or a whole frame. */
-  #needed = lengthSize;
+  /** The bytes that have come and have not been looked at. */
+  #unread: Uint8Array = noBytes;
+  /** A body of which only a part has come. It is one buffer, so that a peer who sends single bytes costs no more memory. */
+  #partial: { body: Uint8Array; size: number } | undefined;
 
   /** A frame that is longer than `limit` is refused as soon as its length has come. */
   constructor(public limit = largestFrame) {}
 
   add(bytes: Uint8Array): void {
-    this.#pieces.push(bytes);
-    this.#size += bytes.length;
+    this.#unread = this.#unread.length > 0 ? joinBytes([this.#unread, bytes]) : bytes;
   }
 
   /** The body of the next frame, if all of it has come. */
   next(): Uint8Array | undefined {
-    if (this.#size < this.#needed) return undefined;
-    const bytes = joinBytes(this.#pieces);
-    this.#pieces = [bytes];
-    if (lengthAt(bytes) > this.limit) throw new ProtocolError("a frame is too long");
-    const end = lengthSize + lengthAt(bytes);
-    this.#needed = end;
-    if (bytes.length < end) return undefined;
-    this.#pieces = end < bytes.length ? [bytes.subarray(end)] : [];
-    this.#size -= end;
-    this.#needed = lengthSize;
-    return bytes.subarray(lengthSize, end);
+    if (!this.#partial) {
+      if (this.#unread.length < lengthSize) return undefined;
+      const length = lengthAt(this.#unread);
+      if (length > this.limit) throw new ProtocolError("a frame is too long");
+      this.#take(lengthSize);
+      if (length <= this.#unread.length) return this.#take(length);
+      this.#partial = { body: new Uint8Array(length), size: 0 };
+    }
+    const { body, size } = this.#partial;
+    const piece = this.#take(body.length - size);
+    body.set(piece, size);
+    this.#partial.size += piece.length;
+    if (this.#partial.size < body.length) return undefined;
+    this.#partial = undefined;
+    return body;
+  }
+
+  /** An empty view would keep its whole buffer alive for as long as the connection is idle. */
+  #take(size: number): Uint8Array {
+    const unread = this.#unread;
+    this.#unread = size < unread.length ? unread.subarray(size) : noBytes;
+    return unread.subarray(0, size);
   }
 }

@@ -69,7 +69,7 @@ const separator = "\x1f";
 
 export const countFormat: FieldFormat<number> = {
   write: (value) => String(Math.floor(value)),
-  read: (text) => (/^\d+$/.test(text) ? Number(text) : undefined),
+  read: (text) => (/^\d{1,15}$/.test(text) ? Number(text) : undefined),
 };
 
 export const reasonFormat: FieldFormat<ReportReason> = {
@@ -107,7 +107,9 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
   outputs: {
     write: (outputs) =>
       Object.entries(outputs)
-        .map(([name, value]) => `${name}=${value.replaceAll(separator, " ")}${separator}`)
+        .map(
+          ([name, value]) => `${name}=${value.replaceAll(separator, " ").replaceAll("\n", " ")}${separator}`,
+        )
         .join(""),
     read: (text) => Object.fromEntries(text.split(separator).slice(0, -1).map(splitAssignment)),
   },
