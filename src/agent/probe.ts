@@ -16,6 +16,8 @@ import type { Stream } from "./system/stream.ts";
 /** How long a pod that Kueue has admitted stays unready while it has not joined. */
 const queuedPatienceMs = 20_000;
 const longestRequest = 2048;
+/** The kubelet makes one probe at a time. */
+const mostHeld = 16;
 
 /** The first line of an HTTP request, once all of its header has come. */
 async function readRequest(stream: Stream): Promise<string | undefined> {
@@ -38,6 +40,7 @@ async function readRequest(stream: Stream): Promise<string | undefined> {
 export class Probe {
   readonly #sender = new NoticeSender();
   #failures = probeFailureThreshold;
+  #held: Stream[] = [];
   #hasEverJoined = false;
   #joining: Notice = {};
 
@@ -60,8 +63,8 @@ export class Probe {
   }
 
   async #serve(stream: Stream, request: string | undefined): Promise<void> {
-    if (request?.startsWith(`GET ${probePath(this.pod.owner)} `)) {
-      const [status, body = ""] = await this.#answer();
+    if (request?.startsWith(`GET ${probePath(this.pod.owner)} `) && (await this.#hold(stream))) {
+      const [status, body = ""] = this.#answer();
       stream.write(
         bytesOf(`HTTP/1.1 ${status}\r\nContent-Length: ${body.length}\r\nConnection: close\r\n\r\n${body}`),
       );
@@ -70,13 +73,24 @@ export class Probe {
     stream.close();
   }
 
-  async #answer(): Promise<[status: string, body?: string]> {
+  get #isExcused(): boolean {
+    return !this.#hasEverJoined && this.pod.isQueued;
+  }
+
+  /** Resolves with whether the probe is to be answered. The oldest that is held is dropped when there are too many. */
+  async #hold(stream: Stream): Promise<boolean> {
+    if (this.#failures < probeFailureThreshold) return true;
+    if (this.#held.push(stream) > mostHeld) this.#held.shift()!.close();
+    const patienceMs = this.#isExcused ? queuedPatienceMs : longestProbeSeconds * 1000;
+    await until(() => this.pod.isReady || stream.isClosed, patienceMs);
+    this.#held = this.#held.filter((each) => each !== stream);
+    return !stream.isClosed;
+  }
+
+  #answer(): [status: string, body?: string] {
     const { pod } = this;
-    const isExcused = !this.#hasEverJoined && pod.isQueued;
-    if (this.#failures >= probeFailureThreshold)
-      await until(() => pod.isReady, isExcused ? queuedPatienceMs : longestProbeSeconds * 1000);
     this.#hasEverJoined ||= pod.isReady;
-    if (!pod.isReady && !isExcused) {
+    if (!pod.isReady && !this.#isExcused) {
       this.#failures++;
       this.#sender.spend(now());
       return ["503 Service Unavailable"];

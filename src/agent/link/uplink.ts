@@ -68,8 +68,10 @@ export class Uplink extends Peers<LeadPeer> {
     connection.send(hello);
     const answer = (await connection.receive()) as Welcome | undefined;
     cancel();
-    if (answer?.type === "refused" && answer.isFinal)
+    if (answer?.type === "refused" && answer.isFinal) {
+      this.lead?.link.end();
       throw new PodLoss("a later pod has taken this pod's rank");
+    }
     if (answer?.type !== "welcome") return connection.close();
     const use = this.#greeter.take(hello, answer, this.lead?.link);
     if (use === "close") return connection.close();

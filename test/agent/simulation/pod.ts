@@ -183,7 +183,10 @@ export class Worker extends Pod {
     socket.onMessage = (answer) => {
       isAnswered = true;
       this.world.trace.message(lead.name, this.name, answer);
-      if (answer.isFinal) this.stop();
+      if (answer.isFinal) {
+        this.link?.end();
+        this.stop();
+      }
       const use = answer.type === "welcome" ? this.#greeter.take(hello, answer, this.link) : "close";
       if (use === "close") return socket.close();
       if (use === "begin") {
