@@ -2,6 +2,7 @@ import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import type { Benchmark, Settings } from "./benchmark.ts";
+import { manyAgents } from "./benchmarks/agents.ts";
 import { call } from "./benchmarks/call.ts";
 import { growth } from "./benchmarks/growth.ts";
 import { lammps } from "./benchmarks/lammps.ts";
@@ -22,6 +23,7 @@ import { fluxOperator, musterBuild, programIn, thisBuild } from "./operators.ts"
 const benchmarks = new Map<string, Benchmark>([
   ["validate", validate],
   ["growth", growth],
+  ["agents", manyAgents],
   ["uncached", startUp],
   ["cached", startUpWithDnsCache],
   ["result", timeToResult],

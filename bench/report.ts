@@ -93,6 +93,13 @@ const rows: Row[] = [
     multipleOf: ["CPU for each of 100 points", "Muster"],
   },
   { measure: "a Scenario of 1,000 points", unit: "KiB" },
+  ...["CPU to start", "CPU for a loss and a flood of", "memory with"].flatMap((what): Row[] => {
+    const [fewer, unit] = [`the lead's ${what} 100 agents`, what.startsWith("CPU") ? "s" : "peak MiB"];
+    return [
+      { measure: fewer, unit },
+      { measure: `the lead's ${what} 1,000 agents`, unit, multipleOf: [fewer, "Muster"] },
+    ];
+  }),
   { measure: "validate", unit: "ms", multipleOf: ["validate", "floor"] },
   { measure: "CPU for the larger input", unit: "ms" },
   { measure: "CPU at ten times the input", unit: "times" },

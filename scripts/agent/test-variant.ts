@@ -20,7 +20,8 @@ try {
   if (variant === "sanitized") await writeSanitizedHost(host, reportFolder);
   else await writeEmulatedHost(host, "build/agent/host-aarch64");
 
-  const tests = chosen.length > 0 ? chosen : ["test/agent"];
+  // The simulation runs no host.
+  const tests = chosen.length > 0 ? chosen : ["test/agent", "--exclude=test/agent/simulation.test.ts"];
   const { status } = spawnSync("npx", ["vitest", "run", "--project=unit", "--testTimeout=120000", ...tests], {
     stdio: "inherit",
     env: { ...process.env, MUSTER_TEST_AGENT: agentFolder },

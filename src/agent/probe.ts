@@ -54,7 +54,7 @@ export class Probe {
 
   /** Two pods that are on one node's network cannot both have the port, and the first then answers for both. */
   async #listen(): Promise<void> {
-    const strangers = new Strangers(64, 5000);
+    const strangers = new Strangers(256, 5000);
     let listener: number | undefined;
     await poll(() => (listener = orNothing(() => listenOnPort(this.pod.settings.probePort))), 2000);
     await acceptAll(listener!, (stream) => {

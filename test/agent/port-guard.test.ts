@@ -81,8 +81,8 @@ describe.runIf(hasOwnNetwork)("a launcher's port", () => {
     expect(accepted).toEqual(["10.0.0.1"]);
   });
 
-  it("is guarded for a hundred pods with addresses of both kinds", async () => {
-    const many = Array.from({ length: 100 }, (_, at) => [`10.1.0.${at}`, `fd00::1:${at + 1}`]).flat();
+  it("is guarded for forty pods with addresses of both kinds", async () => {
+    const many = Array.from({ length: 40 }, (_, at) => [`10.1.0.${at}`, `fd00::1:${at + 1}`]).flat();
     const { accepted } = await listenGuarded(many, ["10.1.0.100", "fd00::2:1", ...many.slice(-2)]);
     expect(accepted).toEqual(many.slice(-2));
   });

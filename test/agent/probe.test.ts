@@ -134,7 +134,7 @@ it("strangers, and probes that nobody waits for, cost bounded memory and time, a
     ...(await connectAll("GET /")),
     ...(await connectAll("")),
   ];
-  await eventually(open(strangers)).toBeLessThanOrEqual(64);
+  await eventually(open(strangers)).toBeLessThanOrEqual(256);
   start(1);
   expect(await probe()).toEqual({ status: 200 });
   if (!isHostReplaced) expect(lead.peakMemory()).toBeLessThan(16);

@@ -160,10 +160,9 @@ export function startPod(
     has,
     kill,
     skip,
-    /** The most memory that the agent has had, in MiB, and the number of its open descriptors. */
+    /** The most memory that the agent has had, in MiB. */
     peakMemory: () =>
       Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024,
-    descriptors: () => readdirSync(`/proc/${child.pid}/fd`).length,
     until: (name) => expect.poll(() => has(name), { timeout: 20_000, interval: 10 }).toBe(true),
     stop: () => (child.kill("SIGTERM"), done),
     /** Starts one of the agent's commands, as an exec in the container would. */

@@ -1,5 +1,5 @@
 import type { Introduction } from "../../protocol/link.ts";
-import type { Link } from "./link.ts";
+import { heartbeatMs, type Link } from "./link.ts";
 
 /** The greeting that follows the handshake. It decides which link a connection carries, and does no I/O of its own. */
 
@@ -63,6 +63,8 @@ export class Admission {
 /** A worker's side. Each method takes the link that the pod has at that moment. */
 export class Greeter {
   #serial = 0;
+  /** How many greetings in a row have run out of time. */
+  #timeouts = 0;
   /** The latest link that has begun. */
   #latest: { lead: string; startedAt: number; name: number } | undefined;
   /** The leads that this pod has left for a later one. */
@@ -72,6 +74,18 @@ export class Greeter {
     private readonly member: Introduction,
     private readonly owner: string,
   ) {}
+
+  /**
+   * How long to wait for the answer to the next greeting. The first try is short, so that there is time for another
+   * before the link ends. Later ones are longer, since a lead that is only slow would otherwise never answer in time.
+   */
+  patienceMs(pods: number): number {
+    return 1.5 * heartbeatMs(pods) * 2 ** Math.min(this.#timeouts, 2);
+  }
+
+  noteTimeout(): void {
+    this.#timeouts++;
+  }
 
   hello(link: Link | undefined): Hello {
     const { member, owner } = this;
@@ -88,6 +102,7 @@ export class Greeter {
   ): "begin" | "resume" | "close" {
     const { lead, startedAt, isResumed } = welcome;
     const latest = this.#latest;
+    this.#timeouts = 0;
     if (this.#formerLeads.has(lead)) return "close";
     // The lead sends again from the count in the greeting, so no message may have arrived since.
     if (isResumed)

@@ -19,8 +19,8 @@ type LinkMessage =
   /** The sender is about to exit. */
   | { type: "bye" };
 
-/** An acknowledgement or a credit is sent once this many bytes call for one. A message counts as at least 256. */
-const bytesPerReceipt = 16 * 1024;
+/** An acknowledgement or a credit is sent once this many bytes call for one. */
+const bytesPerReceipt = 12 * 1024;
 
 /** How many bytes each stream may have on their way. In a large cluster it is less, which bounds the lead's memory. */
 export function windowFor(pods: number): number {
@@ -34,11 +34,6 @@ export function heartbeatMs(pods: number): number {
 
 /** How long a link whose connection has ended waits for the next, in a small cluster. */
 export const reconnectMs = 10_000;
-
-/** How long a worker waits for the answer to its greeting. One that has a link needs time to try again before that ends. */
-export function greetingMs(link: Link | undefined): number {
-  return link ? 3000 : 10_000;
-}
 
 export class Link {
   received = 0;
@@ -76,7 +71,7 @@ export class Link {
    * learn of a cut only by missing three heartbeats, so the link waits longer where those are rarer.
    */
   expire(now: number, pods = 1): void {
-    const patienceMs = reconnectMs + 3 * (heartbeatMs(pods) - heartbeatMs(1));
+    const patienceMs = (reconnectMs * heartbeatMs(pods)) / heartbeatMs(1);
     if (this.cutAt !== undefined && now > this.cutAt + patienceMs) this.end();
   }
 
@@ -164,7 +159,7 @@ export class Link {
   }
 }
 
-/** Holding a message costs memory even if it has few bytes. */
+/** Holding a message costs about a kilobyte more than its bytes. */
 function weightOf({ bytes }: Message): number {
-  return Math.max(256, bytes?.length ?? 0);
+  return 1024 + (bytes?.length ?? 0);
 }

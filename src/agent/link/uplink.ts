@@ -5,7 +5,7 @@ import { connect, isAddress } from "../system/network.ts";
 import { Connection } from "../system/stream.ts";
 import { Greeter, type Welcome } from "./greeting.ts";
 import { encrypt } from "./handshake.ts";
-import { greetingMs, heartbeatMs, Link, windowFor } from "./link.ts";
+import { heartbeatMs, Link, windowFor } from "./link.ts";
 import { carry, type Peer, Peers } from "./peers.ts";
 
 export interface LeadPeer extends Peer {
@@ -14,6 +14,8 @@ export interface LeadPeer extends Peer {
   address?: string;
 }
 
+/** How long the greeting may take over a connection that a runtime carries, which is slow to make again. */
+const carriedGreetingMs = 10_000;
 /** DNS may cache a name that is looked up too early as missing, so the address from the operator has a head start. */
 const headStartMs = 2000;
 
@@ -61,8 +63,11 @@ export class Uplink extends Peers<LeadPeer> {
 
   /** Greets the lead over a connection, and goes on with the link that it gives. */
   async greet(connection: Connection<Message, Message>, address?: string): Promise<void> {
-    // A connection that a runtime carries is slow to make again, so it always gets the longer time.
-    const cancel = after(greetingMs(address ? this.lead?.link : undefined), () => connection.close());
+    const patienceMs = address ? this.#greeter.patienceMs(this.pod.settings.maxSize) : carriedGreetingMs;
+    const cancel = after(patienceMs, () => {
+      this.#greeter.noteTimeout();
+      connection.close();
+    });
     await encrypt(connection, this.pod.key, "worker");
     const hello = this.#greeter.hello(this.lead?.link);
     connection.send(hello);

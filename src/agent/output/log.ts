@@ -32,6 +32,7 @@ export class Log {
   readonly index = new LineIndex();
   readonly #stdout = Stream.reopen(1, "w");
   readonly #queue: { piece: Piece; onWritten?: () => void }[] = [];
+  #isWriting = false;
   #uncountedBytes = 0;
   /** The last piece, if it ended a task's stream in the middle of a line. */
   #unfinished: Piece | undefined;
@@ -39,11 +40,12 @@ export class Log {
   constructor(private readonly options: LogOptions) {}
 
   get hasRoom(): boolean {
-    return this.#queue.length === 0;
+    return !this.#isWriting;
   }
 
   write(piece: Piece, onWritten?: () => void): void {
-    if (this.#queue.push({ piece, onWritten }) === 1) void this.#writeQueue();
+    this.#queue.push({ piece, onWritten });
+    if (!this.#isWriting) void this.#writeQueue();
   }
 
   print(text: string, stream: StreamNumber = 1): void {
@@ -57,11 +59,16 @@ export class Log {
   async #writeQueue(): Promise<void> {
     const canWrite = (): boolean =>
       this.#stdout.backlog < longestBacklog && this.options.spool?.hasRoom !== false;
-    for (let next; (next = this.#queue[0]); this.#queue.shift()) {
-      if (!canWrite()) await until(canWrite);
-      this.#writePiece(next.piece);
-      next.onWritten?.();
+    // The queue is taken whole, because QuickJS moves all of an array to remove its first entry.
+    for (this.#isWriting = true; this.#queue.length > 0; ) {
+      const batch = this.#queue.splice(0).reverse();
+      for (let next; (next = batch.pop()); ) {
+        if (!canWrite()) await until(canWrite);
+        this.#writePiece(next.piece);
+        next.onWritten?.();
+      }
     }
+    this.#isWriting = false;
   }
 
   #writePiece(piece: Piece): void {
@@ -88,8 +95,10 @@ export class Log {
     this.lines += lines;
     if (isIndexed) this.index.add(task ?? "-", lines);
     this.#uncountedBytes += bytes.length;
-    if (this.#uncountedBytes > bytesPerCount) onCount?.(this.lines);
-    if (this.#uncountedBytes > bytesPerCount) this.#uncountedBytes = 0;
+    if (this.#uncountedBytes > bytesPerCount) {
+      this.#uncountedBytes = 0;
+      onCount?.(this.lines);
+    }
     return lines;
   }
 }

@@ -12,6 +12,8 @@ export interface Sink {
 export interface RelayOptions {
   /** Whether the start of a line waits for its end, so that the lines of several writers do not mix. */
   keepsLinesWhole: boolean;
+  /** The most that is read at once, which is how far a sink can be overfilled. */
+  readSize?: number;
   /** Gets each piece as soon as it is read. */
   onRead?: (bytes: Uint8Array) => void;
 }
@@ -47,6 +49,11 @@ export class Relay {
     for (let reads = 0; reads < 16 && this.#readOnce(); reads++);
   }
 
+  /** As `catchUp`, but what the sink has no room for stays in the pipe. */
+  catchUpWhileRoom(): void {
+    for (let reads = 0; reads < 16 && !this.isHeldBack && this.#readOnce(this.options.readSize); reads++);
+  }
+
   /** As `catchUp`, and a line that has begun no longer waits for its end. */
   flush(): void {
     this.catchUp();
@@ -62,13 +69,13 @@ export class Relay {
     while (!this.isClosed) {
       await this.pipe.readable();
       if (this.isHeldBack) await until(() => !this.isHeldBack);
-      this.#readOnce();
+      this.#readOnce(this.options.readSize);
     }
   }
 
   /** Returns whether there was anything to read. */
-  #readOnce(): boolean {
-    const bytes = this.isClosed ? undefined : this.pipe.readNow();
+  #readOnce(size?: number): boolean {
+    const bytes = this.isClosed ? undefined : this.pipe.readNow(size);
     if (bytes?.length) this.#take(bytes);
     else if (bytes) {
       this.#release(true);
@@ -112,7 +119,12 @@ const lingerMs = 3000;
  */
 export async function awaitLastOutput(relays: Relay[]): Promise<void> {
   const areClosed = (): boolean => relays.every(({ isClosed }) => isClosed);
-  for (let waited = 0, last = now(); waited < lingerMs && !(await until(areClosed, 100)); last = now())
-    waited += (now() - last) / (relays.some(({ isHeldBack }) => isHeldBack) ? 20 : 1);
+  const areHeldBack = (): boolean => relays.some(({ isHeldBack }) => isHeldBack);
+  for (let waited = 0; waited < lingerMs && !areClosed(); ) {
+    const [began, wereHeldBack] = [now(), areHeldBack()];
+    const slowdown = wereHeldBack ? 20 : 1;
+    await until(() => areClosed() || areHeldBack() !== wereHeldBack, (lingerMs - waited) * slowdown);
+    waited += (now() - began) / slowdown;
+  }
   for (const relay of relays) relay.flush();
 }

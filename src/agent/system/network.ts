@@ -20,13 +20,20 @@ export function listenOnPort(port: number): number {
   }
 }
 
+/** A busy process accepts several connections at a time, so that its queue does not grow faster than it is served. */
+const acceptsPerTurn = 16;
+
 export async function acceptAll(listener: number, serve: (stream: Stream) => void): Promise<never> {
   for (;;) {
     await readable(listener);
-    const descriptor = orNothing(() => host.accept(listener));
+    let count = 0;
+    for (; count < acceptsPerTurn; count++) {
+      const descriptor = orNothing(() => host.accept(listener));
+      if (descriptor === undefined) break;
+      serve(new Stream(descriptor));
+    }
     // When this process has run out of descriptors, the connection stays ready but cannot be accepted.
-    if (descriptor === undefined) await sleep(10);
-    else serve(new Stream(descriptor));
+    if (count === 0) await sleep(10);
   }
 }
 

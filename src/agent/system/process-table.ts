@@ -10,10 +10,15 @@ export interface ProcessEntry {
   session: number;
 }
 
+function addTo(lists: Map<number, number[]>, key: number, pid: number): void {
+  if (!lists.get(key)?.push(pid)) lists.set(key, [pid]);
+}
+
 /** The living processes at one moment. */
 export class ProcessTable {
   readonly entries = new Map<number, ProcessEntry>();
   readonly #children = new Map<number, number[]>();
+  readonly #followers = new Map<number, number[]>();
 
   constructor() {
     for (const name of namesIn("/proc").filter((each) => /^\d/.test(each))) {
@@ -23,8 +28,11 @@ export class ProcessTable {
       const [, parent = 0, group = 0, session = 0] = fields.slice(0, 4).map(Number);
       // A process whose first thread has ended shows as a zombie while its other threads still run.
       if (!stat || (fields[0] === "Z" && !(Number(fields[17]) > 1))) continue;
-      this.entries.set(Number(name), { pid: Number(name), parent, group, session });
-      this.#children.set(parent, [...this.childrenOf(parent), Number(name)]);
+      const pid = Number(name);
+      this.entries.set(pid, { pid, parent, group, session });
+      addTo(this.#children, parent, pid);
+      addTo(this.#followers, group, pid);
+      if (session !== group) addTo(this.#followers, session, pid);
     }
   }
 
@@ -41,9 +49,7 @@ export class ProcessTable {
 
   /** The processes in the group or the session that this process leads, or has led. */
   followersOf(leader: number): number[] {
-    return [...this.entries.values()]
-      .filter(({ group, session }) => group === leader || session === leader)
-      .map(({ pid }) => pid);
+    return this.#followers.get(leader) ?? [];
   }
 }
 

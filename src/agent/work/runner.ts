@@ -121,7 +121,7 @@ export class Runner {
     const isOutOfMemory = kills > this.pod.explainedMemoryKills;
     if (isOutOfMemory) this.pod.explainedMemoryKills = kills;
     // What it printed last comes before the news of its end, which may make other pods print.
-    for (const relay of process.relays) relay.catchUp();
+    for (const relay of process.relays) relay.catchUpWhileRoom();
     this.handle({ type: "ended", id: process.id, code, isOutOfMemory });
     if (process.kind !== "guest") void this.#close(process);
     return isOutOfMemory;

@@ -37,7 +37,7 @@ export class TaskOutput {
       return new Relay(
         pipe,
         { hasRoom: () => this.link.hasRoom(outputStream), write },
-        { keepsLinesWhole, onRead },
+        { keepsLinesWhole, onRead, readSize: Math.min(65_536, this.link.window >> 1) },
       );
     });
   }

@@ -1,7 +1,7 @@
 import { exitCodeOf, hasWorkEnded, nextState } from "../../../src/agent/decide/life.ts";
 import { Member } from "../../../src/agent/decide/member.ts";
 import { Greeter } from "../../../src/agent/link/greeting.ts";
-import { greetingMs, heartbeatMs, Link, windowFor } from "../../../src/agent/link/link.ts";
+import { heartbeatMs, Link, windowFor } from "../../../src/agent/link/link.ts";
 import { carry, connect } from "./network.ts";
 
 /** The smallest window, so that it fills often. */
@@ -179,7 +179,11 @@ export class Worker extends Pod {
     let isAnswered = false;
     socket.send(hello);
     socket.onClose = again;
-    this.after(greetingMs(this.link), () => isAnswered || socket.close());
+    this.after(this.#greeter.patienceMs(1), () => {
+      if (isAnswered || socket.isClosed) return;
+      this.#greeter.noteTimeout();
+      socket.close();
+    });
     socket.onMessage = (answer) => {
       isAnswered = true;
       this.world.trace.message(lead.name, this.name, answer);

@@ -1,5 +1,5 @@
 /** A message in a few words, such as `ended id=2 code=0 cause=own`. */
-export function describeMessage(message) {
+function describeMessage(message) {
   if (message.type === "event") return describeMessage(message.event);
   if (message.type === "attempt") return `attempt ${message.setup.attempt}`;
   if (message.type === "step") return `start a ${message.step.kind}`;

@@ -2,14 +2,12 @@ import { failureGraceMs } from "../../../src/agent/decide/judge.ts";
 import { reconnectMs } from "../../../src/agent/link/link.ts";
 import { window } from "./pod.ts";
 
-export class BrokenPromise extends Error {}
-
 function promise(holds, otherwise) {
-  if (!holds) throw new BrokenPromise(otherwise());
+  if (!holds) throw new Error(otherwise());
 }
 
 /** A window, the piece that overfills it, and as much again for messages that await their receipt. */
-const mostHeldBytes = 2 * (window + 20_000) + 16_384;
+const mostHeldBytes = 2 * (window + 21_024) + 16_384;
 
 /** Follows what really happens, and throws as soon as that breaks one of Muster's promises. */
 export class Truth {

@@ -25,7 +25,7 @@ function chooseRules(random) {
   };
 }
 
-/** What can befall a pod. */
+/** What can befall a pod, or the whole cluster. */
 const faults = {
   kill(world, pod) {
     world.truth.losses++;
@@ -35,10 +35,10 @@ const faults = {
     world.truth.losses++;
     world.tellKubelet(pod);
   },
-  "cut the connections of": (_, pod) => {
+  cutConnections(_, pod) {
     for (const socket of [...pod.sockets]) socket.cut();
   },
-  "cut off the node of": (world, pod) => {
+  cutOffNode(world, pod) {
     const { clock, random } = world;
     const milliseconds = random.pick(
       random.duration(5000),
@@ -48,14 +48,14 @@ const faults = {
     );
     pod.cutOffUntil = Math.max(pod.cutOffUntil, clock.now + milliseconds);
     world.trace.note("fault", `${pod.name} is cut off for ${milliseconds} ms`);
-    if (random.chance(0.4)) faults["cut the connections of"](world, pod);
+    if (random.chance(0.4)) faults.cutConnections(world, pod);
     if (random.chance(0.5)) clock.after(5000 + random.upTo(30_000), () => world.giveUp(pod));
   },
-  "stall the reader, beside": (world) => {
+  stallReader(world) {
     world.lead.readerStallsUntil = world.clock.now + world.random.upTo(60_000);
   },
-  "suspend all, with": (world) => world.suspend(),
-  "shut the runtime down, with": ({ lead, rules }) => {
+  suspend: (world) => world.suspend(),
+  shutDownRuntime({ lead, rules }) {
     if (!rules.isElastic || !lead.isAlive || lead.attempts.length === 0) return;
     lead.isShutDown = true;
     lead.tell({ type: "shutdown" });
@@ -133,7 +133,7 @@ class World {
     const names = Object.keys(faults);
     const name = this.random.pick(...names, ...names.slice(0, 4), names[3]);
     if (!pod.isAlive) return;
-    this.trace.note("fault", `${name} ${pod.name}`);
+    this.trace.note("fault", faults[name].length > 1 ? `${name} ${pod.name}` : name);
     faults[name](this, pod);
   }
 
