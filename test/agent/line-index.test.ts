@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { runPod } from "../support/local-pod.ts";
 import { LineIndexReader } from "../../src/minicluster/cli/line-index.ts";
+import { runPod } from "../support/local-pod.ts";
 
 /** Each line of a log, with the task that the index gives it. */
 function attributed({ log, report }) {
@@ -13,15 +13,19 @@ function attributed({ log, report }) {
 
 const isOwn = ([task, line]) => line.startsWith(`${task} `);
 
-/** Work whose four tasks print in turn, far more often than the report has room for. */
+/**
+ * Work whose four tasks print in turn, far more often than the report has room for. The pipes stay open, so that no task
+ * takes the end of one for its turn.
+ */
 const inTurns = {
   commands: {
     init: "mkfifo never turn{0..3}",
-    rawScript: `for ((n = 1; n <= 300; n++)); do
-      ((n + MUSTER_TASK == 1)) || read -r _ <turn$MUSTER_TASK
+    rawScript: `exec 3<>turn$MUSTER_TASK 4<>turn$(((MUSTER_TASK + 1) % 4))
+    for ((n = 1; n <= 300; n++)); do
+      ((n + MUSTER_TASK == 1)) || read -r _ <&3
       echo "$MUSTER_TASK $n"
       read -r -t 0.002 _ <>never
-      ((n + MUSTER_TASK == 303)) || echo >turn$(((MUSTER_TASK + 1) % 4))
+      ((n + MUSTER_TASK == 303)) || echo >&4
     done; :`,
   },
 };
