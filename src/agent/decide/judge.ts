@@ -206,6 +206,8 @@ export class Judge {
     const { rank } = member;
     const hasYetToStart = !rules.isElastic && rules.mode === "submit" && !evidence.hasRunIn(rank);
     evidence.hasLostAnyPod = true;
+    // A pod whose link has ended stops its guests, and their runtime takes that for their own failure.
+    evidence.hasLostJob ||= isGone && this.#withGuests.has(rank);
     this.#departed.set(rank, member);
     if (this.phase !== "clearing" && (evidence.isBusyIn(rank) || hasYetToStart)) {
       evidence.lostMember ??= member;

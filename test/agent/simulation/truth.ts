@@ -38,7 +38,11 @@ export class Truth {
   /** An elastic lead does not wait for a pod whose link has ended, nor for one that it does not know to have guests. */
   #mayOverlap({ pod, attempt, kind }) {
     const isForgotten = kind === "guest" && (this.#dropped.has(pod) || !attempt.podsWithGuests.has(pod));
-    return pod.isGivenUp || attempt.lead.isGivenUp || (isForgotten && pod.cutOffUntil > 0);
+    return (
+      pod.isGivenUp ||
+      attempt.lead.isGivenUp ||
+      (isForgotten && pod.cutOffUntil + attempt.lead.cutOffUntil > 0)
+    );
   }
 
   noteSignal(process) {

@@ -103,6 +103,8 @@ class World {
 
   /** A kubelet on a node that is cut off hears nothing until the node returns. */
   tellKubelet(pod) {
+    // A pod that was given up may have returned to the work, which then loses it a second time.
+    if (!pod.isCutOff && pod.isGivenUp) this.truth.losses++;
     if (!pod.isCutOff) pod.stop();
     else if (pod.cutOffUntil < Infinity) this.clock.after(1000, () => this.tellKubelet(pod));
   }
