@@ -24,6 +24,23 @@ import { planOf } from "./plans.ts";
 /** The folder with the agent's files. Another can stand in for it, with a host that is emulated or has sanitizers. */
 export const agentFolder = resolve(process.env.MUSTER_TEST_AGENT ?? "build/agent");
 
+/** Whether another host stands in for the usual one. Its memory then says nothing of the agent's. */
+export const isHostReplaced = !!process.env.MUSTER_TEST_AGENT;
+
+/** The agent's script, on a clock that also counts the milliseconds in a file. It looks at that file often. */
+const withSkippingClock = (file) => `{
+  const { now, awaitEvents } = host;
+  const file = host.open(${JSON.stringify(file)}, "r");
+  let skipped = 0;
+  host.now = () => now() + skipped;
+  host.awaitEvents = (timeout) => {
+    const events = awaitEvents(timeout < 0 ? 20 : Math.min(timeout, 20));
+    skipped = Number(String.fromCharCode(...host.read(file, 20, 0))) || skipped;
+    return events;
+  };
+}
+${readFileSync(join(agentFolder, "agent.js"), "latin1")}`;
+
 /** The processes whose environment holds this text. A pod's processes are in several sessions. */
 export function processesWith(text) {
   return readdirSync("/proc").filter((pid) => {
@@ -51,10 +68,11 @@ export async function freePort() {
  * Runs one container of a MiniCluster on this machine, in a temporary folder, with the real agent. The runtime is `plain`
  * unless `spec` names another. `settings` replaces the agent's settings, `files` adds to the files beside it, `annotations`
  * are the pod's, and `script` is the container's first script. `prefix` goes before that script's command.
+ * With `canSkip`, the pod's `skip` moves the agent's clock forward.
  */
 export function startPod(
   main,
-  { spec, index = 0, env, settings, files, annotations, script = "wait-0.sh", prefix = [] } = {},
+  { spec, index = 0, env, settings, files, annotations, script = "wait-0.sh", prefix = [], canSkip } = {},
 ) {
   const folder = mkdtempSync(join(tmpdir(), "muster-pod-"));
   const path = (name) => join(folder, name);
@@ -83,7 +101,14 @@ export function startPod(
     ...files,
   }))
     writeFileSync(path(`scripts/${name}`), text, { mode: 0o755 });
-  for (const name of readdirSync(agentFolder)) symlinkSync(join(agentFolder, name), path(`scripts/${name}`));
+  let skipped = 0;
+  const skip = (milliseconds) => writeFileSync(path("skipped"), String((skipped += milliseconds)));
+  if (canSkip) {
+    skip(0);
+    writeFileSync(path("scripts/agent.js"), withSkippingClock(path("skipped")), "latin1");
+  }
+  for (const name of readdirSync(agentFolder))
+    if (!(canSkip && name === "agent.js")) symlinkSync(join(agentFolder, name), path(`scripts/${name}`));
   for (const [name, text] of Object.entries({ "lead-ip": "127.0.0.1", ...annotations }))
     writeFileSync(path(`annotations/${name}`), text);
 
@@ -134,6 +159,10 @@ export function startPod(
     read,
     has,
     kill,
+    skip,
+    /** The most memory that the agent has had, in MiB. */
+    peakMemory: () =>
+      Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024,
     until: (name) => expect.poll(() => has(name), { timeout: 20_000, interval: 10 }).toBe(true),
     stop: () => (child.kill("SIGTERM"), done),
     /** Starts one of the agent's commands, as an exec in the container would. */

@@ -19,15 +19,20 @@ type LinkMessage =
   /** The sender is about to exit. */
   | { type: "bye" };
 
-/** An acknowledgement or a credit is sent once this many bytes call for one. A message counts as at least 256. */
-const bytesPerReceipt = 16 * 1024;
+/** An acknowledgement or a credit is sent once this many bytes call for one. */
+const bytesPerReceipt = 12 * 1024;
 
 /** How many bytes each stream may have on their way. In a large cluster it is less, which bounds the lead's memory. */
 export function windowFor(pods: number): number {
   return Math.min(2 ** 20, Math.max(2 * bytesPerReceipt, Math.floor(2 ** 24 / pods)));
 }
 
-/** How long a link whose connection has ended waits for the next. */
+/** How often the lead sends a heartbeat. The more pods there are, the less often it does. */
+export function heartbeatMs(pods: number): number {
+  return 1000 * (2 + Math.floor(pods / 250));
+}
+
+/** How long a link whose connection has ended waits for the next, in a small cluster. */
 export const reconnectMs = 10_000;
 
 export class Link {
@@ -61,9 +66,13 @@ export class Link {
     if (carrier === this.carrier) [this.carrier, this.cutAt] = [undefined, now];
   }
 
-  /** Ends the link if it has had no connection for too long. A connection that is only silent never ends it. */
-  expire(now: number): void {
-    if (this.cutAt !== undefined && now > this.cutAt + reconnectMs) this.end();
+  /**
+   * Ends the link if it has had no connection for too long. A connection that is only silent never ends it. A worker may
+   * learn of a cut only by missing three heartbeats, so the link waits longer where those are rarer.
+   */
+  expire(now: number, pods = 1): void {
+    const patienceMs = (reconnectMs * heartbeatMs(pods)) / heartbeatMs(1);
+    if (this.cutAt !== undefined && now > this.cutAt + patienceMs) this.end();
   }
 
   end(): void {
@@ -111,6 +120,16 @@ export class Link {
     return this.#unacknowledged.length === 0;
   }
 
+  /** The size of the messages that are kept until the peer acknowledges them. */
+  get heldBytes(): number {
+    return this.#unacknowledged.reduce((sum, message) => sum + weightOf(message), 0);
+  }
+
+  /** Whether the link has a connection, and the peer was heard from within this time. */
+  isAnswering(now: number, milliseconds: number): boolean {
+    return !!this.carrier && now < this.heardAt + milliseconds;
+  }
+
   receive(carrier: Carrier, message: Message, now: number): void {
     if (carrier !== this.carrier) return;
     this.heardAt = now;
@@ -140,7 +159,7 @@ export class Link {
   }
 }
 
-/** Holding a message costs memory even if it has few bytes. */
+/** Holding a message costs about a kilobyte more than its bytes. */
 function weightOf({ bytes }: Message): number {
-  return Math.max(256, bytes?.length ?? 0);
+  return 1024 + (bytes?.length ?? 0);
 }
