@@ -16,7 +16,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { spec as schema } from "../src/minicluster/api/minicluster.ts";
 import { entrypointConfigMap } from "../src/minicluster/controller/children/entrypoint.ts";
-import { planFor } from "../src/minicluster/controller/plan.ts";
+import { planFor } from "../src/minicluster/plan/plan.ts";
 import { parseReport, type Report } from "../src/protocol/report.ts";
 import { fileNames, type Settings } from "../src/protocol/settings.ts";
 

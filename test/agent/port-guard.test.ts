@@ -4,11 +4,12 @@ import { machine } from "node:os";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
-import { portFilter } from "../../src/minicluster/runtimes/launching/port-filter.ts";
+import { guardFiles } from "../../src/minicluster/runtimes/launching/port-guard.ts";
 import { agentFolder } from "../support/local-pod.ts";
 import { scratchFolder } from "../support/on-host.ts";
 
 const inOwnNetwork = ["--map-root-user", "--net", "sh", "-ec"];
+const withoutPrivilege = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"];
 const hasOwnNetwork = spawnSync("unshare", [...inOwnNetwork, "ip link set lo up"]).status === 0;
 const library = join(agentFolder, `port-guard-${machine()}.so`);
 const node = basename(realpathSync(process.execPath));
@@ -23,19 +24,19 @@ const program = `
   const server = net.createServer(({ remoteAddress }) => {
     const address = remoteAddress.replace("::ffff:", "");
     if (address !== "127.0.0.1") return accepted.push(address);
-    const { LD_PRELOAD, PORT_GUARD_PROGRAMS, PORT_GUARD_FILTER } = process.env;
-    console.log(JSON.stringify({ accepted, variables: { LD_PRELOAD, PORT_GUARD_PROGRAMS, PORT_GUARD_FILTER } }));
+    const { LD_PRELOAD, PORT_GUARD_PROGRAMS, PORT_GUARD_PEERS } = process.env;
+    console.log(JSON.stringify({ accepted, variables: { LD_PRELOAD, PORT_GUARD_PROGRAMS, PORT_GUARD_PEERS } }));
     process.exit();
   });
   server.listen(5000, process.argv[1], () => {
     for (const localAddress of [...process.argv.slice(2), "127.0.0.1"])
-      net.connect({ port: 5000, host: localAddress.includes(":") ? "::1" : "127.0.0.1", localAddress });
+      net.connect({ port: 5000, host: localAddress.includes(":") ? "::1" : "127.0.0.1", localAddress }).on("error", () => {});
   });`;
 
 /** Runs that program under the guard, in a network namespace that has these addresses on its loopback. */
 async function listenGuarded(allowed, sources, { bindTo = "::", ...variables } = {}) {
-  const filter = join(scratchFolder(), "filter");
-  writeFileSync(filter, portFilter(allowed));
+  const peers = join(scratchFolder(), "peers");
+  writeFileSync(peers, guardFiles([{ address: allowed[0], addresses: allowed }]).peers);
   const own = sources.filter((address) => !/^(127\.|::1$)/.test(address));
   const additions = own.map(
     (address) => `ip address add ${address} dev lo ${address.includes(":") ? "nodad" : ""}`,
@@ -43,7 +44,7 @@ async function listenGuarded(allowed, sources, { bindTo = "::", ...variables } =
   const guard = {
     LD_PRELOAD: library,
     PORT_GUARD_PROGRAMS: `/other/${node}/`,
-    PORT_GUARD_FILTER: filter,
+    PORT_GUARD_PEERS: peers,
     ...variables,
   };
   const command = [
@@ -58,7 +59,18 @@ async function listenGuarded(allowed, sources, { bindTo = "::", ...variables } =
   const script = ["ip link set lo up", ...additions, ...waits, 'exec "$@"'].join("\n");
   // On one CPU the packets cannot overtake one another.
   const cpu = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
-  const args = [...inOwnNetwork, script, "-", "taskset", "-c", cpu, ...command, bindTo, ...sources];
+  const args = [
+    ...inOwnNetwork,
+    script,
+    "-",
+    "taskset",
+    "-c",
+    cpu,
+    ...withoutPrivilege,
+    ...command,
+    bindTo,
+    ...sources,
+  ];
   return JSON.parse((await promisify(execFile)("unshare", args, { timeout: 25_000 })).stdout);
 }
 
@@ -81,18 +93,13 @@ describe.runIf(hasOwnNetwork)("a launcher's port", () => {
     expect(accepted).toEqual(["10.0.0.1"]);
   });
 
-  it("is guarded for forty pods with addresses of both kinds", async () => {
-    const many = Array.from({ length: 40 }, (_, at) => [`10.1.0.${at}`, `fd00::1:${at + 1}`]).flat();
-    const { accepted } = await listenGuarded(many, ["10.1.0.100", "fd00::2:1", ...many.slice(-2)]);
+  it("is guarded for 2,000 pods with addresses of both kinds", async () => {
+    const many = Array.from({ length: 2000 }, (_, at) => [
+      `10.1.${at >> 7}.${at % 128}`,
+      `fd00::1:${at + 1}`,
+    ]).flat();
+    const { accepted } = await listenGuarded(many, ["10.1.0.200", "fd00::2:1", ...many.slice(-2)]);
     expect(accepted).toEqual(many.slice(-2));
-  });
-
-  it("stays open if there are too many addresses for a filter, so that no pod of the job is shut out", async () => {
-    const many = Array.from({ length: 500 }, (_, at) => `fd00::1:${at}`);
-    expect((await listenGuarded(many, ["fd00::1:499", "10.0.0.2"])).accepted).toEqual([
-      "fd00::1:499",
-      "10.0.0.2",
-    ]);
   });
 
   it("is guarded without a trace in what the launcher starts, which keeps the user's own libraries", async () => {

@@ -1,19 +1,27 @@
-// A library for LD_PRELOAD. It attaches a packet filter to each TCP socket on which a chosen program listens, for
-// programs that have no setting for that. It links to no C library, and so uses whichever the program has.
+// A library for LD_PRELOAD. A chosen program gets only the TCP connections that come from the loopback or from a list of
+// addresses. Any other is closed before the program sees it. The library links to no C library, and so uses whichever
+// the program has.
 //   PORT_GUARD_PROGRAMS   The file names of those programs, with a slash before and after each.
-//   PORT_GUARD_FILTER     A file with the filter, as classic BPF instructions.
+//   PORT_GUARD_PEERS      A file with the addresses, with a line break before and after each.
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/filter.h>
 #include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static struct sock_filter instructions[BPF_MAXINSNS];
-static struct sock_fprog filter = {0, instructions};
+enum { most_listeners = 1024 };
+
+// The text of the list. It is unset in a program that was not chosen.
+static char *peers;
+// By listener: one more than the descriptor of a connection that `poll` has accepted for the program.
+static int accepted[most_listeners];
 
 static int is_chosen(const char *programs) {
   char path[PATH_MAX];
@@ -32,23 +40,105 @@ static void forget_library(void) {
   if (others) setenv("LD_PRELOAD", others + 1, 1);
   else unsetenv("LD_PRELOAD");
   unsetenv("PORT_GUARD_PROGRAMS");
-  unsetenv("PORT_GUARD_FILTER");
+  unsetenv("PORT_GUARD_PEERS");
 }
 
-__attribute__((constructor)) static void read_filter(void) {
-  const char *programs = getenv("PORT_GUARD_PROGRAMS"), *path = getenv("PORT_GUARD_FILTER");
+// If the list cannot be read, only the loopback is let in.
+__attribute__((constructor)) static void read_peers(void) {
+  const char *programs = getenv("PORT_GUARD_PROGRAMS"), *path = getenv("PORT_GUARD_PEERS");
   if (!programs || !path || !is_chosen(programs)) return;
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  ssize_t size = read(file, instructions, sizeof instructions);
-  close(file);
-  if (size > 0) filter.len = (unsigned short)((size_t)size / sizeof *instructions);
+  FILE *file = fopen(path, "re");
+  if (!file || getdelim(&peers, &(size_t){0}, 0, file) < 0) peers = "";
+  if (file) fclose(file);
   forget_library();
 }
 
-int listen(int descriptor, int backlog) {
-  int protocol = 0;
-  if (filter.len) getsockopt(descriptor, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
-  // A kernel that has no socket filters, such as gVisor's, refuses this, and the program then listens as usual.
-  if (protocol == IPPROTO_TCP) setsockopt(descriptor, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
-  return (int)syscall(SYS_listen, descriptor, backlog);
+// Whether a peer may connect. The first that may not is named, since it could be a pod whose address was translated.
+static int is_welcome(const struct sockaddr_storage *peer) {
+  static int has_warned;
+  char text[INET6_ADDRSTRLEN], line[INET6_ADDRSTRLEN + 2];
+  if (peer->ss_family == AF_INET)
+    inet_ntop(AF_INET, &((const struct sockaddr_in *)peer)->sin_addr, text, sizeof text);
+  else if (peer->ss_family == AF_INET6)
+    inet_ntop(AF_INET6, &((const struct sockaddr_in6 *)peer)->sin6_addr, text, sizeof text);
+  else return 1;
+  const char *address = !strncmp(text, "::ffff:", 7) && strchr(text, '.') ? text + 7 : text;
+  snprintf(line, sizeof line, "\n%s\n", address);
+  if (!strncmp(address, "127.", 4) || !strcmp(address, "::1") || strstr(peers, line)) return 1;
+  if (!has_warned) dprintf(2, "muster: the launcher refused a connection from %s, which is no pod of this job\n", address);
+  has_warned = 1;
+  return 0;
+}
+
+// The C library's own accept4 is hidden by the one below. Like that one, this lets a thread be cancelled while it waits.
+static int accept_any(int listener, struct sockaddr *peer, socklen_t *size, int flags) {
+  int type;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+  int connection = (int)syscall(SYS_accept4, listener, peer, size, flags);
+  pthread_setcanceltype(type, &type);
+  return connection;
+}
+
+enum { failed = -1, refused = -2 };
+
+static int accept_one(int listener) {
+  struct sockaddr_storage peer;
+  int connection = accept_any(listener, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}, SOCK_CLOEXEC);
+  if (connection == failed || is_welcome(&peer)) return connection;
+  close(connection);
+  return refused;
+}
+
+static int has_slot(int descriptor) {
+  return descriptor >= 0 && descriptor < most_listeners;
+}
+
+int accept4(int listener, struct sockaddr *restrict peer, socklen_t *restrict size, int flags) {
+  if (!peers) return accept_any(listener, peer, size, flags);
+  int connection = refused;
+  if (has_slot(listener) && accepted[listener]) {
+    connection = accepted[listener] - 1;
+    accepted[listener] = 0;
+  }
+  while (connection == refused) connection = accept_one(listener);
+  if (connection == failed) return failed;
+  if (flags & SOCK_NONBLOCK) fcntl(connection, F_SETFL, O_NONBLOCK);
+  if (!(flags & SOCK_CLOEXEC)) fcntl(connection, F_SETFD, 0);
+  if (peer) getpeername(connection, peer, size);
+  return connection;
+}
+
+int accept(int listener, struct sockaddr *restrict peer, socklen_t *restrict size) {
+  return accept4(listener, peer, size, 0);
+}
+
+// Whether an entry's events are for the program. A listener's are only if its next connection is welcome.
+static int screen(struct pollfd *entry) {
+  int is_listener = 0;
+  if (entry->revents == POLLIN && has_slot(entry->fd) && !accepted[entry->fd])
+    getsockopt(entry->fd, SOL_SOCKET, SO_ACCEPTCONN, &is_listener, &(socklen_t){sizeof is_listener});
+  int connection = is_listener ? accept_one(entry->fd) : failed;
+  if (connection == refused) entry->revents = 0;
+  else if (connection != failed) accepted[entry->fd] = connection + 1;
+  if (has_slot(entry->fd) && accepted[entry->fd]) entry->revents |= POLLIN;
+  return entry->revents != 0;
+}
+
+// Hydra polls, and then waits in accept. If a stranger had woken it, it would wait there and do nothing else.
+int poll(struct pollfd *entries, nfds_t count, int milliseconds) {
+  for (nfds_t at = 0; peers && at < count; at++)
+    if (has_slot(entries[at].fd) && accepted[entries[at].fd]) milliseconds = 0;
+  const struct timespec limit = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+  for (;;) {
+    int woken = ppoll(entries, count, milliseconds < 0 ? NULL : &limit, NULL), ready = 0;
+    if (!peers || woken < 0) return woken;
+    for (nfds_t at = 0; at < count; at++) ready += screen(&entries[at]);
+    if (ready > 0 || woken == 0) return ready;
+  }
+}
+
+// A program that was compiled with _FORTIFY_SOURCE may call this in place of poll.
+int __poll_chk(struct pollfd *entries, nfds_t count, int milliseconds, size_t size) {
+  if (size / sizeof *entries < count) abort();
+  return poll(entries, count, milliseconds);
 }

@@ -44,6 +44,7 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
     const guarded = [probePort - 2, probePort, ...(name === "Flux" ? [brokerPort] : [])];
     expect(reached).toEqual(new Set(guarded));
     if (name.includes("MPI")) expect(listening.filter(([, port]) => !guarded.includes(port))).not.toEqual([]);
+    expect((await site.log()).includes("the launcher refused a connection from")).toBe(name.includes("MPI"));
     site.write("go");
     expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
     expect(site.has("obeyed")).toBe(false);

@@ -62,7 +62,8 @@ it("any name, path or policy reaches broker.toml and the settings as the same te
       },
       "sched-fluxion-qmanager": { "queue-policy": value },
     });
-    expect([data["setting.archive"], data["setting.logs"]]).toEqual([value, value]);
+    const { archive, logs } = JSON.parse(data["settings.json"]).ofRuntime;
+    expect([archive, logs]).toEqual([value, value]);
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

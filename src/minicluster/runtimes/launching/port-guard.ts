@@ -1,19 +1,18 @@
 import { helperPath, portGuardName } from "../../../agent/helpers/install.ts";
 import type { Pod } from "../../../agent/pod.ts";
-import { textOf } from "../../../protocol/bytes.ts";
 import type { Introduction, Variables } from "../../../protocol/link.ts";
-import { portFilter } from "./port-filter.ts";
 
-/** Closes a launcher's ports to pods outside the job, with the library that `agent/host/port-guard.c` becomes. */
+/**
+ * The control ports of launchers have no authentication, and no setting limits who may connect. This closes them to pods
+ * outside the job, with the library that `agent/host/port-guard.c` becomes.
+ */
 
-/** The most pods whose addresses the filter holds. */
-const mostGuardedPods = 500;
-const filterName = "port-filter";
+const peersName = "peers";
 
 /** The files that each pod needs for an attempt with these members. */
 export function guardFiles(members: Introduction[]): Record<string, string> {
   const addresses = members.flatMap(({ address, addresses: others }) => [address, ...others]);
-  return { [filterName]: members.length > mostGuardedPods ? "" : textOf(portFilter(addresses)) };
+  return { [peersName]: `\n${[...new Set(addresses)].join("\n")}\n` };
 }
 
 /** The variables to add to an environment. `programs` are the file names of the executables that listen. */
@@ -26,6 +25,6 @@ export function guardVariables(
   return {
     LD_PRELOAD: preloaded?.startsWith(library) ? preloaded : [library, preloaded].filter(Boolean).join(":"),
     PORT_GUARD_PROGRAMS: `/${programs.join("/")}/`,
-    PORT_GUARD_FILTER: `${stateFolder}/${filterName}`,
+    PORT_GUARD_PEERS: `${stateFolder}/${peersName}`,
   };
 }
