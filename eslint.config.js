@@ -64,7 +64,7 @@ const frisbeeLayers = [
 const miniClusterLayers = ["index.ts", "cli/", "checker.ts", "controller/", "runtimes/", "plan/", "api/"];
 
 /** The files that run in the pods, on an engine that has neither Node's modules nor its globals. */
-const inPods = "(agent/|protocol/|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent|torch/python))";
+const inPods = "(agent/|protocol/|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent))";
 
 /** The orders that imports must follow. `within` is the folder whose files the layers divide. */
 const orders = [

@@ -26,7 +26,8 @@ async function download(pod, patterns, options) {
 }
 
 it("awkward names and many files arrive as they are", async () => {
-  const { link: _, ...tree } = awkwardTree;
+  const tree = { ...awkwardTree };
+  delete tree.link;
   for (let at = 0; at < 700; at++) tree[`many/${at}`] = String(at);
   const { into, problems } = await download(await podWith(tree), ["."]);
   expect([readTree(into), problems]).toEqual([tree, []]);

@@ -1,9 +1,9 @@
 // The entry point of the script `agent.js`: the agent, with every runtime's part of it.
 import { main } from "../../agent/main.ts";
 import { flux } from "./flux/agent/index.ts";
-import { mpich } from "./mpich/agent.ts";
+import { mpich } from "./mpich/agent/index.ts";
 import { openmpi } from "./openmpi/agent.ts";
 import { plain } from "./plain/agent.ts";
-import { torch } from "./torch/agent.ts";
+import { torch } from "./torch/agent/index.ts";
 
 void main({ flux, mpich, openmpi, torch, plain });

@@ -1,18 +1,18 @@
-import type { AttemptPlan } from "../../../agent/decide/lead.ts";
-import { installHelper } from "../../../agent/helpers/install.ts";
-import type { Work } from "../../../agent/hooks/steps.ts";
-import type { AgentRuntime } from "../../../agent/main.ts";
-import { type Pod, PodFailure } from "../../../agent/pod.ts";
-import { namesIn, withFile, writeAll } from "../../../agent/system/files.ts";
-import { host, orNothing } from "../../../agent/system/host.ts";
-import { every } from "../../../agent/system/loop.ts";
-import { commandLineOf, ProcessTable } from "../../../agent/system/process-table.ts";
-import { ownPid, sendSignal } from "../../../agent/system/processes.ts";
-import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
-import { programsOf } from "../launching/linked-mpi.ts";
-import { guardFiles, guardVariables } from "../launching/port-guard.ts";
-import { runsAny } from "../launching/programs.ts";
-import { requireCommand, Shares } from "../launching/shares.ts";
+import type { AttemptPlan } from "../../../../agent/decide/lead.ts";
+import { installHelper } from "../../../../agent/helpers/install.ts";
+import type { Work } from "../../../../agent/hooks/steps.ts";
+import type { AgentRuntime } from "../../../../agent/main.ts";
+import { type Pod, PodFailure } from "../../../../agent/pod.ts";
+import { namesIn, withFile, writeAll } from "../../../../agent/system/files.ts";
+import { host, orNothing } from "../../../../agent/system/host.ts";
+import { every } from "../../../../agent/system/loop.ts";
+import { commandLineOf, ProcessTable } from "../../../../agent/system/process-table.ts";
+import { ownPid, sendSignal } from "../../../../agent/system/processes.ts";
+import type { Introduction, Step, Variables } from "../../../../protocol/link.ts";
+import { programsOf } from "../../launching/linked-mpi.ts";
+import { guardFiles, guardVariables } from "../../launching/port-guard.ts";
+import { runsAny } from "../../launching/programs.ts";
+import { requireCommand, Shares } from "../../launching/shares.ts";
 
 /** PyTorch. A launcher such as torchrun, or a script that runs one, starts once in each pod. Any other program is a task. */
 

@@ -1,6 +1,6 @@
-import { wrapTask } from "../../../agent/helpers/wrapper.ts";
-import { commandLineOf } from "../../../agent/system/process-table.ts";
-import { exec, exitWith, ownState, parentPid } from "../../../agent/system/processes.ts";
+import { wrapTask } from "../../../../agent/helpers/wrapper.ts";
+import { commandLineOf } from "../../../../agent/system/process-table.ts";
+import { exec, exitWith, ownState, parentPid } from "../../../../agent/system/processes.ts";
 
 /**
  * Every torchrun runs this helper in place of Python, wherever it was started. It checks that all of them have formed one

@@ -1,19 +1,19 @@
-import type { Work } from "../../../agent/hooks/steps.ts";
-import type { AgentRuntime } from "../../../agent/main.ts";
-import { type Pod, PodFailure } from "../../../agent/pod.ts";
-import { exists, lastNameOf, parentOf } from "../../../agent/system/files.ts";
-import { findProgram, runCommand } from "../../../agent/system/processes.ts";
-import type { Variables } from "../../../protocol/link.ts";
-import { findLinkedMpi, wrongMpi } from "../launching/linked-mpi.ts";
-import { loneOpenMpi } from "../launching/lone-mpi.ts";
+import type { Work } from "../../../../agent/hooks/steps.ts";
+import type { AgentRuntime } from "../../../../agent/main.ts";
+import { type Pod, PodFailure } from "../../../../agent/pod.ts";
+import { exists, lastNameOf, parentOf } from "../../../../agent/system/files.ts";
+import { findProgram, runCommand } from "../../../../agent/system/processes.ts";
+import type { Variables } from "../../../../protocol/link.ts";
+import { findLinkedMpi, wrongMpi } from "../../launching/linked-mpi.ts";
+import { loneOpenMpi } from "../../launching/lone-mpi.ts";
 import {
   launcherProcesses,
   MpiLauncher,
   mustFormOneWorld,
   needsIpv6,
   secondLauncher,
-} from "../launching/mpi-launcher.ts";
-import { requireCommand, Shares } from "../launching/shares.ts";
+} from "../../launching/mpi-launcher.ts";
+import { requireCommand, Shares } from "../../launching/shares.ts";
 import { LeadRelay, relayProxy } from "./ipv6-relay.ts";
 
 /** Hydra takes its own port from any of these too. */

@@ -1,14 +1,14 @@
-import type { Container } from "../../../agent/container.ts";
-import { quote } from "../../../agent/hooks/words.ts";
-import type { Pod } from "../../../agent/pod.ts";
-import { randomBytes } from "../../../agent/system/files.ts";
-import { host, orNothing } from "../../../agent/system/host.ts";
-import { closeWatched, readable, sleep } from "../../../agent/system/loop.ts";
-import { acceptAll, connect, Strangers } from "../../../agent/system/network.ts";
-import { Child, exitWith, onSignal } from "../../../agent/system/processes.ts";
-import { Stream } from "../../../agent/system/stream.ts";
-import { bytesOf, hexOf, textOf } from "../../../protocol/bytes.ts";
-import type { Variables } from "../../../protocol/link.ts";
+import type { Container } from "../../../../agent/container.ts";
+import { quote } from "../../../../agent/hooks/words.ts";
+import type { Pod } from "../../../../agent/pod.ts";
+import { randomBytes } from "../../../../agent/system/files.ts";
+import { host, orNothing } from "../../../../agent/system/host.ts";
+import { closeWatched, readable, sleep } from "../../../../agent/system/loop.ts";
+import { acceptAll, connect, Strangers } from "../../../../agent/system/network.ts";
+import { Child, exitWith, onSignal } from "../../../../agent/system/processes.ts";
+import { Stream } from "../../../../agent/system/stream.ts";
+import { bytesOf, hexOf, textOf } from "../../../../protocol/bytes.ts";
+import type { Variables } from "../../../../protocol/link.ts";
 
 /**
  * MPICH itself can use IPv6, but Hydra's proxies reach `mpiexec` only over IPv4. Where pods have no such address, each end
