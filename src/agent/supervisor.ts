@@ -185,7 +185,7 @@ class Supervisor {
     await pod.log.flush();
     if (pod.isLead) pod.addToReport({ lines: pod.log.lines, lineIndex: pod.log.index.finish() });
     await pod.spool?.close();
-    await pod.log.flush();
+    await pod.log.drain();
     announceEnd(pod, code);
     return host.exit(code);
   }

@@ -71,3 +71,13 @@ it("a last line with no line break does not run into another task's", async () =
     .done;
   expect(log.split("\n").sort()).toEqual(["task0", "task1", "task2"]);
 });
+
+it("the container stays until a slow container runtime has read its log", async () => {
+  const runtime = `mkfifo pipe; "$@" >pipe & exec <pipe
+    until [ -e printed ]; do sleep 0.05; done; sleep 1; kill -0 $! && cat; wait $!`;
+  const main = { args: ["sh", "-c", "echo last; touch printed"] };
+  expect(await runPod(main, { prefix: ["bash", "-c", runtime, "-"] })).toMatchObject({
+    code: 0,
+    log: "last\n",
+  });
+});

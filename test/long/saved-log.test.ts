@@ -126,7 +126,7 @@ clusterTest(
 
 clusterTest("status claims nothing that went unseen with a finished lead", async ({ bare }) => {
   const line = "touch r; echo A=1 >$MUSTER_OUTPUTS";
-  await bare.submit("-d --download r", "sh", "-c", line).done;
+  await bare.submit("-d --no-entrypoint --download r", "sh", "-c", line).done;
   expect((await bare.atDesk("fetch", "c").done).code).toBe(0);
   await removePods(bare);
   await bare.startOperator();
@@ -138,4 +138,14 @@ clusterTest("status claims nothing that went unseen with a finished lead", async
   expect((await bare.muster("status", "c")).stdout).toContain(
     "with any results that had not been downloaded",
   );
+});
+
+clusterTest("nor a success that only an ENTRYPOINT's exit code shows", async ({ bare }) => {
+  await bare.submit("-d", "true").done;
+  await removePods(bare);
+  await bare.startOperator();
+  expect(await bare.ended()).toMatchObject({
+    reason: "OutcomeUnknown",
+    message: expect.stringContaining("ENTRYPOINT may have changed"),
+  });
 });

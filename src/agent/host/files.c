@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -55,6 +56,12 @@ static JSValue make_pipe(JSValueConst *arguments) {
   int ends[2];
   checked(pipe2(ends, O_CLOEXEC));
   return new_numbers(2, (double[]){ends[0], ends[1]});
+}
+
+static JSValue count_unread(JSValueConst *arguments) {
+  int count;
+  checked(ioctl(to_int(arguments[0]), FIONREAD, &count));
+  return JS_NewInt64(js, count);
 }
 
 static JSValue set_blocking(JSValueConst *arguments) {
@@ -125,6 +132,7 @@ const HostFunction file_functions[] = {
     {"read", read_bytes},
     {"write", write_bytes},
     {"pipe", make_pipe},
+    {"unread", count_unread},
     {"setBlocking", set_blocking},
     {"stat", describe},
     {"readdir", list_folder},

@@ -1,8 +1,8 @@
 import { bytesOf, lineBreak } from "../../protocol/bytes.ts";
 import { LineIndex } from "../../protocol/line-index.ts";
 import type { StreamNumber } from "../../protocol/output.ts";
-import { host } from "../system/host.ts";
-import { until } from "../system/loop.ts";
+import { host, orNothing } from "../system/host.ts";
+import { now, poll, sleep, until } from "../system/loop.ts";
 import { Stream } from "../system/stream.ts";
 import type { Spool } from "./spool.ts";
 
@@ -16,6 +16,7 @@ export interface Piece {
 
 /** The most that waits for the container runtime to read it. */
 const longestBacklog = 128 * 1024;
+const longestDrainMs = 30_000;
 /** The count of lines is reported after each so many bytes, so that a lead that is killed leaves a lower bound. */
 const bytesPerCount = 512 * 1024;
 
@@ -54,6 +55,17 @@ export class Log {
 
   async flush(): Promise<void> {
     await until(() => this.hasRoom && this.#stdout.backlog === 0);
+  }
+
+  /**
+   * Waits until the container runtime has read the log. Once the container has exited, containerd reads for only two more
+   * seconds, which a busy node may need for the last piece that it has taken. So this then waits as long again.
+   */
+  async drain(): Promise<void> {
+    await this.flush();
+    const began = now();
+    await poll(() => !orNothing(() => host.unread(this.#stdout.descriptor)), 5, longestDrainMs);
+    await sleep(now() - began);
   }
 
   async #writeQueue(): Promise<void> {

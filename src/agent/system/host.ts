@@ -90,6 +90,8 @@ interface Host {
   /** Returns how many bytes were written, which is 0 if the write would block. */
   write(descriptor: number, bytes: Uint8Array): number;
   pipe(): [readEnd: number, writeEnd: number];
+  /** How many bytes a pipe holds, asked at either end. */
+  unread(descriptor: number): number;
   setBlocking(descriptor: number, isBlocking: boolean): void;
   stat(pathOrDescriptor: string | number, isOfLinkItself?: boolean): FileStatus;
   readdir(path: string): string[];

@@ -10,7 +10,13 @@ export function execPrefixOf(cluster: StoredMiniCluster): string[] {
   return runtime.execPrefix?.(runtime.sharedVolume(spec).mountPath) ?? [];
 }
 
-/** Like `execPrefixOf`, and the command also has what the pod's hooks have exported. */
+/** Like `execPrefixOf`, and the command also has what the pod's hooks have exported, if the pod has an agent. */
 export function shellPrefixOf(cluster: StoredMiniCluster): string[] {
-  return [...execPrefixOf(cluster), paths.agent, "enter"];
+  return [
+    ...execPrefixOf(cluster),
+    "/bin/sh",
+    "-c",
+    '[ -e "$0" ] && exec "$0" enter "$@"; exec "${@:-bash}"',
+    paths.agent,
+  ];
 }

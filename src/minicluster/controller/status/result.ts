@@ -123,7 +123,11 @@ export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | und
 /** The result of a Job that is complete, if that shows only that the lead's ENTRYPOINT exited with 0. */
 function resultBehindEntrypoint(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
   const lead = leadOf(ranks);
-  if (!lead) return failed("OutcomeUnknown", "the lead's pod was gone before its report was read");
+  if (!lead)
+    return failed(
+      "OutcomeUnknown",
+      "the lead exited with 0, but its pod was gone before its report was read, and the image's ENTRYPOINT may have changed that code",
+    );
   // The state of the pod may be older than that of the Job.
   return lead.state === "Lost" ? unreplacedLoss(0, lead) : podsResult(plan, [lead]);
 }
