@@ -8,7 +8,7 @@ import { muster } from "./support/cli.ts";
 import { clusterTest } from "./support/fixtures.ts";
 import { startProxy, writeKubeconfig } from "./support/proxy.ts";
 import { client, rbac } from "./support/site.ts";
-import { images, manifest, mpich, quiet, untilGo } from "./support/specs.ts";
+import { flux, images, manifest, mpich, quiet, untilGo } from "./support/specs.ts";
 import { until } from "./support/until.ts";
 
 const stream = (...objects) => objects.map((object) => JSON.stringify(object)).join("\n---\n");
@@ -291,12 +291,13 @@ clusterTest(
 );
 
 clusterTest("terminal escapes from a pod are shown as text wherever Muster quotes them", async ({ site }) => {
-  // Muster quotes what an mpiexec that it does not recognise says.
-  const init = `if [ $JOB_COMPLETION_INDEX = 1 ]; then
+  // Muster quotes what a flux that cannot run says.
+  const init = `[ $JOB_COMPLETION_INDEX = 1 ] || sleep 999
     printf '\\033]0;title\\007\\033[2Jlogged\\n'
-    echo 'printf "\\033[2Jreported\\b\\n"' >/tmp/mpiexec; chmod +x /tmp/mpiexec; PATH=/tmp:$PATH
-  fi`;
-  const { stderr } = await site.run(mpich({ command: "true", commands: { init } }, { size: 2 }));
+    echo 'printf "\\033[2Jreported\\b\\n" >&2; exit 1' >/tmp/flux; chmod +x /tmp/flux; PATH=/tmp:$PATH`;
+  const { stderr } = await site.run(
+    flux({ image: images.mpi, command: "true", commands: { init } }, { size: 2 }),
+  );
   const { stdout } = await site.muster("status", "c");
   expect([stderr, stdout]).toEqual([
     expect.stringContaining("\nlogged\n"),

@@ -91,8 +91,8 @@ describe.concurrent("a start that cannot happen is named", () => {
     await until(async () => (await site.eventReasons()).includes("Unschedulable"));
   });
 
-  clusterTest("an image without bash, Flux or MPICH", async ({ site }) => {
-    await site.create(mpich({ image: images.pause, command: "true" }), "bash");
+  clusterTest("an image without a shell, Flux or MPICH", async ({ site }) => {
+    await site.create(mpich({ image: images.pause, command: "true" }), "sh");
     await site.create(flux({ image: images.mpi, command: "true" }), "flux");
     await site.create(mpich({ command: "true", environment: { PATH: "/usr/bin" } }), "mpich");
     await site.create(
@@ -100,7 +100,7 @@ describe.concurrent("a start that cannot happen is named", () => {
       "view",
     );
     const causes = {
-      bash: "has no /bin/bash",
+      sh: "has no /bin/sh",
       flux: "no flux on its PATH",
       mpich: "no mpiexec on its PATH",
       view: "is no Flux view",

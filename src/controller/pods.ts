@@ -33,8 +33,8 @@ export function oneLine(text: string | undefined): string {
 /** Says why a container ended. It uses the `message=` line of the termination message, if there is one. */
 export function describeEnd({ name, state, lastState }: ContainerStatus): string {
   const { reason, exitCode, message } = state?.terminated ?? lastState?.terminated ?? {};
-  if (/exec: "\/bin\/bash"/.test(message ?? ""))
-    return `container ${name} cannot start: its image has no /bin/bash`;
+  const shell = /exec: "(\/bin\/(?:ba)?sh)"/.exec(message ?? "")?.[1];
+  if (shell) return `container ${name} cannot start: its image has no ${shell}`;
   if (reason === "StartError") return `container ${name} cannot start: ${oneLine(message)}`;
   if (reason === "OOMKilled") return `container ${name} ran out of memory`;
   const reported = /(?:^|\n)message=([^\n]*)/.exec(message ?? "")?.[1];

@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { startPod } from "../support/local-pod.ts";
+import { runPod, startPod } from "../support/local-pod.ts";
 import { firstDifference, numbers } from "../support/output.ts";
 
 const logging = { quiet: true };

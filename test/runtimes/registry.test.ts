@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { runtimeNames } from "../../src/minicluster/runtimes/index.ts";
+import { runtimeNames } from "../../src/minicluster/api/runtimes.ts";
 import { runtimeRows } from "../support/fixtures.ts";
 import { planOf } from "../support/plans.ts";
 
