@@ -41,7 +41,7 @@ export interface SshRequest {
   type: "ssh";
   host: string;
   words: string[];
-  environment: Variables;
+  state: ProcessState;
 }
 
 export type SshAnswer =

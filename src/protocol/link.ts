@@ -59,9 +59,10 @@ export interface Step {
   args: string[];
   /** One entry for each process. */
   processes: { numbers?: TaskNumbers; variables?: Variables }[];
-  /** The environment and the folder of the process in the lead that asks, to use in place of what the hooks left. */
+  /** The environment of the process in the lead that asks, to use in place of what the hooks left. */
   environment?: Variables;
-  folder?: string;
+  /** The folder, umask and limits that a launcher script has given that process. The folder is made if it is missing. */
+  surroundings?: { folder: string; umask: number; limits: [number, number][] };
   /** Names the request of an `ssh`, to which the output and the exit code go. */
   caller?: number;
   /** Whether a daemon starts tasks that do not pass through the wrapper, so that they are stopped through the daemon. */
@@ -94,6 +95,8 @@ export type Order =
   | { type: "stop" }
   /** Cuts that time short. */
   | { type: "kill" }
+  /** Kills what the tasks have left running, once all have succeeded. A launcher would wait for that. */
+  | { type: "kill-leftovers" }
   /** Kills the launchers and whatever else the attempt has left, once every pod's tasks have stopped. */
   | { type: "clear" }
   /** Stops the guests of one job, which has lost a pod. */

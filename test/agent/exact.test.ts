@@ -55,3 +55,18 @@ it("a sidecar's args reach its program exactly, and a service's are safe from Ku
   expect(pod.read("seen")).toBe("$(HOME) *");
   expect(servicesPod(planOf(spec)).spec.containers[0].command.at(-1)).toBe("$$(HOME) *");
 });
+
+it.each([
+  ["for command in true date; do :; done", "mine\n"],
+  ['command="echo before $command"', "before echo mine\n"],
+])("a hook can wrap args, and cannot replace them by accident: %s", async (pre, log) => {
+  expect(await runPod({ args: ["echo", "mine"], commands: { pre } })).toMatchObject({ code: 0, log });
+});
+
+it.each([
+  ["run.sh", "#!/bin/sh\n", "write ./run.sh"],
+  ["./run.sh", "#!/bin/sh\r\n", "carriage return"],
+])("a script that cannot start as %s says why", async (program, text, cause) => {
+  const { code, log } = await runPod({ args: [program] }, { spec: { files: { "run.sh": text } } });
+  expect([code, log]).toEqual([127, expect.stringContaining(cause)]);
+});

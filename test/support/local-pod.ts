@@ -42,7 +42,7 @@ const withSkippingClock = (file) => `{
 ${readFileSync(join(agentFolder, "agent.js"), "latin1")}`;
 
 /** The processes whose environment holds this text. A pod's processes are in several sessions. */
-export function processesWith(text) {
+function processesWith(text) {
   return readdirSync("/proc").filter((pid) => {
     try {
       return readFileSync(`/proc/${pid}/environ`, "utf8").includes(text);

@@ -47,6 +47,7 @@ export interface Dispatch {
 export const failureGraceMs = 5000;
 /** How long a launcher may take to exit after its tasks have succeeded. One whose disk is full may never do so. */
 const launcherExitMs = 30_000;
+const usualExitMs = 500;
 /** How long an elastic attempt, or one that has succeeded, waits for a pod in which none of its tasks runs. */
 const bystanderMs = 10_000;
 
@@ -67,6 +68,7 @@ export class Judge {
   #silent = new Set<number>();
   #awaited = new Set<number>();
   #isCutShort = false;
+  #hasKilledLeftovers = false;
   #succeededAt: number | undefined;
   readonly #blockedOnce = new Set<KnownProcess>();
   readonly #lostJobs = new Set<string>();
@@ -224,6 +226,10 @@ export class Judge {
       this.#succeededAt ??= now;
       if (evidence.runningLaunchers === 0) this.#conclude();
       else if (now > this.#succeededAt + launcherExitMs) this.#end({ type: "launcher" }, now);
+      else if (now > this.#succeededAt + usualExitMs && !this.#hasKilledLeftovers) {
+        this.#hasKilledLeftovers = true;
+        this.#orderAll({ type: "kill-leftovers" });
+      }
     } else if (evidence.hasEveryEnding) {
       // Only the tasks' last output is still on its way.
     } else if (evidence.launcherCode !== undefined && evidence.runningLaunchers === 0)

@@ -159,7 +159,7 @@ export class Lead {
     const { judge } = this;
     if (!judge || this.phase.name !== "judging") return;
     for (const dispatch of judge.handle(event, now)) this.#actions.push({ type: "send", ...dispatch });
-    if (judge.evidence.lostMember) this.waitingSince ??= now;
+    if (judge.evidence.lostMember && !this.#isStopping) this.waitingSince ??= now;
     if (judge.hasSucceeded) this.#settle({ exitCode: 0 });
     const { verdict } = judge;
     if (!verdict) return;

@@ -174,6 +174,10 @@ export class Member {
         for (const { stop } of this.#stopping)
           if (stop!.cause !== "leaving") stop!.killAt = Math.min(stop!.killAt, stop!.at + failureGraceMs);
         return;
+      case "kill-leftovers":
+        for (const { id, kind } of this.#processes.values())
+          if (kind === "task") this.#actions.push({ type: "kill", id });
+        return;
       case "clear":
         return this.#clear("lead", now);
       case "stop-job":

@@ -71,7 +71,7 @@ export class Draft {
   }
 }
 
-export function withDraft(path: string, fill: (draft: Draft) => void): void {
+function withDraft(path: string, fill: (draft: Draft) => void): void {
   const draft = new Draft(path);
   try {
     fill(draft);

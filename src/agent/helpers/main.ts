@@ -16,7 +16,7 @@ export type Helper = (args: string[], socketPath: string) => Promise<unknown> | 
 /** An MPI launcher runs this in place of `ssh`, as `ssh [OPTION...] HOST WORD...`, to start its daemon in another pod. */
 async function ssh(args: string[], socketPath: string): Promise<never> {
   const [hostName = "", ...words] = args.slice(args.findIndex((word) => !word.startsWith("-")));
-  const request: SshRequest = { type: "ssh", host: hostName, words, environment: ownState().environment };
+  const request: SshRequest = { type: "ssh", host: hostName, words, state: ownState() };
   const agent = await askAgent<SshAnswer>(socketPath, request);
   for (let answer; (answer = await agent?.receive()); ) {
     if (answer.type === "ended") return host.exit(answer.code);

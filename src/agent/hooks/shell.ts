@@ -123,7 +123,7 @@ export class HookShell {
     if (!bash)
       throw new PodFailure(
         "StartFailed",
-        "the image has no bash, which hooks, `command` and `commands.script` need; `args` does not",
+        "the image has no bash, which hooks such as --pre, `command` and `commands.script` need; `args` does not",
       );
     const [[statements, statementsEnd], [answers, answersEnd]] = [pipeToChild(), pipeFromChild()];
     const { output, diverted = output } = this.options;

@@ -119,7 +119,7 @@ export class Steps {
   async work(): Promise<Work> {
     const { container, settings } = this.pod;
     const { shell } = this;
-    const command = settings.mode === "interactive" ? "" : await shell.get("command");
+    const command = settings.mode === "interactive" ? "" : await this.#finalCommand();
     if (isBlank(command) && this.#wasCommandEmptied)
       throw new PodFailure("HookFailed", "command is empty once it is expanded");
     const split = async (field: string, text?: string): Promise<string[]> =>
@@ -190,6 +190,14 @@ export class Steps {
     const command = await expandField(this.shell, "command", text);
     this.#wasCommandEmptied = !isBlank(text) && isBlank(command);
     return command;
+  }
+
+  /** A hook may wrap `args` or `rawScript` through `command`. One that drops them has used that name for something else. */
+  async #finalCommand(): Promise<string> {
+    const { container, settings } = this.pod;
+    const command = await this.shell.get("command");
+    const exact = container.exactCommand(settings.position).join(" ");
+    return container.exactArgs(settings.position) && !command.includes(exact) ? exact : command;
   }
 
   #withExactArgs(words: string[], args: string[] | undefined): string[] {

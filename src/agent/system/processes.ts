@@ -3,7 +3,7 @@ import type { ProcessState } from "../../protocol/control.ts";
 import type { Variables } from "../../protocol/link.ts";
 import { splitAssignment } from "../../protocol/report.ts";
 import { signalNumber } from "../../protocol/signals.ts";
-import { resolvePath, typeAt, writeAll } from "./files.ts";
+import { readText, resolvePath, typeAt, writeAll } from "./files.ts";
 import { errno, host, isSystemError, orNothing, type Program } from "./host.ts";
 import { after, until } from "./loop.ts";
 import { Stream } from "./stream.ts";
@@ -107,6 +107,11 @@ function start<T>(
 ): T {
   const [name = ""] = args;
   const path = findProgram(name, state);
+  if (!path && typeAt(resolvePath(state.folder, name)) === "file")
+    throw new StartError(
+      `${name}: command not found on the PATH; for the file in the working directory, write ./${name}`,
+      127,
+    );
   if (!path) throw new StartError(`${name}: command not found in the image or the working directory`, 127);
   const program = {
     ...state,
@@ -125,12 +130,13 @@ function start<T>(
     }
   } catch (error) {
     if (!isSystemError(error)) throw error;
+    if (error.errno !== errno.ENOENT) throw new StartError(`${name}: ${error.message}`, 126);
     // The file is there, so what is missing is the program that its `#!` line, or its ELF header, names.
-    const isMissing = error.errno === errno.ENOENT;
-    throw new StartError(
-      `${name}: ${isMissing ? "its interpreter is not in the image" : error.message}`,
-      isMissing ? 127 : 126,
-    );
+    const isFromWindows = /^#!\S*\r/.test(readText(resolvePath(state.folder, path), 256) ?? "");
+    const cause = isFromWindows
+      ? "its lines end with a carriage return, as on Windows; convert it with dos2unix"
+      : "its interpreter is not in the image";
+    throw new StartError(`${name}: ${cause}`, 127);
   }
 }
 

@@ -52,7 +52,8 @@ export class Daemons {
     await caller?.output.drained();
   }
 
-  async #serve({ host, words, environment }: SshRequest, caller: Caller): Promise<void> {
+  async #serve({ host, words, state }: SshRequest, caller: Caller): Promise<void> {
+    const { environment, ...surroundings } = state;
     const { name, mode } = this.pod.settings;
     const member = this.#members.find(
       ({ rank, address }) => host === address || host.split(".")[0] === `${name}-${rank}`,
@@ -75,6 +76,7 @@ export class Daemons {
       processes: [{ variables }],
       environment,
       caller: id,
+      surroundings: mode === "launcher" ? surroundings : undefined,
       holdsTasks: mode === "launcher",
     });
     await caller.receive();

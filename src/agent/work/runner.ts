@@ -16,8 +16,8 @@ import { awaitLastOutput } from "../output/relay.ts";
 import type { Pod } from "../pod.ts";
 import type { ProcessRules } from "../runtime.ts";
 import { Feeder } from "../stdin/feeder.ts";
-import { resolvePath, typeAt, writeAll, writeFile } from "../system/files.ts";
-import { host } from "../system/host.ts";
+import { makeFolders, resolvePath, typeAt, writeAll, writeFile } from "../system/files.ts";
+import { host, orNothing } from "../system/host.ts";
 import { every, now, sleep, until } from "../system/loop.ts";
 import { countMemoryKills } from "../system/process-table.ts";
 import { Child, devNull, pipeFromChild, StartError, sendSignal } from "../system/processes.ts";
@@ -63,7 +63,15 @@ export class Runner {
     const obey = (order: Order): void => this.handle({ type: "order", order });
     uplink.handle<Order>({
       exports: ({ exports }) => this.#takeExports({ lead: exports }),
-      ...{ attempt: obey, step: obey, stop: obey, kill: obey, clear: obey, "stop-job": obey },
+      ...{
+        attempt: obey,
+        step: obey,
+        stop: obey,
+        kill: obey,
+        "kill-leftovers": obey,
+        clear: obey,
+        "stop-job": obey,
+      },
     });
     uplink.watch({ onJoin: () => this.handle({ type: "linked" }), onLeave: () => this.#unlink() });
     every(2000, () => this.#findBlocked());
@@ -199,14 +207,19 @@ export class Runner {
       writeFile(`${this.pod.stateFolder}/${name}`, text);
   }
 
-  #start({ kind, args, processes, environment, folder, caller, holdsTasks }: Step): void {
+  #start({ kind, args, processes, environment, surroundings, caller, holdsTasks }: Step): void {
+    if (surroundings) orNothing(() => makeFolders(surroundings.folder));
     for (const { numbers, variables } of processes) {
       const state = this.stateFor(
         environment,
         { ...(numbers && this.variablesOf(numbers)), ...variables },
-        folder,
+        surroundings?.folder,
       );
-      if (state) this.#spawn({ id: this.newId(), kind, numbers, caller, holdsTasks }, args, state);
+      if (state)
+        this.#spawn({ id: this.newId(), kind, numbers, caller, holdsTasks }, args, {
+          ...state,
+          ...surroundings,
+        });
     }
   }
 

@@ -23,7 +23,7 @@ const containerSize = ["command", ...hooks.map((hook) => `commands.${hook}`)].ma
 );
 
 /** The size of the user's text that goes into the entrypoint ConfigMap. */
-export function textBytesOf({ containers, flux, files = {} }: Spec): number {
+function textBytesOf({ containers, flux, files = {} }: Spec): number {
   const texts = containers.flatMap(({ command, args = [], commands }) => [
     command,
     ...args,

@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
-import { clusterTest, runtimes } from "../../support/fixtures.ts";
+import { clusterTest, fluxTest, runtimes } from "../../support/fixtures.ts";
 import { running } from "../../support/script.ts";
-import { mpich, openmpi, plain, quiet, untilGo } from "../../support/specs.ts";
+import { flux, mpich, openmpi, plain, quiet, untilGo } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
 /** What a user's variables, limits and habits do to the agent: nothing. */
@@ -21,8 +21,17 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
   });
 
   test("the work ends with its tasks, although they leave a process behind", async ({ site }) => {
-    const result = await site.complete(spec(running(site, "sleep 9999 & echo done"), { size: 2, ...quiet }));
-    expect(result).toMatchObject({ phase: "Succeeded", log: "done\ndone\n" });
+    const script = "{ sleep 25; echo late >>alive; sleep 9999; } & echo done";
+    const result = await site.complete(spec(running(site, script), { size: 2, ...quiet }));
+    expect([result.phase, result.log, site.has("alive")]).toEqual(["Succeeded", "done\ndone\n", false]);
+  });
+
+  test("the user's variables keep their values, although hooks have variables of those names", async ({
+    site,
+  }) => {
+    const environment = { STATE_DIR: "/mine", workdir: "/data", hosts: "a", command: "b", software: "c" };
+    const main = { args: ["printenv", ...Object.keys(environment)], environment, commands: { pre: "true" } };
+    expect((await site.complete(spec(main, quiet))).log).toBe(`${Object.values(environment).join("\n")}\n`);
   });
 
   test("no task runs in another folder than the one that the lead's hook chose", async ({ site }) => {
@@ -48,6 +57,21 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
 clusterTest("a PATH with nothing of the system's does not stop the work", async ({ bare }) => {
   const { code, stdout } = await bare.submit("-N 2 --env PATH=/opt/app/bin", "/bin/echo", "hi").done;
   expect([code, stdout]).toEqual([0, "hi\nhi\n"]);
+});
+
+clusterTest("with no --runtime, each task does not get to run an mpiexec of its own", async ({ bare }) => {
+  const { code, stdout, stderr } = await bare.submit("-N 2", "mpiexec", "mpi-hello").done;
+  expect([code, stdout, stderr]).toEqual([1, "", expect.stringContaining("give --launcher and --runtime")]);
+});
+
+fluxTest("a launcher's job does not run in another folder than the launcher's", async ({ site }) => {
+  const script = "mkdir /tmp/run; cd /tmp/run; flux run -N 2 sh -c 'pwd >>/shared/seen'";
+  const result = await site.complete(flux({ ...running(site, script), launcher: true }, { size: 2 }));
+  expect([result.phase, result.log]).toEqual([
+    "Failed",
+    expect.stringContaining("/tmp/run does not exist in pod c-1"),
+  ]);
+  expect(site.lines("seen")).not.toContain("/tmp");
 });
 
 clusterTest("100 tasks fit in a pod of 128 MiB", async ({ site }) => {
@@ -77,6 +101,13 @@ describe.concurrent.each([
       expect([result.phase, site.lines("seen").sort()]).toEqual(["Succeeded", ["yes c-0 0", "yes c-1 1"]]);
     },
   );
+
+  clusterTest("and so do its limits, its umask and a folder that it has made", async ({ site }) => {
+    const script = `mkdir /tmp/run; cd /tmp/run; ulimit -s 4321; umask 077
+      mpirun bash -c 'echo $(pwd -P) $(ulimit -s) $(umask) >>/shared/seen'`;
+    const result = await site.complete(spec({ ...running(site, script), launcher: true }, { size: 2 }));
+    expect([result.phase, site.lines("seen")]).toEqual(["Succeeded", Array(2).fill("/tmp/run 4321 0077")]);
+  });
 
   clusterTest("an mpirun in muster shell spans the pods", async ({ site }) => {
     await site.create(spec(running(site, `hostname >>started; ${untilGo}`), { size: 2 }));

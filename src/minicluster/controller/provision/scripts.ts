@@ -8,7 +8,7 @@ import type { Context } from "../context.ts";
 import { createWatched, relabel } from "./watched-child.ts";
 
 /** Whether a Job or a ConfigMap was made for the agent that this version of Muster has. */
-export function hasCurrentAgent({ metadata }: KubeObject): boolean {
+function hasCurrentAgent({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[annotations.scripts] === agentDigest;
 }
 

@@ -80,7 +80,7 @@ local function start_shell()
   if is_stopped() then shell.die("the work is being stopped, so no job can start") end
   -- Flux would run the work in /tmp instead.
   local folder = shell.info.jobspec.attributes.system.cwd
-  if mode == "submit" and folder and not io.open(folder) then
+  if mode ~= "interactive" and folder and not io.open(folder) then
     shell.die("the working directory " .. folder .. " does not exist in pod " .. read(state .. "/flux-pod"))
   end
   use_own_variables()

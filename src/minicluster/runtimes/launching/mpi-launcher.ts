@@ -25,7 +25,7 @@ export const launcherProcesses =
 export function secondLauncher(): PodFailure {
   return new PodFailure(
     "StartFailed",
-    "each task would run an mpirun of its own; leave mpirun out of the command, or set launcher: true to run it once",
+    "each task would run an mpirun of its own; leave mpirun out of the command, or set launcher: true (--launcher) to run it once",
   );
 }
 

@@ -2,8 +2,15 @@ import type { Work } from "../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Variables } from "../../../protocol/link.ts";
-import { callsMpiInit, findLinkedMpi, hasOwnLauncher, type LinkedMpi } from "../launching/linked-mpi.ts";
+import {
+  callsMpiInit,
+  findLinkedMpi,
+  hasOwnLauncher,
+  type LinkedMpi,
+  programsOf,
+} from "../launching/linked-mpi.ts";
 import { loneMpich, loneOpenMpi } from "../launching/lone-mpi.ts";
+import { runsAny } from "../launching/programs.ts";
 import { requireCommand, Shares } from "../launching/shares.ts";
 
 export interface PlainSettings {
@@ -22,6 +29,11 @@ function describeLoneTasks(evidence: string, kind: LinkedMpi["kind"]): string {
 }
 
 async function checkLinkedMpi(pod: Pod, { args }: Work): Promise<void> {
+  if (refusesMpi(pod) && runsAny(programsOf(args, pod), "mpirun.*|mpiexec.*"))
+    throw new PodFailure(
+      "StartFailed",
+      "with no --runtime each task would run an mpirun of its own; give --launcher and --runtime openmpi or mpich for one MPI job, or --runtime plain for independent copies",
+    );
   const mpi = new Shares(pod).total > 1 && (await findLinkedMpi(args, pod));
   if (!mpi) return;
   const evidence = `${mpi.program} is linked to ${mpi.kind}`;

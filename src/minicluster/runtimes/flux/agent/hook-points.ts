@@ -34,8 +34,10 @@ export function setFluxVariables({ settings, container, rank }: Pod, shell: Hook
   // the variable, and later ones the attribute.
   const hostName = `${settings.name}-${rank}`;
   const isRenamed = readText("/proc/sys/kernel/hostname") !== `${hostName}\n`;
+  // A user's own variable of this common name is for the tasks.
+  if (container.state.environment.STATE_DIR === undefined) shell.export({ STATE_DIR: paths.state });
+  else shell.set({ STATE_DIR: paths.state });
   shell.export({
-    STATE_DIR: paths.state,
     FLUX_OUTPUT_DIR: flux.logs,
     // Flux loads `tasks.lua` from the agent's folder.
     FLUX_SHELL_RC_PATH: joinPaths(shell.state.environment.FLUX_SHELL_RC_PATH, container.folder),
