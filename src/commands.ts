@@ -37,6 +37,8 @@ export interface Commands<T extends Stored = Stored> {
   refuseToDiscard?(client: Client, object: T, signal: AbortSignal): Promise<void>;
   /** Is called once `suspend` has edited the object, to say what resuming it will need. */
   afterSuspend?(object: T): Promise<void>;
+  /** Resolves once suspended work needs its controller no more. `suspend` waits for it if no operator is active. */
+  untilStopped?(client: Client, object: T, signal: AbortSignal): Promise<void>;
   /** Carries out `resume`. Resolves with false, having changed nothing, if it is enough to clear `suspend`. */
   resume?(target: Target<T>, flags: TransferFlags): Promise<boolean>;
   /** Carries out `delete --job`. */

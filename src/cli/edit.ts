@@ -5,7 +5,14 @@ import { InputError } from "../terminal/errors.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import { followProgress } from "../terminal/progress.ts";
 import { printStderr } from "../terminal/terminal.ts";
-import { addressOf, describeStatus, hasFinished, isObserved, type Stored } from "../terminal/view.ts";
+import {
+  addressOf,
+  describeStatus,
+  type FollowOptions,
+  hasFinished,
+  isObserved,
+  type Stored,
+} from "../terminal/view.ts";
 import { followAll, type Workload } from "./run/follow-all.ts";
 
 /** How commands edit work. With no operator active, each command runs the controller that carries out its edit. */
@@ -34,16 +41,18 @@ function isEditApplied(object: Stored): boolean {
   return hasFinished(object) || (!!phase && reason !== "Resizing" && isObserved(object));
 }
 
+export function untilEditIsApplied({ view, object }: Workload, options: FollowOptions): Promise<Stored> {
+  return followProgress(view.resource, object, options, { isDone: isEditApplied });
+}
+
 /** Shows the progress until a controller has applied the edit, or until `followEdit` returns if that is given. */
 export async function awaitEdit(
   client: Client,
   edited: Workload,
   followEdit?: FollowEdit<Stored>,
 ): Promise<void> {
-  const { view, object } = edited;
   const follow: Workload["follow"] = (options) =>
-    followEdit?.(object, options) ??
-    followProgress(view.resource, object, options, { isDone: isEditApplied });
+    followEdit?.(edited.object, options) ?? untilEditIsApplied(edited, options);
   const signal = interruptSignal();
   const { transferExitCode } = await followAll(client, [{ ...edited, follow }], {}, signal);
   process.exitCode = signal.aborted ? (signal.reason as number) : transferExitCode;

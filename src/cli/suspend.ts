@@ -4,7 +4,7 @@ import type { ConnectionFlags } from "../terminal/options.ts";
 import type { TransferFlags } from "../terminal/view.ts";
 import { connect } from "./connection.ts";
 import { warnOfLoss } from "./delete.ts";
-import { awaitEdit, edit } from "./edit.ts";
+import { awaitEdit, edit, untilEditIsApplied } from "./edit.ts";
 import type { Workload } from "./run/follow-all.ts";
 import { targetOf } from "./services.ts";
 import { findTarget } from "./target.ts";
@@ -26,7 +26,11 @@ export async function suspend(target: string, flags: ConnectionFlags): Promise<v
   warnOfLoss(workload);
   const edited = await edit(client, workload, { suspend: true }, "suspended");
   await kind.commands?.afterSuspend?.(object);
-  await awaitEdit(client, edited);
+  await awaitEdit(client, edited, async (_, options) => {
+    const last = await untilEditIsApplied(edited, options);
+    if (options.hasLocalController()) await kind.commands?.untilStopped?.(client, last, options.signal);
+    return last;
+  });
 }
 
 export async function resume(target: string, flags: ConnectionFlags & TransferFlags): Promise<void> {

@@ -50,6 +50,8 @@ export interface FollowOptions {
    */
   isOneOfMany: boolean;
   onChange: (object: Stored) => void;
+  /** Whether this process has had to run a controller, because no operator was active. */
+  hasLocalController: () => boolean;
   /** Emits `output` for each piece of output that a controller in this process receives. */
   localOutput: EventEmitter<{ output: [Output] }>;
 }

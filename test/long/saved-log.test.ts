@@ -149,3 +149,12 @@ clusterTest("nor a success that only an ENTRYPOINT's exit code shows", async ({ 
     message: expect.stringContaining("ENTRYPOINT may have changed"),
   });
 });
+
+clusterTest("with no operator, suspend saves what the tasks print as they stop", async ({ bare }) => {
+  const script = "trap 'sleep 2; echo saved; exit' TERM; echo began; sleep 1000 & wait";
+  await bare.submit("-d", "bash", "-c", script).done;
+  await until(async () => (await bare.log()).includes("began"));
+  expect((await bare.muster("suspend", "c")).code).toBe(0);
+  await until(async () => !(await bare.pod(0)));
+  expect(await bare.muster("logs", "c")).toMatchObject({ code: 0, stdout: "began\nsaved\n" });
+});

@@ -104,6 +104,7 @@ export async function followAll(
       isOneOfMany,
       flags,
       onTransferFailure,
+      hasLocalController: () => ranLocalController,
       localOutput,
     };
     if (workload.follow) return { ...workload, object: await workload.follow(options) };

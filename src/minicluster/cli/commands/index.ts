@@ -149,6 +149,7 @@ export const miniClusterCommands: Commands<StoredMiniCluster> = {
     ({ refuseToDiscard }) => refuseToDiscard,
   ),
   afterSuspend: lazy(loadSuspend, ({ afterSuspend }) => afterSuspend),
+  untilStopped: lazy(loadSuspend, ({ untilStopped }) => untilStopped),
   resume: lazy(loadSuspend, ({ resume }) => resume),
   async cancelJob(client, cluster, id) {
     const { FluxSession } = await import("../flux-jobs/session.ts");

@@ -1,4 +1,6 @@
 import type { Target } from "../../../commands.ts";
+import { pause } from "../../../kube/backoff.ts";
+import type { Client } from "../../../kube/client.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { followProgress } from "../../../terminal/progress.ts";
 import { findStandardInput, type StandardInput } from "../../../terminal/standard-input.ts";
@@ -9,6 +11,9 @@ import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/mi
 import { planFor } from "../../plan/plan.ts";
 import { findUpload } from "../files/pack.ts";
 import { Transfers } from "../files/transfers.ts";
+import { isRunning } from "../pod-agent.ts";
+import { listRanks } from "../ranks.ts";
+import { findSavedLog } from "../saved-log.ts";
 
 /** A MiniCluster's part in `suspend` and `resume`: an upload and standard input are lost with the pods, and must be sent again. */
 
@@ -23,6 +28,23 @@ export function afterSuspend(cluster: StoredMiniCluster): void {
     printStderr("muster: its files go with its pods, so `muster resume` will need --upload");
   if (storedSpecOf(cluster).stdin === "file")
     printStderr("muster: its standard input goes with its pods, so `muster resume` will need that again");
+}
+
+/** The controller saves the lead's log when the lead has stopped. One on a lost node may never stop. */
+export async function untilStopped(
+  client: Client,
+  cluster: StoredMiniCluster,
+  stop: AbortSignal,
+): Promise<void> {
+  const lead = (await listRanks(client, cluster)).find(({ index, pod }) => index === 0 && isRunning(pod));
+  if (!lead || lead.state === "NodeLost") return;
+  printStderr("muster: waiting for the tasks to stop, to save their log");
+  const seconds = (lead.pod.spec?.terminationGracePeriodSeconds ?? 30) + 10;
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(seconds * 1000)]);
+  for (; !signal.aborted; await pause(500, signal)) {
+    const saved = await findSavedLog(client, cluster);
+    if (saved?.pod === lead.pod.metadata.name && saved.isComplete) return;
+  }
 }
 
 /** Shows the progress until a lead has the upload. */
