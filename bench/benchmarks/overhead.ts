@@ -14,15 +14,23 @@ const size = 2;
 const silent = ["sleep", "98765"];
 const talking = ["perl", "-e", "$| = 1; print qq(a line of output\\n) until select undef, undef, undef, 0.1"];
 
-const runtimes = {
+/** Flux starts no more tasks in a pod than that has cores. */
+const declareCores = "flux R encode --hosts=$hosts --cores=0-63 >$configroot/etc/flux/system/R";
+
+const runtimes: Record<string, { image: string; runtime: string; flux?: object; commands?: object }> = {
   plain: { image: images.mpi, runtime: "plain" },
   MPICH: { image: images.mpi, runtime: "mpich" },
-  Flux: { image: images.flux, runtime: "flux", flux: { container: { disable: true } } },
+  Flux: {
+    image: images.flux,
+    runtime: "flux",
+    flux: { container: { disable: true } },
+    commands: { pre: declareCores },
+  },
 };
 
 interface Job {
   build: MusterBuild;
-  runtime: (typeof runtimes)[keyof typeof runtimes];
+  runtime: (typeof runtimes)[string];
   args: string[];
   tasksPerPod: number;
 }
@@ -30,11 +38,11 @@ interface Job {
 /** Calls `measure` with Muster's processes in each pod, while the job runs and `muster run` reads its output. */
 async function whileRunning<T>(
   sandbox: BenchSandbox,
-  { build, runtime: { image, ...fields }, args, tasksPerPod }: Job,
+  { build, runtime: { image, commands, ...fields }, args, tasksPerPod }: Job,
   measure: (pods: PodProcess[][]) => T | Promise<T>,
 ): Promise<T> {
   const { apiVersion, kind } = miniClusters;
-  const spec = { ...fields, size, tasks: size * tasksPerPod, containers: [{ image, args }] };
+  const spec = { ...fields, size, tasks: size * tasksPerPod, containers: [{ image, args, commands }] };
   const command = [build.program, "run", "-", "--kubeconfig", sandbox.status.kubeconfig];
   const reader = spawn(process.execPath, command, { stdio: ["pipe", "ignore", "ignore"] });
   const closed = once(reader, "close");

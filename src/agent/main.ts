@@ -1,4 +1,4 @@
-import { bridge, enter, exact } from "./commands.ts";
+import { enter, exact } from "./commands.ts";
 import { Container } from "./container.ts";
 import { stop } from "./entrypoint.ts";
 import { fileCommands } from "./files/commands.ts";
@@ -23,7 +23,6 @@ export async function main(runtimes: Record<string, AgentRuntime>): Promise<void
   if (sidecar) return superviseSidecar(container, Number(sidecar), runtime.forSidecar?.(container) ?? {});
   const [name = "", ...args] = startName === "agent" ? container.args : [startName, ...container.args];
   const commands: NonNullable<AgentRuntime["commands"]> = {
-    bridge,
     enter,
     exact,
     stop,

@@ -11,5 +11,7 @@ if [ ! -e "$muster_host" ]; then
   printf 'reason=StartFailed\nmessage=%s\n' "$muster_problem" 2>/dev/null >"${muster_report%%'"'*}"
   exit 1
 fi
+# This command lasts as long as the CLI reads the output, so it is one of the small helpers.
+if [ "${1-}" = bridge ]; then exec "$muster_host" "${0%/*}/helper.js" bridge "${0%/*}"; fi
 # A shell drops some variables, such as those with a dot in their names. The agent puts them back from this one.
 muster_changes=$("$muster_host" "${0%/*}/helper.js" shell-changes $$) exec "$muster_host" "${0%/*}/agent.js" "$0" "$muster_machine" "$@"

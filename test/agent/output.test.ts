@@ -81,3 +81,8 @@ it("the container stays until a slow container runtime has read its log", async 
     log: "last\n",
   });
 });
+
+it("a trickle that is read in batches keeps every line, in order", async () => {
+  const script = "for line in $(seq 200); do echo $line; sleep 0.005; done";
+  expect(await runPod({ args: ["sh", "-c", script] })).toMatchObject({ code: 0, log: numbers(1, 200) });
+});

@@ -3,6 +3,7 @@ import { askAgent } from "../control-socket.ts";
 import { lastNameOf, parentOf, readText, writeAll } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { ownState, parseVariables } from "../system/processes.ts";
+import { bridge } from "./bridge.ts";
 import { wrapTask } from "./wrapper.ts";
 
 /**
@@ -38,6 +39,7 @@ function printShellChanges([pid]: string[]): void {
 const commonHelpers: Record<string, Helper> = {
   task: ([attempt], socketPath) => wrapTask(socketPath, { attempt: Number(attempt) }),
   ssh,
+  bridge,
   "shell-changes": printShellChanges,
   describe: ([descriptor]) => writeAll(Number(descriptor), JSON.stringify(ownState())),
   resolve: ([name = ""]) => writeAll(1, host.resolve(name).join("\n")),

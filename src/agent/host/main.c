@@ -3,7 +3,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "host.h"
 
@@ -14,6 +15,8 @@ static JSValue host;
 
 // This is EX_SOFTWARE of sysexits.h.
 enum { INTERNAL_ERROR = 70 };
+// A ConfigMap holds 1 MiB of source, and its bytecode may be larger.
+enum { LARGEST_SCRIPT = 4 << 20 };
 
 static _Noreturn void die_of_exception(void) {
   JSValue error = JS_GetException(js);
@@ -46,18 +49,45 @@ static JSValue new_strings(char **texts) {
   return array;
 }
 
-static void run_script(const char *path) {
-  struct stat status;
-  FILE *file = fopen(path, "re");
-  char *source = file && fstat(fileno(file), &status) == 0 ? calloc((size_t)status.st_size + 1, 1) : NULL;
-  if (!source) {
-    perror(path);
-    exit(INTERNAL_ERROR);
-  }
-  size_t size = fread(source, 1, (size_t)status.st_size, file);
+static _Noreturn void die_of_errno(const char *what) {
+  perror(what);
+  _Exit(INTERNAL_ERROR);
+}
+
+// Reads a file to its end, and closes it. A null byte follows the result.
+static Bytes read_all(FILE *file, const char *name) {
+  uint8_t *data = file ? malloc(LARGEST_SCRIPT) : NULL;
+  size_t size = data ? fread(data, 1, LARGEST_SCRIPT - 1, file) : 0;
+  if (!data || !feof(file)) die_of_errno(name);
   fclose(file);
-  require_success(JS_Eval(js, source, size, path, JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_STRICT));
-  free(source);
+  data[size] = 0;
+  return (Bytes){.data = data, .size = size};
+}
+
+static _Noreturn void write_bytecode(const char *path, FILE *output) {
+  Bytes source = read_all(fopen(path, "re"), path), code;
+  int flags = JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_STRICT | JS_EVAL_FLAG_COMPILE_ONLY;
+  JSValue script = JS_Eval(js, (char *)source.data, source.size, path, flags);
+  if (JS_IsException(script)) die_of_exception();
+  code.data = JS_WriteObject(js, &code.size, script, JS_WRITE_OBJ_BYTECODE | JS_WRITE_OBJ_STRIP_SOURCE);
+  if (!code.data) die_of_exception();
+  _Exit(output && fwrite(code.data, code.size, 1, output) && fclose(output) == 0 ? 0 : INTERNAL_ERROR);
+}
+
+// A child compiles the script, because the compiler leaves more memory in use than a small script needs to run. A pod may
+// have a process of this program for each task.
+static void run_script(const char *path) {
+  int ends[2], status = 0;
+  pid_t compiler = pipe(ends) == 0 ? fork() : -1;
+  if (compiler < 0) die_of_errno("cannot start a process");
+  if (compiler == 0) write_bytecode(path, fdopen(ends[1], "w"));
+  close(ends[1]);
+  Bytes code = read_all(fdopen(ends[0], "r"), path);
+  if (waitpid(compiler, &status, 0) < 0 || status != 0) _Exit(INTERNAL_ERROR);
+  JSValue script = JS_ReadObject(js, code.data, code.size, JS_READ_OBJ_BYTECODE);
+  free(code.data);
+  if (JS_IsException(script)) die_of_exception();
+  require_success(JS_EvalFunction(js, script));
 }
 
 int main(int count, char **arguments) {
