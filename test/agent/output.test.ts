@@ -82,7 +82,9 @@ it("the container stays until a slow container runtime has read its log", async 
   });
 });
 
-it("a trickle that is read in batches keeps every line, in order", async () => {
-  const script = "for line in $(seq 200); do echo $line; sleep 0.005; done";
-  expect(await runPod({ args: ["sh", "-c", script] })).toMatchObject({ code: 0, log: numbers(1, 200) });
+it("trickles that are read in batches keep every line, in order", async () => {
+  const script = "for line in $(seq 40); do echo $MUSTER_TASK $line; sleep 0.06; done";
+  const { code, log } = await runPod({ args: ["sh", "-c", script] }, { spec: { tasks: 4 } });
+  const linesOf = (task) => log.match(new RegExp(`(?<=^${task} )\\d+\\n`, "gm")).join("");
+  expect([code, [0, 1, 2, 3].map(linesOf)]).toEqual([0, Array(4).fill(numbers(1, 40))]);
 });

@@ -1,6 +1,7 @@
 import { joinBytes, lineBreak } from "../../protocol/bytes.ts";
-import { now, sleep, until } from "../system/loop.ts";
+import { now, until } from "../system/loop.ts";
 import type { Stream } from "../system/stream.ts";
+import { awaitTurnToRead } from "./batches.ts";
 
 /** Where a relay puts what it reads. */
 export interface Sink {
@@ -22,29 +23,11 @@ export interface RelayOptions {
 const longestLine = 2 ** 20;
 const carriageReturn = 13;
 
-/** Waking up costs more than a line does. So above this many reads a second, a trickle is read only at these intervals. */
-const mostPromptReads = 20;
-const batchMs = 50;
-/** A pipe that has held this much is no trickle for a while, so that its writer never waits for the next batch. */
-const flood = { bytes: 8192, milliseconds: 2000 };
-
-/** The reads of all the pod's relays in the present second. */
-let recentReads = { second: 0, count: 0, wasBusy: false };
-
-/** Counts a read, and returns whether the pod reads often. */
-function countRead(): boolean {
-  const second = Math.floor(now() / 1000);
-  const wasBusy = recentReads.second === second - 1 && recentReads.count > mostPromptReads;
-  if (recentReads.second !== second) recentReads = { second, count: 0, wasBusy };
-  return ++recentReads.count > mostPromptReads || recentReads.wasBusy;
-}
-
 /** Reads the pipe to which a process writes, and passes that on as fast as the sink takes it. */
 export class Relay {
   #held: Uint8Array[] = [];
   #heldSize = 0;
   #endsMidLine = false;
-  #floodedAt = 0;
 
   constructor(
     private readonly pipe: Stream,
@@ -84,10 +67,9 @@ export class Relay {
   }
 
   async #run(): Promise<void> {
-    while (!this.isClosed) {
+    for (let readAt = 0; !this.isClosed; readAt = now()) {
       await this.pipe.readable();
-      if (now() > this.#floodedAt + flood.milliseconds && countRead())
-        await sleep(batchMs - (now() % batchMs));
+      await awaitTurnToRead(readAt);
       if (this.isHeldBack) await until(() => !this.isHeldBack);
       this.#readOnce(this.options.readSize);
     }
@@ -107,7 +89,6 @@ export class Relay {
   /** The start of a line is not held back if it redraws a progress bar. */
   #take(bytes: Uint8Array): void {
     this.options.onRead?.(bytes);
-    if (bytes.length >= flood.bytes) this.#floodedAt = now();
     const wholeEnd = bytes.lastIndexOf(lineBreak) + 1;
     const isWanted = !this.options.keepsLinesWhole || bytes.includes(carriageReturn, wholeEnd);
     const end = isWanted ? bytes.length : wholeEnd;
