@@ -21,6 +21,9 @@ export interface CacheOptions<T> extends Selection {
   isOptional?: boolean;
 }
 
+/** An API server that has just restarted may refuse a request that it allowed before, for up to about this long. */
+const restartMs = 60_000;
+
 function versionOf(object: KubeObject | undefined): bigint {
   return BigInt(object?.metadata.resourceVersion ?? 0);
 }
@@ -74,7 +77,8 @@ export class Cache<T extends KubeObject> {
       let isFilled = false;
 
       const onFailure = (error: unknown): void => {
-        this.isAbandoned = !!this.options.isOptional && hasStatus(error, 403, 404);
+        const isLasting = !isFilled || this.staleMs > restartMs;
+        this.isAbandoned = !!this.options.isOptional && hasStatus(error, 403, 404) && isLasting;
         if (this.isAbandoned) {
           this.#failingSince = undefined;
           return log.warn({ kind: this.kind.kind, error: messageOf(error) }, "going on without a watch");

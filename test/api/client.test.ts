@@ -142,3 +142,28 @@ for (const step of ["trim", "onChange"]) {
     },
   );
 }
+
+clusterTest(
+  "an optional cache outlasts the refusals of an API server that has just restarted",
+  async ({ bare, onTestFinished }) => {
+    const stop = new AbortController();
+    onTestFinished(() => stop.abort());
+    const options = {
+      namespace: bare.namespace,
+      labelSelector: "watched",
+      ownerKey: () => "",
+      onChange: () => undefined,
+    };
+    const cache = new Cache(configMaps, { ...options, isOptional: true });
+    const warnings = [];
+    await cache.start(viaProxy(bare), { warn: ({ error }) => warnings.push(error) }, stop.signal);
+    await until(() => bare.proxy.watches.size > 0);
+    bare.proxy.before = (_, response) => response.writeHead(403).end('{"message":"not synced"}');
+    for (const watching of bare.proxy.watches) watching.cut();
+    await until(() => warnings.some((warning) => warning.includes("not synced")), 20);
+    bare.proxy.before = undefined;
+    await add(bare, "a");
+    await until(() => cache.ownedBy("").length === 1, 20);
+    expect(cache.isAbandoned).toBe(false);
+  },
+);
