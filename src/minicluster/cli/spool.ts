@@ -34,7 +34,9 @@ export interface SpoolEnd {
   problem?: string;
 }
 
-const renewLeaseMs = 1000;
+/** How often the reader looks whether it has room again, and how often it renews its lease if nothing has changed. */
+const lookMs = 1000;
+const renewLeaseMs = 4000;
 /** Three unanswered pings must leave time to connect again within the lease, which lasts 30 seconds. */
 const pingMs = 4000;
 const firstConnectionTries = 4;
@@ -103,9 +105,12 @@ export class SpoolReader {
       void (stdin.writable && stdin.write(encodeFrame(message)));
     const closing = new AbortController();
     const hasLeft = new Promise<undefined>((resolve) => (closing.signal.onabort = () => resolve(undefined)));
+    let sent = { segment: -1, at: 0 };
     const acknowledge = (): void => {
       if (hasRoom()) this.#acknowledged = Math.max(0, this.#segment);
-      send({ type: "need", segment: this.#acknowledged });
+      if (sent.segment === this.#acknowledged && Date.now() < sent.at + renewLeaseMs) return;
+      sent = { segment: this.#acknowledged, at: Date.now() };
+      send({ type: "need", segment: sent.segment });
     };
     /** Releases the lease, so that the lead does not wait for a reader that has gone. */
     const leave = (): void => {
@@ -121,7 +126,7 @@ export class SpoolReader {
         else if (entry.type === "segment") acknowledge();
       }
     };
-    const timer = setInterval(acknowledge, renewLeaseMs);
+    const timer = setInterval(acknowledge, lookMs);
     signal.addEventListener("abort", leave);
     try {
       send({ type: "output", reader: id, segment: Math.max(0, this.#segment), isSnapshot });
