@@ -55,9 +55,10 @@ async function compile(zig: string, machine: string, folder: string): Promise<vo
   const objects: string[] = [];
   for (const { flags, files } of Object.values(sourceGroups))
     for (const file of files) objects.push(await objectOf(file, flags));
+  // With -Os here, Zig would link a memcpy that copies one byte at a time.
   await run(zig, [
     ...cc,
-    "-Os",
+    "-O2",
     "-static",
     "-s",
     "-Wl,--gc-sections",
