@@ -47,6 +47,13 @@ it("a worker whose ENTRYPOINT runs nothing fails the work", () => {
   expect(resultBeforeJob(plan, ranks)).toMatchObject({ ...skipped, failure: { pod: "c-1" } });
 });
 
+it("the Job is not stopped while it would still delete the failed pod, and its log with it", () => {
+  const ending = ended(1, 0, "", { status: { phase: "Running" } });
+  expect(resultBeforeJob(plan, ranksOf([behind(0, ready), ending]))).toBeUndefined();
+  ending.status.containerStatuses.push({ name: "istio-proxy", state: { running: {} } });
+  expect(resultBeforeJob(plan, ranksOf([behind(0, ready), ending]))).toMatchObject(skipped);
+});
+
 it.each([
   ["is deleted before its agent starts", ended(0, 143, "", deleted)],
   ["is on a node that restarted", behind(0, exited(255, "", "Unknown"), { status: { phase: "Failed" } })],

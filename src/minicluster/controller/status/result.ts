@@ -1,11 +1,11 @@
-import { containerStatuses } from "../../../controller/pods.ts";
-import type { Job } from "../../../kube/objects.ts";
+import { containerStatuses, hasEnded } from "../../../controller/pods.ts";
+import type { Job, Pod } from "../../../kube/objects.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { deadlineSecondsOf } from "../deadline.ts";
 import { failureOf, podFailure, refusedUser } from "./failure.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
-import { currentRanks, leadOf, mainContainerStatus, type Rank } from "./ranks.ts";
+import { currentRanks, isKeptByInjectedSidecar, leadOf, mainContainerStatus, type Rank } from "./ranks.ts";
 import { unreplacedLoss } from "./unreplaced.ts";
 
 interface JobCondition {
@@ -105,6 +105,11 @@ function wasSuspendedTooLate({ spec }: Plan, lead: Rank | undefined): boolean {
   return !!lead.pod.metadata.deletionTimestamp && !isUncounted(lead.pod);
 }
 
+/** Whether the kubelet has yet to give a pod its last phase. A Job that is stopped deletes such a pod, with its log. */
+function isAboutToEnd(pod: Pod): boolean {
+  return !hasEnded(pod) && !pod.metadata.deletionTimestamp && !isKeptByInjectedSidecar(pod);
+}
+
 /**
  * The final phase of a MiniCluster whose Job has no result, if that is certain, or if the Job must not be left to find
  * one. It would replace a pod that has finished the work or has broken a limit, and would wait for ever for one that
@@ -114,7 +119,8 @@ export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | und
   if (isAboutToSucceed(ranks)) return success(plan);
   const current = currentRanks(ranks);
   const isOverruled = current.some(
-    ({ overrulesJob, index, state }) => overrulesJob && (index === 0 || state === "Failed"),
+    ({ overrulesJob, index, state, pod }) =>
+      overrulesJob && (index === 0 || state === "Failed") && !isAboutToEnd(pod),
   );
   const isFinal = isOverruled || wasSuspendedTooLate(plan, leadOf(ranks));
   return (isFinal ? podsResult(plan, ranks) : undefined) ?? refusedUser(current);
