@@ -19,6 +19,7 @@ tsc
 eslint
 knip
 npm run --silent generate -- --check
-# A file without a #! line is checked with the scripts that source it.
-grep -rl '^#!/bin/\|^# shellcheck shell=' .ci scripts src test --include='*.sh' --include=run | xargs shellcheck --check-sourced
+# The parts of the Batch's script share their variables, so they are checked through the file that sources them.
+find .ci scripts src test \( -name '*.sh' -o -name run \) -type f -not -path 'src/infinispan/pod/*' -print0 |
+  xargs -0 shellcheck --check-sourced src/infinispan/pod/main.sh
 echo "Lint and type check passed."

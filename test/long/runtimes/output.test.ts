@@ -19,6 +19,9 @@ const runningUnder = (spec) => (site, script) => spec({ commands: { script }, vo
  * rotated after its last line is empty, and then every line must be said to be missing.
  */
 function expectNumbersAfter(missing, text) {
+  expect(text.slice(-40), "the end of the output").toBe(
+    text && numbers(2_999_996, 3_000_000).slice(-text.length),
+  );
   const [first] = text.split("\n", 1);
   const next = String(Number(missing) + 1);
   const completed = (missing > 0 && text ? next.slice(0, next.length - first.length) : "") + text;
