@@ -88,3 +88,12 @@ it("trickles that are read in batches keep every line, in order", async () => {
   const linesOf = (task) => log.match(new RegExp(`(?<=^${task} )\\d+\\n`, "gm")).join("");
   expect([code, [0, 1, 2, 3].map(linesOf)]).toEqual([0, Array(4).fill(numbers(1, 40))]);
 });
+
+it("the container stays until its runtime has also emptied its own buffers, which it would drop", async () => {
+  const runtime = `mkfifo pipe buffer; "$@" >pipe & agent=$!; dd bs=4k status=none <pipe >buffer & exec <buffer
+    while kill -0 $agent 2>/dev/null; do dd bs=16k count=1 status=none; sleep 0.05; done; wait $agent`;
+  // The work ends when the container's own pipe is empty, and the rest is in the runtime's buffer.
+  const main = { args: ["sh", "-c", "seq 50000; until grep -qx 40000 log; do sleep 0.01; done"] };
+  const { code, log } = await runPod(main, { prefix: ["bash", "-c", runtime, "-"] });
+  expect([code, firstDifference(log, numbers(1, 50_000))]).toEqual([0, undefined]);
+});

@@ -1,9 +1,10 @@
 import { bytesOf, lineBreak } from "../../protocol/bytes.ts";
 import { LineIndex } from "../../protocol/line-index.ts";
 import type { StreamNumber } from "../../protocol/output.ts";
-import { host, orNothing } from "../system/host.ts";
-import { now, poll, sleep, until } from "../system/loop.ts";
+import { host } from "../system/host.ts";
+import { until } from "../system/loop.ts";
 import { Stream } from "../system/stream.ts";
+import { Drain } from "./drain.ts";
 import type { Spool } from "./spool.ts";
 
 export interface Piece {
@@ -16,7 +17,6 @@ export interface Piece {
 
 /** The most that waits for the container runtime to read it. */
 const longestBacklog = 128 * 1024;
-const longestDrainMs = 30_000;
 /** The count of lines is reported after each so many bytes, so that a lead that is killed leaves a lower bound. */
 const bytesPerCount = 512 * 1024;
 
@@ -32,6 +32,7 @@ export class Log {
   lines = 0;
   readonly index = new LineIndex();
   readonly #stdout = Stream.reopen(1, "w");
+  readonly #drain = new Drain(this.#stdout);
   readonly #queue: { piece: Piece; onWritten?: () => void }[] = [];
   #isWriting = false;
   #uncountedBytes = 0;
@@ -57,15 +58,10 @@ export class Log {
     await until(() => this.hasRoom && this.#stdout.backlog === 0);
   }
 
-  /**
-   * Waits until the container runtime has read the log. Once the container has exited, containerd reads for only two more
-   * seconds, which a busy node may need for the last piece that it has taken. So this then waits as long again.
-   */
+  /** Waits until the container runtime has stored the log. */
   async drain(): Promise<void> {
     await this.flush();
-    const began = now();
-    await poll(() => !orNothing(() => host.unread(this.#stdout.descriptor)), 5, longestDrainMs);
-    await sleep(now() - began);
+    await this.#drain.untilStored();
   }
 
   async #writeQueue(): Promise<void> {
@@ -101,6 +97,7 @@ export class Log {
   #record({ task, stream, bytes }: Piece, isIndexed = true): number {
     const { spool, onCount } = this.options;
     this.#stdout.write(bytes);
+    this.#drain.noteWrite(bytes.length);
     if (!spool) return 0;
     const lines = host.count(bytes, lineBreak);
     spool.add({ type: "output", task, stream, bytes }, this.lines);
