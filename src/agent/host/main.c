@@ -90,7 +90,16 @@ static void run_script(const char *path) {
   require_success(JS_EvalFunction(js, script));
 }
 
+// The kernel drops a signal that a container's first process has no handler for. A blocked one waits for the script's.
+static void hold_stop_signal(void) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigprocmask(SIG_BLOCK, &signals, NULL);
+}
+
 int main(int count, char **arguments) {
+  if (getpid() == 1) hold_stop_signal();
   if (count < 2) {
     fprintf(stderr, "usage: %s SCRIPT [ARGUMENT...]\n", arguments[0]);
     return INTERNAL_ERROR;
