@@ -37,7 +37,8 @@ describe.concurrent.each(runtimes)("under %s", (_, spec, runtimeTest) => {
       const script = `seq 1000000; ${waitFor("second")}; seq 1000001 2000000; ${waitFor("third")}; seq 2000001 3000000`;
       const { output, done } = startRun(site, running(site, script));
       await until(() => output.stdout.endsWith("\n1000000\n"));
-      await until(async () => (await site.kubectl("logs", "job/c", "--limit-bytes=2")).stdout !== "1\n");
+      // A rotation may cut a line, so the new log can also begin with a 1 that stands alone.
+      await until(async () => (await site.kubectl("logs", "job/c", "--limit-bytes=4")).stdout !== "1\n2\n");
       // A running lead's count is a lower bound, so a rotation in the middle of the flood may show only with the next.
       await until(async () =>
         /at least \d+ lines of c-0-\w+ are missing/.test((await site.muster("logs", "c")).stderr),
