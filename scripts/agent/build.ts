@@ -14,6 +14,7 @@ export async function bundleForHost(entry: string): Promise<Buffer> {
     bundle: true,
     write: false,
     platform: "neutral",
+    conditions: ["agent"],
     format: "iife",
     target: "es2023",
     loader: { ".sh": "text" },

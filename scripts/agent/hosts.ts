@@ -25,12 +25,12 @@ export const sourceGroups = {
         `${mbedtls}/library`,
         "chacha20 chachapoly constant_time hkdf md platform_util poly1305 sha256",
       ),
-      ...sourcesIn(zlib, "crc32"),
+      ...sourcesIn(zlib, "adler32 crc32 deflate trees zutil"),
     ],
   },
   host: {
     flags: ["-O2", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"],
-    files: sourcesIn(own, "main values processes files sockets bytes"),
+    files: sourcesIn(own, "main memory values processes files sockets bytes"),
   },
 };
 

@@ -147,9 +147,10 @@ class Supervisor {
     control.serve<OutputRequest, ReaderMessage, SpoolRecord>("output", (request, reader) =>
       spool!.serve(request, reader),
     );
-    control.serve<LineCountRequest, Message, LineCountAnswer>("line-count", (_, reader) =>
-      reader.send({ type: "line-count", lines: log.lines }),
-    );
+    control.serve<LineCountRequest, Message, LineCountAnswer>("line-count", async (_, reader) => {
+      reader.send({ type: "line-count", lines: log.lines });
+      await reader.receive();
+    });
     every(1000, () => this.#keepTime(role));
   }
 

@@ -3,23 +3,9 @@
  * not be UTF-8, and this way they pass through unchanged. In Node the same encoding is called `latin1`.
  */
 
+export { bytesOf, textOf } from "#text";
+
 export const lineBreak = 10;
-
-export function bytesOf(text: string): Uint8Array {
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
-}
-
-/** A call can take only so many arguments. */
-const bytesPerCall = 8192;
-
-export function textOf(bytes: Uint8Array): string {
-  let text = "";
-  for (let at = 0; at < bytes.length; at += bytesPerCall)
-    text += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + bytesPerCall)) as string;
-  return text;
-}
 
 export function joinBytes(pieces: Uint8Array[]): Uint8Array {
   if (pieces.length === 1) return pieces[0]!;

@@ -42,3 +42,12 @@ export interface LineCountAnswer {
   type: "line-count";
   lines: number;
 }
+
+/**
+ * The bridge passes on what the agent sends in these messages, each with the next bytes as raw DEFLATE. Output is mostly
+ * text, and compressing it costs less than carrying it through the container runtime, the kubelet and the API server.
+ */
+export interface Compressed {
+  type: "compressed";
+  bytes: Uint8Array;
+}

@@ -33,8 +33,8 @@ const withSkippingClock = (file) => `{
   const file = host.open(${JSON.stringify(file)}, "r");
   let skipped = 0;
   host.now = () => now() + skipped;
-  host.awaitEvents = (timeout) => {
-    const events = awaitEvents(timeout < 0 ? 20 : Math.min(timeout, 20));
+  host.awaitEvents = (poller, timeout) => {
+    const events = awaitEvents(poller, Math.min(timeout, 20));
     skipped = Number(String.fromCharCode(...host.read(file, 20, 0))) || skipped;
     return events;
   };

@@ -1,4 +1,4 @@
-// The loops over bytes that would be slow in the script, and cryptography, which is Mbed TLS's.
+// The loops over bytes that would be slow in the script. Compression is zlib's, and cryptography is Mbed TLS's.
 #include <errno.h>
 #include <unistd.h>
 
@@ -10,17 +10,41 @@
 
 enum { KEY_SIZE = 32, NONCE_SIZE = 12, TAG_SIZE = 16 };
 
+static JSValue text_of(JSValueConst *arguments) {
+  Bytes bytes = to_bytes(arguments[0]);
+  return new_text((char *)bytes.data, bytes.size);
+}
+
+static JSValue bytes_of(JSValueConst *arguments) {
+  Bytes bytes = to_low_bytes(arguments[0]);
+  return JS_NewUint8ArrayCopy(js, bytes.data, bytes.size);
+}
+
 static JSValue count_byte(JSValueConst *arguments) {
   int wanted = to_int(arguments[1]);
   Bytes bytes = to_bytes(arguments[0]);
-  int64_t count = 0;
-  for (size_t at = 0; at < bytes.size; at++) count += bytes.data[at] == wanted;
-  return JS_NewInt64(js, count);
+  uint32_t count = 0;
+  for (size_t at = 0; at < bytes.size; at++) count += bytes.data[at] == (uint8_t)wanted;
+  return JS_NewUint32(js, count);
 }
 
 static JSValue checksum(JSValueConst *arguments) {
   Bytes bytes = to_bytes(arguments[0]);
   return JS_NewInt64(js, (int64_t)crc32_z(0, bytes.data, bytes.size));
+}
+
+// Raw DEFLATE, as in RFC 1951, at the fastest level.
+static JSValue deflate_bytes(JSValueConst *arguments) {
+  static z_stream stream;
+  Bytes bytes = to_bytes(arguments[0]);
+  if (stream.state ? deflateReset(&stream) : deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY))
+    throw_errno(ENOMEM);
+  stream.next_in = bytes.data;
+  stream.avail_in = (uInt)bytes.size;
+  stream.avail_out = (uInt)deflateBound(&stream, bytes.size);
+  uint8_t *result = stream.next_out = scratch(stream.avail_out);
+  if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw_errno(EINVAL);
+  return JS_NewUint8ArrayCopy(js, result, stream.total_out);
 }
 
 static JSValue digest_file(JSValueConst *arguments) {
@@ -73,8 +97,11 @@ static JSValue seal(JSValueConst *arguments) {
 static JSValue unseal(JSValueConst *arguments) { return JS_NewBool(js, transform(arguments, false)); }
 
 const HostFunction byte_functions[] = {
+    {"textOf", text_of},
+    {"bytesOf", bytes_of},
     {"count", count_byte},
     {"crc32", checksum},
+    {"deflate", deflate_bytes},
     {"sha256", digest_file},
     {"deriveKey", derive_key},
     {"seal", seal},

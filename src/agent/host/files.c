@@ -64,6 +64,8 @@ static JSValue count_unread(JSValueConst *arguments) {
   return JS_NewInt64(js, count);
 }
 
+static JSValue resize_pipe(JSValueConst *arguments) { return succeeded(fcntl(to_int(arguments[0]), F_SETPIPE_SZ, to_int(arguments[1]))); }
+
 static JSValue set_blocking(JSValueConst *arguments) {
   int descriptor = to_int(arguments[0]), flags = (int)checked(fcntl(descriptor, F_GETFL));
   return succeeded(fcntl(descriptor, F_SETFL, to_bool(arguments[1]) ? flags & ~O_NONBLOCK : flags | O_NONBLOCK));
@@ -133,6 +135,7 @@ const HostFunction file_functions[] = {
     {"write", write_bytes},
     {"pipe", make_pipe},
     {"unread", count_unread},
+    {"resizePipe", resize_pipe},
     {"setBlocking", set_blocking},
     {"stat", describe},
     {"readdir", list_folder},

@@ -11,6 +11,8 @@
 // The process has one JavaScript context.
 extern JSContext *js;
 
+extern const JSMallocFunctions allocator;
+
 // A function of the global object `host`. An argument that the script leaves out is undefined.
 typedef struct {
   const char *name;
@@ -48,6 +50,8 @@ typedef struct {
 } Bytes;
 
 Bytes to_bytes(JSValueConst value);
+// The low byte of each character of a string.
+Bytes to_low_bytes(JSValueConst value);
 
 // The caller owns the values that these return.
 JSValue new_text(const char *bytes, size_t size);

@@ -110,7 +110,7 @@ int main(int count, char **arguments) {
   // An ignored SIGCHLD is inherited, and would make the kernel discard every child's exit status.
   signal(SIGCHLD, SIG_DFL);
 
-  JSRuntime *runtime = JS_NewRuntime();
+  JSRuntime *runtime = JS_NewRuntime2(&allocator, NULL);
   js = runtime ? JS_NewContextRaw(runtime) : NULL;
   if (!js || JS_AddIntrinsicBaseObjects(js) || JS_AddIntrinsicDate(js) || JS_AddIntrinsicEval(js) ||
       JS_AddIntrinsicRegExp(js) || JS_AddIntrinsicJSON(js) || JS_AddIntrinsicMapSet(js) ||

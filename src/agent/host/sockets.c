@@ -112,25 +112,25 @@ static JSValue addresses_of(JSValueConst *arguments) {
   return addresses;
 }
 
-static int poller(void) {
-  static int descriptor = -1;
-  return descriptor >= 0 ? descriptor : (descriptor = (int)checked(epoll_create1(EPOLL_CLOEXEC)));
+static JSValue make_poller(JSValueConst *arguments) {
+  (void)arguments;
+  return JS_NewInt64(js, checked(epoll_create1(EPOLL_CLOEXEC)));
 }
 
 // Asks for one report of these events, or for none. It returns false for a file, which is always ready.
 static JSValue watch(JSValueConst *arguments) {
-  int descriptor = to_int(arguments[0]), events = to_int(arguments[1]);
+  int poller = to_int(arguments[0]), descriptor = to_int(arguments[1]), events = to_int(arguments[2]);
   struct epoll_event event = {.events = (uint32_t)events | EPOLLONESHOT, .data.fd = descriptor};
-  int result = epoll_ctl(poller(), events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, descriptor, &event);
-  if (result < 0 && errno == ENOENT) result = events ? epoll_ctl(poller(), EPOLL_CTL_ADD, descriptor, &event) : 0;
+  int result = epoll_ctl(poller, events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL, descriptor, &event);
+  if (result < 0 && errno == ENOENT) result = events ? epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &event) : 0;
   if (result < 0 && errno == EPERM) return JS_FALSE;
   checked(result);
   return JS_TRUE;
 }
 
 static JSValue await_events(JSValueConst *arguments) {
-  struct epoll_event events[64];
-  int count = epoll_wait(poller(), events, sizeof events / sizeof *events, to_int(arguments[0]));
+  struct epoll_event events[256];
+  int count = epoll_wait(to_int(arguments[0]), events, sizeof events / sizeof *events, to_int(arguments[1]));
   if (count < 0 && errno != EINTR) throw_errno(errno);
   JSValue ready = JS_NewArray(js);
   for (int at = 0; at < count; at++) append(ready, new_numbers(2, (double[]){events[at].data.fd, events[at].events}));
@@ -144,6 +144,7 @@ const HostFunction socket_functions[] = {
     {"accept", accept_connection},
     {"resolve", resolve},
     {"addressesOf", addresses_of},
+    {"poller", make_poller},
     {"watch", watch},
     {"awaitEvents", await_events},
     {NULL, NULL},

@@ -107,6 +107,22 @@ Bytes to_bytes(JSValueConst value) {
   return bytes;
 }
 
+// In CESU-8 each character has one to three bytes, of which the last two hold its low byte.
+Bytes to_low_bytes(JSValueConst value) {
+  if (!JS_IsString(value)) throw_errno(EINVAL);
+  size_t size;
+  const char *cesu8 = JS_ToCStringLen2(js, &size, value, true);
+  if (!cesu8) rethrow();
+  Bytes bytes = {.data = scratch(size)};
+  for (size_t at = 0; at < size; at++) {
+    uint8_t first = (uint8_t)cesu8[at];
+    if (first >= 0x80) at += first >= 0xe0 ? 2 : 1;
+    bytes.data[bytes.size++] = first < 0x80 ? first : (uint8_t)((uint8_t)cesu8[at - 1] << 6 | (cesu8[at] & 0x3f));
+  }
+  JS_FreeCString(js, cesu8);
+  return bytes;
+}
+
 JSValue new_text(const char *bytes, size_t size) {
   char *utf8 = malloc(2 * size + 1), *end = utf8;
   if (!utf8) abort();

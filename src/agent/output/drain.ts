@@ -1,12 +1,11 @@
 import { host, orNothing } from "../system/host.ts";
 import { now, poll, sleep } from "../system/loop.ts";
-import type { Stream } from "../system/stream.ts";
+import { pipeBytes, type Stream } from "../system/stream.ts";
 
 /** The runtime's own buffers hold about a tenth of this. The rest is a margin for a node that has become busier. */
 const bufferedBytes = 1024 * 1024;
 /** The runtime reads in large pieces, so a shorter measurement would make it seem slower than it is. */
 const leastMeasuredBytes = 256 * 1024;
-const pipeBytes = 64 * 1024;
 const longestReadMs = 30_000;
 const longestMarginMs = 5000;
 

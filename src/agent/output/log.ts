@@ -31,7 +31,7 @@ export interface LogOptions {
 export class Log {
   lines = 0;
   readonly index = new LineIndex();
-  readonly #stdout = Stream.reopen(1, "w");
+  readonly #stdout = Stream.reopen(1, "w").widen();
   readonly #drain = new Drain(this.#stdout);
   readonly #queue: { piece: Piece; onWritten?: () => void }[] = [];
   #isWriting = false;

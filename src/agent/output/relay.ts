@@ -1,7 +1,7 @@
 import { joinBytes, lineBreak } from "../../protocol/bytes.ts";
 import { now, until } from "../system/loop.ts";
-import type { Stream } from "../system/stream.ts";
-import { awaitTurnToRead } from "./batches.ts";
+import { pipeBytes, type Stream, widePipeBytes } from "../system/stream.ts";
+import { noteRead, whenReadable } from "./batches.ts";
 
 /** Where a relay puts what it reads. */
 export interface Sink {
@@ -23,6 +23,15 @@ export interface RelayOptions {
 const longestLine = 2 ** 20;
 const carriageReturn = 13;
 
+/** Only a few pipes are wide at a time, so that a pod whose many tasks all flood holds little more than it would. */
+const mostWidePipes = 2;
+let widePipes: Stream[] = [];
+
+function widen(pipe: Stream): void {
+  widePipes = widePipes.filter((other) => other !== pipe && !other.isClosed);
+  if (widePipes.length < mostWidePipes) widePipes.push(pipe.widen());
+}
+
 /** Reads the pipe to which a process writes, and passes that on as fast as the sink takes it. */
 export class Relay {
   #held: Uint8Array[] = [];
@@ -34,7 +43,7 @@ export class Relay {
     private readonly sink: Sink,
     private readonly options: RelayOptions,
   ) {
-    void this.#run();
+    whenReadable(pipe.descriptor, this.#onReadable);
   }
 
   get isClosed(): boolean {
@@ -66,14 +75,11 @@ export class Relay {
     this.pipe.close();
   }
 
-  async #run(): Promise<void> {
-    for (let readAt = 0; !this.isClosed; readAt = now()) {
-      await this.pipe.readable();
-      await awaitTurnToRead(readAt);
-      if (this.isHeldBack) await until(() => !this.isHeldBack);
-      this.#readOnce(this.options.readSize);
-    }
-  }
+  readonly #onReadable = (): void => {
+    if (this.isHeldBack) return void until(() => !this.isHeldBack).then(this.#onReadable);
+    this.#readOnce(this.options.readSize);
+    if (!this.isClosed) whenReadable(this.pipe.descriptor, this.#onReadable);
+  };
 
   /** Returns whether there was anything to read. */
   #readOnce(size?: number): boolean {
@@ -88,11 +94,13 @@ export class Relay {
 
   /** The start of a line is not held back if it redraws a progress bar. */
   #take(bytes: Uint8Array): void {
+    if (bytes.length === pipeBytes && this.options.readSize === widePipeBytes) widen(this.pipe);
+    noteRead(this.pipe.descriptor, bytes.length);
     this.options.onRead?.(bytes);
     const wholeEnd = bytes.lastIndexOf(lineBreak) + 1;
     const isWanted = !this.options.keepsLinesWhole || bytes.includes(carriageReturn, wholeEnd);
     const end = isWanted ? bytes.length : wholeEnd;
-    if (end > 0) this.#hold(bytes.subarray(0, end));
+    if (end > 0) this.#hold(end < bytes.length ? bytes.subarray(0, end) : bytes);
     if (end > 0) this.#release(false);
     if (end < bytes.length) this.#hold(bytes.subarray(end));
     if (this.#heldSize > longestLine) this.#release(false);

@@ -92,6 +92,7 @@ interface Host {
   pipe(): [readEnd: number, writeEnd: number];
   /** How many bytes a pipe holds, asked at either end. */
   unread(descriptor: number): number;
+  resizePipe(descriptor: number, size: number): void;
   setBlocking(descriptor: number, isBlocking: boolean): void;
   stat(pathOrDescriptor: string | number, isOfLinkItself?: boolean): FileStatus;
   readdir(path: string): string[];
@@ -119,13 +120,19 @@ interface Host {
   resolve(name: string): string[];
   /** The addresses of one network interface, or of all. */
   addressesOf(networkInterface?: string): string[];
+  /** Makes an epoll descriptor. It is readable while it has events to report. */
+  poller(): number;
   /** Asks for one report of these epoll events. It returns false for a file, which is always ready. */
-  watch(descriptor: number, events: number): boolean;
-  /** Waits for that many milliseconds, or for ever if they are negative. */
-  awaitEvents(timeout: number): [descriptor: number, events: number][];
+  watch(poller: number, descriptor: number, events: number): boolean;
+  /** Waits for at most that many milliseconds. */
+  awaitEvents(poller: number, timeout: number): [descriptor: number, events: number][];
 
+  textOf(this: void, bytes: Uint8Array): string;
+  bytesOf(this: void, text: string): Uint8Array;
   count(bytes: Uint8Array, byte: number): number;
   crc32(bytes: Uint8Array): number;
+  /** Compresses with raw DEFLATE. */
+  deflate(bytes: Uint8Array): Uint8Array;
   /** The digest of the next `size` bytes of a file. */
   sha256(descriptor: number, size: number): Uint8Array;
   /** 32 bytes from HKDF with SHA-256. */

@@ -2,7 +2,7 @@ import { host } from "./host.ts";
 
 /** The event loop: it waits for descriptors, timers and conditions whenever no promise has work left. */
 
-const epollIn = 1;
+export const epollIn = 1;
 const epollOut = 4;
 
 const epochAtBoot = Date.now() - host.now();
@@ -13,9 +13,22 @@ export function now(): number {
 }
 
 /** Who waits to read from a descriptor, and who to write to it. */
-const waiters = new Map<number, { [epollIn]?: () => void; [epollOut]?: () => void }>();
+interface Waiters {
+  read?: () => void;
+  write?: () => void;
+}
+
+interface Condition {
+  holds: () => unknown;
+  resolve: () => void;
+}
+
+const poller = host.poller();
+const waiters = new Map<number, Waiters>();
 const timers = new Set<{ at: number; call: () => void }>();
-const conditions = new Set<{ holds: () => unknown; resolve: () => void }>();
+/** No timer is due before this time. */
+let wakeAt = Infinity;
+const conditions = new Set<Condition>();
 let idleCalls: (() => void)[] = [];
 const unhandledRejections = new Map<Promise<unknown>, unknown>();
 let handleError = (error: unknown): void => {
@@ -27,46 +40,47 @@ export function onUncaughtError(handler: (error: unknown) => void): void {
   handleError = handler;
 }
 
-function watch(descriptor: number): void {
-  const waiting = waiters.get(descriptor) ?? {};
-  const events = (waiting[epollIn] ? epollIn : 0) | (waiting[epollOut] ? epollOut : 0);
-  if (events && !host.watch(descriptor, events)) whenIdle(() => wake(descriptor, events));
+function watch(descriptor: number, { read, write }: Waiters): void {
+  const events = (read ? epollIn : 0) | (write ? epollOut : 0);
+  if (events && !host.watch(poller, descriptor, events)) whenIdle(() => wake(descriptor, events));
 }
 
 /** An error or a hang-up wakes both the reader and the writer. */
 function wake(descriptor: number, events: number): void {
   const waiting = waiters.get(descriptor);
   if (!waiting) return;
-  for (const [event, other] of [
-    [epollIn, epollOut],
-    [epollOut, epollIn],
-  ] as const) {
-    if (events === other) continue;
-    waiting[event]?.();
-    waiting[event] = undefined;
+  if (events !== epollOut) {
+    waiting.read?.();
+    waiting.read = undefined;
   }
-  watch(descriptor);
+  if (events !== epollIn) {
+    waiting.write?.();
+    waiting.write = undefined;
+  }
+  watch(descriptor, waiting);
 }
 
-function ready(descriptor: number, event: typeof epollIn | typeof epollOut): Promise<void> {
+function ready(descriptor: number, use: keyof Waiters): Promise<void> {
   return new Promise((resolve) => {
-    waiters.set(descriptor, { ...waiters.get(descriptor), [event]: resolve });
-    watch(descriptor);
+    const waiting = waiters.get(descriptor) ?? {};
+    waiting[use] = resolve;
+    waiters.set(descriptor, waiting);
+    watch(descriptor, waiting);
   });
 }
 
 /** Only one caller at a time may wait for a descriptor to be readable, and one for it to be writable. */
 export function readable(descriptor: number): Promise<void> {
-  return ready(descriptor, epollIn);
+  return ready(descriptor, "read");
 }
 
 export function writable(descriptor: number): Promise<void> {
-  return ready(descriptor, epollOut);
+  return ready(descriptor, "write");
 }
 
 /** Closes a descriptor, and ends any wait for it. */
 export function closeWatched(descriptor: number): void {
-  if (waiters.has(descriptor)) host.watch(descriptor, 0);
+  if (waiters.has(descriptor)) host.watch(poller, descriptor, 0);
   wake(descriptor, epollIn | epollOut);
   waiters.delete(descriptor);
   host.close(descriptor);
@@ -76,6 +90,7 @@ export function closeWatched(descriptor: number): void {
 export function after(milliseconds: number, call: () => void): () => void {
   const timer = { at: now() + milliseconds, call };
   timers.add(timer);
+  wakeAt = Math.min(wakeAt, timer.at);
   return () => void timers.delete(timer);
 }
 
@@ -130,25 +145,34 @@ export async function poll(
 
 /** Runs what needs no waiting. It returns whether there was any such work, which may have made more. */
 function runReadyWork(): boolean {
-  const met = [...conditions].filter(({ holds }) => holds());
-  for (const { resolve } of met) resolve();
+  const waiting = conditions.size;
+  conditions.forEach(resolveIfMet);
   const calls = idleCalls;
+  if (calls.length === 0) return conditions.size < waiting;
   idleCalls = [];
   for (const call of calls) call();
-  return met.length + calls.length > 0;
+  return true;
+}
+
+function resolveIfMet(condition: Condition): void {
+  if (condition.holds()) condition.resolve();
+}
+
+function runTimers(time: number): void {
+  for (const timer of [...timers]) if (timer.at <= time && timers.delete(timer)) timer.call();
+  wakeAt = Infinity;
+  for (const { at } of timers) wakeAt = Math.min(wakeAt, at);
 }
 
 function turn(): void {
-  for (const [promise, reason] of unhandledRejections) {
+  if (unhandledRejections.size > 0) {
+    const [promise, reason] = [...unhandledRejections][0]!;
     unhandledRejections.delete(promise);
     throw reason;
   }
-  let wakeAt = runReadyWork() ? 0 : Infinity;
-  for (const { at } of timers) wakeAt = Math.min(wakeAt, at);
-  const timeout = wakeAt === Infinity ? -1 : Math.min(2 ** 30, Math.max(0, Math.ceil(wakeAt - now())));
-  for (const [descriptor, events] of host.awaitEvents(timeout)) wake(descriptor, events);
-  const time = now();
-  for (const timer of [...timers]) if (timer.at <= time && timers.delete(timer)) timer.call();
+  const timeout = runReadyWork() ? 0 : Math.min(2 ** 30, Math.max(0, Math.ceil(wakeAt - now())));
+  for (const event of host.awaitEvents(poller, timeout)) wake(event[0], event[1]);
+  if (now() >= wakeAt) runTimers(now());
 }
 
 host.onRejection = (promise, reason, isHandled): void => {

@@ -9,7 +9,9 @@ import {
 import { host, orNothing } from "./host.ts";
 import { closeWatched, readable, until, whenIdle, writable } from "./loop.ts";
 
-const readSize = 65_536;
+/** What a pipe usually holds, and what one holds that is widened for a flood. Fewer and larger pieces cost less. */
+export const pipeBytes = 64 * 1024;
+export const widePipeBytes = 4 * pipeBytes;
 
 /** A pipe or a socket that does not block. A failure to read or write closes it. */
 export class Stream {
@@ -30,8 +32,14 @@ export class Stream {
     return new Stream(own ?? descriptor);
   }
 
+  /** Lets a pipe hold more. It does nothing if this is no pipe, or if the user's pipes are at their limit. */
+  widen(): this {
+    orNothing(() => host.resizePipe(this.descriptor, widePipeBytes));
+    return this;
+  }
+
   /** What can be read at once. It is empty at the end, and unset if nothing has come. */
-  readNow(size = readSize): Uint8Array | undefined {
+  readNow(size = pipeBytes): Uint8Array | undefined {
     if (this.isClosed) return new Uint8Array();
     try {
       return host.read(this.descriptor, size);
@@ -77,9 +85,9 @@ export class Stream {
   }
 
   /** Passes on all that comes, as fast as the other stream takes it. */
-  async copyTo(other: Stream): Promise<void> {
-    for (let bytes; !other.isBroken && (bytes = await this.read(4 * readSize)); await other.drained())
-      other.write(bytes);
+  async copyTo(other: Stream, change = (bytes: Uint8Array): Uint8Array => bytes): Promise<void> {
+    for (let bytes; !other.isBroken && (bytes = await this.read(widePipeBytes)); await other.drained())
+      other.write(change(bytes));
   }
 
   /** Waits until all has been written, or cannot be. */
@@ -123,7 +131,7 @@ export class Connection<In extends Message = Message, Out extends Message = Mess
       while (!this.isClosed) {
         const body = this.splitter.next();
         if (body) return decodeBody<In>(this.cipher.decode(body));
-        const bytes = await this.input.read(Math.min(readSize, this.splitter.limit));
+        const bytes = await this.input.read(Math.min(widePipeBytes, this.splitter.limit));
         if (!bytes) break;
         this.splitter.add(bytes);
       }

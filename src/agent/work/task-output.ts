@@ -7,7 +7,7 @@ import type { Link } from "../link/link.ts";
 import { Relay } from "../output/relay.ts";
 import { makeFolders, parentOf, withFile, writeAll } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
-import type { Stream } from "../system/stream.ts";
+import { type Stream, widePipeBytes } from "../system/stream.ts";
 
 /** The name of the link's stream that carries a pod's output. */
 export const outputStream = "output";
@@ -37,7 +37,7 @@ export class TaskOutput {
       return new Relay(
         pipe,
         { hasRoom: () => this.link.hasRoom(outputStream), write },
-        { keepsLinesWhole, onRead, readSize: Math.min(65_536, this.link.window >> 1) },
+        { keepsLinesWhole, onRead, readSize: Math.min(widePipeBytes, this.link.window >> 1) },
       );
     });
   }

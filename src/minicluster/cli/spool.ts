@@ -1,11 +1,13 @@
 import { PassThrough } from "node:stream";
+import { inflateRawSync } from "node:zlib";
 import { backoffMs, pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus, isTransient, messageOf } from "../../kube/errors.ts";
 import { exec } from "../../kube/exec.ts";
 import type { Pod } from "../../kube/objects.ts";
-import { encodeFrame } from "../../protocol/frames.ts";
+import { encodeFrame, type Message } from "../../protocol/frames.ts";
 import type {
+  Compressed,
   LineCountAnswer,
   LineCountRequest,
   OutputRequest,
@@ -41,10 +43,17 @@ const renewLeaseMs = 4000;
 const pingMs = 4000;
 const firstConnectionTries = 4;
 
+/** Makes a function that takes what the bridge sends as it arrives, and returns the agent's messages that it completes. */
+function bridgeReader<T extends Message>(): (data: Uint8Array) => T[] {
+  const [readOuter, readInner] = [messageReader<Compressed>(), messageReader<T>()];
+  return (data) =>
+    readOuter(data).flatMap(({ bytes }) => readInner(inflateRawSync(bytes, { chunkSize: 2 ** 18 })));
+}
+
 /** The number of lines that a running lead has written. It is unknown without the right to exec. */
 export async function linesSoFar(client: Client, pod: Pod): Promise<number | undefined> {
   const [stdin, done] = [new PassThrough(), new AbortController()];
-  const read = messageReader<LineCountAnswer>();
+  const read = bridgeReader<LineCountAnswer>();
   let lines: number | undefined;
   const onStdout = (data: Buffer): void => {
     lines ??= read(data)[0]?.lines;
@@ -100,7 +109,7 @@ export class SpoolReader {
   async #connect(): Promise<void> {
     const { id, signal, hasRoom, isSnapshot } = this.sink;
     const stdin = new PassThrough();
-    const parse = messageReader<SpoolRecord>();
+    const parse = bridgeReader<SpoolRecord>();
     const send = (message: OutputRequest | ReaderMessage): void =>
       void (stdin.writable && stdin.write(encodeFrame(message)));
     const closing = new AbortController();
@@ -130,7 +139,7 @@ export class SpoolReader {
     signal.addEventListener("abort", leave);
     try {
       send({ type: "output", reader: id, segment: Math.max(0, this.#segment), isSnapshot });
-      const command = agentCommand(this.pod, "bridge");
+      const command = { ...agentCommand(this.pod, "bridge"), leavesInputOpen: true };
       const options = { stdin, onStdout, onStderr: () => undefined, signal: closing.signal, pingMs };
       const result = await Promise.race([exec(this.client, this.pod, { ...command, ...options }), hasLeft]);
       // The pod has no agent, as one of an earlier version has not, or the container was killed.

@@ -11,7 +11,7 @@ const { isReaderExpected, ...limits } = JSON.parse(host.args[0]);
 let time = host.now();
 host.now = () => time;
 const { awaitEvents } = host;
-host.awaitEvents = (timeout) => awaitEvents(timeout < 0 ? -1 : Math.min(timeout, 20));
+host.awaitEvents = (poller, timeout) => awaitEvents(poller, Math.min(timeout, 20));
 
 const spool = new Spool("spool", isReaderExpected, limits);
 const counts = [];
