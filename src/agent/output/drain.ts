@@ -24,7 +24,7 @@ export class Drain {
   /** Call this after each write to the log. */
   noteWrite(bytes: number): void {
     this.#writtenBytes += bytes;
-    if (this.log.backlog > pipeBytes && !this.#isMeasuring) void this.#measure(Infinity);
+    if (!this.#isMeasuring && this.#unreadBytes() > pipeBytes) void this.#measure(Infinity);
   }
 
   async untilStored(): Promise<void> {
@@ -39,7 +39,8 @@ export class Drain {
   async #measure(limitMs: number): Promise<void> {
     const [began, readBefore] = [now(), this.#writtenBytes - this.#unreadBytes()];
     this.#isMeasuring = true;
-    await poll(() => this.#unreadBytes() === 0, 5, limitMs);
+    await this.log.drained(limitMs);
+    await poll(() => this.#unreadBytes() === 0, 5, began + limitMs - now());
     this.#isMeasuring = false;
     const msPerByte = (now() - began) / Math.max(this.#writtenBytes - readBefore, leastMeasuredBytes);
     this.#storedAt = Math.max(this.#storedAt, now() + Math.min(bufferedBytes * msPerByte, longestMarginMs));
