@@ -51,7 +51,7 @@ const rows: Row[] = [
   { measure: "a job in a standing cluster", unit: "s", versus: ["bare Job"] },
   { measure: "1,000 short jobs", unit: "s", versus: ["bare Job"] },
   { measure: "1,000 short tasks of one job", unit: "s", versus: ["bare Job"] },
-  ...["short lines", "long lines"].flatMap((lines): Row[] => [
+  ...["short lines", "long lines", "lines of random numbers"].flatMap((lines): Row[] => [
     ...["Flux", "MPICH"].map(
       (runtime): Row => ({
         measure: `${lines} under ${runtime}`,
@@ -101,7 +101,7 @@ const rows: Row[] = [
     multipleOf: ["CPU for each of 100 points", "Muster"],
   },
   { measure: "a Scenario of 1,000 points", unit: "KiB" },
-  ...["CPU to start", "CPU for a loss and a flood of", "memory with"].flatMap((what): Row[] => {
+  ...["CPU to start", "CPU for a loss among", "CPU for a flood of", "memory with"].flatMap((what): Row[] => {
     const [fewer, unit] = [`the lead's ${what} 100 agents`, what.startsWith("CPU") ? "s" : "peak MiB"];
     return [
       { measure: fewer, unit },

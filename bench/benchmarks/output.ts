@@ -9,9 +9,14 @@ import { fluxSpec } from "../flux-spec.ts";
 import { type MusterBuild, withOperator } from "../operators.ts";
 import { BenchSandbox, namespace } from "../sandbox.ts";
 
+/** Each line has 100 bytes, half of which are random digits, so that it compresses to only a third. */
+const randomLines =
+  "perl -e 'printf qq(temperature %.12f, pressure %.12f, energy %.12f, volume %.14f\\n), rand, rand, rand, rand for 1..500000'";
+
 const outputs = [
-  { name: "short lines", lines: 3_000_000, format: "" },
-  { name: "long lines", lines: 500_000, format: "-f %099g" },
+  { name: "short lines", lines: 3_000_000, command: "seq 3000000" },
+  { name: "long lines", lines: 500_000, command: "seq -f %099g 500000" },
+  { name: "lines of random numbers", lines: 500_000, command: randomLines },
 ];
 
 type Output = (typeof outputs)[number];
@@ -26,8 +31,8 @@ const runtimes = {
  * Prints the time, and then the lines. They are made beforehand, so that making them is not timed. The pause lets the
  * reader connect.
  */
-function scriptFor({ lines, format }: Output, printTime = "date +%s%3N"): string {
-  return `seq ${format} ${lines} >/tmp/lines; sleep 3; ${printTime}; cat /tmp/lines`;
+function scriptFor({ command }: Output, printTime = "date +%s%3N"): string {
+  return `${command} >/tmp/lines; sleep 3; ${printTime}; cat /tmp/lines`;
 }
 
 /** Runs a program that prints a time and then the lines. Resolves with the seconds from that time to its last line. */

@@ -44,10 +44,12 @@ export interface LineCountAnswer {
 }
 
 /**
- * The bridge passes on what the agent sends in these messages, each with the next bytes as raw DEFLATE. Output is mostly
- * text, and compressing it costs less than carrying it through the container runtime, the kubelet and the API server.
+ * The bridge passes on the agent's frames in these messages, whose bytes are their bodies as raw DEFLATE. Output is
+ * mostly text, and all of it crosses the API server and the user's network.
  */
 export interface Compressed {
   type: "compressed";
+  /** The length of each body. */
+  sizes: number[];
   bytes: Uint8Array;
 }

@@ -60,6 +60,17 @@ it.each([
   expect([text(1) === lines.join(""), printer.hasRoom]).toEqual([true, true]);
 });
 
+it("large pieces keep their stream and their place among small ones", async () => {
+  const { printer, release, text } = stalledPrinter({ backlog: new Backlog({ memoryBytes: 100_000 }) });
+  const pieces = [1, 70_000, 2, 3, 90_000, 80_000, 65_536, 4].map((size, at) => String(at).repeat(size));
+  const streamOf = (at) => (at % 3 === 2 ? 2 : 1);
+  for (const [at, piece] of pieces.entries()) printer.write(streamOf(at), Buffer.from(piece));
+  release();
+  await printer.flush();
+  for (const stream of [1, 2])
+    expect(text(stream) === pieces.filter((_, at) => streamOf(at) === stream).join("")).toBe(true);
+});
+
 it("a notice starts a line of its own, and nothing is printed before an earlier printer is done", async () => {
   let finishEarlier;
   const { printer, release, text } = stalledPrinter({ after: new Promise((done) => (finishEarlier = done)) });

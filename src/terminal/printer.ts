@@ -21,16 +21,8 @@ const batchBytes = 64 * 1024;
 const longestPrefixedLine = 2 ** 20;
 const newline = Buffer.from("\n");
 
-/** In a batch, each piece follows one byte with its stream and four with its length. */
+/** In the backlog, each run of one stream's bytes follows a header: one byte with its stream, and four with its length. */
 const headerBytes = 5;
-
-function* piecesOf(batch: Buffer): Generator<[Stream, Buffer]> {
-  for (let start = 0; start < batch.length; ) {
-    const end = start + headerBytes + batch.readUInt32LE(start + 1);
-    yield [batch[start] as Stream, batch.subarray(start + headerBytes, end)];
-    start = end;
-  }
-}
 
 /**
  * Prints a pod's output in order, without ever making the caller wait for a slow reader: what the reader has not yet
@@ -43,6 +35,8 @@ export class Printer {
   #batch: Buffer[] = [];
   #batchBytes = 0;
   #header: Buffer | undefined;
+  /** The run that is being printed, and how many of its bytes are still in the backlog. */
+  #run = { stream: 1 as Stream, left: 0 };
   readonly #heldLine = { 1: "", 2: "" };
   readonly #isMidLine = { 1: false, 2: false };
   #printing: Promise<unknown>;
@@ -100,9 +94,12 @@ export class Printer {
       this.#batch.push(this.#header);
     }
     this.#header.writeUInt32LE(this.#header.readUInt32LE(1) + bytes.length, 1);
-    this.#batch.push(bytes);
+    // A large piece is not copied into the batch, but follows it.
+    const isLarge = bytes.length >= batchBytes;
+    if (!isLarge) this.#batch.push(bytes);
     this.#batchBytes += bytes.length;
     if (this.#batchBytes >= batchBytes) this.#backlog.push(this.#takeBatch()!);
+    if (isLarge) this.#backlog.push(bytes);
     if (this.#isPrinting) return;
     this.#isPrinting = true;
     this.#printing = this.#printing.then(() => this.#print());
@@ -116,6 +113,19 @@ export class Printer {
     return batch;
   }
 
+  *#piecesOf(chunk: Buffer): Generator<[Stream, Buffer]> {
+    for (let at = 0; at < chunk.length; ) {
+      if (this.#run.left === 0) {
+        this.#run = { stream: chunk[at] as Stream, left: chunk.readUInt32LE(at + 1) };
+        at += headerBytes;
+      }
+      const bytes = chunk.subarray(at, at + this.#run.left);
+      at += bytes.length;
+      this.#run.left -= bytes.length;
+      if (bytes.length > 0) yield [this.#run.stream, bytes];
+    }
+  }
+
   async #print(): Promise<void> {
     for (;;) {
       // Writes to a file or a terminal block, so the connections get their turn between two batches.
@@ -123,7 +133,7 @@ export class Printer {
       const batch = this.#backlog.shift() ?? this.#takeBatch();
       if (!batch) break;
       // A write that fails is reported by the stream's error handler.
-      for (const [stream, bytes] of piecesOf(batch))
+      for (const [stream, bytes] of this.#piecesOf(batch))
         await new Promise((written) => this.#streams[stream].write(bytes, written));
     }
     this.#isPrinting = false;

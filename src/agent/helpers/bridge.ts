@@ -1,4 +1,5 @@
-import { encodeFrame } from "../../protocol/frames.ts";
+import { joinBytes } from "../../protocol/bytes.ts";
+import { encodeFrame, FrameSplitter } from "../../protocol/frames.ts";
 import type { Compressed } from "../../protocol/output.ts";
 import { fileNames, type Settings } from "../../protocol/settings.ts";
 import { connectToAgent } from "../control-socket.ts";
@@ -8,8 +9,16 @@ import { poll } from "../system/loop.ts";
 import { exitWith } from "../system/processes.ts";
 import { Stream } from "../system/stream.ts";
 
+const splitter = new FrameSplitter();
+
+/** Takes the agent's next bytes, and returns what is to be sent for the frames that they complete. */
 function compress(bytes: Uint8Array): Uint8Array {
-  return encodeFrame({ type: "compressed", bytes: host.deflate(bytes) } satisfies Compressed);
+  const bodies: Uint8Array[] = [];
+  splitter.add(bytes);
+  for (let body; (body = splitter.next()); ) bodies.push(body);
+  if (bodies.length === 0) return new Uint8Array();
+  const sizes = bodies.map(({ length }) => length);
+  return encodeFrame({ type: "compressed", sizes, bytes: host.deflate(joinBytes(bodies)) } as Compressed);
 }
 
 /** Connects standard input and output to the agent's socket, until either ends. `folder` has the agent's files. */

@@ -1,5 +1,5 @@
 import type { Variables } from "../../protocol/link.ts";
-import { readText } from "../system/files.ts";
+import { namesIn, readText } from "../system/files.ts";
 import { now } from "../system/loop.ts";
 import { ProcessTable, systemCallOf } from "../system/process-table.ts";
 import type { Tracked } from "./tracked.ts";
@@ -36,6 +36,7 @@ function sampleOf(pids: number[], pmi: NonNullable<Tracked["pmi"]>): string {
 export class BlockedTasks {
   readonly #samples = new Map<Tracked, string>();
   #sampledAt = 0;
+  #known: { listing: string; table: ProcessTable } | undefined;
 
   /** The older the tasks are, the less often this looks, so that a long run pays next to nothing for it. */
   find(processes: Tracked[]): Tracked[] {
@@ -44,7 +45,7 @@ export class BlockedTasks {
     const interval = Math.min(60_000, Math.max(3000, age / 4));
     if (candidates.length === 0 || age < 1000 || now() < this.#sampledAt + interval) return [];
     this.#sampledAt = now();
-    const table = new ProcessTable();
+    const table = this.#currentTable();
     const samples = candidates.map(
       (process) => [process, sampleOf(table.trees([process.pid]), process.pmi!)] as const,
     );
@@ -52,5 +53,12 @@ export class BlockedTasks {
     this.#samples.clear();
     for (const [process, sample] of samples) this.#samples.set(process, sample);
     return blocked.map(([process]) => process);
+  }
+
+  /** Reading every process's parent is the costly part, and no parent changes unless a process begins or ends. */
+  #currentTable(): ProcessTable {
+    const listing = namesIn("/proc").join();
+    if (listing !== this.#known?.listing) this.#known = { listing, table: new ProcessTable() };
+    return this.#known.table;
   }
 }

@@ -1,7 +1,9 @@
+import { inflateRawSync } from "node:zlib";
 import type { Client } from "../../kube/client.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { pods } from "../../kube/resources.ts";
 import { decodeBody, FrameSplitter, type Message } from "../../protocol/frames.ts";
+import type { Compressed } from "../../protocol/output.ts";
 import { labels, paths } from "../api/names.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 
@@ -22,6 +24,19 @@ export function messageReader<T extends Message>(): (data: Uint8Array) => T[] {
     for (let body; (body = splitter.next()); ) messages.push(decodeBody<T>(body));
     return messages;
   };
+}
+
+function messagesIn<T extends Message>({ sizes, bytes }: Compressed): T[] {
+  // With room for more than the result, zlib needs only one buffer.
+  const bodies = inflateRawSync(bytes, { chunkSize: sizes.reduce((sum, size) => sum + size, 64) });
+  let end = 0;
+  return sizes.map((size) => decodeBody<T>(bodies.subarray(end, (end += size))));
+}
+
+/** As `messageReader`, for what the agent sends through its bridge. */
+export function bridgeReader<T extends Message>(): (data: Uint8Array) => T[] {
+  const read = messageReader<Compressed>();
+  return (data) => read(data).flatMap(messagesIn<T>);
 }
 
 export function isRunning(pod: Pod): boolean {

@@ -1,13 +1,11 @@
 import { PassThrough } from "node:stream";
-import { inflateRawSync } from "node:zlib";
 import { backoffMs, pause } from "../../kube/backoff.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus, isTransient, messageOf } from "../../kube/errors.ts";
 import { exec } from "../../kube/exec.ts";
 import type { Pod } from "../../kube/objects.ts";
-import { encodeFrame, type Message } from "../../protocol/frames.ts";
+import { encodeFrame } from "../../protocol/frames.ts";
 import type {
-  Compressed,
   LineCountAnswer,
   LineCountRequest,
   OutputRequest,
@@ -15,7 +13,7 @@ import type {
   SpoolRecord,
 } from "../../protocol/output.ts";
 import type { Stream } from "../../terminal/printer.ts";
-import { agentCommand, mayBeRunning, messageReader } from "./pod-agent.ts";
+import { agentCommand, bridgeReader, mayBeRunning } from "./pod-agent.ts";
 
 export interface SpoolSink {
   /** Names this reader's lease. A name that starts with `run-` is the reader that the lead was told to expect. */
@@ -42,13 +40,6 @@ const renewLeaseMs = 4000;
 /** Three unanswered pings must leave time to connect again within the lease, which lasts 30 seconds. */
 const pingMs = 4000;
 const firstConnectionTries = 4;
-
-/** Makes a function that takes what the bridge sends as it arrives, and returns the agent's messages that it completes. */
-function bridgeReader<T extends Message>(): (data: Uint8Array) => T[] {
-  const [readOuter, readInner] = [messageReader<Compressed>(), messageReader<T>()];
-  return (data) =>
-    readOuter(data).flatMap(({ bytes }) => readInner(inflateRawSync(bytes, { chunkSize: 2 ** 18 })));
-}
 
 /** The number of lines that a running lead has written. It is unknown without the right to exec. */
 export async function linesSoFar(client: Client, pod: Pod): Promise<number | undefined> {
