@@ -144,7 +144,7 @@ export class Coordinator {
     if (kind === "launcher") return this.pod.log.write({ stream, bytes: this.#readLauncher(bytes) }, consume);
     const text = textOf(bytes.subarray(-rememberedBytes));
     this.handle({ type: "output", rank, id, stream, text });
-    const finding = stream === 2 && this.launcher?.readTaskError?.(text, task);
+    const finding = stream === 2 && this.launcher?.readTaskError?.(textOf(bytes), task);
     if (finding) this.handle({ type: "finding", finding });
     this.pod.log.write(message, consume);
   }

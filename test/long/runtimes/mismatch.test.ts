@@ -20,14 +20,25 @@ fluxTest("Open MPI 5 under a Flux without flux-pmix fails before it computes", a
   await expectRefusal(site, spec, /linked to Open MPI 5.*lacks flux-pmix.*runtime: openmpi/);
 });
 
-clusterTest("so does Open MPI under MPICH's launcher, also within a script", async ({ site }) => {
-  const script = "cd /tmp && OMP_NUM_THREADS=1 /opt/conda/bin/other-hello | cat";
-  await expectRefusal(
-    site,
-    mpich({ commands: { script } }, withOpenMpi5),
-    /linked to Open MPI 5.*runtime: openmpi/,
-  );
+fluxTest("one that shows only as it runs under Flux is noticed amid much other output", async ({ site }) => {
+  const script = "x=other; { /opt/conda/bin/\\$x-hello; seq 2000; } &>/tmp/\\$\\$; cat /tmp/\\$\\$ >&2";
+  expect(await site.complete(flux({ commands: { script } }, withOpenMpi5))).toMatchObject({
+    phase: "Failed",
+    message: expect.stringContaining("each task ran alone; set runtime: openmpi"),
+  });
 });
+
+clusterTest(
+  "Open MPI under MPICH's launcher fails before it computes, also within a script",
+  async ({ site }) => {
+    const script = "cd /tmp && OMP_NUM_THREADS=1 /opt/conda/bin/other-hello | cat";
+    await expectRefusal(
+      site,
+      mpich({ commands: { script } }, withOpenMpi5),
+      /linked to Open MPI 5.*runtime: openmpi/,
+    );
+  },
+);
 
 clusterTest("one that shows only as it runs is no success either", async ({ site }) => {
   const script = "program=/opt/conda/bin/other-hello; \\$program";

@@ -66,6 +66,8 @@ export function wrongMpi({ program, kind }: LinkedMpi, remedy: string): PodFailu
 
 /** Reads what an MPI library has written to a task's standard error, under whichever launcher it runs. */
 export function readMpiError(text: string, task: number | undefined): Finding | undefined {
+  // A flood of errors passes through here, and a plain search costs the host less than a pattern does.
+  if (!["singletons", "PMIx", "Abort("].some((word) => text.includes(word))) return undefined;
   // Open MPI 5 says this under a launcher that it cannot use.
   if (Number(/launch application, +(\d+) singletons will/.exec(text)?.[1]) > 1)
     return {
