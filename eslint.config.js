@@ -64,7 +64,7 @@ const frisbeeLayers = [
 const miniClusterLayers = ["index.ts", "cli/", "checker.ts", "controller/", "runtimes/", "plan/", "api/"];
 
 /** The files that run in the pods, on an engine that has neither Node's modules nor its globals. */
-const inPods = "(agent/|protocol/|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent))";
+const inPods = "(agent/|protocol/(?!node-text)|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent))";
 
 /** The orders that imports must follow. `within` is the folder whose files the layers divide. */
 const orders = [
@@ -134,7 +134,8 @@ const layering = {
   create(context) {
     const file = relative(join(import.meta.dirname, "src"), context.filename);
     const check = ({ source }) => {
-      if (!source?.value) return;
+      // For a name in package.json's `imports`, each build takes a file of its own.
+      if (!source?.value || source.value.startsWith("#")) return;
       const imported = source.value.startsWith(".")
         ? join(dirname(file), source.value)
         : `../${source.value}`;

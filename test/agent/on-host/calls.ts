@@ -26,6 +26,9 @@ const functions = {
     const expanded = await shellWith(variables, folder).expandCommand(text);
     return expanded === undefined ? "malformed" : wordsOf(expanded, shell);
   },
+  bytesOfCodes: (codes) => [...bytesOf(String.fromCharCode(...codes))],
+  codesOfText: (bytes) => [...textOf(Uint8Array.from(bytes))].map((character) => character.charCodeAt(0)),
+  deflate: (text) => textOf(host.deflate(bytesOf(text))),
   deriveKey: (...texts) => textOf(host.deriveKey(...texts.map(bytesOf))),
   seal(key, serial, text) {
     const record = bytesOf(text + "\0".repeat(16));
