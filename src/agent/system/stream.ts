@@ -7,11 +7,13 @@ import {
   ProtocolError,
 } from "../../protocol/frames.ts";
 import { host, orNothing } from "./host.ts";
-import { closeWatched, readable, until, whenIdle, writable } from "./loop.ts";
+import { closeWatched, readable, sleep, until, whenIdle, writable } from "./loop.ts";
 
 /** What a pipe usually holds, and what one holds that is widened for a flood. Fewer and larger pieces cost less. */
 export const pipeBytes = 64 * 1024;
 export const widePipeBytes = 4 * pipeBytes;
+/** A full pipe is writable again after each small read. A wide one is left for this long, and then takes much at once. */
+const refillMs = 3;
 
 /** A pipe or a socket that does not block. A failure to read or write closes it. */
 export class Stream {
@@ -22,6 +24,7 @@ export class Stream {
   backlog = 0;
   #queue: Uint8Array[] = [];
   #isFlushing = false;
+  #isWide = false;
 
   constructor(readonly descriptor: number) {}
 
@@ -34,7 +37,7 @@ export class Stream {
 
   /** Lets a pipe hold more. It does nothing if this is no pipe, or if the user's pipes are at their limit. */
   widen(): this {
-    orNothing(() => host.resizePipe(this.descriptor, widePipeBytes));
+    this.#isWide = !!orNothing(() => host.resizePipe(this.descriptor, widePipeBytes) ?? true);
     return this;
   }
 
@@ -77,6 +80,7 @@ export class Stream {
       if (count === undefined) break;
       this.backlog -= count;
       bytes = count < bytes.length ? bytes.subarray(count) : joinBytes(this.#queue.splice(0));
+      if (bytes.length > 0 && this.#isWide) await sleep(refillMs);
       if (bytes.length > 0) await writable(this.descriptor);
     }
     this.#isFlushing = false;
