@@ -14,33 +14,33 @@ function attributed({ log, report }) {
 const isOwn = ([task, line]) => line.startsWith(`${task} `);
 
 /**
- * Work whose four tasks print in turn, far more often than the report has room for. The pipes stay open, so that no task
- * takes the end of one for its turn.
+ * Work whose three tasks print in turn, far more often than the report has room for. The lines of more tasks would be read
+ * in batches. The pipes stay open, so that no task takes the end of one for its turn.
  */
 const inTurns = {
   commands: {
-    init: "mkfifo never turn{0..3}",
-    rawScript: `exec 3<>turn$MUSTER_TASK 4<>turn$(((MUSTER_TASK + 1) % 4))
-    for ((n = 1; n <= 300; n++)); do
+    init: "mkfifo never turn{0..2}",
+    rawScript: `exec 3<>turn$MUSTER_TASK 4<>turn$(((MUSTER_TASK + 1) % 3))
+    for ((n = 1; n <= 400; n++)); do
       ((n + MUSTER_TASK == 1)) || read -r _ <&3
       echo "$MUSTER_TASK $n"
       read -r -t 0.002 _ <>never
-      ((n + MUSTER_TASK == 303)) || echo >&4
+      ((n + MUSTER_TASK == 402)) || echo >&4
     done; :`,
   },
 };
 
 it("every line of a long log keeps its task, through lines of the index", async () => {
-  const ended = await runPod(inTurns, { spec: { tasks: 4 } });
+  const ended = await runPod(inTurns, { spec: { tasks: 3 } });
   expect(ended.log).toContain("muster: line index: ");
   expect(attributed(ended).filter(isOwn)).toHaveLength(1200);
 });
 
 it("a quiet log takes no line of the index, and gives no line to the wrong task", async () => {
-  const ended = await runPod(inTurns, { spec: { tasks: 4, logging: { quiet: true } } });
+  const ended = await runPod(inTurns, { spec: { tasks: 3, logging: { quiet: true } } });
   const known = attributed(ended).filter(([task]) => task !== undefined);
   expect([ended.log.includes("muster"), known.length > 100, known.every(isOwn)]).toEqual([false, true, true]);
-  expect(known.at(-1)).toEqual([3, "3 300\n"]);
+  expect(known.at(-1)).toEqual([2, "2 400\n"]);
 });
 
 it("floods of several tasks keep their tasks, also when the log has lost its start", async () => {
