@@ -16,7 +16,8 @@ const longestMarginMs = 5000;
  */
 export class Drain {
   #writtenBytes = 0;
-  #isMeasuring = false;
+  /** When the runtime fell behind, and how much it had read by then. This is unset once it has caught up. */
+  #behind: { since: number; readBytes: number } | undefined;
   #storedAt = 0;
 
   constructor(private readonly log: Stream) {}
@@ -24,7 +25,7 @@ export class Drain {
   /** Call this after each write to the log. */
   noteWrite(bytes: number): void {
     this.#writtenBytes += bytes;
-    if (!this.#isMeasuring && this.#unreadBytes() > pipeBytes) void this.#measure(Infinity);
+    if (!this.#behind && this.#unreadBytes() > pipeBytes) void this.#measure(Infinity);
   }
 
   async untilStored(): Promise<void> {
@@ -37,12 +38,13 @@ export class Drain {
   }
 
   async #measure(limitMs: number): Promise<void> {
-    const [began, readBefore] = [now(), this.#writtenBytes - this.#unreadBytes()];
-    this.#isMeasuring = true;
+    const endsAt = now() + limitMs;
+    this.#behind ??= { since: now(), readBytes: this.#writtenBytes - this.#unreadBytes() };
+    const { since, readBytes } = this.#behind;
     await this.log.drained(limitMs);
-    await poll(() => this.#unreadBytes() === 0, 5, began + limitMs - now());
-    this.#isMeasuring = false;
-    const msPerByte = (now() - began) / Math.max(this.#writtenBytes - readBefore, leastMeasuredBytes);
+    await poll(() => this.#unreadBytes() === 0, 5, endsAt - now());
+    this.#behind = undefined;
+    const msPerByte = (now() - since) / Math.max(this.#writtenBytes - readBytes, leastMeasuredBytes);
     this.#storedAt = Math.max(this.#storedAt, now() + Math.min(bufferedBytes * msPerByte, longestMarginMs));
   }
 }
