@@ -1,8 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { chmodSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { encodeFrame } from "../../src/protocol/frames.ts";
 import { awkwardTree, readTree, writeTree } from "../support/desk.ts";
 import { localCluster, startPod } from "../support/local-pod.ts";
 import { folderWith, LocalTransfer } from "../support/local-transfer.ts";
@@ -42,6 +45,20 @@ it("a new lead gets the upload as it was sent, from a worker, and asks the CLI f
   const next = start(0);
   expect(await new LocalTransfer(next).sendFolder(["upload", "15"], desk)).toBe(false);
   expect(next.read("work/input")).toBe("as sent");
+});
+
+it("an upload that is offered in the agent's first moment is wanted", { repeats: 9 }, async () => {
+  const pod = startPod(idle, { spec });
+  const path = pod.path("shared/muster/socket");
+  const dial = async () => {
+    const socket = connect(path);
+    socket.write(encodeFrame({ type: "upload", seconds: 0 }));
+    return once(socket, "connect").then(() => socket, dial);
+  };
+  const socket = await dial();
+  const [answer] = await Promise.race([once(socket, "data"), once(socket, "close")]);
+  socket.destroy();
+  expect(String(answer)).toContain("wanted");
 });
 
 it("the lead serves more workers than it sends to at once", async () => {
