@@ -6,6 +6,7 @@ import { countLines } from "../../src/minicluster/cli/transcript.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import type { Settings } from "../benchmark.ts";
 import { fluxSpec } from "../flux-spec.ts";
+import { untilMachineIsIdle } from "../machine.ts";
 import { type MusterBuild, withOperator } from "../operators.ts";
 import { BenchSandbox, namespace } from "../sandbox.ts";
 
@@ -84,6 +85,8 @@ async function timeRun(
     spec: { ...spec, containers: [main], logging: { quiet: true } },
   };
   const args = [build.program, "run", "-", "--kubeconfig", sandbox.status.kubeconfig];
+  // The operator may have only just started, under CRDs that the API server is still taking in.
+  await untilMachineIsIdle();
   const seconds = await timeReader(process.execPath, args, output, JSON.stringify(manifest));
   await sandbox.cleanUp();
   return seconds;
