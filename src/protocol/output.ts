@@ -7,8 +7,8 @@
 export type StreamNumber = 1 | 2;
 
 export type SpoolRecord =
-  /** Begins a segment. `linesBefore` counts the lines of output in all earlier ones. */
-  | { type: "segment"; number: number; linesBefore: number }
+  /** Begins a segment. `linesBefore` counts the lines of output in all earlier ones, which may end within the next line. */
+  | { type: "segment"; number: number; linesBefore: number; beginsMidLine?: boolean }
   /** `task` is unset for the output of hooks, of launchers and of Muster itself. */
   | { type: "output"; task?: number; stream: StreamNumber; bytes: Uint8Array }
   /** No more output will come. */

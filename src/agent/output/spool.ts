@@ -1,3 +1,4 @@
+import { lineBreak } from "../../protocol/bytes.ts";
 import { encodeFrame } from "../../protocol/frames.ts";
 import {
   leaseSeconds,
@@ -37,6 +38,7 @@ export class Spool {
   patienceEndsAt = Infinity;
   readonly #segments: Segment[] = [];
   #bytes = 0;
+  #endsMidLine = false;
   /** By reader: the first segment that it still needs, and when its lease expires. */
   readonly #leases = new Map<string, { segment: number; until: number }>();
 
@@ -69,6 +71,8 @@ export class Spool {
       const last = this.#segments.at(-1)!;
       if (last.size >= this.limits.segmentBytes) this.#beginSegment(last.number + 1, linesBefore);
       this.#append(record);
+      if (record.type === "output" && record.bytes.length > 0)
+        this.#endsMidLine = record.bytes.at(-1) !== lineBreak;
     });
   }
 
@@ -142,7 +146,7 @@ export class Spool {
 
   #beginSegment(number: number, linesBefore: number): void {
     this.#segments.push({ number, file: host.open(`${this.folder}/${number}`, "rwct", 0o600), size: 0 });
-    this.#append({ type: "segment", number, linesBefore });
+    this.#append({ type: "segment", number, linesBefore, beginsMidLine: this.#endsMidLine || undefined });
   }
 
   #append(record: SpoolRecord): void {

@@ -113,11 +113,11 @@ export class LeadCopy {
         this.#take(bytes);
         this.#filter.add(command === "run" ? stream : 1, bytes, task);
       },
-      onSegment: (linesBefore, isNext) => {
+      onSegment: ({ linesBefore, beginsMidLine }, isNext) => {
         const { lines } = this.transcript;
         if (isNext && linesBefore === lines) return;
-        const lost =
-          linesBefore > lines ? `lines ${lines + 1} to ${linesBefore}` : `parts of line ${lines + 1}`;
+        const last = beginsMidLine ? linesBefore + 1 : linesBefore;
+        const lost = linesBefore > lines ? `lines ${lines + 1} to ${last}` : `parts of line ${lines + 1}`;
         this.#reportMissing(
           `${lost} of ${name} are missing; it keeps only its last 16 MiB for a reader that is away`,
         );

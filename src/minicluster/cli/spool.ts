@@ -25,7 +25,7 @@ export interface SpoolSink {
   isSnapshot?: boolean;
   onOutput: (stream: Stream, bytes: Buffer, task: number | undefined) => void;
   /** Is called at the start of each segment. `isNext` is false if whole segments were dropped before it. */
-  onSegment: (linesBefore: number, isNext: boolean) => void;
+  onSegment: (start: SpoolRecord & { type: "segment" }, isNext: boolean) => void;
 }
 
 /** Unless the spool was read to its close, the rest is in the container's log. `problem` is set if the user can act on it. */
@@ -153,7 +153,7 @@ export class SpoolReader {
         );
       case "segment":
         if (entry.number !== this.#segment) {
-          this.sink.onSegment(entry.linesBefore, entry.number === this.#segment + 1);
+          this.sink.onSegment(entry, entry.number === this.#segment + 1);
           this.#segment = entry.number;
           this.#records = 0;
         }
