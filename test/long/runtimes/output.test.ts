@@ -54,7 +54,9 @@ describe.concurrent.each(runtimes)("under %s", (_, spec, runtimeTest) => {
 
       const followed = await follower.done;
       const [, gap = 0] = /lines 1 to (\d+) of c-0-\w+ are missing/.exec(followed.stderr) ?? [];
-      expectNumbersAfter(gap, followed.stdout);
+      // The spool counts a line that has lost its start among the missing ones.
+      const beginsMidLine = !followed.stdout.startsWith(`${Number(gap) + 1}\n`);
+      expectNumbersAfter(beginsMidLine ? gap - 1 : gap, followed.stdout);
 
       const log = await site.muster("logs", "c");
       const [, missing] = /(\d+) of the 3000000 lines of c-0-\w+ are missing/.exec(log.stderr);
