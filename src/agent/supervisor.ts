@@ -21,7 +21,7 @@ import { LeadRole, type Role, WorkerRole } from "./roles.ts";
 import type { RuntimeDefinition } from "./runtime.ts";
 import { makeFolders, randomBytes, writeFile } from "./system/files.ts";
 import { host, isSystemError, orNothing } from "./system/host.ts";
-import { every, now, onUncaughtError, sleep, until } from "./system/loop.ts";
+import { every, now, onUncaughtError, until } from "./system/loop.ts";
 import { countMemoryKills } from "./system/process-table.ts";
 import { exitWith, onSignal, reapChildren } from "./system/processes.ts";
 
@@ -61,8 +61,6 @@ class Supervisor {
 
   async run(): Promise<never> {
     const { pod } = this;
-    // A stop signal that has come while the agent was loading is taken first, so that no work starts.
-    await sleep(1);
     void this.#runRole()
       .catch((error: unknown) => this.#takeError(error))
       .finally(() => (this.#isDone = true));

@@ -45,6 +45,8 @@ export function onSignal(signal: string | number, handler: () => void): void {
 }
 
 async function receiveSignals(stream: Stream, number: number): Promise<void> {
+  // A signal that was held back until now is taken at once, before the caller starts anything.
+  if (stream.readNow(signalRecordSize)?.length) signalHandlers.get(number)?.();
   while (await stream.read(signalRecordSize)) signalHandlers.get(number)?.();
 }
 
