@@ -8,17 +8,12 @@ import { Connection, type Stream } from "./system/stream.ts";
 /** The Unix socket through which other processes of the container reach the agent. Only its own user can open it. */
 export class ControlSocket {
   readonly #services = new Map<string, (request: never, connection: never) => unknown>();
-  readonly #listener: number;
 
   constructor(path: string) {
     removeTree(path);
-    this.#listener = host.listen(path);
+    const listener = host.listen(path);
     host.chmod(path, 0o600);
-  }
-
-  /** Callers wait until this is called, so that none is turned away before its service is there. */
-  open(): void {
-    void acceptAll(this.#listener, (stream) => void this.#serve(new Connection(stream)));
+    void acceptAll(listener, (stream) => void this.#serve(new Connection(stream)));
   }
 
   /** Takes the requests of one type. The connection ends when `service` does. A request that nothing takes ends at once. */

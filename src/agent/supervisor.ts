@@ -64,7 +64,6 @@ class Supervisor {
     void this.#runRole()
       .catch((error: unknown) => this.#takeError(error))
       .finally(() => (this.#isDone = true));
-    pod.control.open();
     await until(() => this.#isDone || this.#isToldToStop || this.#problem);
     const problem = this.#problem;
     if (problem) this.#report(problem);

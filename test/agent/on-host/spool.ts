@@ -30,4 +30,3 @@ control.serve("collect", async ({ pieces }, caller) => {
   await spool.close();
   caller.send({ type: "collected", lines: log.lines, counts });
 });
-control.open();
