@@ -1,4 +1,5 @@
 import type { ListedEntry, ListingMessage } from "../../protocol/files.ts";
+import { normalizePath } from "../../protocol/tree.ts";
 import { exists, lastNameOf, parentOf, resolvePath, typeAt, typeOf } from "../system/files.ts";
 import { glob } from "../system/glob.ts";
 import { errno, host, isSystemError, orNothing } from "../system/host.ts";
@@ -17,22 +18,12 @@ interface Tree {
 /** Linux follows this many links in one path. */
 const mostLinks = 40;
 
-/** An absolute path without `.` and `..`, going by its text alone. */
-function normalized(path: string): string {
-  const parts: string[] = [];
-  for (const part of path.split("/")) {
-    if (part === "..") parts.pop();
-    else if (part && part !== ".") parts.push(part);
-  }
-  return `/${parts.join("/")}`;
-}
-
 /** A path with the links in it resolved, as far as it exists. */
-function realPathOf(path: string, budget = { links: mostLinks }): string {
+export function realPathOf(path: string, budget = { links: mostLinks }): string {
   const real = orNothing(() => host.realpath(path));
   if (real || path === ".") return real ?? path;
   const folder = realPathOf(parentOf(path), budget);
-  const own = normalized(`${folder}/${lastNameOf(path)}`);
+  const own = normalizePath(`${folder}/${lastNameOf(path)}`);
   const text = orNothing(() => host.readlink(own));
   return text && budget.links-- > 0 ? realPathOf(resolvePath(folder, text), budget) : own;
 }
@@ -123,7 +114,7 @@ export function* listMatches(patterns: string[]): Messages {
     const lister = new Lister(folder, position);
     for (const path of typeAt(pattern, true) ? [pattern] : glob(pattern, ".", true))
       yield* lister.tree(
-        path.split("/").includes("..") ? normalized(resolvePath(folder, path)) : resolvePath(".", path),
+        path.split("/").includes("..") ? normalizePath(resolvePath(folder, path)) : resolvePath(".", path),
       );
   }
 }

@@ -1,9 +1,10 @@
 import type { ListingMessage } from "../../protocol/files.ts";
 import type { Container } from "../container.ts";
-import { makeFolders, namesIn, parentOf, readText, removeTree, typeAt } from "../system/files.ts";
+import { makeFolders, namesIn, parentOf, removeTree, typeAt } from "../system/files.ts";
 import { errno, host, isSystemError, orNothing } from "../system/host.ts";
 import { failingTransfer, TransferFailure } from "./caller.ts";
 import { describe } from "./listing.ts";
+import { mountPoints } from "./scan.ts";
 import { digestOf } from "./send.ts";
 import { Staging, setTime } from "./staging.ts";
 import { copyWhole, saveListing } from "./store.ts";
@@ -22,13 +23,6 @@ function timeOf(path: string): number {
 function haveSameContent(first: string, second: string): boolean {
   const { size } = host.stat(first);
   return orNothing(() => host.stat(second).size) === size && digestOf(first, size) === digestOf(second, size);
-}
-
-function mountPoints(): string[] {
-  const unescape = (_: string, octal: string): string => String.fromCharCode(parseInt(octal, 8));
-  return (readText("/proc/self/mountinfo") ?? "")
-    .split("\n")
-    .flatMap((line) => line.split(" ")[4]?.replace(/\\(\d{3})/g, unescape) ?? []);
 }
 
 /** Copies a file or a link to another file system, as when a claim is mounted below the working directory. */

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import type { ListedEntry, ListingMessage, ListingPart } from "../../../protocol/files.ts";
+import { isMustersOwn } from "../../../protocol/tree.ts";
 import { shown } from "../../../terminal/names.ts";
 import { fromPodText } from "./raw-names.ts";
-import { isMustersOwn } from "./staging.ts";
 
 /** Reads a pod's description of its files, and chooses those to download. */
 

@@ -1,12 +1,12 @@
 import { constants, type Stats } from "node:fs";
 import { access, lstat, realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
+import { isMustersOwn } from "../../../protocol/tree.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { shown } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { isWithin, systemMessageOf } from "./local.ts";
 import { bytesOf, linkTextOf, namesIn, pathFrom } from "./raw-names.ts";
-import { isMustersOwn } from "./staging.ts";
 
 /** A local file, folder or link, and its path in the pod's folder. */
 export interface Item {

@@ -10,11 +10,6 @@ const machine = createHash("sha256").update(hostname()).digest("hex").slice(0, 8
 const touchMs = 60_000;
 const abandonedMs = 3_600_000;
 
-/** Whether this is the name of a staging folder, or of the marks that jobs leave on a claim. These never travel. */
-export function isMustersOwn(name: string): boolean {
-  return stagingName.test(name) || name === ".muster-jobs";
-}
-
 function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
