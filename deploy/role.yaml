@@ -51,6 +51,27 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - configmaps
+    verbs:
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+      - create
+  - apiGroups:
+      - frisbee.dev
+    resources:
+      - scenarios
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
       - pods
     verbs:
       - get
@@ -464,6 +485,13 @@ rules:
       - pods
     verbs:
       - list
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+      - delete
   - apiGroups:
       - ""
     resources:

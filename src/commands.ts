@@ -22,19 +22,21 @@ export interface Commands<T extends Stored = Stored> {
   /** Set for the kind whose objects can run another kind's work once for each point of a matrix. */
   sweeper?: Sweeper;
 
-  /** Adds options to `run`, and to each command that has the options of `run`. */
-  addRunOptions?(command: Command): void;
   /**
-   * Checks those options, and writes them into the objects, before `run` applies any. It is called even if none of the
-   * objects is of this kind.
+   * Set for a kind whose spec has `transfer` and `workspace`. It checks an object once `run` has written its flags into
+   * those fields, and may add to them. `fitsWorkspace` says whether a workspace could take the upload.
    */
-  beforeRun?(objects: LoadedObject[], flags: RunFlags): Promise<void>;
+  takeFiles?(loaded: LoadedObject, flags: RunFlags, fitsWorkspace: boolean): Promise<void>;
+  /** Carries out `fetch`. */
+  fetch?(target: Target<T>, patterns: string[], flags: TransferFlags): Promise<void>;
   /** The annotations that `run` adds to an object of this kind that it follows in this namespace. */
   runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
-  /** Whether the work leaves results in its pods, where they are lost if it is deleted before they are fetched. */
+  /** Whether the work has results to download, which are lost if it is deleted before they are fetched. */
   keepsResults?(object: KubeObject): boolean;
-  /** Throws if removing the object's pods would discard results that nobody has fetched. `delete` does not call it. */
+  /** Throws if deleting the object would discard results that nobody has fetched. */
   refuseToDiscard?(client: Client, object: T, signal: AbortSignal): Promise<void>;
+  /** Set if `suspend` removes the pods. It throws if they hold such results. */
+  beforeSuspend?(client: Client, object: T): Promise<void>;
   /** Is called once `suspend` has edited the object, to say what resuming it will need. */
   afterSuspend?(object: T): Promise<void>;
   /** Resolves once suspended work needs its controller no more. `suspend` waits for it if no operator is active. */
@@ -49,8 +51,8 @@ export interface Sweeper {
   maximumPoints: number;
   /** The manifest that runs `work` for each combination of the variables' values, and goes on if some fail. */
   manifestOf(
-    work: { kind: string; metadata: object; spec: object },
-    sweep: { matrix?: { name: string; values: string[] }[]; concurrency?: number },
+    work: { kind: string; metadata: Partial<KubeObject["metadata"]>; spec: object },
+    sweep: { matrix?: { name: string; values: string[] }[]; concurrency?: number; scriptFile?: string },
   ): object;
 }
 
@@ -69,11 +71,14 @@ export interface Registry {
 
 export interface RunFlags extends ConnectionFlags, LineFlags, TransferFlags {
   download?: string[];
-  /** In seconds. */
+  /** These two are in seconds. */
   keep?: number;
+  checkpoint?: number;
+  workspace?: string;
+  workspaceSize?: string;
+  workspaceClass?: string;
   rm?: boolean;
   replace?: boolean;
-  detach?: boolean;
   timeout?: number;
 }
 
@@ -107,7 +112,9 @@ export interface Target<T extends Stored = Stored> {
    */
   edit(spec: object, verb: string, follow?: FollowEdit<T>): Promise<void>;
   /** Applies a merge patch that makes ended work go on, and follows the work to its end as `run` does. */
-  restart(patch: object, verb: string): Promise<void>;
+  restart(patch: object, verb: string, flags: TransferFlags): Promise<void>;
+  /** Runs `follow`, and meanwhile the work's controller if no operator is active. */
+  control(follow: (options: FollowOptions) => Promise<T>): Promise<void>;
 }
 
 export type FollowEdit<T> = (edited: T, options: FollowOptions) => Promise<T>;

@@ -7,6 +7,8 @@ import type { RuntimeDefinition } from "./runtime.ts";
 import { superviseSidecar } from "./sidecar.ts";
 import { supervise } from "./supervisor.ts";
 import { exitWith } from "./system/processes.ts";
+import { errand } from "./workspace/commands.ts";
+import { serveWorkspace } from "./workspace/server/server.ts";
 
 export type AgentRuntime = RuntimeDefinition<LeadRole, WorkerRole>;
 
@@ -17,17 +19,19 @@ export type AgentRuntime = RuntimeDefinition<LeadRole, WorkerRole>;
 export async function main(runtimes: Record<string, AgentRuntime>): Promise<void> {
   const container = new Container();
   const { startName, settings } = container;
-  const runtime = runtimes[settings.runtime]!;
+  if (startName === "agent" && container.args[0] === "workspace") return serveWorkspace(container);
+  const runtime = runtimes[settings.runtime];
   const sidecar = /^start-(\d+)\.sh$/.exec(startName)?.[1];
-  if (startName.startsWith("wait-")) return supervise(container, runtime);
-  if (sidecar) return superviseSidecar(container, Number(sidecar), runtime.forSidecar?.(container) ?? {});
+  if (startName.startsWith("wait-")) return supervise(container, runtime!);
+  if (sidecar) return superviseSidecar(container, Number(sidecar), runtime!.forSidecar?.(container) ?? {});
   const [name = "", ...args] = startName === "agent" ? container.args : [startName, ...container.args];
   const commands: NonNullable<AgentRuntime["commands"]> = {
     enter,
     exact,
     stop,
+    errand,
     ...fileCommands,
-    ...runtime.commands,
+    ...runtime?.commands,
   };
   const command = commands[name];
   if (!command)

@@ -15,6 +15,8 @@ import { Coordinator } from "./work/coordinator.ts";
 import { serveLaunchedTasks } from "./work/launched-tasks.ts";
 import { finishWorkers, WorkerPost } from "./work/post.ts";
 import { Runner } from "./work/runner.ts";
+import { Keeper } from "./workspace/keeper.ts";
+import { PodFiles } from "./workspace/pod-files.ts";
 
 /** What the lead and a worker each do, from their first hook to their end. */
 
@@ -26,6 +28,8 @@ const stopMarginMs = 5000;
 export abstract class Role {
   readonly uplink: Uplink;
   readonly runner: Runner;
+  /** It is unset if the job can have no workspace. */
+  readonly files: PodFiles | undefined;
   abstract steps: Steps | undefined;
 
   constructor(
@@ -35,6 +39,8 @@ export abstract class Role {
     this.uplink = new Uplink(pod);
     this.runner = new Runner(pod, this.uplink, runtime);
     serveLaunchedTasks(this.runner);
+    const { workspace } = pod.settings;
+    this.files = workspace && new PodFiles(pod, workspace, this.uplink, () => this.runner.attempt?.leftovers);
     pod.control.serve<StateRequest, Message, StateAnswer>("state", (_, connection) => {
       connection.send({ type: "state", state: { ...pod.state, environment: this.shellEnvironment() } });
     });
@@ -66,6 +72,7 @@ export abstract class Role {
 export class LeadRole extends Role {
   readonly hub: Hub;
   readonly coordinator: Coordinator;
+  readonly keeper: Keeper | undefined;
   steps: Steps | undefined;
   /** A runtime sets this if it may have something to save once the tasks have stopped. */
   shutdownMs = 0;
@@ -76,6 +83,9 @@ export class LeadRole extends Role {
     super(pod, runtime);
     this.hub = new Hub(pod);
     this.coordinator = new Coordinator(pod, this.hub, !!runtime.isElastic);
+    const keeper = (this.keeper = this.files && new Keeper(pod, this.files, this.hub, this.coordinator.lead));
+    if (keeper)
+      this.coordinator.beforeAttempt = (members) => keeper.beforeAttempt(members.map(({ rank }) => rank));
     this.#notices = new LeadNotices(this.coordinator.lead, pod.settings.mode);
   }
 
@@ -84,6 +94,8 @@ export class LeadRole extends Role {
     if (pod.settings.maxSize > 1) hub.listen();
     this.uplink.adopt(hub.linkOwnPod());
     await placeInputs(pod, { hub });
+    await this.files?.load();
+    void this.keeper?.start();
     const steps = (this.steps = new Steps(pod, runtime.hookPoints ?? {}));
     const exports = await steps.prepare();
     const work = await steps.work();
@@ -195,6 +207,7 @@ export class WorkerRole extends Role {
   async #serve(): Promise<void> {
     const { pod, runtime, uplink } = this;
     await placeInputs(pod, { uplink });
+    await this.files?.load();
     this.steps = new Steps(pod, runtime.hookPoints ?? {}, this.#post.output);
     const exports = await this.steps.prepare();
     pod.handle("launch");

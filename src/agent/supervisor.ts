@@ -36,7 +36,8 @@ const stoppingReaderMs = 4000;
  */
 class Supervisor {
   readonly #role: Role;
-  readonly #results: Results;
+  /** Only the lead has these. */
+  readonly #results: Results | undefined;
   #isToldToStop = false;
   /** Whether the role has ended. */
   #isDone = false;
@@ -51,7 +52,7 @@ class Supervisor {
     const role = pod.isLead ? new LeadRole(pod, runtime) : new WorkerRole(pod, runtime);
     runtime.attach?.(role);
     this.#role = role;
-    this.#results = new Results(pod);
+    this.#results = role instanceof LeadRole ? new Results(pod, role.keeper) : undefined;
     new Probe(pod, () => ({ ...this.#role.notice(), ...this.#resultNotice() }));
     for (const signal of ["SIGTERM", "SIGINT"]) onSignal(signal, () => this.#takeStopSignal());
     announceStart(pod);
@@ -73,15 +74,16 @@ class Supervisor {
       await this.#role.stop(() => this.#isDone || (pod.hasWorkEnded && !!this.#problem));
     if (this.#problem && !problem && (pod.hasWorkEnded || this.#problem instanceof PodFailure))
       this.#report(this.#problem);
-    const code = exitCodeOf(
-      pod.life,
-      pod.report,
-      this.#problem instanceof PodFailure ? this.#problem.details.code : undefined,
-    );
-    if (code === 0 && this.#role instanceof LeadRole) this.#role.coordinator.outputs.report();
+    const codeNow = (): number =>
+      exitCodeOf(
+        pod.life,
+        pod.report,
+        this.#problem instanceof PodFailure ? this.#problem.details.code : undefined,
+      );
+    if (codeNow() === 0 && this.#role instanceof LeadRole) this.#role.coordinator.outputs.report();
     pod.ownRelay.flush();
-    if (!this.#isToldToStop) await this.#results.awaitDownload(() => this.#isToldToStop);
-    return this.#exit(code);
+    await (this.#results?.secure(() => this.#isToldToStop) ?? this.#role.files?.saveBeforeExit());
+    return this.#exit(codeNow());
   }
 
   async #runRole(): Promise<void> {
@@ -171,10 +173,10 @@ class Supervisor {
   /** The kubelet can lose the report of a pod that it evicts, so a lead that stays after the work tells the result early. */
   #resultNotice(): Notice {
     const { exitCode, reason, ended = Infinity } = this.pod.report;
-    const resultsUntil = this.#results.waitingUntil;
-    return this.pod.isLead && (resultsUntil ?? now() > ended + 8000)
-      ? { exitCode, reason, resultsUntil }
-      : {};
+    const notice = this.#results?.notice;
+    return notice && (notice.resultsSince ?? now() > ended + 8000)
+      ? { exitCode, reason, ...notice }
+      : { ...notice };
   }
 
   async #exit(code: number): Promise<never> {

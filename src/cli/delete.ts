@@ -9,10 +9,10 @@ import { connect } from "./connection.ts";
 import type { Workload } from "./run/follow-all.ts";
 import { findTarget } from "./target.ts";
 
-/** Warns, before the work's pods are removed, if its results are lost with them. */
-export function warnOfLoss({ kind, object }: Workload): void {
+/** Warns, before work that runs is deleted, if its results so far are lost with it. */
+function warnOfLoss({ kind, object }: Workload): void {
   if (object.status?.phase === "Running" && kind.commands?.keepsResults?.(object))
-    printStderr(`${object.metadata.name}: warning: its results have not been fetched, and go with its pods`);
+    printStderr(`${object.metadata.name}: warning: its results have not been fetched, and go with it`);
 }
 
 /**
@@ -29,7 +29,7 @@ export async function deleteWork(client: Client, workload: Workload, signal: Abo
 
 export async function remove(
   targets: string[],
-  flags: ConnectionFlags & { detach?: boolean; job?: string },
+  flags: ConnectionFlags & { detach?: boolean; job?: string; force?: boolean },
 ): Promise<void> {
   const { client, namespace } = connect(flags);
   const found = await Promise.all(targets.map((target) => findTarget(client, namespace, target)));
@@ -40,6 +40,8 @@ export async function remove(
     return printStderr(`job ${flags.job} cancelled`);
   }
   const signal = interruptSignal();
+  for (const { kind, object } of flags.force ? [] : found)
+    await kind.commands?.refuseToDiscard?.(client, object, signal);
   const stop = flags.detach ? AbortSignal.abort() : signal;
   await Promise.all(found.map((workload) => deleteWork(client, workload, stop)));
   if (signal.aborted) process.exitCode = signal.reason as number;

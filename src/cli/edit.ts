@@ -12,8 +12,9 @@ import {
   hasFinished,
   isObserved,
   type Stored,
+  type TransferFlags,
 } from "../terminal/view.ts";
-import { followAll, type Workload } from "./run/follow-all.ts";
+import { followAll, type Workload, warnOfNoOperator } from "./run/follow-all.ts";
 
 /** How commands edit work. With no operator active, each command runs the controller that carries out its edit. */
 
@@ -62,18 +63,16 @@ export async function awaitEdit(
 export async function restart(
   client: Client,
   workload: Workload,
-  patch: object,
-  verb: string,
+  { patch, verb, flags }: { patch: object; verb: string; flags: TransferFlags },
 ): Promise<void> {
   const { view, object } = workload;
   const edited = await client.patch(view.resource, object.metadata, patch);
   printStderr(`${addressOf(view.resource, object)} ${verb}`);
   const signal = interruptSignal();
   const follow: Workload["follow"] = (options) => view.follow(edited, options);
-  const [last] = (await followAll(client, [{ ...workload, object: edited, follow }], {}, signal)).workloads;
-  process.exitCode = signal.aborted
-    ? (signal.reason as number)
-    : hasFinished(last!.object)
-      ? view.exitCode(last!.object)
-      : 1;
+  const outcome = await followAll(client, [{ ...workload, object: edited, follow }], flags, signal);
+  const last = outcome.workloads[0]!.object;
+  if (flags.detach) warnOfNoOperator(outcome);
+  const code = hasFinished(last) ? view.exitCode(last) || outcome.transferExitCode : Number(!flags.detach);
+  process.exitCode = signal.aborted ? (signal.reason as number) : code;
 }

@@ -14,7 +14,8 @@ import { bootIfAsked, connect, connectionWords } from "./connection.ts";
 import type { ControllerFlags } from "./controllers.ts";
 import { deleteWork } from "./delete.ts";
 import { type Applied, applyAll, type Destination, isWork } from "./run/apply.ts";
-import { type FollowResult, followAll, type Workload } from "./run/follow-all.ts";
+import { addFiles } from "./run/files.ts";
+import { type FollowResult, followAll, type Workload, warnOfNoOperator } from "./run/follow-all.ts";
 import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
 
 function workloadsIn(applied: Applied[], viewed: KindWithView[]): Workload[] {
@@ -48,24 +49,21 @@ function hintsFor({ view, object }: Workload, where: string, flags: RunFlags): s
  */
 async function reportUnfinished(
   client: Client,
-  { workloads, ranLocalController }: FollowResult,
+  { workloads, lackedOperator }: FollowResult,
   flags: RunFlags,
 ): Promise<boolean> {
   let isAnyDeleted = false;
-  let isAnyLeft = false;
+  const left: Workload[] = [];
   for (const workload of workloads.filter(({ object }) => !hasFinished(object))) {
     const { metadata } = workload.object;
     const isLeft = (await client.get(workload.view.resource, metadata))?.metadata.uid === metadata.uid;
     if (isLeft && flags.rm) continue;
     const hints = hintsFor(workload, connectionWords(client, metadata.namespace, flags), flags);
     printStderr(`${metadata.name} ${isLeft ? `is left running:${hints}` : "was deleted before it ended"}`);
-    isAnyLeft ||= isLeft;
+    if (isLeft) left.push(workload);
     isAnyDeleted ||= !isLeft;
   }
-  if (isAnyLeft && ranLocalController)
-    printStderr(
-      "No operator is active, so no status or size changes, and no Call runs or step starts, until `muster operator` or `muster run` is.",
-    );
+  warnOfNoOperator({ workloads: left, lackedOperator });
   return isAnyDeleted;
 }
 
@@ -83,7 +81,7 @@ export async function runObjects(
 ): Promise<void> {
   if (!objects.some(({ checked }) => isWork(checked?.resource)))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
-  for (const { commands } of kinds) await commands?.beforeRun?.(objects, flags);
+  await addFiles(objects, flags);
   await bootIfAsked(flags);
   const { client, namespace } = connect(flags);
   const interrupted = interruptSignal();
@@ -132,7 +130,7 @@ export async function runObjects(
     });
     const outcome = await followAll(client, workloadsIn(applied, viewed), flags, stop).catch(
       (error: unknown) => {
-        // The work may have results that only its pods hold.
+        // The work may have the only copy of its results.
         mayDelete &&= !objects.some(({ checked, object }) =>
           workOf(checked?.resource)?.kind.commands?.keepsResults?.(object),
         );
@@ -141,7 +139,9 @@ export async function runObjects(
     );
     const isTimedOut = !!timeout[0]?.aborted;
     if (isTimedOut) printStderr(`muster: stopped waiting after ${flags.timeout} s`);
-    mayDelete &&= !outcome.transferExitCode || outcome.workloads.every(({ object }) => hasFinished(object));
+    const mayHoldResults = ({ kind, object }: Workload): boolean =>
+      !hasFinished(object) || !!kind.commands?.keepsResults?.(object);
+    mayDelete &&= !outcome.transferExitCode || !outcome.workloads.some(mayHoldResults);
     const isDeleted = await reportUnfinished(client, outcome, { ...flags, rm: mayDelete });
     process.exitCode = interrupted.aborted
       ? (interrupted.reason as number)

@@ -18,7 +18,10 @@ export function targetOf(client: Client, workload: Workload): Target {
       const { awaitEdit, edit } = await import("./edit.ts");
       await awaitEdit(client, await edit(client, workload, spec, verb), follow);
     },
-    restart: async (patch, verb) => (await import("./edit.ts")).restart(client, workload, patch, verb),
+    restart: async (patch, verb, flags) =>
+      (await import("./edit.ts")).restart(client, workload, { patch, verb, flags }),
+    control: async (follow) =>
+      (await import("./edit.ts")).awaitEdit(client, workload, (_, options) => follow(options)),
   };
 }
 

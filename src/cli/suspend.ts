@@ -3,7 +3,6 @@ import { InputError } from "../terminal/errors.ts";
 import type { ConnectionFlags } from "../terminal/options.ts";
 import type { TransferFlags } from "../terminal/view.ts";
 import { connect } from "./connection.ts";
-import { warnOfLoss } from "./delete.ts";
 import { awaitEdit, edit, untilEditIsApplied } from "./edit.ts";
 import type { Workload } from "./run/follow-all.ts";
 import { targetOf } from "./services.ts";
@@ -22,8 +21,7 @@ async function findSuspendable(
 export async function suspend(target: string, flags: ConnectionFlags): Promise<void> {
   const { client, workload } = await findSuspendable(target, flags);
   const { kind, object } = workload;
-  await kind.commands?.refuseToDiscard?.(client, object, new AbortController().signal);
-  warnOfLoss(workload);
+  await kind.commands?.beforeSuspend?.(client, object);
   const edited = await edit(client, workload, { suspend: true }, "suspended");
   await kind.commands?.afterSuspend?.(object);
   await awaitEdit(client, edited, async (_, options) => {
@@ -36,6 +34,7 @@ export async function suspend(target: string, flags: ConnectionFlags): Promise<v
 export async function resume(target: string, flags: ConnectionFlags & TransferFlags): Promise<void> {
   const { client, workload } = await findSuspendable(target, flags);
   if (await workload.kind.commands?.resume?.(targetOf(client, workload), flags)) return;
+  if (flags.script) throw new InputError("--script is for a sweep that was started with --script");
   if (flags.upload)
     throw new InputError(
       `${workload.object.metadata.name} was started without --upload; use \`muster cp\` once it runs`,

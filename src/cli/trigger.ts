@@ -40,13 +40,8 @@ export async function trigger(target: string, flags: ConnectionFlags & { detach?
     return edited;
   };
   const signal = interruptSignal();
-  const { ranLocalController } = await followAll(
-    client,
-    [{ kind, view, object: edited, follow }],
-    {},
-    signal,
-  );
-  if (ranLocalController && run && !hasFinished(run))
+  const { lackedOperator } = await followAll(client, [{ kind, view, object: edited, follow }], {}, signal);
+  if (lackedOperator && run && !hasFinished(run))
     printStderr("No operator is active, so the run's status does not change until `muster operator` is.");
   if (signal.aborted && !(run && hasFinished(run)))
     printStderr(

@@ -11,6 +11,7 @@ import {
   wholeNumber,
   withConnectionOptions,
 } from "../terminal/options.ts";
+import { addWorkspaceCommands, toOption, withFileOptions } from "../workspace/cli/commands.ts";
 import { clusterDomain, withControllerOptions } from "./options.ts";
 
 const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
@@ -18,8 +19,7 @@ const label = ["--label", "begin each line with its task's number"] as const;
 const verbose = ["-v, --verbose", "also show the routine messages of Flux's brokers"] as const;
 
 function withRunOptions(command: Command): Command {
-  for (const { commands } of kinds) commands?.addRunOptions?.(command);
-  command
+  withFileOptions(command)
     .optionsGroup("Following it:")
     .addOption(
       new Option("-d, --detach", "print its name and return, once any upload is done").conflicts([
@@ -94,16 +94,30 @@ function addInspectCommands(program: Command): void {
         ({ logs }) => logs,
       ),
     );
+  withConnectionOptions(program.command("fetch"))
+    .description("download the results of a job, a sweep or a Scenario, once it has ended")
+    .argument(...target)
+    .argument("[pattern...]", "take these files, and not those of its --download")
+    .option(...toOption)
+    .option(...overwriteOption)
+    .action(
+      lazy(
+        () => import("./fetch.ts"),
+        ({ fetch }) => fetch,
+      ),
+    );
   addKindsCommands(program, "inspect");
+  addWorkspaceCommands({ program, sweeper, withRunOptions, action });
 }
 
 function addChangeCommands(program: Command): void {
   const load = (): Promise<typeof import("./suspend.ts")> => import("./suspend.ts");
   program.commandsGroup("Change it:");
   withConnectionOptions(program.command("delete"))
-    .description("stop work and delete it, with its logs and the files in its pods")
+    .description("stop work and delete it, with its logs and its temporary workspace")
     .argument("<name...>", target[1])
     .option("--job <id>", "cancel only this Flux job, in a standing cluster")
+    .option("--force", "also if it has results that nobody has fetched")
     .option("-d, --detach", "do not wait for its pods to stop")
     .action(
       lazy(
@@ -122,7 +136,14 @@ function addChangeCommands(program: Command): void {
       "start suspended work again, run what a failed Scenario lacks, or give work the upload that it waits for",
     )
     .argument(...target)
-    .option("--upload <path>", "the files that it was started with; may be repeated", repeated)
+    .option(
+      "--upload <path>",
+      "the files that it was started with, or mended ones; may be repeated",
+      repeated,
+    )
+    .option("--script <file>", "a mended script for the jobs of a sweep")
+    .option("-d, --detach", "do not follow a Scenario to its end")
+    .option(...toOption)
     .option(...overwriteOption)
     .option("--no-stdin", "do not send again the standard input that it was started with")
     .action(lazy(load, ({ resume }) => resume));

@@ -24,7 +24,9 @@ const debounceMs = 250;
  * retried until it is.
  */
 export class DependencyWatch {
-  readonly #watches = new Map<string, { signature: string; stop: AbortController }>();
+  /** By each dependency as JSON. All the points of a sweep may wait for the same object, and they share one watch. */
+  readonly #watches = new Map<string, { keys: Set<string>; stop: AbortController }>();
+  readonly #signatures = new Map<string, string[]>();
 
   constructor(
     private readonly client: Client,
@@ -33,28 +35,47 @@ export class DependencyWatch {
 
   /** Replaces the dependencies that are watched for a key. An empty list stops its watches. */
   set(key: string, dependencies: Dependency[]): void {
-    const signature = JSON.stringify(dependencies);
-    if (this.#watches.get(key)?.signature === signature) return;
-    this.#watches.get(key)?.stop.abort();
-    this.#watches.delete(key);
-    if (dependencies.length === 0) return;
-    const stop = new AbortController();
-    this.#watches.set(key, { signature, stop });
-    for (const dependency of dependencies) void this.#follow(key, dependency, stop.signal);
+    const wanted = new Map(dependencies.map((dependency) => [JSON.stringify(dependency), dependency]));
+    for (const signature of this.#signatures.get(key) ?? [])
+      if (!wanted.has(signature)) this.#leave(key, signature);
+    for (const [signature, dependency] of wanted) this.#join(key, signature, dependency);
+    if (wanted.size > 0) this.#signatures.set(key, [...wanted.keys()]);
+    else this.#signatures.delete(key);
   }
 
   close(): void {
-    for (const key of this.#watches.keys()) this.set(key, []);
+    for (const key of this.#signatures.keys()) this.set(key, []);
   }
 
-  async #follow(key: string, { kind, ...selection }: Dependency, signal: AbortSignal): Promise<void> {
+  #join(key: string, signature: string, dependency: Dependency): void {
+    const running = this.#watches.get(signature);
+    if (running?.keys.has(key)) return;
+    if (running) {
+      running.keys.add(key);
+      setTimeout(() => running.keys.has(key) && this.wake(key), debounceMs).unref();
+      return;
+    }
+    const started = { keys: new Set([key]), stop: new AbortController() };
+    this.#watches.set(signature, started);
+    void this.#follow(started.keys, dependency, started.stop.signal);
+  }
+
+  #leave(key: string, signature: string): void {
+    const { keys, stop } = this.#watches.get(signature)!;
+    keys.delete(key);
+    if (keys.size > 0) return;
+    stop.abort();
+    this.#watches.delete(signature);
+  }
+
+  async #follow(keys: Set<string>, { kind, ...selection }: Dependency, signal: AbortSignal): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
-    const wakeKey = (): void => {
+    const wakeKeys = (): void => {
       timer = undefined;
-      this.wake(key);
+      for (const key of keys) this.wake(key);
     };
     for await (const event of watch(this.client, kind, { ...selection, metadataOnly: true, signal })) {
-      if (event.type !== "failed") timer ??= setTimeout(wakeKey, debounceMs);
+      if (event.type !== "failed") timer ??= setTimeout(wakeKeys, debounceMs);
     }
     clearTimeout(timer);
   }

@@ -150,9 +150,11 @@ export class Loop {
     if (intervalMs >= expensiveIntervalMs) this.#cleanUpTimes.set(key, now + intervalMs);
     else this.#cleanUpTimes.delete(key);
 
-    await this.#publish(object, (await reconciler.cleanUp?.(object)) ?? {});
+    const cleaned = (await reconciler.cleanUp?.(object)) ?? {};
+    await this.#publish(object, cleaned);
     const expiresAt = earliest(reconciler.expiresAt?.(object));
-    if (expiresAt === undefined || this.environment.now() < expiresAt) return { requeueAt: expiresAt };
+    if (expiresAt === undefined || this.environment.now() < expiresAt)
+      return { requeueAt: earliest(expiresAt, cleaned.requeueAt) };
     await this.environment.client.delete(reconciler.objects.kind, object);
     return {};
   }

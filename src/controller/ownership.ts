@@ -21,7 +21,7 @@ export function ownerReferences(kind: Resource, { metadata }: KubeObject): Metad
 
 export function controllerOf({
   metadata,
-}: KubeObject): { kind: string; name: string; uid: string } | undefined {
+}: KubeObject): { apiVersion: string; kind: string; name: string; uid: string } | undefined {
   return metadata.ownerReferences?.find((reference) => reference.controller);
 }
 

@@ -33,7 +33,7 @@ export interface Result<T extends Managed> {
   error?: unknown;
 }
 
-type CleanedUp<T extends Managed> = Pick<Result<T>, "status" | "afterWrite">;
+export type CleanedUp<T extends Managed> = Pick<Result<T>, "status" | "afterWrite" | "requeueAt">;
 
 /** What the loop gives to a pass over an object that has not finished. */
 export interface Pass<T, Spec, State> {

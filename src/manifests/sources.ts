@@ -37,7 +37,7 @@ function withUnixLineEnds(text: string): string {
 }
 
 /** Decodes a file as UTF-8, or as UTF-16 if it has that byte order mark, which Windows tools write. */
-function decode(name: string, bytes: Buffer): string {
+export function decode(name: string, bytes: Buffer): string {
   const encodings: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
   const encoding = encodings[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
   try {

@@ -1,6 +1,7 @@
 import type { Kind } from "../kind.ts";
-import { allow, manageVerbs } from "../kube/rbac.ts";
-import { configMaps, events, jobs, pods, services } from "../kube/resources.ts";
+import { allow, manageVerbs, readVerbs } from "../kube/rbac.ts";
+import { claims, configMaps, events, jobs, pods, services } from "../kube/resources.ts";
+import { runResources } from "../workspace/api/names.ts";
 import { miniClusterApi, miniClusters } from "./api/minicluster.ts";
 import { podGroups } from "./api/pod-groups.ts";
 import { mutableFields } from "./api/spec-rules.ts";
@@ -18,6 +19,10 @@ export const miniCluster: Kind = {
     allow(miniClusters, ["list", "watch", "delete"]),
     allow(miniClusters, ["patch"], "/status"),
     ...[jobs, configMaps, services].map((resource) => allow(resource, manageVerbs)),
+    // These are for workspaces, and for an `after` that names a sweep.
+    allow(configMaps, ["delete"]),
+    allow(claims, ["get", "create"]),
+    allow(runResources.Scenario, readVerbs),
     allow(pods, [...manageVerbs, "delete"]),
     allow(pods, ["patch"], "/status"),
     allow(pods, ["get"], "/log"),

@@ -8,3 +8,7 @@ export const logMarks = {
   /** The agent writes this only if the ENTRYPOINT has stayed, and so may print more. */
   end: "muster: agent ended\n",
 };
+
+/** Where a pod has the agent's files, and the program with which a command reaches its agent. */
+export const agentFolder = "/flux_operator";
+export const agentProgram = `${agentFolder}/agent`;

@@ -137,7 +137,7 @@ export interface ResultsRequest {
 export interface ResultsWait {
   /** In milliseconds since the epoch. */
   since: number;
-  until: number;
+  until?: number;
   isSeen: boolean;
   /** How the work has failed, if it has. */
   failure?: { exitCode?: number; message?: string };

@@ -16,6 +16,9 @@ export const noticeEventReason = "ProbeWarning";
 
 const marker = "muster notice, not a failure:";
 
+const storeProblems = ["full", "unreachable", "failed"] as const;
+export type StoreProblem = (typeof storeProblems)[number];
+
 /** A notice is always the whole picture, so a field that it lacks does not apply. Times are in milliseconds. */
 export interface Notice {
   /** Grows with each notice of this pod. */
@@ -39,8 +42,13 @@ export interface Notice {
   /** The report's fields of these names, if the lead goes on for some seconds after the work has ended. */
   exitCode?: number;
   reason?: ReportReason;
-  /** Until when the pods wait for their results to be downloaded. */
+  /** Since when the pods wait for their results to be taken, and until when, if there is a limit. */
+  resultsSince?: number;
   resultsUntil?: number;
+  /** Since when no CLI has been downloading them. */
+  unattendedSince?: number;
+  /** Why the workspace did not take the pods' files the last time. */
+  storeProblem?: StoreProblem;
 }
 
 const time: FieldFormat<number> = {
@@ -66,7 +74,10 @@ const formats: { [Name in keyof Notice]-?: FieldFormat<NonNullable<Notice[Name]>
   stoppingSince: time,
   exitCode: countFormat,
   reason: reasonFormat,
+  resultsSince: time,
   resultsUntil: time,
+  unattendedSince: time,
+  storeProblem: { write: (problem) => problem, read: (text) => storeProblems.find((each) => each === text) },
 };
 
 export function formatNotice(notice: Notice): string {

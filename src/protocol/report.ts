@@ -8,6 +8,7 @@ const reportReasons = [
   "BackoffLimitExceeded",
   "BrokerFailed",
   "DeadlineExceeded",
+  "FilesLost",
   "HookFailed",
   "NoOutput",
   "OutcomeUnknown",
@@ -49,7 +50,7 @@ export interface Report {
   taskExitCode?: number;
   /** The signal that killed that task, such as `SIGSEGV`. */
   signal?: string;
-  /** `downloaded` or `unmatched`, if the CLI has let the pods go. */
+  /** `downloaded` if the CLI has let the pods go, `stored` if the workspace has the results, or `unmatched` if there are none. */
   results?: string;
   /** The start of a line of `$MUSTER_OUTPUTS` that was left out. */
   outputsLeftOut?: string;

@@ -1,4 +1,5 @@
 import type { StdinKind } from "./stdin.ts";
+import type { JobIdentity } from "./workspace/calls.ts";
 
 /**
  * What the operator tells the agent. A pod's agent is always that of the operator that made its ConfigMap, so the
@@ -21,6 +22,9 @@ export const fileNames = {
   size: "size",
   /** The key of the link. It comes from a Secret, and only the main container has it. */
   key: "key",
+  /** The key of the job's workspace, from a Secret, and its address. The operator adds that once the workspace is up. */
+  workspaceKey: "workspace-key",
+  workspaceAddress: "workspace-address",
   /** `command`, not yet expanded. */
   command: "command",
   hook: (position: number, hook: HookName): string => `hook.${position}.${hook}`,
@@ -32,7 +36,8 @@ export const fileNames = {
 };
 
 /** The pod's annotations that the agent reads, by the names of the files in which they appear. */
-export type Annotation = "lead-ip" | "size" | "earlier-attempts" | "deadline" | "workload";
+export type Annotation =
+  "lead-ip" | "size" | "earlier-attempts" | "deadline" | "workload" | "workspace-address";
 
 export interface Settings {
   /** The MiniCluster's name. */
@@ -107,13 +112,38 @@ export interface Settings {
   writesFiles: boolean;
   /** The entries of `spec.files` that have a relative path, each with the name of the file that holds its text. */
   files: { path: string; source: string }[];
+  /** Whether the CLI sends an upload to the lead. One that waits in the workspace does not count. */
   hasUpload: boolean;
   /** How standard input arrives, if the work has any. */
   stdin?: StdinKind;
-  /** The patterns of the results, and how long the pods wait for those to be downloaded. */
-  download?: { patterns: string[]; keepSeconds: number };
+  /** The patterns of the results, and the longest that the pods wait for those to be taken, if there is a limit. */
+  download?: { patterns: string[]; keepSeconds?: number };
+  workspace?: WorkspaceSettings;
+  /** Set if the tasks do not form one program, so that a pod has no use for another's checkpoint. */
+  areTasksIndependent?: boolean;
 
   /** Whether `muster run` is about to connect to the lead, to read its output. */
   isReaderExpected: boolean;
   logging: { directory?: string; quiet?: boolean; strict?: boolean; debug?: boolean; timed?: boolean };
+}
+
+export interface WorkspaceSettings {
+  name: string;
+  port: number;
+  job: JobIdentity;
+  /** Whether the job starts with the workspace's files. If not, the workspace is made only once results must wait. */
+  isRequired: boolean;
+  /** Whether later work needs all that this job makes or changes, and not only what the download's patterns match. */
+  keepsAll: boolean;
+  checkpointSeconds: number;
+}
+
+/** What the pod of a workspace is told, in place of `Settings`. */
+export interface ServerSettings {
+  paths: Pick<Settings["paths"], "shared" | "report">;
+  folder: string;
+  port: number;
+  isLasting: boolean;
+  /** How long the pod stays once nothing needs it. It is unset if the files are on the pod's own disk. */
+  idleSeconds?: number;
 }

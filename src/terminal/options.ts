@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { durationMs } from "../schema/duration.ts";
+import { quantityPattern, quantityValue } from "../schema/fields.ts";
 
 /** The options, and the parsers of their values, that both the shared commands and a kind's own commands use. */
 
@@ -66,3 +67,11 @@ export const overwriteOption = [
   "--overwrite",
   "let an upload replace newer files, and a download those that differ",
 ] as const;
+
+/** Slurm's units are powers of two, and it reads a bare number as megabytes where Kubernetes reads bytes. */
+export function byteAmount(text: string): string {
+  const [, number, unit] = /^([\d.]+)([KMGT])(?:i|i?B)?$/i.exec(text) ?? [];
+  const quantity = `${number}${unit?.toUpperCase()}i`;
+  if (quantityPattern.test(quantity) && quantityValue(quantity) > 0) return quantity;
+  throw new InvalidArgumentError("It must be a size with a unit, such as 512M or 4G.");
+}

@@ -29,6 +29,9 @@ export interface TransferFlags {
   upload?: string[];
   to?: string;
   overwrite?: boolean;
+  /** The file that `resume` gives to a sweep in place of its script. */
+  script?: string;
+  detach?: boolean;
   /** It is false after `--no-stdin`. */
   stdin?: boolean;
   /** The standard input that the command has found, and is to send. */
@@ -36,7 +39,7 @@ export interface TransferFlags {
 }
 
 export interface FollowOptions {
-  flags: LineFlags & TransferFlags & { detach?: boolean; rm?: boolean };
+  flags: LineFlags & TransferFlags & { rm?: boolean };
   /**
    * Is called if files or output did not arrive. The command then fails, with the work's exit code if that is given, and
    * deletes nothing that may still have them.
@@ -52,6 +55,8 @@ export interface FollowOptions {
   onChange: (object: Stored) => void;
   /** Whether this process has had to run a controller, because no operator was active. */
   hasLocalController: () => boolean;
+  /** Aborts if no operator is active, and this process may not run the controller either. */
+  unserved: AbortSignal;
   /** Emits `output` for each piece of output that a controller in this process receives. */
   localOutput: EventEmitter<{ output: [Output] }>;
 }
@@ -110,6 +115,8 @@ export interface View<T extends Stored = Stored> {
   podLabel?: string;
   /** The lines that `muster status NAME` prints below the object's phase and message. */
   describe(object: T, pods: Pod[], now: number): string[];
+  /** Says what of the work will not start while no operator is active, if anything will not. */
+  describeUnstarted?(object: T): string | undefined;
   /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
   nextCommands?(object: T, flags: TransferFlags): string[];
   /** Prints the object's output, or names the children whose output that is. */

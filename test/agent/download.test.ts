@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { chooseResults } from "../../src/minicluster/cli/files/listing.ts";
 import { listFiles, receive } from "../../src/minicluster/cli/files/receive.ts";
 import { askLead, awaitResults } from "../../src/minicluster/cli/files/waiting.ts";
+import { chooseResults } from "../../src/protocol/matches.ts";
 import { awkwardTree, readTree, writeTree } from "../support/desk.ts";
 import { startPod } from "../support/local-pod.ts";
 import { folderWith, LocalTransfer } from "../support/local-transfer.ts";

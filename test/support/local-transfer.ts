@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { archiveOf } from "../../src/minicluster/cli/files/archive.ts";
-import { findUpload } from "../../src/minicluster/cli/files/pack.ts";
 import { PodTransfer } from "../../src/minicluster/cli/files/pod-transfer.ts";
+import { findUpload } from "../../src/transfer/pack.ts";
 import { writeTree } from "./desk.ts";
 
 /** A temporary folder that holds this tree. */

@@ -245,24 +245,125 @@ spec:
                     type: string
                   maxProperties: 100
                 transfer:
-                  description: What `--upload`, `--download` and `--keep` have asked for.
+                  description: What `--upload`, `--download` and the other flags about files have asked for.
                   type: object
                   properties:
                     upload:
                       description: The pods wait for the files of `--upload` before their first hook.
                       type: boolean
                     download:
-                      description: Patterns for the results. After the work, the pods stay until these have been downloaded.
+                      description: Patterns for the results, which are kept until they have been downloaded.
                       type: array
                       items:
                         type: string
                         minLength: 1
                     keepSeconds:
-                      description: The longest that they stay for that. 3600 if unset.
+                      description: Discards results that have waited this long, unless they are in a lasting workspace. Never if unset.
                       type: integer
                       minimum: 1
                       maximum: 2592000
                       format: int32
+                    checkpointSeconds:
+                      description: How often the results so far are stored while the work runs. 180 if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                    storage:
+                      description: The claim of the workspace, if that has to be made.
+                      type: object
+                      properties:
+                        size:
+                          description: The claim's size. 10Gi if unset, or less under a quota.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        className:
+                          description: Its StorageClass. The default one if unset. With `none`, the files are on the disk of the workspace's pod.
+                          type: string
+                    staged:
+                      description: The upload waits in a temporary workspace. `--detach` and `--after` set this.
+                      type: boolean
+                    step:
+                      description: Its place in a Scenario whose workspace it uses. The Scenario sets this.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          description: Its action.
+                        index:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                          format: int32
+                          description: Its position in that action's matrix.
+                        folder:
+                          type: string
+                          description: The folder for a file of which other points have other copies.
+                        after:
+                          maxItems: 200
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              step:
+                                type: string
+                                description: Its name.
+                              successes:
+                                type: integer
+                                minimum: 0
+                                maximum: 2147483647
+                                format: int32
+                                description: How many of its points have succeeded.
+                            required:
+                              - step
+                              - successes
+                          description: The actions whose files it starts with.
+                        isContinued:
+                          description: Whether a later action starts with its files.
+                          type: boolean
+                      required:
+                        - name
+                        - index
+                        - folder
+                        - after
+                workspace:
+                  description: A lasting workspace, which is made if it is missing. The pods start with its files, and store their changes there.
+                  type: string
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                after:
+                  description: Work that must end first, and how. No pod starts before then.
+                  maxItems: 100
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        description: Its name, in this namespace.
+                      kind:
+                        description: "`MiniCluster` if unset. A sweep is a `Scenario`."
+                        type: string
+                        enum:
+                          - MiniCluster
+                          - Scenario
+                      outcome:
+                        description: How it must end. `Succeeded` if unset.
+                        type: string
+                        enum:
+                          - Succeeded
+                          - Failed
+                          - Any
+                      uid:
+                        description: If this is set, no other object of that name counts.
+                        type: string
+                    required:
+                      - name
                 stdin:
                   description: How `muster submit` sends its standard input to task 0. Only it sets this.
                   type: string
@@ -5298,6 +5399,12 @@ spec:
                 - rule: "has(self.transfer) ? has(oldSelf.transfer) && self.transfer == oldSelf.transfer : !has(oldSelf.transfer)"
                   message: transfer cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .transfer
+                - rule: "has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)"
+                  message: workspace cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .workspace
+                - rule: "has(self.after) ? has(oldSelf.after) && self.after == oldSelf.after : !has(oldSelf.after)"
+                  message: after cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .after
                 - rule: "has(self.stdin) ? has(oldSelf.stdin) && self.stdin == oldSelf.stdin : !has(oldSelf.stdin)"
                   message: stdin cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .stdin
@@ -5404,8 +5511,16 @@ spec:
                   description: Names a line of that file that was left out, or says that the file was lost.
                   type: string
                 results:
-                  description: "With a download, how it went: `downloaded`, `unmatched` or `lost`. It is unset if the lead's pod went unseen."
+                  description: "What became of the results: `stored` in the workspace or on the claim, `downloaded` from the pods, `unmatched`, `lost`, or `discarded` after `keepSeconds`."
                   type: string
+                workspace:
+                  description: Its workspace, once that has been up.
+                  type: string
+                after:
+                  description: The work in `after` that has ended as it had to.
+                  type: array
+                  items:
+                    type: string
                 attempts:
                   description: How often the work was started. Every rerun, retry and resumption counts.
                   type: integer

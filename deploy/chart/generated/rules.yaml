@@ -48,6 +48,27 @@ minicluster:
     - apiGroups:
         - ""
       resources:
+        - configmaps
+      verbs:
+        - delete
+    - apiGroups:
+        - ""
+      resources:
+        - persistentvolumeclaims
+      verbs:
+        - get
+        - create
+    - apiGroups:
+        - frisbee.dev
+      resources:
+        - scenarios
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
+        - ""
+      resources:
         - pods
       verbs:
         - get
@@ -522,6 +543,13 @@ scenario:
         - pods
       verbs:
         - list
+    - apiGroups:
+        - ""
+      resources:
+        - configmaps
+      verbs:
+        - get
+        - delete
     - apiGroups:
         - ""
       resources:

@@ -1122,6 +1122,88 @@ spec:
                                 minimum: 1
                                 maximum: 2592000
                                 format: int32
+                              checkpointSeconds:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                                format: int32
+                              storage:
+                                type: object
+                                properties:
+                                  size:
+                                    anyOf:
+                                      - type: integer
+                                      - type: string
+                                    x-kubernetes-int-or-string: true
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  className:
+                                    type: string
+                              staged:
+                                type: boolean
+                              step:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                  index:
+                                    type: integer
+                                    minimum: 0
+                                    maximum: 2147483647
+                                    format: int32
+                                  folder:
+                                    type: string
+                                  after:
+                                    maxItems: 200
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        step:
+                                          type: string
+                                        successes:
+                                          type: integer
+                                          minimum: 0
+                                          maximum: 2147483647
+                                          format: int32
+                                      required:
+                                        - step
+                                        - successes
+                                  isContinued:
+                                    type: boolean
+                                required:
+                                  - name
+                                  - index
+                                  - folder
+                                  - after
+                          workspace:
+                            type: string
+                            maxLength: 40
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          after:
+                            maxItems: 100
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                name:
+                                  type: string
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                kind:
+                                  type: string
+                                  enum:
+                                    - MiniCluster
+                                    - Scenario
+                                outcome:
+                                  type: string
+                                  enum:
+                                    - Succeeded
+                                    - Failed
+                                    - Any
+                                uid:
+                                  type: string
+                              required:
+                                - name
                           stdin:
                             type: string
                             enum:
@@ -5932,6 +6014,53 @@ spec:
                     globalNamespace:
                       description: Every Service sees the whole volume, and not only the folder with its own name.
                       type: boolean
+                transfer:
+                  description: What the flags about files have asked for. With this, each MiniCluster starts with the files that those before it made.
+                  type: object
+                  properties:
+                    upload:
+                      description: The pods wait for the files of `--upload` before their first hook.
+                      type: boolean
+                    download:
+                      description: Patterns for the results, which are kept until they have been downloaded.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                    keepSeconds:
+                      description: Discards results that have waited this long, unless they are in a lasting workspace. Never if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2592000
+                      format: int32
+                    checkpointSeconds:
+                      description: How often the results so far are stored while the work runs. 180 if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                    storage:
+                      description: The claim of the workspace, if that has to be made.
+                      type: object
+                      properties:
+                        size:
+                          description: The claim's size. 10Gi if unset, or less under a quota.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        className:
+                          description: Its StorageClass. The default one if unset. With `none`, the files are on the disk of the workspace's pod.
+                          type: string
+                workspace:
+                  description: A lasting workspace for all of its MiniClusters, in place of a temporary one.
+                  type: string
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                script:
+                  description: Takes the place of `rawScript` in the MiniClusters that start from now on. `resume` sets it to a mended script.
+                  type: string
                 suspend:
                   description: Starts and removes nothing until it is cleared. What runs goes on.
                   type: boolean
@@ -5944,6 +6073,12 @@ spec:
                 - rule: "has(self.testData) ? has(oldSelf.testData) && self.testData == oldSelf.testData : !has(oldSelf.testData)"
                   message: testData cannot be changed; delete the Scenario and create it again
                   fieldPath: .testData
+                - rule: "has(self.transfer) ? has(oldSelf.transfer) && self.transfer == oldSelf.transfer : !has(oldSelf.transfer)"
+                  message: transfer cannot be changed; delete the Scenario and create it again
+                  fieldPath: .transfer
+                - rule: "has(self.workspace) ? has(oldSelf.workspace) && self.workspace == oldSelf.workspace : !has(oldSelf.workspace)"
+                  message: workspace cannot be changed; delete the Scenario and create it again
+                  fieldPath: .workspace
             status:
               type: object
               properties:

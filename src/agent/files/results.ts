@@ -1,8 +1,10 @@
 import type { ResultsAnswer, ResultsRequest, ResultsWait, ToPod } from "../../protocol/files.ts";
+import type { Notice } from "../../protocol/notice.ts";
 import type { Pod } from "../pod.ts";
 import { orNothing } from "../system/host.ts";
 import { now, until } from "../system/loop.ts";
 import type { Connection } from "../system/stream.ts";
+import type { Keeper } from "../workspace/keeper.ts";
 import { receiveInTime } from "./caller.ts";
 import { Mark } from "./store.ts";
 
@@ -10,7 +12,10 @@ const leaseMs = 30_000;
 /** How long the lead stays after a release, so that the CLI gets its answer. */
 const answerMs = 1000;
 
-/** The lead's wait for the results to be downloaded. The Job removes the workers only once the lead has exited. */
+/**
+ * What becomes of the files once the work has ended. The workspace takes them, or the CLI downloads them, and until then
+ * the lead waits. The Job removes the workers only once the lead has exited.
+ */
 export class Results {
   #wait: ResultsWait | undefined;
   /** Until when a download is under way. */
@@ -18,35 +23,67 @@ export class Results {
   /** The connection of the CLI that has let the pods go. */
   #releaser: { isClosed: boolean } | undefined;
 
-  constructor(private readonly pod: Pod) {
+  constructor(
+    private readonly pod: Pod,
+    private readonly keeper: Keeper | undefined,
+  ) {
     pod.control.serve<ResultsRequest, ToPod, ResultsAnswer>("results", (request, connection) =>
       this.#serve(request, connection),
     );
   }
 
-  /** Until when the pods wait. The kubelet passes on only a few notices, so this is unset while a quick download may end the wait. */
-  get waitingUntil(): number | undefined {
-    const wait = this.#wait;
-    return wait && now() > wait.since + (this.#leasedUntil ? 8000 : 1000) ? wait.until : undefined;
+  /** The kubelet passes on only a few notices, so this has no wait while a quick download may end it. */
+  get notice(): Notice {
+    const [wait, storeProblem] = [this.#wait, this.keeper?.problem];
+    if (!wait || now() < wait.since + (this.#leasedUntil ? 8000 : 1000)) return { storeProblem };
+    const unattendedSince = this.#isAttended ? undefined : Math.max(wait.since, this.#leasedUntil);
+    return { storeProblem, resultsSince: wait.since, resultsUntil: wait.until, unattendedSince };
   }
 
-  async awaitDownload(isToldToStop: () => boolean): Promise<void> {
-    const { pod } = this;
-    const { download } = pod.settings;
-    const { attempts, exitCode, reason, message } = pod.report;
-    if (!download || !pod.isLead || !attempts || pod.life === "stopping" || pod.life === "lost") return;
+  /** Resolves once the pods may go. */
+  async secure(isToldToStop: () => boolean): Promise<void> {
+    const { pod, keeper } = this;
+    const { download, workspace, isReaderExpected } = pod.settings;
+    if (!pod.report.attempts || pod.life === "stopping" || pod.life === "lost") return keeper?.beforeExit();
+    // A CLI that follows the work takes its results straight from the pods, unless other work needs them too.
+    if (keeper?.files.address && (workspace!.isRequired || !isReaderExpected || isToldToStop()))
+      await keeper.storeEnd();
+    if (!keeper?.stored && (download ?? workspace?.keepsAll) && !isToldToStop())
+      await this.#await(isToldToStop);
+    if (keeper?.files.address && !keeper.stored && !this.#releaser && isToldToStop()) await keeper.storeEnd();
+    const missing = keeper?.stored
+      ? keeper.stored.missing
+      : "the pods were stopped before it could take them";
+    if (workspace?.keepsAll && missing && pod.report.exitCode === 0 && !pod.report.reason)
+      pod.addToReport({
+        reason: "FilesLost",
+        message: `the work exited with 0, but the workspace ${workspace.name} lacks some of its files: ${missing}`,
+      });
+  }
+
+  get #isAttended(): boolean {
+    return now() < this.#leasedUntil;
+  }
+
+  async #await(isToldToStop: () => boolean): Promise<void> {
+    const { pod, keeper } = this;
+    const { download, workspace } = pod.settings;
+    const { exitCode, reason, message } = pod.report;
     await pod.log.flush();
     // A reader of the output learns from this that it has all of it.
     void pod.spool!.close();
     const failure = exitCode === 0 && !reason ? undefined : { exitCode, message };
-    const wait = { since: now(), until: now() + download.keepSeconds * 1000, isSeen: false, failure };
-    this.#wait = wait;
-    const timeLeft = (): number => Math.max(wait.until, this.#leasedUntil) - now();
-    const isOver = (): boolean => !!this.#releaser || isToldToStop();
-    while (timeLeft() > 0 && !isOver()) await until(isOver, timeLeft());
+    const endsAt = now() + (download?.keepSeconds ?? Infinity) * 1000;
+    this.#wait = { since: now(), until: endsAt < Infinity ? endsAt : undefined, isSeen: false, failure };
+    const isNeeded = (): boolean => !this.#releaser || !!workspace?.keepsAll;
+    void keeper?.storeEndSoon(() => isNeeded() && (workspace!.isRequired || !this.#isAttended));
+    const isOver = (): boolean =>
+      isToldToStop() || !isNeeded() || (!this.#isAttended && (!!keeper?.stored || now() > endsAt));
+    while (!(await until(isOver, 1000)));
     this.#wait = undefined;
-    if (!this.#releaser) return;
+    if (!this.#releaser || keeper?.stored) return;
     pod.addToReport({ results: "downloaded" });
+    keeper?.dismiss();
     // The mark that a claim keeps of the upload no longer needs its list of files.
     const mark = new Mark(pod.container, "upload");
     if (mark.exists) orNothing(() => mark.leave());

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -119,6 +120,20 @@ static JSValue set_modified_at(JSValueConst *arguments) {
   return succeeded(utimensat(AT_FDCWD, to_text(arguments[0]), (struct timespec[]){time, time}, AT_SYMLINK_NOFOLLOW));
 }
 
+static JSValue count_free_bytes(JSValueConst *arguments) {
+  struct statvfs status;
+  checked(statvfs(to_text(arguments[0]), &status));
+  return JS_NewFloat64(js, (double)status.f_bavail * (double)status.f_frsize);
+}
+
+static JSValue sync_file_system(JSValueConst *arguments) {
+  int descriptor = (int)checked(open(to_text(arguments[0]), O_RDONLY | O_CLOEXEC));
+  int error = syncfs(descriptor) ? errno : 0;
+  close(descriptor);
+  if (error) throw_errno(error);
+  return JS_UNDEFINED;
+}
+
 static JSValue is_allowed(JSValueConst *arguments) { return JS_NewBool(js, access(to_text(arguments[0]), to_int(arguments[1])) == 0); }
 static JSValue make_folder(JSValueConst *arguments) { return succeeded(mkdir(to_text(arguments[0]), (mode_t)to_int(arguments[1]))); }
 static JSValue make_fifo(JSValueConst *arguments) { return succeeded(mkfifo(to_text(arguments[0]), (mode_t)to_int(arguments[1]))); }
@@ -142,6 +157,8 @@ const HostFunction file_functions[] = {
     {"readlink", read_link},
     {"realpath", real_path},
     {"setModifiedAt", set_modified_at},
+    {"freeBytes", count_free_bytes},
+    {"syncFileSystem", sync_file_system},
     {"access", is_allowed},
     {"mkdir", make_folder},
     {"mkfifo", make_fifo},

@@ -47,13 +47,18 @@ export class Spool {
     isReaderExpected: boolean,
     private readonly limits: SpoolLimits = usualLimits,
   ) {
-    if (isReaderExpected) this.#leases.set("expected", { segment: 0, until: now() + connectMs });
+    if (isReaderExpected) this.expect("expected");
     // The user may have put a volume here that an earlier lead wrote to.
     removeTree(folder);
     this.#write(() => {
       makeFolders(folder, 0o700);
       this.#beginSegment(0, 0);
     });
+  }
+
+  /** Keeps the segments for a moment, for a reader that is about to connect. */
+  expect(reader: string): void {
+    this.#leases.set(reader, { segment: 0, until: now() + connectMs });
   }
 
   /** Whether a record can be added. It cannot while that would delete a segment that a reader still needs. */

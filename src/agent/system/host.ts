@@ -14,8 +14,10 @@ export const errno = {
   EEXIST: 17,
   EXDEV: 18,
   ENOTDIR: 20,
+  ENOSPC: 28,
   EAFNOSUPPORT: 97,
   ECONNREFUSED: 111,
+  EDQUOT: 122,
 };
 
 export function isSystemError(error: unknown, ...numbers: number[]): error is SystemError {
@@ -99,6 +101,9 @@ interface Host {
   readlink(path: string): string;
   realpath(path: string): string;
   setModifiedAt(path: string, seconds: number, nanoseconds: number): void;
+  /** These two ask about, and write to the disk, the whole file system that holds the path. */
+  freeBytes(path: string): number;
+  syncFileSystem(path: string): void;
   /** The mode is a sum of 4 to read, 2 to write and 1 to execute. With 0 it asks whether the path exists. */
   access(path: string, mode: number): boolean;
   mkdir(path: string, mode: number): void;

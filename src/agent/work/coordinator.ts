@@ -19,6 +19,8 @@ export class Coordinator {
   /** When the latest attempt began. */
   attemptBeganAt: number | undefined;
   launcher: Launcher | undefined;
+  /** Is awaited before each attempt is planned. */
+  beforeAttempt: ((members: Introduction[]) => Promise<void>) | undefined;
   #daemons: Daemons | undefined;
   #exports: Exports | undefined;
   #isAbandoned = false;
@@ -119,6 +121,7 @@ export class Coordinator {
 
   /** Adds what every attempt has to the runtime's plan. */
   async #plan(members: Introduction[], attempt: number): Promise<AttemptPlan> {
+    if (this.beforeAttempt) await this.beforeAttempt(members);
     const plan = await this.launcher!.plan(members, attempt);
     this.#daemons!.beginAttempt(members);
     const variables = {

@@ -22,8 +22,8 @@ export interface Workload extends KindWithView {
 export interface FollowResult {
   /** The workloads, each with its object as it was last seen. */
   workloads: Workload[];
-  /** Whether this process ran a controller itself at some point, because no operator was active. */
-  ranLocalController: boolean;
+  /** Whether no operator was active at some point. */
+  lackedOperator: boolean;
   /** The exit code for files that were not transferred. It is 0 if all were. */
   transferExitCode: number;
 }
@@ -63,6 +63,7 @@ export async function followAll(
   const statusChanged = new Set<Workload>();
   let ranLocalController = false;
   let transferExitCode = 0;
+  const unserved = new AbortController();
   const localOutput: FollowOptions["localOutput"] = new EventEmitter();
   localOutput.setMaxListeners(0);
   const controllers = controllersFor(workloads).map(({ kind, namespace, own }) => {
@@ -82,6 +83,7 @@ export async function followAll(
           (workload) =>
             statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
         ),
+      onUnserved: () => unserved.abort(),
       onStart: () => void (ranLocalController = true),
     });
   });
@@ -105,6 +107,7 @@ export async function followAll(
       flags,
       onTransferFailure,
       hasLocalController: () => ranLocalController,
+      unserved: unserved.signal,
       localOutput,
     };
     if (workload.follow) return { ...workload, object: await workload.follow(options) };
@@ -115,5 +118,22 @@ export async function followAll(
   };
   const ends = Promise.all(workloads.map(follow)).finally(() => done.abort());
   const [last] = await awaitAll([ends, Promise.all(controllers).finally(() => done.abort())]);
-  return { workloads: last, ranLocalController, transferExitCode };
+  return { workloads: last, lackedOperator: ranLocalController || unserved.signal.aborted, transferExitCode };
+}
+
+/** Says what the work that is left running will lack, if no operator is active. */
+export function warnOfNoOperator({
+  workloads,
+  lackedOperator,
+}: Pick<FollowResult, "workloads" | "lackedOperator">): void {
+  const left = workloads.filter(({ object }) => !hasFinished(object));
+  if (!lackedOperator || left.length === 0) return;
+  printStderr(
+    "No operator is active, so no status or size changes, and no Call runs or step starts, until `muster operator` or `muster run` is.",
+  );
+  for (const { view, object } of left) {
+    const unstarted = view.describeUnstarted?.(object);
+    if (unstarted)
+      printStderr(`${unstarted} until then, or until \`muster fetch ${object.metadata.name}\` follows it.`);
+  }
 }

@@ -29,6 +29,8 @@ export interface LocalControllerOptions extends ControllerOptions {
    */
   isBeingReconciled: () => boolean;
   onStart: () => void;
+  /** Is called if no operator is active, and the user lacks the rights to run the controller. */
+  onUnserved: () => void;
 }
 
 const log: Logger = {
@@ -90,5 +92,6 @@ export async function runLocalController(client: Client, options: LocalControlle
   }
   if (signal.aborted) return;
   printStderr(`muster: waiting for an operator, since you lack its rights in ${namespace}`);
-  await once(signal, "abort");
+  options.onUnserved();
+  if (!signal.aborted) await once(signal, "abort");
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Kind } from "../../kind.ts";
 import { allow, manageVerbs } from "../../kube/rbac.ts";
-import { claims, events, pods } from "../../kube/resources.ts";
+import { claims, configMaps, events, pods } from "../../kube/resources.ts";
 import { defineChecker } from "../../manifests/checker.ts";
 import type { CustomResource } from "../../schema/custom-resource.ts";
 import { columns } from "../../schema/custom-resource.ts";
@@ -63,6 +63,8 @@ export const scenario: Kind = {
     allow(virtualObjects, ["get", "create"]),
     ...[templates, claims].map((resource) => allow(resource, ["get"])),
     allow(pods, ["list"]),
+    // This is for a temporary workspace whose results have waited for `keepSeconds`.
+    allow(configMaps, ["get", "delete"]),
     allow(events, ["create"]),
     // The admission policies demand these rights of whoever creates a Call or a fault, this controller included.
     allow(pods, ["create"], "/exec"),
@@ -72,7 +74,7 @@ export const scenario: Kind = {
   admission: scenarioPolicies,
   upstream: frisbeeController,
   reference: {
-    note: "Only `suspend` can be changed. The [guide](../scenario.md) has examples and limits.",
+    note: "Only `suspend` and `script` can be changed. The [guide](../scenario.md) has examples and limits.",
     reasons: { "`status.reason`": scenarioReasons },
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { stdinKinds } from "../../protocol/stdin.ts";
 import { flag, int32 } from "../../schema/fields.ts";
+import { transfer as sharedTransfer } from "../../workspace/api/spec.ts";
 
 const maximumFiles = 100;
 /** A path that is empty, ends with a slash, has `.` as its last part, or has a part that is `..`. */
@@ -19,22 +20,25 @@ export const files = z
   .meta({ maxProperties: maximumFiles })
   .optional();
 
-export const defaultKeepSeconds = 3600;
+const step = z.strictObject({
+  name: z.string().describe("Its action."),
+  index: int32(0).describe("Its position in that action's matrix."),
+  folder: z.string().describe("The folder for a file of which other points have other copies."),
+  after: z
+    .array(
+      z.strictObject({
+        step: z.string().describe("Its name."),
+        successes: int32(0).describe("How many of its points have succeeded."),
+      }),
+    )
+    .max(200)
+    .describe("The actions whose files it starts with."),
+  isContinued: flag("Whether a later action starts with its files."),
+});
 
-export const transfer = z.strictObject({
-  upload: flag("The pods wait for the files of `--upload` before their first hook."),
-  download: z
-    .array(z.string().min(1))
-    .optional()
-    .describe("Patterns for the results. After the work, the pods stay until these have been downloaded."),
-  keepSeconds: int32(1, 30 * 86_400)
-    .optional()
-    .describe(`The longest that they stay for that. ${defaultKeepSeconds} if unset.`),
+export const transfer = sharedTransfer.extend({
+  staged: flag("The upload waits in a temporary workspace. `--detach` and `--after` set this."),
+  step: step.optional().describe("Its place in a Scenario whose workspace it uses. The Scenario sets this."),
 });
 
 export const stdin = z.enum(stdinKinds);
-
-/** How long the pods keep their results after the work. It is unset if there is nothing to download. */
-export function keepSecondsOf(given: z.output<typeof transfer> | undefined): number | undefined {
-  return given?.download?.length ? (given.keepSeconds ?? defaultKeepSeconds) : undefined;
-}

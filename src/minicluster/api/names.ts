@@ -1,3 +1,5 @@
+import { agentFolder, agentProgram } from "../../protocol/entrypoint.ts";
+
 /** The names, labels and paths of a MiniCluster's children. Users' scripts depend on them. */
 
 export const labels = {
@@ -27,8 +29,10 @@ export const annotations = {
   suspend: "muster/suspend",
   /** On the Job and the ConfigMap, this is the digest of the agent that they were made for. */
   scripts: "muster/scripts",
-  /** On the ConfigMap that owns the agent's files, this says that all of them have been created. */
-  uploaded: "muster/uploaded",
+  /** On the Job, this names the workspace whose key its pods have. */
+  workspace: "muster/workspace",
+  /** On the ConfigMap and on the lead pod, this is the address of that workspace, once it has been up. */
+  workspaceAddress: "muster/workspace-address",
   /** On a MiniCluster, this says that `muster run` will read the output, so that the lead waits a little for it. */
   readerExpected: "muster/reader-expected",
   /** On a pod, this says that the image's ENTRYPOINT starts the agent, so that only the report shows how the pod ended. */
@@ -62,9 +66,9 @@ export const podConditions = {
 } as const;
 
 export const paths = {
-  entrypoint: "/flux_operator",
+  entrypoint: agentFolder,
   /** The program with which a command reaches a pod's agent. */
-  agent: "/flux_operator/agent",
+  agent: agentProgram,
   podFacts: "/muster",
   home: "/home/flux-operator",
   script: "/tmp/custom-entrypoint.sh",

@@ -10,6 +10,8 @@ import {
   text,
   textMap,
 } from "../../schema/fields.ts";
+import { workspaceName } from "../../workspace/api/spec.ts";
+import { after } from "./after.ts";
 import { container, service } from "./container.ts";
 import { files, stdin, transfer } from "./files.ts";
 import { flux } from "./flux.ts";
@@ -140,7 +142,15 @@ export const specFields = z.strictObject({
   files: files.describe(
     "Small text files by path, for every pod's main container. A relative path is in the working directory.",
   ),
-  transfer: transfer.optional().describe("What `--upload`, `--download` and `--keep` have asked for."),
+  transfer: transfer
+    .optional()
+    .describe("What `--upload`, `--download` and the other flags about files have asked for."),
+  workspace: workspaceName
+    .optional()
+    .describe(
+      "A lasting workspace, which is made if it is missing. The pods start with its files, and store their changes there.",
+    ),
+  after: after.optional().describe("Work that must end first, and how. No pod starts before then."),
   stdin: stdin
     .optional()
     .describe("How `muster submit` sends its standard input to task 0. Only it sets this."),

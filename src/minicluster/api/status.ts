@@ -19,6 +19,9 @@ export const reasons = {
   CreateRefused: "The API server refuses a child or a pod, as for a quota. Muster or the Job tries again.",
   OperatorOutdated:
     "The spec has something that only a newer operator knows. The MiniCluster waits for that operator.",
+  Dependency: "Work in `after` has yet to end.",
+  Workspace: "The workspace's pod is starting, or the upload has yet to arrive there.",
+  WorkspaceBlocked: "The workspace cannot start, as for a claim that does not bind. Muster tries again.",
   Queued: "The Job waits for admission.",
   Suspended: "`suspend` is set.",
   Scheduling: "Pods wait for nodes.",
@@ -42,6 +45,8 @@ export const reasons = {
   BackoffLimitExceeded: "More pods or brokers were lost than `backoffLimit` allows.",
   DeadlineExceeded: "`timeLimitSeconds` or `deadlineSeconds` passed.",
   StartTimeout: "`startTimeoutSeconds` passed.",
+  DependencyFailed: "Work in `after` ended in another way than it had to, or was deleted. Nothing ran.",
+  FilesLost: "The work succeeded, but its workspace lacks files that later work may need.",
   InvalidSpec: "The spec, or a child made from it, is invalid. Nothing ran.",
   OutcomeUnknown: "The Job was deleted, or a pod ended with no result and no evidence that it was lost.",
 } as const;
@@ -73,8 +78,10 @@ export const status = z.object({
   ),
   outputsWarning: text("Names a line of that file that was left out, or says that the file was lost."),
   results: text(
-    "With a download, how it went: `downloaded`, `unmatched` or `lost`. It is unset if the lead's pod went unseen.",
+    "What became of the results: `stored` in the workspace or on the claim, `downloaded` from the pods, `unmatched`, `lost`, or `discarded` after `keepSeconds`.",
   ),
+  workspace: text("Its workspace, once that has been up."),
+  after: z.array(z.string()).optional().describe("The work in `after` that has ended as it had to."),
   attempts: int32(0)
     .optional()
     .describe("How often the work was started. Every rerun, retry and resumption counts."),

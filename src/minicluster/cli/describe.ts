@@ -1,7 +1,6 @@
 import { parseSpec } from "../../schema/parse-spec.ts";
 import { duration, paint, printable, table } from "../../terminal/terminal.ts";
 import type { View } from "../../terminal/view.ts";
-import { keepSecondsOf } from "../api/files.ts";
 import { queueOf } from "../api/kueue.ts";
 import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
@@ -96,9 +95,10 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   if (status.failure) lines.push(...failureLines(status.failure));
-  const awaitsDownload = keepSecondsOf(specOf(cluster)?.transfer);
+  const awaitsDownload = specOf(cluster)?.transfer?.download?.length;
   const results = awaitsDownload && isFinal(status.phase) && describeEndedResults(cluster, ranks);
   if (results) lines.push(results.message);
+  else if (status.workspace) lines.push(`workspace: ${status.workspace}`);
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped")
       lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);

@@ -49,6 +49,18 @@ function lacksOutput({ status }: StoredMiniCluster, output: WorkOutput | undefin
   return status?.phase === "Succeeded" && output?.isLastWhole === false;
 }
 
+/** Whether `--detach` may return. A controller in this process must first have done what would otherwise wait for an operator. */
+function canBeLeft({ workspace }: Plan, { status }: StoredMiniCluster, isController: boolean): boolean {
+  if (!status?.phase || !isController || !workspace) return !!status?.phase;
+  if (!status.jobUID) return status.reason !== "Workspace";
+  return (
+    !!status.workspace ||
+    !!status.conditions?.some(
+      ({ type, message }) => type === "Warning" && message.includes(workspace.request.name),
+    )
+  );
+}
+
 function isStanding({ mode, isRemote }: Plan): boolean {
   return mode === "interactive" || isRemote;
 }
@@ -77,20 +89,27 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     });
   let output = staysUp || flags.detach ? undefined : openOutput();
   const transfers = new Transfers(client, cluster, flags, signal);
-  if (output) void transfers.download();
+  if (output && plan.spec.transfer?.download?.length) void transfers.download();
   const detached = new AbortController();
-  const { hasUpload } = transfers;
-  if (flags.detach && hasUpload) void transfers.uploaded.then(() => detached.abort());
+  let [newest, isUploaded] = [cluster, false];
+  const detachIfDue = (): void => {
+    const isSettled = options.unserved.aborted || canBeLeft(plan, newest, options.hasLocalController());
+    if (flags.detach && isUploaded && isSettled) detached.abort();
+  };
+  options.unserved.addEventListener("abort", detachIfDue);
+  void transfers.uploaded.then(() => {
+    isUploaded = true;
+    detachIfDue();
+  });
   const last = await watchUntil(client, miniClusters, cluster, {
     signal: AbortSignal.any([signal, transfers.stuck, detached.signal]),
-    isDone: (latest) =>
-      isFinal(latest.status?.phase) ||
-      (staysUp && isReady(plan, latest)) ||
-      (!!flags.detach && !hasUpload && !!latest.status?.phase),
+    isDone: (latest) => isFinal(latest.status?.phase) || (staysUp && isReady(plan, latest)),
     onChange: (latest) => {
       options.onChange(latest);
       output?.update(latest);
       if (!isFinal(latest.status?.phase)) show(latest);
+      newest = latest;
+      detachIfDue();
     },
   });
   const { phase } = last.status ?? {};

@@ -9,7 +9,6 @@ import { Printer } from "../../terminal/printer.ts";
 import { watchUntil } from "../../terminal/progress.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../terminal/view.ts";
-import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { podConditions } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
@@ -21,6 +20,7 @@ import { type LineChoice, lineChoice, needsTasks } from "./line-filter.ts";
 import { WorkOutput } from "./output.ts";
 import { findRank, hasRun, listRanks } from "./ranks.ts";
 import { chosenLinesOf, describeGaps, findSavedLog } from "./saved-log.ts";
+import { printStoredLog } from "./stored-log.ts";
 
 /** Streams the work's output from each lead pod in turn, and waits for as long as the first takes to start. */
 async function followWork(client: Client, cluster: StoredMiniCluster, lines: LineChoice): Promise<void> {
@@ -36,7 +36,7 @@ async function followWork(client: Client, cluster: StoredMiniCluster, lines: Lin
   const { name } = cluster.metadata;
   const resultsWait = new AbortController();
   // Without the right to exec, the output is followed until the pods go.
-  if (keepSecondsOf(storedSpecOf(cluster).transfer))
+  if (storedSpecOf(cluster).transfer?.download?.length)
     untilResultsWait(client, cluster, signal).then(
       () => resultsWait.abort(),
       () => undefined,
@@ -113,9 +113,11 @@ export async function logs(client: Client, cluster: StoredMiniCluster, flags: Lo
   if (flags.job) return (await import("./flux-jobs/logs.ts")).jobLogs(client, cluster, flags.job, flags);
   const lines = lineChoice(storedSpecOf(cluster), flags);
   checkFlags(flags, lines, cluster);
+  const isOutput = !rank && container === cluster.metadata.name;
+  if (isOutput && isFinal(cluster.status?.phase) && (await printStoredLog(client, cluster, lines, tail)))
+    return;
   if (follow && tail === undefined && (needsTasks(lines) || (rank ?? flags.container) === undefined))
     return followWork(client, cluster, lines);
-  const isOutput = !rank && container === cluster.metadata.name;
   if (isOutput && !(await hasLeadLog(client, cluster)) && (await printSavedLog(client, cluster, lines, tail)))
     return;
   const { pod, index, state, detail, awaitsEntrypoint } = await findRank(client, cluster, rank ?? 0);

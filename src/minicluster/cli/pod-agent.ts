@@ -2,8 +2,9 @@ import { inflateRawSync } from "node:zlib";
 import type { Client } from "../../kube/client.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { pods } from "../../kube/resources.ts";
-import { decodeBody, FrameSplitter, type Message } from "../../protocol/frames.ts";
+import { decodeBody, type Message } from "../../protocol/frames.ts";
 import type { Compressed } from "../../protocol/output.ts";
+import { messageReader } from "../../transfer/messages.ts";
 import { labels, paths } from "../api/names.ts";
 import { mainContainerStatus } from "../controller/status/ranks.ts";
 
@@ -12,17 +13,6 @@ export function agentCommand(pod: Pod, ...args: string[]): { container: string; 
   return {
     container: pod.metadata.labels?.[labels.cluster] ?? "",
     command: ["/bin/sh", paths.agent, ...args],
-  };
-}
-
-/** Makes a function that takes what the agent sends as it arrives, and returns the messages that it completes. */
-export function messageReader<T extends Message>(): (data: Uint8Array) => T[] {
-  const splitter = new FrameSplitter();
-  return (data) => {
-    splitter.add(data);
-    const messages: T[] = [];
-    for (let body; (body = splitter.next()); ) messages.push(decodeBody<T>(body));
-    return messages;
   };
 }
 

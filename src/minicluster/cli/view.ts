@@ -1,6 +1,5 @@
 import { quote } from "shlex";
 import type { TransferFlags, View } from "../../terminal/view.ts";
-import { keepSecondsOf } from "../api/files.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { planFor } from "../plan/plan.ts";
@@ -16,7 +15,7 @@ function nextCommands(cluster: StoredMiniCluster, { to }: TransferFlags): string
   return [
     `status ${name}`,
     ...own,
-    ...(keepSecondsOf(spec.transfer) ? [`fetch ${name}${to ? ` --to ${quote(to)}` : ""}`] : []),
+    ...(spec.transfer?.download?.length ? [`fetch ${name}${to ? ` --to ${quote(to)}` : ""}`] : []),
   ];
 }
 
@@ -26,6 +25,8 @@ export const miniClusterView: View<StoredMiniCluster> = {
   followsDetached: true,
   canSuspend: true,
   nextCommands,
+  describeUnstarted: ({ metadata, status }) =>
+    status?.jobUID ? undefined : `${metadata.name} will not start`,
   watchStatus,
   wide,
   inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),

@@ -1,10 +1,13 @@
 import * as z from "zod";
 import { ownChild } from "../../controller/children.ts";
-import { afterTimeToLive } from "../../controller/reconciler.ts";
+import { afterTimeToLive, type CleanedUp, earliest } from "../../controller/reconciler.ts";
 import type { Job } from "../../kube/objects.ts";
-import type { StoredMiniCluster } from "../api/minicluster.ts";
+import { ownerOf, workspaceAnnotations } from "../../workspace/api/names.ts";
+import { discardTemporary } from "../../workspace/cluster/discard.ts";
+import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
 import { specFields } from "../api/spec.ts";
 import { nodeLossOf } from "../plan/plan.ts";
+import { isAwaited } from "./after.ts";
 import type { ControllerContext } from "./context.ts";
 import { cachedRanks } from "./pods.ts";
 import { removeServicesPod } from "./provision/services-pod.ts";
@@ -15,6 +18,7 @@ import { hasStopped, isAboutToSucceed, jobResult } from "./status/result.ts";
 
 /** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
 const retention = z.object(specFields.pick({ cleanup: true, ttlSecondsAfterFinished: true }).shape);
+const filesFields = z.object(specFields.pick({ transfer: true, workspace: true }).shape);
 const nodeLossField = z.object(specFields.pick({ nodeLoss: true }).shape);
 
 /**
@@ -48,20 +52,48 @@ async function stopChildren(context: ControllerContext, cluster: StoredMiniClust
   caches.jobs.remember(await client.patch(caches.jobs.kind, job.metadata, patch));
 }
 
+/** When the results in a temporary workspace are to be discarded. It is unset if there are none, and endless with no `keepSeconds`. */
+function resultsExpiry(cluster: StoredMiniCluster): number | undefined {
+  const { transfer, workspace } = filesFields.safeParse(cluster.spec).data ?? {};
+  const { results, completionTime } = cluster.status ?? {};
+  if (results !== "stored" || workspace || transfer?.step) return undefined;
+  return afterTimeToLive(completionTime, transfer?.keepSeconds) ?? Infinity;
+}
+
 /** Stops what a finished MiniCluster no longer needs, and makes sure that its log outlasts its pods. */
-export async function cleanUp(context: ControllerContext, cluster: StoredMiniCluster): Promise<void> {
+export async function cleanUp(
+  context: ControllerContext,
+  cluster: StoredMiniCluster,
+): Promise<CleanedUp<StoredMiniCluster>> {
   await stopChildren(context, cluster);
   const job = ownChild(context.caches.jobs, cluster, cluster.metadata.name);
   const lead = job && leadOf(cachedRanks(context, cluster, job));
   if (lead) await saveMissedLog(context, cluster, lead);
+  const discardAt = cluster.status?.workspace ? earliest(resultsExpiry(cluster)) : undefined;
+  if (!discardAt || context.now() < discardAt) return { requeueAt: discardAt };
+  await discardTemporary(context.client, cluster.metadata.namespace!, ownerOf(miniClusters, cluster));
+  return { status: { ...cluster.status!, results: "discarded" } };
 }
 
-/** When a MiniCluster that has finished is due to be deleted, by `cleanup` or by its time to live. */
-export function expiryOf({ caches }: ControllerContext, cluster: StoredMiniCluster): number | undefined {
+/** When `cleanup` or the time to live would delete a MiniCluster that has finished. */
+function dueTime({ caches }: ControllerContext, cluster: StoredMiniCluster): number | undefined {
   const { cleanup, ttlSecondsAfterFinished } = retention.safeParse(cluster.spec).data ?? {};
   const { completionTime, jobUID } = cluster.status ?? {};
   if (!cleanup) return afterTimeToLive(completionTime, ttlSecondsAfterFinished);
   // `cleanup` waits for the pods to stop. It keeps a MiniCluster that never had a Job, whose status says why.
   const job = ownChild(caches.jobs, cluster, cluster.metadata.name);
   return jobUID && (!job || hasStopped(job)) ? afterTimeToLive(completionTime, 0) : undefined;
+}
+
+/** When to delete a MiniCluster that has finished. Its results must have been fetched, and its successors have seen its end. */
+export function expiryOf(context: ControllerContext, cluster: StoredMiniCluster): number | undefined {
+  const dueAt = dueTime(context, cluster);
+  if (dueAt === undefined) return undefined;
+  const isFetched = cluster.metadata.annotations?.[workspaceAnnotations.fetched];
+  const resultsAt = isFetched ? 0 : (resultsExpiry(cluster) ?? 0);
+  return Math.max(
+    dueAt,
+    resultsAt,
+    dueAt <= context.now() && isAwaited(context, cluster) ? context.now() + 1000 : 0,
+  );
 }

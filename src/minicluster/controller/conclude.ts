@@ -14,6 +14,8 @@ export interface Assessment {
   phaseAndReason: PhaseAndReason;
   ranks: Rank[];
   warnings?: string[];
+  /** The name of the workspace, if that is up. */
+  workspace?: string;
   requeueAt?: number;
 }
 

@@ -3,6 +3,8 @@ import type { Setup } from "../../controller/reconciler.ts";
 import type { ParsedSpec } from "../../controller/spec.ts";
 import type { EventPoll } from "../../controller/warning-events.ts";
 import type { ConfigMap, CoreEvent, Job, Metadata, Pod, Service } from "../../kube/objects.ts";
+import type { WorkspaceRequest } from "../../workspace/api/names.ts";
+import type { WorkspaceState } from "../../workspace/cluster/wake.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
@@ -37,6 +39,12 @@ export interface State {
   savedLead?: string;
   /** The message of the last pass before the deadline. */
   activity?: string;
+  /** The workspace that keeps its pod up for this MiniCluster. */
+  held?: WorkspaceRequest;
+  /** What was last found of a workspace that was up, and when to look again if the pods may be waiting for it. */
+  workspace?: { name?: string; address?: string; warnings?: string[] };
+  workspaceCheckAt?: number;
+  workspaceWaitSince?: number;
   /** A failure that is held back until the lead has reported on it. */
   heldFailure?: PhaseAndReason;
 }
@@ -46,6 +54,8 @@ export interface ControllerContext extends Setup {
   caches: Caches;
   /** The MiniClusters that use a Service which they do not own, by UID. Each is requeued if that Service is deleted. */
   foreignServiceUsers: Map<string | undefined, { metadata: Metadata; state: State }>;
+  /** What was found of each workspace a moment ago, by its namespace and name. */
+  workspaces: Map<string, Promise<WorkspaceState>>;
 }
 
 /** The context of one pass over a MiniCluster that has not finished. */

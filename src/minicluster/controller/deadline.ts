@@ -1,5 +1,4 @@
 import type { Job, PodTemplate } from "../../kube/objects.ts";
-import { keepSecondsOf } from "../api/files.ts";
 import { annotations } from "../api/names.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Context } from "./context.ts";
@@ -13,6 +12,8 @@ import { isUp, leadOf, type Rank } from "./status/ranks.ts";
 
 const noticeMs = 60_000;
 const marginSeconds = 30;
+/** Results wait in the pods for as long as it takes, unless `keepSeconds` is set. */
+const endlessSeconds = 10 * 365 * 86_400;
 
 export interface Deadline {
   /** When it passes, in milliseconds since the epoch. */
@@ -22,10 +23,15 @@ export interface Deadline {
 }
 
 /** The Job's `activeDeadlineSeconds`. A remote cluster has no lead, so its Job keeps the deadline itself. */
-export function jobDeadlineSeconds({ spec, isRemote }: Plan, template?: PodTemplate): number | undefined {
+export function jobDeadlineSeconds(
+  { spec, isRemote, workspace }: Plan,
+  template?: PodTemplate,
+): number | undefined {
   if (!spec.deadlineSeconds || isRemote) return spec.deadlineSeconds || undefined;
   const stopSeconds = template?.spec?.terminationGracePeriodSeconds ?? 0;
-  return spec.deadlineSeconds + stopSeconds + (keepSecondsOf(spec.transfer) ?? 0) + marginSeconds;
+  const waitSeconds =
+    (workspace ?? spec.transfer?.download?.length) ? (spec.transfer?.keepSeconds ?? endlessSeconds) : 0;
+  return spec.deadlineSeconds + stopSeconds + waitSeconds + marginSeconds;
 }
 
 /** The deadline that holds, without Muster's extension. It differs from the spec's if someone has edited the Job. */

@@ -32,6 +32,9 @@ function leadAnnotations(context: Context, plan: Plan, job: Job, ranks: Rank[]):
   return {
     [annotations.size]: hasResized ? String(size) : null,
     [annotations.earlierAttempts]: earlier,
+    // A lead that runs would otherwise learn of a new workspace only when the kubelet next reads its ConfigMap.
+    ...(plan.workspaceAddress &&
+      !plan.workspace?.isRequired && { [annotations.workspaceAddress]: plan.workspaceAddress }),
     [annotations.deadline]: deadlineAnnotation(plan, job, context.now()) ?? null,
   };
 }

@@ -1,20 +1,23 @@
 import { awaitAll } from "../../controller/await-all.ts";
 import { BlockedError } from "../../controller/blocked.ts";
 import { ownChild } from "../../controller/children.ts";
+import type { Dependency } from "../../controller/dependency-watch.ts";
 import { earliest } from "../../controller/reconciler.ts";
 import { specToFollow, specToStart } from "../../controller/spec.ts";
+import { agentConfigMapName } from "../../delivery/names.ts";
 import type { Job, KubeObject } from "../../kube/objects.ts";
 import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
 import { annotations, entrypointName } from "../api/names.ts";
+import { noWorkspaceOnClaim } from "../api/workspace.ts";
 import type { Plan } from "../plan/plan.ts";
 import { planFor } from "../plan/plan.ts";
-import { agentConfigMapName } from "./children/agent.ts";
+import { awaitPredecessors } from "./after.ts";
 import { type Assessment, conclude } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { updateDeadline } from "./deadline.ts";
 import { labelPods } from "./label-pods.ts";
 import { cachedRanks, countAttempts, withDepartedLead } from "./pods.ts";
-import { shareAgent } from "./provision/agent.ts";
+import { provideAgent } from "./provision/agent.ts";
 import { createJob, leftOutOf, leftOutWarnings } from "./provision/job.ts";
 import { restoreScripts } from "./provision/scripts.ts";
 import { restoreSecrets } from "./provision/secrets.ts";
@@ -35,9 +38,10 @@ import { unreplacedWorker } from "./status/unreplaced.ts";
 import { withTimeLimits } from "./time-limits.ts";
 import { updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
+import { awaitWorkspace, releaseHold, tendWorkspace } from "./workspace.ts";
 
 /** What a pass observed, and when to run another pass even if nothing changes. */
-export type ObserveResult = Observation & { requeueAt?: number };
+export type ObserveResult = Observation & { requeueAt?: number; dependencies?: Dependency[] };
 
 const jobDeleted = failed(
   "OutcomeUnknown",
@@ -85,6 +89,7 @@ async function reconcileJob(
   plan: Plan,
   found: Job,
   ranks: Rank[],
+  workspaceTrouble: string | undefined,
 ): Promise<Assessment & { job: Job }> {
   // Pods are marked before a change to the Job removes them.
   const settled = await settlePods(context, plan, found, ranks);
@@ -103,7 +108,7 @@ async function reconcileJob(
     context.state.agentRestoredFor !== eventPoll?.nextAt
   ) {
     context.state.agentRestoredFor = eventPoll?.nextAt;
-    await shareAgent(context, plan.cluster, true);
+    await provideAgent(context, plan.cluster, true);
   }
 
   const notice = leadOf(ranks)?.notice;
@@ -111,7 +116,7 @@ async function reconcileJob(
     context,
     plan,
     { job, ranks, notice },
-    currentPhaseOf(plan, job, ranks, { event, notice }),
+    currentPhaseOf(plan, job, ranks, { event, notice, workspaceTrouble }),
   );
   const { shrink } = context.state;
   return {
@@ -138,10 +143,22 @@ async function followJob(context: Context, plan: Plan, job: Job, ranks: Rank[]):
   context.state.lastRemoved = job.spec?.suspend
     ? undefined
     : (context.state.lastRemoved ?? removedOneTooMany(job, ranks));
-  await labelPods(context, plan, job, ranks);
   // An operator that does not know the whole spec could apply it wrongly, so it only reports.
-  if (context.spec.state === "newer") return { phaseAndReason: currentPhaseOf(plan, job, ranks), ranks };
-  return reconcileJob(context, plan, job, ranks);
+  const isKnown = context.spec.state !== "newer";
+  const workspace = isKnown ? await tendWorkspace(context, plan, job, ranks) : {};
+  await labelPods(context, { ...plan, workspaceAddress: workspace.address }, job, ranks);
+  if (!isKnown) return { phaseAndReason: currentPhaseOf(plan, job, ranks), ranks };
+  const assessment = await reconcileJob(context, plan, job, ranks, workspace.trouble);
+  return {
+    ...assessment,
+    workspace: workspace.name,
+    warnings: [
+      ...(assessment.warnings ?? []),
+      ...(workspace.warnings ?? []),
+      ...(workspace.trouble ? [workspace.trouble] : []),
+    ],
+    requeueAt: earliest(assessment.requeueAt, workspace.requeueAt),
+  };
 }
 
 async function observeJob(context: Context, plan: Plan, job: Job): Promise<ObserveResult> {
@@ -198,6 +215,29 @@ async function saveOrphanedLog(context: Context, cluster: StoredMiniCluster, uid
     await saveLeadsLog(context, currentPlan(context, { ...cluster, spec: spec.value }), lead);
 }
 
+/** Creates the Job, once nothing holds the MiniCluster back. */
+async function start(context: Context, plan: Plan): Promise<ObserveResult> {
+  const { spec, cluster } = plan;
+  if (spec.workspace && !plan.workspace) throw new BlockedError("InvalidSpec", noWorkspaceOnClaim);
+  // A Job that is created suspended could be claimed by a queue, and started.
+  if (spec.suspend)
+    return releaseHold(context, context.state, cluster.metadata.uid).then(() => ({
+      phaseAndReason: suspended,
+      plan,
+    }));
+  const { phaseAndReason, ...predecessors } = spec.after
+    ? await awaitPredecessors(context, cluster)
+    : { phaseAndReason: undefined };
+  if (phaseAndReason) return { phaseAndReason, plan, ...predecessors };
+  const { wait, address, warnings, requeueAt } = await awaitWorkspace(context, plan);
+  if (wait) return { phaseAndReason: wait, plan, warnings, requeueAt, ...predecessors };
+  const created = await createJob(context, { ...plan, workspaceAddress: address });
+  return {
+    ...predecessors,
+    ...(await observeJob(context, { ...plan, leftOut: leftOutOf(created) }, created)),
+  };
+}
+
 /** Creates or updates the children of a MiniCluster that has not finished, and returns what its status is made from. */
 export async function observe(context: Context, cluster: StoredMiniCluster): Promise<ObserveResult> {
   const job = await recordedJob(context, cluster);
@@ -207,9 +247,5 @@ export async function observe(context: Context, cluster: StoredMiniCluster): Pro
   }
   const spec = job ? specToFollow(context.spec) : specToStart(context.spec);
   const plan = currentPlan(context, { ...cluster, spec }, job);
-  // A Job that is created suspended could be claimed by a queue, and started.
-  if (!job && spec.suspend) return { phaseAndReason: suspended, plan };
-  if (job) return observeJob(context, plan, job);
-  const created = await createJob(context, plan);
-  return observeJob(context, { ...plan, leftOut: leftOutOf(created) }, created);
+  return job ? observeJob(context, plan, job) : start(context, plan);
 }

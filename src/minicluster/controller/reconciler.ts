@@ -22,6 +22,7 @@ import { eventsFor, isStepOfStart } from "./status/events.ts";
 import type { Observation } from "./status/status.ts";
 import { statusOf } from "./status/status.ts";
 import { trimJob, trimPod } from "./trim.ts";
+import { releaseHold } from "./workspace.ts";
 
 /**
  * The pause between two passes over a MiniCluster, for each of its pods. A pass looks at every pod, so a pass for
@@ -81,6 +82,7 @@ async function reconcile(context: Context, cluster: StoredMiniCluster): Promise<
   return {
     status: statusFor(context, cluster, observation),
     requeueAt: observation.requeueAt,
+    dependencies: observation.dependencies,
     afterWrite: async () => {
       timeFirstTask(context, cluster);
       if (observation.job && isFinal(observation.phaseAndReason.phase))
@@ -130,7 +132,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     services: watch(services, { ...children, metadataOnly: true, onDelete }),
     notices: watchNotices(setup),
   };
-  const shared = { ...setup, caches, foreignServiceUsers };
+  const shared = { ...setup, caches, foreignServiceUsers, workspaces: new Map() };
   return {
     objects: caches.clusters,
     parseSpec: (stored) => parseSpec(specSchema, stored),
@@ -149,12 +151,14 @@ export function createReconciler(setup: Setup): Reconciler<StoredMiniCluster, Sp
     events: ({ status }, next) => eventsFor(status, next),
     cleanUp: (cluster) => cleanUp(shared, cluster),
     expiresAt: (cluster) => expiryOf(shared, cluster),
-    milestones: ["phase", "jobUID", "attempts"],
+    milestones: ["phase", "jobUID", "attempts", "workspace"],
     isRoutine: isStepOfStart,
     minIntervalMs: (cluster) => caches.pods.ownedBy(keyOf(cluster)).length * intervalMsPerPod,
     retryDelayMs: (cluster) => retryDelayMs(cluster, now()),
     runOnce: { children: [caches.jobs], isRecorded: ({ status }) => !!status?.jobUID },
-    onForget: (uid) => {
+    onForget: (uid, cause) => {
+      const state = states.get(uid);
+      if (state && cause === "ended") void releaseHold(shared, state, uid);
       foreignServiceUsers.delete(uid);
       states.delete(uid);
     },

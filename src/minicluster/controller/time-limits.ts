@@ -46,7 +46,8 @@ export function withTimeLimits(
   const requeueAt = earliest(startBy, lostNode?.at, ...times);
   // The Job controller goes by its own clock, which may be a little ahead.
   if (now() < at - clockSlackMs) state.activity = current.message;
-  if (now() < at || notice?.resultsUntil) return { phaseAndReason: current, requeueAt };
+  if (now() < at || (notice?.resultsSince ?? notice?.resultsUntil))
+    return { phaseAndReason: current, requeueAt };
   const isRunning = [plan.cluster.status, current].some((each) => each?.phase === "Running");
   const message = `the deadline of ${deadlineSecondsOf(plan, job)} s has passed, and the pods are stopping`;
   const phaseAndReason: PhaseAndReason = isRunning

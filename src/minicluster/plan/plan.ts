@@ -3,6 +3,7 @@ import { type ContainerSpec, hasWork, mainIndex } from "../api/container.ts";
 import type { MiniCluster } from "../api/minicluster.ts";
 import { type RuntimeTraits, runtimeTraits } from "../api/runtimes.ts";
 import type { Spec } from "../api/spec.ts";
+import { type WorkspaceUse, workspaceOf } from "../api/workspace.ts";
 
 /** What Muster asks for its pods by default, and can do without: their affinities, and that their nodes stay. */
 export type Preference = "affinity" | "do-not-disrupt";
@@ -39,6 +40,9 @@ export interface Plan {
   leftOut: Preference[];
   /** How long a task has between the signal to stop and SIGKILL. */
   graceSeconds: number;
+  workspace?: WorkspaceUse;
+  /** The address of the workspace, if that is up as the children are made. */
+  workspaceAddress?: string;
   /** When to give up on an unreachable node, and what to do then. If unset, the cluster waits for the node. */
   nodeLoss?: { afterSeconds: number; action: "Replace" | "Fail" };
 }
@@ -95,6 +99,7 @@ export function planFor(
     backoffLimit: spec.backoffLimit ?? 100,
     leftOut: known.leftOut ?? [],
     nodeLoss: nodeLossOf(spec),
+    workspace: workspaceOf(cluster),
     graceSeconds:
       spec.termination?.graceSeconds ?? spec.podTemplate?.spec?.terminationGracePeriodSeconds ?? 30,
   };

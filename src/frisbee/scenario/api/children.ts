@@ -9,6 +9,7 @@ import { jobName, labels } from "../../names.ts";
 import { templatesAmong, unlessMissing } from "../../template/api/check.ts";
 import { contextOf } from "../../template/api/render.ts";
 import type { RenderContext } from "../../template/api/template.ts";
+import { withFiles } from "./files.ts";
 import { bodyAt, pointCount, variablesAt } from "./matrix.ts";
 import type { Action, ScenarioSpec } from "./spec.ts";
 import { scenarios } from "./status.ts";
@@ -59,11 +60,12 @@ export function renderScenario(
   scenario: Neighbour,
   { others }: { others: Neighbour[] },
 ): Child[] | undefined {
-  const { actions, testData } = scenario.spec as ScenarioSpec;
+  const spec = scenario.spec as ScenarioSpec;
+  const { actions, testData } = spec;
   const templates = templatesAmong(others);
   const childrenOf = (action: Action, type: StepType | undefined): Child[] =>
     Array.from({ length: type ? pointCount(action) : 0 }, (_, index) => {
-      const body = bodyAt(action, index, type!.body);
+      const body = withFiles(bodyAt(action, index, type!.body), spec, action, index);
       return childOf(scenario, action, {
         index,
         body,

@@ -2,9 +2,10 @@ import * as z from "zod";
 import { batchSpec } from "../../../infinispan/api/spec.ts";
 import { spec as miniClusterSpec } from "../../../minicluster/api/minicluster.ts";
 import { duration } from "../../../schema/duration.ts";
-import { dnsLabel, flag, int32, matching, shellName } from "../../../schema/fields.ts";
+import { dnsLabel, flag, int32, matching, shellName, text } from "../../../schema/fields.ts";
 import { immutable, withRules } from "../../../schema/rules.ts";
 import { embedded } from "../../../schema/structural.ts";
+import { transfer, workspaceName } from "../../../workspace/api/spec.ts";
 import { callSpec } from "../../call/api/spec.ts";
 import { cascadeSpec } from "../../cascade/api/cascade.ts";
 import { clusterSpec } from "../../cluster/api/cluster.ts";
@@ -117,6 +118,17 @@ const fields = z.strictObject({
     .max(maximumActions)
     .describe("The steps. Each starts as soon as its `depends` holds."),
   testData: testData.optional().describe("A volume for every Service, those of Clusters included."),
+  transfer: transfer
+    .optional()
+    .describe(
+      "What the flags about files have asked for. With this, each MiniCluster starts with the files that those before it made.",
+    ),
+  workspace: workspaceName
+    .optional()
+    .describe("A lasting workspace for all of its MiniClusters, in place of a temporary one."),
+  script: text(
+    "Takes the place of `rawScript` in the MiniClusters that start from now on. `resume` sets it to a mended script.",
+  ),
   suspend: flag("Starts and removes nothing until it is cleared. What runs goes on."),
 });
 
@@ -125,7 +137,7 @@ export type ScenarioSpec = z.output<typeof fields>;
 export const scenarioSpec = withRules(
   fields,
   [],
-  ["actions", "testData"].map((field) =>
+  ["actions", "testData", "transfer", "workspace"].map((field) =>
     immutable(field, `${field} cannot be changed; delete the Scenario and create it again`),
   ),
 );

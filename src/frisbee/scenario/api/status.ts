@@ -85,6 +85,9 @@ export const scenarios = resource<StoredScenario>(apiVersion, "Scenario");
 /** A new value of this annotation resumes a Scenario that has failed. */
 export const resumeAnnotation = "muster/resume";
 
+/** On a sweep, this is the file that `--script` named, so that `resume` can tell if it has been mended. */
+export const scriptFileAnnotation = "muster/script-file";
+
 export const scenarioReasons = {
   Pending: "Actions are yet to start or to run. The message says what the first of them waits for.",
   OperatorOutdated: "The spec has something that only a newer operator knows.",

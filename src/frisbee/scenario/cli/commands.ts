@@ -1,7 +1,7 @@
-import type { Commands, Registry, Sweeper } from "../../../commands.ts";
+import { type Commands, lazy, type Registry, type Sweeper } from "../../../commands.ts";
 import { output, withConnectionOptions } from "../../../terminal/options.ts";
 import { maximumPoints } from "../api/spec.ts";
-import { resumeAnnotation, type StoredScenario, scenarios } from "../api/status.ts";
+import { type StoredScenario, scenarios, scriptFileAnnotation } from "../api/status.ts";
 
 function addInspectCommands({ program, action }: Registry): void {
   withConnectionOptions(program.command("report"))
@@ -18,7 +18,7 @@ function addInspectCommands({ program, action }: Registry): void {
 
 const sweeper: Sweeper = {
   maximumPoints,
-  manifestOf({ kind, metadata, spec }, { matrix, concurrency }) {
+  manifestOf({ kind, metadata, spec }, { matrix, concurrency, scriptFile }) {
     const action = {
       name: "run",
       action: kind,
@@ -27,18 +27,26 @@ const sweeper: Sweeper = {
       failFast: false,
       [kind.toLowerCase()]: spec,
     };
-    return { apiVersion: scenarios.apiVersion, kind: scenarios.kind, metadata, spec: { actions: [action] } };
+    const annotations = scriptFile && {
+      annotations: { ...metadata.annotations, [scriptFileAnnotation]: scriptFile },
+    };
+    return {
+      apiVersion: scenarios.apiVersion,
+      kind: scenarios.kind,
+      metadata: { ...metadata, ...annotations },
+      spec: { actions: [action] },
+    };
   },
 };
+
+const loadFiles = (): Promise<typeof import("./files.ts")> => import("./files.ts");
 
 export const scenarioCommands: Commands<StoredScenario> = {
   sections: { inspect: addInspectCommands },
   sweeper,
-  // A Scenario that has failed goes on from the steps that did not succeed.
-  async resume(target, { upload }) {
-    if (target.object.status?.phase !== "Failed" || upload) return false;
-    const annotations = { [resumeAnnotation]: new Date().toISOString() };
-    await target.restart({ metadata: { annotations }, spec: { suspend: null } }, "resumed");
-    return true;
-  },
+  takeFiles: lazy(loadFiles, ({ takeFiles }) => takeFiles),
+  fetch: lazy(loadFiles, ({ fetch }) => fetch),
+  keepsResults: ({ spec }: StoredScenario) => !!spec?.transfer?.download && !spec.workspace,
+  refuseToDiscard: lazy(loadFiles, ({ refuseToDiscard }) => refuseToDiscard),
+  resume: lazy(loadFiles, ({ resume }) => resume),
 };

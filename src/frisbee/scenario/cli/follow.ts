@@ -1,7 +1,7 @@
 import { createLogUpdate } from "log-update";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { pause } from "../../../kube/backoff.ts";
-import { ignoring } from "../../../kube/errors.ts";
+import { ignoring, messageOf } from "../../../kube/errors.ts";
 import { progressPrinter, watchUntil } from "../../../terminal/progress.ts";
 import { print, printable, printStderr } from "../../../terminal/terminal.ts";
 import type { FollowOptions, Stored } from "../../../terminal/view.ts";
@@ -12,6 +12,8 @@ import { isResumeAsked, mustBeRemoved, scenarios } from "../api/status.ts";
 import { stepTypeOf } from "../api/step-types.ts";
 import type { Step } from "../api/steps.ts";
 import { storedSteps } from "../api/steps.ts";
+import { untilDetachable } from "./detach.ts";
+import { sendFiles, takeResults } from "./files.ts";
 import { drawGraph } from "./graph.ts";
 
 /** Prints a line for each change of a step, as for a pipe or a log file. */
@@ -64,11 +66,42 @@ async function awaitRemoval({ client, signal }: FollowOptions, scenario: StoredS
   }
 }
 
+/** Runs a transfer, and resolves with whether all went well. Otherwise it says why, and how to go on. */
+async function transfer(
+  options: FollowOptions,
+  remedy: string,
+  work: () => Promise<boolean>,
+): Promise<boolean> {
+  const isWhole = await work().catch((error: unknown) => {
+    if (!options.signal.aborted) printStderr(`muster: ${messageOf(error)}`);
+    printStderr(`muster: ${remedy}`);
+    return false;
+  });
+  if (!isWhole) options.onTransferFailure();
+  return isWhole;
+}
+
+function uploadFor(scenario: StoredScenario, options: FollowOptions): Promise<boolean> {
+  const remedy = `the upload is not complete; \`muster resume ${scenario.metadata.name} --upload PATH\` sends it`;
+  return transfer(options, remedy, () =>
+    sendFiles(options.client, scenario, options.flags, options.signal).then(() => true),
+  );
+}
+
+function downloadFor(scenario: StoredScenario, options: FollowOptions): Promise<boolean> {
+  const remedy = `the results are kept for \`muster fetch ${scenario.metadata.name}\``;
+  return transfer(options, remedy, () =>
+    takeResults(options.client, scenario, options.flags, options.signal),
+  );
+}
+
 export async function followScenario(
   scenario: StoredScenario,
   options: FollowOptions,
 ): Promise<StoredScenario> {
-  const { client, signal, startedAt, isOneOfMany } = options;
+  const { client, signal, startedAt, isOneOfMany, flags } = options;
+  if (flags.upload && !(await uploadFor(scenario, options))) return scenario;
+  if (flags.detach) return untilDetachable(scenario, options);
   const live = process.stderr.isTTY && !isOneOfMany ? liveGraph(scenario) : undefined;
   const [showSteps, showWhole] = [live?.show ?? changePrinter(startedAt), progressPrinter(startedAt)];
   const last = await watchUntil(client, scenarios, scenario, {
@@ -86,11 +119,14 @@ export async function followScenario(
   for (const line of lastLines(last)) printStderr(`  | ${line}`);
   if (!hasFinished(last)) return last;
   await awaitRemoval(options, last);
+  if (last.spec?.transfer?.download?.length) await downloadFor(last, options);
   const { name } = last.metadata;
   const hints = [
     `logs ${name}`,
     `report ${name}`,
-    ...(last.status?.phase === "Failed" ? [`resume ${name}`] : []),
+    ...(last.status?.phase === "Failed"
+      ? [`resume ${name}${last.spec?.transfer?.upload ? " --upload PATH" : ""}`]
+      : []),
   ];
   if (last.status?.steps && !options.flags.rm)
     printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);

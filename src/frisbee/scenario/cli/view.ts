@@ -7,6 +7,7 @@ import { describePoint } from "../api/matrix.ts";
 import type { StoredScenario } from "../api/status.ts";
 import { countsAsSuccess, mustBeRemoved, scenarios } from "../api/status.ts";
 import { storedSteps } from "../api/steps.ts";
+import { describeUnstarted } from "./detach.ts";
 import { followScenario } from "./follow.ts";
 import { drawGraph } from "./graph.ts";
 
@@ -29,6 +30,12 @@ export const scenarioView: View<StoredScenario> = {
   resource: scenarios,
   canSuspend: true,
   follow: followScenario,
+  followsDetached: true,
+  describeUnstarted,
+  nextCommands: ({ metadata: { name }, spec }) => [
+    `status scenario/${name}`,
+    ...(spec?.transfer?.download?.length ? [`fetch ${name}`] : []),
+  ],
   exitCode: exitCodeOf,
   needsCurrentController: (scenario) =>
     storedSteps(scenario).some(({ action, record }) => action.call && isActive(record)),

@@ -8,6 +8,7 @@ import { expandMacros } from "../../lookup/templates.ts";
 import { TemplateError } from "../../template/api/render.ts";
 import type { TemplateUse } from "../../templated.ts";
 import { attemptOf, childName, childOf } from "../api/children.ts";
+import { withFiles } from "../api/files.ts";
 import { bodyAt, pointCount, variablesAt } from "../api/matrix.ts";
 import type { Action } from "../api/spec.ts";
 import type { StepChild } from "../api/status.ts";
@@ -57,7 +58,8 @@ async function create(
   const known = record.children?.[index] ?? {};
   const number = (known.attempts ?? 0) + 1;
   if (number > 1) await checkLastAttemptGone(pass, action, index);
-  let body = bodyAt(action, index, type.body);
+  const records = pass.steps.map((step) => step.record);
+  let body = withFiles(bodyAt(action, index, type.body), spec, action, index, records);
   // A Cluster and a Cascade expand their own macros.
   if (action.service ?? action.chaos) {
     const use = body as TemplateUse;

@@ -1,9 +1,11 @@
 import type { NewEvent } from "../../../controller/events.ts";
-import type { Reconciler, Result, Setup } from "../../../controller/reconciler.ts";
+import { afterTimeToLive, type Reconciler, type Result, type Setup } from "../../../controller/reconciler.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { someOf } from "../../../terminal/names.ts";
+import { ownerOf } from "../../../workspace/api/names.ts";
+import { discardTemporary } from "../../../workspace/cluster/discard.ts";
 import { checkNotBegunByFrisbee, isActive } from "../../children.ts";
 import {
   blockedPhase,
@@ -126,6 +128,10 @@ export function createReconciler(setup: Setup): Reconciler<StoredScenario, Scena
     events: eventsOf,
     cleanUp: async (object) => {
       if (!object.spec?.suspend) await removeChildren({ ...setup, caches, object }, storedSteps(object));
+      const discardAt = afterTimeToLive(object.status?.completionTime, object.spec?.transfer?.keepSeconds);
+      if (!discardAt || now() < discardAt) return { requeueAt: discardAt };
+      await discardTemporary(setup.client, object.metadata.namespace!, ownerOf(scenarios, object));
+      return {};
     },
     // A pass costs time for each child, so in a large sweep, children that change close together share one pass.
     minIntervalMs: ({ spec }) => {

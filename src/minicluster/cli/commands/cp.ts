@@ -1,20 +1,21 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname, posix } from "node:path";
-import type { Services } from "../../../commands.ts";
+import type { RunFlags, Services } from "../../../commands.ts";
 import type { Client } from "../../../kube/client.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
 import { shown } from "../../../terminal/names.ts";
 import type { ConnectionFlags } from "../../../terminal/options.ts";
+import { findUpload } from "../../../transfer/pack.ts";
 import { miniClusters } from "../../api/minicluster.ts";
 import { nameRanks, type Rank } from "../../controller/status/ranks.ts";
 import { gather } from "../files/gather.ts";
-import { findUpload } from "../files/pack.ts";
 import { PodTransfer } from "../files/pod-transfer.ts";
 import { putInPods } from "../files/upload.ts";
 import { findRunningRank, listRunningRanks } from "../ranks.ts";
 
-interface Flags extends ConnectionFlags {
+interface Flags extends ConnectionFlags, Pick<RunFlags, "workspaceSize" | "workspaceClass"> {
+  image?: string;
   rank?: number;
   overwrite?: boolean;
 }
@@ -26,10 +27,10 @@ interface Pods {
   signal: AbortSignal;
 }
 
-/** Splits `NAME:PATH`. As with scp, a local path that has a colon is written with `./` before it. */
-function remoteOf(operand: string): { name: string; path: string } | undefined {
-  const [, name, path] = /^([a-z0-9][-a-z0-9.]*):(.*)$/s.exec(operand) ?? [];
-  return name ? { name, path: path || "." } : undefined;
+/** Splits `NAME:PATH` or `workspace/NAME:PATH`. As with scp, a local path that has a colon is written with `./` before it. */
+function remoteOf(operand: string): { name: string; path: string; isWorkspace: boolean } | undefined {
+  const [, kind, name, path] = /^(workspace\/)?([a-z0-9][-a-z0-9.]*):(.*)$/s.exec(operand) ?? [];
+  return name ? { name, path: path || ".", isWorkspace: !!kind } : undefined;
 }
 
 async function copyTo(
@@ -42,7 +43,11 @@ async function copyTo(
     sources.length > 1 ||
     /(^\.|\/)$/.test(path) ||
     (await new PodTransfer(client, ranks[0]!.pod, signal).look(path)).isFolder;
-  const upload = await findUpload(sources, { as: isFolder ? undefined : posix.basename(path), overwrite });
+  const upload = await findUpload(sources, {
+    as: isFolder ? undefined : posix.basename(path),
+    overwrite,
+    keepsAll: true,
+  });
   await putInPods(client, ranks, { upload, folder: isFolder ? path : posix.dirname(path), signal });
 }
 
@@ -75,7 +80,13 @@ export async function cp(services: Services, operands: string[], flags: Flags): 
   const [from, to] = [sources.flatMap((source) => remoteOf(source) ?? []), remoteOf(destination)];
   const remote = to ?? from[0];
   if (!remote || sources.length === 0 || (to ? from.length > 0 : sources.length > 1))
-    throw new InputError("use `muster cp PATH... NAME:[FOLDER]` or `muster cp NAME:PATH FOLDER`");
+    throw new InputError(
+      "use `muster cp PATH... NAME:[FOLDER]` or `muster cp NAME:PATH FOLDER`; for a workspace, NAME is workspace/NAME",
+    );
+  if (remote.isWorkspace) {
+    const { copyWithWorkspace } = await import("../../../workspace/cli/copy.ts");
+    return copyWithWorkspace(services.connect(flags), remote, to ? { sources } : { destination }, flags);
+  }
   const { client, object: cluster } = await services.find(miniClusters, remote.name, flags);
   const ranks =
     flags.rank === undefined

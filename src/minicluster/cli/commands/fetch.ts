@@ -1,37 +1,46 @@
-import type { Services } from "../../../commands.ts";
+import type { Target } from "../../../commands.ts";
 import { pause } from "../../../kube/backoff.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
-import type { ConnectionFlags } from "../../../terminal/options.ts";
-import { progressPrinter } from "../../../terminal/progress.ts";
+import { followProgress, progressPrinter } from "../../../terminal/progress.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
-import { miniClusters, storedSpecOf } from "../../api/minicluster.ts";
+import { prepareFolder } from "../../../workspace/cli/flags.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
 import { Transfers } from "../files/transfers.ts";
 import { watchStatus } from "../live-status.ts";
-import { prepareFolder } from "./add-transfer.ts";
+
+function hasStarted({ status }: StoredMiniCluster): boolean {
+  return !!status?.jobUID || isFinal(status?.phase);
+}
 
 /** Waits for a MiniCluster's work to end, and downloads its results. It needs no operator. */
 export async function fetch(
-  services: Services,
-  target: string,
+  target: Target<StoredMiniCluster>,
   patterns: string[],
-  flags: ConnectionFlags & TransferFlags,
+  flags: TransferFlags,
 ): Promise<void> {
-  const { client, object } = await services.find(miniClusters, target, flags);
-  let cluster = object;
+  const { client } = target;
+  let cluster = target.object;
   const { name, namespace, uid } = cluster.metadata;
-  if (!storedSpecOf(cluster).transfer?.download?.length)
+  const { transfer, workspace } = storedSpecOf(cluster);
+  if (!transfer?.download?.length && !workspace)
     throw new InputError(
       `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
     );
   await prepareFolder(flags.to);
+  // Work that has no Job yet needs a controller to start.
+  if (!hasStarted(cluster))
+    await target.control(
+      async (options) =>
+        (cluster = await followProgress(miniClusters, cluster, options, { isDone: hasStarted })),
+    );
   const signal = interruptSignal();
   const live = await watchStatus(client, { namespace, name, signal });
   const transfers = new Transfers(client, cluster, flags, signal);
   const done = new AbortController();
-  void transfers.download(patterns).then(() => done.abort());
+  void transfers.download(patterns).then((isOver) => isOver && done.abort());
   const stop = AbortSignal.any([signal, done.signal]);
   const show = progressPrinter(Date.now());
   for (let polls = 1; !isFinal(live(cluster).status?.phase) && !stop.aborted; polls++) {

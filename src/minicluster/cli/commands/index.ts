@@ -1,44 +1,28 @@
-import { type Command, Option } from "commander";
+import { Option } from "commander";
 import { type Commands, lazy, type Registry } from "../../../commands.ts";
+import type { KubeObject } from "../../../kube/objects.ts";
 import {
   filesArgument,
   output,
   overwriteOption,
   rankOption,
-  repeated,
-  seconds,
   wholeNumber,
   withConnectionOptions,
 } from "../../../terminal/options.ts";
-import { defaultKeepSeconds } from "../../api/files.ts";
+import { withStorageOptions } from "../../../workspace/cli/commands.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import type { Spec } from "../../api/spec.ts";
 import { withJobOptions } from "./submit/flags.ts";
 
 const cluster = ["<name>", "a MiniCluster"] as const;
-const to = ["--to <folder>", "where the results go, if not here"] as const;
 
 const submitExamples = `
 Examples:
   muster submit --image python:3.13 --upload fit.py --download fit.csv -- python fit.py
   muster submit --runtime openmpi --image my/lammps -N 4 --upload in.lj --download 'dump.*' -- lmp -in in.lj
-  muster submit --image my/solver --matrix MESH=coarse,fine -- bash -c 'solve $MESH'
+  muster submit -d --name cases --image my/solver --matrix I=1..20 --upload . --download 'out/*' --script case.sh
   muster submit --interactive --image my/flux -N 4 --name box
   muster submit --into box --tasks 8 --script job.sh`;
-
-function addFileOptions(command: Command): void {
-  command
-    .optionsGroup("Files:")
-    .option("--upload <path>", "put this file or folder in every pod first; may be repeated", repeated)
-    .option("--download <pattern>", "take these files from every pod afterwards; may be repeated", repeated)
-    .option(...to)
-    .option(...overwriteOption)
-    .option(
-      "--keep <time>",
-      `how long the pods wait for the download; ${defaultKeepSeconds / 60} minutes, if not given`,
-      seconds,
-    );
-}
 
 function addRunCommands({ program, sweeper, withRunOptions, action }: Registry): void {
   withRunOptions(withJobOptions(program.command("submit"), sweeper))
@@ -70,10 +54,14 @@ function addInspectCommands({ program, action }: Registry): void {
         ({ shell }) => shell,
       ),
     );
-  withConnectionOptions(program.command("cp"))
-    .description("copy files to or from the pods of a running MiniCluster")
+  withStorageOptions(withConnectionOptions(program.command("cp")))
+    .description("copy files to or from a workspace, or the pods of a running MiniCluster")
     .usage("[options] PATH... NAME:[PATH]  or  NAME:PATH PATH")
-    .argument("<path...>", "a pod's side is NAME:PATH, in its working directory unless PATH is absolute")
+    .argument(
+      "<path...>",
+      "a workspace's side is workspace/NAME:PATH, and a pod's is NAME:PATH, in its working directory",
+    )
+    .option("--image <image>", "for a new workspace, an image for its pod; any that has /bin/sh will do")
     .addOption(new Option("-r, --recursive").hideHelp())
     .option(rankOption[0], "only this pod, counting from 0, and not all", rankOption[2])
     .option(...overwriteOption)
@@ -81,18 +69,6 @@ function addInspectCommands({ program, action }: Registry): void {
       action(
         () => import("./cp.ts"),
         ({ cp }) => cp,
-      ),
-    );
-  withConnectionOptions(program.command("fetch"))
-    .description("download the results of work that was started with --download, once it has ended")
-    .argument(...cluster)
-    .argument("[pattern...]", "take only these files for now, and leave the pods waiting")
-    .option(...to)
-    .option(...overwriteOption)
-    .action(
-      action(
-        () => import("./fetch.ts"),
-        ({ fetch }) => fetch,
       ),
     );
 }
@@ -134,16 +110,21 @@ export const miniClusterCommands: Commands<StoredMiniCluster> = {
     change: addChangeCommands,
     manifests: addManifestCommands,
   },
-  addRunOptions: addFileOptions,
-  beforeRun: lazy(
-    () => import("./add-transfer.ts"),
-    ({ addTransfer }) => addTransfer,
+  takeFiles: lazy(
+    () => import("./take-files.ts"),
+    ({ takeFiles }) => takeFiles,
+  ),
+  fetch: lazy(
+    () => import("./fetch.ts"),
+    ({ fetch }) => fetch,
   ),
   runAnnotations: lazy(
     () => import("../expect-reader.ts"),
     ({ expectReader }) => expectReader,
   ),
-  keepsResults: (object) => !!(object as { spec?: Partial<Spec> }).spec?.transfer?.download,
+  keepsResults: ({ spec }: KubeObject & { spec?: Partial<Spec> }) =>
+    !!spec?.transfer?.download && !spec.workspace,
+  beforeSuspend: lazy(loadSuspend, ({ beforeSuspend }) => beforeSuspend),
   refuseToDiscard: lazy(
     () => import("../files/waiting.ts"),
     ({ refuseToDiscard }) => refuseToDiscard,

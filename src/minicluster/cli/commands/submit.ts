@@ -11,6 +11,7 @@ import { print, printable, printStderr } from "../../../terminal/terminal.ts";
 import { queueOf } from "../../api/kueue.ts";
 import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
 import { annotations } from "../../api/names.ts";
+import { findPredecessors } from "./submit/after.ts";
 import { withDisk } from "./submit/disk.ts";
 import type { JobFlags } from "./submit/flags.ts";
 import { findInputFor } from "./submit/input.ts";
@@ -75,11 +76,12 @@ async function findDemands(
 /** Prints the manifest. The files to upload and download are no part of it, so a comment gives their flags. */
 function printManifest(
   objects: LoadedObject[],
-  { output = "yaml", upload = [], download = [] }: Flags,
+  { output = "yaml", upload = [], download = [], workspace }: Flags,
 ): void {
   const words = [
     ...upload.flatMap((path) => ["--upload", path]),
     ...download.flatMap((each) => ["--download", each]),
+    ...(workspace ? ["--workspace", workspace] : []),
   ];
   const hint = `Run it with: muster run FILE ${join(words)}`;
   if (words.length > 0 && output === "yaml") print(`# ${printable(hint)}`);
@@ -108,17 +110,8 @@ function checkProgram(args: string[]): void {
   );
 }
 
-/** Refuses the flags that do not go with `--matrix`, or that need it. */
-function checkSweepFlags({ matrix, concurrency, upload, download }: Flags): void {
-  if (concurrency && !matrix) throw new InputError("--concurrency needs --matrix");
-  if (matrix && (upload ?? download))
-    throw new InputError(
-      "--upload and --download serve one job; give a sweep its files with --claim or --script, and write small results to $MUSTER_OUTPUTS",
-    );
-}
-
 function checkFlags(args: string[], flags: Flags): void {
-  checkSweepFlags(flags);
+  if (flags.concurrency && !flags.matrix) throw new InputError("--concurrency needs --matrix");
   if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
     throw new InputError("--workdir must be an absolute path");
   if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
@@ -146,14 +139,22 @@ export async function submit(services: Services, args: string[], flags: Flags): 
   let draft = withFlags(base.draft, work, flags);
   const parsed = check(services, draft, flags, false).checked?.parsed as MiniCluster;
   const demands = await findDemands(services, parsed, flags);
-  if (demands) draft = withDemands(draft, parsed, demands);
-  if (flags.upload) draft = await withDisk(draft, parsed, flags.upload, demands?.disk);
+  if (flags.after && !flags.dryRun) {
+    const { client, namespace } = services.connect(flags);
+    const after = await findPredecessors(client, parsed.metadata.namespace ?? namespace, flags.after);
+    draft = { ...draft, spec: { ...draft.spec, after } };
+  }
+  const isStaged = !!(
+    flags.workspace ??
+    (flags.upload && (flags.detach ?? flags.matrix ?? flags.after ?? flags.checkpoint))
+  );
+  if (demands) draft = withDemands(draft, parsed, demands, isStaged || !!flags.download);
+  if (flags.upload) draft = await withDisk(draft, parsed, { paths: flags.upload, isStaged }, demands?.disk);
   const input = await findInputFor(parsed, flags);
   if (input) draft = { ...draft, spec: { ...draft.spec, stdin: input.kind } };
-  const objects = [
-    ...base.others,
-    check(services, flags.matrix ? services.sweeper.manifestOf(draft, flags) : draft, flags, true),
-  ];
+  const scriptFile = flags.script && flags.script !== "-" && !flags.dryRun ? flags.script : undefined;
+  const manifest = flags.matrix ? services.sweeper.manifestOf(draft, { ...flags, scriptFile }) : draft;
+  const objects = [...base.others, check(services, manifest, flags, true)];
   return flags.dryRun
     ? printManifest(objects, flags)
     : services.runObjects(objects, { ...flags, input }, true);

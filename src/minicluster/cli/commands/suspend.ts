@@ -6,11 +6,13 @@ import { followProgress } from "../../../terminal/progress.ts";
 import { findStandardInput, type StandardInput } from "../../../terminal/standard-input.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { type FollowOptions, hasFinished, type TransferFlags } from "../../../terminal/view.ts";
+import { findUpload } from "../../../transfer/pack.ts";
 import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { worksOnClaim } from "../../api/workspace.ts";
 import { planFor } from "../../plan/plan.ts";
-import { findUpload } from "../files/pack.ts";
 import { Transfers } from "../files/transfers.ts";
+import { refuseToRemovePods } from "../files/waiting.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 import { findSavedLog } from "../saved-log.ts";
@@ -19,8 +21,16 @@ import { findSavedLog } from "../saved-log.ts";
 
 /** Whether the work has an upload that only its pods hold. */
 function needsUploadAgain(cluster: StoredMiniCluster): boolean {
-  const { spec, main } = planFor({ ...cluster, status: undefined, spec: storedSpecOf(cluster) });
-  return !!spec.transfer?.upload && !hasLastingWorkingDir(spec, main);
+  const { spec, main, workspace } = planFor({ ...cluster, status: undefined, spec: storedSpecOf(cluster) });
+  return !!spec.transfer?.upload && !hasLastingWorkingDir(spec, main) && !workspace?.isRequired;
+}
+
+export async function beforeSuspend(client: Client, cluster: StoredMiniCluster): Promise<void> {
+  await refuseToRemovePods(client, cluster, new AbortController().signal);
+  const { metadata, status } = cluster;
+  const spec = storedSpecOf(cluster);
+  if (status?.phase === "Running" && spec.transfer?.download && !status.workspace && !worksOnClaim(spec))
+    printStderr(`${metadata.name}: warning: its results have not been fetched, and go with its pods`);
 }
 
 export function afterSuspend(cluster: StoredMiniCluster): void {
@@ -85,7 +95,8 @@ async function findInputAgain(
 /** Resumes a MiniCluster with its upload and its standard input. Resolves with false if there is neither to send. */
 export async function resume(target: Target<StoredMiniCluster>, flags: TransferFlags): Promise<boolean> {
   const cluster = target.object;
-  const { upload, overwrite } = flags;
+  const { upload, overwrite, script } = flags;
+  if (script) return false;
   if (!upload && needsUploadAgain(cluster) && cluster.status?.phase === "Suspended")
     throw new InputError(
       `the files of ${cluster.metadata.name} went with its pods; name them again with --upload`,

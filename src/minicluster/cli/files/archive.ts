@@ -2,10 +2,10 @@ import { type FileHandle, open } from "node:fs/promises";
 import { type ArchiveMessage, blockBytes } from "../../../protocol/files.ts";
 import { encodeFrame } from "../../../protocol/frames.ts";
 import { shown } from "../../../terminal/names.ts";
-import { failedTo, LocalError } from "./local.ts";
-import type { Item, Upload } from "./pack.ts";
+import { failedTo, LocalError } from "../../../transfer/local.ts";
+import type { Item, Upload } from "../../../transfer/pack.ts";
+import { bytesOf, toPodText } from "../../../transfer/raw-names.ts";
 import type { Parcel } from "./pod-transfer.ts";
-import { bytesOf, toPodText } from "./raw-names.ts";
 
 /** Reads local files as the archive that a pod unpacks. */
 

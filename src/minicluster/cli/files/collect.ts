@@ -2,13 +2,14 @@ import { join } from "node:path";
 import { awaitAll } from "../../../controller/await-all.ts";
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
+import { chooseResults, type Match } from "../../../protocol/matches.ts";
 import { Meter } from "../../../terminal/meter.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
+import { PodGoneError } from "../../../transfer/exchange.ts";
+import { systemMessageOf } from "../../../transfer/local.ts";
+import type { PodFolder } from "../../../transfer/merge.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
-import { PodGoneError } from "./exchange.ts";
-import { chooseResults, type Entry, type Listing } from "./listing.ts";
-import { systemMessageOf } from "./local.ts";
-import type { PodFolder } from "./merge.ts";
+import type { Listing } from "./listing.ts";
 import { PodTransfer } from "./pod-transfer.ts";
 import { listFiles, receive } from "./receive.ts";
 
@@ -18,15 +19,15 @@ export interface Selection {
   from?: string;
   patterns: string[];
   /** Gives a pod's files as they were before the work. Those that are still so are no results, and are left out. */
-  earlierFiles?: (listing: Listing, rank: Rank) => Entry[];
+  earlierFiles?: (listing: Listing, rank: Rank) => Match[];
   signal: AbortSignal;
 }
 
 /** What the pods gave, each into a folder of its own. */
 export interface Collected {
   folders: PodFolder[];
-  results: Entry[];
-  unchanged: Entry[];
+  results: Match[];
+  unchanged: Match[];
   bytes: number;
   /** The ranks that have no results, and those whose pods have ended. */
   empty: number[];
@@ -53,7 +54,7 @@ export async function noteEarlierFiles(
   ranks: Rank[],
   { from = ".", patterns, signal }: Selection,
 ): Promise<Selection["earlierFiles"]> {
-  const byPod = new Map<string | undefined, Entry[]>();
+  const byPod = new Map<string | undefined, Match[]>();
   await forEachPod(ranks, async ({ pod }) => {
     const { matches } = await listFiles({ pod: new PodTransfer(client, pod, signal), from }, patterns);
     byPod.set(pod.metadata.uid, matches);

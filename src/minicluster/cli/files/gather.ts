@@ -1,47 +1,26 @@
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { Client } from "../../../kube/client.ts";
+import type { Match } from "../../../protocol/matches.ts";
 import { byteSize, counted } from "../../../terminal/meter.ts";
 import { shown, someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
+import { failedTo } from "../../../transfer/local.ts";
+import { mergePods, type PodFolder } from "../../../transfer/merge.ts";
+import { type Place, place } from "../../../transfer/place.ts";
+import { bytesOf, namesIn } from "../../../transfer/raw-names.ts";
+import { withStaging } from "../../../transfer/staging.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
 import { type Collected, collect, type Selection } from "./collect.ts";
-import type { Entry } from "./listing.ts";
-import { failedTo } from "./local.ts";
-import { mergePods, moveToFreeName, type PodFolder, planPlacement } from "./merge.ts";
-import { bytesOf, namesIn } from "./raw-names.ts";
-import { withStaging } from "./staging.ts";
 
-export interface Download extends Selection {
-  /** The MiniCluster's name. It names the folder that takes the files if they would replace local ones. */
-  name: string;
-  /** The local folder. */
-  to: string;
+export interface Download extends Selection, Place {
   /** The name for the one entry that the patterns match, if it is to have another. */
   as?: string;
-  overwrite?: boolean;
 }
 
 export interface Gathered extends Pick<Collected, "empty" | "gone" | "hasFailed"> {
   /** The patterns that matched no result in any pod that answered. */
   unmatched: string[];
-}
-
-/** Moves the files into the local folder, or all into a new one below it. Resolves with where they are. */
-async function place(merged: string, { name, to, overwrite }: Download): Promise<string> {
-  const { added, changed, blocked } = await planPlacement(merged, to);
-  const inTheWay = [...blocked, ...(overwrite ? [] : changed)];
-  if (inTheWay.length > 0) {
-    const remedy = blocked.length > 0 ? "" : "; --overwrite would replace what is there";
-    printStderr(
-      `muster: the download would replace ${someOf(inTheWay)}, so all of it goes to a new folder${remedy}`,
-    );
-    return moveToFreeName(merged, to, name);
-  }
-  for (const path of [...added, ...changed])
-    await rename(bytesOf(join(merged, path)), bytesOf(join(to, path)));
-  if (changed.length > 0) printStderr(`Replaced ${someOf(changed)}.`);
-  return to;
 }
 
 /** Gives the one entry of a pod's folder another name. */
@@ -75,7 +54,7 @@ function account(
   { patterns, earlierFiles }: Download,
 ): Gathered {
   const arrived = new Set(results.flatMap(({ kind, name }) => (kind === "missing" ? [] : name)));
-  const absent = (entries: Entry[]): string[] =>
+  const absent = (entries: Match[]): string[] =>
     [...new Set(entries.map(({ name }) => name))].filter((name) => !arrived.has(name));
   const [old, missing] = [absent(unchanged), absent(results)];
   if (old.length > 0) printStderr(`muster: left out ${someOf(old)}, which the work did not make or change`);

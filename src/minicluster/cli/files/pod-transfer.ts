@@ -7,9 +7,16 @@ import type { Pod } from "../../../kube/objects.ts";
 import type { FromPod, Glance, ToPod, WantedFile } from "../../../protocol/files.ts";
 import type { Message } from "../../../protocol/frames.ts";
 import type { Meter } from "../../../terminal/meter.ts";
-import { agentCommand, mayBeRunning, messageReader } from "../pod-agent.ts";
-import { DamagedError, Exchange, type ExecStreams, inBlocks, PodGoneError } from "./exchange.ts";
-import { fromPodText, toPodText } from "./raw-names.ts";
+import {
+  DamagedError,
+  Exchange,
+  type ExecStreams,
+  inBlocks,
+  PodGoneError,
+} from "../../../transfer/exchange.ts";
+import { messageReader } from "../../../transfer/messages.ts";
+import { fromPodText, toPodText } from "../../../transfer/raw-names.ts";
+import { agentCommand, mayBeRunning } from "../pod-agent.ts";
 
 /** Bytes to send to a pod. They are read again for each try. */
 export interface Parcel {

@@ -1,12 +1,13 @@
 import { mkdir, rm } from "node:fs/promises";
 import type { Digest, Doubt, DownloadMessage } from "../../../protocol/files.ts";
+import type { Match } from "../../../protocol/matches.ts";
 import { byteSize, type Meter } from "../../../terminal/meter.ts";
 import { shown } from "../../../terminal/names.ts";
-import { extractInto, pathIn } from "./extract.ts";
-import { type Entry, type Listing, readListing } from "./listing.ts";
-import { digestOf } from "./merge.ts";
+import { extractInto, pathIn } from "../../../transfer/extract.ts";
+import { digestOf } from "../../../transfer/merge.ts";
+import { bytesOf, fromPodText } from "../../../transfer/raw-names.ts";
+import { type Listing, readListing } from "./listing.ts";
 import type { PodTransfer } from "./pod-transfer.ts";
-import { bytesOf, fromPodText } from "./raw-names.ts";
 
 /** Takes files from one pod, in which they may be changing. A copy is kept only if the file really held those bytes. */
 
@@ -32,17 +33,17 @@ export function listFiles({ pod, from }: Source, patterns: string[]): Promise<Li
   return pod.retrying(() => pod.read(["list", from, ...patterns], [], readListing));
 }
 
-function removeCopy(into: string, { name }: Entry): Promise<void> {
+function removeCopy(into: string, { name }: Match): Promise<void> {
   return rm(bytesOf(pathIn(into, name)), { force: true });
 }
 
 /** Copies the files once. Resolves with the sizes of the copies, and with the reason to doubt some of them. */
 function copyOnce(
   { pod, from }: Source,
-  files: Entry[],
+  files: Match[],
   into: string,
   meter: Meter,
-): Promise<{ sizes: Map<string, number>; doubts: Map<Entry, Reason> }> {
+): Promise<{ sizes: Map<string, number>; doubts: Map<Match, Reason> }> {
   return pod.retrying(async () => {
     let received = 0;
     const measure = (size: number): void =>
@@ -68,10 +69,10 @@ function copyOnce(
 /** The files whose copy is what the file starts with now, as that of a growing log is. */
 async function findTrueCopies(
   { pod, from }: Source,
-  files: Entry[],
+  files: Match[],
   sizes: Map<string, number>,
   into: string,
-): Promise<Entry[]> {
+): Promise<Match[]> {
   const copied = files.filter(({ path }) => sizes.has(path));
   if (copied.length === 0) return [];
   const wanted = copied.map(({ path }) => ({ path, size: sizes.get(path) }));
@@ -80,15 +81,15 @@ async function findTrueCopies(
     for await (const { path, sha256 } of answer) digests.set(fromPodText(path), sha256);
   };
   await pod.retrying(() => pod.read(["sum", from], wanted, note));
-  const confirmed: Entry[] = [];
+  const confirmed: Match[] = [];
   for (const file of copied)
     if (digests.get(file.path) === (await digestOf(pathIn(into, file.name)))) confirmed.push(file);
   return confirmed;
 }
 
-async function copyFiles(source: Source, all: Entry[], into: string, meter: Meter): Promise<Findings> {
+async function copyFiles(source: Source, all: Match[], into: string, meter: Meter): Promise<Findings> {
   const warnings: string[] = [];
-  let doubted = new Map<Entry, Reason>(all.map((file) => [file, { cause: "unreadable" }]));
+  let doubted = new Map<Match, Reason>(all.map((file) => [file, { cause: "unreadable" }]));
   for (let round = 1; round <= rounds && doubted.size > 0; round++) {
     const { sizes, doubts } = await copyOnce(source, [...doubted.keys()], into, meter);
     const changed = [...doubts].flatMap(([file, { cause }]) => (cause === "changed" ? file : []));
@@ -109,7 +110,7 @@ async function copyFiles(source: Source, all: Entry[], into: string, meter: Mete
   return { warnings, problems };
 }
 
-const reasonsToLeaveOut: Partial<Record<Entry["kind"], string>> = {
+const reasonsToLeaveOut: Partial<Record<Match["kind"], string>> = {
   astray: "a link to nothing, or to a folder above itself",
   other: "which is not a file, a folder or a link",
 };
@@ -117,7 +118,7 @@ const reasonsToLeaveOut: Partial<Record<Entry["kind"], string>> = {
 /** Copies the files and folders among these entries into the new local folder `into`. */
 export async function receive(
   source: Source,
-  entries: Entry[],
+  entries: Match[],
   into: string,
   meter: Meter,
 ): Promise<Findings> {

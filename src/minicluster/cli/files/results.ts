@@ -3,8 +3,12 @@ import type { Client } from "../../../kube/client.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import type { ResultsWait } from "../../../protocol/files.ts";
+import type { Match } from "../../../protocol/matches.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
+import { PodGoneError } from "../../../transfer/exchange.ts";
+import { LocalError } from "../../../transfer/local.ts";
+import { workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
 import {
   currentRanks,
@@ -15,11 +19,9 @@ import {
 } from "../../controller/status/ranks.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
-import { PodGoneError } from "./exchange.ts";
 import { type Download, gather } from "./gather.ts";
 import { runningLeads } from "./leads.ts";
-import type { Entry, Listing } from "./listing.ts";
-import { LocalError } from "./local.ts";
+import type { Listing } from "./listing.ts";
 import { PodTransfer } from "./pod-transfer.ts";
 import { askLead, awaitResults, type Wait } from "./waiting.ts";
 
@@ -29,7 +31,7 @@ export type ResultsOutcome = "downloaded" | "lost" | "waiting" | "picked";
 /** `isPick` is set if the patterns are not those that the work was started with. */
 type Request = Download & { isPick: boolean };
 
-const mountAClaim = "to keep files when a pod goes, mount a claim as the working directory";
+const keepThem = "to keep files when a pod goes, give --workspace or --checkpoint";
 
 /** The ranks whose files have gone: those with no pod that answered, and those whose pod came after the work. */
 function lostRanks(size: number, answered: Rank[], empty: number[], { since }: Wait): number[] {
@@ -43,7 +45,7 @@ function lostRanks(size: number, answered: Rank[], empty: number[], { since }: W
  * The files that were there before the work: the upload, and what the patterns matched when the pod started. Of the
  * latter, an earlier pod of this job may have left some on a claim, so only those that are older than the job count.
  */
-function filesBefore({ metadata }: StoredMiniCluster, { uploaded, before }: Listing): Entry[] {
+function filesBefore({ metadata }: StoredMiniCluster, { uploaded, before }: Listing): Match[] {
   // Kubernetes rounds its times down to the second.
   const createdAt = Date.parse(metadata.creationTimestamp ?? "") + 1000;
   // An uploaded link gives an uploaded file a second path.
@@ -71,7 +73,7 @@ async function takeResults(
   const answered = ranks.filter(({ index }) => !gone.includes(index));
   const lost = lostRanks(cluster.status?.size ?? 1, answered, empty, wait);
   if (lost.length > 0)
-    printStderr(`muster: any files of ${nameRanks(lost)} were lost with the pod; ${mountAClaim}`);
+    printStderr(`muster: any files of ${nameRanks(lost)} were lost with the pod; ${keepThem}`);
   if (unmatched.length > 0 && !hasFailed) {
     const { names } = await lead.look(".");
     const there = names.length > 0 ? `has ${someOf(names, 10)}` : "is empty";
@@ -112,7 +114,7 @@ export async function downloadResults(
         .finally(wait.leave);
       if (outcome === "waiting" || outcome === "picked")
         printStderr(
-          `muster: the pods keep their files until ${timestamp(wait.until)}, for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\`; \`muster delete ${name}\` frees them`,
+          `muster: the files are kept${wait.until ? ` until ${timestamp(wait.until)}` : ""} for \`muster fetch ${name} [PATTERN...] [--to FOLDER]\`; \`muster delete --force ${name}\` discards them`,
         );
       return outcome;
     }
@@ -136,19 +138,34 @@ export async function untilResultsWait(
 
 /** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
 export function describeEndedResults(
-  { status }: StoredMiniCluster,
+  { metadata, status }: StoredMiniCluster,
   ranks: Rank[],
 ): { isLost: boolean; message: string } | undefined {
   const lead = leadOf(ranks);
   const results = status?.results ?? (lead && (lead.report.results ?? "lost"));
   if (results === "unmatched")
     return { isLost: false, message: "nothing matched --download, and the pods have gone" };
+  if (results === "discarded")
+    return { isLost: true, message: "the results were discarded, as --keep asked" };
+  if (results === "stored") {
+    const isFetched = metadata.annotations?.[workspaceAnnotations.fetched];
+    const place = status?.workspace ? `in the workspace ${status.workspace}` : "stored";
+    return {
+      isLost: false,
+      message: `the results are ${place}, ${isFetched ? "and have been downloaded" : `for \`muster fetch ${metadata.name}\``}`,
+    };
+  }
   if (results === "downloaded") return { isLost: false, message: "the results have been downloaded" };
   if (!status?.attempts && status?.phase !== "Succeeded") return undefined;
+  if (status.workspace)
+    return {
+      isLost: true,
+      message: `the pods ended before they had stored the results; \`muster fetch ${metadata.name}\` takes the last checkpoint`,
+    };
   if (!results)
     return { isLost: true, message: "the pods have gone, with any results that had not been downloaded" };
   return {
     isLost: true,
-    message: `the results were not downloaded, and are lost with the pods; ${mountAClaim}`,
+    message: `the results were not downloaded, and are lost with the pods; ${keepThem}`,
   };
 }

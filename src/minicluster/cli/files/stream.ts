@@ -9,7 +9,7 @@ import {
   type StreamRoom,
 } from "../../../protocol/stdin.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
-import { blockOf, type Exchange } from "./exchange.ts";
+import { blockOf, type Exchange } from "../../../transfer/exchange.ts";
 import { runningLeads } from "./leads.ts";
 import { PodTransfer } from "./pod-transfer.ts";
 import type { Destination } from "./upload.ts";

@@ -3,17 +3,19 @@ import { messageOf } from "../../../kube/errors.ts";
 import type { ResultsWait } from "../../../protocol/files.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
+import { findUpload } from "../../../transfer/pack.ts";
+import { supplyRun } from "../../../workspace/cli/supply.ts";
 import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
 import { listRanks } from "../ranks.ts";
-import { findUpload } from "./pack.ts";
 import { describeEndedResults, downloadResults, type ResultsOutcome } from "./results.ts";
+import { fetchStored, storedWorkspaceOf } from "./stored.ts";
 import { streamToLeads } from "./stream.ts";
 import { type Destination, supplyInput, supplyUpload } from "./upload.ts";
 
 /** The upload, the standard input and the download of one MiniCluster, which go on while it is followed. */
 export class Transfers {
-  /** Resolves once a lead has all that the work needs before it starts, or at once if it needs nothing. */
+  /** Resolves once a lead, or the workspace, has all that the work needs before it starts, or at once if it needs nothing. */
   readonly uploaded: Promise<void>;
   readonly #stop = new AbortController();
   readonly #stuck = new AbortController();
@@ -22,6 +24,8 @@ export class Transfers {
   readonly #unsent = new Map<string, string>();
   readonly #streaming: Promise<void> | undefined;
   #download: Promise<ResultsOutcome | undefined> | undefined;
+  /** The patterns that the user wants in place of the job's own. It is unset if the results are not to be taken. */
+  #picked: string[] | undefined;
   /** Whether the work has ended, and the download has begun. */
   isDownloading = false;
   /** How the work has failed, if it has. Status gives the outcome only once the pods have gone. */
@@ -32,7 +36,7 @@ export class Transfers {
     private readonly client: Client,
     private readonly cluster: StoredMiniCluster,
     private readonly flags: TransferFlags,
-    signal: AbortSignal,
+    private readonly signal: AbortSignal,
   ) {
     this.#signal = AbortSignal.any([signal, this.#stop.signal]);
     const destination = { client, cluster, signal: this.#signal };
@@ -42,21 +46,17 @@ export class Transfers {
     if (flags.input?.kind === "stream") this.#streaming = streamToLeads(destination, flags.input.pipe);
   }
 
-  /** Whether there is anything for `uploaded` to wait for. */
-  get hasUpload(): boolean {
-    return !!this.flags.upload?.length || this.flags.input?.kind === "file";
-  }
-
   /** Aborts if a transfer has failed, so that the MiniCluster would wait for it. The cause has been printed. */
   get stuck(): AbortSignal {
     return this.#stuck.signal;
   }
 
-  /** Starts to wait for the results, and resolves when they have been dealt with. */
-  async download(picked: string[] = []): Promise<void> {
+  /** Starts to wait for results in the pods. Resolves with whether it has dealt with any there. */
+  async download(picked: string[] = []): Promise<boolean> {
     const isPick = picked.length > 0;
     const patterns = isPick ? picked : (storedSpecOf(this.cluster).transfer?.download ?? []);
-    if (patterns.length === 0) return;
+    this.#picked = picked;
+    if (patterns.length === 0) return false;
     const { to = ".", overwrite } = this.flags;
     const download = {
       name: this.cluster.metadata.name,
@@ -75,6 +75,7 @@ export class Transfers {
     const outcome = await this.#download;
     this.hasDownloaded = outcome === "downloaded" || outcome === "picked";
     if (outcome === "waiting") this.#stuck.abort();
+    return !!outcome || this.stuck.aborted;
   }
 
   /** Stops what is still waiting, and says what was not transferred. Resolves with whether nothing failed. */
@@ -86,9 +87,21 @@ export class Transfers {
     if (!isFinal(status?.phase)) await this.#leaveInputs(last);
     if (this.stuck.aborted || outcome) return !this.stuck.aborted && outcome !== "lost";
     // A download that was interrupted leaves the only copy of the results in the pods.
-    if (!this.#download || !isFinal(status?.phase)) return !this.isDownloading;
+    if (!this.#picked || !isFinal(status?.phase)) return !this.isDownloading;
+    const fetched = await fetchStored(
+      this.client,
+      last,
+      { ...this.flags, picked: this.#picked },
+      this.signal,
+    ).catch((error: unknown) => {
+      if (!this.signal.aborted) printStderr(`muster: ${messageOf(error)}`);
+      printStderr(`muster: the results are kept for \`muster fetch ${last.metadata.name}\``);
+      return "partial" as const;
+    });
+    this.hasDownloaded = fetched === "whole";
+    if (fetched) return this.hasDownloaded;
     const results = describeEndedResults(last, await listRanks(this.client, last));
-    if (results && !results.isLost && isFinal(this.cluster.status?.phase)) {
+    if (results && status?.results === "downloaded" && isFinal(this.cluster.status?.phase)) {
       printStderr(
         "muster: no file was downloaded, since an earlier command took the results and the pods have gone",
       );
@@ -108,9 +121,15 @@ export class Transfers {
   async #upload(destination: Destination): Promise<void> {
     const { upload, overwrite } = this.flags;
     if (!upload?.length) return;
-    await this.#supply("the upload", "--upload PATH", async (onArrival) =>
-      supplyUpload(destination, await findUpload(upload, { isQuiet: true, overwrite }), onArrival),
-    );
+    const use = storedWorkspaceOf(this.cluster);
+    await this.#supply("the upload", "--upload PATH", async (onArrival) => {
+      if (!use?.isRequired)
+        return supplyUpload(destination, await findUpload(upload, { isQuiet: true, overwrite }), onArrival);
+      // The job's status says what its workspace waits for, unless the job itself waits for other work.
+      const isQuiet = !storedSpecOf(this.cluster).after;
+      await supplyRun({ ...destination, request: use.request, isQuiet }, use.run, this.flags);
+      onArrival();
+    });
   }
 
   async #sendInput(destination: Destination): Promise<void> {
@@ -128,7 +147,7 @@ export class Transfers {
       supply(() => {
         this.#unsent.delete(what);
         resolve();
-      }).catch((error: unknown) => this.#fail(error));
+      }).catch((error: unknown) => this.#signal.aborted || this.#fail(error));
     });
   }
 

@@ -5,15 +5,15 @@ import type { KubeObject, Pod } from "../../../kube/objects.ts";
 import { byteSize, counted, Meter } from "../../../terminal/meter.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
+import { PodGoneError } from "../../../transfer/exchange.ts";
+import { LocalError } from "../../../transfer/local.ts";
+import type { Upload } from "../../../transfer/pack.ts";
+import { bytesOf } from "../../../transfer/raw-names.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
 import { archiveOf } from "./archive.ts";
 import { forEachPod } from "./collect.ts";
-import { PodGoneError } from "./exchange.ts";
 import { runningLeads } from "./leads.ts";
-import { LocalError } from "./local.ts";
-import type { Upload } from "./pack.ts";
 import { type Parcel, PodTransfer } from "./pod-transfer.ts";
-import { bytesOf } from "./raw-names.ts";
 
 /** The MiniCluster whose leads are to get an input. */
 export interface Destination {

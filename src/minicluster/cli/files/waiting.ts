@@ -1,14 +1,18 @@
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
 import type { ResultsAnswer, ResultsRequest, ResultsWait } from "../../../protocol/files.ts";
-import { InputError } from "../../../terminal/errors.ts";
-import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { parseSpec } from "../../../schema/parse-spec.ts";
+import { DamagedError, type Exchange, PodGoneError } from "../../../transfer/exchange.ts";
+import { fromPodText } from "../../../transfer/raw-names.ts";
+import { unfetchedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
+import { findRecord } from "../../../workspace/cluster/wake.ts";
+import { type StoredMiniCluster, spec as specSchema, storedSpecOf } from "../../api/minicluster.ts";
+import { isFinal } from "../../api/status.ts";
 import { leadOf } from "../../controller/status/ranks.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
-import { DamagedError, type Exchange, PodGoneError } from "./exchange.ts";
 import { PodTransfer } from "./pod-transfer.ts";
-import { fromPodText } from "./raw-names.ts";
+import { storedWorkspaceOf } from "./stored.ts";
 
 /** What a lead knows while its results wait. Status may not, since it needs an operator and gives no outcome yet. */
 
@@ -51,12 +55,13 @@ export function awaitResults(lead: PodTransfer): Promise<Wait | undefined> {
 }
 
 /** Throws if the work has ended, and its pods hold results that nobody has fetched. */
-export async function refuseToDiscard(
+export async function refuseToRemovePods(
   client: Client,
   cluster: StoredMiniCluster,
   signal: AbortSignal,
 ): Promise<void> {
-  if (!storedSpecOf(cluster).transfer?.download?.length) return;
+  const { transfer, workspace } = storedSpecOf(cluster);
+  if (!transfer?.download?.length && !workspace) return;
   const pod = leadOf(await listRanks(client, cluster))?.pod;
   if (!pod || !isRunning(pod)) return;
   const { name } = cluster.metadata;
@@ -64,12 +69,28 @@ export async function refuseToDiscard(
     if (cause instanceof PodGoneError) return undefined;
     if (signal.aborted) throw cause;
     throw new Error(
-      `${name} may hold results that nobody has fetched, and cannot be asked: ${messageOf(cause)}`,
+      `${name} may hold results that nobody has fetched, and cannot be asked: ${messageOf(cause)}; \`muster delete --force ${name}\` discards any`,
       { cause },
     );
   });
-  if (wait && !wait.isSeen)
-    throw new InputError(
-      `${name} has ended, and its pods hold the only copy of its results; first \`muster fetch ${name}\` takes them, or \`muster delete ${name}\` discards them`,
-    );
+  if (wait && !wait.isSeen) throw unfetchedError(name);
+}
+
+/** Throws if deleting the MiniCluster would discard results that nobody has fetched, from its pods or its temporary workspace. */
+export async function refuseToDiscard(
+  client: Client,
+  cluster: StoredMiniCluster,
+  signal: AbortSignal,
+): Promise<void> {
+  if (parseSpec(specSchema, cluster.spec).state === "invalid") return;
+  await refuseToRemovePods(client, cluster, signal);
+  const use = storedWorkspaceOf(cluster);
+  const { metadata, status } = cluster;
+  if (use?.request.owner?.uid !== metadata.uid || !storedSpecOf(cluster).transfer?.download?.length) return;
+  if (metadata.annotations?.[workspaceAnnotations.fetched]) return;
+  // With no operator, only the lead's report says how the work has ended.
+  const results = status?.results ?? leadOf(await listRanks(client, cluster))?.report.results;
+  const mayHaveAny =
+    results === "stored" || (isFinal(status?.phase) && (results ?? "lost") === "lost" && !!status?.attempts);
+  if (mayHaveAny && (await findRecord(client, use!.request))) throw unfetchedError(metadata.name);
 }

@@ -1,4 +1,5 @@
 import startScript from "../../../agent/start.sh";
+import { agentDigest } from "../../../delivery/names.ts";
 import type { ConfigMap } from "../../../kube/objects.ts";
 import { fileNames, type HookName } from "../../../protocol/settings.ts";
 import { type ContainerSpec, hasExactWork } from "../../api/container.ts";
@@ -6,7 +7,6 @@ import { annotations, entrypointName, paths } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { sidecarsOf } from "../../plan/plan.ts";
 import { runtimeOf } from "../../runtimes/index.ts";
-import { agentDigest } from "./agent.ts";
 import { childMetadata } from "./metadata.ts";
 import { agentSettings } from "./settings.ts";
 import { exactWorkFiles, specFileEntries } from "./user-files.ts";
@@ -53,6 +53,7 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
   const data: Files = {
     [fileNames.settings]: JSON.stringify(agentSettings(plan)),
     ...(uid ? { [fileNames.owner]: uid } : {}),
+    ...(plan.workspaceAddress && { [fileNames.workspaceAddress]: plan.workspaceAddress }),
     ...mainFiles(plan),
     ...Object.fromEntries(specFileEntries(plan.spec).map(({ key, text }) => [key, text])),
     ...runtimeOf(plan).files?.(plan),
@@ -63,6 +64,7 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
   const ownAnnotations = {
     [annotations.initialSize]: String(plan.initialSize),
     [annotations.scripts]: agentDigest,
+    ...(plan.workspaceAddress && { [annotations.workspaceAddress]: plan.workspaceAddress }),
   };
   return { metadata: childMetadata(plan, entrypointName(plan.name), { annotations: ownAnnotations }), data };
 }

@@ -1,10 +1,10 @@
 import { recordFinalizer } from "../../../controller/ownership.ts";
+import { agentDigest } from "../../../delivery/names.ts";
 import type { Job } from "../../../kube/objects.ts";
 import { jobMetadataOf, queueOf } from "../../api/kueue.ts";
 import { annotations } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { jobDeadlineSeconds } from "../deadline.ts";
-import { agentDigest } from "./agent.ts";
 import { failurePolicy } from "./failure-policy.ts";
 import { childMetadata } from "./metadata.ts";
 import { podTemplate } from "./pod-template.ts";
@@ -40,6 +40,7 @@ export function indexedJob(plan: Plan): Job {
         [annotations.initialSize]: String(initialSize),
         [annotations.size]: String(initialSize),
         [annotations.scripts]: agentDigest,
+        ...(plan.workspace && { [annotations.workspace]: plan.workspace.request.name }),
       },
       finalizers: plan.cluster.metadata.uid ? [recordFinalizer] : undefined,
     }),

@@ -1,16 +1,17 @@
+import { agentConfigMapName, agentParts } from "../../../delivery/names.ts";
 import type { Volume, VolumeMount } from "../../../kube/objects.ts";
 import { type Annotation, fileNames } from "../../../protocol/settings.ts";
+import { objectNameOf, secretKey } from "../../../workspace/api/names.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { annotations, entrypointName, paths, scriptsVolume } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { secretMode } from "../../plan/security.ts";
 import type { PodChanges } from "../../runtimes/runtime.ts";
-import { agentConfigMapName, agentParts } from "./agent.ts";
 import { specFileMounts } from "./user-files.ts";
 
 const names = {
   scripts: scriptsVolume,
-  /** This volume has the same files as the first, and the key of the links. Only the main container mounts it. */
+  /** This volume has the same files as the first, and the keys of the links and of the workspace. Only the main container mounts it. */
   entrypoint: "muster-entrypoint",
   /** This volume shows the pod's annotations as files, through the downward API. */
   facts: "muster-facts",
@@ -25,10 +26,19 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
   const sources = [entrypointName(plan.name), ...agentParts.map(agentConfigMapName)].map((name) => ({
     configMap: { name },
   }));
-  const secret = secretFile && {
-    name: secretFile.secretName,
-    items: [{ key: secretFile.key, path: fileNames.key, mode: secretMode(plan) }],
-  };
+  const secretAt = (
+    path: string,
+    name: string,
+    key: string,
+  ): { secret: { name: string; items: { key: string; path: string; mode: number }[] } } => ({
+    secret: { name, items: [{ key, path, mode: secretMode(plan) }] },
+  });
+  const secrets = [
+    ...(secretFile ? [secretAt(fileNames.key, secretFile.secretName, secretFile.key)] : []),
+    ...(plan.workspace
+      ? [secretAt(fileNames.workspaceKey, objectNameOf(plan.workspace.request.name), secretKey)]
+      : []),
+  ];
   const annotationFile = (
     path: Annotation,
     annotation: string,
@@ -39,7 +49,7 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
   return [
     { name: plan.sharedVolume.name, emptyDir: {} },
     { name: names.scripts, projected: { defaultMode: 0o555, sources } },
-    { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [...sources, { secret }] } },
+    { name: names.entrypoint, projected: { defaultMode: 0o555, sources: [...sources, ...secrets] } },
     {
       name: names.facts,
       downwardAPI: {
@@ -49,6 +59,7 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
           annotationFile("earlier-attempts", annotations.earlierAttempts),
           annotationFile("deadline", annotations.deadline),
           annotationFile("workload", annotations.workload),
+          ...(plan.workspace ? [annotationFile("workspace-address", annotations.workspaceAddress)] : []),
         ],
       },
     },
@@ -63,7 +74,7 @@ export function ownVolumes(plan: Plan, { secretFile, volumes = [] }: PodChanges)
 export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerSpec): VolumeMount[] {
   const isMain = container === plan.main;
   if (!isMain && container.noWrapEntrypoint) return [plan.sharedVolume];
-  const scripts = isMain && changes.secretFile ? names.entrypoint : names.scripts;
+  const scripts = isMain && (changes.secretFile ?? plan.workspace) ? names.entrypoint : names.scripts;
   return [
     plan.sharedVolume,
     { name: scripts, mountPath: paths.entrypoint, readOnly: true },

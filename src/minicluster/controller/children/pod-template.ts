@@ -20,6 +20,8 @@ import { userVolumes } from "./volumes.ts";
 
 /** The part of the pod's grace period that is left, after the tasks' own time, for their last output and the report. */
 const usualShutdownSeconds = 15;
+/** A pod that may have a workspace has this much more, in which to store its files. */
+const storeSeconds = 120;
 
 /** The variables that tell the main container's agent where it runs. */
 const placeVariables = Object.entries({
@@ -104,7 +106,10 @@ function generatedSpec(plan: Plan): PodSpec {
     dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
     schedulerName: settings.schedulerName ?? podGroupMembership(plan).schedulerName,
     affinity: { ...settings.affinity, ...placement(plan, hostNetwork, milliCpuOf(plan, containers)) },
-    terminationGracePeriodSeconds: plan.graceSeconds + (changes.shutdownSeconds ?? usualShutdownSeconds),
+    terminationGracePeriodSeconds:
+      plan.graceSeconds +
+      (changes.shutdownSeconds ?? usualShutdownSeconds) +
+      (plan.workspace ? storeSeconds : 0),
     initContainers: init,
     containers,
     volumes: [...own.filter(({ name }) => mounted.has(name)), ...user.volumes],

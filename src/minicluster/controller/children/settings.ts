@@ -1,6 +1,7 @@
-import { fileNames, type Settings } from "../../../protocol/settings.ts";
+import { fileNames, type Settings, type WorkspaceSettings } from "../../../protocol/settings.ts";
+import { workspacePort } from "../../../workspace/api/names.ts";
+import { defaultCheckpointSeconds } from "../../../workspace/api/spec.ts";
 import { hasExactWork } from "../../api/container.ts";
-import { keepSecondsOf } from "../../api/files.ts";
 import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
 import { annotations, paths } from "../../api/names.ts";
 import { coresOf } from "../../plan/limits.ts";
@@ -15,13 +16,37 @@ import { specFileEntries } from "./user-files.ts";
  * runtime would make it as root.
  */
 export function choosesWorkingDir({ spec, main }: Plan): boolean {
-  return !!(spec.files ?? spec.transfer) || hasExactWork(main);
+  return !!(spec.files ?? spec.transfer ?? spec.workspace) || hasExactWork(main);
+}
+
+function workspaceSettings({
+  cluster,
+  name,
+  spec,
+  workspace,
+  initialSize,
+}: Plan): WorkspaceSettings | undefined {
+  if (!workspace) return undefined;
+  const { request, run, isRequired, keepsAll } = workspace;
+  const { step, upload, checkpointSeconds = defaultCheckpointSeconds } = spec.transfer ?? {};
+  const job = {
+    uid: cluster.metadata.uid ?? "",
+    name,
+    run,
+    step: step?.name ?? "job",
+    index: step?.index ?? 0,
+    label: step?.folder ?? name,
+    after: step?.after ?? [],
+    size: initialSize,
+    hasUpload: isRequired && !!upload,
+  };
+  return { name: request.name, port: workspacePort, job, isRequired, keepsAll, checkpointSeconds };
 }
 
 /** What the agents of one MiniCluster are told. */
 export function agentSettings(plan: Plan): Settings {
   const { name, spec, main, maxSize } = plan;
-  const keepSeconds = keepSecondsOf(spec.transfer);
+  const { upload, download, keepSeconds } = spec.transfer ?? {};
   const { directory, quiet, strict, debug, timed } = spec.logging;
   return {
     name,
@@ -61,13 +86,14 @@ export function agentSettings(plan: Plan): Settings {
     choosesWorkingDir: choosesWorkingDir(plan),
     workingDir: main.workingDir,
     workingDirLasts: hasLastingWorkingDir(spec, main),
-    writesFiles: !!(spec.files ?? spec.transfer),
+    writesFiles: !!(spec.files ?? spec.transfer ?? spec.workspace),
     files: specFileEntries(spec).flatMap(({ path }, index) =>
       path.startsWith("/") ? [] : [{ path, source: fileNames.specFile(index) }],
     ),
-    hasUpload: !!spec.transfer?.upload,
+    hasUpload: !!upload && !plan.workspace?.isRequired,
     stdin: spec.stdin,
-    download: keepSeconds ? { patterns: spec.transfer?.download ?? [], keepSeconds } : undefined,
+    download: download?.length ? { patterns: download, keepSeconds } : undefined,
+    workspace: workspaceSettings(plan),
     isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
     logging: { directory, quiet, strict, debug, timed },
     ...runtimeOf(plan).settings(plan),

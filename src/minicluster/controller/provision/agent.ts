@@ -1,118 +1,20 @@
-import { awaitAll } from "../../../controller/await-all.ts";
-import { explainRefusal } from "../../../controller/children.ts";
-import type { Client } from "../../../kube/client.ts";
-import { hasStatus, ignoring } from "../../../kube/errors.ts";
-import { type ConfigMap, type KubeObject, keyOf, type Metadata } from "../../../kube/objects.ts";
-import { configMaps, type Resource } from "../../../kube/resources.ts";
+import { shareAgent } from "../../../delivery/share.ts";
+import { type KubeObject, keyOf } from "../../../kube/objects.ts";
+import { ownerOf } from "../../../workspace/api/names.ts";
 import { miniClusters } from "../../api/minicluster.ts";
-import { annotations } from "../../api/names.ts";
 import { isFinal } from "../../api/status.ts";
-import { type AgentPart, agentConfigMapName, agentParts } from "../children/agent.ts";
 import type { Context } from "../context.ts";
 
-/**
- * Keeps the agent's ConfigMaps in a namespace for as long as a MiniCluster needs them. Each MiniCluster is one of the
- * owners of an empty ConfigMap, which owns the three large ones. So Kubernetes removes them after the last MiniCluster,
- * with no operator, and a new MiniCluster costs one small write.
- */
-
-type Reference = NonNullable<Metadata["ownerReferences"]>[number];
-
-const labels = { "app.kubernetes.io/managed-by": "muster", "app.kubernetes.io/component": "agent" };
-const metadataOnly = { metadataOnly: true };
-/** Above this many owners, those that have finished are taken off the list. */
-const mostOwners = 50;
-
-/** The uploads that are under way, by the UID of the ConfigMap that will own them. A sweep starts many MiniClusters at once. */
-const uploads = new Map<string | undefined, Promise<unknown>>();
-
-function referenceTo({ apiVersion, kind }: Resource, { metadata }: KubeObject): Reference {
-  return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
-}
-
-/** Creates a ConfigMap. It resolves with nothing if one of that name exists. */
-function create(client: Client, object: ConfigMap): Promise<ConfigMap | undefined> {
-  return client.create(configMaps, object, undefined, metadataOnly).catch((error: unknown) => {
-    if (!hasStatus(error, 409)) throw explainRefusal({ kind: configMaps, object }, error);
-    return undefined;
-  });
-}
-
-async function addOwner(client: Client, cluster: KubeObject): Promise<ConfigMap> {
-  const target = { namespace: cluster.metadata.namespace, name: agentConfigMapName() };
-  const owner = referenceTo(miniClusters, cluster);
-  const append = (): Promise<ConfigMap | undefined> =>
-    client
-      .patch(
-        configMaps,
-        target,
-        [{ op: "add", path: "/metadata/ownerReferences/-", value: owner }],
-        metadataOnly,
-      )
-      .catch(ignoring(404, 422));
-  const metadata = { ...target, labels, ownerReferences: [owner] };
-  // One that has been orphaned has no list of owners to add to.
-  const holder =
-    (await append()) ??
-    (await create(client, { metadata, immutable: true })) ??
-    (await append()) ??
-    (await client.patch(configMaps, target, { metadata }, metadataOnly));
-  if (holder.metadata.deletionTimestamp)
-    throw new Error(`the ConfigMap ${target.name} is still being deleted`);
-  return holder;
-}
-
-/** A part that exists may have outlived an earlier holder, and is then saved from the garbage collector. */
-async function upload(client: Client, holder: ConfigMap): Promise<void> {
-  const files = JSON.parse((await import("../../../../build/agent-files.txt")).default) as Record<
-    AgentPart,
-    Record<string, string>
-  >;
-  const ownerReferences = [referenceTo(configMaps, holder)];
-  await awaitAll(
-    agentParts.map(async (part) => {
-      const metadata = {
-        namespace: holder.metadata.namespace,
-        name: agentConfigMapName(part),
-        labels,
-        ownerReferences,
-      };
-      const isCreated = await create(client, { metadata, immutable: true, binaryData: files[part] });
-      if (!isCreated)
-        await client.patch(configMaps, metadata, { metadata: { ownerReferences } }, metadataOnly);
-    }),
-  );
-  const { uid } = holder.metadata;
-  await client.patch(
-    configMaps,
-    holder.metadata,
-    { metadata: { uid, annotations: { [annotations.uploaded]: "true" } } },
-    metadataOnly,
-  );
-}
-
-/** The list of owners is written whole for each new one, so it is kept short. A conflict only leaves that to the next. */
-async function dropFinishedOwners({ client, caches }: Context, { metadata }: ConfigMap): Promise<void> {
-  const { namespace, ownerReferences: owners = [], resourceVersion } = metadata;
-  const ownerReferences = owners.filter(({ name, uid }) => {
-    const cluster = caches.clusters.get(keyOf({ metadata: { namespace, name } }));
-    return cluster?.metadata.uid !== uid || !isFinal(cluster.status?.phase);
-  });
-  if (owners.length - ownerReferences.length < mostOwners) return;
-  await client
-    .patch(configMaps, metadata, { metadata: { resourceVersion, ownerReferences } }, metadataOnly)
-    .catch(ignoring(404, 409));
-}
-
 /** Makes sure of the agent's ConfigMaps for a MiniCluster. Set `isMissing` if a pod has found that one is gone. */
-export async function shareAgent(context: Context, cluster: KubeObject, isMissing = false): Promise<void> {
-  const holder = await addOwner(context.client, cluster);
-  const { uid, annotations: marks } = holder.metadata;
-  if (marks?.[annotations.uploaded] && !isMissing) return dropFinishedOwners(context, holder);
-  if (!uploads.has(uid))
-    uploads.set(
-      uid,
-      upload(context.client, holder).finally(() => uploads.delete(uid)),
-    );
-  await uploads.get(uid);
+export function provideAgent(
+  { client, caches }: Context,
+  cluster: KubeObject,
+  isMissing = false,
+): Promise<void> {
+  const { namespace } = cluster.metadata;
+  const hasFinished = ({ name, uid }: { name: string; uid: string }): boolean => {
+    const owner = caches.clusters.get(keyOf({ metadata: { namespace, name } }));
+    return owner?.metadata.uid === uid && isFinal(owner.status?.phase);
+  };
+  return shareAgent(client, namespace, ownerOf(miniClusters, cluster), { isMissing, hasFinished });
 }

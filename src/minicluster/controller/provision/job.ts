@@ -8,7 +8,7 @@ import type { Plan, Preference } from "../../plan/plan.ts";
 import { prerequisites } from "../children/all.ts";
 import { indexedJob } from "../children/job.ts";
 import type { Context } from "../context.ts";
-import { shareAgent } from "./agent.ts";
+import { provideAgent } from "./agent.ts";
 import { createScripts } from "./scripts.ts";
 import { ensureServices } from "./services.ts";
 import { createWatched } from "./watched-child.ts";
@@ -53,7 +53,7 @@ export async function createJob(context: Context, plan: Plan): Promise<Job> {
   if (broken) throw new BlockedError("InvalidSpec", broken.message);
   await awaitAll([
     createScripts(context, plan),
-    shareAgent(context, plan.cluster),
+    provideAgent(context, plan.cluster),
     ensureServices(context, plan),
     ...prerequisites(plan).map((child) =>
       createChild(context.client, plan.cluster, child, { metadataOnly: true }),

@@ -1,8 +1,8 @@
 import { findChild, ownChild } from "../../../controller/children.ts";
+import { agentDigest } from "../../../delivery/names.ts";
 import type { Job, KubeObject } from "../../../kube/objects.ts";
 import { annotations, entrypointName } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { agentDigest } from "../children/agent.ts";
 import { entrypointConfigMap } from "../children/entrypoint.ts";
 import type { Context } from "../context.ts";
 import { createWatched, relabel } from "./watched-child.ts";

@@ -4,6 +4,7 @@ import type { Status } from "../../api/status.ts";
 const warningReasons = [
   "NameConflict",
   "CreateRefused",
+  "WorkspaceBlocked",
   "Unschedulable",
   "ImagePullFailed",
   "ContainerBlocked",

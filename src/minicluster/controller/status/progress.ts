@@ -49,7 +49,7 @@ function ordinaryWait(plan: Plan, job: Job, current: Rank[]): Wait | undefined {
       "Joining",
       plan.isRemote
         ? `running hooks or connecting to ${plan.traits.remoteLead?.(plan.spec)}`
-        : `${plan.spec.transfer?.upload ? "receiving files, " : ""}running hooks or joining`,
+        : `${(plan.spec.transfer?.upload ?? plan.workspace?.isRequired) ? "receiving files, " : ""}running hooks or joining`,
     ],
   ];
   for (const [reason, activity] of waits) {
@@ -140,6 +140,8 @@ export interface Hints {
   event?: WarningEvent;
   /** The newest notice of the present lead. */
   notice?: Notice;
+  /** Why the workspace is not up. */
+  workspaceTrouble?: string;
 }
 
 /** The phase and reason of a MiniCluster whose Job has no result yet. */
@@ -147,7 +149,7 @@ export function currentPhaseOf(
   plan: Plan,
   job: Job,
   ranks: Rank[],
-  { event, notice }: Hints = {},
+  { event, notice, workspaceTrouble }: Hints = {},
 ): PhaseAndReason {
   const lostNode = nodeWait(plan, ranks);
   if (job.spec?.suspend) return { ...suspendedOrQueued(job), ...lostNode };
@@ -167,6 +169,7 @@ export function currentPhaseOf(
   const usual = runningReason(plan, job, current, wait);
   return {
     phase: "Running",
-    ...(endingWait(plan, current) ?? withNotice(plan, usual, lead && isUp(lead) ? notice : undefined)),
+    ...(endingWait(plan, current) ??
+      withNotice(plan, usual, lead && isUp(lead) ? notice : undefined, workspaceTrouble)),
   };
 }

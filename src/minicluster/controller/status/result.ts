@@ -70,6 +70,8 @@ function leadsResult(plan: Plan, lead: Rank | undefined): PhaseAndReason | undef
     `the work exited with 0, but pod ${lead.pod.metadata.name} ended before ${step}: ${lead.detail}`;
   if (lead.detail && plan.main.commands?.post)
     return failed("HookFailed", cut("the post hook had finished"), 0);
+  if (lead.detail && plan.workspace?.keepsAll && !lead.report.results)
+    return failed("FilesLost", cut("its files were stored"), 0);
   if (lead.detail && plan.spec.archive?.path) return failed("BrokerFailed", cut("the archive was saved"), 0);
   return success(plan);
 }
@@ -98,10 +100,10 @@ export function isAboutToSucceed(ranks: Rank[]): boolean {
 
 /**
  * Whether a suspension removed the lead after its work had succeeded. The Job does not count such a pod, and would run
- * the work again on resuming. That is right only for work with results to download, since those went with the pods.
+ * the work again on resuming. That is right only for work whose results went with the pods.
  */
 function wasSuspendedTooLate({ spec }: Plan, lead: Rank | undefined): boolean {
-  if (lead?.state !== "Done" || spec.transfer?.download?.length) return false;
+  if (lead?.state !== "Done" || (spec.transfer?.download?.length && !lead.report.results)) return false;
   return !!lead.pod.metadata.deletionTimestamp && !isUncounted(lead.pod);
 }
 

@@ -1,6 +1,5 @@
 import { setConditions } from "../../../controller/conditions.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
-import { keepSecondsOf } from "../../api/files.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
 import { isFinal, type Status } from "../../api/status.ts";
@@ -19,6 +18,8 @@ export interface Observation {
   job?: Job;
   ranks?: Rank[];
   attempts?: Attempts;
+  workspace?: string;
+  after?: string[];
   /** Warnings about the spec, and about problems that do not decide the result, such as a sidecar that was restarted. */
   warnings?: string[];
 }
@@ -63,7 +64,9 @@ function outputsOf({ phase }: PhaseAndReason, ranks: Rank[]): Pick<Status, "outp
 /** What became of the results to download, by the lead's report. Status keeps it, since that pod may not stay. */
 function resultsOf(plan: Plan | undefined, ranks: Rank[]): string | undefined {
   const lead = leadOf(ranks);
-  return lead && keepSecondsOf(plan?.spec.transfer) ? (lead.report.results ?? "lost") : undefined;
+  return lead && (plan?.spec.transfer?.download?.length ?? plan?.workspace?.keepsAll)
+    ? (lead.report.results ?? "lost")
+    : undefined;
 }
 
 /** A lead can come and go while no controller looks, but work that has succeeded was started at least once. */
@@ -96,6 +99,8 @@ export function statusOf(
         ...jobFields(plan, job, ranks),
       }),
     ...observation.attempts,
+    workspace: observation.workspace ?? previous?.workspace,
+    after: observation.after ?? previous?.after,
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };

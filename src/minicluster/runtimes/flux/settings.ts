@@ -11,7 +11,8 @@ import { hostlist, isBursting, leadOf, topology } from "./broker-config.ts";
 function needsShutdown(plan: Plan): boolean {
   const { spec, main, sharedPath } = plan;
   const { wrap, completeWorkers } = fluxOf(spec);
-  const isAsked = !!wrap || !!completeWorkers || !!spec.logging.debug || !!spec.transfer?.download;
+  const isAsked =
+    !!wrap || !!completeWorkers || !!spec.logging.debug || !!(spec.transfer?.download ?? plan.workspace);
   return (
     isAsked || !!main.commands?.post || isOnLastingVolume(spec, main, `${sharedPath}/config/var/lib/flux`)
   );

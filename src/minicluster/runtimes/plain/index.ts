@@ -10,6 +10,6 @@ export const plain: Runtime = {
     const ofRuntime: PlainSettings = {
       isDefault: plan.spec.pod?.annotations?.[annotations.defaultRuntime] === "true",
     };
-    return { ...fixedSizeRuntime.settings(plan), ofRuntime };
+    return { ...fixedSizeRuntime.settings(plan), ofRuntime, areTasksIndependent: true };
   },
 };

@@ -2,10 +2,10 @@ import { quantityValue } from "../../../../schema/fields.ts";
 import { InputError } from "../../../../terminal/errors.ts";
 import { byteSize } from "../../../../terminal/meter.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
+import { findUpload, type Upload } from "../../../../transfer/pack.ts";
 import { hasLastingWorkingDir } from "../../../api/lasting-volumes.ts";
 import type { MiniCluster } from "../../../api/minicluster.ts";
 import { type Plan, planFor } from "../../../plan/plan.ts";
-import { findUpload, type Upload } from "../../files/pack.ts";
 import { type Draft, withMain } from "./manifest.ts";
 
 /** Asks for the disk that an upload needs. Some clusters give a pod only 1 GiB unless it asks, and evict it beyond that. */
@@ -30,10 +30,11 @@ const overheadBytes = 4096;
 
 /**
  * The disk that an upload takes in each pod. If there are several pods, each keeps a second copy to send to the others.
- * A copy on a claim takes none of the pod's disk.
+ * An upload that waits in a workspace needs none. A copy on a claim takes none of the pod's disk.
  */
-function bytesNeeded({ spec, main, maxSize }: Plan, { bytes, items }: Upload): number {
-  const copies = Number(!hasLastingWorkingDir(spec, main)) + Number(maxSize > 1);
+function bytesNeeded({ spec, main, maxSize }: Plan, { bytes, items }: Upload, isStaged: boolean): number {
+  const isOnClaim = hasLastingWorkingDir(spec, main);
+  const copies = Number(!isOnClaim) + Number(maxSize > 1 && (isOnClaim || !isStaged));
   return copies * (bytes + items.length * overheadBytes);
 }
 
@@ -63,14 +64,14 @@ function mebibytesFor(
 export async function withDisk(
   draft: Draft,
   parsed: MiniCluster,
-  paths: string[],
+  { paths, isStaged }: { paths: string[]; isStaged: boolean },
   rules: DiskRules = {},
 ): Promise<Draft> {
   // A dry run needs no files, and a real one reports those that it cannot read.
   const upload = await findUpload(paths, { isQuiet: true }).catch(() => undefined);
   if (!upload) return draft;
   const plan = planFor(parsed);
-  const needed = bytesNeeded(plan, upload);
+  const needed = bytesNeeded(plan, upload, isStaged);
   const takes = describeNeed(needed);
   const { limits, requests } = plan.main.resources ?? {};
   const given = limits?.[diskResource] ?? requests?.[diskResource];

@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Sweeper } from "../../../../commands.ts";
-import { dnsLabel, quantityPattern, quantityValue, shellName } from "../../../../schema/fields.ts";
-import { output, seconds, wholeNumber } from "../../../../terminal/options.ts";
+import { dnsLabel, quantityValue, shellName } from "../../../../schema/fields.ts";
+import { byteAmount, output, seconds, wholeNumber } from "../../../../terminal/options.ts";
+import type { Predecessor } from "../../../api/after.ts";
 import { runtimeNames } from "../../../api/runtimes.ts";
 import { type Spec, stopSignals } from "../../../api/spec.ts";
+import { predecessors } from "./after.ts";
 
 /** One `--matrix` flag. */
 export interface MatrixVariable {
@@ -40,6 +42,7 @@ export interface JobFlags {
   user?: number;
   queue?: string;
   retries?: number;
+  after?: Predecessor[];
   matrix?: MatrixVariable[];
   concurrency?: number;
   dryRun?: boolean;
@@ -67,14 +70,6 @@ function jobName(text: string): string {
 function cpus(text: string): string {
   if (/^[\d.]+m?$/.test(text) && quantityValue(text) > 0) return text;
   throw new InvalidArgumentError("It must be a number of CPUs, such as 2 or 500m.");
-}
-
-/** Slurm's units are powers of two, and it reads a bare number as megabytes where Kubernetes reads bytes. */
-function byteAmount(text: string): string {
-  const [, number, unit] = /^([\d.]+)([KMGT])(?:i|i?B)?$/i.exec(text) ?? [];
-  const quantity = `${number}${unit?.toUpperCase()}i`;
-  if (quantityPattern.test(quantity) && quantityValue(quantity) > 0) return quantity;
-  throw new InvalidArgumentError("It must be a size with a unit, such as 512M or 4G.");
 }
 
 function variable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -187,6 +182,11 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
     .option("--workdir <path>", "the working directory")
     .option("--user <uid>", "run as this user, with no privileges", wholeNumber(1, 2 ** 31 - 1))
     .option("--queue <name>", "wait in this Kueue queue")
+    .option(
+      "--after <[outcome:]name>",
+      "wait until that job or sweep has succeeded; failed:NAME and any:NAME also work; may be repeated",
+      predecessors,
+    )
     .option("--retries <count>", "how often to run it again if it fails", wholeNumber(0, 100))
     .optionsGroup("A sweep:")
     .addOption(

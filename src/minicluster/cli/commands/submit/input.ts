@@ -47,7 +47,7 @@ export async function findInputFor(cluster: MiniCluster, flags: Flags): Promise<
   }
   if (flags.matrix && input.kind === "file")
     throw new InputError(
-      "standard input serves one job; give a sweep its input with --claim or --script, or add --no-stdin",
+      "standard input serves one job; give a sweep its input with --upload, or add --no-stdin",
     );
   if (input.kind === "file" || !(flags.matrix ?? flags.detach)) return input;
   if (hasData(input)) warnOfUnsentPipe(flags.matrix ? "--matrix" : "--detach", "work that reads it fails");

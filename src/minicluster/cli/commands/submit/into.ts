@@ -9,17 +9,17 @@ import { Printer } from "../../../../terminal/printer.ts";
 import { progressPrinter } from "../../../../terminal/progress.ts";
 import type { StandardInput } from "../../../../terminal/standard-input.ts";
 import { print, printStderr } from "../../../../terminal/terminal.ts";
+import { findUpload, type Upload } from "../../../../transfer/pack.ts";
+import { prepareFolder } from "../../../../workspace/cli/flags.ts";
 import { miniClusters } from "../../../api/minicluster.ts";
 import { nameRanks, type Rank } from "../../../controller/status/ranks.ts";
 import { noteEarlierFiles, type Selection } from "../../files/collect.ts";
 import { gather } from "../../files/gather.ts";
-import { findUpload, type Upload } from "../../files/pack.ts";
 import { putInPods } from "../../files/upload.ts";
 import { JobReader } from "../../flux-jobs/reader.ts";
 import { FluxSession } from "../../flux-jobs/session.ts";
 import { type JobRequest, removeInput, submitJob } from "../../flux-jobs/submit.ts";
 import { listRunningRanks, missingIndexes } from "../../ranks.ts";
-import { prepareFolder } from "../add-transfer.ts";
 import type { JobFlags } from "./flags.ts";
 import { findInputInto, placeInput } from "./input.ts";
 import { nameFor, type Work } from "./manifest.ts";
@@ -28,7 +28,7 @@ type Flags = JobFlags & RunFlags;
 
 /** The flags that describe pods, which a standing cluster has already. */
 const podFlags =
-  "image runtime view file pre signal launcher interactive maxPods memory disk claim user queue retries dryRun replace keep";
+  "image runtime view file pre signal launcher interactive maxPods memory disk claim user queue retries dryRun replace keep after workspace workspaceSize workspaceClass checkpoint";
 
 function checkFlags({ args, script }: Work, flags: Flags): void {
   const refused = podFlags.split(" ").find((flag) => flags[flag as keyof Flags] !== undefined);

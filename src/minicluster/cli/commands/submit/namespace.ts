@@ -5,6 +5,7 @@ import { namespaces, resource } from "../../../../kube/resources.ts";
 import { quantityValue } from "../../../../schema/fields.ts";
 import { someOf } from "../../../../terminal/names.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
+import { serverLimits } from "../../../../workspace/cluster/objects.ts";
 import type { MiniCluster } from "../../../api/minicluster.ts";
 import { type Plan, planFor } from "../../../plan/plan.ts";
 import { type DiskRules, diskResource } from "./disk.ts";
@@ -95,9 +96,14 @@ function securityContextFor({ main, spec }: Plan, { isRestricted, assigned }: De
 
 /**
  * Adds what the namespace demands and the job lacks, and says so. Under a quota each task gets a CPU and 1 GiB, or
- * less if the job would otherwise never fit. `parsed` is the draft with its defaults.
+ * less if the job would otherwise never fit beside its workspace's pod. `parsed` is the draft with its defaults.
  */
-export function withDemands(draft: Draft, parsed: MiniCluster, demands: Demands): Draft {
+export function withDemands(
+  draft: Draft,
+  parsed: MiniCluster,
+  demands: Demands,
+  hasWorkspace = false,
+): Draft {
   const { ceilings, queueProblem } = demands;
   if (queueProblem) printStderr(`muster: warning: ${queueProblem}`);
   const plan = planFor(parsed);
@@ -107,7 +113,8 @@ export function withDemands(draft: Draft, parsed: MiniCluster, demands: Demands)
     const ceiling = ceilings[name];
     if (ceiling === undefined || (main.resources?.limits?.[name] ?? main.resources?.requests?.[name]))
       return undefined;
-    return Math.max(1, Math.floor(Math.min(tasks * perTask, ceiling / maxSize) / unit));
+    const ofWorkspace = hasWorkspace ? Math.min(quantityValue(serverLimits[name]), ceiling / 2) : 0;
+    return Math.max(1, Math.floor(Math.min(tasks * perTask, (ceiling - ofWorkspace) / maxSize) / unit));
   };
   const [cpu, memory] = [share("cpu", 1, 0.001), share("memory", 1024 * mebibyte, mebibyte)];
   const amounts = {

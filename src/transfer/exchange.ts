@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { PassThrough } from "node:stream";
 import { crc32 } from "node:zlib";
-import type { ExecOptions, ExecResult } from "../../../kube/exec.ts";
-import { type Block, blockBytes, blocksAhead, type FromPod, type ToPod } from "../../../protocol/files.ts";
-import { encodeFrame, type Message, ProtocolError } from "../../../protocol/frames.ts";
-import { messageReader } from "../pod-agent.ts";
+import type { ExecOptions, ExecResult } from "../kube/exec.ts";
+import { type Block, blockBytes, blocksAhead, type FromPod, type ToPod } from "../protocol/files.ts";
+import { encodeFrame, type Message, ProtocolError } from "../protocol/frames.ts";
+import { messageReader } from "./messages.ts";
 import { fromPodText } from "./raw-names.ts";
 
 /** The pod has ended or is gone, and its files with it. */

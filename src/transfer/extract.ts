@@ -1,7 +1,7 @@
 import { type FileHandle, mkdir, open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Doubt, DownloadMessage, FileMessage } from "../../../protocol/files.ts";
-import { shown } from "../../../terminal/names.ts";
+import type { Doubt, DownloadMessage, FileMessage } from "../protocol/files.ts";
+import { shown } from "../terminal/names.ts";
 import { bytesOf, fromPodText } from "./raw-names.ts";
 
 /**

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { readTree } from "../../../../test/support/desk.ts";
-import { folderWith } from "../../../../test/support/local-transfer.ts";
+import { readTree } from "../../test/support/desk.ts";
+import { folderWith } from "../../test/support/local-transfer.ts";
 import { extractInto } from "./extract.ts";
 import { mergePods, planPlacement } from "./merge.ts";
 import { findUpload } from "./pack.ts";

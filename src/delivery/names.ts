@@ -1,8 +1,8 @@
-import digest from "../../../../build/agent-digest.txt";
+import digest from "../../build/agent-digest.txt";
 
 /**
- * The agent's files are in three immutable ConfigMaps, because one holds only 1 MiB. All MiniClusters of a namespace that
- * were started by one version of Muster share them.
+ * The agent's files are in three immutable ConfigMaps, because one holds only 1 MiB. All MiniClusters and workspaces of a
+ * namespace that were started by one version of Muster share them.
  */
 
 /** Tells one version of the agent from another. */

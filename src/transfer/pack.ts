@@ -1,10 +1,14 @@
-import { constants, type Stats } from "node:fs";
-import { access, lstat, realpath, stat } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { accessSync, constants, lstatSync, type Stats } from "node:fs";
+import { realpath, stat } from "node:fs/promises";
+import { hostname } from "node:os";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
-import { isMustersOwn } from "../../../protocol/tree.ts";
-import { InputError } from "../../../terminal/errors.ts";
-import { shown } from "../../../terminal/names.ts";
-import { printStderr } from "../../../terminal/terminal.ts";
+import { isMustersOwn } from "../protocol/tree.ts";
+import { InputError } from "../terminal/errors.ts";
+import { byteSize, counted } from "../terminal/meter.ts";
+import { shown } from "../terminal/names.ts";
+import { printStderr } from "../terminal/terminal.ts";
+import { IgnoreRules, ignoreFile } from "./ignore.ts";
 import { isWithin, systemMessageOf } from "./local.ts";
 import { bytesOf, linkTextOf, namesIn, pathFrom } from "./raw-names.ts";
 
@@ -13,6 +17,8 @@ export interface Item {
   path: string;
   name: string;
   stats: Stats;
+  /** Stands for this machine, and for the path that the user named. */
+  origin: string;
   /** What a link points to in the pod. */
   linkText?: string;
 }
@@ -20,6 +26,10 @@ export interface Item {
 /** The local files to send. */
 export interface Upload {
   items: Item[];
+  origins: string[];
+  /** The paths in the pod of what was left out by a rule. */
+  ignored: string[];
+  listedAt: number;
   files: number;
   bytes: number;
   /** When the user allowed them to replace newer files in the pod, in seconds since the epoch. */
@@ -32,7 +42,11 @@ type Root = Item & { realPath: string };
 interface Walk {
   roots: Root[];
   warn: (message: string) => void;
+  ignored: string[];
 }
+
+/** An upload of this size, or of this many files, is announced. */
+const large = { bytes: 2 ** 30, files: 20_000 };
 
 /** A path with the links in it resolved, as far as it exists. */
 async function realPathOf(path: string): Promise<string> {
@@ -55,18 +69,22 @@ async function linkTextInPod({ path, name }: Item, { roots, warn }: Walk): Promi
   return text;
 }
 
-async function* walk(item: Item, context: Walk): AsyncGenerator<Item> {
-  const { path, name, stats } = item;
+/** Adds an item, and all that it holds, to `items`. The calls block, since one for each file would otherwise cost far more. */
+async function walk(item: Item, rules: IgnoreRules | undefined, context: Walk, items: Item[]): Promise<void> {
+  const { path, name, stats, origin } = item;
   if (stats.isDirectory()) {
-    if (name) yield item;
+    if (name) items.push(item);
+    const inner = rules?.within(path);
     for (const child of (await namesIn(path)).filter((each) => !isMustersOwn(each)).sort()) {
-      const below = { path: join(path, child), name: name ? `${name}/${child}` : child };
-      yield* walk({ ...below, stats: await lstat(bytesOf(below.path)) }, context);
+      const below = { path: join(path, child), name: name ? `${name}/${child}` : child, origin };
+      const found = lstatSync(bytesOf(below.path));
+      if (inner?.leavesOut(below.path, child, found.isDirectory())) context.ignored.push(below.name);
+      else await walk({ ...below, stats: found }, inner, context, items);
     }
-  } else if (stats.isSymbolicLink()) yield { ...item, linkText: await linkTextInPod(item, context) };
+  } else if (stats.isSymbolicLink()) items.push({ ...item, linkText: await linkTextInPod(item, context) });
   else if (stats.isFile()) {
-    await access(bytesOf(path), constants.R_OK);
-    yield item;
+    accessSync(bytesOf(path), constants.R_OK);
+    items.push(item);
   } else if ("realPath" in item) throw new InputError(`${shown(path)} is neither a file nor a folder`);
   else context.warn(`${shown(path)} is left out, since it is not a file, a folder or a link`);
 }
@@ -76,10 +94,17 @@ function lastNameOf(path: string): string {
   return /(^|[\\/])\.\.?[\\/]?$/.test(path) ? "" : basename(path);
 }
 
-async function listItems(context: Walk): Promise<Item[]> {
+async function listItems(context: Walk, keepsAll: boolean): Promise<Item[]> {
   const items = new Map<string, Item>();
   for (const root of context.roots) {
-    for await (const item of walk(root, context)) {
+    const found: Item[] = [];
+    await walk(
+      root,
+      keepsAll ? undefined : IgnoreRules.above(root.path).exceptFor(root.path),
+      context,
+      found,
+    );
+    for (const item of found) {
       const earlier = items.get(item.name)?.path;
       if (earlier && resolve(earlier) !== resolve(item.path))
         throw new InputError(
@@ -100,26 +125,56 @@ function explain(error: NodeJS.ErrnoException): never {
   throw why ? new InputError(`cannot read ${shown(path)}: ${why}${hint}`, { cause: error }) : error;
 }
 
+/** Says how large a large upload is, and where most of that is, while the user can still stop it. */
+function announce({ items, files, bytes }: Upload): void {
+  if (bytes < large.bytes && files < large.files) return;
+  const weights = new Map<string, number>();
+  for (const { name, stats } of items) {
+    const top = name.split("/", items[0]!.name === items.at(-1)!.name.split("/")[0] ? 2 : 1).join("/");
+    weights.set(top, (weights.get(top) ?? 0) + (bytes < large.bytes ? 1 : stats.size));
+  }
+  const [heaviest] = [...weights].reduce((most, each) => (each[1] > most[1] ? each : most));
+  printStderr(
+    `muster: the upload is large: ${counted(files, "file")} (${byteSize(bytes)}), of which ${shown(heaviest)} is the largest part; a ${ignoreFile} can leave some out`,
+  );
+}
+
+export interface UploadOptions {
+  /** Another name for the one path that is given. */
+  as?: string;
+  isQuiet?: boolean;
+  overwrite?: boolean;
+  /** Set to take `.git`, and what a `.musterignore` names, too. */
+  keepsAll?: boolean;
+}
+
 /** Lists what is at these paths, and checks that it can be read. A link is followed only if it is itself given. */
 export async function findUpload(
   paths: string[],
-  { as, isQuiet, overwrite }: { as?: string; isQuiet?: boolean; overwrite?: boolean } = {},
+  { as, isQuiet, overwrite, keepsAll = false }: UploadOptions = {},
 ): Promise<Upload> {
   const warn = (message: string): void => void (isQuiet || printStderr(`muster: warning: ${message}`));
-  const rootAt = async (path: string): Promise<Root> => ({
-    path,
-    name: as ?? lastNameOf(path),
-    stats: await stat(path),
-    realPath: await realPathOf(path),
-  });
+  const rootAt = async (path: string): Promise<Root> => {
+    const [name, stats, realPath] = [as ?? lastNameOf(path), await stat(path), await realPathOf(path)];
+    const origin = createHash("sha256")
+      .update(`${hostname()}\0${realPath}\0${name}`)
+      .digest("hex")
+      .slice(0, 12);
+    return { path, name, stats, realPath, origin };
+  };
   const roots = await Promise.all(paths.map(rootAt)).catch(explain);
-  const items = await listItems({ roots, warn }).catch(explain);
+  const ignored: string[] = [];
+  const items = await listItems({ roots, warn, ignored }, keepsAll).catch(explain);
   const files = items.filter(({ stats }) => !stats.isDirectory());
-  const bytes = files.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0);
-  return {
+  const upload = {
     items,
+    origins: roots.map(({ origin }) => origin),
+    ignored,
+    listedAt: Date.now(),
     files: files.length,
-    bytes,
+    bytes: files.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0),
     overwriteAt: overwrite ? Math.ceil(Date.now() / 1000) : undefined,
   };
+  if (!isQuiet) announce(upload);
+  return upload;
 }

@@ -1,0 +1,51 @@
+import type { Client } from "../../../kube/client.ts";
+import type { TransferFlags } from "../../../terminal/view.ts";
+import { withWorkspace } from "../../../workspace/cli/connect.ts";
+import { type Fetched, fetchResults, markFetched } from "../../../workspace/cli/results.ts";
+import { findRecord } from "../../../workspace/cluster/wake.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { type WorkspaceUse, workspaceOf } from "../../api/workspace.ts";
+
+/** A MiniCluster's results in its workspace. */
+
+export function storedWorkspaceOf(cluster: StoredMiniCluster): WorkspaceUse | undefined {
+  return workspaceOf({ ...cluster, spec: storedSpecOf(cluster) });
+}
+
+/** The workspace of a job whose work has begun, if one was made and is still there. Reaching it makes none. */
+export async function findWorkspace(
+  client: Client,
+  cluster: StoredMiniCluster,
+): Promise<WorkspaceUse | undefined> {
+  const use = storedWorkspaceOf(cluster);
+  if (!use || !cluster.status?.attempts || !(await findRecord(client, use.request))) return undefined;
+  return { ...use, request: { ...use.request, pod: undefined } };
+}
+
+/** Downloads the results of a job that has ended. It resolves with nothing if no workspace has them. */
+export async function fetchStored(
+  client: Client,
+  cluster: StoredMiniCluster,
+  { to = ".", overwrite, picked }: TransferFlags & { picked: string[] },
+  signal: AbortSignal,
+): Promise<Fetched | undefined> {
+  const use = cluster.status?.results === "downloaded" ? undefined : await findWorkspace(client, cluster);
+  if (!use) return undefined;
+  const { name, uid = "" } = cluster.metadata;
+  const { download = [] } = storedSpecOf(cluster).transfer ?? {};
+  const patterns =
+    download.length + picked.length > 0 ? { patterns: download, picked } : { patterns: [], picked: ["."] };
+  const fetched = await withWorkspace({ client, request: use.request, signal }, (workspace) =>
+    fetchResults(workspace, {
+      name,
+      to,
+      overwrite,
+      run: use.run,
+      jobs: [{ uid, name }],
+      ...patterns,
+      isWholeRun: use.run.id === uid,
+    }),
+  );
+  if (picked.length === 0) await markFetched(client, miniClusters, cluster, "true");
+  return fetched;
+}

@@ -1,0 +1,131 @@
+import { createHash, type Hash } from "node:crypto";
+import { closeSync, futimesSync, mkdirSync, openSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { nameMatcher } from "../../agent/system/patterns.ts";
+import { ancestorsOf, filesOf, normalizePath, type Tree } from "../../protocol/tree.ts";
+import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
+import { byteSize, Meter } from "../../terminal/meter.ts";
+import { shown, someOf } from "../../terminal/names.ts";
+import { printStderr } from "../../terminal/terminal.ts";
+import { DamagedError } from "../../transfer/exchange.ts";
+import { pathIn } from "../../transfer/extract.ts";
+import { entryAt, failedTo } from "../../transfer/local.ts";
+import { digestOf } from "../../transfer/merge.ts";
+import { type Place, place } from "../../transfer/place.ts";
+import { bytesOf, fromPodText, linkTextOf, toPodText } from "../../transfer/raw-names.ts";
+import { withStaging } from "../../transfer/staging.ts";
+
+/** Copies files from a workspace to a local folder. None appears there until all have arrived and been checked. */
+
+/** Makes a test of whether a download's pattern matches a path, or a folder that holds it. */
+export function pathMatcher(pattern: string): (path: string) => boolean {
+  const plain = normalizePath(`./${toPodText(pattern)}`);
+  const tests = plain
+    .split("/")
+    .filter(Boolean)
+    .map((part) => (part === "**" ? undefined : nameMatcher(part)));
+  const matchesFrom = (names: string[], at: number, next: number): boolean => {
+    if (next === tests.length) return true;
+    if (at === names.length) return false;
+    const test = tests[next];
+    if (test) return test(names[at]!) && matchesFrom(names, at + 1, next + 1);
+    return (
+      matchesFrom(names, at, next + 1) || (!names[at]!.startsWith(".") && matchesFrom(names, at + 1, next))
+    );
+  };
+  return (path) => [path, ...ancestorsOf(path)].includes(plain) || matchesFrom(path.split("/"), 0, 0);
+}
+
+export function topNamesOf(paths: Iterable<string>): string[] {
+  return [...new Set(Array.from(paths, (path) => fromPodText(path.split("/")[0]!)))].sort(
+    new Intl.Collator("en", { numeric: true }).compare,
+  );
+}
+
+interface Comparison {
+  /** The files that the local folder has already. */
+  same: Set<string>;
+  /** The local files that an earlier download delivered, and that nobody has edited since. */
+  replaceable: Set<string>;
+  hasConflict: boolean;
+}
+
+async function compare(tree: Tree, earlier: Tree, { to, overwrite }: Place): Promise<Comparison> {
+  const comparison: Comparison = { same: new Set(), replaceable: new Set(), hasConflict: false };
+  for (const [path, entry] of tree) {
+    const local = pathIn(to, fromPodText(path));
+    const stats = await entryAt(local).catch(() => null);
+    if (stats === undefined || (stats?.isDirectory() && entry.kind === "folder")) continue;
+    const holds = async (version = entry): Promise<boolean> =>
+      version.kind === "file"
+        ? !!stats?.isFile() && stats.size === version.size && (await digestOf(local)) === version.digest
+        : version.kind === "link" &&
+          !!stats?.isSymbolicLink() &&
+          toPodText(await linkTextOf(local)) === version.target;
+    if (await holds()) comparison.same.add(path);
+    else if (earlier.has(path) && (await holds(earlier.get(path))))
+      comparison.replaceable.add(fromPodText(path));
+    else comparison.hasConflict ||= !overwrite || !stats || stats.isDirectory() || entry.kind === "folder";
+  }
+  return comparison;
+}
+
+/** What a workspace sends is not trusted. Every folder and file is made before any link, so nothing is written through one. */
+async function writeTree(workspace: WorkspaceClient, tree: Tree, root: string, meter: Meter): Promise<void> {
+  const localOf = (path: string): string => pathIn(root, fromPodText(path));
+  const folders = new Set(
+    [...tree].map(([path, { kind }]) => (kind === "folder" ? localOf(path) : dirname(localOf(path)))),
+  );
+  for (const folder of [root, ...folders]) mkdirSync(bytesOf(folder), { recursive: true });
+  let open: { file: number; hash: Hash } | undefined;
+  try {
+    await workspace.get(
+      filesOf(tree).map(([path, entry]) => ({ ...entry, path })),
+      ({ path, size, mode, modifiedAt, digest }, offset, bytes) => {
+        const { file, hash } = (open ??= {
+          file: openSync(bytesOf(localOf(path)), "wx", (mode & 0o777) | 0o600),
+          hash: createHash("sha256"),
+        });
+        writeFileSync(file, bytes);
+        hash.update(bytes);
+        meter.done += bytes.length;
+        if (offset + bytes.length < size) return;
+        futimesSync(file, modifiedAt, modifiedAt);
+        open = undefined;
+        closeSync(file);
+        if (hash.digest("hex") !== digest)
+          throw new DamagedError(`${shown(fromPodText(path))} has the wrong digest`);
+      },
+    );
+  } finally {
+    if (open) closeSync(open.file);
+  }
+  for (const [path, entry] of tree)
+    if (entry.kind === "link") symlinkSync(Buffer.from(entry.target, "latin1"), bytesOf(localOf(path)));
+}
+
+/** Downloads a tree, and says so. `earlier` is what earlier downloads delivered, which may be replaced if it is unedited. */
+export function downloadTree(
+  workspace: WorkspaceClient,
+  tree: Tree,
+  destination: Place,
+  earlier: Tree = new Map(),
+): Promise<void> {
+  return withStaging(destination.to, async (staging) => {
+    const { same, replaceable, hasConflict } = await compare(tree, earlier, destination);
+    const due = new Map([...tree].filter(([path]) => hasConflict || !same.has(path)));
+    const meter = new Meter(
+      "Downloading",
+      filesOf(due).reduce((sum, [, { size }]) => sum + size, 0),
+    );
+    await writeTree(workspace, due, join(staging, "merged"), meter).finally(() => meter.stop());
+    const where = shown(join(await place(join(staging, "merged"), destination, replaceable), "/"));
+    const names = topNamesOf(
+      [...due].flatMap(([path, { kind }]) => (kind === "folder" && same.size > 0 ? [] : path)),
+    );
+    const rest = !hasConflict && same.size > 0 ? `, which already had the other ${same.size}` : "";
+    if (names.length > 0)
+      printStderr(`Downloaded ${someOf(names)} (${byteSize(meter.total)}) into ${where}${rest}`);
+    else if (same.size > 0) printStderr(`${where} already has ${someOf(topNamesOf(same))}`);
+  }).catch(failedTo(`write in ${shown(destination.to)}`));
+}
