@@ -7,6 +7,7 @@ import { sendNodeRequest } from "./node-control.ts";
 import { apiServerReady, namespaceReady, nodeReady } from "./readiness.ts";
 import { nodesOf } from "./settings.ts";
 import type { State } from "./state.ts";
+import { defaultClass, storageClasses } from "./storage/class.ts";
 
 export async function withClient(
   { settings }: State,
@@ -33,7 +34,11 @@ export function formCluster(state: State, layout: string | undefined): Promise<v
   return withClient(state, async (client) => {
     const startControlPlane = async (): Promise<void> => {
       await apiServerReady(state, client);
-      await awaitAll([installCrds(client, {}), namespaceReady(state, client)]);
+      await awaitAll([
+        installCrds(client, {}),
+        client.create(storageClasses, defaultClass),
+        namespaceReady(state, client),
+      ]);
     };
     await awaitAll([startControlPlane(), startNodes(state, layout)]);
     for (const node of nodesOf(state.settings)) await nodeReady(state, client, node);

@@ -51,10 +51,12 @@ function logOf({ folder }: Machine): string {
 /** Makes a machine's namespaces, detached from this process. The machine lives as long as the child does. */
 export function spawnMachine(assignment: Assignment, cgroups: string[]): ChildProcess {
   const { settings, machine } = assignment;
+  // A separate node receives the mounts of the control plane's machine, which holds the volumes' disks.
+  const propagation = machine.index > 0 ? "slave" : "private";
   const [program = "", ...args] = [
     ...asRoot,
     ...confinedTo(cgroups),
-    ...["unshare", ...namespaces],
+    ...["unshare", ...namespaces, `--propagation=${propagation}`],
     ...["bash", join(settings.folder, "machine.sh"), ...scriptArguments(assignment, cgroups)],
     ...[process.execPath, fileURLToPath(new URL("./sandbox-node.js", import.meta.url))],
   ];

@@ -1,6 +1,6 @@
 /**
  * A supervisor runs on each machine of a sandbox, and restarts components that exit. The control plane's also
- * forwards a port on the host to the API server, and starts and stops the nodes.
+ * forwards a port on the host to the API server, starts and stops the nodes, and provisions volumes.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -44,13 +44,20 @@ function relay(listener: Server): void {
   });
 }
 
-async function apiReady(folder: string): Promise<void> {
-  const { transport } = Client.connect({ kubeconfig: `${folder}/internal.kubeconfig`, env: {} });
+async function apiReady({ transport }: Client): Promise<void> {
   for (;;) {
     const response = await transport.open({ path: "/readyz" }).catch(() => undefined);
     if (response) return void response.resume();
     await pause(100);
   }
+}
+
+async function provisionVolumes(client: Client, folder: string): Promise<void> {
+  // The import is here so that the nodes' supervisors do not spend memory on it.
+  const { Provisioner } = await import("./storage/provisioner.ts");
+  const write = (fields: object, message: string): void => console.error(message, JSON.stringify(fields));
+  const log = { debug: write, info: write, warn: write, error: write };
+  await new Provisioner(client, `${folder}/volumes`, log).start(new AbortController().signal);
 }
 
 process.once("message", ({ settings, machine }: Assignment, listener) => {
@@ -59,11 +66,13 @@ process.once("message", ({ settings, machine }: Assignment, listener) => {
     ...(isControlPlane ? controlPlaneComponents(settings) : []),
     ...(isControlPlane && settings.nodes !== 1 ? [] : nodeComponents(settings, machine)),
   ];
+  const client = Client.connect({ kubeconfig: `${settings.folder}/internal.kubeconfig`, env: {} });
+  const ready = apiReady(client);
   if (isControlPlane) {
+    void ready.then(() => provisionVolumes(client, settings.folder));
     relay(listener as Server);
     serveNodeRequests(({ node, action }) => actOnNode(settings, findNode(settings, node), action));
   }
-  const ready = apiReady(settings.folder);
   for (const component of components) {
     void (component.needsApi ? ready : Promise.resolve()).then(() => keepRunning(component));
   }

@@ -1,8 +1,17 @@
 import { describe, expect } from "vitest";
 import { nodes, pods, services } from "../../../src/kube/resources.ts";
+import { addClaim, addPodOnClaim, runInPod } from "../../support/claims.ts";
 import { muster } from "../../support/cli.ts";
 import { test } from "../../support/fixtures.ts";
-import { cutOffNode, listNodes, nodeLost, reconnectNode, runOnNode } from "../../support/nodes.ts";
+import {
+  cutOffNode,
+  listNodes,
+  nodeLost,
+  reconnectNode,
+  runOnNode,
+  startNode,
+  stopNode,
+} from "../../support/nodes.ts";
 import { client, sandbox } from "../../support/site.ts";
 import { images } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
@@ -105,6 +114,24 @@ describe("a sandbox with four nodes", () => {
     expect(await bootId()).not.toBe(before);
     await until(async () => (await bare.get(pods, "node-1")).status.containerStatuses[0].restartCount === 1);
     await until(async () => !(await bare.get(pods, "hasty")));
+  });
+
+  test("ties a volume to its node, and keeps its data while that node is stopped", async ({ bare }) => {
+    const sizes = { small: "4Mi", large: "1Gi" };
+    for (const [name, size] of Object.entries(sizes)) {
+      await addClaim(bare, name, size);
+      await addPodOnClaim(bare, name, name, { nodeSelector: { "kubernetes.io/hostname": "node-2" } });
+    }
+    for (const name of Object.keys(sizes)) await runInPod(bare, name, `echo ${name} >/data/file`);
+    expect((await runInPod(bare, "small", "head -c 5M /dev/zero >/data/big")).stderr).toContain("No space");
+    await bare.kubectl("delete", "pods", "--all");
+    await stopNode("node-2", { wait: false });
+    await startNode("node-2");
+    for (const name of Object.keys(sizes)) await addPodOnClaim(bare, name, name);
+    for (const name of Object.keys(sizes)) {
+      expect((await runInPod(bare, name, "cat /data/file")).stdout).toBe(`${name}\n`);
+      expect((await bare.get(pods, name)).spec.nodeName).toBe("node-2");
+    }
   });
 
   test("cuts a node off while its pods run on, and reconnects it", async ({ bare }) => {
