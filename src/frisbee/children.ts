@@ -33,6 +33,8 @@ export interface ChildState extends Omit<ChildRecord, "uid" | "phase" | "creatio
   phase: Phase;
   /** The end of what the child's work printed. The record of a failure has this text below the cause. */
   output?: string;
+  /** Set if a child that runs waits for something, which its message names. */
+  isHeldUp?: boolean;
 }
 
 export type FrisbeeObject = KubeObject & {
@@ -124,7 +126,7 @@ export function updateRecord<R extends ChildRecord>(
     uid,
     reason: undefined,
     ready: ready || undefined,
-    message: phase === "Pending" ? message : undefined,
+    message: phase === "Pending" || seen.state.isHeldUp ? message : undefined,
   };
 }
 

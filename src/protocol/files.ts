@@ -9,6 +9,7 @@
  * | `stdin SECONDS`          | Standard input    |                    |
  * | `put FOLDER`             | `ArchiveMessage`s |                    |
  * | `list FOLDER PATTERN...` |                   | `ListingMessage`s  |
+ * | `list-left UID`          |                   | `ListingMessage`s  |
  * | `get FOLDER`             |                   | `DownloadMessage`s |
  * | `sum FOLDER`             |                   | `Digest`s          |
  * | `look PATH`              |                   | One `Glance`       |

@@ -116,8 +116,13 @@ export interface Settings {
   hasUpload: boolean;
   /** How standard input arrives, if the work has any. */
   stdin?: StdinKind;
-  /** The patterns of the results, and the longest that the pods wait for those to be taken, if there is a limit. */
-  download?: { patterns: string[]; keepSeconds?: number };
+  download?: {
+    patterns: string[];
+    /** The longest that the pods wait for the results to be taken, if there is a limit. */
+    keepSeconds?: number;
+    /** The working directory, if it is on a claim that another pod can mount later. */
+    claimFolder?: string;
+  };
   workspace?: WorkspaceSettings;
   /** Set if the tasks do not form one program, so that a pod has no use for another's checkpoint. */
   areTasksIndependent?: boolean;

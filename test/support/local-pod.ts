@@ -67,12 +67,23 @@ export async function freePort() {
 /**
  * Runs one container of a MiniCluster on this machine, in a temporary folder, with the real agent. The runtime is `plain`
  * unless `spec` names another. `settings` replaces the agent's settings, `files` adds to the files beside it, `annotations`
- * are the pod's, and `script` is the container's first script. `prefix` goes before that script's command.
+ * are the pod's, and `script` is the container's first script, with its `args`. `prefix` goes before that script's command.
  * With `canSkip`, the pod's `skip` moves the agent's clock forward.
  */
 export function startPod(
   main,
-  { spec, index = 0, env, settings, files, annotations, script = "wait-0.sh", prefix = [], canSkip } = {},
+  {
+    spec,
+    index = 0,
+    env,
+    settings,
+    files,
+    annotations,
+    script = "wait-0.sh",
+    args: words = [],
+    prefix = [],
+    canSkip,
+  } = {},
 ) {
   const folder = mkdtempSync(join(tmpdir(), "muster-pod-"));
   const path = (name) => join(folder, name);
@@ -123,7 +134,7 @@ export function startPod(
     MUSTER_TEST_POD: folder,
     ...env,
   };
-  const [command, ...args] = [...prefix, "/bin/sh", path(`scripts/${script}`)];
+  const [command, ...args] = [...prefix, "/bin/sh", path(`scripts/${script}`), ...words];
   const child = spawn(command, args, {
     cwd: folder,
     env: environment,

@@ -7,6 +7,7 @@ import { host, orNothing } from "../system/host.ts";
 import { exitWith } from "../system/processes.ts";
 import { Stream } from "../system/stream.ts";
 import { Caller, failingTransfer, TransferFailure } from "./caller.ts";
+import { leaveResults, leftListing, rest } from "./left-results.ts";
 import { listMatches } from "./listing.ts";
 import { type Policy, unpack } from "./place.ts";
 import { sendDigest, sendFile } from "./send.ts";
@@ -123,6 +124,13 @@ const list: CallersCommand = async (container, [folder = ".", ...patterns], call
   for (const message of listingOf(container, patterns)) await caller.write(message);
 };
 
+const listLeft: CallersCommand = async (container, [owner = ""], caller) => {
+  const path = leftListing(container, owner);
+  if (!exists(path))
+    throw new TransferFailure(`${path}, which says what the results are, is gone from the claim`);
+  for (const message of savedListing<ListingMessage>(path)) await caller.write(message);
+};
+
 function reading(send: (caller: Caller, file: WantedFile) => Promise<void>): CallersCommand {
   return async (container, [folder = "."], caller) => {
     await startFrom(container, folder);
@@ -169,10 +177,15 @@ export const fileCommands = {
   stdin: forCaller(offer("stdin")),
   put: forCaller(put),
   list: forCaller(list),
+  "list-left": forCaller(listLeft),
   get: forCaller(reading(sendFile)),
   sum: forCaller(reading(sendDigest)),
   look: forCaller(look),
   request: relay,
+  rest,
+  "leave-results": forAgent((container) =>
+    leaveResults(container, listingOf(container, container.settings.download!.patterns)),
+  ),
   /** Unpacks the copy of the upload that another pod has given. */
   "place-upload": forAgent((container) =>
     placeUpload(container, false, (take) => {

@@ -64,7 +64,10 @@ function copySpecFiles({ settings, container, state }: Pod): void {
 }
 
 /** Runs slow work on files in a process of its own. It throws a `TransferFailure` if that fails. */
-async function runFileCommand({ container, state }: Pod, name: keyof typeof fileCommands): Promise<void> {
+export async function runFileCommand(
+  { container, state }: Pod,
+  name: keyof typeof fileCommands,
+): Promise<void> {
   const { code, stdout, stderr } = await runCommand(
     ["/bin/sh", container.path("agent"), name],
     state,

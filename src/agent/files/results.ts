@@ -6,6 +6,7 @@ import { now, until } from "../system/loop.ts";
 import type { Connection } from "../system/stream.ts";
 import type { Keeper } from "../workspace/keeper.ts";
 import { receiveInTime } from "./caller.ts";
+import { runFileCommand } from "./inputs.ts";
 import { Mark } from "./store.ts";
 
 const leaseMs = 30_000;
@@ -20,6 +21,8 @@ export class Results {
   #wait: ResultsWait | undefined;
   /** Until when a download is under way. */
   #leasedUntil = 0;
+  /** Whether the claim that the job works on has a note of its results. */
+  #isLeftOnClaim = false;
   /** The connection of the CLI that has let the pods go. */
   #releaser: { isClosed: boolean } | undefined;
 
@@ -77,17 +80,32 @@ export class Results {
     this.#wait = { since: now(), until: endsAt < Infinity ? endsAt : undefined, isSeen: false, failure };
     const isNeeded = (): boolean => !this.#releaser || !!workspace?.keepsAll;
     void keeper?.storeEndSoon(() => isNeeded() && (workspace!.isRequired || !this.#isAttended));
+    if (download?.claimFolder) void this.#leaveOnClaim();
     const isOver = (): boolean =>
-      isToldToStop() || !isNeeded() || (!this.#isAttended && (!!keeper?.stored || now() > endsAt));
+      isToldToStop() ||
+      !isNeeded() ||
+      (!this.#isAttended && (!!keeper?.stored || this.#isLeftOnClaim || now() > endsAt));
     while (!(await until(isOver, 1000)));
     this.#wait = undefined;
     if (!this.#releaser || keeper?.stored) return;
-    pod.addToReport({ results: "downloaded" });
+    if (!this.#isLeftOnClaim) pod.addToReport({ results: "downloaded" });
     keeper?.dismiss();
     // The mark that a claim keeps of the upload no longer needs its list of files.
     const mark = new Mark(pod.container, "upload");
     if (mark.exists) orNothing(() => mark.leave());
     await until(() => this.#releaser!.isClosed, answerMs);
+  }
+
+  /** The note is made at once, in case the pods are stopped. A CLI that is waiting has its lease by the time that it is done. */
+  async #leaveOnClaim(): Promise<void> {
+    const { pod } = this;
+    try {
+      await runFileCommand(pod, "leave-results");
+      pod.addToReport({ results: "stored" });
+      this.#isLeftOnClaim = true;
+    } catch (error) {
+      pod.say(`the pods wait for the download, since ${(error as Error).message}`);
+    }
   }
 
   async #serve({ action }: ResultsRequest, connection: Connection<ToPod, ResultsAnswer>): Promise<void> {

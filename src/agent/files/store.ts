@@ -71,7 +71,7 @@ export class Draft {
   }
 }
 
-function withDraft(path: string, fill: (draft: Draft) => void): void {
+export function withDraft(path: string, fill: (draft: Draft) => void): void {
   const draft = new Draft(path);
   try {
     fill(draft);
@@ -102,12 +102,22 @@ export function saveListing(path: string, messages: Iterable<Message>): void {
   });
 }
 
-export function* savedListing(path: string): Generator<ListedEntry> {
+export function* savedListing<T extends Message = ListedEntry>(path: string): Generator<T> {
   const splitter = new FrameSplitter();
   for (const bytes of exists(path) ? piecesOf(path) : []) {
     splitter.add(bytes);
-    for (let body; (body = splitter.next()); ) yield decodeBody<ListedEntry>(body);
+    for (let body; (body = splitter.next()); ) yield decodeBody<T>(body);
   }
+}
+
+export const marksFolder = ".muster-jobs";
+
+/** Jobs of several users may share the folder of marks. */
+export function makeMarksFolder(path: string): void {
+  orNothing(() => {
+    host.mkdir(path, 0o777);
+    host.chmod(path, 0o1777);
+  });
 }
 
 /**
@@ -120,7 +130,7 @@ export class Mark {
   readonly #isKept: boolean;
 
   constructor({ settings, state }: Container, name: "upload" | "files") {
-    this.path = `.muster-jobs/${state.environment.MUSTER_OWNER ?? ""}.${name}`;
+    this.path = `${marksFolder}/${state.environment.MUSTER_OWNER ?? ""}.${name}`;
     this.#isKept = settings.workingDirLasts;
   }
 
@@ -131,11 +141,7 @@ export class Mark {
   /** The mark gets the content of this file, if one is given. */
   leave(content = "/dev/null"): void {
     if (!this.#isKept) return;
-    // Jobs of several users may share the folder of marks.
-    orNothing(() => {
-      host.mkdir(parentOf(this.path), 0o777);
-      host.chmod(parentOf(this.path), 0o1777);
-    });
+    makeMarksFolder(parentOf(this.path));
     copyWhole(content, this.path);
   }
 }

@@ -25,7 +25,7 @@ export interface Saved extends Pick<Layer, "matched" | "problems"> {
   isEmpty: boolean;
 }
 
-/** How long a checkpoint waits for the work to close the files that it is writing. */
+/** A checkpoint waits for the work to close the files that it is writing, for this long or until the next is due. */
 const closingMs = 10_000;
 const mostProblems = 20;
 
@@ -35,7 +35,12 @@ const reasonsToLeaveOut: Partial<Record<Match["kind"], string>> = {
 };
 
 /** Finds the changes at a moment when the work is writing none of them. A file that was open the last time is a log. */
-async function findSettledChanges(find: () => Changes, { known }: Ledger, root: string): Promise<Changes> {
+async function findSettledChanges(
+  find: () => Changes,
+  { known }: Ledger,
+  root: string,
+  patienceMs: number,
+): Promise<Changes> {
   const { paths } = find();
   const awaited = [...paths.keys()].filter((path) => {
     const entry = known.get(path)?.entry;
@@ -45,7 +50,7 @@ async function findSettledChanges(find: () => Changes, { known }: Ledger, root: 
     const open = filesBeingWritten();
     return !awaited.some((path) => open.has(resolvePath(root, path)));
   };
-  await poll(isSettled, 200, closingMs);
+  await poll(isSettled, 200, patienceMs);
   return find();
 }
 
@@ -65,8 +70,11 @@ export async function save(
   { scope, isFinal }: SaveRequest,
 ): Promise<Saved> {
   const ledger = new Ledger(container);
+  const patienceMs = Math.min(closingMs, container.settings.workspace!.checkpointSeconds * 1000);
   const find = (): Changes => findChanges(container, ledger, root, scope);
-  const { paths, results, problems } = isFinal ? find() : await findSettledChanges(find, ledger, root);
+  const { paths, results, problems } = isFinal
+    ? find()
+    : await findSettledChanges(find, ledger, root, patienceMs);
   if (Math.max(paths.size, results.length) > mostEntries)
     throw new WorkspaceError(
       "failed",

@@ -23,6 +23,7 @@ export const files = z
 const step = z.strictObject({
   name: z.string().describe("Its action."),
   index: int32(0).describe("Its position in that action's matrix."),
+  attempt: int32(1).describe("Counts the MiniClusters that this point has had."),
   folder: z.string().describe("The folder for a file of which other points have other copies."),
   after: z
     .array(

@@ -56,7 +56,7 @@ async function stopChildren(context: ControllerContext, cluster: StoredMiniClust
 function resultsExpiry(cluster: StoredMiniCluster): number | undefined {
   const { transfer, workspace } = filesFields.safeParse(cluster.spec).data ?? {};
   const { results, completionTime } = cluster.status ?? {};
-  if (results !== "stored" || workspace || transfer?.step) return undefined;
+  if (results !== "stored" || workspace || transfer?.step || !cluster.status?.workspace) return undefined;
   return afterTimeToLive(completionTime, transfer?.keepSeconds) ?? Infinity;
 }
 
@@ -69,7 +69,7 @@ export async function cleanUp(
   const job = ownChild(context.caches.jobs, cluster, cluster.metadata.name);
   const lead = job && leadOf(cachedRanks(context, cluster, job));
   if (lead) await saveMissedLog(context, cluster, lead);
-  const discardAt = cluster.status?.workspace ? earliest(resultsExpiry(cluster)) : undefined;
+  const discardAt = earliest(resultsExpiry(cluster));
   if (!discardAt || context.now() < discardAt) return { requeueAt: discardAt };
   await discardTemporary(context.client, cluster.metadata.namespace!, ownerOf(miniClusters, cluster));
   return { status: { ...cluster.status!, results: "discarded" } };

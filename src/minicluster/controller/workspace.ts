@@ -26,6 +26,7 @@ export interface WorkspaceFinding {
 
 /** A job that is followed gets a workspace once it has run this long, in time for its first checkpoint. */
 const attachMs = 120_000;
+const slowUploadMs = 20_000;
 /** While pods may be waiting for a workspace that was up, it is looked at this often. */
 const recheckMs = 10_000;
 /** What was found of a workspace serves all of a sweep's points for this long. */
@@ -100,13 +101,12 @@ export async function awaitWorkspace(
     requeueAt: nextLook(context),
     wait: { phase: "Pending", reason, message },
   });
+  const isSlow = context.now() > Date.parse(plan.cluster.metadata.creationTimestamp ?? "") + slowUploadMs;
+  const remedy = `; if that was cut short, \`muster resume ${workspace.run.name} --upload PATH\` sends it`;
   if (found.trouble) return pending("WorkspaceBlocked", found.trouble);
   if (!found.address) return pending("Workspace", `starting the workspace ${workspace.request.name}`);
   if (spec.transfer?.upload && record?.data?.[uploadedPrefix + workspace.run.id] === undefined)
-    return pending(
-      "Workspace",
-      `waiting for the upload; if that was cut short, \`muster resume ${workspace.run.name} --upload PATH\` sends it`,
-    );
+    return pending("Workspace", `waiting for the upload${isSlow ? remedy : ""}`);
   context.state.workspaceWaitSince = undefined;
   return (context.state.workspace = { name: found.name, address: found.address, warnings: found.warnings });
 }

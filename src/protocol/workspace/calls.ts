@@ -27,6 +27,8 @@ export interface Run {
 export interface JobIdentity {
   uid: string;
   name: string;
+  /** Counts the MiniClusters that have had this name in the run. */
+  number: number;
   run: Run;
   /** Its action in the Scenario, its position in that action's matrix, and the name of that point's folder. */
   step: string;

@@ -3,7 +3,7 @@ import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
 import type { TreeList } from "../../protocol/tree.ts";
-import type { Clash, Part, Run, StoredLayer } from "../../protocol/workspace/calls.ts";
+import type { Clash, JobIdentity, Part, Run, StoredLayer } from "../../protocol/workspace/calls.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { describeClash, mergeParts } from "../../protocol/workspace/merge.ts";
 import { someOf } from "../../terminal/names.ts";
@@ -17,8 +17,8 @@ import { downloadTree, pathMatcher, topNamesOf } from "./download.ts";
 
 export interface Fetch extends Place {
   run: Run;
-  /** The jobs whose work has begun. What any other job has stored is an earlier attempt's. */
-  jobs: { uid: string; name: string }[];
+  /** The latest job of each point, if its work has begun. What any other job has stored is an earlier attempt's. */
+  jobs: Pick<JobIdentity, "name" | "number">[];
   /** The patterns that the jobs were started with, and any others to take in their place. */
   patterns: string[];
   picked: string[];
@@ -86,8 +86,9 @@ function everythingOf({ changes, results }: StoredLayer): TreeList {
 
 export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Promise<Fetched> {
   const { run, jobs, patterns, picked } = fetch;
-  const parts = (await workspace.call("parts", run.id)).filter(({ job }) =>
-    jobs.some(({ uid }) => uid === job.uid),
+  const begun = new Map(jobs.map(({ name, number }) => [name, number]));
+  const parts = (await workspace.call("parts", run.id)).filter(
+    ({ job }) => begun.get(job.name) === job.number,
   );
   const stored: Stored[] = [];
   for (const part of parts)
@@ -122,11 +123,8 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
   if (fetch.isWholeRun && parts.length > 0)
     await workspace.call("delivered", { run: run.id, tree: [...tree] }).catch(() => undefined);
 
-  const absent = jobs.filter(({ uid }) => !parts.some(({ job }) => job.uid === uid));
-  const gaps = [
-    ...absent.map(({ name }) => `the workspace has no files of ${name}`),
-    ...stored.flatMap(gapsOf),
-  ];
+  const absent = [...begun.keys()].filter((name) => !parts.some(({ job }) => job.name === name));
+  const gaps = [...absent.map((name) => `the workspace has no files of ${name}`), ...stored.flatMap(gapsOf)];
   printSome(gaps);
   const paths = layers.flatMap(everythingOf).map(([path]) => path);
   const unmatched =

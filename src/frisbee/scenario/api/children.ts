@@ -65,7 +65,7 @@ export function renderScenario(
   const templates = templatesAmong(others);
   const childrenOf = (action: Action, type: StepType | undefined): Child[] =>
     Array.from({ length: type ? pointCount(action) : 0 }, (_, index) => {
-      const body = withFiles(bodyAt(action, index, type!.body), spec, action, index);
+      const body = withFiles(bodyAt(action, index, type!.body), spec, action, { index, number: 1 });
       return childOf(scenario, action, {
         index,
         body,

@@ -62,7 +62,7 @@ export function withFiles(
   given: unknown,
   spec: FileFields,
   action: Action,
-  index: number,
+  { index, number }: { index: number; number: number },
   records: StepRecord[] = [],
 ): unknown {
   if (!action.minicluster) return given;
@@ -85,6 +85,7 @@ export function withFiles(
   const step = {
     name: action.name,
     index,
+    attempt: number,
     folder: folderOf(action, index),
     after,
     isContinued: descendantsOf(actions, action.name).some((other) => sharing.includes(other)),

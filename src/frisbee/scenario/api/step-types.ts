@@ -227,12 +227,15 @@ const miniCluster: StepType<MiniCluster["spec"], StoredMiniCluster> = {
       outputs,
       outputsWarning,
       failure,
+      waitingSince,
+      workspace,
     } = status ?? {};
     return {
       phase: phaseOf(phase),
       reason,
       message,
       output: failure?.output,
+      isHeldUp: !!(waitingSince && workspace),
       ready: true,
       startTime: readyTime,
       completionTime,

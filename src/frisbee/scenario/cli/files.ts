@@ -63,14 +63,14 @@ export async function sendFiles(
 }
 
 /** The latest job of each point whose work has begun. */
-function jobsOf(scenario: StoredScenario): { uid: string; name: string; hasEnded: boolean }[] {
+function jobsOf(scenario: StoredScenario): { name: string; number: number; hasEnded: boolean }[] {
   const sharing = actionsWithFiles(scenario.spec ?? {}).map(({ name }) => name);
   return storedSteps(scenario)
     .filter(({ action }) => sharing.includes(action.name))
     .flatMap(({ action, record }) =>
-      (record.children ?? []).flatMap(({ uid, phase, startTime, completionTime }, index) =>
-        uid && (startTime ?? phase === "Success")
-          ? [{ uid, name: childName(scenario, action, index), hasEnded: !!completionTime }]
+      (record.children ?? []).flatMap(({ attempts = 1, phase, startTime, completionTime }, index) =>
+        (startTime ?? phase === "Success")
+          ? [{ number: attempts, name: childName(scenario, action, index), hasEnded: !!completionTime }]
           : [],
       ),
     );

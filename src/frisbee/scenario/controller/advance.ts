@@ -91,8 +91,15 @@ function summarize(pass: ScenarioPass): PhaseAndReason {
     );
   const waiting =
     open.find(({ phase }) => phase === "Pending") ?? open.find(({ phase }) => phase === "Waiting");
+  const heldUp = open
+    .flatMap(({ children = [] }) => children)
+    .find(({ phase, message }) => phase === "Running" && message);
   if (!waiting)
-    return { phase: "Running", reason: "AtLeastOneJobIsRunning", message: `${names(open)} running` };
+    return {
+      phase: "Running",
+      reason: "AtLeastOneJobIsRunning",
+      message: [`${names(open)} running`, heldUp?.message].filter(Boolean).join("; "),
+    };
   const scheduled = `Scheduled jobs: '${records.filter(({ creationTime }) => creationTime).length}/${records.length}'`;
   const wait =
     waiting.message && `${waiting.name}${waiting.phase === "Pending" ? ":" : ""} ${waiting.message}`;

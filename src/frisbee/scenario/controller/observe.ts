@@ -103,7 +103,7 @@ function describeChildren(step: Step): string | undefined {
   };
   const tolerated = action.tolerate && !hasTooManyFailures(step);
   const failure = about("Failed")?.replace(/^/, tolerated ? "as tolerated, " : "");
-  if (!action.matrix) return failure ?? about("Pending") ?? about("Success");
+  if (!action.matrix) return failure ?? about("Pending") ?? about("Running") ?? about("Success");
   const [succeeded, running, failed] = (["Success", "Running", "Failed"] as const).map((phase) =>
     count(children, phase),
   );
@@ -115,6 +115,7 @@ function describeChildren(step: Step): string | undefined {
   return [
     counts.filter(Boolean).join(", "),
     failure ?? (running ? undefined : about("Pending")),
+    about("Running"),
     about("Success"),
   ]
     .filter(Boolean)

@@ -3,7 +3,6 @@ import type { Client } from "../../../kube/client.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import type { ResultsWait } from "../../../protocol/files.ts";
-import type { Match } from "../../../protocol/matches.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
 import { PodGoneError } from "../../../transfer/exchange.ts";
@@ -21,7 +20,7 @@ import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 import { type Download, gather } from "./gather.ts";
 import { runningLeads } from "./leads.ts";
-import type { Listing } from "./listing.ts";
+import { filesBefore } from "./listing.ts";
 import { PodTransfer } from "./pod-transfer.ts";
 import { askLead, awaitResults, type Wait } from "./waiting.ts";
 
@@ -39,21 +38,6 @@ function lostRanks(size: number, answered: Rank[], empty: number[], { since }: W
   const present = answered.filter(({ index, pod }) => !(empty.includes(index) && startOf(pod) > since));
   const indexes = new Set(present.map(({ index }) => index));
   return Array.from({ length: size }, (_, index) => index).filter((index) => !indexes.has(index));
-}
-
-/**
- * The files that were there before the work: the upload, and what the patterns matched when the pod started. Of the
- * latter, an earlier pod of this job may have left some on a claim, so only those that are older than the job count.
- */
-function filesBefore({ metadata }: StoredMiniCluster, { uploaded, before }: Listing): Match[] {
-  // Kubernetes rounds its times down to the second.
-  const createdAt = Date.parse(metadata.creationTimestamp ?? "") + 1000;
-  // An uploaded link gives an uploaded file a second path.
-  const sent = new Set(uploaded.map(({ content }) => content));
-  return [
-    ...uploaded,
-    ...before.filter(({ changedAt, content }) => changedAt < createdAt || sent.has(content)),
-  ];
 }
 
 async function takeResults(
@@ -149,7 +133,7 @@ export function describeEndedResults(
     return { isLost: true, message: "the results were discarded, as --keep asked" };
   if (results === "stored") {
     const isFetched = metadata.annotations?.[workspaceAnnotations.fetched];
-    const place = status?.workspace ? `in the workspace ${status.workspace}` : "stored";
+    const place = status?.workspace ? `in the workspace ${status.workspace}` : "kept";
     return {
       isLost: false,
       message: `the results are ${place}, ${isFetched ? "and have been downloaded" : `for \`muster fetch ${metadata.name}\``}`,

@@ -4,7 +4,7 @@ import { withWorkspace } from "../../../workspace/cli/connect.ts";
 import { type Fetched, fetchResults, markFetched } from "../../../workspace/cli/results.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
-import { type WorkspaceUse, workspaceOf } from "../../api/workspace.ts";
+import { type WorkspaceUse, worksOnClaim, workspaceOf } from "../../api/workspace.ts";
 
 /** A MiniCluster's results in its workspace. */
 
@@ -29,10 +29,17 @@ export async function fetchStored(
   { to = ".", overwrite, picked }: TransferFlags & { picked: string[] },
   signal: AbortSignal,
 ): Promise<Fetched | undefined> {
+  if (cluster.status?.results === "stored" && worksOnClaim(storedSpecOf(cluster)))
+    return (await import("./on-claim.ts")).fetchFromClaim(
+      client,
+      cluster,
+      { name: cluster.metadata.name, to, overwrite, picked },
+      signal,
+    );
   const use = cluster.status?.results === "downloaded" ? undefined : await findWorkspace(client, cluster);
   if (!use) return undefined;
   const { name, uid = "" } = cluster.metadata;
-  const { download = [] } = storedSpecOf(cluster).transfer ?? {};
+  const { download = [], step } = storedSpecOf(cluster).transfer ?? {};
   const patterns =
     download.length + picked.length > 0 ? { patterns: download, picked } : { patterns: [], picked: ["."] };
   const fetched = await withWorkspace({ client, request: use.request, signal }, (workspace) =>
@@ -41,7 +48,7 @@ export async function fetchStored(
       to,
       overwrite,
       run: use.run,
-      jobs: [{ uid, name }],
+      jobs: [{ name, number: step?.attempt ?? 1 }],
       ...patterns,
       isWholeRun: use.run.id === uid,
     }),

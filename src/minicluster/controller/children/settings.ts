@@ -2,7 +2,7 @@ import { fileNames, type Settings, type WorkspaceSettings } from "../../../proto
 import { workspacePort } from "../../../workspace/api/names.ts";
 import { defaultCheckpointSeconds } from "../../../workspace/api/spec.ts";
 import { hasExactWork } from "../../api/container.ts";
-import { hasLastingWorkingDir } from "../../api/lasting-volumes.ts";
+import { hasLastingWorkingDir, isOnLastingVolume } from "../../api/lasting-volumes.ts";
 import { annotations, paths } from "../../api/names.ts";
 import { coresOf } from "../../plan/limits.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -32,6 +32,7 @@ function workspaceSettings({
   const job = {
     uid: cluster.metadata.uid ?? "",
     name,
+    number: step?.attempt ?? 1,
     run,
     step: step?.name ?? "job",
     index: step?.index ?? 0,
@@ -47,6 +48,8 @@ function workspaceSettings({
 export function agentSettings(plan: Plan): Settings {
   const { name, spec, main, maxSize } = plan;
   const { upload, download, keepSeconds } = spec.transfer ?? {};
+  const claimFolder =
+    main.workingDir && isOnLastingVolume(spec, main, main.workingDir, true) ? main.workingDir : undefined;
   const { directory, quiet, strict, debug, timed } = spec.logging;
   return {
     name,
@@ -92,7 +95,7 @@ export function agentSettings(plan: Plan): Settings {
     ),
     hasUpload: !!upload && !plan.workspace?.isRequired,
     stdin: spec.stdin,
-    download: download?.length ? { patterns: download, keepSeconds } : undefined,
+    download: download?.length ? { patterns: download, keepSeconds, claimFolder } : undefined,
     workspace: workspaceSettings(plan),
     isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
     logging: { directory, quiet, strict, debug, timed },

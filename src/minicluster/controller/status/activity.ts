@@ -25,7 +25,10 @@ function whyInPods(
   { storeProblem, unattendedSince }: Notice,
   trouble: string | undefined,
 ): string | undefined {
-  if (!workspace) return unattendedSince ? "work on a volume of its own has no workspace" : undefined;
+  if (!workspace)
+    return unattendedSince
+      ? "they are not all on one claim, and work on a volume of its own has no workspace"
+      : undefined;
   const { name } = workspace.request;
   const problems = {
     full: `is full, and \`muster workspace resize ${name} SIZE\` gives it more room`,

@@ -99,7 +99,10 @@ export function statusOf(
         ...jobFields(plan, job, ranks),
       }),
     ...observation.attempts,
-    workspace: observation.workspace ?? previous?.workspace,
+    workspace:
+      observation.workspace ??
+      previous?.workspace ??
+      (leadOf(ranks)?.report.results === "stored" ? plan?.workspace?.request.name : undefined),
     after: observation.after ?? previous?.after,
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
