@@ -63,6 +63,10 @@ export function addWorkspaceCommands({ program, action }: Registry): void {
   const group = program
     .command("workspace")
     .description("list, look into or delete workspaces: folders in the cluster that outlive jobs");
+  // As with kubectl, the namespace may come before the subcommand too.
+  withConnectionOptions(group).hook("preAction", (_, command) => {
+    for (const [option, value] of Object.entries(group.opts())) command.setOptionValue(option, value);
+  });
   const name = ["<name>", "a workspace"] as const;
   withConnectionOptions(group.command("list"))
     .description("list the workspaces")
