@@ -36,10 +36,19 @@ function withUnixLineEnds(text: string): string {
     : text;
 }
 
-/** Decodes a file as UTF-8, or as UTF-16 if it has that byte order mark, which Windows tools write. */
-export function decode(name: string, bytes: Buffer): string {
+/** A file is UTF-8, or UTF-16 if it has that byte order mark, which Windows tools write. */
+function encodingOf(bytes: Buffer): string {
   const encodings: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
-  const encoding = encodings[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
+  return encodings[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
+}
+
+/** Decodes a file in which a bad byte does no harm. */
+export function decodeLeniently(bytes: Buffer): string {
+  return withUnixLineEnds(new TextDecoder(encodingOf(bytes)).decode(bytes));
+}
+
+function decode(name: string, bytes: Buffer): string {
+  const encoding = encodingOf(bytes);
   try {
     const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
     if (!text.includes("\0")) return withUnixLineEnds(text);

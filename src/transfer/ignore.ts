@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { decode } from "../manifests/sources.ts";
+import { decodeLeniently } from "../manifests/sources.ts";
 import { isWithin } from "./local.ts";
 import { bytesOf } from "./raw-names.ts";
 
@@ -31,7 +31,7 @@ export class IgnoreRules {
     const path = join(folder, ignoreFile);
     if (!existsSync(bytesOf(path))) return this;
     const rules = ignore({ ignoreCase: false, allowRelativePaths: true }).add(
-      decode(path, readFileSync(bytesOf(path))),
+      decodeLeniently(readFileSync(bytesOf(path))),
     );
     return new IgnoreRules([{ folder: resolve(folder), rules }, ...this.levels]);
   }

@@ -299,6 +299,12 @@ spec:
                           maximum: 2147483647
                           format: int32
                           description: Its position in that action's matrix.
+                        attempt:
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                          format: int32
+                          description: Counts the MiniClusters that this point has had.
                         folder:
                           type: string
                           description: The folder for a file of which other points have other copies.
@@ -327,6 +333,7 @@ spec:
                       required:
                         - name
                         - index
+                        - attempt
                         - folder
                         - after
                 workspace:

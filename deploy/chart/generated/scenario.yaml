@@ -1150,6 +1150,11 @@ spec:
                                     minimum: 0
                                     maximum: 2147483647
                                     format: int32
+                                  attempt:
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 2147483647
+                                    format: int32
                                   folder:
                                     type: string
                                   after:
@@ -1173,6 +1178,7 @@ spec:
                                 required:
                                   - name
                                   - index
+                                  - attempt
                                   - folder
                                   - after
                           workspace:

@@ -1,10 +1,6 @@
-import { createHash } from "node:crypto";
-import { closeSync, fstatSync, openSync, readSync, type Stats, statSync } from "node:fs";
-import { setImmediate as breathe } from "node:timers/promises";
 import {
   ancestorsOf,
   type Entry,
-  filesOf,
   haveSameContent,
   removed,
   type Tree,
@@ -13,12 +9,12 @@ import {
 import { mostEntries, type Run } from "../../protocol/workspace/calls.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { InputError } from "../../terminal/errors.ts";
-import { byteSize, counted, Meter } from "../../terminal/meter.ts";
+import { byteSize, counted } from "../../terminal/meter.ts";
 import { shown, someOf } from "../../terminal/names.ts";
 import { printStderr } from "../../terminal/terminal.ts";
-import { failedTo, LocalError } from "../../transfer/local.ts";
-import type { Item, Upload } from "../../transfer/pack.ts";
-import { bytesOf, fromPodText, toPodText } from "../../transfer/raw-names.ts";
+import type { Upload } from "../../transfer/pack.ts";
+import { fromPodText, toPodText } from "../../transfer/raw-names.ts";
+import { describe, sendContent } from "./local-files.ts";
 
 /** Sends local files to a workspace. Only content that the workspace lacks travels. */
 
@@ -29,10 +25,6 @@ export interface Destination {
   folder?: string;
 }
 
-/** Some file systems stamp files by the second or two, so a file that is this fresh may change again unseen. */
-const freshMs = 2000;
-const buffer = Buffer.allocUnsafe(2 ** 20);
-
 export function fitsWorkspace({ items }: Upload): boolean {
   return items.length <= mostEntries;
 }
@@ -41,84 +33,6 @@ export const tooManyFiles = `a workspace takes ${mostEntries} files and folders 
 
 export function requireFit(upload: Upload): void {
   if (!fitsWorkspace(upload)) throw new InputError(tooManyFiles);
-}
-
-function rewritten({ path }: Item): LocalError {
-  return new LocalError(`${shown(path)} was rewritten while it was being sent`);
-}
-
-function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
-  return `${size} ${mtimeMs} ${ctimeMs} ${ino}`;
-}
-
-function reading<T>({ path }: Item, read: (file: number) => T): T {
-  try {
-    const file = openSync(bytesOf(path), "r");
-    try {
-      return read(file);
-    } finally {
-      closeSync(file);
-    }
-  } catch (error) {
-    return failedTo(`read ${shown(path)}`)(error as Error);
-  }
-}
-
-/** A file that grows, such as the log of this very command, is taken up to the length that it had. */
-async function digestOf(item: Item, onRead: (size: number) => void = () => undefined): Promise<string> {
-  const hash = createHash("sha256");
-  for (let at = 0; at < item.stats.size; ) {
-    const size = reading(item, (file) =>
-      readSync(file, buffer, 0, Math.min(buffer.length, item.stats.size - at), at),
-    );
-    if (size === 0) throw rewritten(item);
-    hash.update(buffer.subarray(0, size));
-    at += size;
-    onRead(size);
-    if (size === buffer.length) await breathe();
-  }
-  const after = reading(item, (file) => fstatSync(file));
-  if (after.mtimeMs !== item.stats.mtimeMs && after.size <= item.stats.size) throw rewritten(item);
-  return hash.digest("hex");
-}
-
-/** Describes the local files. One that the workspace knows by its stamp is not read. */
-async function describe(items: Map<string, Item>, head: Tree, origin?: string): Promise<Tree> {
-  const tree: Tree = new Map();
-  const isKnown = ([path, { stats }]: [string, Item]): boolean => head.get(path)?.stamp === stampOf(stats);
-  const meter = new Meter(
-    "Reading",
-    [...items].reduce((sum, pair) => sum + (isKnown(pair) ? 0 : pair[1].stats.size), 0),
-  );
-  try {
-    for (const [path, item] of items) {
-      const { stats, linkText } = item;
-      const own = { origin: origin ?? item.origin };
-      if (linkText) tree.set(path, { kind: "link", target: toPodText(linkText), ...own });
-      else if (stats.isDirectory())
-        tree.set(path, { kind: "folder", mode: (stats.mode & 0o777) | 0o700, ...own });
-      else if (isKnown([path, item])) tree.set(path, head.get(path)!);
-      else {
-        const digest = await digestOf(item, (size) => (meter.done += size));
-        const stamp = Date.now() > stats.ctimeMs + freshMs ? stampOf(stats) : undefined;
-        const fields = {
-          size: stats.size,
-          mode: (stats.mode & 0o777) | 0o600,
-          modifiedAt: stats.mtimeMs / 1000,
-        };
-        // A result that was downloaded and comes back stays the job's, and does not go when the user deletes their copy.
-        const isResult =
-          head.has(path) &&
-          !head.get(path)!.origin &&
-          haveSameContent(head.get(path), { kind: "file", digest, ...fields });
-        tree.set(path, { kind: "file", digest, ...fields, stamp, ...(isResult ? {} : own) });
-        if (tree.size % 256 === 0) await breathe();
-      }
-    }
-  } finally {
-    meter.stop();
-  }
-  return tree;
 }
 
 /** Throws if the upload would replace what a job, or someone else, has put there. */
@@ -150,31 +64,36 @@ function checkReplacements(name: string, tree: Tree, head: Tree, mayOverwrite: b
     );
 }
 
-async function sendContent(
-  workspace: WorkspaceClient,
-  changes: TreeList,
-  items: Map<string, Item>,
-): Promise<{ size: number }[]> {
-  const files = filesOf(changes).map(([path, entry]) => ({ ...entry, item: items.get(path)! }));
-  const missing = files.length > 0 ? await workspace.missing(files) : [];
-  const meter = new Meter(
-    "Uploading",
-    missing.reduce((sum, { size }) => sum + size, 0),
+/**
+ * Takes out what a download of this very run has put among the user's files, and returns how many files that is. A job that
+ * runs again must not find its own earlier results, nor those of the other points.
+ */
+function dropOwnResults(tree: Tree, head: Tree, delivered: Tree): number {
+  const isResult = ([path, entry]: TreeList[number]): boolean =>
+    entry.kind !== "folder" &&
+    !head.get(path)?.origin &&
+    delivered.has(path) &&
+    haveSameContent(entry, delivered.get(path));
+  const results = delivered.size > 0 ? [...tree].filter(isResult).map(([path]) => path) : [];
+  for (const path of results) tree.delete(path);
+  const folders = new Set([...delivered.keys()].flatMap((path) => [path, ...ancestorsOf(path)]));
+  const isMade = (path: string): boolean =>
+    folders.has(path) && tree.get(path)?.kind === "folder" && !head.get(path)?.origin;
+  const needed = new Set(
+    folders.size > 0 ? [...tree.keys()].filter((path) => !isMade(path)).flatMap(ancestorsOf) : [],
   );
-  await workspace
-    .put(missing, ({ item }, offset, size) => {
-      const bytes = Buffer.allocUnsafe(size);
-      if (reading(item, (file) => readSync(file, bytes, 0, size, offset)) < size) throw rewritten(item);
-      meter.done += size;
-      return bytes;
-    })
-    .finally(() => meter.stop());
-  for (const { item, digest } of missing) {
-    const stats = statSync(bytesOf(item.path), { throwIfNoEntry: false });
-    if ((!stats || stampOf(stats) !== stampOf(item.stats)) && (await digestOf(item)) !== digest)
-      throw rewritten(item);
-  }
-  return missing;
+  for (const path of folders) if (isMade(path) && !needed.has(path)) tree.delete(path);
+  return results.length;
+}
+
+function describeSent(
+  name: string,
+  { all, differing, bytes }: Record<"all" | "differing" | "bytes", number>,
+): string {
+  if (differing === 0 && all > 0)
+    return `The workspace ${name} already has ${all === 1 ? "the file" : `all ${all} files`}`;
+  const rest = differing < all ? `; it already had the other ${all - differing}` : "";
+  return `Uploaded ${counted(differing, "file")} (${byteSize(bytes)}) to the workspace ${name}${rest}`;
 }
 
 function isSameEntry(ours: Entry, theirs: Entry | undefined): boolean {
@@ -196,6 +115,9 @@ export async function sendUpload(
     const { revision, tree: list } = await workspace.call("head", null);
     const head = new Map(list);
     const tree = await describe(items, head, run ? undefined : "cp");
+    const results = run
+      ? dropOwnResults(tree, head, new Map(await workspace.call("delivered", { run: run.id })))
+      : 0;
     checkReplacements(name, tree, head, !!upload.overwriteAt);
     const absent = run
       ? list.filter(([path, { origin }]) => upload.origins.includes(origin ?? "") && !tree.has(path))
@@ -215,13 +137,9 @@ export async function sendUpload(
     if (!isStored) continue;
     const differing = changes.filter(
       ([path, entry]) => entry.kind !== "folder" && !haveSameContent(entry, head.get(path)),
-    ).length;
-    const amount = `${counted(differing, "file")} (${byteSize(sent.reduce((sum, { size }) => sum + size, 0))})`;
-    const rest = differing < upload.files ? `; it already had the other ${upload.files - differing}` : "";
+    );
     printStderr(
-      differing > 0 || upload.files === 0
-        ? `Uploaded ${amount} to the workspace ${name}${rest}`
-        : `The workspace ${name} already has ${upload.files === 1 ? "the file" : `all ${upload.files} files`}`,
+      describeSent(name, { all: upload.files - results, differing: differing.length, bytes: sent }),
     );
     const gone = deleted.flatMap(([path, { kind }]) => (kind === "folder" ? [] : fromPodText(path)));
     if (gone.length > 0) printStderr(`Removed ${someOf(gone)} from it, which you have deleted here`);

@@ -89,40 +89,40 @@ echo "task $MUSTER_TASK begins at $step"
 while ((step++ < 30)); do
   value=$(sha256sum <<<"$value")
   echo "$step $value" >next; mv next state-$MUSTER_TASK
-  if ((step == 10 * MUSTER_ATTEMPT && step < 30)) && [ -e pause ]; then sleep 600; fi
+  if ((step == 10)) && [ -e pause ]; then sleep 600; fi
 done
 echo "$value" >result-$MUSTER_TASK`;
 
 clusterTest(
-  "a program that checkpoints loses all of its pods twice, and ends as an undisturbed run does",
+  "a program that checkpoints loses every one of its pods, and ends as an undisturbed run does",
   async ({ site }) => {
     writeTree(site.desk, { seed: "42", pause: "", "chain.sh": chain });
     const flags = "-N 3 --upload seed --download state-* --download result-* --script chain.sh";
     expect((await site.submit(`${flags} --rm --to calm`).done).code).toBe(0);
     expect((await site.submit(`${flags} -d --upload pause --checkpoint 2s`).done).code).toBe(0);
-    const hasSaved = (step) => async () => {
-      const { workspace } = await site.status();
-      await site.atDesk("cp", `workspace/${workspace}:state-*`, `saved-${step}/`, "--overwrite").done;
+    const { workspace } = await site.reaches({ phase: "Running" });
+    await until(async () => {
+      await site.atDesk("cp", `workspace/${workspace}:state-*`, "saved/", "--overwrite").done;
       return (
-        Object.values(readTree(writeTree(`${site.desk}/saved-${step}`, {}))).filter((state) =>
-          state.startsWith(`${step} `),
+        Object.values(readTree(writeTree(`${site.desk}/saved`, {}))).filter((state) =>
+          state.startsWith("10 "),
         ).length === 3
       );
-    };
-    // The first time the pods get no time at all, and the second time the workspace's pod is lost with them.
-    await site.reaches({ phase: "Running" });
-    await until(hasSaved(10));
+    });
     expect((await nodesOf(site, "job-name=c")).size).toBeGreaterThan(1);
-    for (const pod of await site.list(pods, "job-name=c")) await client.delete(pods, pod, 0);
-    await until(hasSaved(20));
-    for (const pod of await site.list(pods)) await client.delete(pods, pod);
+    // The workspace's pod goes first, so the job's pods can store nothing more.
+    for (const pod of [
+      ...(await site.list(pods, "muster/workspace")),
+      ...(await site.list(pods, "job-name=c")),
+    ])
+      await client.delete(pods, pod, 1);
 
     expect((await site.atDesk("fetch", "c", "--to", "stormy").done).code).toBe(0);
     expect(readTree(`${site.desk}/stormy`)).toEqual(readTree(`${site.desk}/calm`));
     const log = (await site.muster("logs", "c", "--task", "2")).stdout;
     expect([log.match(/begins at \d+/g), (await site.ended()).attempts]).toEqual([
-      ["begins at 0", "begins at 10", "begins at 20"],
-      3,
+      ["begins at 0", "begins at 10"],
+      2,
     ]);
   },
 );

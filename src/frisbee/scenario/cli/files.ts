@@ -1,8 +1,7 @@
-import { readFile } from "node:fs/promises";
 import { type RunFlags, type Target } from "../../../commands.ts";
 import type { Client } from "../../../kube/client.ts";
 import type { LoadedObject } from "../../../manifests/load.ts";
-import { decode, readSources } from "../../../manifests/sources.ts";
+import { readText } from "../../../manifests/sources.ts";
 import { noWorkspaceOnClaim } from "../../../minicluster/api/workspace.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
@@ -168,13 +167,7 @@ async function findMendedScript(
   if (script && scripts.length !== 1)
     throw new InputError(`--script is for a sweep that was started with --script`);
   const first = metadata.annotations?.[scriptFileAnnotation];
-  const text = script
-    ? (await readSources([script]))[0]!.text
-    : first &&
-      (await readFile(first).then(
-        (bytes) => decode(first, bytes),
-        () => undefined,
-      ));
+  const text = script ? await readText(script) : first && (await readText(first).catch(() => undefined));
   if (!text || text === (spec.script ?? scripts[0])) return undefined;
   if (script ?? upload.some((path) => isWithin(path, first!))) {
     printStderr(`The jobs that run again get ${shown(script ?? first!)} as it is now.`);
