@@ -45,12 +45,13 @@ test("the README's commands run LAMMPS on four pods, and bring its results back"
   expect([stdout.match(/with 4 MPI tasks/g).length > 1, atomsIn(files["dump.200"])]).toEqual([true, 2048]);
 });
 
-test("the tutorial takes a simulation from its input to its results, and then an edited one", async ({
+test("the tutorial takes a simulation from its input to its results, and on to a sweep and a workspace", async ({
   site,
 }) => {
   const { stdout, files } = await follow(site, "docs/tutorial.md");
   expect(stdout).toMatch(/^0: Loop time of .* on 4 procs for 200 steps/m);
   expect([atomsIn(files["dump.200"]), atomsIn(files["hot/dump.200"])]).toEqual([2048, 2048]);
   expect(files["hot/dump.200"]).not.toBe(files["dump.200"]);
-  expect(Object.keys(files).filter((name) => /^scan\/.*\.log$/.test(name))).toHaveLength(3);
+  expect(Object.keys(files).filter((name) => /^out\/.*\.log$/.test(name))).toHaveLength(3);
+  expect(files["last-step.txt"]).toMatch(/^ +200 /);
 });
