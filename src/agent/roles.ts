@@ -15,6 +15,7 @@ import { Coordinator } from "./work/coordinator.ts";
 import { serveLaunchedTasks } from "./work/launched-tasks.ts";
 import { finishWorkers, WorkerPost } from "./work/post.ts";
 import { Runner } from "./work/runner.ts";
+import { noteOpenFiles } from "./workspace/cut-short.ts";
 import { Keeper } from "./workspace/keeper.ts";
 import { PodFiles } from "./workspace/pod-files.ts";
 
@@ -41,6 +42,7 @@ export abstract class Role {
     serveLaunchedTasks(this.runner);
     const { workspace } = pod.settings;
     this.files = workspace && new PodFiles(pod, workspace, this.uplink, () => this.runner.attempt?.leftovers);
+    this.runner.beforeStop = () => this.files?.address && noteOpenFiles(pod.container);
     pod.control.serve<StateRequest, Message, StateAnswer>("state", (_, connection) => {
       connection.send({ type: "state", state: { ...pod.state, environment: this.shellEnvironment() } });
     });

@@ -121,3 +121,43 @@ it("a job that is followed gives its results to the CLI, and one that is not to 
   writeFileSync(left.path("annotations/workspace-address"), "127.0.0.1");
   expect([(await left.done).report.results, await workspace.files()]).toEqual(["stored", { r: "2\n" }]);
 });
+
+const rewriting = (trap) => `[ -e state ] && exec cat state
+    echo whole >state; ${gate("rewrite")}; ${trap}`;
+const halfWrite = `exec 4>state; printf ha >&4`;
+
+it.each([
+  ["its signal", `${halfWrite}; ${gate("never")}`],
+  ["the end of its time to save", `trap '${halfWrite}' TERM; ${gate("never")}`],
+])("a checkpoint that is cut short by %s does not replace the one before it", async (_, rest) => {
+  const workspace = await temporary();
+  const start = await workspace.job(rewriting(rest), {
+    download: ["state"],
+    workspace: { checkpointSeconds: 0.1 },
+    settings: { graceSeconds: 2 },
+  });
+  const pod = start();
+  await storedFiles(workspace).toEqual({ state: "whole\n" });
+  open(pod, "rewrite");
+  await pod.until("at-never");
+  await pod.stop();
+  expect((await start().done).log).toBe("whole\n");
+});
+
+it("a pod that stays gets its last whole checkpoint back for the next attempt", async () => {
+  const workspace = await temporary();
+  const line = `if ((MUSTER_TASK)); then ((MUSTER_ATTEMPT > 1)) && exit; ${gate("never")}; fi
+    ${rewriting(`${halfWrite}; ${gate("never")}`)}`;
+  const start = await workspace.job(line, {
+    size: 2,
+    download: ["state"],
+    workspace: { checkpointSeconds: 0.1 },
+  });
+  const [lead, worker] = [start(0), start(1)];
+  await storedFiles(workspace).toEqual({ state: "whole\n" });
+  open(lead, "rewrite");
+  await lead.until("at-never");
+  await worker.stop();
+  start(1);
+  expect((await lead.done).log).toMatch(/^whole$/m);
+});

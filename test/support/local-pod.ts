@@ -149,14 +149,12 @@ export function startPod(
     report: parseReport(read("report")),
   }));
   /** Kills all of the pod at once, as when its node fails. */
-  const kill = () =>
-    spawnSync("bash", [
-      "-c",
-      'kill -KILL "$@"',
-      "-",
-      String(child.pid),
-      ...processesWith(`MUSTER_TEST_POD=${folder}\0`),
-    ]);
+  const kill = () => {
+    // A container's processes end together, so the agent must start no other while they are listed.
+    child.kill("SIGSTOP");
+    const pids = [String(child.pid), ...processesWith(`MUSTER_TEST_POD=${folder}\0`)];
+    spawnSync("bash", ["-c", 'kill -KILL "$@"', "-", ...pids]);
+  };
   onTestFinished(() => {
     if (child.exitCode === null && !child.signalCode) child.kill("SIGKILL");
     spawnSync("bash", ["-c", 'kill -KILL "$@"', "-", ...processesWith(`MUSTER_TEST_POD=${folder}\0`)]);

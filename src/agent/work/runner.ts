@@ -45,6 +45,8 @@ export class Runner {
   onBlockedGuest: (guest: Tracked) => void = () => undefined;
   /** A runtime may set this, to tell the lead something before the lead hears that a process has ended. */
   beforeEnd: () => void = () => undefined;
+  /** Is called before any process is signalled or killed. */
+  beforeStop: () => void = () => undefined;
 
   readonly #signaller: Signaller;
   readonly #blocked = new BlockedTasks();
@@ -92,6 +94,7 @@ export class Runner {
     // The lead must hear that this pod is leaving before its tasks' ends make other tasks fail.
     for (const action of actions) if (action.type === "send") this.uplink.lead?.link.send(action.message);
     this.onChange();
+    if (actions.some(({ type }) => type === "signal" || type === "kill")) this.beforeStop();
     if (actions.some(({ type }) => type === "signal")) this.#signaller.signal(processesOf("signal"));
     if (actions.some(({ type }) => type === "kill")) this.#signaller.kill(processesOf("kill"));
     for (const process of processesOf("forget")) this.#forget(process);

@@ -16,9 +16,10 @@ import { describe, listMatches, realPathOf } from "../files/listing.ts";
 import { scan, stampOf } from "../files/scan.ts";
 import { setTime } from "../files/staging.ts";
 import { Draft, saveListing, uploadedListing } from "../files/store.ts";
-import { makeFolders, parentOf, removeTree, typeAt } from "../system/files.ts";
+import { makeFolders, parentOf, removeTree, resolvePath, typeAt } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { keyOf } from "./changes.ts";
+import { cutShortTest, forgetOpenFiles } from "./cut-short.ts";
 import { Ledger } from "./ledger.ts";
 
 /** Puts a workspace's files in the present directory: those that the job starts with, and what its earlier attempts stored. */
@@ -101,10 +102,9 @@ export async function load(
   const { settings, rank } = container;
   const ledger = new Ledger(container);
   const { known } = ledger;
+  const [here, isCutShort] = [host.realpath("."), cutShortTest(container)];
   if (settings.workspace!.keepsAll)
-    ledger.baseline ??= new Map(
-      Array.from(scan(host.realpath(".")), ([path, status]) => [path, stampOf(status)]),
-    );
+    ledger.baseline ??= new Map(Array.from(scan(here), ([path, status]) => [path, stampOf(status)]));
   const base = opened.base.filter(([path]) => !settings.files.some((file) => file.path === path));
   const given = applyChanges(new Map(base), otherPodsFiles(container, opened));
   const own: Tree = new Map(opened.layers.find((layer) => layer.rank === rank)?.changes);
@@ -128,7 +128,9 @@ export async function load(
       else known.delete(path);
     }
     for (const [path, entry] of [...wanted].sort(([a], [b]) => (a < b ? -1 : 1))) {
-      if (haveSameContent(known.get(path)?.entry, entry)) note(path, known.get(path)!.stamp);
+      if (entry.kind === "file" && isCutShort(resolvePath(here, path), known.get(path)))
+        due.push([path, entry]);
+      else if (haveSameContent(known.get(path)?.entry, entry)) note(path, known.get(path)!.stamp);
       else if (isAsNoted(path)) {
         if (known.get(path)?.entry.kind === "folder") removeTree(path);
         failingTransfer(path, () => prepare(path, entry));
@@ -137,6 +139,7 @@ export async function load(
       }
     }
     await writeFiles(workspace, due, note);
+    forgetOpenFiles(container);
   } finally {
     failingTransfer(settings.paths.shared, () => ledger.write());
   }

@@ -8,6 +8,7 @@ import { host, orNothing } from "../system/host.ts";
 import { poll } from "../system/loop.ts";
 import { type Changes, findChanges, keyOf } from "./changes.ts";
 import { type Contact, callerOf, withWorkspace } from "./connect.ts";
+import { cutShortTest } from "./cut-short.ts";
 import { Ledger } from "./ledger.ts";
 import { filesBeingWritten } from "./open-files.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -87,7 +88,7 @@ export async function save(
   const targets = [...realKeys.values()].map(
     (key) => [key, orNothing(() => host.stat(resolvePath(root, key)))] as const,
   );
-  const snapshot = new Snapshot(ledger, root);
+  const snapshot = new Snapshot(ledger, root, cutShortTest(container));
   await snapshot.read(new Map([...targets, ...paths]));
   // The pod's disk may be full, and the ledger then only costs time the next time.
   orNothing(() => ledger.write());

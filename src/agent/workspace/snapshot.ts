@@ -5,7 +5,7 @@ import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Known, Ledger } from "./ledger.ts";
 import { filesBeingWritten } from "./open-files.ts";
 
 /** The kernel stamps files by a coarse clock, so a second write within this time may leave a file's times as they were. */
@@ -29,6 +29,7 @@ export class Snapshot {
   constructor(
     private readonly ledger: Ledger,
     private readonly root: string,
+    private readonly isCutShort: (path: string, known: Known | undefined) => boolean,
   ) {}
 
   async read(paths: Map<string, FileStatus | undefined>): Promise<void> {
@@ -49,7 +50,9 @@ export class Snapshot {
     for (const [path, entry, stamp] of this.#newFiles()) {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
       if (this.#stampAt(path) !== stamp) digests.delete(stamp);
-      if (open.has(resolvePath(this.root, path)) || !digests.has(stamp)) this.#takeAsOpen(path, entry);
+      const absolute = resolvePath(this.root, path);
+      if (open.has(absolute) || !digests.has(stamp) || this.isCutShort(absolute, this.ledger.known.get(path)))
+        this.#takeAsOpen(path, entry);
     }
     this.ledger.digests = digests;
   }
@@ -118,6 +121,6 @@ export class Snapshot {
   #drop(path: string): void {
     this.readings.delete(path);
     // A temporary file may go at any time, and nothing is lost with it.
-    if (this.#stampAt(path)) this.problems.set(path, "it is being rewritten");
+    if (this.#stampAt(path)) this.problems.set(path, "it was being rewritten");
   }
 }
