@@ -22,9 +22,12 @@ export interface JudgeRules {
   stallSeconds?: number;
 }
 
-/** What a runtime has found in the output of a launcher or of a task. */
+/** What a runtime has found, as in the output of a launcher or of a task. */
 export type Finding =
-  { type: "abort"; task: number; code: number; isCertain: boolean } | { type: "fault"; message: string };
+  | { type: "abort"; task: number; code: number; isCertain: boolean }
+  | { type: "fault"; message: string }
+  /** A pod has gone with files that the work needs, although nothing of the work was running there. */
+  | { type: "loss"; rank: number };
 
 export type JudgeEvent =
   | { type: "event"; rank: number; event: AttemptEvent }
@@ -121,10 +124,7 @@ export class Judge {
         return process.lastLines.add(event.stream, event.text, now);
       }
       case "finding":
-        if (event.finding.type === "fault") return this.#end(event.finding, now);
-        if (!evidence.abort || (event.finding.isCertain && !evidence.abort.isCertain))
-          evidence.abort = event.finding;
-        return;
+        return this.#takeFinding(event.finding, now);
       case "leaving":
       case "gone":
         return member && this.#lose(member, event.type === "gone", now);
@@ -135,6 +135,16 @@ export class Judge {
       case "tick":
         if (event.isOutputHeldBack) this.activeAt = now;
     }
+  }
+
+  #takeFinding(finding: Finding, now: number): void {
+    const { evidence } = this;
+    if (finding.type === "fault") return this.#end(finding, now);
+    if (finding.type === "loss") {
+      evidence.lostMember ??= this.#departed.get(finding.rank);
+      return this.#end({ type: "loss" }, now);
+    }
+    if (!evidence.abort || (finding.isCertain && !evidence.abort.isCertain)) evidence.abort = finding;
   }
 
   /** A launcher that heard of a lost pod would kill the other tasks at once, so it hears nothing. */

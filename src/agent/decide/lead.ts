@@ -29,6 +29,8 @@ export interface Review {
   isInterrupted?: boolean;
   /** The runtime's own explanation of a failure. */
   note?: string;
+  /** Why the work has failed for good, whatever its verdict, since another attempt would fare no better. */
+  fault?: string;
 }
 
 export type LeadEvent =
@@ -173,6 +175,7 @@ export class Lead {
 
   #decide(verdict: Verdict, review: Review, now: number): void {
     if (review.isInterrupted) return this.#finish({});
+    if (review.fault) return this.#finish({ message: review.fault, exitCode: verdict.code || 1 });
     if (verdict.outcome === "success" && !review.hasFailed) return this.#finish({ exitCode: 0 });
     const message = [verdict.report.message, review.note].filter(Boolean).join("; ") || undefined;
     const report = { ...verdict.report, message, exitCode: verdict.code || 1 };
