@@ -47,6 +47,22 @@ export interface SshRequest {
 export type SshAnswer =
   { type: "output"; stream: StreamNumber; bytes: Uint8Array } | { type: "ended"; code: number };
 
+/**
+ * A launcher, or a job shell of Flux's, is about to start a step's tasks or to exit, and waits while the pods exchange
+ * their files. The connection ends with no answer if the process may go on. `agent/host/port-guard.c` sends this too.
+ */
+export interface StepRequest {
+  type: "step";
+  edge: "begin" | "end";
+  pid: number;
+  /** The step's name, if processes in several pods take part in it. */
+  step?: string;
+}
+
+export interface StepAnswer {
+  type: "failed";
+}
+
 /** All that a new process inherits from the one that starts it. */
 export interface ProcessState {
   environment: Variables;
