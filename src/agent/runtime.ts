@@ -24,6 +24,11 @@ export interface ProcessRules {
   spared?: RegExp;
 }
 
+export interface DaemonWatcher {
+  /** A daemon starts once this has resolved. Its `ssh` exits once the function that it resolves with has. */
+  beforeDaemon(rank: number): Promise<() => Promise<unknown>>;
+}
+
 /** How the lead starts and reads one attempt after another. */
 export interface Launcher {
   /** `members` are the pods that are ready, in order of rank. */
@@ -35,6 +40,7 @@ export interface Launcher {
   readTaskError?(text: string, task: number | undefined): Finding | undefined;
   /** Changes the shell line and the variables with which a launcher starts a daemon in another pod. */
   prepareDaemon?(words: string[], environment: Variables): { line: string; variables: Variables };
+  readonly daemonWatcher?: DaemonWatcher;
   /** The variables with which a launcher that is run in `muster shell` spans the pods. */
   shellVariables?(): Variables;
   /** The ranks in which a launcher script started nothing, where the runtime knows more than the agent does. */

@@ -1,4 +1,4 @@
-import type { SshAnswer, SshRequest } from "../../protocol/control.ts";
+import type { SshAnswer, SshRequest, StepAnswer, StepRequest } from "../../protocol/control.ts";
 import { askAgent } from "../control-socket.ts";
 import { lastNameOf, parentOf, readText, writeAll } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
@@ -27,6 +27,18 @@ async function ssh(args: string[], socketPath: string): Promise<never> {
   return host.exit(255);
 }
 
+/** `step begin|end PID [NAME]` waits at an edge of that process's step. It prints `failed` if the step must fail. */
+async function step([edge, pid, name]: string[], socketPath: string): Promise<void> {
+  const request: StepRequest = {
+    type: "step",
+    edge: edge === "end" ? "end" : "begin",
+    pid: Number(pid),
+    step: name,
+  };
+  const answer = await (await askAgent<StepAnswer>(socketPath, request))?.receive();
+  if (answer) writeAll(1, answer.type);
+}
+
 /** Prints how the variables of a shell differ from those that it was started with. A new one has the value null. */
 function printShellChanges([pid]: string[]): void {
   const text = readText(`/proc/${pid}/environ`);
@@ -39,6 +51,7 @@ function printShellChanges([pid]: string[]): void {
 const commonHelpers: Record<string, Helper> = {
   task: ([attempt], socketPath) => wrapTask(socketPath, { attempt: Number(attempt) }),
   ssh,
+  step,
   bridge,
   "shell-changes": printShellChanges,
   describe: ([descriptor]) => writeAll(Number(descriptor), JSON.stringify(ownState())),

@@ -3,7 +3,13 @@
 // the program has.
 //   PORT_GUARD_PROGRAMS   The file names of those programs, with a slash before and after each.
 //   PORT_GUARD_PEERS      A file with the addresses, with a line break before and after each.
+//
+// The library also lets the pods exchange their files around a run of a launcher. The launcher waits for the pod's agent
+// before its `main`, and again as it exits.
+//   PORT_GUARD_LAUNCHERS  The file names of the chosen programs that do so, in the same form.
+//   PORT_GUARD_AGENT      The path of the agent's socket.
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <netinet/in.h>
@@ -14,6 +20,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum { most_listeners = 1024 };
@@ -41,15 +48,56 @@ static void forget_library(void) {
   else unsetenv("LD_PRELOAD");
   unsetenv("PORT_GUARD_PROGRAMS");
   unsetenv("PORT_GUARD_PEERS");
+  unsetenv("PORT_GUARD_LAUNCHERS");
+  unsetenv("PORT_GUARD_AGENT");
+}
+
+static struct sockaddr_un agent = {.sun_family = AF_UNIX};
+// The id of the process that has begun a step. A child that it forks has another, and so does not end the step.
+static pid_t launcher;
+
+// Sends the agent a StepRequest of protocol/control.ts, in a frame of protocol/frames.ts, and waits for the connection
+// to end. Any answer means that the step has failed, and the agent has then said why.
+static void await_files(const char *edge) {
+  char frame[80] = {0}, answer;
+  int size = snprintf(frame + 8, sizeof frame - 8, "{\"type\":\"step\",\"edge\":\"%s\",\"pid\":%d}", edge, launcher);
+  frame[3] = (char)(size + 4);
+  frame[7] = (char)size;
+  int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  ssize_t result;
+  do result = connect(connection, (struct sockaddr *)&agent, sizeof agent);
+  while (result < 0 && errno == EINTR);
+  if (result == 0) result = send(connection, frame, (size_t)size + 8, MSG_NOSIGNAL);
+  if (result > 0)
+    do result = read(connection, &answer, 1);
+    while (result < 0 && errno == EINTR);
+  if (result < 0) dprintf(2, "muster: the launcher cannot reach the pod's agent: %s\n", strerror(errno));
+  close(connection);
+  if (result == 0) return;
+  fflush(NULL);
+  _exit(1);
+}
+
+static void begin_step(void) {
+  const char *launchers = getenv("PORT_GUARD_LAUNCHERS"), *path = getenv("PORT_GUARD_AGENT");
+  if (!launchers || !path || !is_chosen(launchers)) return;
+  snprintf(agent.sun_path, sizeof agent.sun_path, "%s", path);
+  launcher = getpid();
+  await_files("begin");
+}
+
+__attribute__((destructor)) static void end_step(void) {
+  if (launcher == getpid()) await_files("end");
 }
 
 // If the list cannot be read, only the loopback is let in.
-__attribute__((constructor)) static void read_peers(void) {
+__attribute__((constructor)) static void prepare(void) {
   const char *programs = getenv("PORT_GUARD_PROGRAMS"), *path = getenv("PORT_GUARD_PEERS");
   if (!programs || !path || !is_chosen(programs)) return;
   FILE *file = fopen(path, "re");
   if (!file || getdelim(&peers, &(size_t){0}, 0, file) < 0) peers = "";
   if (file) fclose(file);
+  begin_step();
   forget_library();
 }
 

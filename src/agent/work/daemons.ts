@@ -7,7 +7,12 @@ import type { Pod } from "../pod.ts";
 import type { Launcher } from "../runtime.ts";
 import type { Connection } from "../system/stream.ts";
 
-type Caller = Connection<Message, SshAnswer>;
+/** An `ssh` that is waiting for its daemon. */
+interface Caller {
+  connection: Connection<Message, SshAnswer>;
+  /** Takes the daemon's exit code. */
+  end(code: number): void;
+}
 
 /** The exit code with which `ssh` says that it could not reach the host. */
 const unreachable = 255;
@@ -41,18 +46,17 @@ export class Daemons {
   takeEvent(rank: number, event: AttemptEvent): void {
     if (event.type === "started" && event.caller && this.#callers.has(event.caller))
       this.#byDaemon.set(`${rank}/${event.id}`, this.#callers.get(event.caller)!);
-    if (event.type === "ended")
-      this.#byDaemon.get(`${rank}/${event.id}`)?.send({ type: "ended", code: event.code });
+    if (event.type === "ended") this.#byDaemon.get(`${rank}/${event.id}`)?.end(event.code);
   }
 
   /** Passes a daemon's output to its caller, and resolves once that has it. */
   async takeOutput(rank: number, id: number, stream: StreamNumber, bytes: Uint8Array): Promise<void> {
-    const caller = this.#byDaemon.get(`${rank}/${id}`);
+    const caller = this.#byDaemon.get(`${rank}/${id}`)?.connection;
     caller?.send({ type: "output", stream, bytes });
     await caller?.output.drained();
   }
 
-  async #serve({ host, words, state }: SshRequest, caller: Caller): Promise<void> {
+  async #serve({ host, words, state }: SshRequest, caller: Caller["connection"]): Promise<void> {
     const { environment, ...surroundings } = state;
     const { name, mode } = this.pod.settings;
     const member = this.#members.find(
@@ -66,8 +70,15 @@ export class Daemons {
       line: words.join(" "),
       variables: {},
     };
+    const members = this.#members;
+    const afterDaemon = await this.launcher.daemonWatcher?.beforeDaemon(member.rank);
+    if (members !== this.#members) return;
     const id = ++this.#lastCaller;
-    this.#callers.set(id, caller);
+    const end = async (code: number): Promise<void> => {
+      await afterDaemon?.();
+      caller.send({ type: "ended", code });
+    };
+    this.#callers.set(id, { connection: caller, end: (code) => void end(code) });
     this.usedRanks.add(member.rank);
     const args = ["/bin/sh", "-c", line];
     this.start(member.rank, {

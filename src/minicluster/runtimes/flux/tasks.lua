@@ -76,11 +76,39 @@ local function use_own_variables()
   end
 end
 
+local function quote(word)
+  return "'" .. word:gsub("'", "'\\''") .. "'"
+end
+
+local function output_of(line)
+  local pipe = io.popen(line .. " </dev/null 2>/dev/null")
+  local text = pipe:read("*a")
+  pipe:close()
+  return text
+end
+
+-- The agent installs this helper if the jobs share the working directory. agent/job-steps.ts is the other side.
+local step_helper = read(state .. "/bin/step") and quote(state .. "/bin/step")
+local pid = read("/proc/self/stat"):match("%d+")
+
+local function await_files(edge)
+  if not step_helper then return end
+  local answer = output_of(string.format("%s %s %s %.0f", step_helper, edge, pid, shell.info.jobid))
+  if answer ~= "" then shell.die("the pods could not share the working directory") end
+end
+
+-- A folder that has come with the job's files may have come too late for this shell to enter it.
+local function lacks(folder)
+  if not io.open(folder) then return true end
+  return step_helper and output_of("[ . -ef /tmp ] && [ ! . -ef " .. quote(folder) .. " ] && echo yes") ~= ""
+end
+
 local function start_shell()
   if is_stopped() then shell.die("the work is being stopped, so no job can start") end
+  await_files("begin")
   -- Flux would run the work in /tmp instead.
   local folder = shell.info.jobspec.attributes.system.cwd
-  if mode ~= "interactive" and folder and not io.open(folder) then
+  if mode ~= "interactive" and folder and lacks(folder) then
     shell.die("the working directory " .. folder .. " does not exist in pod " .. read(state .. "/flux-pod"))
   end
   use_own_variables()
@@ -95,18 +123,12 @@ local function start_task()
 end
 
 local function show_task()
-  tell_agent("started", task.info.pid, read("/proc/self/stat"):match("%d+"), task.getenv("PMI_FD") or "", job, uri)
-end
-
-local function quote(word)
-  return "'" .. word:gsub("'", "'\\''") .. "'"
+  tell_agent("started", task.info.pid, pid, task.getenv("PMI_FD") or "", job, uri)
 end
 
 -- A task that Flux has killed, as after MPI_Abort or a time limit, is not the one that failed.
 local function has_fatal_exception()
-  local log = io.popen("FLUX_URI=" .. quote(uri) .. " flux job eventlog " .. quote(job) .. " </dev/null 2>/dev/null")
-  local text = log:read("*a")
-  log:close()
+  local text = output_of("FLUX_URI=" .. quote(uri) .. " flux job eventlog " .. quote(job))
   return text:match(" exception [^\n]*severity=0")
 end
 
@@ -124,6 +146,7 @@ end
 
 -- Tasks that were stopped may all have exited with 0. The first shell is the last to end, and fails the job.
 local function end_shell()
+  await_files("end")
   if shell.info.rank == 0 and is_stopped() then shell.die("the job's tasks were stopped") end
 end
 

@@ -7,6 +7,7 @@ import type { Launcher } from "../../../agent/runtime.ts";
 import { readText, writeFile } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
 import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
+import type { LauncherSteps } from "./launcher-steps.ts";
 import { readMpiError } from "./linked-mpi.ts";
 import type { LoneMpiDetector } from "./lone-mpi.ts";
 import { guardFiles, guardVariables } from "./port-guard.ts";
@@ -50,6 +51,8 @@ export abstract class MpiLauncher implements Launcher {
 
   /** The file names of the launcher's programs that listen for each other. */
   protected abstract readonly listeners: string[];
+  /** The file names of those that a script runs. */
+  protected abstract readonly launchers: string[];
   /** The options with which the user can choose the tasks' working directory. */
   protected abstract readonly folderOptions: RegExp;
   /** Detects the MPI that cannot use this launcher. */
@@ -58,6 +61,8 @@ export abstract class MpiLauncher implements Launcher {
   constructor(
     protected readonly pod: Pod,
     protected readonly work: Work,
+    /** It is set if the steps of the user's script share the working directory. */
+    readonly daemonWatcher: LauncherSteps | undefined,
   ) {
     this.shares = new Shares(pod);
     this.hostfile = `${pod.stateFolder}/hostfile`;
@@ -80,8 +85,9 @@ export abstract class MpiLauncher implements Launcher {
     environment?: Variables;
   };
 
-  plan(members: Introduction[], attempt: number): AttemptPlan {
+  async plan(members: Introduction[], attempt: number): Promise<AttemptPlan> {
     const { pod, work, shares } = this;
+    await this.daemonWatcher?.shared.beginAttempt();
     // An address needs no DNS, but the launchers take the colons of an IPv6 one for something else.
     const hostOf = ({ rank, address }: Introduction): string =>
       isIpv4(address) ? address : `${pod.settings.name}-${rank}`;
@@ -126,14 +132,19 @@ export abstract class MpiLauncher implements Launcher {
   }
 
   /** A launcher that cannot use IPv6 fails with no task to blame, and with a message that does not say why. */
-  review({ outcome, report }: Verdict): Promise<Review> {
+  async review({ outcome, report }: Verdict): Promise<Review> {
     const isSuspect = outcome === "failure" && !report.pod && needsIpv6(this.pod);
     const note = "the pods have only IPv6 addresses, which some launchers cannot use";
-    return Promise.resolve(isSuspect && report.message?.startsWith("the launcher") ? { note } : {});
+    const ofSteps = await this.daemonWatcher?.shared.endAttempt();
+    return { ...(isSuspect && report.message?.startsWith("the launcher") && { note }), ...ofSteps };
   }
 
   shellVariables(): Variables {
-    return { ...this.configure(), ...guardVariables(this.pod, this.listeners) };
+    return {
+      ...this.configure(),
+      ...guardVariables(this.pod, this.listeners),
+      ...this.daemonWatcher?.variables(this.launchers),
+    };
   }
 
   /** Hydra tells its daemons the lead's name, which DNS may not know yet. */

@@ -2,8 +2,10 @@ import type { Work } from "../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Launcher } from "../../../agent/runtime.ts";
+import { sharingCommands } from "../../../agent/sharing/sharer.ts";
 import { findProgram, runCommand } from "../../../agent/system/processes.ts";
 import type { Variables } from "../../../protocol/link.ts";
+import { LauncherSteps } from "../launching/launcher-steps.ts";
 import { findLinkedMpi, programsOf, wrongMpi } from "../launching/linked-mpi.ts";
 import { loneMpich } from "../launching/lone-mpi.ts";
 import {
@@ -23,6 +25,7 @@ function parameter(value: string, nameIn4: string, nameIn5?: string): Variables 
 /** Open MPI 4.1 and 5. Its settings are variables, so that a user's own mpirun has them too, and an option overrides them. */
 class Mpirun extends MpiLauncher {
   protected readonly listeners = ["orterun", "orted", "prterun", "prted", "prte"];
+  protected readonly launchers = ["orterun", "prterun", "prte"];
   protected readonly folderOptions = /^--?(wdir|wd|set-cwd-to-session-dir)(=|$)/;
   protected readonly otherMpi = loneMpich;
   #abortedTask: number | undefined;
@@ -105,19 +108,30 @@ async function checkWork(pod: Pod, { args }: Work): Promise<void> {
   if (mpi?.kind === "MPICH" && !mpi.libraries.includes("libpmix.")) throw wrongMpi(mpi, "set runtime: mpich");
 }
 
+/** The folders in which Open MPI keeps the state of a run. They are in the working directory if that is `/tmp`. */
+const sessionFolders = /^(ompi|prte|prterun|prted)\.([\w.-]+\.)?\d+$/;
+
 export const openmpi: AgentRuntime = {
-  forPod: (pod) => ({
-    taskVariables: ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
-    spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
-    attach({ runner }) {
-      if (mustFormOneWorld(pod))
-        loneMpich.watch(runner, "a task called MPICH's MPI_Init, so each task ran alone; set runtime: mpich");
-    },
-    async lead(work, { coordinator }) {
-      requireCommand(work);
-      await checkMpirun(pod);
-      await checkWork(pod, work);
-      await coordinator.run(new Mpirun(pod, work));
-    },
-  }),
+  commands: sharingCommands,
+  forPod(pod) {
+    let steps: LauncherSteps | undefined;
+    return {
+      taskVariables: ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
+      spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
+      attach(role) {
+        steps = LauncherSteps.attach(role, sessionFolders);
+        if (mustFormOneWorld(pod))
+          loneMpich.watch(
+            role.runner,
+            "a task called MPICH's MPI_Init, so each task ran alone; set runtime: mpich",
+          );
+      },
+      async lead(work, { coordinator }) {
+        requireCommand(work);
+        await checkMpirun(pod);
+        await checkWork(pod, work);
+        await coordinator.run(new Mpirun(pod, work, steps));
+      },
+    };
+  },
 };

@@ -3,6 +3,7 @@ import type { Verdict } from "../../../../agent/decide/verdict.ts";
 import type { Pod } from "../../../../agent/pod.ts";
 import type { LeadRole } from "../../../../agent/roles.ts";
 import type { Launcher } from "../../../../agent/runtime.ts";
+import type { SharedSteps } from "../../../../agent/sharing/steps.ts";
 import { exists } from "../../../../agent/system/files.ts";
 import { now, poll } from "../../../../agent/system/loop.ts";
 import type { Introduction, Variables } from "../../../../protocol/link.ts";
@@ -26,6 +27,8 @@ export interface InstanceParts {
   workers: WorkerStates;
   /** What Flux gives its initial program. */
   environment: Variables;
+  /** It is set if the jobs of a launcher script share the working directory. */
+  steps: SharedSteps | undefined;
 }
 
 /** A Flux instance that is up, in which the lead runs one attempt after another. */
@@ -80,11 +83,17 @@ export class Instance implements Launcher {
         500,
       );
     }
+    await this.parts.steps?.beginAttempt();
     this.#attemptBegan = now();
     return this.parts.program.plan(pods(), attempt, this.parts.environment);
   }
 
-  async review({ outcome, mayBeLost }: Verdict): Promise<Review> {
+  async review(verdict: Verdict): Promise<Review> {
+    const ofSteps = await this.parts.steps?.endAttempt();
+    return { ...(await this.#reviewJobs(verdict)), ...ofSteps };
+  }
+
+  async #reviewJobs({ outcome, mayBeLost }: Verdict): Promise<Review> {
     const { broker, program } = this.parts;
     const { mode } = this.#pod.settings;
     if (this.hasPanicked) return { isInterrupted: true };

@@ -1,6 +1,7 @@
 import { installHelper } from "../../../../agent/helpers/install.ts";
 import { type Pod, PodFailure, PodLoss } from "../../../../agent/pod.ts";
 import type { LeadRole } from "../../../../agent/roles.ts";
+import type { SharedSteps } from "../../../../agent/sharing/steps.ts";
 import { poll, until } from "../../../../agent/system/loop.ts";
 import type { Connection } from "../../../../agent/system/stream.ts";
 import type { Variables } from "../../../../protocol/link.ts";
@@ -30,6 +31,7 @@ export class FluxLead {
     private readonly role: LeadRole,
     private readonly program: Program,
     private readonly brokerOptions: BrokerOptions,
+    private readonly steps: SharedSteps | undefined,
   ) {
     const { pod, hub } = role;
     const { archive } = fluxSettingsOf(pod.settings);
@@ -115,7 +117,13 @@ export class FluxLead {
 
   async #runWork(broker: Broker, environment: Variables): Promise<void> {
     const { role, program } = this;
-    const instance = new Instance(role, { broker, program, environment, workers: this.#workers });
+    const instance = new Instance(role, {
+      broker,
+      program,
+      environment,
+      workers: this.#workers,
+      steps: this.steps,
+    });
     this.#announce(true, true);
     await instance.chooseScheduler();
     const remoteLinks = fluxSettingsOf(this.#pod.settings).isBursting

@@ -8,6 +8,7 @@ import { isIpv4 } from "../../../../agent/system/network.ts";
 import { findProgram, runCommand } from "../../../../agent/system/processes.ts";
 import type { ProcessState } from "../../../../protocol/control.ts";
 import { fileNames } from "../../../../protocol/settings.ts";
+import { jobShellOf } from "./job-steps.ts";
 import { fluxFileNames, fluxPathsOf, fluxSettingsOf } from "./settings.ts";
 import { linkLayouts } from "./view.ts";
 
@@ -42,11 +43,13 @@ async function encodeResources({ settings }: Pod, state: ProcessState): Promise<
   return encode(hosts, `--cores=${cores}`, ...(gpus ? [`--gpus=${firstIds(gpus)}`] : []));
 }
 
-/** The broker's configuration, changed for what only the pod can know of its network. The user's own is used as written. */
+/** The broker's configuration, changed for what only the pod can know. The user's own is used as written. */
 function brokerConfigOf(pod: Pod): string {
   const { settings, introduction } = pod;
   let text = pod.container.readFile(fluxFileNames.brokerConfig) ?? "";
   if (!fluxSettingsOf(settings).leadAddress) return text;
+  const jobShell = jobShellOf(pod);
+  if (jobShell) text = text.replace("[exec]\n", (head) => `${head}job-shell = ${JSON.stringify(jobShell)}\n`);
   if (!isIpv4(introduction.address)) text = text.replace("[bootstrap]\n", "$&enable_ipv6 = true\n");
   // Workers know the lead only by its pod's address.
   if (!settings.interface || host.addressesOf(settings.interface).includes(introduction.address)) return text;

@@ -1,9 +1,11 @@
 import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../../agent/pod.ts";
+import { sharingCommands } from "../../../../agent/sharing/sharer.ts";
 import { exists, lastNameOf, parentOf } from "../../../../agent/system/files.ts";
 import { findProgram, runCommand } from "../../../../agent/system/processes.ts";
 import type { Variables } from "../../../../protocol/link.ts";
+import { LauncherSteps } from "../../launching/launcher-steps.ts";
 import { findLinkedMpi, wrongMpi } from "../../launching/linked-mpi.ts";
 import { loneOpenMpi } from "../../launching/lone-mpi.ts";
 import {
@@ -22,6 +24,7 @@ const portRanges = /^(MPIEXEC|MPICH|MPIR_CVAR|MPIR_PARAM)_(CH3_)?PORT_?RANGE$/;
 /** Hydra, the launcher of MPICH and of Intel MPI. */
 class Hydra extends MpiLauncher {
   protected readonly listeners = ["mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
+  protected readonly launchers = ["mpiexec.hydra"];
   protected readonly folderOptions = /^--?g?wdir(=|$)/;
   protected readonly otherMpi = loneOpenMpi;
   readonly #relay = needsIpv6(this.pod) ? new LeadRelay(this.pod) : undefined;
@@ -108,21 +111,25 @@ async function checkWork(pod: Pod, { args }: Work): Promise<void> {
 }
 
 export const mpich: AgentRuntime = {
-  commands: { "relay-proxy": relayProxy },
-  forPod: (pod) => ({
-    taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
-    spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
-    attach({ runner }) {
-      if (mustFormOneWorld(pod))
-        loneOpenMpi.watch(
-          runner,
-          "a task called Open MPI's MPI_Init, so each task ran alone; set runtime: openmpi",
-        );
-    },
-    async lead(work, { coordinator }) {
-      requireCommand(work);
-      await checkWork(pod, work);
-      await coordinator.run(new Hydra(pod, work));
-    },
-  }),
+  commands: { "relay-proxy": relayProxy, ...sharingCommands },
+  forPod(pod) {
+    let steps: LauncherSteps | undefined;
+    return {
+      taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
+      spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
+      attach(role) {
+        steps = LauncherSteps.attach(role);
+        if (mustFormOneWorld(pod))
+          loneOpenMpi.watch(
+            role.runner,
+            "a task called Open MPI's MPI_Init, so each task ran alone; set runtime: openmpi",
+          );
+      },
+      async lead(work, { coordinator }) {
+        requireCommand(work);
+        await checkWork(pod, work);
+        await coordinator.run(new Hydra(pod, work, steps));
+      },
+    };
+  },
 };
