@@ -12,7 +12,7 @@ export interface Scope {
   root: string;
   /** The folders whose content is not shared, since the image has too many files there. */
   leftOut: string[];
-  /** A pattern for the names of the folders that a launcher makes for its own use. */
+  /** A pattern for the absolute paths of the folders that a launcher makes for its own use. */
   scratch?: string;
 }
 

@@ -39,7 +39,7 @@ export class SharedSteps {
   #fault: string | undefined;
   #hasLostChanges = false;
 
-  /** `scratch` matches the names of the folders that the runtime's launcher makes for its own use. */
+  /** `scratch` matches the absolute paths of the folders that the runtime's launcher makes for its own use. */
   constructor(
     private readonly role: LeadRole,
     private readonly scratch?: RegExp,

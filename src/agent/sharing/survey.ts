@@ -1,6 +1,6 @@
 import { isMustersOwn } from "../../protocol/tree.ts";
 import { mountPoints } from "../files/scan.ts";
-import { namesIn, typeOf } from "../system/files.ts";
+import { lastNameOf, namesIn, typeOf } from "../system/files.ts";
 import { type FileStatus, host, orNothing } from "../system/host.ts";
 import type { Scope } from "./messages.ts";
 
@@ -22,11 +22,11 @@ export function survey(
 ): Map<string, FileStatus> {
   const found = new Map<string, FileStatus>();
   const [mounted, closed] = [new Set(mountPoints()), new Set(leftOut)];
-  const scratchNames = scratch ? new RegExp(scratch) : undefined;
-  const isShared = (name: string, status: FileStatus): boolean => {
+  const scratchPaths = scratch ? new RegExp(scratch) : undefined;
+  const isShared = (whole: string, status: FileStatus): boolean => {
     const type = typeOf(status);
     if (type !== "folder") return type === "file" || type === "link";
-    return name !== pythonsCache && !((status.mode & 0o777) === 0o700 && scratchNames?.test(name));
+    return lastNameOf(whole) !== pythonsCache && !scratchPaths?.test(whole);
   };
   const folders = [""];
   for (const folder of folders) {
@@ -35,7 +35,7 @@ export function survey(
       const path = folder ? `${folder}/${name}` : name;
       const whole = `${root}/${path}`;
       const status = isMustersOwn(name) || mounted.has(whole) ? undefined : statusOf(whole);
-      if (!status || !isShared(name, status)) continue;
+      if (!status || !isShared(whole, status)) continue;
       found.set(path, status);
       if (typeOf(status) === "folder") folders.push(path);
     }

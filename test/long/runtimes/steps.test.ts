@@ -7,7 +7,12 @@ import { images } from "../../support/specs.ts";
 const task = `#!/bin/bash
 [ $MUSTER_POD = 0 ] || head -c 20000000 /dev/zero >large
 echo $((MUSTER_POD + 1)) >part-$MUSTER_POD
-exit $((MUSTER_POD * \${1-0}))`;
+[ $MUSTER_POD = 1 ] && [ "$1" = fail ] || exit 0
+# The files then take longer to arrive than the other tasks of a failed step get to end.
+sharer=$(grep -la 'agent.js.*share.$' /proc/[0-9]*/cmdline | cut -d/ -f3); kill -STOP $sharer || exit 0
+[ -z "$PMI_FD" ] || exec {PMI_FD}>&-
+set -m; (sleep 5; kill -CONT $sharer) &>/dev/null </dev/null &
+exit 3`;
 
 const sum = `sum() { echo "$1" $(($(cat part-* | paste -sd+))); rm part-* large; }`;
 
@@ -30,7 +35,7 @@ describe.concurrent.each([
       mkdir logs; seq 4 | flux bulksubmit -N 1 --wait --output=logs/{} echo {} >/dev/null; echo bulk $(cat logs/*); rm -r logs`;
     const script = `${sum}; mkdir -p out/sub; cd out/sub
       ${run} bash ../../task; sum plain
-      $(type -P ${program}) ${options} bash ../../task 3 2>/dev/null || echo failed $(cat part-1); rm -f part-* large
+      $(type -P ${program}) ${options} bash ../../task fail 2>/dev/null || echo failed $(cat part-1); rm -f part-* large
       ${runtime === "flux" ? ofFlux : ""}
       for side in a b; do mkdir $side; (cd $side; ${run} sh -c 'echo ran; bash ../../../task' >log; sum $(cat log | wc -l)) & done; wait
       cd ..; rm -r sub; ${run} sh -c 'echo first | tee result >own-$MUSTER_POD; env | grep ^PORT_GUARD; :'; echo last >result`;

@@ -91,9 +91,11 @@ end
 local step_helper = read(state .. "/bin/step") and quote(state .. "/bin/step")
 local pid = read("/proc/self/stat"):match("%d+")
 
+-- Flux signals the shell's whole process group when it ends a job, and the files of such a job must arrive too.
 local function await_files(edge)
   if not step_helper then return end
-  local answer = output_of(string.format("%s %s %s %.0f", step_helper, edge, pid, shell.info.jobid))
+  local line = "trap '' HUP INT QUIT TERM USR1 USR2 ALRM XCPU; exec %s %s %s %.0f"
+  local answer = output_of(line:format(step_helper, edge, pid, shell.info.jobid))
   if answer ~= "" then shell.die("the pods could not share the working directory") end
 end
 

@@ -109,7 +109,7 @@ async function checkWork(pod: Pod, { args }: Work): Promise<void> {
 }
 
 /** The folders in which Open MPI keeps the state of a run. They are in the working directory if that is `/tmp`. */
-const sessionFolders = /^(ompi|prte|prterun|prted)\.([\w.-]+\.)?\d+$/;
+const sessionFolders = /^\/tmp\/(ompi|prte|prterun|prted)\.([\w.-]+\.)?\d+$/;
 
 export const openmpi: AgentRuntime = {
   commands: sharingCommands,
