@@ -44,12 +44,12 @@ describe.skipIf(!hasOwnMounts)("the steps of a launcher script", () => {
   it("leave each pod what its hooks made, and volumes that are mounted below the folder", async () => {
     const pre = "echo $MUSTER_POD >id; (exec 3>>server.log; sleep 60 >&3 2>&3 &)";
     const { code, log } = await run(
-      `echo lead >volume/file
+      `echo lead | tee shared >volume/file
       mpirun '0 1' 'mkdir __pycache__; echo $MUSTER_POD | tee -a server.log __pycache__/a volume/file >/dev/null'
-      mpirun 1 'cat id server.log volume/file'; cat id server.log`,
+      mpirun 1 'cat shared id server.log volume/file'; cat id server.log`,
       { main: { commands: { pre } }, mount: "mkdir own/volume; mount -t tmpfs none own/volume" },
     );
-    expect([code, log]).toEqual([0, "1\n1\n1\n0\n0\n"]);
+    expect([code, log]).toEqual([0, "lead\n1\n1\n1\n0\n0\n"]);
   });
 
   it("fail for good if pods change one file differently, and each pod keeps its version", async () => {

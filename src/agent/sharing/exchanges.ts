@@ -67,7 +67,7 @@ export class Exchanges {
     });
     const result = await this.#awaitResult([...new Set([...admit, ...take, ...give])], request.isDispensable);
     this.isOff = !!result?.isOff;
-    for (const warning of result?.warnings ?? []) pod.warn(`warning: ${warning}`);
+    for (const warning of result?.warnings ?? []) pod.say(`warning: ${warning}`);
     return result?.clashes ?? [];
   }
 
