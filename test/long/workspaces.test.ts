@@ -3,7 +3,7 @@ import { claims, configMaps, jobs, pods, resource } from "../../src/kube/resourc
 import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { addClaim } from "../support/claims.ts";
 import { readTree, writeTree } from "../support/desk.ts";
-import { clusterTest } from "../support/fixtures.ts";
+import { clusterTest, fluxTest } from "../support/fixtures.ts";
 import { guardNamespace } from "../support/guarded.ts";
 import { client } from "../support/site.ts";
 import { images } from "../support/specs.ts";
@@ -197,3 +197,60 @@ clusterTest("cleanup waits until the results have been fetched", async ({ site }
   await until(async () => !(await site.get(miniClusters)));
   expect(readTree(site.desk)).toEqual({ r: "" });
 });
+
+clusterTest(
+  "a launcher script that is suspended within a step goes on from the files of all its pods",
+  async ({ site }) => {
+    const script = `[ -e out ] && exec mpiexec -n 2 sh -c 'echo $(cat out/*)'
+      mkdir out; mpiexec -n 2 sh -c 'echo old >out/state-$MUSTER_POD'
+      mpiexec -n 2 sh -c 'echo new | tee out/state-$MUSTER_POD >out/part-$MUSTER_POD; echo up; sleep 600'`;
+    const flags = "-d --runtime mpich --launcher -N 2 --download out";
+    expect((await site.submit(flags, "bash", "-c", script).done).code).toBe(0);
+    await until(async () => (await site.muster("logs", "c")).stdout.includes("up\nup\n"));
+    await until(async () => (await site.status()).workspace);
+    expect((await site.muster("suspend", "c")).code).toBe(0);
+    await until(async () => (await site.list(pods, "muster/minicluster")).length === 0);
+    expect((await site.muster("resume", "c")).code).toBe(0);
+    expect(await site.atDesk("fetch", "c").done).toMatchObject({ code: 0 });
+    expect((await site.muster("logs", "c")).stdout).toContain("new new new new\nnew new new new\n");
+    expect(Object.entries(readTree(site.desk)).sort()).toEqual(
+      ["part-0", "part-1", "state-0", "state-1"].map((name) => [`out/${name}`, "new\n"]),
+    );
+  },
+);
+
+clusterTest("a job, a sweep and a job follow each other in a lasting workspace", async ({ stage }) => {
+  const submit = async (name, flags, script) => {
+    const own = ["-d", "--name", name, "--image", images.mpi, "--workspace", "w", ...flags.split(" ")];
+    expect(await stage.atDesk("submit", ...own, "--", "bash", "-c", script).done).toMatchObject({ code: 0 });
+  };
+  writeTree(stage.desk, { input: "7\n" });
+  await submit("first", "--upload input", "sleep 3; echo $(($(cat input) * 10)) >base");
+  await submit("sweep", "--after first --matrix I=1..2", "echo $(($(cat base) + I)) >result");
+  await submit("never", "--after failed:first", "touch never");
+  await submit("c", "--after sweep --download sum", "cat I=*/result | paste -sd+ >sum; rm base");
+  expect(await stage.atDesk("fetch", "c").done).toMatchObject({ code: 0 });
+  expect(readTree(stage.desk).sum).toBe("71+72\n");
+  expect((await stage.get(miniClusters, "never")).status.reason).toBe("DependencyFailed");
+  const { stdout } = await inWorkspace(stage, "ls", "w");
+  expect(stdout.match(/\S+$/gm)).toEqual(["PATH", "I=1/", "I=2/", "input", "sum"]);
+});
+
+fluxTest(
+  "a standing Flux cluster starts with a workspace's files, and stores its own as it is deleted",
+  async ({ site }) => {
+    writeTree(site.desk, { input: "7\n" });
+    const submit = (...args) => site.atDesk("submit", ...args).done;
+    const flags = ["--name", "c", "--image", images.flux, "-N", "2", "--workspace", "w", "--upload", "input"];
+    expect(await submit("--interactive", ...flags)).toMatchObject({ code: 0 });
+    const job = await submit("--into", "c", "-N", "2", "--", "sh", "-c", "cp input r-$FLUX_TASK_RANK");
+    expect(job).toMatchObject({ code: 0 });
+    expect((await site.muster("delete", "c")).code).toBe(0);
+    expect((await inWorkspace(site, "ls", "w")).stdout.match(/\S+$/gm)).toEqual([
+      "PATH",
+      "input",
+      "r-0",
+      "r-1",
+    ]);
+  },
+);

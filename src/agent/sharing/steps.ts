@@ -1,4 +1,3 @@
-import type { Settings } from "../../protocol/settings.ts";
 import type { Review } from "../decide/lead.ts";
 import { describeClashes } from "../decide/ledger.ts";
 import type { MemberPeer } from "../link/hub.ts";
@@ -7,11 +6,6 @@ import type { LeadRole } from "../roles.ts";
 import { host, orNothing } from "../system/host.ts";
 import { until } from "../system/loop.ts";
 import { type ExchangeRequest, Exchanges } from "./exchanges.ts";
-
-/** Whether the steps of this pod's work share the working directory, as far as the settings show. */
-export function sharesSteps({ mode, maxSize, isRemote, workingDirLasts }: Settings): boolean {
-  return mode === "launcher" && maxSize > 1 && !isRemote && !workingDirLasts;
-}
 
 /** The workers that the next exchange is for. */
 interface Round {

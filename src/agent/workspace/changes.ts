@@ -7,19 +7,19 @@ import { scan, stampOf } from "../files/scan.ts";
 import { beforeListing, savedListing, uploadedListings } from "../files/store.ts";
 import { lastNameOf, parentOf, resolvePath, typeOf } from "../system/files.ts";
 import { type FileStatus, host, orNothing } from "../system/host.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Inventory } from "./inventory.ts";
 
 /** Finds what the work has made or changed in this pod. The patterns start in the present directory. */
 
 export interface Changes {
-  /** By each path as the ledger has it. A path that the work has removed has no status. */
+  /** By each path as the inventory has it. A path that the work has removed has no status. */
   paths: Map<string, FileStatus | undefined>;
   results: Match[];
   /** What could not be looked into. */
   problems: string[];
 }
 
-/** A path as the ledger has it. `root` is the working directory, and neither has a link in it. */
+/** A path as the inventory has it. `root` is the working directory, and neither has a link in it. */
 export function keyOf(root: string, path: string): string {
   return path.startsWith(`${root}/`) ? path.slice(root.length + 1) : path;
 }
@@ -65,7 +65,7 @@ function findResults(container: Container, given: ListedEntry[]): Pick<Changes, 
 
 export function findChanges(
   container: Container,
-  ledger: Ledger,
+  inventory: Inventory,
   root: string,
   scope: "matches" | "all",
 ): Changes {
@@ -79,15 +79,15 @@ export function findChanges(
       .flatMap(({ path }) => [resolvePath(realPathOf(parentOf(path)), lastNameOf(path)), realPathOf(path)])
       .map((path) => keyOf(root, normalizePath(path))),
   );
-  const noted = [...ledger.known].flatMap(([path, { isOwn }]) => (isOwn || scope === "all" ? path : []));
+  const noted = [...inventory.known].flatMap(([path, { isOwn }]) => (isOwn || scope === "all" ? path : []));
   const hasChanged = (path: string, status: FileStatus | undefined): boolean => {
-    const known = ledger.known.get(path);
+    const known = inventory.known.get(path);
     if (!status) return !!known?.wasGiven;
     if (known?.stamp === stampOf(status) && !known.isOwn) return false;
     if (isGiven(resolvePath(root, path))) return false;
     if (known) return true;
-    return ledger.baseline && !path.startsWith("/")
-      ? ledger.baseline.get(path) !== stampOf(status)
+    return inventory.baseline && !path.startsWith("/")
+      ? inventory.baseline.get(path) !== stampOf(status)
       : Number(status.changedAt) >= startedAt || matched.has(path);
   };
   const paths: Changes["paths"] = new Map();

@@ -16,11 +16,12 @@ import { describe, listMatches, realPathOf } from "../files/listing.ts";
 import { scan, stampOf } from "../files/scan.ts";
 import { setTime } from "../files/staging.ts";
 import { Draft, saveListing, uploadedListing } from "../files/store.ts";
+import { sharesSteps } from "../sharing/condition.ts";
 import { makeFolders, parentOf, removeTree, resolvePath, typeAt } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { keyOf } from "./changes.ts";
 import { cutShortTest, forgetOpenFiles } from "./cut-short.ts";
-import { Ledger } from "./ledger.ts";
+import { Inventory } from "./inventory.ts";
 
 /** Puts a workspace's files in the present directory: those that the job starts with, and what its earlier attempts stored. */
 
@@ -41,6 +42,15 @@ function otherPodsFiles({ rank, settings }: Container, { layers }: Opened): Tree
     found.set(path, entry);
   }
   return [...found].filter(([path]) => !contested.has(path));
+}
+
+/** Where steps share the working directory, the lead has the results. So it takes over what a stopped step had not yet handed to it. */
+function adopt(own: Tree, others: TreeList): void {
+  for (const [path, theirs] of others) {
+    const ours = own.get(path);
+    if (!ours || (ours.kind === "file" && theirs.kind === "file" && theirs.modifiedAt > ours.modifiedAt))
+      own.set(path, theirs);
+  }
 }
 
 /** Makes way for an entry. The image may have a folder where the workspace has a file, which is an error. */
@@ -81,7 +91,7 @@ async function writeFiles(
 }
 
 /** Says which files are no results, for a download. */
-function* describeGiven({ known }: Ledger): Generator<ListingMessage> {
+function* describeGiven({ known }: Inventory): Generator<ListingMessage> {
   const here = host.realpath(".");
   const isStillGiven = (path: string): boolean =>
     !known.get(path)?.isOwn && known.get(path)?.stamp === stampAt(path);
@@ -100,14 +110,16 @@ export async function load(
   isFirst: boolean,
 ): Promise<void> {
   const { settings, rank } = container;
-  const ledger = new Ledger(container);
-  const { known } = ledger;
+  const inventory = new Inventory(container);
+  const { known } = inventory;
   const [here, isCutShort] = [host.realpath("."), cutShortTest(container)];
   if (settings.workspace!.keepsAll)
-    ledger.baseline ??= new Map(Array.from(scan(here), ([path, status]) => [path, stampOf(status)]));
+    inventory.baseline ??= new Map(Array.from(scan(here), ([path, status]) => [path, stampOf(status)]));
   const base = opened.base.filter(([path]) => !settings.files.some((file) => file.path === path));
-  const given = applyChanges(new Map(base), otherPodsFiles(container, opened));
+  const others = otherPodsFiles(container, opened);
+  const given = applyChanges(new Map(base), others);
   const own: Tree = new Map(opened.layers.find((layer) => layer.rank === rank)?.changes);
+  if (rank === 0 && sharesSteps(settings)) adopt(own, others);
   const wanted = applyChanges(new Map(given), own);
   const note = (path: string, stamp = stampAt(path)): void =>
     void known.set(path, {
@@ -116,7 +128,7 @@ export async function load(
       isOwn: own.has(path),
       wasGiven: given.has(path),
     });
-  // Once the pod's hooks have run, a path at which it has something newer than the ledger says is left as it is.
+  // Once the pod's hooks have run, a path at which it has something newer than the inventory says is left as it is.
   const isAsNoted = (path: string): boolean => isFirst || stampAt(path) === (known.get(path)?.stamp ?? "");
 
   const outdated = [...new Set([...known.keys(), ...own.keys()])].filter((path) => !wanted.has(path));
@@ -141,10 +153,10 @@ export async function load(
     await writeFiles(workspace, due, note);
     forgetOpenFiles(container);
   } finally {
-    failingTransfer(settings.paths.shared, () => ledger.write());
+    failingTransfer(settings.paths.shared, () => inventory.write());
   }
   if (settings.download)
     failingTransfer(settings.paths.shared, () =>
-      saveListing(uploadedListing(container, "workspace"), describeGiven(ledger)),
+      saveListing(uploadedListing(container, "workspace"), describeGiven(inventory)),
     );
 }

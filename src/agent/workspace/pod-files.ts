@@ -32,7 +32,7 @@ export class PodFiles {
   #isTaken = false;
   /** The attempt whose files were last stored after its tasks had ended, and what that gave. */
   #stored: { attempt: unknown; scope: SaveRequest["scope"]; saved: Saved } | undefined;
-  /** Errands that use the ledger run one at a time. */
+  /** Errands that use the inventory run one at a time. */
   #latest: Promise<unknown> = Promise.resolve();
 
   constructor(

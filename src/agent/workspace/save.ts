@@ -9,7 +9,7 @@ import { poll } from "../system/loop.ts";
 import { type Changes, findChanges, keyOf } from "./changes.ts";
 import { type Contact, callerOf, withWorkspace } from "./connect.ts";
 import { cutShortTest } from "./cut-short.ts";
-import { Ledger } from "./ledger.ts";
+import { Inventory } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 import { Snapshot } from "./snapshot.ts";
 
@@ -38,7 +38,7 @@ const reasonsToLeaveOut: Partial<Record<Match["kind"], string>> = {
 /** Finds the changes at a moment when the work is writing none of them. A file that was open the last time is a log. */
 async function findSettledChanges(
   find: () => Changes,
-  { known }: Ledger,
+  { known }: Inventory,
   root: string,
   patienceMs: number,
 ): Promise<Changes> {
@@ -70,12 +70,12 @@ export async function save(
   root: string,
   { scope, isFinal }: SaveRequest,
 ): Promise<Saved> {
-  const ledger = new Ledger(container);
+  const inventory = new Inventory(container);
   const patienceMs = Math.min(closingMs, container.settings.workspace!.checkpointSeconds * 1000);
-  const find = (): Changes => findChanges(container, ledger, root, scope);
+  const find = (): Changes => findChanges(container, inventory, root, scope);
   const { paths, results, problems } = isFinal
     ? find()
-    : await findSettledChanges(find, ledger, root, patienceMs);
+    : await findSettledChanges(find, inventory, root, patienceMs);
   if (Math.max(paths.size, results.length) > mostEntries)
     throw new WorkspaceError(
       "failed",
@@ -88,22 +88,22 @@ export async function save(
   const targets = [...realKeys.values()].map(
     (key) => [key, orNothing(() => host.stat(resolvePath(root, key)))] as const,
   );
-  const snapshot = new Snapshot(ledger, root, cutShortTest(container));
+  const snapshot = new Snapshot(inventory, root, cutShortTest(container));
   await snapshot.read(new Map([...targets, ...paths]));
-  // The pod's disk may be full, and the ledger then only costs time the next time.
-  orNothing(() => ledger.write());
+  // The pod's disk may be full, and the inventory then only costs time the next time.
+  orNothing(() => inventory.write());
 
   return withWorkspace(container, contact, async (workspace) => {
     await snapshot.send(workspace);
-    for (const [path, known] of ledger.known) {
-      if (known.isOwn && !paths.has(path)) ledger.known.delete(path);
+    for (const [path, known] of inventory.known) {
+      if (known.isOwn && !paths.has(path)) inventory.known.delete(path);
     }
     for (const path of paths.keys()) {
       const reading = snapshot.readings.get(path);
-      if (reading) ledger.known.set(path, { ...ledger.known.get(path), ...reading, isOwn: true });
+      if (reading) inventory.known.set(path, { ...inventory.known.get(path), ...reading, isOwn: true });
     }
     const own = new Map(
-      [...ledger.known].flatMap(([path, { entry, isOwn }]): TreeList => (isOwn ? [[path, entry]] : [])),
+      [...inventory.known].flatMap(([path, { entry, isOwn }]): TreeList => (isOwn ? [[path, entry]] : [])),
     );
     const entryAt = (path: string): Entry | undefined => {
       const key = realKeys.get(path)!;
@@ -127,7 +127,7 @@ export async function save(
       isFinal,
     };
     await workspace.call("save", { ...callerOf(container, contact), layer });
-    orNothing(() => ledger.write());
+    orNothing(() => inventory.write());
     return {
       matched: layer.matched,
       problems: layer.problems,

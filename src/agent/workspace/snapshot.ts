@@ -5,7 +5,7 @@ import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
-import type { Known, Ledger } from "./ledger.ts";
+import type { Inventory, Known } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 
 /** The kernel stamps files by a coarse clock, so a second write within this time may leave a file's times as they were. */
@@ -21,13 +21,13 @@ export interface Reading {
  * those bytes, and the start of a file that is being written never takes the place of a whole one.
  */
 export class Snapshot {
-  /** By each path as the ledger has it. */
+  /** By each path as the inventory has it. */
   readonly readings = new Map<string, Reading>();
   /** Why some paths have no reading. */
   readonly problems = new Map<string, string>();
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly inventory: Inventory,
     private readonly root: string,
     private readonly isCutShort: (path: string, known: Known | undefined) => boolean,
   ) {}
@@ -51,10 +51,14 @@ export class Snapshot {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
       if (this.#stampAt(path) !== stamp) digests.delete(stamp);
       const absolute = resolvePath(this.root, path);
-      if (open.has(absolute) || !digests.has(stamp) || this.isCutShort(absolute, this.ledger.known.get(path)))
+      if (
+        open.has(absolute) ||
+        !digests.has(stamp) ||
+        this.isCutShort(absolute, this.inventory.known.get(path))
+      )
         this.#takeAsOpen(path, entry);
     }
-    this.ledger.digests = digests;
+    this.inventory.digests = digests;
   }
 
   /** Sends the content that the workspace lacks. A file is dropped if it no longer starts with what its digest stands for. */
@@ -87,14 +91,14 @@ export class Snapshot {
 
   #entryOf(path: string, status: FileStatus): Entry | undefined {
     const [absolute, type, stamp] = [resolvePath(this.root, path), typeOf(status), stampOf(status)];
-    const [mode, known] = [status.mode & 0o777, this.ledger.known.get(path)];
+    const [mode, known] = [status.mode & 0o777, this.inventory.known.get(path)];
     if (type === "folder") return { kind: "folder", mode };
     if (type === "link") return { kind: "link", target: host.readlink(absolute) };
     if (type !== "file") return undefined;
     // This throws the reason if the file cannot be read.
     host.close(host.open(absolute, "rn"));
     const stored = known?.stamp === stamp && known.entry.kind === "file" ? known.entry.digest : undefined;
-    const digest = stored ?? this.ledger.digests.get(stamp) ?? digestOf(absolute, status.size);
+    const digest = stored ?? this.inventory.digests.get(stamp) ?? digestOf(absolute, status.size);
     return digest
       ? { kind: "file", digest, size: status.size, mode, modifiedAt: Number(status.modifiedAt) }
       : undefined;
@@ -110,7 +114,7 @@ export class Snapshot {
   #takeAsOpen(path: string, entry: FileEntry): void {
     const startsWith = ({ digest, size }: FileEntry): boolean =>
       digestOf(resolvePath(this.root, path), size) === digest;
-    const earlier = this.ledger.known.get(path)?.entry;
+    const earlier = this.inventory.known.get(path)?.entry;
     const isTrue = this.#stampAt(path) === this.readings.get(path)!.stamp || startsWith(entry);
     const isSafe =
       earlier?.kind !== "file" || earlier.isOpen || (earlier.size <= entry.size && startsWith(earlier));

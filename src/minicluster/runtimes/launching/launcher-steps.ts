@@ -1,7 +1,8 @@
 import { LeadRole, type Role } from "../../../agent/roles.ts";
 import type { DaemonWatcher } from "../../../agent/runtime.ts";
 import { StepCallers } from "../../../agent/sharing/callers.ts";
-import { SharedSteps, sharesSteps } from "../../../agent/sharing/steps.ts";
+import { sharesSteps } from "../../../agent/sharing/condition.ts";
+import { SharedSteps } from "../../../agent/sharing/steps.ts";
 import { serveSharing } from "../../../agent/sharing/worker.ts";
 import type { Variables } from "../../../protocol/link.ts";
 

@@ -15,7 +15,7 @@ export interface Known {
   wasGiven?: boolean;
 }
 
-export class Ledger {
+export class Inventory {
   /** By each path in the working directory, or by an absolute path for a match outside it. */
   readonly known: Map<string, Known>;
   /** The stamps of what the working directory held before the pod got any file. They are noted only if all changes are kept. */
@@ -26,7 +26,7 @@ export class Ledger {
 
   constructor(container: Container) {
     this.#folder = storeOf(container);
-    const { known, baseline, digests } = JSON.parse(readText(`${this.#folder}/ledger`) ?? "{}") as {
+    const { known, baseline, digests } = JSON.parse(readText(`${this.#folder}/inventory`) ?? "{}") as {
       known?: [string, Known][];
       baseline?: [string, string][];
       digests?: [string, string][];
@@ -42,7 +42,7 @@ export class Ledger {
     const { known, baseline, digests } = this;
     makeFolders(this.#folder, 0o700);
     replaceFile(
-      `${this.#folder}/ledger`,
+      `${this.#folder}/inventory`,
       JSON.stringify({ known: [...known], baseline: baseline && [...baseline], digests: [...digests] }),
     );
   }
