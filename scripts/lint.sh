@@ -20,6 +20,6 @@ eslint
 knip
 npm run --silent generate -- --check
 # The parts of the Batch's script share their variables, so they are checked through the file that sources them.
-find .ci scripts src test \( -name '*.sh' -o -name run \) -type f -not -path 'src/infinispan/pod/*' -print0 |
+find .ci scripts src test \( -name '*.sh' -o -path .ci/run \) -type f -not -path 'src/infinispan/pod/*' -print0 |
   xargs -0 shellcheck --check-sourced src/infinispan/pod/main.sh
 echo "Lint and type check passed."

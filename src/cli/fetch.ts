@@ -15,7 +15,7 @@ export async function fetch(
     client,
     namespace,
     target,
-    kinds.filter(({ commands }) => commands?.fetch),
+    kinds.filter(({ commands = {} }) => "fetch" in commands),
   );
   await workload.kind.commands!.fetch!(targetOf(client, workload), patterns, flags);
 }

@@ -2,7 +2,7 @@ import { awaitAll } from "../controller/await-all.ts";
 import { explainRefusal } from "../controller/children.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, ignoring } from "../kube/errors.ts";
-import { type ConfigMap, type KubeObject, type Metadata } from "../kube/objects.ts";
+import type { ConfigMap, KubeObject, Metadata } from "../kube/objects.ts";
 import { configMaps, type Resource } from "../kube/resources.ts";
 import { type AgentPart, agentConfigMapName, agentParts } from "./names.ts";
 

@@ -49,11 +49,21 @@ export class Results {
     const { download, workspace, isReaderExpected } = pod.settings;
     if (!pod.report.attempts || pod.life === "stopping" || pod.life === "lost") return keeper?.beforeExit();
     // A CLI that follows the work takes its results straight from the pods, unless other work needs them too.
-    if (keeper?.files.address && (workspace!.isRequired || !isReaderExpected || isToldToStop()))
-      await keeper.storeEnd();
+    if (workspace?.isRequired || !isReaderExpected || isToldToStop()) await this.#store();
     if (!keeper?.stored && (download ?? workspace?.keepsAll) && !isToldToStop())
       await this.#await(isToldToStop);
-    if (keeper?.files.address && !keeper.stored && !this.#releaser && isToldToStop()) await keeper.storeEnd();
+    if (!this.#releaser && isToldToStop()) await this.#store();
+    this.#reportLostFiles();
+  }
+
+  async #store(): Promise<void> {
+    if (this.keeper?.files.address && !this.keeper.stored) await this.keeper.storeEnd();
+  }
+
+  /** Work has not succeeded if later work will lack its files. */
+  #reportLostFiles(): void {
+    const { pod, keeper } = this;
+    const { workspace } = pod.settings;
     const missing = keeper?.stored
       ? keeper.stored.missing
       : "the pods were stopped before it could take them";

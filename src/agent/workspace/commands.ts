@@ -28,7 +28,7 @@ const errands = {
   save: (container: Container, assignment: Assignment, request: SaveRequest): Promise<Saved> =>
     save(container, assignment, assignment.root, request),
   /** Resolves with whether earlier attempts have stored anything. */
-  begin: (container: Container, assignment: Assignment, _: null): Promise<boolean> =>
+  begin: (container: Container, assignment: Assignment): Promise<boolean> =>
     withWorkspace(container, assignment, (workspace) =>
       workspace.call("begin", container.settings.workspace!.job),
     ),
@@ -41,7 +41,7 @@ const errands = {
       workspace.call("seal", { ...end, job: container.settings.workspace!.job }),
     ),
   /** Goes on until the workspace has all of the log, or the container ends. */
-  async keepLog(container: Container, assignment: Assignment, _: null): Promise<null> {
+  async keepLog(container: Container, assignment: Assignment): Promise<null> {
     const keeper = new LogKeeper(container, assignment);
     for (;;) {
       const problem = await withWorkspace(container, assignment, (workspace) =>

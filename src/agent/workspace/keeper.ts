@@ -65,7 +65,7 @@ export class Keeper {
     for (const rank of ranks) this.#ranks.add(rank);
     if (!files.address) return;
     await this.#checkpoint({ scope: files.fullScope, isFinal: true });
-    if (await files.insist(() => files.run("begin", null))) await files.insist(() => this.#order());
+    if (await files.insist(() => files.run("begin"))) await files.insist(() => this.#order());
   }
 
   /** Stores the files of work that is being stopped. A worker that stays is not told to stop, and would store nothing itself. */
@@ -127,7 +127,7 @@ export class Keeper {
     if (this.#isKeepingLog) return;
     this.#isKeepingLog = true;
     this.pod.spool!.expect(logReader);
-    void this.files.run("keepLog", null);
+    void this.files.run("keepLog");
   }
 
   async #checkpoint(request: SaveRequest): Promise<void> {

@@ -97,10 +97,11 @@ function* describeGiven({ known }: Inventory): Generator<ListingMessage> {
     !known.get(path)?.isOwn && known.get(path)?.stamp === stampAt(path);
   for (const path of known.keys()) if (isStillGiven(path)) yield* describe(here, path);
   // A link that was given is a second path to what it points to.
-  for (const [path, { entry, isOwn }] of known)
-    if (!isOwn && entry.kind === "link" && !entry.target.startsWith("/"))
-      for (const message of listMatches([path]))
-        if (message.type === "entry" && isStillGiven(keyOf(here, realPathOf(message.path)))) yield message;
+  for (const [path, { entry, isOwn }] of known) {
+    if (isOwn || entry.kind !== "link" || entry.target.startsWith("/")) continue;
+    for (const message of listMatches([path]))
+      if (message.type === "entry" && isStillGiven(keyOf(here, realPathOf(message.path)))) yield message;
+  }
 }
 
 export async function load(
@@ -133,23 +134,24 @@ export async function load(
 
   const outdated = [...new Set([...known.keys(), ...own.keys()])].filter((path) => !wanted.has(path));
   const due: TreeList = [];
+  const bring = (path: string, entry: Entry): void => {
+    if (entry.kind === "file" && isCutShort(resolvePath(here, path), known.get(path)))
+      due.push([path, entry]);
+    else if (haveSameContent(known.get(path)?.entry, entry)) note(path, known.get(path)!.stamp);
+    else if (isAsNoted(path)) {
+      if (known.get(path)?.entry.kind === "folder") removeTree(path);
+      failingTransfer(path, () => prepare(path, entry));
+      if (entry.kind === "file") due.push([path, entry]);
+      else note(path);
+    }
+  };
   try {
     for (const path of outdated.sort().reverse()) {
       if (isAsNoted(path)) orNothing(() => host.remove(path));
       if (own.has(path)) note(path, "");
       else known.delete(path);
     }
-    for (const [path, entry] of [...wanted].sort(([a], [b]) => (a < b ? -1 : 1))) {
-      if (entry.kind === "file" && isCutShort(resolvePath(here, path), known.get(path)))
-        due.push([path, entry]);
-      else if (haveSameContent(known.get(path)?.entry, entry)) note(path, known.get(path)!.stamp);
-      else if (isAsNoted(path)) {
-        if (known.get(path)?.entry.kind === "folder") removeTree(path);
-        failingTransfer(path, () => prepare(path, entry));
-        if (entry.kind === "file") due.push([path, entry]);
-        else note(path);
-      }
-    }
+    for (const [path, entry] of [...wanted].sort(([a], [b]) => (a < b ? -1 : 1))) bring(path, entry);
     await writeFiles(workspace, due, note);
     forgetOpenFiles(container);
   } finally {

@@ -77,7 +77,7 @@ export class PodFiles {
 
   async run<Name extends ErrandName>(
     name: Name,
-    request: ErrandRequest<Name>,
+    request?: ErrandRequest<Name>,
   ): Promise<Result<ErrandValue<Name>>> {
     const { container, state, introduction } = this.pod;
     const assignment: Assignment = {
@@ -91,7 +91,7 @@ export class PodFiles {
       "errand",
       name,
       JSON.stringify(assignment),
-      JSON.stringify(request),
+      JSON.stringify(request ?? null),
     ];
     const { code, stdout, stderr } = await runCommand(
       args,

@@ -25,9 +25,25 @@ function checkFlags({ transfer, workspace }: FileFields, flags: RunFlags): void 
     );
 }
 
+function withFileFlags(given: FileFields, flags: RunFlags, uploadBytes?: number): FileFields {
+  const asked = transferOf(flags, given.transfer?.storage?.size ? 0 : uploadBytes);
+  const storage = asked.storage && { storage: { ...given.transfer?.storage, ...asked.storage } };
+  const transfer = Object.keys(asked).length > 0 && { transfer: { ...given.transfer, ...asked, ...storage } };
+  return { ...given, ...transfer, ...(flags.workspace && { workspace: flags.workspace }) };
+}
+
+async function prepareDownload(
+  { overwrite, upload, detach, to }: RunFlags,
+  hasDownload: boolean,
+): Promise<void> {
+  if (hasDownload && !detach) await prepareFolder(to);
+  else if (overwrite && !upload)
+    throw new InputError("--overwrite needs --upload, or --download without --detach");
+}
+
 /** Writes the flags about files into the one piece of work that can take them, and checks the local side. */
 export async function addFiles(objects: LoadedObject[], flags: RunFlags): Promise<void> {
-  const able = kinds.filter(({ commands }) => commands?.takeFiles);
+  const able = kinds.filter(({ commands = {} }) => "takeFiles" in commands);
   const objectsOf = ({ api }: Kind): LoadedObject[] =>
     objects.filter(({ checked }) => checked?.resource === api.resource);
   const chosen = able.map(objectsOf).find((some) => some.length > 0) ?? [];
@@ -40,18 +56,8 @@ export async function addFiles(objects: LoadedObject[], flags: RunFlags): Promis
   let hasDownload = false;
   for (const kind of able) {
     for (const loaded of objectsOf(kind)) {
-      const given = loaded.object.spec as FileFields;
-      const asked = transferOf(flags, given.transfer?.storage?.size ? 0 : upload?.bytes);
-      const storage = asked.storage && { storage: { ...given.transfer?.storage, ...asked.storage } };
-      const transfer = Object.keys(asked).length > 0 && {
-        transfer: { ...given.transfer, ...asked, ...storage },
-      };
       if (loaded === chosen[0])
-        loaded.object.spec = {
-          ...given,
-          ...transfer,
-          ...(flags.workspace && { workspace: flags.workspace }),
-        };
+        loaded.object.spec = withFileFlags(loaded.object.spec as FileFields, flags, upload?.bytes);
       const spec = loaded.object.spec as FileFields;
       if (spec.transfer?.upload && !(flags.upload && loaded === chosen[0]))
         throw new InputError(`${loaded.place}: spec.transfer.upload is set, so name the files with --upload`);
@@ -60,7 +66,5 @@ export async function addFiles(objects: LoadedObject[], flags: RunFlags): Promis
       hasDownload ||= !!spec.transfer?.download;
     }
   }
-  if (flags.overwrite && !flags.upload && (flags.detach || !hasDownload))
-    throw new InputError("--overwrite needs --upload, or --download without --detach");
-  if (hasDownload && !flags.detach) await prepareFolder(flags.to);
+  await prepareDownload(flags, hasDownload);
 }

@@ -83,6 +83,14 @@ export function wide(cluster: StoredMiniCluster, now: number): ReturnType<NonNul
   };
 }
 
+function fileLines(cluster: StoredMiniCluster, ranks: Rank[]): string[] {
+  const { phase, workspace } = cluster.status ?? {};
+  const hasDownload = specOf(cluster)?.transfer?.download?.length;
+  const results = hasDownload && isFinal(phase) && describeEndedResults(cluster, ranks);
+  if (results) return [results.message];
+  return workspace ? [`workspace: ${workspace}`] : [];
+}
+
 /** The lines that `muster status` prints about one MiniCluster. */
 export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
   const { status } = cluster;
@@ -95,10 +103,7 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   if (status.failure) lines.push(...failureLines(status.failure));
-  const awaitsDownload = specOf(cluster)?.transfer?.download?.length;
-  const results = awaitsDownload && isFinal(status.phase) && describeEndedResults(cluster, ranks);
-  if (results) lines.push(results.message);
-  else if (status.workspace) lines.push(`workspace: ${status.workspace}`);
+  lines.push(...fileLines(cluster, ranks));
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped")
       lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);

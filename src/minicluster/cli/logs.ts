@@ -114,8 +114,7 @@ export async function logs(client: Client, cluster: StoredMiniCluster, flags: Lo
   const lines = lineChoice(storedSpecOf(cluster), flags);
   checkFlags(flags, lines, cluster);
   const isOutput = !rank && container === cluster.metadata.name;
-  if (isOutput && isFinal(cluster.status?.phase) && (await printStoredLog(client, cluster, lines, tail)))
-    return;
+  if (isOutput && (await printStoredLog(client, cluster, lines, tail))) return;
   if (follow && tail === undefined && (needsTasks(lines) || (rank ?? flags.container) === undefined))
     return followWork(client, cluster, lines);
   if (isOutput && !(await hasLeadLog(client, cluster)) && (await printSavedLog(client, cluster, lines, tail)))

@@ -8,6 +8,7 @@ import { printStderr } from "../../terminal/terminal.ts";
 import { messageReader } from "../../transfer/messages.ts";
 import { withWorkspace } from "../../workspace/cli/connect.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
+import { isFinal } from "../api/status.ts";
 import { leadOf } from "../controller/status/ranks.ts";
 import { findWorkspace } from "./files/stored.ts";
 import { type LineChoice, LineFilter } from "./line-filter.ts";
@@ -74,14 +75,14 @@ class LogPrinter {
   }
 }
 
-/** Prints the log from the workspace, if only that has all of it. Resolves with whether it has. */
+/** Prints the log of work that has ended from its workspace, if only that has all of it. Resolves with whether it has. */
 export async function printStoredLog(
   client: Client,
   cluster: StoredMiniCluster,
   choice: LineChoice,
   tail?: number,
 ): Promise<boolean> {
-  const use = await findWorkspace(client, cluster);
+  const use = isFinal(cluster.status?.phase) && (await findWorkspace(client, cluster));
   if (!use || (await isWholeElsewhere(client, cluster))) return false;
   const job = { run: use.run.id, uid: cluster.metadata.uid ?? "" };
   const access = { client, request: use.request };

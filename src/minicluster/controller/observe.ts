@@ -88,8 +88,7 @@ async function reconcileJob(
   context: Context,
   plan: Plan,
   found: Job,
-  ranks: Rank[],
-  workspaceTrouble: string | undefined,
+  { ranks, workspaceTrouble }: { ranks: Rank[]; workspaceTrouble?: string },
 ): Promise<Assessment & { job: Job }> {
   // Pods are marked before a change to the Job removes them.
   const settled = await settlePods(context, plan, found, ranks);
@@ -148,7 +147,7 @@ async function followJob(context: Context, plan: Plan, job: Job, ranks: Rank[]):
   const workspace = isKnown ? await tendWorkspace(context, plan, job, ranks) : {};
   await labelPods(context, { ...plan, workspaceAddress: workspace.address }, job, ranks);
   if (!isKnown) return { phaseAndReason: currentPhaseOf(plan, job, ranks), ranks };
-  const assessment = await reconcileJob(context, plan, job, ranks, workspace.trouble);
+  const assessment = await reconcileJob(context, plan, job, { ranks, workspaceTrouble: workspace.trouble });
   return {
     ...assessment,
     workspace: workspace.name,

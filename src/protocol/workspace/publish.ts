@@ -47,17 +47,21 @@ function obstacleTest(head: Tree, changes: Tree): (path: string, entry: Entry) =
     ancestorsOf(path).some((each) => !changes.has(each) && (head.get(each)?.kind ?? "folder") !== "folder");
 }
 
+/** What the run has taken back, such as an older checkpoint, goes unless someone else has replaced it. */
+function takenBack({ earlier, merged }: Publication, head: Tree, base: Tree): TreeList {
+  return (earlier?.entries ?? [])
+    .filter(([path, entry, place]) => !merged.tree.has(path) && haveSameContent(head.get(place), entry))
+    .map(([, , place]) => [place, base.get(place) ?? removed]);
+}
+
 export function publish(publication: Publication): { head: TreeList; published: Published } {
   const { merged } = publication;
   const [head, base] = [new Map(publication.head), new Map(publication.base)];
   const earlier = new Map(publication.earlier?.entries.map(([path, ...rest]) => [path, rest]));
   const folder = folderFor(publication);
   const isBlocked = obstacleTest(head, merged.tree);
-  const [changes, entries, apart] = [[] as TreeList, [] as Published["entries"], new Set<string>()];
-  // What the run has taken back, such as an older checkpoint, goes unless someone else has replaced it.
-  for (const [path, [entry, place]] of earlier)
-    if (!merged.tree.has(path) && haveSameContent(head.get(place), entry))
-      changes.push([place, base.get(place) ?? removed]);
+  const changes = takenBack(publication, head, base);
+  const [entries, apart] = [[] as Published["entries"], new Set<string>()];
   for (const [path, entry] of [...merged.tree].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const [last = base.get(path), lastPlace = path] = earlier.get(path) ?? [];
     const isNew = !earlier.has(path) || !haveSameContent(last, entry);

@@ -17,7 +17,7 @@ import {
 
 export const toOption = ["--to <folder>", "where the results go, if not here"] as const;
 
-export function workspaceName(text: string): string {
+function workspaceName(text: string): string {
   if (workspaceNamePattern.test(text) && text.length <= longestWorkspaceName) return text;
   throw new InvalidArgumentError(
     `A workspace's name is up to ${longestWorkspaceName} lower-case letters, digits and dashes.`,

@@ -65,7 +65,7 @@ export function converse<T>(
 }
 
 /** The command that gives a workspace more room. */
-export function howToEnlarge(name: string): string {
+function howToEnlarge(name: string): string {
   return `\`muster workspace resize ${name} SIZE\` gives it more room`;
 }
 

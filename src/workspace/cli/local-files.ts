@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { closeSync, fstatSync, openSync, readSync, type Stats, statSync } from "node:fs";
 import { setImmediate as breathe } from "node:timers/promises";
-import { filesOf, haveSameContent, type Tree, type TreeList } from "../../protocol/tree.ts";
+import { type Entry, filesOf, haveSameContent, type Tree, type TreeList } from "../../protocol/tree.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { Meter } from "../../terminal/meter.ts";
 import { shown } from "../../terminal/names.ts";
@@ -54,6 +54,26 @@ async function digestOf(item: Item, onRead: (size: number) => void = () => undef
   return hash.digest("hex");
 }
 
+async function describeFile(
+  item: Item,
+  stored: Entry | undefined,
+  origin: string | undefined,
+  meter: Meter,
+): Promise<Entry> {
+  const { stats } = item;
+  const entry: Entry = {
+    kind: "file",
+    digest: await digestOf(item, (size) => (meter.done += size)),
+    size: stats.size,
+    mode: (stats.mode & 0o777) | 0o600,
+    modifiedAt: stats.mtimeMs / 1000,
+    stamp: Date.now() > stats.ctimeMs + freshMs ? stampOf(stats) : undefined,
+  };
+  // A result that was downloaded and comes back stays the job's, and does not go when the user deletes their copy.
+  const isResult = stored && !stored.origin && haveSameContent(stored, entry);
+  return isResult ? entry : { ...entry, origin };
+}
+
 /** Describes the local files. One that the workspace knows by its stamp is not read. */
 export async function describe(items: Map<string, Item>, head: Tree, origin?: string): Promise<Tree> {
   const tree: Tree = new Map();
@@ -70,22 +90,8 @@ export async function describe(items: Map<string, Item>, head: Tree, origin?: st
       else if (stats.isDirectory())
         tree.set(path, { kind: "folder", mode: (stats.mode & 0o777) | 0o700, ...own });
       else if (isKnown([path, item])) tree.set(path, head.get(path)!);
-      else {
-        const digest = await digestOf(item, (size) => (meter.done += size));
-        const stamp = Date.now() > stats.ctimeMs + freshMs ? stampOf(stats) : undefined;
-        const fields = {
-          size: stats.size,
-          mode: (stats.mode & 0o777) | 0o600,
-          modifiedAt: stats.mtimeMs / 1000,
-        };
-        // A result that was downloaded and comes back stays the job's, and does not go when the user deletes their copy.
-        const isResult =
-          head.has(path) &&
-          !head.get(path)!.origin &&
-          haveSameContent(head.get(path), { kind: "file", digest, ...fields });
-        tree.set(path, { kind: "file", digest, ...fields, stamp, ...(isResult ? {} : own) });
-        if (tree.size % 256 === 0) await breathe();
-      }
+      else tree.set(path, await describeFile(item, head.get(path), own.origin, meter));
+      if (tree.size % 256 === 0) await breathe();
     }
   } finally {
     meter.stop();

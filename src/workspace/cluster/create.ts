@@ -34,7 +34,7 @@ export function createOnce<T extends KubeObject>(
 }
 
 /** The first of these objects that the cluster would take, as it would store it. It rejects with the most telling refusal. */
-export async function firstAccepted<T extends KubeObject>(
+async function firstAccepted<T extends KubeObject>(
   client: Client,
   kind: Resource<T>,
   objects: T[],

@@ -41,7 +41,7 @@ export function nameOf({ metadata }: ConfigMap): string {
   return metadata.labels?.[workspaceLabel] ?? "";
 }
 
-export function isLasting({ metadata }: ConfigMap): boolean {
+function isLasting({ metadata }: ConfigMap): boolean {
   return !metadata.ownerReferences?.length;
 }
 

@@ -62,8 +62,7 @@ export function withFiles(
   given: unknown,
   spec: FileFields,
   action: Action,
-  { index, number }: { index: number; number: number },
-  records: StepRecord[] = [],
+  { index, number, records = [] }: { index: number; number: number; records?: StepRecord[] },
 ): unknown {
   if (!action.minicluster) return given;
   const body = withScript(given as MiniClusterSpec, spec.script);

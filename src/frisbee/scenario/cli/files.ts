@@ -1,4 +1,4 @@
-import { type RunFlags, type Target } from "../../../commands.ts";
+import type { RunFlags, Target } from "../../../commands.ts";
 import type { Client } from "../../../kube/client.ts";
 import type { LoadedObject } from "../../../manifests/load.ts";
 import { readText } from "../../../manifests/sources.ts";

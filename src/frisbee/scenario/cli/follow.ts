@@ -95,6 +95,12 @@ function downloadFor(scenario: StoredScenario, options: FollowOptions): Promise<
   );
 }
 
+function printNextSteps({ metadata: { name }, spec, status }: StoredScenario): void {
+  const resume = `resume ${name}${spec?.transfer?.upload ? " --upload PATH" : ""}`;
+  const hints = [`logs ${name}`, `report ${name}`, ...(status?.phase === "Failed" ? [resume] : [])];
+  printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);
+}
+
 export async function followScenario(
   scenario: StoredScenario,
   options: FollowOptions,
@@ -120,15 +126,6 @@ export async function followScenario(
   if (!hasFinished(last)) return last;
   await awaitRemoval(options, last);
   if (last.spec?.transfer?.download?.length) await downloadFor(last, options);
-  const { name } = last.metadata;
-  const hints = [
-    `logs ${name}`,
-    `report ${name}`,
-    ...(last.status?.phase === "Failed"
-      ? [`resume ${name}${last.spec?.transfer?.upload ? " --upload PATH" : ""}`]
-      : []),
-  ];
-  if (last.status?.steps && !options.flags.rm)
-    printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);
+  if (last.status?.steps && !flags.rm) printNextSteps(last);
   return last;
 }

@@ -59,7 +59,7 @@ async function create(
   const number = (known.attempts ?? 0) + 1;
   if (number > 1) await checkLastAttemptGone(pass, action, index);
   const records = pass.steps.map((step) => step.record);
-  let body = withFiles(bodyAt(action, index, type.body), spec, action, { index, number }, records);
+  let body = withFiles(bodyAt(action, index, type.body), spec, action, { index, number, records });
   // A Cluster and a Cascade expand their own macros.
   if (action.service ?? action.chaos) {
     const use = body as TemplateUse;

@@ -122,6 +122,10 @@ function checkFlags(args: string[], flags: Flags): void {
     throw new InputError("-o is the format for --dry-run; redirect the output to save it");
 }
 
+function startsFromWorkspace({ workspace, upload, detach, matrix, after, checkpoint }: Flags): boolean {
+  return !!(workspace ?? (upload && (detach ?? matrix ?? after ?? checkpoint)));
+}
+
 export async function submit(services: Services, args: string[], flags: Flags): Promise<void> {
   checkProgram(args);
   checkFlags(args, flags);
@@ -144,15 +148,12 @@ export async function submit(services: Services, args: string[], flags: Flags): 
     const after = await findPredecessors(client, parsed.metadata.namespace ?? namespace, flags.after);
     draft = { ...draft, spec: { ...draft.spec, after } };
   }
-  const isStaged = !!(
-    flags.workspace ??
-    (flags.upload && (flags.detach ?? flags.matrix ?? flags.after ?? flags.checkpoint))
-  );
+  const isStaged = startsFromWorkspace(flags);
   if (demands) draft = withDemands(draft, parsed, demands, isStaged || !!flags.download);
   if (flags.upload) draft = await withDisk(draft, parsed, { paths: flags.upload, isStaged }, demands?.disk);
   const input = await findInputFor(parsed, flags);
   if (input) draft = { ...draft, spec: { ...draft.spec, stdin: input.kind } };
-  const scriptFile = flags.script && flags.script !== "-" && !flags.dryRun ? flags.script : undefined;
+  const scriptFile = flags.script === "-" || flags.dryRun ? undefined : flags.script;
   const manifest = flags.matrix ? services.sweeper.manifestOf(draft, { ...flags, scriptFile }) : draft;
   const objects = [...base.others, check(services, manifest, flags, true)];
   return flags.dryRun

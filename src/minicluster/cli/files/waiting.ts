@@ -76,6 +76,14 @@ export async function refuseToRemovePods(
   if (wait && !wait.isSeen) throw unfetchedError(name);
 }
 
+async function mayHaveStoredResults(client: Client, cluster: StoredMiniCluster): Promise<boolean> {
+  const { status } = cluster;
+  // With no operator, only the lead's report says how the work has ended.
+  const results = status?.results ?? leadOf(await listRanks(client, cluster))?.report.results ?? "lost";
+  // Work that has lost its last files may still have a checkpoint.
+  return results === "stored" || (results === "lost" && isFinal(status?.phase) && !!status?.attempts);
+}
+
 /** Throws if deleting the MiniCluster would discard results that nobody has fetched, from its pods or its temporary workspace. */
 export async function refuseToDiscard(
   client: Client,
@@ -85,12 +93,9 @@ export async function refuseToDiscard(
   if (parseSpec(specSchema, cluster.spec).state === "invalid") return;
   await refuseToRemovePods(client, cluster, signal);
   const use = storedWorkspaceOf(cluster);
-  const { metadata, status } = cluster;
+  const { metadata } = cluster;
   if (use?.request.owner?.uid !== metadata.uid || !storedSpecOf(cluster).transfer?.download?.length) return;
   if (metadata.annotations?.[workspaceAnnotations.fetched]) return;
-  // With no operator, only the lead's report says how the work has ended.
-  const results = status?.results ?? leadOf(await listRanks(client, cluster))?.report.results;
-  const mayHaveAny =
-    results === "stored" || (isFinal(status?.phase) && (results ?? "lost") === "lost" && !!status?.attempts);
-  if (mayHaveAny && (await findRecord(client, use!.request))) throw unfetchedError(metadata.name);
+  if ((await mayHaveStoredResults(client, cluster)) && (await findRecord(client, use!.request)))
+    throw unfetchedError(metadata.name);
 }

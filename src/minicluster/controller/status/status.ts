@@ -74,6 +74,15 @@ function finalAttempts({ phase, attempts }: Status, plan: Plan | undefined): num
   return phase === "Succeeded" && !plan?.isRemote ? attempts || 1 : attempts;
 }
 
+/** The fields that not every pass observes. With no operator, only the lead's report shows that a workspace was used. */
+function lastingFields(
+  { workspace, after, plan, ranks = [] }: Observation,
+  previous: StoredMiniCluster["status"],
+): Pick<Status, "workspace" | "after"> {
+  const reported = leadOf(ranks)?.report.results === "stored" ? plan?.workspace?.request.name : undefined;
+  return { workspace: workspace ?? previous?.workspace ?? reported, after: after ?? previous?.after };
+}
+
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
 export function statusOf(
   { metadata, status: previous }: StoredMiniCluster,
@@ -99,11 +108,7 @@ export function statusOf(
         ...jobFields(plan, job, ranks),
       }),
     ...observation.attempts,
-    workspace:
-      observation.workspace ??
-      previous?.workspace ??
-      (leadOf(ranks)?.report.results === "stored" ? plan?.workspace?.request.name : undefined),
-    after: observation.after ?? previous?.after,
+    ...lastingFields(observation, previous),
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };
