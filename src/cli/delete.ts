@@ -11,7 +11,7 @@ import { findTarget } from "./target.ts";
 
 /** Warns, before work that runs is deleted, if its results so far are lost with it. */
 function warnOfLoss({ kind, object }: Workload): void {
-  if (object.status?.phase === "Running" && kind.commands?.keepsResults?.(object))
+  if (["Running", "Suspended"].includes(object.status?.phase ?? "") && kind.commands?.keepsResults?.(object))
     printStderr(`${object.metadata.name}: warning: its results have not been fetched, and go with it`);
 }
 

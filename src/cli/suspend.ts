@@ -37,7 +37,7 @@ export async function resume(target: string, flags: ConnectionFlags & TransferFl
   if (flags.script) throw new InputError("--script is for a sweep that was started with --script");
   if (flags.upload)
     throw new InputError(
-      `${workload.object.metadata.name} was started without --upload; use \`muster cp\` once it runs`,
+      `${workload.object.metadata.name} was started without --upload, and takes none now; submit it again with --replace, or use \`muster cp\` on a job that runs`,
     );
   await awaitEdit(client, await edit(client, workload, { suspend: false }, "resumed"));
 }

@@ -1,6 +1,8 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 
 const interrupted = new AbortController();
+// One command may wait for any number of objects at once.
+setMaxListeners(0, interrupted.signal);
 let isInterruptible = false;
 
 /**

@@ -65,3 +65,14 @@ it("a very large upload says so, and names its largest part", async () => {
   write.mockRestore();
   expect(said).toContain("the upload is large: 2 files (2.0 GiB), of which runs is the largest part");
 });
+
+it("a link to a path that only the pod has keeps its text", async () => {
+  const links = { claim: "/absent/data", up: "../../absent", "sub/later": "../made-by-the-job" };
+  const folder = folderWith(
+    Object.fromEntries(Object.entries(links).map(([name, link]) => [name, { link }])),
+  );
+  const { items } = await findUpload([`${folder}/.`], { isQuiet: true });
+  expect(
+    Object.fromEntries(items.flatMap(({ name, linkText }) => (linkText ? [[name, linkText]] : []))),
+  ).toEqual(links);
+});

@@ -59,7 +59,7 @@ async function realPathOf(path: string): Promise<string> {
 async function linkTextInPod({ path, name }: Item, { roots, warn }: Walk): Promise<string> {
   const text = await linkTextOf(path);
   const next = resolve(await realPathOf(dirname(path)), text);
-  for (const target of [join(await realPathOf(dirname(next)), basename(next)), await realPathOf(path)]) {
+  for (const target of [join(await realPathOf(dirname(next)), basename(next)), await realPathOf(next)]) {
     const root = roots.find(({ realPath }) => isWithin(realPath, target));
     if (!root) continue;
     const inPod = posix.join("/", root.name, ...relative(root.realPath, target).split(sep));

@@ -219,3 +219,40 @@ it("a workspace in the first format opens whole, and one in a later format is le
   });
   expect(statSync(join(later.folder, "incoming/kept")).isFile()).toBe(true);
 });
+
+it.each([
+  ["succeeded", "true", false],
+  ["failed", "false", true],
+])(
+  "after work that %s, a mistaken pattern decides whether the results count as taken",
+  async (_, end, isTaken) => {
+    const workspace = await LocalWorkspace.start({ isLasting: false });
+    await workspace.run(`touch log final.txt; ${end}`, { download: ["log", "fina.txt"] });
+    await workspace.fetch(["log", "fina.txt"]);
+    expect(workspace.isTaken).toBe(isTaken);
+    await workspace.fetch(["log", "fina.txt"], { picked: ["final.txt"] });
+    expect(workspace.isTaken).toBe(true);
+  },
+);
+
+it("a job that has made no file, and was asked for none, lacks nothing", async () => {
+  const workspace = await LocalWorkspace.start();
+  await workspace.run("true");
+  expect(await workspace.fetch([])).toEqual({ outcome: "whole", files: {} });
+});
+
+it("an earlier download's file follows its point into a folder, so that it is not there twice", async () => {
+  const workspace = await LocalWorkspace.start({ isLasting: false });
+  const [to, run] = [folderWith(), { id: "s", name: "s" }];
+  const point = (index) =>
+    workspace.run(`echo ${index} >r`, {
+      name: `p${index}`,
+      download: ["r"],
+      job: { run, index, label: `I=${index}` },
+    });
+  await point(1);
+  expect((await workspace.fetch(["r"], { run: "s", jobs: ["p1"], to })).files).toEqual({ r: "1\n" });
+  await point(2);
+  const { files } = await workspace.fetch(["r"], { run: "s", jobs: ["p1", "p2"], to });
+  expect(files).toEqual({ "I=1/r": "1\n", "I=2/r": "2\n" });
+});

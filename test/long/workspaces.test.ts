@@ -254,3 +254,33 @@ fluxTest(
     ]);
   },
 );
+
+clusterTest(
+  "a full lasting workspace gives a job's files from its pods, and takes them once a file is removed",
+  async ({ site }) => {
+    writeTree(site.desk, { old: Buffer.alloc(10e6, 1) });
+    const cp = ["cp", "old", "workspace/w:", "--image", images.mpi, "--workspace-size", "16M"];
+    expect((await site.atDesk(...cp).done).code).toBe(0);
+    expect(
+      (await site.submit("-d --workspace w", "sh", "-c", "head -c 10M /dev/urandom >new").done).code,
+    ).toBe(0);
+    expect((await site.atDesk("fetch", "c", "--to", "out").done).code).toBe(0);
+    expect(Object.keys(readTree(`${site.desk}/out`))).toEqual(["new"]);
+    expect((await inWorkspace(site, "rm", "w", "old")).code).toBe(0);
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", results: "stored" });
+    expect((await inWorkspace(site, "ls", "w")).stdout.match(/\S+$/gm)).toEqual(["PATH", "new"]);
+  },
+);
+
+clusterTest(
+  "successful work whose pattern was mistaken is not deleted until its files are fetched",
+  async ({ site }) => {
+    expect((await site.submit("--download typo", "touch", "r").done).code).toBe(1);
+    expect(await site.atDesk("delete", "c").done).toMatchObject(saying(2, "only copy"));
+    await site.ended();
+    expect((await site.atDesk("fetch", "c").done).code).toBe(1);
+    expect(await site.atDesk("delete", "c").done).toMatchObject(saying(2, "only copy"));
+    expect((await site.atDesk("fetch", "c", "r").done).code).toBe(0);
+    expect([(await site.atDesk("delete", "c").done).code, readTree(site.desk)]).toEqual([0, { r: "" }]);
+  },
+);

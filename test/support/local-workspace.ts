@@ -72,10 +72,11 @@ export class LocalWorkspace {
   /** Downloads the results of the jobs with these names, which belong to the run `run`. */
   async fetch(patterns, { run = "c", jobs = [run], picked = [], to = folderWith() } = {}) {
     const fetch = { name: run, to, run: { id: run, name: run }, patterns, picked, isWholeRun: true };
-    const outcome = await this.call((workspace) =>
+    const { isWhole, isTaken } = await this.call((workspace) =>
       fetchResults(workspace, { ...fetch, jobs: jobs.map((name) => ({ name, number: 1 })) }),
     );
-    return { outcome, files: readTree(to) };
+    this.isTaken = isTaken;
+    return { outcome: isWhole ? "whole" : "partial", files: readTree(to) };
   }
 
   /** Resolves with a function that starts a pod of a job. The job runs a shell line in the folder `work`. */

@@ -12,6 +12,7 @@ import { longestWorkspaceName, workspaceName } from "../api/spec.ts";
 import { type Access, NoWorkspaceError, withWorkspace } from "./connect.ts";
 import { downloadTree, pathMatcher } from "./download.ts";
 import { storageOf } from "./flags.ts";
+import { prune } from "./supply.ts";
 import { requireFit, sendUpload } from "./upload.ts";
 
 /** `muster cp` to and from a workspace. */
@@ -40,6 +41,7 @@ async function copyTo(access: Access, sources: string[], path: string, flags: Fl
     pod: image ? { image } : undefined,
   };
   await withWorkspace({ ...access, request }, async (workspace) => {
+    await prune(access.client, request, workspace);
     const isHolder = ([each, { kind }]: [string, { kind: string }]): boolean =>
       each.startsWith(`${toPodText(inner)}/`) || (each === toPodText(inner) && kind === "folder");
     const isFolder = isPlainlyFolder || (await workspace.call("head", null)).tree.some(isHolder);

@@ -1,8 +1,8 @@
 import { createHash, type Hash } from "node:crypto";
-import { closeSync, futimesSync, mkdirSync, openSync, symlinkSync, writeFileSync } from "node:fs";
+import { closeSync, futimesSync, mkdirSync, openSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { nameMatcher } from "../../agent/system/patterns.ts";
-import { ancestorsOf, filesOf, normalizePath, type Tree } from "../../protocol/tree.ts";
+import { ancestorsOf, type Entry, filesOf, normalizePath, type Tree } from "../../protocol/tree.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { byteSize, Meter } from "../../terminal/meter.ts";
 import { shown, someOf } from "../../terminal/names.ts";
@@ -50,21 +50,24 @@ interface Comparison {
   hasConflict: boolean;
 }
 
+/** Whether a local path is this very file or link. */
+async function holds(local: string, entry: Entry | undefined): Promise<boolean> {
+  const stats = entry && (await entryAt(local).catch(() => undefined));
+  if (entry?.kind === "file")
+    return !!stats?.isFile() && stats.size === entry.size && (await digestOf(local)) === entry.digest;
+  return (
+    entry?.kind === "link" && !!stats?.isSymbolicLink() && toPodText(await linkTextOf(local)) === entry.target
+  );
+}
+
 async function compare(tree: Tree, earlier: Tree, { to, overwrite }: Place): Promise<Comparison> {
   const comparison: Comparison = { same: new Set(), replaceable: new Set(), hasConflict: false };
   for (const [path, entry] of tree) {
     const local = pathIn(to, fromPodText(path));
     const stats = await entryAt(local).catch(() => null);
     if (stats === undefined || (stats?.isDirectory() && entry.kind === "folder")) continue;
-    const holds = async (version = entry): Promise<boolean> =>
-      version.kind === "file"
-        ? !!stats?.isFile() && stats.size === version.size && (await digestOf(local)) === version.digest
-        : version.kind === "link" &&
-          !!stats?.isSymbolicLink() &&
-          toPodText(await linkTextOf(local)) === version.target;
-    if (await holds()) comparison.same.add(path);
-    else if (earlier.has(path) && (await holds(earlier.get(path))))
-      comparison.replaceable.add(fromPodText(path));
+    if (await holds(local, entry)) comparison.same.add(path);
+    else if (await holds(local, earlier.get(path))) comparison.replaceable.add(fromPodText(path));
     else comparison.hasConflict ||= !overwrite || !stats || stats.isDirectory() || entry.kind === "folder";
   }
   return comparison;
@@ -128,4 +131,35 @@ export function downloadTree(
       printStderr(`Downloaded ${someOf(names)} (${byteSize(meter.total)}) into ${where}${rest}`);
     else if (same.size > 0) printStderr(`${where} already has ${someOf(topNamesOf(same))}`);
   }).catch(failedTo(`write in ${shown(destination.to)}`));
+}
+
+/**
+ * Deals with the unedited files that an earlier download delivered, and that are no longer results. One that has only
+ * moved to the folder of its point is removed, so that it is not counted twice. The others are named.
+ */
+export async function tidyEarlier(
+  tree: Tree,
+  earlier: Tree,
+  { to, patterns }: Place & { patterns: string[] },
+): Promise<void> {
+  const localOf = (path: string): string => pathIn(to, fromPodText(path));
+  const places = new Map(
+    filesOf(tree).map(([path, { digest }]) => [`${digest} ${path.replace(/^[^/]*\//, "")}`, path]),
+  );
+  const tests = patterns.map(pathMatcher);
+  const [moved, stale] = [[] as string[], [] as string[]];
+  for (const [path, entry] of filesOf(earlier)) {
+    if (tree.has(path) || !(await holds(localOf(path), entry))) continue;
+    const place = places.get(`${entry.digest} ${path}`);
+    if (place && (await holds(localOf(place), entry))) {
+      rmSync(bytesOf(localOf(path)));
+      moved.push(fromPodText(path));
+    } else if (tests.some((test) => test(path))) stale.push(fromPodText(path));
+  }
+  if (moved.length > 0)
+    printStderr(`Moved the earlier download of ${someOf(moved)} to the folder of its point.`);
+  if (stale.length > 0)
+    printStderr(
+      `muster: warning: ${someOf(stale)} came with an earlier download, and is no result of the latest jobs`,
+    );
 }

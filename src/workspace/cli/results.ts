@@ -2,7 +2,7 @@ import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
-import type { TreeList } from "../../protocol/tree.ts";
+import { filesOf, type TreeList } from "../../protocol/tree.ts";
 import type { Clash, JobIdentity, Part, Run, StoredLayer } from "../../protocol/workspace/calls.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { describeClash, mergeParts } from "../../protocol/workspace/merge.ts";
@@ -11,7 +11,7 @@ import { printStderr } from "../../terminal/terminal.ts";
 import type { Place } from "../../transfer/place.ts";
 import { fromPodText } from "../../transfer/raw-names.ts";
 import { workspaceAnnotations } from "../api/names.ts";
-import { downloadTree, pathMatcher, topNamesOf } from "./download.ts";
+import { downloadTree, pathMatcher, tidyEarlier, topNamesOf } from "./download.ts";
 
 /** Downloads the results that a run's jobs have stored. */
 
@@ -19,15 +19,19 @@ export interface Fetch extends Place {
   run: Run;
   /** The latest job of each point, if its work has begun. What any other job has stored is an earlier attempt's. */
   jobs: Pick<JobIdentity, "name" | "number">[];
-  /** The patterns that the jobs were started with, and any others to take in their place. */
+  /** The patterns that the jobs were started with, and any others to take in their place. With neither, all is taken. */
   patterns: string[];
   picked: string[];
   /** Whether these are all of the run's jobs. A later download may then replace what this one delivers. */
   isWholeRun: boolean;
 }
 
-/** With `partial`, the user has all that there is, and has been told what is missing. */
-export type Fetched = "whole" | "partial";
+export interface Fetched {
+  /** If this is not set, the user has been told what is missing. */
+  isWhole: boolean;
+  /** Whether the user now has all that they can want of the run, so that it may be deleted. */
+  isTaken: boolean;
+}
 
 type Stored = Part & { layers: StoredLayer[] };
 
@@ -84,24 +88,47 @@ function everythingOf({ changes, results }: StoredLayer): TreeList {
   ];
 }
 
-export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Promise<Fetched> {
-  const { run, jobs, patterns, picked } = fetch;
+async function findStored(workspace: WorkspaceClient, { run, jobs }: Fetch): Promise<Stored[]> {
   const begun = new Map(jobs.map(({ name, number }) => [name, number]));
-  const parts = (await workspace.call("parts", run.id)).filter(
-    ({ job }) => begun.get(job.name) === job.number,
-  );
   const stored: Stored[] = [];
-  for (const part of parts)
-    stored.push({
-      ...part,
-      layers: await workspace.call("layers", { run: run.id, step: part.job.step, index: part.job.index }),
-    });
+  for (const part of await workspace.call("parts", run.id)) {
+    const { name, number, step, index } = part.job;
+    if (begun.get(name) === number)
+      stored.push({ ...part, layers: await workspace.call("layers", { run: run.id, step, index }) });
+  }
+  return stored;
+}
+
+/** The patterns that have matched nothing, which it names. `paths` are those of all that the layers hold. */
+function reportUnmatched(
+  { name, patterns, picked }: Fetch,
+  layers: StoredLayer[],
+  paths: string[],
+): string[] {
+  const unmatched =
+    picked.length > 0
+      ? picked.filter((pattern) => !paths.some(pathMatcher(pattern)))
+      : patterns.filter((_, at) => !layers.some(({ matched }) => matched.includes(at)));
+  const there =
+    paths.length > 0
+      ? `the workspace has ${someOf(topNamesOf(paths), 10)}, for \`muster fetch ${name} PATTERN\``
+      : "the work made no file";
+  if (unmatched.length > 0 && layers.length > 0)
+    printStderr(`muster: no result matches ${someOf(unmatched)}; ${there}`);
+  return unmatched;
+}
+
+export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Promise<Fetched> {
+  const { run, jobs, patterns, picked, isWholeRun } = fetch;
+  const stored = await findStored(workspace, fetch);
   const layers = stored.flatMap((part) => part.layers);
   const tests = picked.map(pathMatcher);
+  const resultsOf = (layer: StoredLayer): TreeList =>
+    patterns.length > 0 ? layer.results : everythingOf(layer);
   const chosenOf = (layer: StoredLayer): TreeList =>
     picked.length > 0
       ? everythingOf(layer).filter(([path]) => tests.some((test) => test(path)))
-      : layer.results;
+      : resultsOf(layer);
   const { tree, clashes } = mergeParts(
     stored.map((part) => ({
       job: part.job,
@@ -113,33 +140,31 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
     "warning: ",
   );
   printClashes(clashes);
-  await downloadTree(
-    workspace,
-    tree,
-    fetch,
-    new Map(fetch.isWholeRun ? await workspace.call("delivered", { run: run.id }) : []),
-  );
+  const earlier = new Map(isWholeRun ? await workspace.call("delivered", { run: run.id }) : []);
+  await downloadTree(workspace, tree, fetch, earlier);
+  if (picked.length === 0) await tidyEarlier(tree, earlier, fetch);
   // A workspace that is full must still give its results.
-  if (fetch.isWholeRun && parts.length > 0)
+  if (isWholeRun && stored.length > 0)
     await workspace.call("delivered", { run: run.id, tree: [...tree] }).catch(() => undefined);
 
-  const absent = [...begun.keys()].filter((name) => !parts.some(({ job }) => job.name === name));
-  const gaps = [...absent.map((name) => `the workspace has no files of ${name}`), ...stored.flatMap(gapsOf)];
+  const absent = jobs.filter(({ name }) => !stored.some(({ job }) => job.name === name));
+  const gaps = [
+    ...absent.map(({ name }) => `the workspace has no files of ${name}`),
+    ...stored.flatMap(gapsOf),
+  ];
   printSome(gaps);
   const paths = layers.flatMap(everythingOf).map(([path]) => path);
-  const unmatched =
-    picked.length > 0
-      ? picked.filter((_, at) => !paths.some(tests[at]!))
-      : patterns.filter((_, at) => !layers.some(({ matched }) => matched.includes(at)));
-  if (unmatched.length > 0 && layers.length > 0) {
-    const names = topNamesOf(paths);
-    const there =
-      names.length > 0
-        ? `the workspace has ${someOf(names, 10)}, for \`muster fetch ${fetch.name} PATTERN\``
-        : "the work made no file";
-    printStderr(`muster: no result matches ${someOf(unmatched)}; ${there}`);
-  }
-  return gaps.length + unmatched.length > 0 ? "partial" : "whole";
+  const unmatched = reportUnmatched(fetch, layers, paths);
+  const delivered = new Set([...filesOf(earlier), ...filesOf(tree)].map(([, { digest }]) => digest));
+  const hasAll =
+    picked.length === 0 ||
+    filesOf(layers.flatMap(resultsOf)).every(([, { digest }]) => delivered.has(digest));
+  // After a success, a pattern that matches nothing is likely to be a mistake, and what was meant is still there.
+  const mayBeMistaken =
+    unmatched.length > 0 &&
+    paths.length > 0 &&
+    (picked.length > 0 || stored.some(({ outcome }) => outcome === "succeeded"));
+  return { isWhole: gaps.length + unmatched.length === 0, isTaken: hasAll && !mayBeMistaken };
 }
 
 /** Notes on a MiniCluster or a Scenario that its results have been downloaded, so that it may be deleted. */

@@ -85,6 +85,18 @@ export class Runs {
     return { ...records, [inRun(run.id, "base")]: withOwnUpload(base, upload) };
   }
 
+  /** What the user removes by hand also leaves the files that the runs began with, or its room would never be freed. */
+  recordsOfRemovals(changes: TreeList): Record<string, TreeList> {
+    const gone = new Set(changes.flatMap(([path, { kind }]) => (kind === "removed" ? path : [])));
+    const records: Record<string, TreeList> = {};
+    for (const id of gone.size > 0 ? this.ids : []) {
+      const base = this.disk.read<TreeList>(inRun(id, "base")) ?? [];
+      const rest = base.filter(([path]) => !gone.has(path));
+      if (rest.length < base.length) records[inRun(id, "base")] = rest;
+    }
+    return records;
+  }
+
   part(point: Point): Part | undefined {
     return this.disk.read(inPart(point, "part"));
   }

@@ -122,7 +122,10 @@ export class Store {
         const changed = changes.length > 0 && {
           head: [...applyChanges(new Map(this.#disk.read<TreeList>("head")), changes)],
         };
-        const records = { ...changed, ...(run && runs.recordsOfUpload(run, tree)) };
+        const records = {
+          ...changed,
+          ...(run ? runs.recordsOfUpload(run, tree) : runs.recordsOfRemovals(changes)),
+        };
         if (Object.keys(records).length > 0) head.commit(records, objects.draftsFor(changes));
         this.hasGarbage ||= !!changed;
         return true;

@@ -100,12 +100,12 @@ export async function takeResults(
       run: { id: uid, name },
       jobs,
       patterns,
-      picked: patterns.length + picked.length > 0 ? picked : ["."],
+      picked,
       isWholeRun: true,
     }),
   );
-  if (picked.length === 0) await markFetched(client, scenarios, scenario, status?.completionTime ?? "");
-  return fetched === "whole";
+  if (fetched.isTaken) await markFetched(client, scenarios, scenario, status?.completionTime ?? "");
+  return fetched.isWhole;
 }
 
 export async function fetch(
@@ -168,6 +168,10 @@ async function findMendedScript(
     throw new InputError(`--script is for a sweep that was started with --script`);
   const first = metadata.annotations?.[scriptFileAnnotation];
   const text = script ? await readText(script) : first && (await readText(first).catch(() => undefined));
+  if (first && !text && upload.length > 0)
+    printStderr(
+      `muster: warning: ${shown(first)} is not here, so the jobs run it as it was; --script names a mended one`,
+    );
   if (!text || text === (spec.script ?? scripts[0])) return undefined;
   if (script ?? upload.some((path) => isWithin(path, first!))) {
     printStderr(`The jobs that run again get ${shown(script ?? first!)} as it is now.`);

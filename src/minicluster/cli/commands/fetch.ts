@@ -8,6 +8,7 @@ import type { TransferFlags } from "../../../terminal/view.ts";
 import { prepareFolder } from "../../../workspace/cli/flags.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
+import { untilResultsWait } from "../files/results.ts";
 import { Transfers } from "../files/transfers.ts";
 import { watchStatus } from "../live-status.ts";
 
@@ -40,8 +41,18 @@ export async function fetch(
   const live = await watchStatus(client, { namespace, name, signal });
   const transfers = new Transfers(client, cluster, flags, signal);
   const done = new AbortController();
-  void transfers.download(patterns).then((isOver) => isOver && done.abort());
   const stop = AbortSignal.any([signal, done.signal]);
+  const download = (picked: string[]): Promise<unknown> =>
+    transfers.download(picked).then((isOver) => isOver && done.abort());
+  void download(patterns);
+  // With no patterns, the pods wait only if a lasting workspace cannot take their files. All of those are then taken.
+  if (patterns.length === 0 && !transfer?.download?.length)
+    untilResultsWait(client, cluster, stop).then(
+      () => !stop.aborted && download(["."]),
+      () => undefined,
+    );
+  if (storedSpecOf(cluster).suspend && !isFinal(cluster.status?.phase))
+    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
   const show = progressPrinter(Date.now());
   for (let polls = 1; !isFinal(live(cluster).status?.phase) && !stop.aborted; polls++) {
     await pause(1000, stop);
@@ -52,6 +63,7 @@ export async function fetch(
     if (stored?.metadata.uid !== uid) throw new Error(`${name} was deleted, and its results with it`);
     cluster = stored!;
   }
+  done.abort();
   const isWhole = await transfers.finish(live(cluster));
   const { phase, message } = live(cluster).status ?? {};
   if (transfers.failure) printStderr(`muster: the work failed; \`muster status ${name}\` says how`);

@@ -121,6 +121,9 @@ export function fetchFromClaim(
         `muster: ${someOf(changed)} changed or went after ${plan.name} had ended, so the claim no longer has that result`,
       );
     else if (unmatched.length > 0) printStderr(`muster: no result on the claim matches ${someOf(unmatched)}`);
-    return hasFailed || changed.length + unmatched.length + gone.length > 0 ? "partial" : "whole";
+    return {
+      isWhole: !hasFailed && changed.length + unmatched.length + gone.length === 0,
+      isTaken: !hasFailed && !isPick,
+    };
   });
 }

@@ -8,6 +8,7 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { PodGoneError } from "../../../transfer/exchange.ts";
 import { LocalError } from "../../../transfer/local.ts";
 import { workspaceAnnotations } from "../../../workspace/api/names.ts";
+import { markFetched } from "../../../workspace/cli/results.ts";
 import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
 import {
   currentRanks,
@@ -66,7 +67,12 @@ async function takeResults(
   if (hasFailed) return "waiting";
   if (download.isPick) return unmatched.length + lost.length > 0 ? "waiting" : "picked";
   // A pattern that matches nothing may be a mistake, and the pods then have the only copy of what was meant.
-  if (unmatched.length > 0) return askLead(lead, "see").then(() => "waiting");
+  if (unmatched.length > 0) {
+    // Work that has failed has good cause to lack results, so it may be replaced without more ado.
+    if (wait.failure)
+      await Promise.all([askLead(lead, "see"), markFetched(client, miniClusters, cluster, "true")]);
+    return "waiting";
+  }
   await askLead(lead, "release").catch((error: unknown) => {
     if (!(error instanceof PodGoneError)) throw error;
   });

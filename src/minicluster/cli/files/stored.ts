@@ -40,8 +40,6 @@ export async function fetchStored(
   if (!use) return undefined;
   const { name, uid = "" } = cluster.metadata;
   const { download = [], step } = storedSpecOf(cluster).transfer ?? {};
-  const patterns =
-    download.length + picked.length > 0 ? { patterns: download, picked } : { patterns: [], picked: ["."] };
   const fetched = await withWorkspace({ client, request: use.request, signal }, (workspace) =>
     fetchResults(workspace, {
       name,
@@ -49,10 +47,11 @@ export async function fetchStored(
       overwrite,
       run: use.run,
       jobs: [{ name, number: step?.attempt ?? 1 }],
-      ...patterns,
+      patterns: download,
+      picked,
       isWholeRun: use.run.id === uid,
     }),
   );
-  if (picked.length === 0) await markFetched(client, miniClusters, cluster, "true");
+  if (fetched.isTaken) await markFetched(client, miniClusters, cluster, "true");
   return fetched;
 }

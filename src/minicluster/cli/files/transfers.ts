@@ -96,9 +96,9 @@ export class Transfers {
     ).catch((error: unknown) => {
       if (!this.signal.aborted) printStderr(`muster: ${messageOf(error)}`);
       printStderr(`muster: the results are kept for \`muster fetch ${last.metadata.name}\``);
-      return "partial" as const;
+      return { isWhole: false };
     });
-    this.hasDownloaded = fetched === "whole";
+    this.hasDownloaded = !!fetched?.isWhole;
     if (fetched) return this.hasDownloaded;
     const results = describeEndedResults(last, await listRanks(this.client, last));
     if (results && status?.results === "downloaded" && isFinal(this.cluster.status?.phase)) {
