@@ -157,8 +157,7 @@ export async function load(
   } finally {
     failingTransfer(settings.paths.shared, () => inventory.write());
   }
-  if (settings.download)
-    failingTransfer(settings.paths.shared, () =>
-      saveListing(uploadedListing(container, "workspace"), describeGiven(inventory)),
-    );
+  failingTransfer(settings.paths.shared, () =>
+    saveListing(uploadedListing(container, "workspace"), describeGiven(inventory)),
+  );
 }
