@@ -22,9 +22,12 @@ function namesFailedTask({ reason, failure = {} }, attempt) {
 }
 
 function isTrue(work, status, last) {
+  const haveAllFinished = last?.tasks.length === work.size && last.tasks.every(hasFinished);
   switch (status.reason) {
     case "Completed":
-      return last?.tasks.length === work.size && last.tasks.every(hasFinished);
+      return haveAllFinished;
+    case "FilesLost":
+      return haveAllFinished && (work.losses.length > 0 || !!work.mayBeUnknown);
     case "BackoffLimitExceeded":
       return work.losses.length > work.backoffLimit;
     case "NodeLost":

@@ -3,6 +3,7 @@ import { markingTask, order } from "../support/marks.ts";
 import { sandbox } from "../support/site.ts";
 import { flux, images, mpich, openmpi, plain, torch } from "../support/specs.ts";
 import { checkMiniCluster } from "./minicluster-promises.ts";
+import { temporaryWorkspace, workspaceFields } from "./workspaces.ts";
 
 /** The taint of the nodes that the soak loses. Only MiniClusters tolerate it. */
 export const fragile = { key: "example.com/fragile", effect: "NoSchedule" };
@@ -15,9 +16,15 @@ export function release(site, work) {
   else order(site, work.id, "finish");
 }
 
+function pickWorkspace({ lasting, needsWorkspace }, random) {
+  const without = needsWorkspace ? [] : [undefined, undefined];
+  return random.pick([temporaryWorkspace(), temporaryWorkspace(), lasting, ...without]);
+}
+
 /**
  * A MiniCluster with settings by chance. If `isHeld` is set, it runs until it is released. Faults note on it what they
  * excuse: each of its `losses` one more attempt, and `stoppedNodes` the tasks that had no time to save their state.
+ * Its tasks write files if it has a `workspace`, which may be the round's `lasting` one.
  */
 export const miniCluster = {
   resource: miniClusters,
@@ -28,23 +35,26 @@ export const miniCluster = {
     Object.assign(work, {
       runtime,
       size: random.pick([2, 2, 2, 3]),
-      backoffLimit: random.below(8) === 0 ? 0 : 100,
+      backoffLimit: work.backoffLimit ?? (random.below(8) === 0 ? 0 : 100),
       nodeLoss: action && { afterSeconds: 1, action },
       losses: [],
       stoppedNodes: [],
+      nodeOutages: [],
+      workspace: work.workspace ?? pickWorkspace(work, random),
       edits: 0,
     });
     if (!work.isHeld) release(site, work);
     const main = {
       ...markingTask(site, work.id),
-      environment: { TEXT: work.text },
+      environment: { TEXT: work.text, ...(work.workspace && { WRITES_FILES: "1" }) },
+      workingDir: work.workspace && "/work",
       resources: { requests: { memory: "16Mi" }, limits: { memory: "256Mi" } },
     };
     // This volume stands for a node's disk, and is small enough to fill.
     const volumes = [{ name: "flux-view", emptyDir: { medium: "Memory", sizeLimit: "16Mi" } }];
     const podTemplate = { spec: { volumes, tolerations: [{ ...fragile, operator: "Exists" }] } };
     const { size, backoffLimit, nodeLoss } = work;
-    return builds[runtime](main, { size, backoffLimit, nodeLoss, podTemplate });
+    return builds[runtime](main, { size, backoffLimit, nodeLoss, podTemplate, ...workspaceFields(work) });
   },
   reported: ({ reason }) => ({
     work: { Completed: "succeeded", WorkloadFailed: "failed" }[reason] ?? "unknown",

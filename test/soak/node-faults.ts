@@ -5,10 +5,11 @@ import { podConditions } from "../../src/minicluster/api/names.ts";
 import { cutOffNode, nodeLost, startNode, stopNode } from "../support/nodes.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
+import { livePods } from "./live-work.ts";
 import { fragile, miniCluster, release } from "./minicluster.ts";
-import { holdsWithin, nameOf } from "./promises.ts";
+import { holdsWithin, nameOf, podsOfWork } from "./promises.ts";
 import { retrying } from "./retry.ts";
-import { livePods } from "./work-faults.ts";
+import { noteNodeOutage } from "./workspaces.ts";
 
 const fragileNodes = ["node-1", "node-2", "node-3"];
 
@@ -19,7 +20,7 @@ export async function taintFragileNodes() {
 
 /** Each pod of a MiniCluster on this node that may still run, with its work. One that was given up may be stopping. */
 async function podsOn({ site, works }, node) {
-  return (await site.list(pods, "job-name"))
+  return (await site.list(pods, podsOfWork))
     .filter(
       (pod) => pod.spec.nodeName === node && (!hasEnded(pod) || hasCondition(pod, podConditions.released)),
     )
@@ -46,6 +47,7 @@ async function loseNode(round, lose) {
     return random.pick(ready.map(({ spec }) => spec.nodeName).filter((name) => fragileNodes.includes(name)));
   }, 240);
   const before = await podsOn(round, node);
+  const lostAt = Date.now();
   await lose(node, { wait: false });
   const during = await podsOn(round, node);
   await retrying(() => nodeLost(node));
@@ -63,6 +65,7 @@ async function loseNode(round, lose) {
   );
   await setTimeout(random.below(20_000));
   await startNode(node);
+  await noteNodeOutage(round, node, lostAt);
   release(site, work);
 }
 

@@ -2,6 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { calls } from "../../src/frisbee/call/api/call.ts";
 import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
 import { configMaps, jobs, pods, services } from "../../src/kube/resources.ts";
+import { workspaceLabel } from "../../src/workspace/api/names.ts";
 import { compactEtcd, killControlPlane } from "../support/node.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
@@ -76,9 +77,10 @@ export const operatorFaults = {
   "delete a child": async ({ site, random, addWork }) => {
     const work = await addWork();
     const ownedBy = async (uids) => {
+      // To delete the ConfigMap of a workspace is to discard its files. Its pod and Job have faults of their own.
       const lists = await Promise.all(
         [jobs, pods, configMaps, services, virtualObjects, calls].map(async (kind) =>
-          (await site.list(kind)).map((object) => ({ kind, object })),
+          (await site.list(kind, `!${workspaceLabel}`)).map((object) => ({ kind, object })),
         ),
       );
       return lists.flat().filter(({ object }) => uids.includes(object.metadata.ownerReferences?.[0].uid));

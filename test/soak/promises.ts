@@ -1,5 +1,6 @@
 import { virtualObjects } from "../../src/frisbee/call/api/virtual-object.ts";
 import {
+  claims,
   configMaps,
   events,
   jobs,
@@ -8,6 +9,7 @@ import {
   secrets,
   services,
 } from "../../src/kube/resources.ts";
+import { workspaceLabel } from "../../src/workspace/api/names.ts";
 import { login } from "../support/infinispan-server.ts";
 import { client } from "../support/site.ts";
 import { until } from "../support/until.ts";
@@ -20,6 +22,9 @@ export const holdsWithin = (seconds, test) =>
     () => false,
   );
 export const nameOf = ({ kind, name, id }) => `${kind.resource.kind} ${name} (${id})`;
+
+/** Selects the pods of Jobs, but for those that serve workspaces. */
+export const podsOfWork = `job-name,!${workspaceLabel}`;
 
 function isTrue(outcome, hasRun, work) {
   if (outcome === "succeeded" || outcome === "failed") return hasRun && work.fails === (outcome === "failed");
@@ -87,7 +92,7 @@ export function waitForEnd(site, works) {
 /** A MiniCluster has its result before the last of its tasks have saved their state. */
 export function waitForTasks(site) {
   const isRunning = ({ metadata, status }) => metadata.deletionTimestamp || status.phase === "Running";
-  return holdsWithin(90, async () => !(await site.list(pods, "job-name")).some(isRunning));
+  return holdsWithin(90, async () => !(await site.list(pods, podsOfWork)).some(isRunning));
 }
 
 /** Compares what status says with what really ran. */
@@ -154,7 +159,7 @@ export async function checkSecrecy(site, log) {
 
 /** Everything in the namespace that could be a child, by UID. */
 export async function inventory(site) {
-  const kinds = [jobs, pods, configMaps, secrets, services, networkPolicies, virtualObjects];
+  const kinds = [jobs, pods, claims, configMaps, secrets, services, networkPolicies, virtualObjects];
   const lists = await Promise.all(kinds.map((kind) => site.list(kind)));
   return new Map(
     lists.flatMap((found, index) =>

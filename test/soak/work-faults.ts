@@ -1,30 +1,13 @@
 /** Faults that strike one MiniCluster. Each resolves with whether it has happened, since the work may have ended first. */
 import { setTimeout } from "node:timers/promises";
-import { hasEnded } from "../../src/controller/pods.ts";
 import { ignoring } from "../../src/kube/errors.ts";
-import { pods } from "../../src/kube/resources.ts";
 import { attemptsOf, order } from "../support/marks.ts";
-import { runOnNode } from "../support/nodes.ts";
 import { evict } from "../support/outcomes.ts";
+import { killContainer, livePods, whileUnended } from "./live-work.ts";
 import { miniCluster, release } from "./minicluster.ts";
-import { holdsWithin } from "./promises.ts";
 import { retrying } from "./retry.ts";
-
-export async function livePods(site, { name }) {
-  return (await site.list(pods, `job-name=${name}`)).filter(
-    (pod) => !hasEnded(pod) && !pod.metadata.deletionTimestamp,
-  );
-}
-
-/** Waits for `test`, and resolves with false if the work ends first or nothing happens. */
-async function whileUnended(site, work, test) {
-  let hasPassed = false;
-  await holdsWithin(240, async () => {
-    hasPassed = await test();
-    return hasPassed || (await setTimeout(500), (await site.status(work.name)).completionTime);
-  });
-  return !!hasPassed;
-}
+import { workspaceFaults } from "./workspace-faults.ts";
+import { isInOutage, temporaryWorkspace } from "./workspaces.ts";
 
 /** Waits until every task of the latest attempt runs undisturbed, in a pod that is not leaving. */
 function runs(site, work) {
@@ -78,28 +61,31 @@ const endings = {
   },
   "kill a container": async ({ site, random }, work) => {
     const pod = random.pick(await livePods(site, work));
-    const id = pod?.status.containerStatuses?.[0].containerID?.split("//")[1];
-    if (!id) return false;
+    if (!pod?.status.containerStatuses?.[0].containerID) return false;
     Object.assign(work, { mayBeUnknown: true, killedPod: pod.metadata.name });
-    const kill = runOnNode(pod.spec.nodeName, ...`ctr -n k8s.io tasks kill --signal KILL ${id}`.split(" "));
-    // The node may have been stopped meanwhile.
-    const hasHappened = await kill.then(
-      () => true,
-      () => false,
-    );
+    const hasHappened = await killContainer(pod);
     release(site, work);
     return hasHappened;
   },
 };
 
-export const workFaults = { ...losses, ...endings };
+export const workFaults = { ...losses, ...workspaceFaults, ...endings };
 
-/** Takes faults from `queue` until it is empty. Each MiniCluster suffers up to two losses, and then one ending. */
+function canSuffer(work, name) {
+  if (work.ending) return false;
+  return name in workspaceFaults ? !!work.workspace : name in endings || work.losses.length < 2;
+}
+
+/**
+ * Takes faults from `queue` until it is empty. Each MiniCluster suffers up to two losses, any faults of its workspace,
+ * and then one ending. A short soak has each fault only once, so it gives all of these MiniClusters a workspace.
+ */
 export async function injectWorkFaults(round, queue) {
   const { site, random } = round;
   while (queue.length > 0) {
-    const work = await round.addWork(miniCluster, { isHeld: true });
-    while (queue.length > 0 && !work.ending && (queue[0] in endings || work.losses.length < 2)) {
+    const needsWorkspace = round.isShort || queue[0] in workspaceFaults;
+    const work = await round.addWork(miniCluster, { isHeld: true, needsWorkspace });
+    while (queue.length > 0 && canSuffer(work, queue[0])) {
       const name = queue.shift();
       // Some losses come while the pods start, or while they recover from the last fault.
       const isReady =
@@ -117,4 +103,18 @@ export async function injectWorkFaults(round, queue) {
     }
     if (!work.ending) release(site, work);
   }
+}
+
+/**
+ * Has one MiniCluster suffer each loss while its workspace is up, so that every round has checkpoints that must be
+ * restored. By chance alone, all the losses of a short soak may come in outages. These are not counted as faults.
+ */
+export async function forceRestores(round) {
+  const { site } = round;
+  const fields = { isHeld: true, workspace: temporaryWorkspace(), backoffLimit: 100 };
+  const work = await round.addWork(miniCluster, fields);
+  for (const lose of Object.values(losses))
+    if ((await whileUnended(site, work, () => !isInOutage(work))) && (await runs(site, work)))
+      await lose(round, work);
+  release(site, work);
 }

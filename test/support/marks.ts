@@ -47,3 +47,19 @@ export function haveOverlapped(attempts) {
 export function storyOf({ events }) {
   return events.filter((event) => event !== "print" && event !== "tick").join(" ");
 }
+
+/**
+ * What the tasks have done with their files, oldest first. The `verb` is "found" for a checkpoint that a task started
+ * from, "saved" for one that it wrote on a signal, and otherwise "wrote" or "removed". A mark comes before its write.
+ */
+export function fileMarksOf(site, id) {
+  return site.lines(`${id}.files`).map((line) => {
+    const [seconds, attempt, pod, node, verb, file, version] = line.split(" ");
+    return { time: Math.round(seconds * 1000), attempt, pod, node, verb, file, version };
+  });
+}
+
+/** The version that a task's file holds, which is "none" if the file is missing, and "torn" if it is not whole. */
+export function versionOf(text) {
+  return text === undefined ? "none" : (/^(\S+)\n\1\n$/.exec(text)?.[1] ?? "torn");
+}

@@ -11,6 +11,7 @@ import { retryRequests } from "../../soak/retry.ts";
 import { runRound } from "../../soak/round.ts";
 import { createWork, kinds, targets } from "../../soak/work.ts";
 import { workFaults } from "../../soak/work-faults.ts";
+import { checkFiles } from "../../soak/workspace-promises.ts";
 import { test } from "../../support/fixtures.ts";
 import { addTargets } from "../../support/frisbee-site.ts";
 import { login, startServer } from "../../support/infinispan-server.ts";
@@ -58,13 +59,13 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
     .slice(0, total);
   for (let done = 0; done < total; done += perRound) {
     const chosen = plan.slice(done, done + perRound);
-    const { broken, works, injected } = await runRound(
+    const { broken, works, injected, tally } = await runRound(
       {
         site,
         operators,
         random,
         mix,
-        skipsLongWaits: isShort,
+        isShort,
         isLast: done + perRound >= total,
       },
       chosen,
@@ -72,6 +73,7 @@ test(`the promises hold through ${total} faults, from seed ${seed}`, {
     console.log(
       [
         `${done + injected.length} of ${total} faults, on ${works.length} more objects: ${broken.length} promises broken`,
+        `${works.filter(({ workspace }) => workspace).length} had a workspace: ${tally.whole} fetches were whole and ${tally.partial} partial, and ${tally.restored} checkpoints had to be restored`,
         ...broken,
       ].join("\n"),
     );
@@ -114,5 +116,28 @@ test.for([
     expect(await kinds.miniCluster.check(bare, work, { reason: "Completed", attempts })).toEqual([
       expect.stringContaining(text),
     ]);
+  },
+);
+
+const resumed = (version) => `a wrote 1, a saved 2, b found ${version}, b wrote 3, b wrote 4`;
+const whole = { code: 0, stderr: "", files: { state: "4\n4\n" } };
+const partial = { ...whole, code: 1, stderr: "rank 0 could not store a file" };
+
+test.for([
+  ["is 1, which is older than 2", resumed("1"), whole],
+  ["is none, which is older than 2", resumed("none"), whole],
+  ["state is torn", resumed("torn"), whole],
+  ["exited with 0, and state is torn", resumed("2"), { ...whole, files: { state: "4\n" } }],
+  ["is 3, which is older than 4", resumed("2"), { ...whole, files: { state: "3\n3\n" } }],
+  ["is none, which is older than 4", resumed("2"), { ...whole, files: {} }],
+  ["no fault excuses that", resumed("2"), partial],
+  ["does not say what is missing", resumed("1"), { ...partial, stderr: "" }, [{ from: 0, to: Infinity }]],
+])(
+  "the checker says %j of files that their marks belie",
+  ([text, marks, fetched, outages = []], { bare }) => {
+    bare.write("id", "b 0 pod node start\n");
+    bare.write("id.files", marks.replace(/(\w) (\w+) (\w+),? ?/g, "1 $1 pod node $2 state $3\n"));
+    const work = { id: "id", size: 1, losses: ["a pod"], workspace: { outages }, nodeOutages: [] };
+    expect(checkFiles(bare, work, fetched)).toEqual([expect.stringContaining(text)]);
   },
 );
