@@ -24,7 +24,8 @@ function pickWorkspace({ lasting, needsWorkspace }, random) {
 /**
  * A MiniCluster with settings by chance. If `isHeld` is set, it runs until it is released. Faults note on it what they
  * excuse: each of its `losses` one more attempt, and `stoppedNodes` the tasks that had no time to save their state.
- * Its tasks write files if it has a `workspace`, which may be the round's `lasting` one.
+ * Its tasks write files if it has a `workspace`, which may be the round's `lasting` one. With `isSheltered`, it and
+ * its workspace keep off the nodes that the soak loses.
  */
 export const miniCluster = {
   resource: miniClusters,
@@ -35,7 +36,7 @@ export const miniCluster = {
     Object.assign(work, {
       runtime,
       size: random.pick([2, 2, 2, 3]),
-      backoffLimit: work.backoffLimit ?? (random.below(8) === 0 ? 0 : 100),
+      backoffLimit: random.below(8) === 0 && !work.isSheltered ? 0 : 100,
       nodeLoss: action && { afterSeconds: 1, action },
       losses: [],
       stoppedNodes: [],
@@ -52,7 +53,8 @@ export const miniCluster = {
     };
     // This volume stands for a node's disk, and is small enough to fill.
     const volumes = [{ name: "flux-view", emptyDir: { medium: "Memory", sizeLimit: "16Mi" } }];
-    const podTemplate = { spec: { volumes, tolerations: [{ ...fragile, operator: "Exists" }] } };
+    const tolerations = work.isSheltered ? [] : [{ ...fragile, operator: "Exists" }];
+    const podTemplate = { spec: { volumes, tolerations } };
     const { size, backoffLimit, nodeLoss } = work;
     return builds[runtime](main, { size, backoffLimit, nodeLoss, podTemplate, ...workspaceFields(work) });
   },

@@ -111,7 +111,7 @@ export async function injectWorkFaults(round, queue) {
  */
 export async function forceRestores(round) {
   const { site } = round;
-  const fields = { isHeld: true, workspace: temporaryWorkspace(), backoffLimit: 100 };
+  const fields = { isHeld: true, workspace: temporaryWorkspace(), isSheltered: true };
   const work = await round.addWork(miniCluster, fields);
   for (const lose of Object.values(losses))
     if ((await whileUnended(site, work, () => !isInOutage(work))) && (await runs(site, work)))

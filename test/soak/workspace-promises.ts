@@ -65,7 +65,9 @@ const saysWhatIsMissing =
 
 /** Checks what `muster fetch` has given: `files` by their names, its exit `code`, and its `stderr`. */
 function* checkDelivery(site, work, marks, { files, code, stderr }) {
-  if (code !== 0 && !saysWhatIsMissing.test(stderr)) yield "nothing lost: fetch does not say what is missing";
+  // Work that failed before it wrote anything has no files to miss, so its failure says enough.
+  const isExplained = saysWhatIsMissing.test(stderr) || (marks.length === 0 && stderr.includes("has failed"));
+  if (code !== 0 && !isExplained) yield "nothing lost: fetch does not say what is missing";
   if (code !== 0 && !mayLackFiles(site, work, marks))
     yield "nothing lost: fetch lacks files, and no fault excuses that";
   for (const file of new Set([...Object.keys(files), ...marks.map((mark) => mark.file)])) {
@@ -122,7 +124,10 @@ export async function checkWorkspaces({ site, works, tally }) {
     }
   };
   await Promise.all(Array.from({ length: commandsAtOnce }, checkInTurn));
-  return tally.whole > 0 ? broken : [...broken, "nothing lost: no fetch has given whole results"];
+  // A round in which a fault excuses everything proves nothing.
+  if (tally.whole === 0) broken.push("nothing lost: no fetch has given whole results");
+  if (tally.restored === 0) broken.push("nothing lost: no task had a saved state to start from");
+  return broken;
 }
 
 /** A lasting workspace has the files of all of its jobs, as each one's fetch gave them. It is then deleted. */

@@ -14,7 +14,7 @@ const spreadMs = 5000;
 
 /** The workspace that several MiniClusters of a round share. No job starts before it has been up. */
 export function lastingWorkspace() {
-  return { name: "lasting", isLasting: true, outages: [] };
+  return { name: "lasting", outages: [] };
 }
 
 /** The work may start before its temporary workspace is up, so that workspace begins with an outage. */
@@ -63,11 +63,11 @@ export async function noteNodeOutage({ site, works }, node, from) {
   const tied = (await site.list(claims, workspaceLabel))
     .filter(({ metadata }) => metadata.annotations?.["volume.kubernetes.io/selected-node"] === node)
     .map(({ metadata }) => metadata.name);
-  for (const work of works.filter(({ workspace }) => workspace)) {
-    work.nodeOutages.push({ node, from, to: Date.now() + spreadMs });
-    if (tied.includes(objectNameOf(workspaceNameOf(work))))
-      work.workspace.outages.push({ from, to: Infinity });
-  }
+  const users = works.filter(({ workspace }) => workspace);
+  for (const { nodeOutages } of users) nodeOutages.push({ node, from, to: Date.now() + spreadMs });
+  const struck = users.filter((work) => tied.includes(objectNameOf(workspaceNameOf(work))));
+  for (const { outages } of new Set(struck.map(({ workspace }) => workspace)))
+    outages.push({ from, to: Infinity });
 }
 
 /** Until `signal` aborts, ends each outage once its workspace serves again, and the operator has told the pods of it. */
