@@ -18,6 +18,7 @@ import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
 import { transferRate } from "./benchmarks/transfer.ts";
 import { unrelatedPods } from "./benchmarks/unrelated-pods.ts";
 import { validate } from "./benchmarks/validate.ts";
+import { workspace } from "./benchmarks/workspace.ts";
 import { fluxOperator, musterBuild, programIn, thisBuild } from "./operators.ts";
 
 /** The benchmarks, by their names in `--only`. */
@@ -34,6 +35,7 @@ const benchmarks = new Map<string, Benchmark>([
   ["output", outputRate],
   ["overhead", podOverhead],
   ["transfer", transferRate],
+  ["workspace", workspace],
   ["call", call],
   ["scenario", scenarioSteps],
   ["strangers", unrelatedPods],

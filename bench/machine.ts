@@ -1,6 +1,7 @@
 import { cpus, totalmem } from "node:os";
 import { setTimeout } from "node:timers/promises";
-import { until } from "./async.ts";
+import { run } from "../src/sandbox/commands.ts";
+import { secondsTaken, until } from "./async.ts";
 
 export const machine = {
   cpu: cpus()[0]?.model,
@@ -17,4 +18,11 @@ export function untilMachineIsIdle(): Promise<void> {
     await setTimeout(500);
     return idleMs() - before > 375;
   });
+}
+
+/** The seconds that work on files takes, once the disk has nothing left to write and the CPUs are idle. */
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  await run("sync", []);
+  await untilMachineIsIdle();
+  return secondsTaken(work);
 }

@@ -90,6 +90,17 @@ const rows: Row[] = [
     (way): Row => ({ measure: `1 GiB ${way}`, unit: "s", versus: ["kubectl"] }),
   ),
   { measure: "memory of the CLI for 1 GiB", unit: "peak MiB" },
+  ...["cp", "submit"].flatMap((command): Row[] => {
+    const first = `a folder sent by ${command}`;
+    const repeats = ["again", "again, to a workspace that sleeps"];
+    return [
+      { measure: first, unit: "s" },
+      ...repeats.map(
+        (how): Row => ({ measure: `${first} ${how}`, unit: "s", multipleOf: [first, "Muster"] }),
+      ),
+    ];
+  }),
+  { measure: "bytes sent for a sweep of 100 points", unit: "times its input" },
   { measure: "300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "CPU for 300 commands", unit: "s", versus: ["kubectl"] },
   { measure: "gap between steps", unit: "ms" },
@@ -141,7 +152,7 @@ function ratios(samples: Samples, { measure, versus = [], multipleOf }: Row): st
   const asMultipleOf = (otherMeasure: string, subject: string) => {
     const ratio = own / median(samples[otherMeasure]?.[subject]);
     return Number.isFinite(ratio)
-      ? [`${ratio.toFixed(2)} × ${subject === "Muster" ? otherMeasure : subject}`]
+      ? [`${ratio.toFixed(ratio < 0.1 ? 3 : 2)} × ${subject === "Muster" ? otherMeasure : subject}`]
       : [];
   };
   return [

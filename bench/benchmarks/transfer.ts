@@ -10,7 +10,7 @@ import { run } from "../../src/sandbox/commands.ts";
 import { images } from "../../src/sandbox/layout.ts";
 import { until } from "../async.ts";
 import type { Settings } from "../benchmark.ts";
-import { untilMachineIsIdle } from "../machine.ts";
+import { timed } from "../machine.ts";
 import { thisBuild, withOperator } from "../operators.ts";
 import { BenchSandbox, namespace } from "../sandbox.ts";
 
@@ -23,14 +23,6 @@ async function digestOf(path: string): Promise<string> {
   const hash = createHash("sha256");
   await pipeline(createReadStream(path), hash);
   return hash.digest("hex");
-}
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  await run("sync", []);
-  await untilMachineIsIdle();
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
 }
 
 /** The two programs, in one sandbox, and the file that they copy. */
