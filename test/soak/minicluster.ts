@@ -16,7 +16,8 @@ export function release(site, work) {
   else order(site, work.id, "finish");
 }
 
-function pickWorkspace({ lasting, needsWorkspace }, random) {
+function pickWorkspace({ lasting, needsWorkspace, isSheltered }, random) {
+  if (isSheltered) return temporaryWorkspace();
   const without = needsWorkspace ? [] : [undefined, undefined];
   return random.pick([temporaryWorkspace(), temporaryWorkspace(), lasting, ...without]);
 }
@@ -24,8 +25,8 @@ function pickWorkspace({ lasting, needsWorkspace }, random) {
 /**
  * A MiniCluster with settings by chance. If `isHeld` is set, it runs until it is released. Faults note on it what they
  * excuse: each of its `losses` one more attempt, and `stoppedNodes` the tasks that had no time to save their state.
- * Its tasks write files if it has a `workspace`, which may be the round's `lasting` one. With `isSheltered`, it and
- * its workspace keep off the nodes that the soak loses.
+ * Its tasks write files if it has a `workspace`, which may be the round's `lasting` one. With `isSheltered`, it has
+ * a temporary one, and both keep off the nodes that the soak loses.
  */
 export const miniCluster = {
   resource: miniClusters,

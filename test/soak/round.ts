@@ -9,6 +9,7 @@ import * as promises from "./promises.ts";
 import { watchWaits } from "./waits.ts";
 import { createWork, kinds } from "./work.ts";
 import { forceRestores, injectWorkFaults, workFaults } from "./work-faults.ts";
+import { workspaceFaults } from "./workspace-faults.ts";
 import { checkLasting, checkWorkspaces } from "./workspace-promises.ts";
 import { lastingWorkspace, watchOutages } from "./workspaces.ts";
 
@@ -44,7 +45,9 @@ async function injectNodeFaults(round, names) {
 
 /** Faults of the operator, of nodes and of the work come side by side, and so also in combination. */
 async function injectFaults(round, names) {
-  const queue = names.filter((name) => name in workFaults);
+  // A workspace may take a minute to come back, so a short soak strikes a separate one with each fault, all at once.
+  const apart = names.filter((name) => round.isShort && name in workspaceFaults);
+  const queue = names.filter((name) => name in workFaults && !apart.includes(name));
   await Promise.all([
     injectOperatorFaults(
       round,
@@ -55,6 +58,7 @@ async function injectFaults(round, names) {
       names.filter((name) => name in nodeFaults),
     ),
     ...Array.from({ length: lanes }, () => injectWorkFaults(round, queue)),
+    ...apart.map((name) => injectWorkFaults(round, [name], { isSheltered: true })),
     forceRestores(round),
   ]);
 }

@@ -7,7 +7,7 @@ import { killContainer, livePods, whileUnended } from "./live-work.ts";
 import { miniCluster, release } from "./minicluster.ts";
 import { retrying } from "./retry.ts";
 import { workspaceFaults } from "./workspace-faults.ts";
-import { isInOutage, temporaryWorkspace } from "./workspaces.ts";
+import { isInOutage } from "./workspaces.ts";
 
 /** Waits until every task of the latest attempt runs undisturbed, in a pod that is not leaving. */
 function runs(site, work) {
@@ -79,12 +79,13 @@ function canSuffer(work, name) {
 /**
  * Takes faults from `queue` until it is empty. Each MiniCluster suffers up to two losses, any faults of its workspace,
  * and then one ending. A short soak has each fault only once, so it gives all of these MiniClusters a workspace.
+ * `fields` fixes settings that are otherwise left to chance.
  */
-export async function injectWorkFaults(round, queue) {
+export async function injectWorkFaults(round, queue, fields = {}) {
   const { site, random } = round;
   while (queue.length > 0) {
     const needsWorkspace = round.isShort || queue[0] in workspaceFaults;
-    const work = await round.addWork(miniCluster, { isHeld: true, needsWorkspace });
+    const work = await round.addWork(miniCluster, { isHeld: true, needsWorkspace, ...fields });
     while (queue.length > 0 && canSuffer(work, queue[0])) {
       const name = queue.shift();
       // Some losses come while the pods start, or while they recover from the last fault.
@@ -111,8 +112,7 @@ export async function injectWorkFaults(round, queue) {
  */
 export async function forceRestores(round) {
   const { site } = round;
-  const fields = { isHeld: true, workspace: temporaryWorkspace(), isSheltered: true };
-  const work = await round.addWork(miniCluster, fields);
+  const work = await round.addWork(miniCluster, { isHeld: true, isSheltered: true });
   for (const lose of Object.values(losses))
     if ((await whileUnended(site, work, () => !isInOutage(work))) && (await runs(site, work)))
       await lose(round, work);
