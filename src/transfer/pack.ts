@@ -146,14 +146,32 @@ export interface UploadOptions {
   overwrite?: boolean;
   /** Set to take `.git`, and what a `.musterignore` names, too. */
   keepsAll?: boolean;
+  /** Set if a listing that was made a moment ago will do. */
+  mayReuse?: boolean;
 }
 
+type Listing = Omit<Upload, "overwriteAt"> & { warnings: string[] };
+
+/** One command asks several times what its upload holds. A listing serves for this long, since a large folder takes a while. */
+const freshMs = 1000;
+let latest: { key: string; listing: Listing } | undefined;
+
 /** Lists what is at these paths, and checks that it can be read. A link is followed only if it is itself given. */
-export async function findUpload(
-  paths: string[],
-  { as, isQuiet, overwrite, keepsAll = false }: UploadOptions = {},
-): Promise<Upload> {
-  const warn = (message: string): void => void (isQuiet || printStderr(`muster: warning: ${message}`));
+export async function findUpload(paths: string[], options: UploadOptions = {}): Promise<Upload> {
+  const { as, isQuiet, overwrite, keepsAll, mayReuse } = options;
+  const key = JSON.stringify([paths, as, keepsAll]);
+  if (!mayReuse || latest?.key !== key || Date.now() > latest.listing.listedAt + freshMs)
+    latest = { key, listing: await list(paths, options) };
+  const { warnings, ...listing } = latest.listing;
+  const upload = { ...listing, overwriteAt: overwrite ? Math.ceil(Date.now() / 1000) : undefined };
+  for (const warning of isQuiet ? [] : warnings) printStderr(`muster: warning: ${warning}`);
+  if (!isQuiet) announce(upload);
+  return upload;
+}
+
+async function list(paths: string[], { as, keepsAll = false }: UploadOptions): Promise<Listing> {
+  const warnings: string[] = [];
+  const warn = (message: string): void => void warnings.push(message);
   const rootAt = async (path: string): Promise<Root> => {
     const [name, stats, realPath] = [as ?? lastNameOf(path), await stat(path), await realPathOf(path)];
     const origin = createHash("sha256")
@@ -166,15 +184,13 @@ export async function findUpload(
   const ignored: string[] = [];
   const items = await listItems({ roots, warn, ignored }, keepsAll).catch(explain);
   const files = items.filter(({ stats }) => !stats.isDirectory());
-  const upload = {
+  return {
     items,
     origins: roots.map(({ origin }) => origin),
     ignored,
     listedAt: Date.now(),
     files: files.length,
     bytes: files.reduce((sum, { stats }) => sum + (stats.isFile() ? stats.size : 0), 0),
-    overwriteAt: overwrite ? Math.ceil(Date.now() / 1000) : undefined,
+    warnings,
   };
-  if (!isQuiet) announce(upload);
-  return upload;
 }

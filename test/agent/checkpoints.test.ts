@@ -161,3 +161,16 @@ it("a pod that stays gets its last whole checkpoint back for the next attempt", 
   start(1);
   expect((await lead.done).log).toMatch(/^whole$/m);
 });
+
+it("a first checkpoint that is still being written is not taken for a log", async () => {
+  const workspace = await temporary();
+  const line = `[ -e mark ] && exec ls; ${halfWrite}; touch mark; ${gate("never")}`;
+  const start = await workspace.job(line, {
+    download: ["state", "mark"],
+    workspace: { checkpointSeconds: 2 },
+  });
+  const pod = start();
+  await storedFiles(workspace).toHaveProperty("mark");
+  pod.kill();
+  expect((await start().done).log).toBe("mark\n");
+});

@@ -10,6 +10,8 @@ import { runFileCommand } from "./inputs.ts";
 import { Mark } from "./store.ts";
 
 const leaseMs = 30_000;
+/** Short work can end before the CLI that follows it has connected. */
+const arrivalMs = 15_000;
 /** How long the lead stays after a release, so that the CLI gets its answer. */
 const answerMs = 1000;
 
@@ -39,7 +41,10 @@ export class Results {
   get notice(): Notice {
     const [wait, storeProblem] = [this.#wait, this.keeper?.problem];
     if (!wait || now() < wait.since + (this.#leasedUntil ? 8000 : 1000)) return { storeProblem };
-    const unattendedSince = this.#isAttended ? undefined : Math.max(wait.since, this.#leasedUntil);
+    const isReaderDue =
+      this.pod.settings.isReaderExpected && !this.#leasedUntil && now() < wait.since + arrivalMs;
+    const unattendedSince =
+      this.#isAttended || isReaderDue ? undefined : Math.max(wait.since, this.#leasedUntil);
     return { storeProblem, resultsSince: wait.since, resultsUntil: wait.until, unattendedSince };
   }
 

@@ -1,4 +1,4 @@
-import type { Entry } from "../../protocol/tree.ts";
+import type { Entry, FileEntry } from "../../protocol/tree.ts";
 import type { Container } from "../container.ts";
 import { storeOf } from "../files/store.ts";
 import { makeFolders, readText, replaceFile } from "../system/files.ts";
@@ -22,28 +22,39 @@ export class Inventory {
   baseline: Map<string, string> | undefined;
   /** Digests by the stamps of their files, so that a store that has failed is quick to try again. */
   digests: Map<string, string>;
+  /** How each new file began that was open for writing at the last checkpoint. */
+  glimpses: Map<string, FileEntry>;
   readonly #folder: string;
 
   constructor(container: Container) {
     this.#folder = storeOf(container);
-    const { known, baseline, digests } = JSON.parse(readText(`${this.#folder}/inventory`) ?? "{}") as {
+    const { known, baseline, digests, glimpses } = JSON.parse(
+      readText(`${this.#folder}/inventory`) ?? "{}",
+    ) as {
       known?: [string, Known][];
       baseline?: [string, string][];
       digests?: [string, string][];
+      glimpses?: [string, FileEntry][];
     };
     [this.known, this.baseline, this.digests] = [
       new Map(known),
       baseline && new Map(baseline),
       new Map(digests),
     ];
+    this.glimpses = new Map(glimpses);
   }
 
   write(): void {
-    const { known, baseline, digests } = this;
+    const { known, baseline, digests, glimpses } = this;
     makeFolders(this.#folder, 0o700);
     replaceFile(
       `${this.#folder}/inventory`,
-      JSON.stringify({ known: [...known], baseline: baseline && [...baseline], digests: [...digests] }),
+      JSON.stringify({
+        known: [...known],
+        baseline: baseline && [...baseline],
+        digests: [...digests],
+        glimpses: [...glimpses],
+      }),
     );
   }
 }

@@ -89,7 +89,7 @@ export async function save(
     (key) => [key, orNothing(() => host.stat(resolvePath(root, key)))] as const,
   );
   const snapshot = new Snapshot(inventory, root, cutShortTest(container));
-  await snapshot.read(new Map([...targets, ...paths]));
+  await snapshot.read(new Map([...targets, ...paths]), isFinal);
   // The pod's disk may be full, and the inventory then only costs time the next time.
   orNothing(() => inventory.write());
 

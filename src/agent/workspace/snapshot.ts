@@ -32,7 +32,8 @@ export class Snapshot {
     private readonly isCutShort: (path: string, known: Known | undefined) => boolean,
   ) {}
 
-  async read(paths: Map<string, FileStatus | undefined>): Promise<void> {
+  /** With `isFinal`, no later snapshot will follow. */
+  async read(paths: Map<string, FileStatus | undefined>, isFinal: boolean): Promise<void> {
     await sleep(stampMs);
     const digests = new Map<string, string>();
     for (const [path, status] of paths) {
@@ -46,7 +47,8 @@ export class Snapshot {
         if (this.#stampAt(path)) this.problems.set(path, error.message);
       }
     }
-    const open = filesBeingWritten();
+    const [open, { glimpses }] = [filesBeingWritten(), this.inventory];
+    this.inventory.glimpses = new Map();
     for (const [path, entry, stamp] of this.#newFiles()) {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
       if (this.#stampAt(path) !== stamp) digests.delete(stamp);
@@ -56,7 +58,7 @@ export class Snapshot {
         !digests.has(stamp) ||
         this.isCutShort(absolute, this.inventory.known.get(path))
       )
-        this.#takeAsOpen(path, entry);
+        this.#takeAsOpen(path, entry, isFinal ? entry : glimpses.get(path));
     }
     this.inventory.digests = digests;
   }
@@ -110,21 +112,25 @@ export class Snapshot {
     );
   }
 
-  /** A log, which only grows, can be stored as far as it goes. A checkpoint that is being rewritten must wait. */
-  #takeAsOpen(path: string, entry: FileEntry): void {
+  /**
+   * A log, which only grows, can be stored as far as it goes. A checkpoint that is being written must wait. A new file
+   * counts as a log only if it still begins as it did at an earlier `glimpse`.
+   */
+  #takeAsOpen(path: string, entry: FileEntry, glimpse: FileEntry | undefined): void {
     const startsWith = ({ digest, size }: FileEntry): boolean =>
-      digestOf(resolvePath(this.root, path), size) === digest;
+      size <= entry.size && digestOf(resolvePath(this.root, path), size) === digest;
     const earlier = this.inventory.known.get(path)?.entry;
     const isTrue = this.#stampAt(path) === this.readings.get(path)!.stamp || startsWith(entry);
-    const isSafe =
-      earlier?.kind !== "file" || earlier.isOpen || (earlier.size <= entry.size && startsWith(earlier));
-    if (isTrue && isSafe) entry.isOpen = true;
+    if (earlier?.kind !== "file") this.inventory.glimpses.set(path, entry);
+    const isLog =
+      earlier?.kind === "file" ? earlier.isOpen || startsWith(earlier) : glimpse && startsWith(glimpse);
+    if (isTrue && isLog) entry.isOpen = true;
     else this.#drop(path);
   }
 
   #drop(path: string): void {
     this.readings.delete(path);
     // A temporary file may go at any time, and nothing is lost with it.
-    if (this.#stampAt(path)) this.problems.set(path, "it was being rewritten");
+    if (this.#stampAt(path)) this.problems.set(path, "it was being written");
   }
 }

@@ -52,7 +52,7 @@ export async function addFiles(objects: LoadedObject[], flags: RunFlags): Promis
     throw new InputError(
       `--upload, --download and --workspace need one ${anyOf(able.map(({ api }) => api.resource.kind))}, and the input holds ${chosen.length}`,
     );
-  const upload = flags.upload && (await findUpload(flags.upload));
+  const upload = flags.upload && (await findUpload(flags.upload, { mayReuse: true }));
   let hasDownload = false;
   for (const kind of able) {
     for (const loaded of objectsOf(kind)) {

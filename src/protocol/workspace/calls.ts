@@ -100,8 +100,14 @@ export interface Calls {
   head(nothing: null): { revision: string; tree: TreeList };
   /** The same, with the files that runs have stored in a temporary workspace. */
   view(nothing: null): { tree: TreeList; clashes: Clash[] };
-  /** Changes the head, unless another call has since `revision`. `tree` is all that the user has sent for the run. */
-  upload(upload: { revision: string; changes: TreeList; run?: Run; tree?: TreeList }): boolean;
+  /** Changes the head, unless another call has since `revision`. The run's upload is then all in the head that has one of these `origins`, and `tree`. */
+  upload(upload: {
+    revision: string;
+    changes: TreeList;
+    run?: Run;
+    origins?: string[];
+    tree?: TreeList;
+  }): boolean;
   /** Forgets the runs that are not among these, and that began before this many seconds ago. */
   prune(rule: { keep: string[]; seconds: number }): void;
 

@@ -33,7 +33,7 @@ async function copyTo(access: Access, sources: string[], path: string, flags: Fl
   const { overwrite, image } = flags;
   const inner = pathWithin(path);
   const isPlainlyFolder = sources.length > 1 || !inner || path.endsWith("/");
-  let upload = await findUpload(sources, { overwrite });
+  const upload = await findUpload(sources, { overwrite });
   requireFit(upload);
   const request = {
     ...access.request,
@@ -45,13 +45,9 @@ async function copyTo(access: Access, sources: string[], path: string, flags: Fl
     const isHolder = ([each, { kind }]: [string, { kind: string }]): boolean =>
       each.startsWith(`${toPodText(inner)}/`) || (each === toPodText(inner) && kind === "folder");
     const isFolder = isPlainlyFolder || (await workspace.call("head", null)).tree.some(isHolder);
-    if (!isFolder || Date.now() > upload.listedAt + 1000)
-      upload = await findUpload(sources, {
-        overwrite,
-        isQuiet: true,
-        as: isFolder ? undefined : posix.basename(inner),
-      });
-    await sendUpload(workspace, access.request.name, upload, {
+    const as = isFolder ? undefined : posix.basename(inner);
+    const latest = await findUpload(sources, { overwrite, isQuiet: true, mayReuse: true, as });
+    await sendUpload(workspace, access.request.name, latest, {
       folder: isFolder ? inner : pathWithin(posix.dirname(inner)),
     });
   });

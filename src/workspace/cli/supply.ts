@@ -54,7 +54,7 @@ export async function supplyRun(
   const { client, request } = access;
   await withWorkspace(access, async (workspace) => {
     if (!request.owner) await prune(client, request, workspace);
-    const files = await findUpload(upload, { isQuiet: true, overwrite });
+    const files = await findUpload(upload, { isQuiet: true, overwrite, mayReuse: true });
     requireFit(files);
     await sendUpload(workspace, request.name, files, { run });
   });

@@ -132,7 +132,8 @@ export async function sendUpload(
       revision,
       changes: [...deleted.map(([path]): TreeList[number] => [path, removed]), ...changes],
       run,
-      tree: run && [...tree, ...absent.filter(isIgnored)],
+      origins: upload.origins,
+      tree: run && [...tree].filter(([, { origin }]) => !upload.origins.includes(origin ?? "")),
     });
     if (!isStored) continue;
     const differing = changes.filter(

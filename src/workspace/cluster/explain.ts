@@ -70,8 +70,9 @@ export async function explainWait(
   pod: Pod | undefined,
 ): Promise<string | undefined> {
   const since = Date.parse((pod ?? job)?.metadata.creationTimestamp ?? "");
-  if (!job || Date.now() < since + usualStartMs) return undefined;
+  if (Date.now() < since + usualStartMs) return undefined;
   if (pod) return describePod(client, record, pod);
+  if (!job) return undefined;
   if (job.spec?.suspend) return `its Job ${job.metadata.name} is suspended, by a queue or by hand`;
   const refusal = await latestEvent(client, job, (reason) => reason === "FailedCreate");
   return refusal

@@ -73,7 +73,9 @@ export async function wake(client: Client, request: WorkspaceRequest): Promise<W
     const pod = all.find((each) => !hasEnded(each));
     const isUp = found && pod && !pod.metadata.deletionTimestamp && hasCondition(pod, "Ready");
     if (isUp && service) return { record, pod, address: service.spec?.clusterIP };
-    const job = (await client.get(jobs, target)) ?? (await startServer(client, request, record));
+    // The pod of a Job that was deleted may still be writing to the claim.
+    const job =
+      (await client.get(jobs, target)) ?? (pod ? undefined : await startServer(client, request, record));
     // Kubernetes removes a Job whose pod has ended by itself, a moment later.
     const hasGone = all.some(({ status }) => status?.phase === "Succeeded") || job?.status?.succeeded;
     return { record, trouble: hasGone ? undefined : await explainWait(client, record, job, pod) };

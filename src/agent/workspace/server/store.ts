@@ -117,16 +117,18 @@ export class Store {
           : merged.flatMap((each) => each.clashes);
         return { tree, clashes };
       },
-      upload: ({ revision, changes, run, tree = [] }) => {
+      upload: ({ revision, changes, run, origins = [], tree = [] }) => {
         if (revision !== head.revision) return false;
-        const changed = changes.length > 0 && {
-          head: [...applyChanges(new Map(this.#disk.read<TreeList>("head")), changes)],
-        };
+        if (!run && changes.length === 0) return true;
+        const earlier = this.#disk.read<TreeList>("head") ?? [];
+        const all = changes.length > 0 ? [...applyChanges(new Map(earlier), changes)] : earlier;
+        const changed = changes.length > 0 && { head: all };
+        const own = all.filter(([, { origin }]) => origins.includes(origin ?? ""));
         const records = {
           ...changed,
-          ...(run ? runs.recordsOfUpload(run, tree) : runs.recordsOfRemovals(changes)),
+          ...(run ? runs.recordsOfUpload(run, [...own, ...tree]) : runs.recordsOfRemovals(changes)),
         };
-        if (Object.keys(records).length > 0) head.commit(records, objects.draftsFor(changes));
+        head.commit(records, objects.draftsFor(changes));
         this.hasGarbage ||= !!changed;
         return true;
       },
