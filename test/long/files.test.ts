@@ -55,23 +55,36 @@ clusterTest("a pattern that matches nothing loses nothing, even with --rm", asyn
     code: 1,
     stderr: expect.stringMatching(/no result matches dump\.\*;.* has Dump\.1\n.*muster fetch c/),
   });
+  expect(await bare.muster("delete", "c")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("only copy"),
+  });
   expect((await bare.atDesk("fetch", "c", "Dump.*").done).code).toBe(0);
   // A fetch of some files does not let the pods go, and the output can be followed to the end of the work meanwhile.
   expect(await bare.muster("logs", "-f", "c")).toMatchObject({
     code: 0,
     stderr: expect.stringContaining("results wait"),
   });
-  await bare.startOperator();
-  await bare.reaches({ phase: "Running" });
-  expect((await bare.muster("delete", "c")).stderr).toContain("results have not been fetched");
+  expect(await bare.muster("delete", "c")).toMatchObject({ code: 0, stderr: "minicluster/c deleted\n" });
   expect(readTree(bare.desk)).toEqual({ "Dump.1": "" });
+});
+
+clusterTest("work that is deleted while it runs warns of its results", async ({ site }) => {
+  await site.submit("--detach --download out", "sleep", "600").done;
+  await site.reaches({ phase: "Running" });
+  expect((await site.muster("delete", "c")).stderr).toContain("results have not been fetched");
 });
 
 clusterTest(
   "results wait after Ctrl-C and a time limit, and those of a lost pod are reported",
   async ({ site }) => {
     const script = "trap 'touch $HOSTNAME.saved; exit' TERM; echo up; sleep 600 & wait";
-    const { child, output, done } = site.submit("-N 2 --time 45s --download *.saved", "bash", "-c", script);
+    const { child, output, done } = site.submit(
+      "-N 2 --time 45s --download *.saved --workspace-class missing",
+      "bash",
+      "-c",
+      script,
+    );
     await until(() => output.stdout === "up\nup\n");
     child.kill("SIGINT");
     expect(await done).toMatchObject({ code: 130, stderr: expect.stringContaining("muster fetch c") });
@@ -81,24 +94,29 @@ clusterTest(
     await until(async () => !(await site.get(pods, worker.metadata.name)));
     expect(await site.atDesk("fetch", "c").done).toMatchObject({
       code: 1,
-      stderr: expect.stringMatching(/files of rank 1 were lost with the pod;.*mount a claim/),
+      stderr: expect.stringMatching(/files of rank 1 were lost with the pod;.*give --workspace/),
     });
     expect(readTree(site.desk)).toEqual({ "c-0.saved": "" });
     expect(await site.ended()).toMatchObject({ reason: "DeadlineExceeded" });
   },
 );
 
-clusterTest("results that nobody fetches are given up in time, and reported as lost", async ({ site }) => {
-  expect(await site.submit("--detach --download out --keep 2s", "touch", "out").done).toMatchObject({
-    code: 0,
-    stdout: "c\n",
-  });
-  expect(await site.ended()).toMatchObject({ phase: "Succeeded" });
-  expect(await site.atDesk("fetch", "c").done).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/lost.*mount a claim/),
-  });
-});
+clusterTest(
+  "results that no workspace takes are given up when --keep says, and reported as lost",
+  async ({ site }) => {
+    expect(
+      await site.submit("--detach --download out --keep 2s --workspace-class missing", "touch", "out").done,
+    ).toMatchObject({
+      code: 0,
+      stdout: "c\n",
+    });
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded" });
+    expect(await site.atDesk("fetch", "c").done).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/lost.*give --workspace/),
+    });
+  },
+);
 
 for (const [name, spec, runtimeTest] of [
   ["the remote shell", plain, clusterTest],

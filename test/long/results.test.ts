@@ -86,7 +86,7 @@ clusterTest(
     expect(failed).toMatchObject({
       code: 3,
       stderr: expect.stringMatching(
-        /has a\.restart\n.*pods keep their files.*the work failed: .*exited with 3/s,
+        /has a\.restart\n.*the files are kept.*the work failed: .*exited with 3/s,
       ),
     });
     expect((await site.atDesk("fetch", "c", "*.restart").done).code).toBe(0);

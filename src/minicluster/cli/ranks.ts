@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { controllerOf } from "../../controller/ownership.ts";
 import type { Client } from "../../kube/client.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { pods } from "../../kube/resources.ts";
+import { printStderr } from "../../terminal/terminal.ts";
 import { describeStatus } from "../../terminal/view.ts";
-import type { StoredMiniCluster } from "../api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
-import { currentRanks, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
+import { currentRanks, leadOf, mainContainerStatus, type Rank, ranksOf } from "../controller/status/ranks.ts";
 import { isRunning } from "./pod-agent.ts";
 
 /** The ranks among `candidates` that belong to the Job which the MiniCluster's status records. */
@@ -55,4 +57,28 @@ export async function listRunningRanks(client: Client, cluster: StoredMiniCluste
   if (ranks.length === 0)
     throw new Error(`${cluster.metadata.name} has no running pod (${describeStatus(cluster)})`);
   return ranks;
+}
+
+/**
+ * `submit --detach` returns once its upload is in the workspace, which is before the pods start. A command that needs
+ * them waits here until the lead runs. It resolves with the MiniCluster as it is then.
+ */
+export async function awaitPodsAfterUpload(
+  client: Client,
+  given: StoredMiniCluster,
+): Promise<StoredMiniCluster> {
+  let cluster = given;
+  for (let polls = 0; storedSpecOf(given).transfer?.upload; polls++) {
+    const { phase = "Pending", reason } = cluster.status ?? {};
+    const lead = leadOf(await listRanks(client, cluster));
+    const isStarting = phase === "Starting" || (phase === "Pending" && reason !== "Dependency");
+    if (!isStarting || (lead && hasRun(lead.pod))) break;
+    if (polls === 4)
+      printStderr(`muster: waiting for the pods of ${cluster.metadata.name} (${describeStatus(cluster)})`);
+    await sleep(500);
+    const latest = await client.get(miniClusters, cluster.metadata);
+    if (latest?.metadata.uid !== given.metadata.uid) throw new Error(`${given.metadata.name} was deleted`);
+    cluster = latest!;
+  }
+  return cluster;
 }

@@ -12,7 +12,7 @@ import { nameRanks, type Rank } from "../../controller/status/ranks.ts";
 import { gather } from "../files/gather.ts";
 import { PodTransfer } from "../files/pod-transfer.ts";
 import { putInPods } from "../files/upload.ts";
-import { findRunningRank, listRunningRanks } from "../ranks.ts";
+import { awaitPodsAfterUpload, findRunningRank, listRunningRanks } from "../ranks.ts";
 
 interface Flags extends ConnectionFlags, Pick<RunFlags, "workspaceSize" | "workspaceClass"> {
   image?: string;
@@ -87,7 +87,8 @@ export async function cp(services: Services, operands: string[], flags: Flags): 
     const { copyWithWorkspace } = await import("../../../workspace/cli/copy.ts");
     return copyWithWorkspace(services.connect(flags), remote, to ? { sources } : { destination }, flags);
   }
-  const { client, object: cluster } = await services.find(miniClusters, remote.name, flags);
+  const { client, object } = await services.find(miniClusters, remote.name, flags);
+  const cluster = await awaitPodsAfterUpload(client, object);
   const ranks =
     flags.rank === undefined
       ? await listRunningRanks(client, cluster)

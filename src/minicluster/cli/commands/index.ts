@@ -9,6 +9,7 @@ import {
   wholeNumber,
   withConnectionOptions,
 } from "../../../terminal/options.ts";
+import { workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { withStorageOptions } from "../../../workspace/cli/commands.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import type { Spec } from "../../api/spec.ts";
@@ -122,8 +123,8 @@ export const miniClusterCommands: Commands<StoredMiniCluster> = {
     () => import("../expect-reader.ts"),
     ({ expectReader }) => expectReader,
   ),
-  keepsResults: ({ spec }: KubeObject & { spec?: Partial<Spec> }) =>
-    !!spec?.transfer?.download && !spec.workspace,
+  keepsResults: ({ spec, metadata }: KubeObject & { spec?: Partial<Spec> }) =>
+    !!spec?.transfer?.download && !spec.workspace && !metadata.annotations?.[workspaceAnnotations.fetched],
   beforeSuspend: lazy(loadSuspend, ({ beforeSuspend }) => beforeSuspend),
   refuseToDiscard: lazy(
     () => import("../files/waiting.ts"),

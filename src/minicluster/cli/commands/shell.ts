@@ -3,7 +3,7 @@ import { exec } from "../../../kube/exec.ts";
 import type { ConnectionFlags } from "../../../terminal/options.ts";
 import { shellPrefixOf } from "../../api/exec.ts";
 import { miniClusters } from "../../api/minicluster.ts";
-import { findRunningRank } from "../ranks.ts";
+import { awaitPodsAfterUpload, findRunningRank } from "../ranks.ts";
 
 function forwardTerminalSize(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
@@ -18,7 +18,8 @@ export async function shell(
   command: string[],
   flags: ConnectionFlags & { rank?: number },
 ): Promise<void> {
-  const { client, object: cluster } = await services.find(miniClusters, target, flags);
+  const { client, object } = await services.find(miniClusters, target, flags);
+  const cluster = await awaitPodsAfterUpload(client, object);
   const { pod } = await findRunningRank(client, cluster, flags.rank ?? 0);
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;

@@ -65,12 +65,17 @@ async function takeResults(
     printStderr(`muster: no result matches ${someOf(unmatched)}; the lead's working directory ${there}`);
   }
   if (hasFailed) return "waiting";
-  if (download.isPick) return unmatched.length + lost.length > 0 ? "waiting" : "picked";
+  const markTaken = (): Promise<void> => markFetched(client, miniClusters, cluster, "true");
+  if (download.isPick) {
+    if (unmatched.length + lost.length > 0) return "waiting";
+    if (wait.isSeen) await markTaken();
+    return "picked";
+  }
   // A pattern that matches nothing may be a mistake, and the pods then have the only copy of what was meant.
   if (unmatched.length > 0) {
-    // Work that has failed has good cause to lack results, so it may be replaced without more ado.
-    if (wait.failure)
-      await Promise.all([askLead(lead, "see"), markFetched(client, miniClusters, cluster, "true")]);
+    await askLead(lead, "see");
+    // Work that has failed has good cause to lack results.
+    if (wait.failure) await markTaken();
     return "waiting";
   }
   await askLead(lead, "release").catch((error: unknown) => {

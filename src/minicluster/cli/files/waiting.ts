@@ -73,7 +73,8 @@ export async function refuseToRemovePods(
       { cause },
     );
   });
-  if (wait && !wait.isSeen) throw unfetchedError(name);
+  const isTaken = wait?.isSeen && cluster.metadata.annotations?.[workspaceAnnotations.fetched];
+  if (wait && !isTaken) throw unfetchedError(name);
 }
 
 async function mayHaveStoredResults(client: Client, cluster: StoredMiniCluster): Promise<boolean> {
