@@ -139,6 +139,7 @@ export interface ResultsWait {
   /** In milliseconds since the epoch. */
   since: number;
   until?: number;
+  /** Whether a download has taken what matched, and has said that some pattern matched nothing. */
   isSeen: boolean;
   /** How the work has failed, if it has. */
   failure?: { exitCode?: number; message?: string };

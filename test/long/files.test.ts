@@ -227,22 +227,28 @@ clusterTest("cp reaches every pod or one, and spec.files needs no writable folde
   });
 });
 
-clusterTest("resume needs the upload again, unless the working directory lasts", async ({ bare }) => {
-  writeTree(bare.desk, { input: "sent\n" });
-  const rawScript = "cat input >>/shared/seen; echo changed >input; sleep 600";
-  for (const workingDir of [undefined, "/shared"]) {
-    const before = bare.lines("seen").length;
-    await runAtDesk(
-      bare,
-      plain({ commands: { rawScript }, volumes: bare.volumes, workingDir }),
-      "--upload input -d --replace",
-    ).done;
-    await until(() => bare.lines("seen").length === before + 1);
-    expect((await bare.muster("suspend", "c")).code).toBe(0);
-    await until(async () => (await bare.list(pods)).length === 0);
-    expect((await bare.muster("resume", "c")).code).toBe(workingDir ? 0 : 2);
-    if (!workingDir) expect((await bare.atDesk("resume", "c", "--upload", "input").done).code).toBe(0);
-    await until(() => bare.lines("seen").length === before + 2);
-  }
-  expect(bare.lines("seen")).toEqual(["sent", "sent", "sent", "changed"]);
-});
+clusterTest(
+  "resume needs the upload again, unless a workspace or the working directory has it",
+  async ({ bare }) => {
+    writeTree(bare.desk, { input: "sent\n" });
+    const rawScript = "cat input >>/shared/seen; echo changed >input; sleep 600";
+    for (const [workingDir, flags] of [
+      [undefined, ""],
+      [undefined, " -d"],
+      ["/shared", " -d"],
+    ]) {
+      const before = bare.lines("seen").length;
+      const job = plain({ commands: { rawScript }, volumes: bare.volumes, workingDir });
+      const run = runAtDesk(bare, job, `--upload input --replace${flags}`);
+      await until(() => bare.lines("seen").length === before + 1);
+      if (!flags) run.child.kill("SIGINT");
+      await run.done;
+      expect((await bare.muster("suspend", "c")).code).toBe(0);
+      await until(async () => (await bare.list(pods, "muster/minicluster")).length === 0);
+      expect((await bare.muster("resume", "c")).code).toBe(flags ? 0 : 2);
+      if (!flags) expect((await bare.atDesk("resume", "c", "--upload", "input").done).code).toBe(0);
+      await until(() => bare.lines("seen").length === before + 2);
+    }
+    expect(bare.lines("seen")).toEqual(["sent", "sent", "sent", "sent", "sent", "changed"]);
+  },
+);

@@ -135,9 +135,7 @@ clusterTest("status claims nothing that went unseen with a finished lead", async
     attempts: 1,
     outputsWarning: expect.stringContaining("any outputs are lost"),
   });
-  expect((await bare.muster("status", "c")).stdout).toContain(
-    "with any results that had not been downloaded",
-  );
+  expect((await bare.muster("status", "c")).stdout).toContain("any results that had not been downloaded");
 });
 
 clusterTest("nor a success that only an ENTRYPOINT's exit code shows", async ({ bare }) => {

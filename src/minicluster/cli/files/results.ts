@@ -152,6 +152,11 @@ export function describeEndedResults(
   }
   if (results === "downloaded") return { isLost: false, message: "the results have been downloaded" };
   if (!status?.attempts && status?.phase !== "Succeeded") return undefined;
+  if (status.workspace && !results)
+    return {
+      isLost: false,
+      message: `the pods have gone; \`muster fetch ${metadata.name}\` looks in the workspace for any results that had not been downloaded`,
+    };
   if (status.workspace)
     return {
       isLost: true,
