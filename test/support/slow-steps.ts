@@ -10,7 +10,9 @@ import { until } from "./until.ts";
 export async function runSlowSteps(site, { main, spec, outlast }) {
   const commands = { pre: "until [ -e /shared/go ]; do sleep 0.2; done" };
   const work = { ...running(site, "echo >>runs; echo 42 >/tmp/r"), workingDir: "/tmp", commands, ...main };
-  await site.create(flux(work, { size: 2, transfer: { download: ["r"] }, ...spec }));
+  // No workspace of this class comes up, so the results wait in the pods.
+  const transfer = { download: ["r"], storage: { className: "missing" } };
+  await site.create(flux(work, { size: 2, transfer, ...spec }));
   await site.reaches({ reason: "Joining" });
   await outlast();
   const waiting = await site.status();
