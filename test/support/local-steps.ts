@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { chooseResults } from "../../src/minicluster/cli/files/listing.ts";
 import { listFiles } from "../../src/minicluster/cli/files/receive.ts";
+import { chooseResults } from "../../src/protocol/matches.ts";
 import { localCluster } from "./local-pod.ts";
 import { folderWith, LocalTransfer } from "./local-transfer.ts";
 

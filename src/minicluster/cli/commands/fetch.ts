@@ -16,6 +16,31 @@ function hasStarted({ status }: StoredMiniCluster): boolean {
   return !!status?.jobUID || isFinal(status?.phase);
 }
 
+function checkTarget(cluster: StoredMiniCluster): void {
+  const { name } = cluster.metadata;
+  const { transfer, workspace, suspend } = storedSpecOf(cluster);
+  if (!transfer?.download?.length && !workspace)
+    throw new InputError(
+      `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
+    );
+  if (suspend && !isFinal(cluster.status?.phase))
+    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
+}
+
+/** Resolves with whether it has dealt with results that waited in the pods. */
+async function takeFromPods(
+  { client, object }: Target<StoredMiniCluster>,
+  transfers: Transfers,
+  patterns: string[],
+  signal: AbortSignal,
+): Promise<boolean> {
+  const isOver = await transfers.download(patterns);
+  if (patterns.length > 0 || storedSpecOf(object).transfer?.download?.length) return isOver;
+  // With no patterns, the pods wait only if a lasting workspace cannot take their files. All of those are then taken.
+  await untilResultsWait(client, object, signal);
+  return !signal.aborted && transfers.download(["."]);
+}
+
 /** Waits for a MiniCluster's work to end, and downloads its results. It needs no operator. */
 export async function fetch(
   target: Target<StoredMiniCluster>,
@@ -25,11 +50,7 @@ export async function fetch(
   const { client } = target;
   let cluster = target.object;
   const { name, namespace, uid } = cluster.metadata;
-  const { transfer, workspace } = storedSpecOf(cluster);
-  if (!transfer?.download?.length && !workspace)
-    throw new InputError(
-      `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
-    );
+  checkTarget(cluster);
   await prepareFolder(flags.to);
   // Work that has no Job yet needs a controller to start.
   if (!hasStarted(cluster))
@@ -42,17 +63,10 @@ export async function fetch(
   const transfers = new Transfers(client, cluster, flags, signal);
   const done = new AbortController();
   const stop = AbortSignal.any([signal, done.signal]);
-  const download = (picked: string[]): Promise<unknown> =>
-    transfers.download(picked).then((isOver) => isOver && done.abort());
-  void download(patterns);
-  // With no patterns, the pods wait only if a lasting workspace cannot take their files. All of those are then taken.
-  if (patterns.length === 0 && !transfer?.download?.length)
-    untilResultsWait(client, cluster, stop).then(
-      () => !stop.aborted && download(["."]),
-      () => undefined,
-    );
-  if (storedSpecOf(cluster).suspend && !isFinal(cluster.status?.phase))
-    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
+  takeFromPods({ ...target, object: cluster }, transfers, patterns, stop).then(
+    (isOver) => isOver && done.abort(),
+    () => undefined,
+  );
   const show = progressPrinter(Date.now());
   for (let polls = 1; !isFinal(live(cluster).status?.phase) && !stop.aborted; polls++) {
     await pause(1000, stop);

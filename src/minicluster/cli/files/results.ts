@@ -131,6 +131,30 @@ export async function untilResultsWait(
   }
 }
 
+/** Results are known to be lost only if the lead's end was seen. */
+function describeMissingResults(
+  name: string,
+  hasWorkspace: boolean,
+  isKnownLost: boolean,
+): { isLost: boolean; message: string } {
+  if (hasWorkspace && !isKnownLost)
+    return {
+      isLost: false,
+      message: `the pods have gone; \`muster fetch ${name}\` looks in the workspace for any results that had not been downloaded`,
+    };
+  if (hasWorkspace)
+    return {
+      isLost: true,
+      message: `the pods ended before they had stored the results; \`muster fetch ${name}\` takes the last checkpoint`,
+    };
+  if (!isKnownLost)
+    return { isLost: true, message: "the pods have gone, with any results that had not been downloaded" };
+  return {
+    isLost: true,
+    message: `the results were not downloaded, and are lost with the pods; ${keepThem}`,
+  };
+}
+
 /** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
 export function describeEndedResults(
   { metadata, status }: StoredMiniCluster,
@@ -152,20 +176,5 @@ export function describeEndedResults(
   }
   if (results === "downloaded") return { isLost: false, message: "the results have been downloaded" };
   if (!status?.attempts && status?.phase !== "Succeeded") return undefined;
-  if (status.workspace && !results)
-    return {
-      isLost: false,
-      message: `the pods have gone; \`muster fetch ${metadata.name}\` looks in the workspace for any results that had not been downloaded`,
-    };
-  if (status.workspace)
-    return {
-      isLost: true,
-      message: `the pods ended before they had stored the results; \`muster fetch ${metadata.name}\` takes the last checkpoint`,
-    };
-  if (!results)
-    return { isLost: true, message: "the pods have gone, with any results that had not been downloaded" };
-  return {
-    isLost: true,
-    message: `the results were not downloaded, and are lost with the pods; ${keepThem}`,
-  };
+  return describeMissingResults(metadata.name, !!status.workspace, !!results);
 }
