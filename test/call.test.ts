@@ -139,9 +139,12 @@ clusterTest(
     expect((await frisbee.finish({ callable: "other", services: ["db"] }, "d")).message).toBe(
       "spec.callable: the Service db has no callable other; it has greet",
     );
-    const watches = frisbee.proxy.watches.size;
+    // The Calls that wait for one Service share a watch.
+    const watchesOfTarget = () =>
+      [...frisbee.proxy.watches].filter(({ url }) => url.includes("never")).length;
+    await until(() => watchesOfTarget() === 1);
     await frisbee.kubectl("delete", "calls", "--all", "--wait=false");
-    await until(() => frisbee.proxy.watches.size <= watches - 20);
+    await until(() => watchesOfTarget() === 0);
   },
 );
 
