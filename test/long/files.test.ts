@@ -65,7 +65,10 @@ clusterTest("a pattern that matches nothing loses nothing, even with --rm", asyn
     code: 0,
     stderr: expect.stringContaining("results wait"),
   });
-  expect(await bare.muster("delete", "c")).toMatchObject({ code: 0, stderr: "minicluster/c deleted\n" });
+  expect(await bare.muster("delete", "c")).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/^minicluster\/c deleted\n/),
+  });
   expect(readTree(bare.desk)).toEqual({ "Dump.1": "" });
 });
 

@@ -51,7 +51,7 @@ clusterTest(
     expect([await site.list(claims), await site.list(configMaps, "muster/workspace")]).toEqual([[], []]);
 
     const left = site.submit(
-      "--replace --download later --keep 15s",
+      "--replace --download later --keep 45s",
       "bash",
       "-c",
       "echo up; sleep 3; echo 1 >later",

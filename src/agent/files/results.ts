@@ -11,7 +11,7 @@ import { Mark } from "./store.ts";
 
 const leaseMs = 30_000;
 /** Short work can end before the CLI that follows it has connected. */
-const arrivalMs = 15_000;
+const arrivalMs = 10_000;
 /** How long the lead stays after a release, so that the CLI gets its answer. */
 const answerMs = 1000;
 

@@ -18,7 +18,10 @@ export async function findWorkspace(
   cluster: StoredMiniCluster,
 ): Promise<WorkspaceUse | undefined> {
   const use = storedWorkspaceOf(cluster);
-  if (!use || !cluster.status?.attempts || !(await findRecord(client, use.request))) return undefined;
+  const { attempts, workspace, results } = cluster.status ?? {};
+  // One that never came up has nothing, and may never answer.
+  const wasNeverUp = !workspace && results === "lost";
+  if (!use || !attempts || wasNeverUp || !(await findRecord(client, use.request))) return undefined;
   return { ...use, request: { ...use.request, pod: undefined } };
 }
 
