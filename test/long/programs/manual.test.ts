@@ -46,9 +46,9 @@ test("the README's commands run LAMMPS on four pods, and bring its results back"
 });
 
 test("the tutorial takes a simulation from its input to its results, and on to a sweep and a workspace", async ({
-  site,
+  stage,
 }) => {
-  const { stdout, files } = await follow(site, "docs/tutorial.md");
+  const { stdout, files } = await follow(stage, "docs/tutorial.md");
   expect(stdout).toMatch(/^0: Loop time of .* on 4 procs for 200 steps/m);
   expect([atomsIn(files["dump.200"]), atomsIn(files["hot/dump.200"])]).toEqual([2048, 2048]);
   expect(files["hot/dump.200"]).not.toBe(files["dump.200"]);
