@@ -44,6 +44,11 @@ export const transfer = z.strictObject({
     .describe(
       `How often the results so far are stored while the work runs. ${defaultCheckpointSeconds} if unset.`,
     ),
+  folder: workspaceName
+    .optional()
+    .describe(
+      "A label for the folder that the work was submitted from. Work with one label shares a temporary workspace, and starts with the results of the work in its `after` that has that label.",
+    ),
   storage: storage.optional().describe("The claim of the workspace, if that has to be made."),
 });
 
