@@ -109,7 +109,8 @@ static JSValue reap(JSValueConst *arguments) {
   int status;
   pid_t pid = waitpid(-1, &status, WNOHANG);
   if (pid <= 0) return JS_UNDEFINED;
-  return new_numbers(2, (double[]){pid, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)});
+  bool was_signalled = WIFSIGNALED(status);
+  return new_numbers(3, (double[]){pid, was_signalled ? 128 + WTERMSIG(status) : WEXITSTATUS(status), was_signalled});
 }
 
 static JSValue send_signal(JSValueConst *arguments) {

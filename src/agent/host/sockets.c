@@ -71,6 +71,14 @@ static JSValue listen_at(JSValueConst *arguments) {
   return socket_if(bind(descriptor, &address.any, address.size) == 0 && listen(descriptor, 4096) == 0, descriptor);
 }
 
+// The port that a socket is bound to, which the kernel picks for a socket that listens on port 0.
+static JSValue port_of(JSValueConst *arguments) {
+  Address address = {.size = sizeof address.local};
+  checked(getsockname(to_int(arguments[0]), &address.any, &address.size));
+  if (address.any.sa_family == AF_UNIX) throw_errno(EAFNOSUPPORT);
+  return JS_NewInt32(js, ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port));
+}
+
 static JSValue connect_to(JSValueConst *arguments) {
   Address address = to_address(arguments);
   int descriptor = open_socket(&address);
@@ -139,6 +147,7 @@ static JSValue await_events(JSValueConst *arguments) {
 
 const HostFunction socket_functions[] = {
     {"listen", listen_at},
+    {"portOf", port_of},
     {"connect", connect_to},
     {"checkConnection", check_connection},
     {"accept", accept_connection},

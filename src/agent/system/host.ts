@@ -71,7 +71,7 @@ interface Host {
   spawn(program: Program): number;
   exec(program: Program): never;
   /** The id and the exit code of a child that has ended. A signal gives 128 and its number. */
-  reap(): [number, number] | undefined;
+  reap(): [pid: number, code: number, wasSignalled: 0 | 1] | undefined;
   kill(pid: number, signal: number): boolean;
   /** Blocks these signals, and returns a `signalfd` for them. */
   catchSignals(signals: number[]): number;
@@ -117,6 +117,8 @@ interface Host {
 
   /** The address is numeric. With no port it is the path of a Unix socket. */
   listen(address: string, port?: number): number;
+  /** The port that a socket is bound to. The kernel picks one for a socket that listens on port 0. */
+  portOf(descriptor: number): number;
   /** Begins to connect. Once the socket is writable, `checkConnection` throws if that has failed. */
   connect(address: string, port?: number): number;
   checkConnection(descriptor: number): void;

@@ -31,7 +31,9 @@ export function ownState(): ProcessState {
   return { environment, folder: folder ?? "", umask: host.identity()[3], limits: host.limits() };
 }
 
-const exitHandlers = new Map<number, (code: number) => void>();
+type ExitHandler = (code: number, wasSignalled: boolean) => void;
+
+const exitHandlers = new Map<number, ExitHandler>();
 const signalHandlers = new Map<number, () => void>();
 /** The size of Linux's `signalfd_siginfo`, which begins with the signal's number. */
 const signalRecordSize = 128;
@@ -53,15 +55,15 @@ async function receiveSignals(stream: Stream, number: number): Promise<void> {
 /** Reaps every child that has ended, adopted ones too. */
 export function reapChildren(): void {
   for (let ended; (ended = host.reap()); ) {
-    const [pid, code] = ended;
+    const [pid, code, wasSignalled] = ended;
     const handler = exitHandlers.get(pid);
     exitHandlers.delete(pid);
-    handler?.(code);
+    handler?.(code, wasSignalled === 1);
   }
 }
 
 /** Calls the handler if this process reaps that one. It returns a function that cancels the call. */
-export function onExit(pid: number, handler: (code: number) => void): () => void {
+export function onExit(pid: number, handler: ExitHandler): () => void {
   exitHandlers.set(pid, handler);
   return () => void (exitHandlers.get(pid) === handler && exitHandlers.delete(pid));
 }
@@ -147,12 +149,19 @@ export class Child {
   readonly pid: number;
   /** Its exit code, once it has ended. */
   code: number | undefined;
+  /** Whether a signal has killed it. Its code cannot tell, since a program may also exit with 128 and more. */
+  wasSignalled = false;
   readonly ended: Promise<number>;
 
   constructor(command: Command, hasOwnSession = true) {
     onSignal("SIGCHLD", reapChildren);
     this.pid = start(command, (program) => host.spawn({ ...program, hasOwnSession }));
-    this.ended = new Promise((resolve) => onExit(this.pid, (code) => resolve((this.code = code))));
+    this.ended = new Promise((resolve) =>
+      onExit(this.pid, (code, wasSignalled) => {
+        this.wasSignalled = wasSignalled;
+        resolve((this.code = code));
+      }),
+    );
   }
 
   get isRunning(): boolean {
