@@ -92,7 +92,7 @@ spec:
                   format: int32
                 runtime:
                   default: flux
-                  description: "`flux` runs the work in a Flux instance. `mpich` runs the `mpiexec` of MPICH or Intel MPI from the image. `openmpi` runs Open MPI's `mpirun` from the image. `torch` does the same, with the variables that PyTorch and `torchrun` need to form one group. `plain` runs the command in every pod, with no launcher."
+                  description: "`flux` runs the work in a Flux instance. `mpich` runs the `mpiexec` of MPICH or Intel MPI from the image. `openmpi` runs Open MPI's `mpirun` from the image. `torch` does the same, with the variables that PyTorch and `torchrun` need to form one group. `plain` runs the command in every pod, with no launcher. `slurm` runs a Slurm job script once, with `srun` and Slurm's variables."
                   type: string
                   enum:
                     - flux
@@ -100,6 +100,7 @@ spec:
                     - openmpi
                     - torch
                     - plain
+                    - slurm
                 launcherFlags:
                   description: More options for `mpirun` or `mpiexec`. They are expanded and split as `command` is.
                   type: string
@@ -269,11 +270,6 @@ spec:
                       minimum: 1
                       maximum: 2147483647
                       format: int32
-                    folder:
-                      description: A label for the folder that the work was submitted from. Work with one label shares a temporary workspace, and starts with the results of the work in its `after` that has that label.
-                      type: string
-                      maxLength: 40
-                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     storage:
                       description: The claim of the workspace, if that has to be made.
                       type: object
@@ -4438,6 +4434,89 @@ spec:
                         - rule: "!(self.?hostlist.orValue('') != '') || !has(self.clusters) || size(self.clusters) == 0"
                           message: hostlist and clusters exclude each other
                           fieldPath: .hostlist
+                slurm:
+                  description: The Slurm job that `muster sbatch` has read from a script and its options.
+                  type: object
+                  properties:
+                    jobId:
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                      description: The job's id. The jobs of an array have ids that count up from this one.
+                    name:
+                      description: The job's name. The MiniCluster's if unset.
+                      type: string
+                    user:
+                      description: Who submitted it.
+                      type: string
+                    submitHost:
+                      description: The host from which it was submitted.
+                      type: string
+                    chdir:
+                      description: The folder in which the script starts. The working directory if unset.
+                      type: string
+                    output:
+                      description: The pattern for the name of the script's output file. Slurm's default if unset.
+                      type: string
+                    error:
+                      description: The pattern for a file of its own for standard error.
+                      type: string
+                    input:
+                      description: The pattern for the file that the script reads as its standard input.
+                      type: string
+                    append:
+                      description: Output files are added to, and not emptied, as the script or a step starts.
+                      type: boolean
+                    tasksPerNode:
+                      description: The most tasks in each pod.
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                    cpusPerTask:
+                      description: The CPUs of each task. 1 if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                    cpusPerNode:
+                      description: The CPUs that the steps share out in each pod. Enough for its tasks if unset.
+                      type: integer
+                      minimum: 1
+                      maximum: 2147483647
+                      format: int32
+                    exclusive:
+                      description: The steps may use all the CPUs that the lead's pod sees, if those are more.
+                      type: boolean
+                    array:
+                      description: The indexes of the job's array. The variable `SLURM_ARRAY_TASK_ID` says which is this job's.
+                      type: string
+                      maxLength: 10000
+                      pattern: ^\d[\d,:-]*$
+                    signal:
+                      description: A warning before the time limit.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 12
+                          pattern: ^SIG[A-Z0-9]+$
+                          description: Its name.
+                        seconds:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                          format: int32
+                          description: How long before the time limit it is sent.
+                        batchShell:
+                          description: Only the script gets it. Otherwise only the tasks of the steps do.
+                          type: boolean
+                      required:
+                        - name
+                        - seconds
+                  required:
+                    - jobId
                 containers:
                   minItems: 1
                   maxItems: 32
@@ -5237,15 +5316,18 @@ spec:
                 - rule: "!has(self.stallTimeoutSeconds) || (!self.interactive && self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?batch.orValue(false)))"
                   message: stallTimeoutSeconds cannot be used with batch or interactive, whose work does not print to the log
                   fieldPath: .stallTimeoutSeconds
+                - rule: self.runtime != 'flux' || (!(has(self.slurm)))
+                  message: "with runtime: flux, slurm cannot be honoured"
+                  fieldPath: .slurm
                 - rule: self.runtime != 'flux' || (!((self.?launcherFlags.orValue('') != '')))
                   message: "with runtime: flux, launcherFlags cannot be honoured"
                   fieldPath: .launcherFlags
                 - rule: self.runtime != 'mpich' || (!(has(self.flux)))
                   message: "with runtime: mpich, flux cannot be honoured"
                   fieldPath: .flux
-                - rule: self.runtime != 'mpich' || (!(self.interactive))
-                  message: "with runtime: mpich, interactive cannot be honoured"
-                  fieldPath: .interactive
+                - rule: self.runtime != 'mpich' || (!(has(self.slurm)))
+                  message: "with runtime: mpich, slurm cannot be honoured"
+                  fieldPath: .slurm
                 - rule: self.runtime != 'mpich' || (!((self.?archive.?path.orValue('') != '')))
                   message: "with runtime: mpich, archive cannot be honoured"
                   fieldPath: .archive
@@ -5258,7 +5340,7 @@ spec:
                 - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
                   message: "with runtime: mpich, batch cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'mpich' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
+                - rule: self.runtime != 'mpich' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: mpich, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'mpich' || (self.tasks == 0 || self.tasks >= self.size)
@@ -5267,9 +5349,9 @@ spec:
                 - rule: self.runtime != 'openmpi' || (!(has(self.flux)))
                   message: "with runtime: openmpi, flux cannot be honoured"
                   fieldPath: .flux
-                - rule: self.runtime != 'openmpi' || (!(self.interactive))
-                  message: "with runtime: openmpi, interactive cannot be honoured"
-                  fieldPath: .interactive
+                - rule: self.runtime != 'openmpi' || (!(has(self.slurm)))
+                  message: "with runtime: openmpi, slurm cannot be honoured"
+                  fieldPath: .slurm
                 - rule: self.runtime != 'openmpi' || (!((self.?archive.?path.orValue('') != '')))
                   message: "with runtime: openmpi, archive cannot be honoured"
                   fieldPath: .archive
@@ -5282,7 +5364,7 @@ spec:
                 - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
                   message: "with runtime: openmpi, batch cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'openmpi' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
+                - rule: self.runtime != 'openmpi' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: openmpi, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'openmpi' || (self.tasks <= 1 || self.tasks >= self.size)
@@ -5291,9 +5373,9 @@ spec:
                 - rule: self.runtime != 'torch' || (!(has(self.flux)))
                   message: "with runtime: torch, flux cannot be honoured"
                   fieldPath: .flux
-                - rule: self.runtime != 'torch' || (!(self.interactive))
-                  message: "with runtime: torch, interactive cannot be honoured"
-                  fieldPath: .interactive
+                - rule: self.runtime != 'torch' || (!(has(self.slurm)))
+                  message: "with runtime: torch, slurm cannot be honoured"
+                  fieldPath: .slurm
                 - rule: self.runtime != 'torch' || (!((self.?archive.?path.orValue('') != '')))
                   message: "with runtime: torch, archive cannot be honoured"
                   fieldPath: .archive
@@ -5309,7 +5391,7 @@ spec:
                 - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
                   message: "with runtime: torch, batch and launcher cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
+                - rule: self.runtime != 'torch' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: torch, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'torch' || (self.tasks <= 1 || self.tasks >= self.size)
@@ -5318,9 +5400,9 @@ spec:
                 - rule: self.runtime != 'plain' || (!(has(self.flux)))
                   message: "with runtime: plain, flux cannot be honoured"
                   fieldPath: .flux
-                - rule: self.runtime != 'plain' || (!(self.interactive))
-                  message: "with runtime: plain, interactive cannot be honoured"
-                  fieldPath: .interactive
+                - rule: self.runtime != 'plain' || (!(has(self.slurm)))
+                  message: "with runtime: plain, slurm cannot be honoured"
+                  fieldPath: .slurm
                 - rule: self.runtime != 'plain' || (!((self.?archive.?path.orValue('') != '')))
                   message: "with runtime: plain, archive cannot be honoured"
                   fieldPath: .archive
@@ -5336,12 +5418,39 @@ spec:
                 - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
                   message: "with runtime: plain, batch and launcher cannot be honoured"
                   fieldPath: .containers
-                - rule: self.runtime != 'plain' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
+                - rule: self.runtime != 'plain' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: plain, command or commands.script is required"
                   fieldPath: .containers
                 - rule: self.runtime != 'plain' || (self.tasks <= 1 || self.tasks >= self.size)
                   message: "with runtime: plain, tasks must be at least size, or unset for one per pod"
                   fieldPath: .tasks
+                - rule: self.runtime != 'slurm' || (!(has(self.flux)))
+                  message: "with runtime: slurm, flux cannot be honoured"
+                  fieldPath: .flux
+                - rule: self.runtime != 'slurm' || (!((self.?archive.?path.orValue('') != '')))
+                  message: "with runtime: slurm, archive cannot be honoured"
+                  fieldPath: .archive
+                - rule: self.runtime != 'slurm' || (!((self.?launcherFlags.orValue('') != '')))
+                  message: "with runtime: slurm, launcherFlags cannot be honoured"
+                  fieldPath: .launcherFlags
+                - rule: self.runtime != 'slurm' || (!(self.?minSize.orValue(0) > 0))
+                  message: "with runtime: slurm, minSize cannot be honoured"
+                  fieldPath: .minSize
+                - rule: self.runtime != 'slurm' || (!(self.?maxSize.orValue(0) > 0))
+                  message: "with runtime: slurm, maxSize cannot be honoured"
+                  fieldPath: .maxSize
+                - rule: self.runtime != 'slurm' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
+                  message: "with runtime: slurm, batch cannot be honoured"
+                  fieldPath: .containers
+                - rule: self.runtime != 'slurm' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
+                  message: "with runtime: slurm, command or commands.script is required"
+                  fieldPath: .containers
+                - rule: self.runtime != 'slurm' || (self.tasks <= 1 || self.tasks >= self.size)
+                  message: "with runtime: slurm, tasks must be at least size, or unset for one per pod"
+                  fieldPath: .tasks
+                - rule: self.runtime != 'slurm' || (self.interactive || self.containers.exists(c, c.?launcher.orValue(false)))
+                  message: "with runtime: slurm, the script runs once, so set launcher: true"
+                  fieldPath: .containers
                 - rule: self.containers.map(c, size(c.?command.orValue('')) + size(c.?commands.?init.orValue('')) + size(c.?commands.?pre.orValue('')) + size(c.?commands.?brokerPre.orValue('')) + size(c.?commands.?workerPre.orValue('')) + size(c.?commands.?servicePre.orValue('')) + size(c.?commands.?post.orValue('')) + size(c.?commands.?prefix.orValue('')) + size(c.?commands.?script.orValue('')) + size(c.?commands.?rawScript.orValue(''))).sum() + size(self.?flux.?brokerConfig.orValue('')) <= 921600
                   message: commands, hooks and brokerConfig must together fit 900 KiB; put large scripts in the image or a volume
                   fieldPath: .containers
@@ -5435,6 +5544,9 @@ spec:
                 - rule: "has(self.flux) ? has(oldSelf.flux) && self.flux == oldSelf.flux : !has(oldSelf.flux)"
                   message: flux cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .flux
+                - rule: "has(self.slurm) ? has(oldSelf.slurm) && self.slurm == oldSelf.slurm : !has(oldSelf.slurm)"
+                  message: slurm cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .slurm
                 - rule: "has(self.containers) ? has(oldSelf.containers) && self.containers == oldSelf.containers : !has(oldSelf.containers)"
                   message: containers cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .containers
@@ -5455,6 +5567,9 @@ spec:
                   fieldPath: .size
                 - rule: self.runtime != 'plain' || self.size == oldSelf.size
                   message: "with runtime: plain, size cannot be changed; delete the MiniCluster and create it again"
+                  fieldPath: .size
+                - rule: self.runtime != 'slurm' || self.size == oldSelf.size
+                  message: "with runtime: slurm, size cannot be changed; delete the MiniCluster and create it again"
                   fieldPath: .size
             status:
               type: object
@@ -5514,6 +5629,63 @@ spec:
                     output:
                       description: Its last lines.
                       type: string
+                steps:
+                  description: The `srun` steps of the last attempt, once it has ended. Of more than 25, the first that failed and the latest.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                        format: int32
+                        description: Counts the attempt's steps from 0.
+                      name:
+                        type: string
+                        description: Its name, or that of its program.
+                      tasks:
+                        type: integer
+                        minimum: 1
+                        maximum: 2147483647
+                        format: int32
+                        description: How many tasks it had.
+                      pods:
+                        type: integer
+                        minimum: 1
+                        maximum: 2147483647
+                        format: int32
+                        description: In how many pods they ran.
+                      seconds:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                        format: int32
+                        description: How long it ran.
+                      exitCode:
+                        description: The highest of its tasks. It is unset if the step was stopped.
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                        format: int32
+                    required:
+                      - id
+                      - name
+                      - tasks
+                      - pods
+                      - seconds
+                stepCount:
+                  description: How many steps that attempt had.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  format: int32
+                failedStepCount:
+                  description: How many of them failed.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  format: int32
                 outputs:
                   description: After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.
                   type: object
@@ -5690,6 +5862,10 @@ spec:
               optionalOldSelf: true
             - rule: oldSelf.hasValue() || (self.spec.runtime != 'plain' || !('kueue.x-k8s.io/job-min-parallelism' in self.?spec.?jobAnnotations.orValue({})))
               message: "with runtime: plain, kueue.x-k8s.io/job-min-parallelism cannot be honoured, since the work needs every pod"
+              fieldPath: .spec.jobAnnotations
+              optionalOldSelf: true
+            - rule: oldSelf.hasValue() || (self.spec.runtime != 'slurm' || !('kueue.x-k8s.io/job-min-parallelism' in self.?spec.?jobAnnotations.orValue({})))
+              message: "with runtime: slurm, kueue.x-k8s.io/job-min-parallelism cannot be honoured, since the work needs every pod"
               fieldPath: .spec.jobAnnotations
               optionalOldSelf: true
 ---

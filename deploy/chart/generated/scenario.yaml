@@ -990,6 +990,7 @@ spec:
                               - openmpi
                               - torch
                               - plain
+                              - slurm
                           launcherFlags:
                             type: string
                           interactive:
@@ -1127,10 +1128,6 @@ spec:
                                 minimum: 1
                                 maximum: 2147483647
                                 format: int32
-                              folder:
-                                type: string
-                                maxLength: 40
-                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               storage:
                                 type: object
                                 properties:
@@ -5194,6 +5191,70 @@ spec:
                                       - address
                                       - name
                                       - size
+                          slurm:
+                            type: object
+                            properties:
+                              jobId:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                                format: int32
+                              name:
+                                type: string
+                              user:
+                                type: string
+                              submitHost:
+                                type: string
+                              chdir:
+                                type: string
+                              output:
+                                type: string
+                              error:
+                                type: string
+                              input:
+                                type: string
+                              append:
+                                type: boolean
+                              tasksPerNode:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                                format: int32
+                              cpusPerTask:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                                format: int32
+                              cpusPerNode:
+                                type: integer
+                                minimum: 1
+                                maximum: 2147483647
+                                format: int32
+                              exclusive:
+                                type: boolean
+                              array:
+                                type: string
+                                maxLength: 10000
+                                pattern: ^\d[\d,:-]*$
+                              signal:
+                                type: object
+                                properties:
+                                  name:
+                                    type: string
+                                    maxLength: 12
+                                    pattern: ^SIG[A-Z0-9]+$
+                                  seconds:
+                                    type: integer
+                                    minimum: 0
+                                    maximum: 2147483647
+                                    format: int32
+                                  batchShell:
+                                    type: boolean
+                                required:
+                                  - name
+                                  - seconds
+                            required:
+                              - jobId
                           containers:
                             minItems: 1
                             maxItems: 32
@@ -6049,11 +6110,6 @@ spec:
                       minimum: 1
                       maximum: 2147483647
                       format: int32
-                    folder:
-                      description: A label for the folder that the work was submitted from. Work with one label shares a temporary workspace, and starts with the results of the work in its `after` that has that label.
-                      type: string
-                      maxLength: 40
-                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     storage:
                       description: The claim of the workspace, if that has to be made.
                       type: object

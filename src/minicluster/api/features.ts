@@ -8,7 +8,7 @@ import type { Spec } from "./spec.ts";
 /** The features that are fields of the spec, each with a test in CEL and in TypeScript for whether a spec uses it. */
 const fields = {
   flux: { cel: "has(self.flux)", isUsed: (spec: Spec): unknown => spec.flux },
-  interactive: { cel: "self.interactive", isUsed: (spec: Spec): unknown => spec.interactive },
+  slurm: { cel: "has(self.slurm)", isUsed: (spec: Spec): unknown => spec.slurm },
   archive: { cel: isSet("self", "archive.path"), isUsed: (spec: Spec): unknown => spec.archive?.path },
   launcherFlags: { cel: isSet("self", "launcherFlags"), isUsed: (spec: Spec): unknown => spec.launcherFlags },
   minSize: { cel: `${orElse("self", "minSize", "0")} > 0`, isUsed: (spec: Spec): unknown => spec.minSize },
@@ -39,14 +39,18 @@ export function unsupportedFeatureRules(honours: readonly Feature[]): Rule<Spec>
         (main) => refused.every((mode) => !main[mode]),
       ),
     );
-  // Without a command, a cluster would stay up with nothing to run, which is the interactive mode.
-  if (!honours.includes("interactive"))
-    rules.push(
-      onMainContainer(
-        "command or commands.script is required",
-        `${isSet("c", "command")} || ${isSet("c", "commands.script")} || ${hasExactWorkCel("c")}`,
-        (main) => !!(main.command || main.commands?.script) || hasExactWork(main),
-      ),
+  // The Flux Operator takes a missing command for the interactive mode. Under another runtime that must be asked for.
+  if (!honours.includes("flux")) {
+    const hasWork = onMainContainer(
+      "command or commands.script is required",
+      `${isSet("c", "command")} || ${isSet("c", "commands.script")} || ${hasExactWorkCel("c")}`,
+      (main) => !!(main.command || main.commands?.script) || hasExactWork(main),
     );
+    rules.push({
+      ...hasWork,
+      cel: `self.interactive || ${hasWork.cel}`,
+      holds: (spec) => spec.interactive || hasWork.holds(spec),
+    });
+  }
   return rules;
 }

@@ -1,11 +1,11 @@
-import type { Rule } from "../../schema/rules.ts";
-import type { SecurityContext } from "./container.ts";
+import { isOn, type Rule } from "../../schema/rules.ts";
+import { type ContainerSpec, type SecurityContext } from "./container.ts";
 import { type FluxSpec, fluxOf } from "./flux.ts";
 
 /** A part of the spec that only some runtimes support. */
 export type Feature =
   | "flux"
-  | "interactive"
+  | "slurm"
   | "archive"
   | "launcherFlags"
   | "minSize"
@@ -19,7 +19,9 @@ export type Feature =
 interface Fields {
   size: number;
   tasks: number;
+  interactive: boolean;
   flux?: FluxSpec;
+  containers: ContainerSpec[];
 }
 
 /** What the API promises of a runtime. What the operator and the agent do for it is in the runtime's own folder. */
@@ -52,17 +54,7 @@ const connectScript = [
 
 const flux: RuntimeTraits = {
   summary: "runs the work in a Flux instance.",
-  honours: [
-    "flux",
-    "interactive",
-    "archive",
-    "minSize",
-    "maxSize",
-    "batch",
-    "launcher",
-    "resize",
-    "logging.zeromq",
-  ],
+  honours: ["flux", "archive", "minSize", "maxSize", "batch", "launcher", "resize", "logging.zeromq"],
   rules: [],
   sharedVolume: (spec) => {
     const { name, mountPath } = fluxOf(spec).container;
@@ -112,8 +104,23 @@ const mpich: RuntimeTraits = {
   ],
 };
 
+const slurm: RuntimeTraits = {
+  ...plain,
+  summary: "runs a Slurm job script once, with `srun` and Slurm's variables.",
+  honours: ["launcher", "slurm"],
+  rules: [
+    ...plain.rules,
+    {
+      field: "containers",
+      message: "the script runs once, so set launcher: true",
+      cel: `self.interactive || self.containers.exists(c, ${isOn("c", "launcher")})`,
+      holds: ({ interactive, containers }) => interactive || containers.some(({ launcher }) => launcher),
+    },
+  ],
+};
+
 /** Every runtime, by its value of `spec.runtime`. */
-export const runtimeTraits = { flux, mpich, openmpi, torch, plain };
+export const runtimeTraits = { flux, mpich, openmpi, torch, plain, slurm };
 
 export type RuntimeName = keyof typeof runtimeTraits;
 

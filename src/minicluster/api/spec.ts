@@ -18,6 +18,7 @@ import { flux } from "./flux.ts";
 import { maximumSize } from "./names.ts";
 import { pod, podTemplate } from "./pod.ts";
 import { runtimeNames, runtimeTraits } from "./runtimes.ts";
+import { slurm } from "./slurm.ts";
 
 const logging = z.strictObject({
   quiet: offByDefault("The lead's log shows only the output of the work and of `post`."),
@@ -159,6 +160,9 @@ export const specFields = z.strictObject({
   pod: pod.optional().describe("Settings for the pods, the services pod included."),
   podTemplate: podTemplate.optional().describe("Merged last over the Job's pods."),
   flux: flux.optional().describe("Where Flux comes from, and its settings."),
+  slurm: slurm
+    .optional()
+    .describe("The Slurm job that `muster sbatch` has read from a script and its options."),
   containers: z
     .array(container)
     .min(1)

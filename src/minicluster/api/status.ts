@@ -64,6 +64,15 @@ const failure = z.object({
 });
 export type Failure = z.output<typeof failure>;
 
+const step = z.object({
+  id: int32(0).describe("Counts the attempt's steps from 0."),
+  name: z.string().describe("Its name, or that of its program."),
+  tasks: int32(1).describe("How many tasks it had."),
+  pods: int32(1).describe("In how many pods they ran."),
+  seconds: int32(0).describe("How long it ran."),
+  exitCode: int32(0).optional().describe("The highest of its tasks. It is unset if the step was stopped."),
+});
+
 export const status = z.object({
   phase: z.enum(phases).optional().describe("`Succeeded` and `Failed` are final."),
   reason: text("Why it is in that phase, in one word."),
@@ -73,6 +82,14 @@ export const status = z.object({
   failure: failure
     .optional()
     .describe("The first task that failed, and not those that were killed because of it."),
+  steps: z
+    .array(step)
+    .optional()
+    .describe(
+      "The `srun` steps of the last attempt, once it has ended. Of more than 25, the first that failed and the latest.",
+    ),
+  stepCount: int32(0).optional().describe("How many steps that attempt had."),
+  failedStepCount: int32(0).optional().describe("How many of them failed."),
   outputs: textMap(
     "After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",
   ),

@@ -5,6 +5,7 @@ import { mpich } from "./mpich/index.ts";
 import { openmpi } from "./openmpi/index.ts";
 import { plain } from "./plain/index.ts";
 import type { Runtime } from "./runtime.ts";
+import { slurm } from "./slurm/index.ts";
 import { torch } from "./torch/index.ts";
 
 /** The operator's part of every runtime. */
@@ -14,6 +15,7 @@ export const runtimes: Record<RuntimeName, Runtime> = {
   openmpi,
   torch,
   plain,
+  slurm,
 };
 
 export function runtimeOf({ spec }: Plan): Runtime {

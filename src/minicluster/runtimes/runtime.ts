@@ -37,6 +37,10 @@ export interface PodChanges {
   mounts?(container: ContainerSpec): VolumeMount[];
   /** The key of the agents' links, from a Secret. It is placed beside the agent, where only the main container can read it. */
   secretFile?: { secretName: string; key: string };
+  /** The runtime's `files` that the main container must find at certain paths, by those paths. */
+  mountedFiles?: Record<string, string>;
+  /** A domain to add to the pod's DNS search path. */
+  searchDomain?: string;
   imagePullSecret?: string;
   /** How long the launcher needs to shut down once its tasks have stopped, if that is longer than usual. */
   shutdownSeconds?: number;

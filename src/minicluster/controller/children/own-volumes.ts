@@ -84,5 +84,11 @@ export function ownMounts(plan: Plan, changes: PodChanges, container: ContainerS
     ...(container.securityContext?.readOnlyRootFilesystem ? [{ name: names.tmp, mountPath: "/tmp" }] : []),
     ...(isMain ? [{ name: names.facts, mountPath: paths.podFacts, readOnly: true }] : []),
     ...(isMain ? specFileMounts(plan.spec, scripts) : []),
+    ...Object.entries((isMain && changes.mountedFiles) || {}).map(([mountPath, subPath]) => ({
+      name: scripts,
+      subPath,
+      mountPath,
+      readOnly: true,
+    })),
   ];
 }

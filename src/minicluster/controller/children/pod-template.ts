@@ -104,6 +104,7 @@ function generatedSpec(plan: Plan): PodSpec {
     ...settings,
     hostNetwork,
     dnsPolicy: settings.dnsPolicy ?? (hostNetwork ? "ClusterFirstWithHostNet" : undefined),
+    ...(changes.searchDomain && { dnsConfig: { searches: [changes.searchDomain] } }),
     schedulerName: settings.schedulerName ?? podGroupMembership(plan).schedulerName,
     affinity: { ...settings.affinity, ...placement(plan, hostNetwork, milliCpuOf(plan, containers)) },
     terminationGracePeriodSeconds:
