@@ -9,6 +9,9 @@ import type { FollowOptions, LineFlags, Stored, TransferFlags } from "./terminal
 
 /** What a kind adds to the CLI, and what the CLI hands to a kind's commands so that they need not import it. */
 
+/** This label has the numeric id of work that `sbatch` has made. Commands take that id in place of the name. */
+export const jobIdLabel = "muster/job-id";
+
 /** A section of `muster --help`: running work, looking at it, changing it, or manifests. */
 export type Section = "run" | "inspect" | "change" | "manifests";
 
@@ -52,7 +55,13 @@ export interface Sweeper {
   /** The manifest that runs `work` for each combination of the variables' values, and goes on if some fail. */
   manifestOf(
     work: { kind: string; metadata: Partial<KubeObject["metadata"]>; spec: object },
-    sweep: { matrix?: { name: string; values: string[] }[]; concurrency?: number; scriptFile?: string },
+    sweep: {
+      matrix?: { name: string; values: string[] }[];
+      concurrency?: number;
+      scriptFile?: string;
+      /** Fields for the spec of the whole sweep, such as `suspend` and `transfer`. */
+      whole?: object;
+    },
   ): object;
 }
 

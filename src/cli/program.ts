@@ -78,5 +78,7 @@ export function createProgram(): Command {
   addSandboxCommands(program);
   addCompletionCommands(program);
   program.helpCommand(true);
+  // Otherwise `--version` would be taken from among the arguments of a job's script.
+  program.enablePositionalOptions();
   return program;
 }

@@ -9,6 +9,8 @@ export interface OptionSyntax {
   letter?: string;
   /** Older names, which mean the same. */
   aliases?: string[];
+  /** Set for an option that not every Slurm has. An abbreviation stands for it only if it fits no common one. */
+  isRare?: boolean;
 }
 
 export interface GivenOption<Name extends string = string> {
@@ -26,7 +28,9 @@ function findLong<Name extends string>(syntaxes: Syntaxes<Name>, word: string): 
   const names = Object.keys(syntaxes) as Name[];
   const exact = names.find((name) => spellingsOf(name).includes(word));
   if (exact) return exact;
-  const candidates = names.filter((name) => word && spellingsOf(name).some((each) => each.startsWith(word)));
+  const fitting = names.filter((name) => word && spellingsOf(name).some((each) => each.startsWith(word)));
+  const common = fitting.filter((name) => !syntaxes[name].isRare);
+  const candidates = common.length > 0 ? common : fitting;
   if (candidates.length === 1) return candidates[0]!;
   if (candidates.length === 0) throw new UsageError(`unrecognized option '--${word}'`);
   const possibilities = candidates.map((name) => `'--${name}'`).join(" ");

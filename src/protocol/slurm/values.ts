@@ -19,6 +19,13 @@ export function parseNodeRange(text: string): { least: number; most: number } {
   return { least, most };
 }
 
+/** An amount of memory or disk in MiB, which is also the unit of a bare number. Slurm rounds it up. */
+export function parseMebibytes(text: string): number {
+  const [, digits, unit = "m"] = /^(\d{1,12})(?:([kmgt])b?)?$/i.exec(text) ?? [];
+  if (!digits) throw new UsageError(`"${text}" is not a whole size such as 4000 (megabytes), 500M or 16G`);
+  return Math.ceil(Number(digits) * 1024 ** ("kmgt".indexOf(unit.toLowerCase()) - 1));
+}
+
 /** A time limit in seconds, or nothing for none. Slurm rounds it up to whole minutes. */
 export function parseTimeLimit(text: string): number | undefined {
   if (/^(-1|infinite|unlimited)$/i.test(text)) return undefined;
@@ -49,9 +56,12 @@ export function parseGpus(text: string): number {
 /** The GPUs that a value of `--gres` asks for in each node, and the names of the other resources in it. */
 export function parseGres(text: string): { gpus: number; others: string[] } {
   const entries = text.split(",").map((entry) => entry.replace(/^gres[:/]/, "").split(/[:=]/));
-  const counts = entries.flatMap(([name, ...rest]) =>
-    name === "gpu" ? [/^\d+$/.test(rest.at(-1) ?? "") ? Number(rest.at(-1)) : 1] : [],
-  );
+  const counts = entries.flatMap(([name, ...rest]) => {
+    const last = rest.at(-1) ?? "1";
+    if (name !== "gpu") return [];
+    // A last part that is no number is a type, of which there is then one.
+    return /^\w[\w.+-]*$/.test(last) && /\D/.test(last) ? 1 : parseCount(last, 0);
+  });
   return {
     gpus: counts.reduce((sum, count) => sum + count, 0),
     others: entries.flatMap(([name = ""]) => (/^(gpu|none|)$/i.test(name) ? [] : name)),

@@ -18,7 +18,7 @@ function addInspectCommands({ program, action }: Registry): void {
 
 const sweeper: Sweeper = {
   maximumPoints,
-  manifestOf({ kind, metadata, spec }, { matrix, concurrency, scriptFile }) {
+  manifestOf({ kind, metadata, spec }, { matrix, concurrency, scriptFile, whole }) {
     const action = {
       name: "run",
       action: kind,
@@ -34,7 +34,7 @@ const sweeper: Sweeper = {
       apiVersion: scenarios.apiVersion,
       kind: scenarios.kind,
       metadata: { ...metadata, ...annotations },
-      spec: { actions: [action] },
+      spec: { ...whole, actions: [action] },
     };
   },
 };

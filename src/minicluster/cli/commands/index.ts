@@ -13,6 +13,7 @@ import { workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { withStorageOptions } from "../../../workspace/cli/commands.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import type { Spec } from "../../api/spec.ts";
+import { addSbatchCommand } from "./sbatch/command.ts";
 import { withJobOptions } from "./submit/flags.ts";
 
 const cluster = ["<name>", "a MiniCluster"] as const;
@@ -25,7 +26,8 @@ Examples:
   muster submit --interactive --image my/flux -N 4 --name box
   muster submit --into box --tasks 8 --script job.sh`;
 
-function addRunCommands({ program, sweeper, withRunOptions, action }: Registry): void {
+function addRunCommands(registry: Registry): void {
+  const { program, sweeper, withRunOptions, action } = registry;
   withRunOptions(withJobOptions(program.command("submit"), sweeper))
     .description("run a program on a cluster of pods, with no manifest, and exit with its exit code")
     .usage("--image IMAGE [options] -- PROGRAM [ARGUMENT...]")
@@ -40,6 +42,7 @@ function addRunCommands({ program, sweeper, withRunOptions, action }: Registry):
         ({ submit }) => submit,
       ),
     );
+  addSbatchCommand(registry);
 }
 
 function addInspectCommands({ program, action }: Registry): void {

@@ -1,38 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
-import { join } from "shlex";
 import type { RunFlags, Services } from "../../../commands.ts";
-import { pause } from "../../../kube/backoff.ts";
 import { examine, type LoadedObject, load } from "../../../manifests/load.ts";
 import { readSources } from "../../../manifests/sources.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { shown } from "../../../terminal/names.ts";
-import { type Format, serialize, serializeAll } from "../../../terminal/serialize.ts";
-import { print, printable, printStderr } from "../../../terminal/terminal.ts";
-import { queueOf } from "../../api/kueue.ts";
+import type { Format } from "../../../terminal/serialize.ts";
+import { printStderr } from "../../../terminal/terminal.ts";
 import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
-import { annotations } from "../../api/names.ts";
 import { findPredecessors } from "./submit/after.ts";
 import { withDisk } from "./submit/disk.ts";
+import { check, findDemands, printManifest } from "./submit/draft.ts";
 import type { JobFlags } from "./submit/flags.ts";
 import { findInputFor } from "./submit/input.ts";
 import { submitInto } from "./submit/into.ts";
 import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
 import { matrixWarnings } from "./submit/matrix.ts";
-import { type Demands, demandsOf, withDemands } from "./submit/namespace.ts";
+import { withDemands } from "./submit/namespace.ts";
 import { readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
 
 type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
-
-/** Checks a draft as `run` checks a file. It has no lines to point to, so problems are named by their fields. */
-function check({ checkers }: Services, draft: object, { namespace }: Flags, isFinal: boolean): LoadedObject {
-  const source = { name: "submit", text: JSON.stringify(draft) };
-  const { objects, diagnostics } = examine(checkers, [source], { namespace });
-  const [loaded] = objects;
-  if (!loaded || diagnostics.some(({ severity }) => severity === "error"))
-    throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
-  for (const { message } of isFinal ? diagnostics : []) printStderr(`muster: warning: ${message}`);
-  return { ...loaded, place: "submit" };
-}
 
 /** The MiniCluster of `-f`, and the objects that go with it. */
 async function readBase(
@@ -53,49 +39,6 @@ async function readBase(
     draft: clusters[0]!.object as unknown as Draft,
     others: objects.filter((each) => each !== clusters[0]),
   };
-}
-
-/**
- * Reads what the namespace demands of pods. A dry run needs no cluster, so it goes on if the cluster is missing or slow
- * to answer.
- */
-async function findDemands(
-  services: Services,
-  cluster: MiniCluster,
-  flags: Flags,
-): Promise<Demands | undefined> {
-  const read = async (): Promise<Demands> => {
-    const { client, namespace } = services.connect(flags);
-    return demandsOf(client, cluster.metadata.namespace ?? namespace, queueOf(cluster));
-  };
-  if (flags.dryRun) return Promise.race([read().catch(() => undefined), pause(3000).then(() => undefined)]);
-  await services.bootIfAsked(flags);
-  return read();
-}
-
-/** Prints the manifest. The files to upload and download are no part of it, so a comment gives their flags. */
-function printManifest(
-  objects: LoadedObject[],
-  { output = "yaml", upload = [], download = [], workspace }: Flags,
-): void {
-  const words = [
-    ...upload.flatMap((path) => ["--upload", path]),
-    ...download.flatMap((each) => ["--download", each]),
-    ...(workspace ? ["--workspace", workspace] : []),
-  ];
-  const hint = `Run it with: muster run FILE ${join(words)}`;
-  if (words.length > 0 && output === "yaml") print(`# ${printable(hint)}`);
-  else if (words.length > 0) printStderr(hint);
-  const manifests = objects.map(({ object }) => object);
-  const text = manifests.length === 1 ? serialize(manifests[0], output) : serializeAll(manifests, output);
-  print(
-    text
-      .replace(/^ {2}tasks: 0$/m, "$& # one in each pod")
-      .replace(
-        `${annotations.defaultRuntime}: "true"\n`,
-        (line) => `${line.trimEnd()} # under plain, an MPI program fails\n`,
-      ),
-  );
 }
 
 /** Refuses a command line on which a word may have gone to the wrong side of `--`. */
@@ -141,7 +84,7 @@ export async function submit(services: Services, args: string[], flags: Flags): 
     ? await readBase(services, flags.file, flags)
     : { draft: newDraft(work, flags), others: [] };
   let draft = withFlags(base.draft, work, flags);
-  const parsed = check(services, draft, flags, false).checked?.parsed as MiniCluster;
+  const parsed = check(services, draft, flags, { isFinal: false }).checked?.parsed as MiniCluster;
   const demands = await findDemands(services, parsed, flags);
   if (flags.after && !flags.dryRun) {
     const { client, namespace } = services.connect(flags);
@@ -155,7 +98,7 @@ export async function submit(services: Services, args: string[], flags: Flags): 
   if (input) draft = { ...draft, spec: { ...draft.spec, stdin: input.kind } };
   const scriptFile = flags.script === "-" || flags.dryRun ? undefined : flags.script;
   const manifest = flags.matrix ? services.sweeper.manifestOf(draft, { ...flags, scriptFile }) : draft;
-  const objects = [...base.others, check(services, manifest, flags, true)];
+  const objects = [...base.others, check(services, manifest, flags, { isFinal: true })];
   return flags.dryRun
     ? printManifest(objects, flags)
     : services.runObjects(objects, { ...flags, input }, true);

@@ -90,7 +90,7 @@ function termination(text: string): Spec["termination"] {
   throw new InvalidArgumentError(`It must be one of ${names}, and may end with the seconds, as in USR1@120.`);
 }
 
-function claim(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+export function claim(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, path] = /^([a-z0-9][-a-z0-9.]*):(\/[^:]*)$/.exec(text) ?? [];
   if (!name || !path) throw new InvalidArgumentError("It must be CLAIM:/PATH, such as results:/data.");
   return { ...earlier, [path]: name };
