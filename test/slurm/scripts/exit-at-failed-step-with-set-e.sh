@@ -1,0 +1,4 @@
+#!/bin/bash
+set -e
+srun bash -c 'exit 7'
+echo "not reached"

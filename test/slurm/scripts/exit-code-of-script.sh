@@ -1,0 +1,3 @@
+#!/bin/bash
+srun true
+exit 42

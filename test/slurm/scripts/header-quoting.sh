@@ -1,0 +1,5 @@
+#!/bin/bash
+#SBATCH --job-name="two words # and a hash"
+#SBATCH --output='with space.txt'
+#SBATCH --error=$HOME-is-not-expanded.txt
+echo "[$SLURM_JOB_NAME]"

@@ -1,0 +1,3 @@
+#!/bin/bash
+wc -c
+srun wc -c

@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH --output=%A_%a.out
+echo out

@@ -1,0 +1,3 @@
+#!/bin/bash
+#SBATCH --output='plain\\-%j.out'
+echo out

@@ -1,0 +1,4 @@
+#!/bin/bash
+#SBATCH --output=/dev/null
+echo lost
+echo kept >result.txt

@@ -1,0 +1,4 @@
+#!/bin/bash
+#SBATCH --no-requeue
+scontrol requeue "$SLURM_JOB_ID"
+echo "scontrol exited with $?"

@@ -1,0 +1,8 @@
+#!/bin/bash
+#SBATCH --nodes=1 --ntasks=2
+# Each step ends only when it has seen the other begin.
+meet='touch "$1"; until [[ -e $2 ]]; do sleep 0.05; done'
+srun --exact -n1 bash -c "$meet" - a b &
+srun --exact -n1 bash -c "$meet" - b a &
+wait
+echo "both ended"

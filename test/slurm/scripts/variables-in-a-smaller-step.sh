@@ -1,0 +1,7 @@
+#!/bin/bash
+#SBATCH --nodes=3 --ntasks-per-node=2
+srun -N1 -n1 -w c-2 bash -c '
+  for name in SLURM_{PROCID,NODEID,GTIDS,NTASKS,NPROCS,NNODES,JOB_NUM_NODES,NODELIST,JOB_NODELIST,TASKS_PER_NODE} \
+    SLURM_{NTASKS_PER_NODE,CPUS_PER_TASK,CPUS_ON_NODE,JOB_CPUS_PER_NODE} SLURM_STEP_{NODELIST,NUM_NODES,NUM_TASKS,TASKS_PER_NODE}; do
+    echo "$name=${!name-unset}"
+  done'
