@@ -21,7 +21,11 @@ export class Member {
   hasPassedFence = false;
   #bytes = 0;
 
-  constructor(readonly task: number) {}
+  constructor(
+    readonly task: number,
+    /** How many MPI programs the task has run before this one. */
+    readonly ordinal: number,
+  ) {}
 
   put(scope: "shared" | "local", key: string, value: string): void {
     this.#bytes += key.length + value.length + entryOverhead;

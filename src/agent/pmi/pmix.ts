@@ -30,7 +30,7 @@ export function pmixVariables(address: string, name: string, task: number): Vari
     PMIX_SECURITY_MODE: "native",
     PMIX_GDS_MODULE: "hash",
     PMIX_BFROP_BUFFER_TYPE: "PMIX_BFROP_BUFFER_NON_DESC",
-    // In Open MPI 4.1 these components decide that a task which they do not know the launcher of runs alone.
+    // In Open MPI 4.1 these components make a task run alone unless they recognize its launcher.
     OMPI_MCA_schizo: "^orte,slurm,flux",
     // Without this, a task of Open MPI 4.1 binds itself to CPUs that it chooses as if it had the whole node.
     OMPI_MCA_orte_externally_bound: "1",

@@ -4,9 +4,13 @@ const longestMapping = 960;
 /** `tasks` tasks in a row on each of `pods` pods in a row. */
 type Block = [firstPod: number, pods: number, tasks: number];
 
+/** MPICH numbers the nodes in the order of their first tasks. */
+export function podsInOrder(podOfTask: number[]): number[] {
+  return [...new Set(podOfTask)];
+}
+
 function blocksOf(podOfTask: number[]): Block[] {
-  // MPICH expects the nodes to be numbered in the order of their first tasks.
-  const numbers = new Map([...new Set(podOfTask)].map((pod, number) => [pod, number]));
+  const numbers = new Map(podsInOrder(podOfTask).map((pod, number) => [pod, number]));
   const blocks: Block[] = [];
   for (let start = 0, end = 0; start < podOfTask.length; start = end) {
     while (podOfTask[end] === podOfTask[start]) end++;
@@ -18,17 +22,11 @@ function blocksOf(podOfTask: number[]): Block[] {
 }
 
 /**
- * Tells MPICH which tasks share a pod. It repeats the blocks until every task has its place, so a cyclic layout needs
- * only its first round. A layout too irregular to fit has no mapping, and MPICH then compares host names.
+ * Tells MPICH and Intel MPI which tasks share a pod. A layout that does not fit a line has no mapping, and the tasks then
+ * compare host names. MPICH would repeat a mapping that ends early, but Intel MPI would put the rest on the first pod.
  */
 export function processMapping(podOfTask: number[]): string | undefined {
-  let [text, covered] = ["", 0];
-  const repeats = (pod: number, task: number): boolean => pod === podOfTask[task % covered];
-  for (const block of blocksOf(podOfTask)) {
-    text += `,(${block.join(",")})`;
-    covered += block[1] * block[2];
-    if (text.length > longestMapping) break;
-    if (podOfTask.every(repeats)) return `(vector${text})`;
-  }
-  return undefined;
+  const blocks = blocksOf(podOfTask).map((block) => `(${block.join(",")})`);
+  const text = `(vector,${blocks.join(",")})`;
+  return text.length <= longestMapping ? text : undefined;
 }

@@ -40,7 +40,7 @@ export class PmiServer {
     const firstId = this.#worlds.add(world);
     return {
       variablesOf: (task) => ({
-        ...pmi1Variables(address, firstId + task),
+        ...pmi1Variables(address, world, firstId + task),
         ...pmixVariables(address, layout.name, task),
       }),
       close: (): void => {

@@ -4,6 +4,7 @@ import { makeFolders, removeTree } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import type { Stream } from "../system/stream.ts";
 import { Exchange, Member } from "./exchange.ts";
+import { processMapping } from "./process-mapping.ts";
 
 export interface WorldLayout {
   /** A random hex name, the same in all of the step's pods. Only a process that knows it, or an id derived from it, can join. */
@@ -25,6 +26,7 @@ export interface WorldPeers {
   /** A local task has connected in MPI_Init. This is called again for each MPI program that the task runs. */
   onInit(task: number): void;
   onFinalize(task: number): void;
+  /** The caller must end the world's tasks. With MPICH and Intel MPI, even the task that has aborted waits for that. */
   onAbort(task: number, code: number): void;
 }
 
@@ -33,6 +35,8 @@ const mostLeftovers = 4096;
 /** This pod's part of a world: the tasks that are connected, what they exchange, and their files. */
 export class LocalWorld {
   readonly exchange: Exchange;
+  readonly mapping: string | undefined;
+  readonly #programCounts = new Map<number, number>();
   readonly #streams = new Map<number, Stream>();
   readonly #leftovers = new Set<string>();
   #hasFolder = false;
@@ -43,6 +47,7 @@ export class LocalWorld {
     readonly folder: string,
   ) {
     const localTasks = layout.podOfTask.filter((pod) => pod === layout.pod).length;
+    this.mapping = processMapping(layout.podOfTask);
     this.exchange = new Exchange(localTasks, (bytes) => peers.allGather(bytes));
   }
 
@@ -55,9 +60,11 @@ export class LocalWorld {
   async attend(task: number, stream: Stream, converse: (member: Member) => Promise<void>): Promise<void> {
     if (!this.mayJoin(task) || stream.isClosed) throw new ProtocolError("the task's place is taken");
     this.#streams.set(task, stream);
+    const ordinal = this.#programCounts.get(task) ?? 0;
+    this.#programCounts.set(task, ordinal + 1);
     try {
       this.peers.onInit(task);
-      await converse(new Member(task));
+      await converse(new Member(task, ordinal));
     } finally {
       this.#streams.delete(task);
     }
