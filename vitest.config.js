@@ -76,7 +76,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unit",
-          include: ["src/**/*.test.ts", "bench/*.test.ts", "test/agent/*.test.ts"],
+          include: ["src/**/*.test.ts", "bench/*.test.ts", "test/{agent,slurm}/*.test.ts"],
           isolate: false,
           testTimeout: 30_000,
           sequence: { groupOrder: 2 },

@@ -110,6 +110,8 @@ export interface GuestFailure {
   task: number;
   code: number;
   cause: "own" | "memory";
+  /** If the job is a job step, this is the step's own exit code. */
+  stepCode?: number;
 }
 
 /** `id` names a process within its pod. */

@@ -1,3 +1,5 @@
+import type { StepRecord } from "./job-steps.ts";
+
 /**
  * The report is what a pod tells the operator. It is the main container's termination message, with a `NAME=value` line
  * for each field. Pods outlive upgrades, so a field is never renamed or given another meaning, and what cannot be read
@@ -52,6 +54,10 @@ export interface Report {
   signal?: string;
   /** `downloaded` if the CLI has let the pods go, `stored` if the workspace has the results, or `unmatched` if there are none. */
   results?: string;
+  /** Some of the attempt's job steps, and how many there were and how many failed. */
+  steps?: StepRecord[];
+  stepCount?: number;
+  failedStepCount?: number;
   /** The start of a line of `$MUSTER_OUTPUTS` that was left out. */
   outputsLeftOut?: string;
   /** The lines of `$MUSTER_OUTPUTS` after a success. */
@@ -87,6 +93,25 @@ function lineFormat(longest: number): FieldFormat<string> {
 
 const line = lineFormat(600);
 
+const longestStepName = 16;
+
+/** Each step is its numbers and then its name, with commas between. */
+const stepsFormat: FieldFormat<StepRecord[]> = {
+  write: (steps) =>
+    steps
+      .map(({ id, tasks, pods, seconds, exitCode, name }) =>
+        [id, tasks, pods, seconds, exitCode, name.replace(/[^ -~]+/g, "?").slice(0, longestStepName)].join(),
+      )
+      .join(separator),
+  read: (text) =>
+    text.split(separator).flatMap((entry) => {
+      const fields = /^(\d{1,9}),([1-9]\d{0,8}),([1-9]\d{0,8}),(\d{1,9}),(\d{0,3}),(.*)$/.exec(entry);
+      if (!fields) return [];
+      const [, id = 0, tasks = 0, pods = 0, seconds = 0, exitCode] = fields.map(Number);
+      return { id, name: fields[6]!, tasks, pods, seconds, ...(fields[5] && { exitCode }) };
+    }),
+};
+
 /** The most bytes of a task's output that a report holds. */
 export const longestQuote = 1500;
 
@@ -109,6 +134,9 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
   taskExitCode: countFormat,
   signal: line,
   results: line,
+  stepCount: countFormat,
+  failedStepCount: countFormat,
+  steps: stepsFormat,
   outputsLeftOut: line,
   outputs: {
     write: (outputs) =>

@@ -54,6 +54,8 @@ export interface Settings {
     annotations: string;
     /** Where `commands.script` is saved once it has been expanded. */
     script: string;
+    /** The file in which the C library looks up host names before it asks DNS. */
+    hosts: string;
     /** The file that becomes the container's termination message. */
     report: string;
   };
@@ -91,6 +93,7 @@ export interface Settings {
   tasks: number;
   /** The whole CPUs of each pod's limit, if it has one. */
   cores?: number;
+  gpus?: number;
 
   retries: number;
   backoffLimit: number;

@@ -93,6 +93,7 @@ export function startPod(
     shared: path("shared"),
     home: folder,
     annotations: path("annotations"),
+    hosts: path("hosts"),
     report: path("report"),
     script: path("script.sh"),
   };
@@ -112,6 +113,7 @@ export function startPod(
     ...files,
   }))
     writeFileSync(path(`scripts/${name}`), text, { mode: 0o755 });
+  writeFileSync(path("hosts"), "");
   let skipped = 0;
   const skip = (milliseconds) => writeFileSync(path("skipped"), String((skipped += milliseconds)));
   if (canSkip) {

@@ -19,6 +19,8 @@ export type Cause =
   /** A pod has left or gone, or the lead's own has been told to stop. */
   | { type: "loss" }
   | { type: "stall"; seconds: number }
+  /** The work has asked to be run again. */
+  | { type: "requeue" }
   /** A task waits in MPI_Init for one that has ended. */
   | { type: "deadlock"; blocked: KnownProcess }
   /** A pod cannot start its part. */

@@ -26,6 +26,8 @@ export interface JudgeRules {
 export type Finding =
   | { type: "abort"; task: number; code: number; isCertain: boolean }
   | { type: "fault"; message: string }
+  /** The work has asked to be stopped and run again. */
+  | { type: "requeue" }
   /** A pod has gone with files that the work needs, although nothing of the work was running there. */
   | { type: "loss"; rank: number };
 
@@ -139,7 +141,7 @@ export class Judge {
 
   #takeFinding(finding: Finding, now: number): void {
     const { evidence } = this;
-    if (finding.type === "fault") return this.#end(finding, now);
+    if (finding.type === "fault" || finding.type === "requeue") return this.#end(finding, now);
     if (finding.type === "loss") {
       evidence.lostMember ??= this.#departed.get(finding.rank);
       return this.#end({ type: "loss" }, now);
@@ -251,7 +253,7 @@ export class Judge {
   /** After a failure the tasks get less time, but only once every pod has shown that it is not lost. */
   #goOnStopping(now: number): void {
     const { cause, hasLostAnyPod } = this.evidence;
-    const isFailure = cause?.type !== "loss" && cause?.type !== "stall" && !hasLostAnyPod;
+    const isFailure = !["loss", "stall", "requeue"].includes(cause?.type ?? "") && !hasLostAnyPod;
     if (this.#haveAllFinished(now)) this.#begin("clearing", { type: "clear" }, now);
     else if (isFailure && !this.#isCutShort && this.#silent.size === 0 && now > this.since + failureGraceMs) {
       this.#isCutShort = true;

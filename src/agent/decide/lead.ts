@@ -176,6 +176,7 @@ export class Lead {
   #decide(verdict: Verdict, review: Review, now: number): void {
     if (review.isInterrupted) return this.#finish({});
     if (review.fault) return this.#finish({ message: review.fault, exitCode: verdict.code || 1 });
+    if (verdict.outcome === "requeued") return this.#runAgain("the job has requeued itself, and runs again");
     if (verdict.outcome === "success" && !review.hasFailed) return this.#finish({ exitCode: 0 });
     const message = [verdict.report.message, review.note].filter(Boolean).join("; ") || undefined;
     const report = { ...verdict.report, message, exitCode: verdict.code || 1 };

@@ -5,7 +5,7 @@ import { type Cause, type Evidence, endedByItself, type KnownProcess } from "./e
 /** How one attempt went. */
 export interface Verdict {
   /** A `failure` may be retried, and a `fault` is final. */
-  outcome: "success" | "lost" | "failure" | "fault";
+  outcome: "success" | "lost" | "requeued" | "failure" | "fault";
   /** The work's exit code. Work that was stopped may well exit with 0, but only a success has that code here. */
   code: number;
   /** What to report if this attempt is the last. */
@@ -53,7 +53,8 @@ function explainFailure({ work, guestFailure }: Evidence, isOneJob: boolean): Ve
     .sort((a, b) => weightOf(b) - weightOf(a) || a.ending!.at - b.ending!.at);
   if (!first) return undefined;
   const { code, cause } = first.ending!;
-  if (first.kind === "task" || !guestFailure) {
+  // A script that goes on after a step has failed, and exits with another code, has failed for a cause of its own.
+  if (first.kind === "task" || !guestFailure || (guestFailure.stepCode ?? code) !== code) {
     const who = first.kind === "task" ? nameOf(first) : undefined;
     return failure(
       { ...blame(first), ...describeEnding(who, code, cause === "memory", first.member.pod) },
@@ -61,7 +62,7 @@ function explainFailure({ work, guestFailure }: Evidence, isOneJob: boolean): Ve
     );
   }
   const { task, job, member } = guestFailure;
-  const who = `task ${task} of job ${job} in pod ${member.pod}`;
+  const who = `task ${task} of ${guestFailure.stepCode ? "step" : "job"} ${job} in pod ${member.pod}`;
   const ending = describeEnding(who, guestFailure.code, guestFailure.cause === "memory", member.pod);
   // A job's exit code is the highest of all its tasks, which may be that of one that was killed afterwards.
   return failure({ ...blame({ ...first, task, member }), ...ending }, isOneJob ? guestFailure.code : code);
@@ -85,6 +86,8 @@ function explainCause(cause: Cause | undefined, { firstSuccess }: Evidence): Ver
         code: 1,
         report: { reason: "NoOutput", message: `the work printed nothing for ${cause.seconds} s` },
       };
+    case "requeue":
+      return { outcome: "requeued", code: 1, report: {} };
     case "refused": {
       const { pod, node } = cause.member;
       return {

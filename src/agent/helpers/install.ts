@@ -1,5 +1,5 @@
 import type { Container } from "../container.ts";
-import { makeFolders, removeTree, writeFile } from "../system/files.ts";
+import { makeFolders, parentOf, removeTree, writeFile } from "../system/files.ts";
 import { host } from "../system/host.ts";
 
 /** A helper as one file that a launcher can run. Its path is the same in every pod, whatever the pod's architecture. */
@@ -8,9 +8,11 @@ export function helperPath({ stateFolder }: Container, name: string): string {
 }
 
 /** The file has only a `#!` line, so the kernel runs the helpers' script with the file's path, which names the helper. */
-export function installHelper(container: Container, name: string): string {
-  writeFile(helperPath(container, name), `#!${container.helperArgs.join(" ")}\n`, 0o755);
-  return helperPath(container, name);
+export function installHelper(container: Container, name: string, folder = "bin"): string {
+  const path = `${container.stateFolder}/${folder}/${name}`;
+  makeFolders(parentOf(path));
+  writeFile(path, `#!${container.helperArgs.join(" ")}\n`, 0o755);
+  return path;
 }
 
 export const portGuardName = "port-guard.so";
@@ -18,7 +20,6 @@ export const portGuardName = "port-guard.so";
 export function installHelpers(container: Container): void {
   const folder = helperPath(container, "");
   removeTree(folder.slice(0, -1));
-  makeFolders(folder.slice(0, -1));
   for (const name of ["task", "ssh"]) installHelper(container, name);
   host.symlink(container.path(`port-guard-${container.machine}.so`), helperPath(container, portGuardName));
 }

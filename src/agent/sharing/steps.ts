@@ -33,22 +33,21 @@ export class SharedSteps {
   #fault: string | undefined;
   #hasLostChanges = false;
 
-  /** `scratch` matches the absolute paths of the folders that the runtime's launcher makes for its own use. */
-  constructor(
-    private readonly role: LeadRole,
-    private readonly scratch?: RegExp,
-  ) {
+  constructor(private readonly role: LeadRole) {
     this.#exchanges = new Exchanges(role);
     void until(() => this.#exchanges.failure).then(() => this.#fail(this.#exchanges.failure!));
   }
 
-  /** Notes what every pod's folder holds before the script starts. It may throw a `PodFailure`. */
-  async beginAttempt(): Promise<void> {
+  /**
+   * Notes what every pod's folder holds before the script starts. `scratch` matches the absolute paths of the files and
+   * folders that the runtime keeps for itself, and that are not shared. It may throw a `PodFailure`.
+   */
+  async beginAttempt(scratch?: RegExp): Promise<void> {
     const { state, settings, introduction } = this.role.pod;
     const root = orNothing(() => host.realpath(state.folder)) ?? "/";
     // The agent and the runtime keep their own files in the shared volume.
     if (!this.#hasStarted && (root === "/" || root === settings.paths.shared)) return;
-    const start = { root, scratch: this.scratch?.source, podStartedAt: introduction.startedAt };
+    const start = { root, scratch: scratch?.source, podStartedAt: introduction.startedAt };
     const request = {
       start: this.#hasStarted ? undefined : start,
       admit: this.#workers(),

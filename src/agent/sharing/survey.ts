@@ -25,8 +25,8 @@ export function survey(
   const scratchPaths = scratch ? new RegExp(scratch) : undefined;
   const isShared = (whole: string, status: FileStatus): boolean => {
     const type = typeOf(status);
-    if (type !== "folder") return type === "file" || type === "link";
-    return lastNameOf(whole) !== pythonsCache && !scratchPaths?.test(whole);
+    if (scratchPaths?.test(whole)) return false;
+    return type === "folder" ? lastNameOf(whole) !== pythonsCache : type === "file" || type === "link";
   };
   const folders = [""];
   for (const folder of folders) {

@@ -15,6 +15,7 @@ export const errno = {
   EXDEV: 18,
   ENOTDIR: 20,
   ENOSPC: 28,
+  EPIPE: 32,
   EAFNOSUPPORT: 97,
   ECONNREFUSED: 111,
   EDQUOT: 122,

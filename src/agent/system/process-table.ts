@@ -89,3 +89,10 @@ export function systemCallOf(pid: number): { call: number; argument: number } {
   const [call, argument] = (readText(`/proc/${pid}/syscall`) ?? "running").split(" ").map(Number);
   return { call: call ?? Number.NaN, argument: argument ?? Number.NaN };
 }
+
+/** How many of the node's CPUs this process may run on. */
+export function countAllowedCpus(): number {
+  const ranges = /Cpus_allowed_list:\s*([\d,-]+)/.exec(readText("/proc/self/status") ?? "")?.[1] ?? "0";
+  const bounds = ranges.split(",").map((range) => range.split("-").map(Number));
+  return bounds.reduce((sum, [first = 0, last = first]) => sum + last - first + 1, 0);
+}

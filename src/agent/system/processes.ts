@@ -68,7 +68,7 @@ export function onExit(pid: number, handler: ExitHandler): () => void {
   return () => void (exitHandlers.get(pid) === handler && exitHandlers.delete(pid));
 }
 
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+export const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /** The file that a shell would run for this name. */
 export function findProgram(

@@ -21,6 +21,8 @@ export class Coordinator {
   launcher: Launcher | undefined;
   /** Is awaited before each attempt is planned. */
   beforeAttempt: ((members: Introduction[]) => Promise<void>) | undefined;
+  /** Is called when a pod has become ready, has begun to leave, or has gone. */
+  onMembership: (() => void) | undefined;
   #daemons: Daemons | undefined;
   #exports: Exports | undefined;
   #isAbandoned = false;
@@ -77,6 +79,7 @@ export class Coordinator {
 
   handle(event: LeadEvent): void {
     for (const action of this.lead.handle(event, now())) this.#perform(action);
+    if (event.type === "ready" || event.type === "leaving" || event.type === "gone") this.onMembership?.();
   }
 
   #perform(action: LeadAction): void {

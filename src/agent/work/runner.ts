@@ -45,6 +45,8 @@ export class Runner {
   onBlockedGuest: (guest: Tracked) => void = () => undefined;
   /** A runtime may set this, to tell the lead something before the lead hears that a process has ended. */
   beforeEnd: () => void = () => undefined;
+  /** A runtime may set this, to prepare the pod before any process of an attempt starts. */
+  onBegin: (setup: AttemptSetup) => unknown = () => undefined;
   /** Is called before any process is signalled or killed. */
   beforeStop: () => void = () => undefined;
 
@@ -208,6 +210,7 @@ export class Runner {
     this.pod.explainedMemoryKills = countMemoryKills();
     for (const [name, text] of Object.entries(setup.files ?? {}))
       writeFile(`${this.pod.stateFolder}/${name}`, text);
+    this.onBegin(setup);
   }
 
   #start({ kind, args, processes, environment, surroundings, caller, holdsTasks }: Step): void {

@@ -13,6 +13,7 @@ export const slurm = z.strictObject({
   name: text("The job's name. The MiniCluster's if unset."),
   user: text("Who submitted it."),
   submitHost: text("The host from which it was submitted."),
+  script: text("The path of the script's file in the working directory, for `scontrol show job`."),
   chdir: text("The folder in which the script starts. The working directory if unset."),
   output: text("The pattern for the name of the script's output file. Slurm's default if unset."),
   error: text("The pattern for a file of its own for standard error."),

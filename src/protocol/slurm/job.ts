@@ -4,6 +4,7 @@ export interface SlurmJob {
   name?: string;
   user?: string;
   submitHost?: string;
+  script?: string;
   chdir?: string;
   output?: string;
   error?: string;

@@ -4,7 +4,7 @@ import { defaultCheckpointSeconds } from "../../../workspace/api/spec.ts";
 import { hasExactWork } from "../../api/container.ts";
 import { hasLastingWorkingDir, isOnLastingVolume } from "../../api/lasting-volumes.ts";
 import { annotations, paths } from "../../api/names.ts";
-import { coresOf } from "../../plan/limits.ts";
+import { coresOf, gpusOf } from "../../plan/limits.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { leadAddressOf } from "../../plan/plan.ts";
 import { runtimeOf } from "../../runtimes/index.ts";
@@ -59,6 +59,7 @@ export function agentSettings(plan: Plan): Settings {
       home: paths.home,
       annotations: paths.podFacts,
       script: paths.script,
+      hosts: "/etc/hosts",
       report: "/dev/termination-log",
     },
     position: plan.mainIndex,
@@ -79,6 +80,7 @@ export function agentSettings(plan: Plan): Settings {
     maxSize,
     tasks: spec.tasks,
     cores: coresOf(plan),
+    gpus: gpusOf(plan),
     retries: spec.retries ?? 0,
     backoffLimit: plan.backoffLimit,
     stopSignal: spec.termination?.signal ?? "SIGTERM",

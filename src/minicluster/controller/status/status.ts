@@ -69,6 +69,20 @@ function resultsOf(plan: Plan | undefined, ranks: Rank[]): string | undefined {
     : undefined;
 }
 
+/** The steps of a Slurm script. The script's exit code is the result, so a success says if it has gone on after a failure. */
+function stepsOf({ phase, message }: PhaseAndReason, ranks: Rank[]): Partial<Status> {
+  const { steps, stepCount, failedStepCount = 0 } = leadOf(ranks)?.report ?? {};
+  if (!stepCount) return {};
+  const { id, name, exitCode } = steps?.find((step) => step.exitCode) ?? {};
+  const others =
+    failedStepCount > 1 ? `, and ${failedStepCount - 1} more of its ${stepCount} steps failed` : "";
+  const isQualified = phase === "Succeeded" && !!exitCode;
+  return {
+    ...{ steps, stepCount, failedStepCount },
+    message: isQualified ? `${message}, but step ${id} (${name}) failed with ${exitCode}${others}` : message,
+  };
+}
+
 /** A lead can come and go while no controller looks, but work that has succeeded was started at least once. */
 function finalAttempts({ phase, attempts }: Status, plan: Plan | undefined): number | undefined {
   return phase === "Succeeded" && !plan?.isRemote ? attempts || 1 : attempts;
@@ -129,6 +143,7 @@ export function statusOf(
     ...status,
     ready: 0,
     leads: undefined,
+    ...stepsOf(phaseAndReason, ranks),
     attempts: finalAttempts(status, plan),
     outputs,
     outputsWarning,

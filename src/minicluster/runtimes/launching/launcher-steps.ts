@@ -21,11 +21,8 @@ export class LauncherSteps implements DaemonWatcher {
   #lastStep = 0;
   #hasWarned = false;
 
-  private constructor(
-    private readonly role: LeadRole,
-    scratch: RegExp | undefined,
-  ) {
-    this.shared = new SharedSteps(role, scratch);
+  private constructor(private readonly role: LeadRole) {
+    this.shared = new SharedSteps(role);
     this.#callers = new StepCallers(role.pod, {
       begin: (step) => {
         this.#used.set(step, new Set());
@@ -41,9 +38,9 @@ export class LauncherSteps implements DaemonWatcher {
   }
 
   /** Prepares a pod for sharing. It returns something only in a lead whose steps share the working directory. */
-  static attach(role: Role, scratch?: RegExp): LauncherSteps | undefined {
+  static attach(role: Role): LauncherSteps | undefined {
     if (!sharesSteps(role.pod.settings)) return undefined;
-    if (role instanceof LeadRole) return new LauncherSteps(role, scratch);
+    if (role instanceof LeadRole) return new LauncherSteps(role);
     serveSharing(role.pod, role.uplink);
     return undefined;
   }

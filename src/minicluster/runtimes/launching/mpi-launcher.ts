@@ -4,10 +4,13 @@ import { helperPath } from "../../../agent/helpers/install.ts";
 import type { Work } from "../../../agent/hooks/steps.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Launcher } from "../../../agent/runtime.ts";
-import { readText, writeFile } from "../../../agent/system/files.ts";
+import { isStanding } from "../../../agent/steps/attach.ts";
+import { writeFile } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
+import { countAllowedCpus } from "../../../agent/system/process-table.ts";
 import type { Introduction, Step, Variables } from "../../../protocol/link.ts";
 import type { LauncherSteps } from "./launcher-steps.ts";
+import { daemonLineOf, hostfileOf, type LauncherKind, sessionFolders } from "./launcher-variables.ts";
 import { readMpiError } from "./linked-mpi.ts";
 import type { LoneMpiDetector } from "./lone-mpi.ts";
 import { guardFiles, guardVariables } from "./port-guard.ts";
@@ -46,13 +49,9 @@ const openFiles = 7;
 export abstract class MpiLauncher implements Launcher {
   protected readonly shares: Shares;
   protected readonly hostfile: string;
-  protected readonly ssh: string;
   readTaskError = readMpiError;
 
-  /** The file names of the launcher's programs that listen for each other. */
-  protected abstract readonly listeners: string[];
-  /** The file names of those that a script runs. */
-  protected abstract readonly launchers: string[];
+  protected abstract readonly kind: LauncherKind;
   /** The options with which the user can choose the tasks' working directory. */
   protected abstract readonly folderOptions: RegExp;
   /** Detects the MPI that cannot use this launcher. */
@@ -66,7 +65,6 @@ export abstract class MpiLauncher implements Launcher {
   ) {
     this.shares = new Shares(pod);
     this.hostfile = `${pod.stateFolder}/hostfile`;
-    this.ssh = helperPath(pod.container, "ssh");
     // A launcher keeps a few files open for each pod, and a container may start with a limit of 1,024.
     const [soft, hard] = pod.state.limits[openFiles]!;
     const needed = Math.min(4 * pod.settings.size + 256, hard < 0 ? Infinity : hard);
@@ -74,7 +72,6 @@ export abstract class MpiLauncher implements Launcher {
       pod.state = { ...pod.state, limits: pod.state.limits.with(openFiles, [needed, hard]) };
   }
 
-  protected abstract hostfileLine(host: string, tasks: number): string;
   /** The variables with which a bare launcher spans the pods. */
   protected abstract configure(): Variables;
   /** The step that runs the launcher, with these arguments last, and any variables that the tasks must have back. */
@@ -87,13 +84,10 @@ export abstract class MpiLauncher implements Launcher {
 
   async plan(members: Introduction[], attempt: number): Promise<AttemptPlan> {
     const { pod, work, shares } = this;
-    await this.daemonWatcher?.shared.beginAttempt();
-    // An address needs no DNS, but the launchers take the colons of an IPv6 one for something else.
-    const hostOf = ({ rank, address }: Introduction): string =>
-      isIpv4(address) ? address : `${pod.settings.name}-${rank}`;
+    await this.daemonWatcher?.shared.beginAttempt(sessionFolders);
     writeFile(
       this.hostfile,
-      members.map((member) => `${this.hostfileLine(hostOf(member), shares.countOf(member.rank))}\n`).join(""),
+      hostfileOf(pod, this.kind, members, (rank) => shares.countOf(rank)),
     );
     const files = guardFiles(members);
     const keepsLaunchersFolder = work.launcherFlags.some((flag) => this.folderOptions.test(flag));
@@ -127,7 +121,7 @@ export abstract class MpiLauncher implements Launcher {
         files,
         keepsLaunchersFolder,
       }),
-      steps: [{ rank: 0, step }],
+      steps: isStanding(pod) ? [] : [{ rank: 0, step }],
     };
   }
 
@@ -142,19 +136,14 @@ export abstract class MpiLauncher implements Launcher {
   shellVariables(): Variables {
     return {
       ...this.configure(),
-      ...guardVariables(this.pod, this.listeners),
-      ...this.daemonWatcher?.variables(this.launchers),
+      ...guardVariables(this.pod, this.kind.listeners),
+      ...this.daemonWatcher?.variables(this.kind.launchers),
     };
   }
 
-  /** Hydra tells its daemons the lead's name, which DNS may not know yet. */
   prepareDaemon(words: string[], environment: Variables): { line: string; variables: Variables } {
-    const { address } = this.pod.introduction;
-    const name = `${(readText("/proc/sys/kernel/hostname") ?? "").trim()}:`;
-    const numbered = words.map((word) =>
-      isIpv4(address) && `${word}:`.startsWith(name) ? address + word.slice(name.length - 1) : word,
-    );
-    return { line: numbered.join(" "), variables: guardVariables(this.pod, this.listeners, environment) };
+    const variables = guardVariables(this.pod, this.kind.listeners, environment);
+    return { line: daemonLineOf(this.pod, words), variables };
   }
 
   /**
@@ -163,12 +152,7 @@ export abstract class MpiLauncher implements Launcher {
    */
   protected get mayBind(): boolean {
     const { cores = 0, size, ofRuntime } = this.pod.settings;
-    if (!(ofRuntime as MpiSettings).reservesCores || this.shares.total !== cores * size) return false;
-    const ranges =
-      /Cpus_allowed_list:\s*([\d,-]+)/.exec(readText("/proc/self/status") ?? "")?.[1]?.split(",") ?? [];
-    const counts = ranges
-      .map((range) => range.split("-").map(Number))
-      .map(([first = 0, last = first]) => last - first + 1);
-    return counts.reduce((sum, count) => sum + count, 0) === cores;
+    const isReserved = (ofRuntime as MpiSettings).reservesCores && this.shares.total === cores * size;
+    return isReserved && countAllowedCpus() === cores;
   }
 }

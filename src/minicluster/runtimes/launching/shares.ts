@@ -38,9 +38,10 @@ export class Shares {
   }
 }
 
-/** Only Flux can run with no command. */
-export function requireCommand({ args }: Work): void {
-  if (args.length === 0) throw new PodFailure("HookFailed", "command is empty once it is expanded");
+/** Only Flux, and a standing cluster, can run with no command. */
+export function requireCommand({ args }: Work, { settings }: Pod): void {
+  if (args.length === 0 && settings.mode !== "interactive")
+    throw new PodFailure("HookFailed", "command is empty once it is expanded");
 }
 
 /** The first word of a launcher's command may also be a builtin of bash, or a function that a hook has exported. */

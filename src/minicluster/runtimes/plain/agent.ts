@@ -1,6 +1,7 @@
 import type { Work } from "../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
+import { attachSteps, idleLauncher, isStanding } from "../../../agent/steps/attach.ts";
 import type { Variables } from "../../../protocol/link.ts";
 import {
   callsMpiInit,
@@ -49,7 +50,9 @@ function detectorVariables(pod: Pod, { args }: Work): Variables {
 /** Each pod starts its own share of the tasks when the lead says so. */
 export const plain: AgentRuntime = {
   forPod: (pod) => ({
-    attach({ runner }) {
+    attach(role) {
+      if (isStanding(pod)) return void attachSteps(role, { hasPmi: false });
+      const { runner } = role;
       if (!refusesMpi(pod)) return;
       const messageFor = (kind: LinkedMpi["kind"]): string =>
         describeLoneTasks(`a task in pod ${pod.introduction.pod} called ${kind}'s MPI_Init`, kind);
@@ -57,7 +60,8 @@ export const plain: AgentRuntime = {
       loneOpenMpi.watch(runner, messageFor("Open MPI"));
     },
     async lead(work, { coordinator }) {
-      requireCommand(work);
+      if (isStanding(pod)) return coordinator.run(idleLauncher);
+      requireCommand(work, pod);
       await checkLinkedMpi(pod, work);
       const shares = new Shares(pod);
       const detectors = detectorVariables(pod, work);

@@ -1,13 +1,15 @@
 import type { SlurmJob } from "../../../protocol/slurm/job.ts";
-import { gpusOf } from "../../plan/limits.ts";
 import { fixedSizeRuntime, keyAndPolicy } from "../fixed-size.ts";
 import type { Runtime } from "../runtime.ts";
-import type { SlurmSettings } from "./agent/allocation.ts";
 
 const profileKey = "slurm-profile.sh";
 
 /** A login shell's `/etc/profile` may replace the PATH, and with it `srun` and the image's own programs. It then reads this. */
-const profile = '[ -z "${MUSTER_PATH-}" ] || PATH=$MUSTER_PATH:$PATH\n';
+const profile = `case :$PATH: in
+  *:"\${MUSTER_PATH%%:*}":*) ;;
+  *) PATH=\${MUSTER_PATH:+$MUSTER_PATH:}$PATH ;;
+esac
+`;
 
 /** The lead runs a Slurm job script, whose `srun` starts steps through the agents. */
 export const slurm: Runtime = {
@@ -22,8 +24,7 @@ export const slurm: Runtime = {
   }),
   settings(plan) {
     const { size, tasks, slurm: given } = plan.spec;
-    const job: SlurmJob = given ?? { jobId: 1 };
-    const ofRuntime: SlurmSettings = { job, gpus: gpusOf(plan) ?? 0, reservesCores: false };
-    return { tasks: tasks >= size ? tasks : 0, ofRuntime };
+    const ofRuntime: SlurmJob = given ?? { jobId: 1, exclusive: true };
+    return { tasks: tasks >= size && (given || tasks > 1) ? tasks : 0, ofRuntime };
   },
 };

@@ -2,7 +2,7 @@ import { gpusOf, hasClaims } from "../../plan/limits.ts";
 import { fixedSizeRuntime, keyAndPolicy } from "../fixed-size.ts";
 import { portsOf } from "../network.ts";
 import type { Runtime } from "../runtime.ts";
-import type { TorchSettings } from "./agent/index.ts";
+import type { TorchSettings } from "./agent/variables.ts";
 
 /** Each pod starts its own tasks, or its own `torchrun`, with the variables from which PyTorch forms a process group. */
 export const torch: Runtime = {

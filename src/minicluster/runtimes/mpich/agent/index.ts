@@ -2,10 +2,12 @@ import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../../agent/pod.ts";
 import { sharingCommands } from "../../../../agent/sharing/sharer.ts";
+import { attachSteps, isStanding } from "../../../../agent/steps/attach.ts";
 import { exists, lastNameOf, parentOf } from "../../../../agent/system/files.ts";
 import { findProgram, runCommand } from "../../../../agent/system/processes.ts";
 import type { Variables } from "../../../../protocol/link.ts";
 import { LauncherSteps } from "../../launching/launcher-steps.ts";
+import { hydraKind, hydraVariables } from "../../launching/launcher-variables.ts";
 import { findLinkedMpi, wrongMpi } from "../../launching/linked-mpi.ts";
 import { loneOpenMpi } from "../../launching/lone-mpi.ts";
 import {
@@ -23,8 +25,7 @@ const portRanges = /^(MPIEXEC|MPICH|MPIR_CVAR|MPIR_PARAM)_(CH3_)?PORT_?RANGE$/;
 
 /** Hydra, the launcher of MPICH and of Intel MPI. */
 class Hydra extends MpiLauncher {
-  protected readonly listeners = ["mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy"];
-  protected readonly launchers = ["mpiexec.hydra"];
+  protected readonly kind = hydraKind;
   protected readonly folderOptions = /^--?g?wdir(=|$)/;
   protected readonly otherMpi = loneOpenMpi;
   readonly #relay = needsIpv6(this.pod) ? new LeadRelay(this.pod) : undefined;
@@ -39,30 +40,9 @@ class Hydra extends MpiLauncher {
     };
   }
 
-  protected hostfileLine(host: string, tasks: number): string {
-    return `${host}:${tasks}`;
-  }
-
   protected configure(): Variables {
-    const { environment } = this.pod.state;
-    const { size, mode } = this.pod.settings;
-    return {
-      ...{ HYDRA_LAUNCHER: "rsh", HYDRA_LAUNCHER_EXEC: this.ssh, HYDRA_HOST_FILE: this.hostfile },
-      ...{
-        I_MPI_HYDRA_BOOTSTRAP: "rsh",
-        I_MPI_HYDRA_BOOTSTRAP_EXEC: this.ssh,
-        I_MPI_HYDRA_HOST_FILE: this.hostfile,
-      },
-      // Each daemon gets the launcher's variables over the link, with its own pod's values. Hydra would send the lead's, in the clear.
-      ...{ HYDRA_ENV: "none", I_MPI_HYDRA_ENV: "none" },
-      // Only the lead can reach the other pods, so there must be no tree of launchers.
-      I_MPI_HYDRA_BRANCH_COUNT: String(size),
-      // A user's own mpiexec would otherwise start a task for each CPU of the node.
-      ...(mode === "launcher" && {
-        I_MPI_PERHOST: environment.I_MPI_PERHOST || String(this.shares.countOf(0)),
-      }),
-      ...(!this.mayBind && { I_MPI_PIN: environment.I_MPI_PIN || "off" }),
-    };
+    const tasksPerPod = this.pod.settings.mode === "submit" ? undefined : this.shares.countOf(0);
+    return hydraVariables(this.pod, { hostfile: this.hostfile, mayBind: this.mayBind }, tasksPerPod);
   }
 
   /** Intel's Hydra reads the number of tasks for each host only from a machine file. A range of ports is for the tasks alone. */
@@ -119,6 +99,7 @@ export const mpich: AgentRuntime = {
       spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
       attach(role) {
         steps = LauncherSteps.attach(role);
+        if (isStanding(pod)) attachSteps(role, { hasPmi: true });
         if (mustFormOneWorld(pod))
           loneOpenMpi.watch(
             role.runner,
@@ -126,7 +107,7 @@ export const mpich: AgentRuntime = {
           );
       },
       async lead(work, { coordinator }) {
-        requireCommand(work);
+        requireCommand(work, pod);
         await checkWork(pod, work);
         await coordinator.run(new Hydra(pod, work, steps));
       },

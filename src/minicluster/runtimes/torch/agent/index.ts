@@ -3,6 +3,7 @@ import { installHelper } from "../../../../agent/helpers/install.ts";
 import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../../agent/pod.ts";
+import { attachSteps, idleLauncher, isStanding } from "../../../../agent/steps/attach.ts";
 import { namesIn, withFile, writeAll } from "../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../agent/system/host.ts";
 import { every } from "../../../../agent/system/loop.ts";
@@ -13,15 +14,9 @@ import { programsOf } from "../../launching/linked-mpi.ts";
 import { guardFiles, guardVariables } from "../../launching/port-guard.ts";
 import { runsAny } from "../../launching/programs.ts";
 import { requireCommand, Shares } from "../../launching/shares.ts";
+import { groupVariables, type TorchSettings, taskVariables } from "./variables.ts";
 
 /** PyTorch. A launcher such as torchrun, or a script that runs one, starts once in each pod. Any other program is a task. */
-
-export interface TorchSettings {
-  /** Whether the GPUs come from resource claims, so that the lead counts its own to find the number of tasks. */
-  countsGpus: boolean;
-  /** The port of PyTorch's store in the lead, unless the user sets `MASTER_PORT`. */
-  masterPort: number;
-}
 
 const torchrun = "torchrun|torch\\.distributed\\.(run|launch)";
 /** The executables that torchrun may run as. */
@@ -62,21 +57,10 @@ function stepOf(
   if (way === "torchrun") return { kind: "launcher", args, processes: [{}] };
   // The script is the pod's one task, since it may do more before and after its torchrun.
   const tasks = way === "script" ? [{ task: rank, tasks: size, localTask: 0 }] : shares.tasksOf(rank);
-  const processes = tasks.map((numbers) => {
-    const [RANK = "", WORLD_SIZE = "", LOCAL_RANK = ""] = [
-      numbers.task,
-      numbers.tasks,
-      numbers.localTask,
-    ].map(String);
-    // A torchrun that Muster could not see in the command makes one group all the same, with one process for each task.
-    const forHiddenLauncher = {
-      MUSTER_LOCAL_TASKS: String(tasks.length),
-      PET_NNODES: WORLD_SIZE,
-      PET_NPROC_PER_NODE: "1",
-      PET_NODE_RANK: RANK,
-    };
-    return { numbers, variables: { RANK, WORLD_SIZE, LOCAL_RANK, ...(way === "task" && forHiddenLauncher) } };
-  });
+  const processes = tasks.map((numbers) => ({
+    numbers,
+    variables: taskVariables(numbers, way === "task" ? tasks.length : undefined),
+  }));
   return { kind: "task", args, processes };
 }
 
@@ -158,8 +142,13 @@ export const torch: AgentRuntime = {
       taskVariables: ["RANK", "WORLD_SIZE", "LOCAL_RANK"],
       // A script's torchrun would pass the signal on a second time.
       spared: /\/torchrun( |$)| torch\.distributed\.(run|launch)/,
+      attach(role) {
+        if (isStanding(pod))
+          attachSteps(role, { hasPmi: false, variablesOf: (step) => groupVariables(pod, step) });
+      },
       async lead(work, { coordinator }) {
-        requireCommand(work);
+        if (isStanding(pod)) return coordinator.run(idleLauncher);
+        requireCommand(work, pod);
         await coordinator.run({ plan: planFor(pod, work, wayOf(pod, work), python) });
       },
     };

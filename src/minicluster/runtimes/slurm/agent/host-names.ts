@@ -1,0 +1,34 @@
+import type { Pod } from "../../../../agent/pod.ts";
+import { isWritable, readText, writeFile } from "../../../../agent/system/files.ts";
+import { orNothing } from "../../../../agent/system/host.ts";
+import { poll } from "../../../../agent/system/loop.ts";
+import type { Introduction } from "../../../../protocol/link.ts";
+
+/** Makes the names of the nodes resolve from the script's first line on. DNS learns of a new pod only after some seconds. */
+
+const mark = "# A pod of this job";
+/** DNS may remember for 30 seconds that a name was missing. */
+const patienceMs = 45_000;
+
+export function hostLinesOf({ settings: { name } }: Pod, members: Introduction[]): string {
+  return members.map(({ rank, address }) => `${address}\t${name}-${rank}\t${mark}\n`).join("");
+}
+
+/** Replaces an earlier attempt's lines in the pod's hosts file, if the job's user may write that. It is a mount, so it is written in place. */
+export function writeHostLines({ settings: { paths } }: Pod, lines: string): void {
+  const others = readText(paths.hosts)
+    ?.split("\n")
+    .filter((line) => line && !line.endsWith(mark));
+  if (others) orNothing(() => writeFile(paths.hosts, `${others.join("\n")}\n${lines}`));
+}
+
+/** Otherwise the script must wait for DNS. The pod that started last is the last that DNS learns of. */
+export async function awaitHostNames(pod: Pod, members: Introduction[]): Promise<void> {
+  if (members.length === 1 || isWritable(pod.settings.paths.hosts)) return;
+  const { rank, address } = members.slice(1).toSorted((a, b) => b.startedAt - a.startedAt)[0]!;
+  const name = `${pod.settings.name}-${rank}`;
+  if (!(await poll(async () => (await pod.resolve(name)).includes(address), 500, patienceMs)))
+    pod.warn(
+      `warning: DNS does not know the name ${name}, so programs that look up the nodes' names may fail`,
+    );
+}
