@@ -50,6 +50,8 @@ export interface StepProgram {
   /** What a task starts with. For what is unset, it has what its pod's hooks have left. */
   state: Partial<ProcessState>;
   variables: Variables;
+  /** The name of a variable in which each task finds its own process id. */
+  pidVariable?: string;
   /** Whether the tasks can form one MPI world. */
   hasPmi: boolean;
   keepsLinesWhole: boolean;

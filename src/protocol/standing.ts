@@ -1,4 +1,3 @@
-import type { TaskLaunch } from "./job-steps.ts";
 import type { Variables } from "./link.ts";
 import type { StreamNumber } from "./output.ts";
 
@@ -16,8 +15,8 @@ export interface StandingJob {
   gpusPerTask?: number;
   seconds?: number;
   workingDir?: string;
-  /** What task 0 reads. */
-  input?: Exclude<TaskLaunch["input"], "stream">;
+  /** What task 0 reads: a file that is removed afterwards, or a descriptor on which each read fails. */
+  input?: { path: string } | "unreadable";
 }
 
 export type StandingRequest =

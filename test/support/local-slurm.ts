@@ -54,7 +54,11 @@ exec setpriv --bounding-set=-all --inh-caps=-all "$@"`;
 export function startScript(text, options) {
   const directory = folderWith({ "job.sh": `#!/bin/bash\n${text}\n`, ...options?.files });
   const { spec } = submissionFrom(directory, { args: ["job.sh"] });
-  return startSlurmJob(directory, { ...spec, ...options?.spec }, { ...options, files: undefined, spec: undefined });
+  return startSlurmJob(
+    directory,
+    { ...spec, ...options?.spec },
+    { ...options, files: undefined, spec: undefined },
+  );
 }
 
 /** Runs a submission to its end, and puts what it made in the folder. Resolves with the highest exit code. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,7 +19,7 @@ enum { RESOURCES = 16 };
 
 // All that a new program starts with. It is read before the fork, since the child must not throw.
 typedef struct {
-  const char *path, *folder;
+  const char *path, *folder, *pid_variable;
   char **args, **environment;
   size_t descriptor_count, limit_count;
   struct {
@@ -39,6 +40,7 @@ static Program to_program(JSValueConst options) {
   Program program = {
       .path = to_text(field(options, "path")),
       .folder = to_text(field(options, "folder")),
+      .pid_variable = to_text(field(options, "pidVariable")),
       .args = to_texts(field(options, "args")),
       .environment = to_texts(field(options, "environment")),
       .descriptor_count = length_of(descriptors),
@@ -75,7 +77,11 @@ static void become(Program *program) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
-  execve(program->path, program->args, program->environment);
+  environ = program->environment;
+  char pid[16];
+  snprintf(pid, sizeof pid, "%d", getpid());
+  if (*program->pid_variable && setenv(program->pid_variable, pid, 1) < 0) return;
+  execv(program->path, program->args);
 }
 
 static JSValue exec(JSValueConst *arguments) {

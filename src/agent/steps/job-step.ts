@@ -166,7 +166,11 @@ export class JobStep {
   #takeAbort(task: number, errorCode: number): void {
     const code = errorCode & 255 || 1;
     if (!this.stop) this.firstFailure ??= { task, code };
-    this.#stop({ cause: "failure", message: `task ${task} called MPI_Abort with the error code ${errorCode}`, code });
+    this.#stop({
+      cause: "failure",
+      message: `task ${task} called MPI_Abort with the error code ${errorCode}`,
+      code,
+    });
   }
 
   /** Tasks that all fail in the same way get a moment to do so by themselves, and to say why. */

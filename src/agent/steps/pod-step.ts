@@ -150,6 +150,7 @@ class PodStep {
       });
       child = new Child({
         args: this.#argsOf(task),
+        pidVariable: this.start.program.pidVariable,
         state,
         descriptors: given.map((each) => each ?? devNull()),
       });

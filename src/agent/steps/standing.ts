@@ -6,8 +6,10 @@ import { describeExit } from "../../protocol/signals.ts";
 import type { JobResult, StandingAnswer, StandingJob, StandingRequest } from "../../protocol/standing.ts";
 import type { Capacity } from "../decide/slots.ts";
 import type { Pod } from "../pod.ts";
+import { removeTree } from "../system/files.ts";
+import { host } from "../system/host.ts";
 import { until } from "../system/loop.ts";
-import type { Connection } from "../system/stream.ts";
+import { type Connection, Stream, widePipeBytes } from "../system/stream.ts";
 import { JobOutput } from "./job-output.ts";
 import type { JobStep } from "./job-step.ts";
 import { gpuVariables, taskNumbersOf } from "./layout.ts";
@@ -30,6 +32,8 @@ export interface StandingRules {
 interface Job {
   step: JobStep;
   output: JobOutput;
+  /** The file that task 0 reads, which only the lead has. */
+  input?: Stream;
 }
 
 type Reader = Connection<Message, StandingAnswer>;
@@ -43,6 +47,14 @@ function demandOf({ tasks, pods, cpusPerTask, gpusPerTask }: StandingJob, capaci
   const overcommits = !cpusPerTask && tasks > count * capacity.cpus;
   const holds = overcommits ? "whole" : "exact";
   return { tasks, pods: count, cpusPerTask: cpusPerTask ?? 1, gpusPerTask, holds, overcommits };
+}
+
+/** The file's room is freed once it is closed. */
+function openInput({ input }: StandingJob): Stream | undefined {
+  if (typeof input !== "object") return undefined;
+  const file = new Stream(host.open(input.path, "r"));
+  removeTree(input.path);
+  return file;
 }
 
 function resultOf({ step, output }: Job): JobResult {
@@ -95,10 +107,12 @@ export class StandingJobs {
     await until(() => !scheduler.isClosed || reader.isClosed);
     const id = `${pod.introduction.incarnation.slice(0, 3)}-${this.#jobs.size + 1}`;
     const output = new JobOutput(`${pod.settings.paths.shared}/muster-jobs/${id}`);
+    const input = openInput(job);
     const step: JobStep | undefined = scheduler.submit(job.name, demandOf(job, capacity), (news) =>
-      step ? this.#take(news, job, { step, output }) : undefined,
+      step ? this.#take(news, job, { step, output, input }) : undefined,
     );
     if (!step) {
+      input?.close();
       const { pods, cpus, gpus } = capacity;
       const message = `the job could never start: the cluster has ${pods} pods, each with ${cpus} CPUs and ${gpus} GPUs`;
       return { type: "refused", message };
@@ -108,8 +122,10 @@ export class StandingJobs {
     return follow ? this.#read({ type: "read-job", id, offset: 0, follow }, reader) : { type: "done" };
   }
 
-  #take(news: StepNews, job: StandingJob, { step, output }: Job): void {
+  #take(news: StepNews, job: StandingJob, { step, output, input }: Job): void {
     if (news.type === "placed") step.obey({ type: "launch", launch: this.#launchOf(job, step) });
+    if (news.type === "input-wanted") step.obey({ type: "input", bytes: input!.readNow(widePipeBytes)! });
+    if (news.type === "ended") input?.close();
     if (news.type === "output") output.add(news);
     if (news.type !== "task-ended" || news.ending.code === 0) return;
     const { task, startError } = news.ending;
@@ -129,7 +145,7 @@ export class StandingJobs {
       keepsLinesWhole: job.tasks > 1,
       timeLimitSeconds: seconds,
       tasks: taskNumbersOf(layout).map(({ task, pod: at, localTask }) => ({
-        input: task === 0 ? input : undefined,
+        input: task > 0 ? undefined : typeof input === "object" ? "stream" : input,
         variables: {
           ...gpuVariables(layout.pods[at]!.gpus, localTask),
           ...ofRuntime?.[task],

@@ -41,6 +41,8 @@ export interface Program {
   args: string[];
   /** Each entry is `NAME=value`. */
   environment: string[];
+  /** The name of one more variable, which holds the program's process id. It may be empty. */
+  pidVariable: string;
   folder: string;
   umask: number;
   limits: [number, number][];

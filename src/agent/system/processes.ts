@@ -92,6 +92,8 @@ export interface Command {
   state: ProcessState;
   /** What the program gets as its descriptors of these numbers. It inherits standard streams that are left out. */
   descriptors?: Record<number, number | undefined>;
+  /** The name of a variable in which the program finds its own process id. */
+  pidVariable?: string;
 }
 
 /** A program could not be started. `code` is the exit code that a shell gives for that. */
@@ -106,7 +108,7 @@ export class StartError extends Error {
 
 /** Starts a command as `execvp` does: it searches the PATH, and gives a script with no `#!` line to the shell. */
 function start<T>(
-  { args, state, descriptors = {} }: Command,
+  { args, state, descriptors = {}, pidVariable }: Command,
   launch: (program: Omit<Program, "hasOwnSession">) => T,
 ): T {
   const [name = ""] = args;
@@ -119,7 +121,10 @@ function start<T>(
   if (!path) throw new StartError(`${name}: command not found in the image or the working directory`, 127);
   const program = {
     ...state,
-    environment: Object.entries(state.environment).map((pair) => pair.join("=")),
+    environment: Object.entries(state.environment).flatMap((pair) =>
+      pair[0] === pidVariable ? [] : pair.join("="),
+    ),
+    pidVariable: pidVariable ?? "",
     descriptors: Object.entries(descriptors).flatMap(([target, source]) =>
       source === undefined ? [] : [[Number(target), source] as [number, number]],
     ),

@@ -110,7 +110,7 @@ function checkFlags(
 /** Prints one container's log for `muster logs`. With `--follow` alone, it follows the work across lead pods. */
 export async function logs(client: Client, cluster: StoredMiniCluster, flags: LogFlags): Promise<void> {
   const { rank, follow, tail, container = cluster.metadata.name } = flags;
-  if (flags.job) return (await import("./flux-jobs/logs.ts")).jobLogs(client, cluster, flags.job, flags);
+  if (flags.job) return (await import("./standing/logs.ts")).jobLogs(client, cluster, flags.job, flags);
   const lines = lineChoice(storedSpecOf(cluster), flags);
   checkFlags(flags, lines, cluster);
   const isOutput = !rank && container === cluster.metadata.name;

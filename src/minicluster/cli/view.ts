@@ -29,7 +29,7 @@ export const miniClusterView: View<StoredMiniCluster> = {
     status?.jobUID ? undefined : `${metadata.name} will not start`,
   watchStatus,
   wide,
-  inquire: async (client, cluster) => (await import("./flux-jobs/list.ts")).describeJobs(client, cluster),
+  inquire: async (client, cluster) => (await import("./standing/list.ts")).describeJobs(client, cluster),
   follow,
   exitCode: ({ status }) =>
     status?.reason === "InvalidSpec"

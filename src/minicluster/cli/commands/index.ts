@@ -137,7 +137,7 @@ export const miniClusterCommands: Commands<StoredMiniCluster> = {
   untilStopped: lazy(loadSuspend, ({ untilStopped }) => untilStopped),
   resume: lazy(loadSuspend, ({ resume }) => resume),
   async cancelJob(client, cluster, id) {
-    const { FluxSession } = await import("../flux-jobs/session.ts");
-    await (await FluxSession.open(client, cluster)).run(["flux", "cancel", "--", id]);
+    const { openJobQueue } = await import("../standing/open.ts");
+    await (await openJobQueue(client, cluster)).cancel(id);
   },
 };

@@ -12,7 +12,7 @@ import type { Rank } from "../../../controller/status/ranks.ts";
 import { planFor } from "../../../plan/plan.ts";
 import { archiveWith } from "../../files/archive.ts";
 import { putArchive } from "../../files/upload.ts";
-import type { FluxSession } from "../../flux-jobs/session.ts";
+import type { JobQueue } from "../../standing/job-queue.ts";
 import type { JobFlags } from "./flags.ts";
 
 /** Decides what becomes of the standard input of `submit`. Input that cannot reach the work is never dropped in silence. */
@@ -62,9 +62,9 @@ export async function findInputInto(flags: Flags): Promise<StandardInput | undef
   return { kind: "unsent" };
 }
 
-/** Puts a job's standard input in every pod, since Flux may run task 0 in any. Resolves with its path there. */
+/** Puts a job's standard input in these pods. Resolves with its path there. */
 export async function placeInput(
-  { client, cluster }: FluxSession,
+  { client, cluster }: JobQueue,
   ranks: Rank[],
   input: FileInput,
   signal: AbortSignal,

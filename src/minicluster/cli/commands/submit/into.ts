@@ -1,6 +1,6 @@
 import type { RunFlags, Services } from "../../../../commands.ts";
-import { awaitAll } from "../../../../controller/await-all.ts";
 import { pause } from "../../../../kube/backoff.ts";
+import type { StandingJob } from "../../../../protocol/standing.ts";
 import { quantityValue } from "../../../../schema/fields.ts";
 import { InputError } from "../../../../terminal/errors.ts";
 import { interruptSignal, unlessInterrupted } from "../../../../terminal/interrupt.ts";
@@ -16,10 +16,9 @@ import { nameRanks, type Rank } from "../../../controller/status/ranks.ts";
 import { noteEarlierFiles, type Selection } from "../../files/collect.ts";
 import { gather } from "../../files/gather.ts";
 import { putInPods } from "../../files/upload.ts";
-import { JobReader } from "../../flux-jobs/reader.ts";
-import { FluxSession } from "../../flux-jobs/session.ts";
-import { type JobRequest, removeInput, submitJob } from "../../flux-jobs/submit.ts";
-import { listRunningRanks, missingIndexes } from "../../ranks.ts";
+import { findRunningRank, listRunningRanks, missingIndexes } from "../../ranks.ts";
+import type { JobQueue } from "../../standing/job-queue.ts";
+import { openJobQueue } from "../../standing/open.ts";
 import type { JobFlags } from "./flags.ts";
 import { findInputInto, placeInput } from "./input.ts";
 import { nameFor, type Work } from "./manifest.ts";
@@ -43,8 +42,8 @@ function checkFlags({ args, script }: Work, flags: Flags): void {
     throw new InputError("with --into and --detach, take the results with `muster cp`");
 }
 
-function requestFor(work: Work, flags: Flags): JobRequest {
-  // With only --tasks, Flux chooses the pods. The amounts for a pod can then be shared out only among one task.
+function requestFor(work: Work, flags: Flags): StandingJob {
+  // With only --tasks, the cluster chooses the pods. The amounts for a pod can then be shared out only among one task.
   const pods = flags.pods ?? (flags.tasks && !(flags.cpus ?? flags.gpus) ? 0 : 1);
   const tasks = flags.tasks ?? pods;
   const perTask = (flag: string, amount: number | undefined): number | undefined => {
@@ -65,8 +64,8 @@ function requestFor(work: Work, flags: Flags): JobRequest {
   };
 }
 
-/** Waits for the pods that are still starting, since Flux may give the job any pod, and each needs the files. */
-async function awaitAllRanks({ client, cluster }: FluxSession, signal: AbortSignal): Promise<Rank[]> {
+/** Waits for the pods that are still starting, since the job may be given any pod, and each needs the files. */
+async function awaitAllRanks({ client, cluster }: JobQueue, signal: AbortSignal): Promise<Rank[]> {
   for (let tries = 0; ; tries++) {
     const latest = (await client.get(miniClusters, cluster.metadata)) ?? cluster;
     const ranks = await listRunningRanks(client, latest);
@@ -80,17 +79,17 @@ async function awaitAllRanks({ client, cluster }: FluxSession, signal: AbortSign
 }
 
 async function uploadFor(
-  session: FluxSession,
+  queue: JobQueue,
   upload: Upload,
   { workdir }: Flags,
   signal: AbortSignal,
 ): Promise<void> {
-  const ranks = await awaitAllRanks(session, signal);
-  if (!workdir && (await session.run(["flux", "jobs", "-c", "1", "-no", "{id}"])).trim())
+  const ranks = await awaitAllRanks(queue, signal);
+  if (!workdir && (await queue.hasActiveJobs()))
     printStderr(
       "muster: warning: other jobs are active in this folder, and get these files too; --workdir gives a job its own",
     );
-  await putInPods(session.client, ranks, {
+  await putInPods(queue.client, ranks, {
     upload,
     folder: workdir ?? ".",
     signal,
@@ -98,17 +97,20 @@ async function uploadFor(
 }
 
 async function inputFor(
-  session: FluxSession,
+  queue: JobQueue,
   input: StandardInput | undefined,
   signal: AbortSignal,
-): Promise<JobRequest["input"]> {
+): Promise<StandingJob["input"]> {
   if (input?.kind !== "file") return input && "unreadable";
-  return { path: await placeInput(session, await awaitAllRanks(session, signal), input, signal) };
+  const ranks = queue.needsInputEverywhere
+    ? await awaitAllRanks(queue, signal)
+    : [await findRunningRank(queue.client, queue.cluster, 0)];
+  return { path: await placeInput(queue, ranks, input, signal) };
 }
 
 /** Notes what the patterns match before the job starts, since earlier jobs have worked in the same folder. */
 async function noteFiles(
-  { client, cluster }: FluxSession,
+  { client, cluster }: JobQueue,
   { workdir: from, download: patterns }: Flags,
   signal: AbortSignal,
 ): Promise<Selection | undefined> {
@@ -120,7 +122,7 @@ async function noteFiles(
 
 /** Downloads a job's results. Resolves with whether all that was asked for has arrived. */
 async function download(
-  { client, cluster }: FluxSession,
+  { client, cluster }: JobQueue,
   name: string,
   { to = ".", overwrite }: Flags,
   selection: Selection | undefined,
@@ -133,10 +135,10 @@ async function download(
   return unmatched.length + gone.length === 0 && !hasFailed;
 }
 
-async function leave(services: Services, session: FluxSession, id: string, flags: Flags): Promise<void> {
-  const { name, namespace } = session.cluster.metadata;
-  if (flags.rm) return session.run(["flux", "cancel", id]).then(() => printStderr(`job ${id} cancelled`));
-  const where = services.connectionWords(session.client, namespace, flags);
+async function leave(services: Services, queue: JobQueue, id: string, flags: Flags): Promise<void> {
+  const { name, namespace } = queue.cluster.metadata;
+  if (flags.rm) return queue.cancel(id).then(() => printStderr(`job ${id} cancelled`));
+  const where = services.connectionWords(queue.client, namespace, flags);
   const hints = [
     `status ${name}${where}`,
     `logs -f ${name} --job ${id}${where}`,
@@ -145,7 +147,7 @@ async function leave(services: Services, session: FluxSession, id: string, flags
   printStderr(`job ${id} is left running:${hints.map((command) => `\n  muster ${command}`).join("")}`);
 }
 
-/** Runs one job in a standing Flux cluster, as `run` does a MiniCluster. */
+/** Runs one job in a standing cluster, as `run` does a MiniCluster. */
 export async function submitInto(
   services: Services,
   target: string,
@@ -158,7 +160,7 @@ export async function submitInto(
   const input = await findInputInto(flags);
   if (flags.download) await prepareFolder(flags.to);
   const { client, object: cluster } = await services.find(miniClusters, target, flags);
-  const session = await FluxSession.open(client, cluster);
+  const queue = await openJobQueue(client, cluster);
   const show = progressPrinter(Date.now());
   const interrupted = interruptSignal();
   const signal = AbortSignal.any([
@@ -166,21 +168,24 @@ export async function submitInto(
     ...(flags.timeout ? [AbortSignal.timeout(flags.timeout * 1000)] : []),
   ]);
   try {
-    if (upload) await uploadFor(session, upload, flags, signal);
-    request.input = await inputFor(session, input, signal);
-    const selection = await noteFiles(session, flags, signal);
-    const submitted = submitJob(session, request).then((id) => {
+    if (upload) await uploadFor(queue, upload, flags, signal);
+    request.input = await inputFor(queue, input, signal);
+    const selection = await noteFiles(queue, flags, signal);
+    let id = "";
+    const takeId = (given: string): void => {
+      id = given;
       printStderr(`job ${id} submitted to ${cluster.metadata.name}`);
       if (flags.detach) print(id);
-      return id;
-    });
+    };
     const printer = new Printer();
-    const reader = new JobReader(session, submitted, { ...flags, follow: true, printer, signal });
-    const [id, result] = await awaitAll([submitted, flags.detach ? undefined : reader.read()]);
+    const result = await queue.submit(
+      request,
+      takeId,
+      flags.detach ? undefined : { ...flags, follow: true, printer, signal },
+    );
     await unlessInterrupted(printer.flush());
-    if (result) await removeInput(session, request);
-    if (!result) await leave(services, session, id, flags);
-    const isWhole = !!result && (await download(session, request.name, flags, selection));
+    if (!result) await leave(services, queue, id, flags);
+    const isWhole = !!result && (await download(queue, request.name, flags, selection));
     if (result)
       show({
         metadata: { name: id },

@@ -117,7 +117,7 @@ export function newDraft(work: Work, flags: JobFlags): Draft {
     spec: {
       runtime,
       size: pods,
-      tasks: flags.interactive ? undefined : 0,
+      tasks: flags.interactive && runtime === "flux" ? undefined : 0,
       flux: runtime === "flux" && !flags.view ? { container: { disable: true } } : undefined,
       // With this field, the cluster gets a working directory that `cp` and `--into` can write to.
       files: flags.interactive ? {} : undefined,

@@ -74,6 +74,7 @@ function start(
   const error = files.error === files.output ? output : openOutput(files.error, appends);
   const copiers = [copierOf(files.output, 1), ...(error === output ? [] : [copierOf(files.error, 2)])];
   const command = {
+    pidVariable: "SLURM_TASK_PID",
     args: withModules(args, state.environment),
     state: { ...state, environment: { ...state.environment, PWD: folder }, folder },
     descriptors: [files.input === "/dev/null" ? undefined : host.open(files.input, "r"), output, error],

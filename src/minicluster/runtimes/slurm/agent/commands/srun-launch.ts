@@ -41,7 +41,8 @@ function inputOf(options: SrunOptions, writer: Writer, hasInput: boolean): TaskL
 }
 
 /**
- * Without `ALL`, a task has its pod's own variables, Slurm's, and those that `--export` names.
+ * Without `ALL`, a task has its pod's own variables, Slurm's, and those that `--export` names. With it, the
+ * caller's values outweigh those, as in Slurm.
  */
 function exportsOf(options: SrunOptions): { environment?: Variables; variables: Variables } {
   const all = Object.entries(options.environment).filter(([name]) => !otherManagers.test(name));
@@ -49,7 +50,7 @@ function exportsOf(options: SrunOptions): { environment?: Variables; variables: 
   const variables = asVariables(
     Object.fromEntries(named.map(([name, value]) => [name, value ?? options.environment[name]])),
   );
-  if (isAll) return { environment: Object.fromEntries(all), variables };
+  if (isAll) return { environment: { ...variables, ...Object.fromEntries(all) }, variables: {} };
   return {
     variables: { ...Object.fromEntries(all.filter(([name]) => name.startsWith("SLURM_"))), ...variables },
   };
@@ -114,6 +115,7 @@ export function launchOf(
     args: located(options.command, state),
     state: { ...state, environment },
     variables: { ...variables, ...stepVariables(options, step, state) },
+    pidVariable: "SLURM_TASK_PID",
     hasPmi: options.text("mpi") !== "none",
     keepsLinesWhole: !options.isOn("unbuffered") && (writers.length > 1 || options.isOn("label")),
     timeLimitSeconds: options.read("time", parseTimeLimit),

@@ -1,11 +1,11 @@
 import { constants } from "node:os";
 import { PassThrough } from "node:stream";
-import { backoffMs, pause } from "../../../kube/backoff.ts";
-import { isTransient } from "../../../kube/errors.ts";
-import type { Printer } from "../../../terminal/printer.ts";
-import type { LineFlags } from "../../../terminal/view.ts";
-import { LineFilter } from "../line-filter.ts";
-import { mayBeRunning } from "../pod-agent.ts";
+import { backoffMs, pause } from "../../../../kube/backoff.ts";
+import { isTransient } from "../../../../kube/errors.ts";
+import type { JobResult } from "../../../../protocol/standing.ts";
+import { LineFilter } from "../../line-filter.ts";
+import { mayBeRunning } from "../../pod-agent.ts";
+import type { ReadOptions } from "../job-queue.ts";
 import script from "./read-job.sh";
 import type { FluxSession } from "./session.ts";
 
@@ -14,19 +14,6 @@ interface JobEvent {
   name: string;
   context?: Partial<Record<"stream" | "rank" | "data" | "encoding" | "message" | "type" | "note", string>> &
     Partial<Record<"repeat" | "status" | "severity", number>>;
-}
-
-export interface JobResult {
-  exitCode: number;
-  message: string;
-}
-
-export interface ReadOptions extends LineFlags {
-  follow?: boolean;
-  /** Whether standard error goes to standard output too. */
-  isMerged?: boolean;
-  printer: Printer;
-  signal: AbortSignal;
 }
 
 /** The line that `tasks.lua` logs for the first task of a pod that fails. */

@@ -5,10 +5,9 @@ import { printTail } from "../../../terminal/last-lines.ts";
 import { Printer } from "../../../terminal/printer.ts";
 import type { LogFlags } from "../../../terminal/view.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
-import { JobReader } from "./reader.ts";
-import { FluxSession } from "./session.ts";
+import { openJobQueue } from "./open.ts";
 
-/** Prints the output of one Flux job, for `muster logs --job`. */
+/** Prints the output of one job of a standing cluster, for `muster logs --job`. */
 export async function jobLogs(
   client: Client,
   cluster: StoredMiniCluster,
@@ -17,11 +16,11 @@ export async function jobLogs(
 ): Promise<void> {
   if (flags.rank !== undefined || flags.container || (flags.follow && flags.tail !== undefined))
     throw new InputError("--job cannot be used with --rank or --container, or with both -f and --tail");
-  const session = await FluxSession.open(client, cluster);
+  const queue = await openJobQueue(client, cluster);
   const signal = interruptSignal();
   await printTail(flags.tail, async (output) => {
     const printer = new Printer({ streams: { 1: output, 2: process.stderr } });
-    await new JobReader(session, id, { ...flags, isMerged: true, printer, signal }).read();
+    await queue.read(id, { ...flags, isMerged: true, printer, signal });
     await printer.flush();
   });
   if (signal.aborted) process.exitCode = signal.reason as number;

@@ -1,27 +1,16 @@
-import type { Client } from "../../../kube/client.ts";
-import { type ExecOptions, type ExecResult, exec } from "../../../kube/exec.ts";
-import type { Pod } from "../../../kube/objects.ts";
-import { InputError } from "../../../terminal/errors.ts";
-import { shellPrefixOf } from "../../api/exec.ts";
-import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
-import { runtimeTraits } from "../../api/runtimes.ts";
-import { findRunningRank } from "../ranks.ts";
+import type { Client } from "../../../../kube/client.ts";
+import { type ExecOptions, type ExecResult, exec } from "../../../../kube/exec.ts";
+import type { Pod } from "../../../../kube/objects.ts";
+import { shellPrefixOf } from "../../../api/exec.ts";
+import type { StoredMiniCluster } from "../../../api/minicluster.ts";
 
 /** Runs Flux's commands in the lead of a MiniCluster. */
 export class FluxSession {
-  private constructor(
+  constructor(
     readonly client: Client,
     readonly cluster: StoredMiniCluster,
     readonly lead: Pod,
   ) {}
-
-  static async open(client: Client, cluster: StoredMiniCluster): Promise<FluxSession> {
-    const { runtime, suspend } = storedSpecOf(cluster);
-    if (suspend) throw new Error(`${cluster.metadata.name} is suspended`);
-    if (!runtimeTraits[runtime].honours.includes("flux"))
-      throw new InputError(`${cluster.metadata.name} has runtime: ${runtime}, and only Flux takes more jobs`);
-    return new FluxSession(client, cluster, (await findRunningRank(client, cluster, 0)).pod);
-  }
 
   exec(words: string[], options: Omit<ExecOptions, "container" | "command">): Promise<ExecResult> {
     const command = [...shellPrefixOf(this.cluster), ...words];

@@ -1,27 +1,13 @@
 import { join, quote } from "shlex";
-import { InputError } from "../../../terminal/errors.ts";
+import type { StandingJob } from "../../../../protocol/standing.ts";
+import { InputError } from "../../../../terminal/errors.ts";
 import type { FluxSession } from "./session.ts";
-
-export interface JobRequest {
-  name: string;
-  args: string[];
-  script?: string;
-  environment: Record<string, string>;
-  pods: number;
-  tasks: number;
-  cpusPerTask?: number;
-  gpusPerTask?: number;
-  seconds?: number;
-  workingDir?: string;
-  /** What task 0 reads: a file that every pod has, or a descriptor on which each read fails. */
-  input?: { path: string } | "unreadable";
-}
 
 /** Linux allows 128 KiB in one argument. */
 const maximumBytes = 120_000;
 
 /** The first task in each pod removes that pod's copy of the file, which task 0 has opened by then. */
-function inputLines({ input }: JobRequest): string[] {
+function inputLines({ input }: StandingJob): string[] {
   if (!input) return [];
   if (input === "unreadable") return ["((FLUX_TASK_RANK)) || exec 0>/dev/null"];
   const path = quote(input.path);
@@ -29,14 +15,14 @@ function inputLines({ input }: JobRequest): string[] {
 }
 
 /** Removes the copies of a job's standard input from the pods in which it had no task. */
-export async function removeInput(session: FluxSession, { input }: JobRequest): Promise<void> {
+export async function removeInput(session: FluxSession, { input }: StandingJob): Promise<void> {
   if (typeof input !== "object") return;
   const words = ["flux", "exec", "--noinput", "--dir=/", "rm", "-f", input.path];
   await session.run(words, AbortSignal.timeout(10_000)).catch(() => undefined);
 }
 
 /** The shell text that each task runs. */
-function taskScript(request: JobRequest): string {
+function taskScript(request: StandingJob): string {
   const { args, script, environment, workingDir } = request;
   const exports = Object.entries(environment).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
   const setUp = [...inputLines(request), ...exports];
@@ -51,7 +37,7 @@ function taskScript(request: JobRequest): string {
 }
 
 /** Submits a job to the cluster's Flux, and resolves with its id. */
-export async function submitJob(session: FluxSession, request: JobRequest): Promise<string> {
+export async function submitJob(session: FluxSession, request: StandingJob): Promise<string> {
   // Flux substitutes templates in arguments and variables, so it sees them only in base64.
   const encoded = Buffer.from(taskScript(request)).toString("base64");
   if (encoded.length > maximumBytes)
