@@ -4,7 +4,10 @@
 const chatter = {
   reason: "srun does not narrate how it ends a step",
   change: (answer) =>
-    answer.replace(/^srun: (Force Terminated|launch\/slurm:|Job step aborted|forcing job termination).*\n/gm, ""),
+    answer.replace(
+      /^srun: (Force Terminated|launch\/slurm:|Job step aborted|forcing job termination).*\n/gm,
+      "",
+    ),
 };
 
 export const differences = {

@@ -6,7 +6,7 @@ import type { Link } from "../link/link.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { awaitLastOutput, Relay } from "../output/relay.ts";
 import { PmiServer, type World, type WorldPeers } from "../pmi/server.ts";
-import { makeFolders, removeTree, resolvePath, writeFile } from "../system/files.ts";
+import { makeFolders, openNamed, removeTree, resolvePath, writeFile } from "../system/files.ts";
 import { host, isSystemError, orNothing } from "../system/host.ts";
 import { until } from "../system/loop.ts";
 import { killTrees } from "../system/process-table.ts";
@@ -103,7 +103,7 @@ class PodStep {
   /** The descriptor that a task reads, which the caller closes. */
   #openInput({ input }: Task, { folder }: ProcessState): number | undefined {
     if (input === "unreadable") return host.open("/dev/null", "w");
-    if (input !== "stream") return input && host.open(resolvePath(folder, input.path), "r");
+    if (input !== "stream") return input && openNamed(resolvePath(folder, input.path), "r");
     const [pipe, readEnd] = pipeToChild();
     this.#inputs.push(pipe);
     return readEnd;

@@ -76,10 +76,13 @@ export class StepScheduler {
     if (this.role.pod.report.stepCount) this.#report();
   }
 
-  /** Asks for a step. It returns nothing if the listener has been told that the step can never run. */
-  submit(name: string, demand: StepDemand, listener: StepListener): JobStep | undefined {
-    const lacks = this.isClosed ? "job" : this.slots.lacks(demand);
-    if (lacks) return void listener({ type: "refused", lacks });
+  /** What a step lacks that can never run. */
+  lacks(demand: StepDemand): (StepNews & { type: "refused" })["lacks"] | undefined {
+    return this.isClosed ? "job" : this.slots.lacks(demand);
+  }
+
+  /** Asks for a step that lacks nothing. The listener hears of it only after this has returned. */
+  submit(name: string, demand: StepDemand, listener: StepListener): JobStep {
     const step = new JobStep(++this.#lastSerial, name, demand, listener);
     this.#steps.set(step.serial, step);
     this.#waiting.add(step);
@@ -124,7 +127,6 @@ export class StepScheduler {
 
   async #follow(step: JobStep): Promise<void> {
     this.#place([step]);
-    // The caller must have its step before it hears of it.
     await Promise.resolve();
     if (!step.layout) void step.tell({ type: "waiting" });
     await until(() => step.layout ?? step.stop ?? this.isClosed);
@@ -206,12 +208,14 @@ export class StepScheduler {
 
   /** When the job is stopped, the caller gets the signal too. It must not pass that on, or the tasks would lose their time. */
   async #serve({ name, demand }: RunStepRequest, caller: Connection<StepCommand, StepNews>): Promise<void> {
+    const lacks = this.lacks(demand);
+    if (lacks) return caller.send({ type: "refused", lacks });
     const step = this.submit(name, demand, (news) => {
       caller.send(news);
       return news.type === "output" ? caller.output.drained() : undefined;
     });
     const obey = (command: StepCommand): void =>
-      void (this.isClosed && command.type !== "input" ? undefined : step?.obey(command));
+      void (this.isClosed && command.type !== "input" ? undefined : step.obey(command));
     this.#callers++;
     for (let command; (command = await caller.receive()); ) obey(command);
     this.#callers--;

@@ -7,7 +7,7 @@ import type { JobResult, StandingAnswer, StandingJob, StandingRequest } from "..
 import type { Capacity } from "../decide/slots.ts";
 import type { Pod } from "../pod.ts";
 import { removeTree } from "../system/files.ts";
-import { host } from "../system/host.ts";
+import { host, orNothing } from "../system/host.ts";
 import { until } from "../system/loop.ts";
 import { type Connection, Stream, widePipeBytes } from "../system/stream.ts";
 import { JobOutput } from "./job-output.ts";
@@ -50,9 +50,9 @@ function demandOf({ tasks, pods, cpusPerTask, gpusPerTask }: StandingJob, capaci
 }
 
 /** The file's room is freed once it is closed. */
-function openInput({ input }: StandingJob): Stream | undefined {
+function takeInput({ input }: StandingJob): Stream | undefined {
   if (typeof input !== "object") return undefined;
-  const file = new Stream(host.open(input.path, "r"));
+  const file = orNothing(() => new Stream(host.open(input.path, "r")));
   removeTree(input.path);
   return file;
 }
@@ -105,19 +105,19 @@ export class StandingJobs {
     const { pod, scheduler } = this;
     const { capacity } = scheduler.slots;
     await until(() => !scheduler.isClosed || reader.isClosed);
-    const id = `${pod.introduction.incarnation.slice(0, 3)}-${this.#jobs.size + 1}`;
-    const output = new JobOutput(`${pod.settings.paths.shared}/muster-jobs/${id}`);
-    const input = openInput(job);
-    const step: JobStep | undefined = scheduler.submit(job.name, demandOf(job, capacity), (news) =>
-      step ? this.#take(news, job, { step, output, input }) : undefined,
-    );
-    if (!step) {
+    const [demand, input] = [demandOf(job, capacity), takeInput(job)];
+    if (typeof job.input === "object" && !input)
+      return { type: "refused", message: "the lead lacks the job's standard input" };
+    if (scheduler.lacks(demand)) {
       input?.close();
       const { pods, cpus, gpus } = capacity;
       const message = `the job could never start: the cluster has ${pods} pods, each with ${cpus} CPUs and ${gpus} GPUs`;
       return { type: "refused", message };
     }
-    this.#jobs.set(id, { step, output });
+    const id = `${pod.introduction.incarnation.slice(0, 3)}-${this.#jobs.size + 1}`;
+    const output = new JobOutput(`${pod.settings.paths.shared}/muster-jobs/${id}`);
+    const step = scheduler.submit(job.name, demand, (news) => this.#take(news, job, this.#jobs.get(id)!));
+    this.#jobs.set(id, { step, output, input });
     reader.send({ type: "accepted", id });
     return follow ? this.#read({ type: "read-job", id, offset: 0, follow }, reader) : { type: "done" };
   }

@@ -38,6 +38,16 @@ export function resolvePath(folder: string, path: string): string {
   return path.startsWith("/") ? path : `${folder.replace(/\/$/, "")}/${path}`;
 }
 
+/** Opens a file that the user has named. The error names the file, which that of the system call does not. */
+export function openNamed(path: string, flags: string): number {
+  try {
+    return host.open(path, flags);
+  } catch (error) {
+    if (isSystemError(error)) error.message = `${path}: ${error.message}`;
+    throw error;
+  }
+}
+
 export function withFile<T>(descriptor: number, use: (descriptor: number) => T): T {
   try {
     return use(descriptor);

@@ -1,5 +1,12 @@
 import { askAgent } from "../../../../../agent/control-socket.ts";
-import { makeFolders, namesIn, parentOf, typeOf, writeAll } from "../../../../../agent/system/files.ts";
+import {
+  makeFolders,
+  namesIn,
+  openNamed,
+  parentOf,
+  typeOf,
+  writeAll,
+} from "../../../../../agent/system/files.ts";
 import { host, isSystemError, orNothing } from "../../../../../agent/system/host.ts";
 import { sleep } from "../../../../../agent/system/loop.ts";
 import {
@@ -26,7 +33,7 @@ const profileFolder = "/etc/profile.d";
 /** Opens an output file, and makes its folder if that is missing. Every writer appends, so none overwrites another. */
 export function openOutput(path: string, appends: boolean): number {
   orNothing(() => makeFolders(parentOf(path)));
-  return host.open(path, appends ? "wca" : "wcat");
+  return openNamed(path, appends ? "wca" : "wcat");
 }
 
 /** Returns a function that copies what a file has gained to a descriptor. */
@@ -69,7 +76,7 @@ function start(
   { files, folder, appends }: ScriptOrder & { type: "run" },
 ): [Child, number, () => void] {
   const state = ownState();
-  makeFolders(folder);
+  orNothing(() => makeFolders(folder));
   const output = openOutput(files.output, appends);
   const error = files.error === files.output ? output : openOutput(files.error, appends);
   const copiers = [copierOf(files.output, 1), ...(error === output ? [] : [copierOf(files.error, 2)])];
@@ -77,7 +84,7 @@ function start(
     pidVariable: "SLURM_TASK_PID",
     args: withModules(args, state.environment),
     state: { ...state, environment: { ...state.environment, PWD: folder }, folder },
-    descriptors: [files.input === "/dev/null" ? undefined : host.open(files.input, "r"), output, error],
+    descriptors: [files.input === "/dev/null" ? undefined : openNamed(files.input, "r"), output, error],
   };
   return [new Child(command, false), error, () => copiers.forEach((copy) => copy())];
 }

@@ -1,11 +1,10 @@
 import { askAgent } from "../../../../../agent/control-socket.ts";
 import { worseEnding } from "../../../../../agent/decide/step-history.ts";
-import { lastNameOf, readBytes, resolvePath, writeAll } from "../../../../../agent/system/files.ts";
+import { lastNameOf, openNamed, readText, writeAll } from "../../../../../agent/system/files.ts";
 import { errno, host, isSystemError, orNothing } from "../../../../../agent/system/host.ts";
 import { after, now } from "../../../../../agent/system/loop.ts";
 import { onSignal, ownState } from "../../../../../agent/system/processes.ts";
 import { type Connection, Stream, widePipeBytes } from "../../../../../agent/system/stream.ts";
-import { textOf } from "../../../../../protocol/bytes.ts";
 import type {
   RunStepRequest,
   StepCommand,
@@ -40,6 +39,12 @@ function say(message: string): void {
   orNothing(() => writeAll(2, `srun: ${message}\n`));
 }
 
+function readFile(path: string): string {
+  const text = readText(path);
+  if (text === undefined) throw new StepError(`cannot read ${path}`);
+  return text;
+}
+
 /** Asks the lead's agent for one step, and stands for that step in the script: its streams, its signals and its exit code. */
 class Srun {
   readonly #own = ownState();
@@ -57,7 +62,6 @@ class Srun {
 
   constructor(private readonly options: SrunOptions) {
     const { SLURM_JOB_NODELIST = "", SLURM_JOB_CPUS_PER_NODE = "" } = options.environment;
-    const readFile = (path: string): string => textOf(readBytes(resolvePath(this.#own.folder, path)));
     const cpus = Number.parseInt(SLURM_JOB_CPUS_PER_NODE, 10);
     this.#hosts = expandHosts(SLURM_JOB_NODELIST);
     this.#demand = demandOf(options, {
@@ -143,7 +147,7 @@ class Srun {
     const writers = writersOf(step);
     const file = sharedInputOf(options);
     const isEmpty = orNothing(() => host.readlink("/proc/self/fd/0")) === "/dev/null";
-    const ofFile = file && new Stream(host.open(expandFileName(file, options.environment, writers[0]!), "r"));
+    const ofFile = file && new Stream(openNamed(expandFileName(file, options.environment, writers[0]!), "r"));
     const input = ofFile || (isEmpty ? undefined : orNothing(() => Stream.reopen(0, "r")));
     const launch = launchOf(options, step, { own, programs: this.#programs, hasInput: !!input });
     this.#placed = { step, input, output: new StepOutput(options, writers, launch.state.folder!) };
