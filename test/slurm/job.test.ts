@@ -30,7 +30,7 @@ srun -J 'second, é' -N1 -n1 bash -c 'exit 3'
 srun -N1 -n1 bash -c 'touch up; sleep 1000' &
 until [ -e up ]; do sleep 0.02; done`);
     expect([code, report.stepCount, report.failedStepCount]).toEqual([0, 3, 1]);
-    expect(report.steps.map(({ seconds: _, ...step }) => step)).toEqual([
+    expect(report.steps.map((step) => ({ ...step, seconds: undefined }))).toEqual([
       { id: 0, name: "true", tasks: 2, pods: 2, exitCode: 0 },
       { id: 1, name: "second, ?", tasks: 1, pods: 1, exitCode: 3 },
       { id: 2, name: "bash", tasks: 1, pods: 1 },

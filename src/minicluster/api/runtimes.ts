@@ -1,5 +1,5 @@
 import { isOn, type Rule } from "../../schema/rules.ts";
-import { type ContainerSpec, type SecurityContext } from "./container.ts";
+import type { ContainerSpec, SecurityContext } from "./container.ts";
 import { type FluxSpec, fluxOf } from "./flux.ts";
 
 /** A part of the spec that only some runtimes support. */

@@ -10,8 +10,8 @@ export interface DemandContext {
   /** The job's nodes, and the CPUs of each. */
   hosts: string[];
   cpus: number;
-  readFile(path: string): string;
-  warn(message: string): void;
+  readFile: (path: string) => string;
+  warn: (message: string) => void;
 }
 
 interface Distribution {
