@@ -13,6 +13,7 @@ import { podOverhead } from "./benchmarks/overhead.ts";
 import { eviction, timeToResult } from "./benchmarks/result.ts";
 import { scale } from "./benchmarks/scale.ts";
 import { scenarioSteps } from "./benchmarks/scenario.ts";
+import { srunSteps } from "./benchmarks/srun.ts";
 import { standingCluster } from "./benchmarks/standing.ts";
 import { startUp, startUpWithDnsCache } from "./benchmarks/start-up.ts";
 import { transferRate } from "./benchmarks/transfer.ts";
@@ -32,6 +33,7 @@ const benchmarks = new Map<string, Benchmark>([
   ["eviction", eviction],
   ["lammps", lammps],
   ["standing", standingCluster],
+  ["srun", srunSteps],
   ["output", outputRate],
   ["overhead", podOverhead],
   ["transfer", transferRate],

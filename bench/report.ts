@@ -48,6 +48,7 @@ const rows: Row[] = [
   { measure: "bare Job, 16 pods", unit: "s" },
   { measure: "LAMMPS, result", unit: "s", versus: ["MPI Operator"] },
   { measure: "LAMMPS, loop time", unit: "s", versus: ["MPI Operator"] },
+  { measure: "srun true on 4 nodes", unit: "ms", versus: ["Slurm"] },
   { measure: "a job in a standing cluster", unit: "s", versus: ["bare Job"] },
   { measure: "1,000 short jobs", unit: "s", versus: ["bare Job"] },
   { measure: "1,000 short tasks of one job", unit: "s", versus: ["bare Job"] },

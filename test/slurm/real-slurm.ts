@@ -38,7 +38,7 @@ export interface RealSlurm {
 }
 
 /** Why this machine cannot run a real Slurm, or undefined if it can. */
-function whyNoRealSlurm(): string | undefined {
+export function whyNoRealSlurm(): string | undefined {
   const missing = Object.entries(packages).filter(
     ([program]) => spawnSync("/bin/sh", ["-c", `command -v ${program}`], { env: { PATH } }).status !== 0,
   );

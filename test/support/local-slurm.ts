@@ -9,7 +9,7 @@ import { folderWith } from "./local-transfer.ts";
 export const jobId = 7_654_321;
 
 /** What `muster sbatch` would submit from a folder: the spec of the job, and for an array the variables of each of its jobs. */
-export function submissionFrom(directory, { args, variables = {}, input }) {
+function submissionFrom(directory, { args, variables = {}, input }) {
   const [file] = readCommandLine(args).rest;
   const submission = {
     words: ["--image=app", ...args],
@@ -30,7 +30,7 @@ export function submissionFrom(directory, { args, variables = {}, input }) {
  * its own, and sees its own copy of `directory` there, which the test finds in the pod's folder `own`. The folder `$SEEN`
  * is the same for all. Resolves with the pods, and a function that starts the pod of a rank again.
  */
-export async function startSlurmJob(directory, { containers: [main], ...spec }, { env, ...options } = {}) {
+async function startSlurmJob(directory, { containers: [main], ...spec }, { env, ...options } = {}) {
   const seen = folderWith({});
   writeFileSync(join(seen, "resolve-only-files"), "hosts: files\npasswd: files\ngroup: files\n");
   const setUp = `cp -a ${directory} own; mount --rbind own ${directory}; hostname $MUSTER_POD_NAME
