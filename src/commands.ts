@@ -30,6 +30,8 @@ export interface Commands<T extends Stored = Stored> {
    * those fields, and may add to them. `fitsWorkspace` says whether a workspace could take the upload.
    */
   takeFiles?(loaded: LoadedObject, flags: RunFlags, fitsWorkspace: boolean): Promise<void>;
+  /** Set for a kind whose objects can be arrays of jobs. It gives the job with this index as `KIND/NAME`, if there is one. */
+  addressOfIndex?(object: T, index: string): Promise<string | undefined>;
   /** Carries out `fetch`. */
   fetch?(target: Target<T>, patterns: string[], flags: TransferFlags): Promise<void>;
   /** The annotations that `run` adds to an object of this kind that it follows in this namespace. */
@@ -106,6 +108,14 @@ export interface Services {
   find<T extends Stored>(resource: Resource<T>, name: string, flags: ConnectionFlags): Promise<Target<T>>;
   /** Does what `run` does with objects that have been checked. With `mustBeNew`, work that exists is refused. */
   runObjects(objects: LoadedObject[], flags: RunFlags, mustBeNew: boolean): Promise<void>;
+  /**
+   * Creates one piece of work and sends its upload, as `run --detach` does, but prints neither its name nor what to do
+   * next. If that is cut short, it says so, sets the exit code, and resolves with nothing. Unless the command
+   * `willFollow` the work, it warns if no operator is active.
+   */
+  startWork(object: LoadedObject, flags: RunFlags, willFollow: boolean): Promise<Target | undefined>;
+  /** Shows the work's progress but not its output, and with `download` takes its results. Resolves with its last state. */
+  awaitResults(target: Target, download: TransferFlags | undefined): Promise<Stored>;
 }
 
 /**

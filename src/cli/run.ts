@@ -73,12 +73,21 @@ function exitCodeOf({ workloads }: FollowResult): number {
   );
 }
 
-/** Applies objects that have been checked, follows the work among them, and sets the exit code. */
-export async function runObjects(
+interface Prepared {
+  destination: Destination;
+  viewed: KindWithView[];
+  workOf: (resource: Resource | undefined) => KindWithView | undefined;
+  /** The first aborts at `--timeout`, if that is given, and the second also if the command is interrupted. */
+  timeout?: AbortSignal;
+  stop: AbortSignal;
+}
+
+/** Does all that comes before the objects are applied. */
+async function prepare(
   objects: LoadedObject[],
   flags: RunFlags & ControllerFlags,
-  mustBeNew = !!flags.upload,
-): Promise<void> {
+  mustBeNew: boolean,
+): Promise<Prepared> {
   if (!objects.some(({ checked }) => isWork(checked?.resource)))
     throw new InputError(`the input holds no ${anyOf(workResources.map(({ kind }) => kind))}`);
   await addFiles(objects, flags);
@@ -87,7 +96,6 @@ export async function runObjects(
   const interrupted = interruptSignal();
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
   const stop = AbortSignal.any([interrupted, ...timeout]);
-  const applied: Applied[] = [];
   const viewed = await loadViews(
     kinds.filter(({ api }) => objects.some(({ checked }) => checked?.resource === api.resource)),
   );
@@ -121,6 +129,40 @@ export async function runObjects(
         }
       : undefined,
   };
+  return { destination, viewed, workOf, timeout: timeout[0], stop };
+}
+
+/** Carries out `Services.startWork`. */
+export async function startWork(
+  object: LoadedObject,
+  given: RunFlags,
+  willFollow: boolean,
+): Promise<{ client: Client; workload: Workload } | undefined> {
+  const flags = { ...given, detach: true };
+  const { destination, viewed, stop } = await prepare([object], flags, true);
+  const { client } = destination;
+  const applied: Applied[] = [];
+  await applyAll(destination, [object], (step) => applied.push(step));
+  const outcome = await followAll(client, workloadsIn(applied, viewed), flags, stop);
+  const [workload] = outcome.workloads;
+  if (workload && !stop.aborted && !outcome.transferExitCode) {
+    if (!willFollow) warnOfNoOperator(outcome);
+    return { client, workload };
+  }
+  await reportUnfinished(client, outcome, flags);
+  process.exitCode = stop.aborted ? (stop.reason as number) : 1;
+  return undefined;
+}
+
+/** Applies objects that have been checked, follows the work among them, and sets the exit code. */
+export async function runObjects(
+  objects: LoadedObject[],
+  flags: RunFlags & ControllerFlags,
+  mustBeNew = !!flags.upload,
+): Promise<void> {
+  const { destination, viewed, workOf, timeout, stop } = await prepare(objects, flags, mustBeNew);
+  const { client, signal: interrupted } = destination;
+  const applied: Applied[] = [];
   let mayDelete = flags.rm;
   try {
     await applyAll(destination, objects, (step) => {
@@ -137,7 +179,7 @@ export async function runObjects(
         throw error;
       },
     );
-    const isTimedOut = !!timeout[0]?.aborted;
+    const isTimedOut = !!timeout?.aborted;
     if (isTimedOut) printStderr(`muster: stopped waiting after ${flags.timeout} s`);
     const mayHoldResults = ({ kind, object }: Workload): boolean =>
       !hasFinished(object) || !!kind.commands?.keepsResults?.(object);

@@ -46,4 +46,12 @@ export const services: Services = {
     () => import("./run.ts"),
     ({ runObjects }) => runObjects,
   ),
+  async startWork(object, flags, willFollow) {
+    const started = await (await import("./run.ts")).startWork(object, flags, willFollow);
+    return started && targetOf(started.client, started.workload);
+  },
+  awaitResults: lazy(
+    () => import("./await-results.ts"),
+    ({ awaitResults }) => awaitResults,
+  ),
 };

@@ -20,6 +20,7 @@ import {
 import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
 import { connect } from "./connection.ts";
 import { statusRefresher } from "./fresh-status.ts";
+import { adviceFor } from "./job-id.ts";
 import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
@@ -75,7 +76,10 @@ async function openObject(options: StatusOptions, target: string): Promise<Draw>
     if (Date.now() > inquiry.at + inquiryMs)
       inquiry = { lines: (await view.inquire?.(client, object)) ?? [], at: Date.now() };
     const lines = [...view.describe(object, members.ownedBy(""), Date.now()), ...inquiry.lines];
-    return { text: [heading, ...lines].join("\n"), isLast: hasFinished(object) };
+    return {
+      text: [heading, ...[adviceFor(object) ?? []].flat(), ...lines].join("\n"),
+      isLast: hasFinished(object),
+    };
   };
 }
 

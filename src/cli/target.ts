@@ -1,11 +1,12 @@
 import type { Kind } from "../kind.ts";
 import { kinds } from "../kinds.ts";
-import type { Client } from "../kube/client.ts";
-import { hasStatus } from "../kube/errors.ts";
+import type { Client, Selection } from "../kube/client.ts";
+import { ApiError, hasStatus } from "../kube/errors.ts";
 import { groupOf } from "../kube/rbac.ts";
 import type { CustomResource } from "../schema/custom-resource.ts";
 import { InputError } from "../terminal/errors.ts";
 import type { Stored, View } from "../terminal/view.ts";
+import { parseJobId } from "./job-id.ts";
 
 /** A kind, with its view loaded. */
 export interface KindWithView {
@@ -50,13 +51,15 @@ export async function forEachServed<T>(
   return outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
 }
 
-/** Finds the object that `KIND/NAME` or `NAME` refers to. It throws if there is none. */
+type Found = KindWithView & { object: Stored };
+
+/** Finds the object that `KIND/NAME`, `NAME` or a job's id refers to. It throws if there is none. */
 export async function findTarget(
   client: Client,
   namespace: string,
   target: string,
   chosen?: Kind[],
-): Promise<KindWithView & { object: Stored }> {
+): Promise<Found> {
   const [name = "", word, ...rest] = target.split("/").reverse();
   if (!name || rest.length > 0) throw new InputError(`"${target}" is neither KIND/NAME nor NAME`);
   const among = await loadViews(chosen);
@@ -64,13 +67,27 @@ export async function findTarget(
   const kindsOf = (some: KindWithView[]): string => anyOf(some.map(({ view }) => view.resource.kind));
   if (candidates.length === 0)
     throw new InputError(`unknown kind "${word}"; use ${kindsOf(among).toLowerCase()}`);
-  const [found] = (
-    await forEachServed(candidates, async ({ kind, view }) => {
+  const findBy = async (selection: Selection): Promise<Found | undefined> => {
+    const lists = await forEachServed(candidates, async ({ kind, view }) => {
       // Unlike a get, a list tells a missing CRD from a missing object.
-      const objects = await client.list(view.resource, { namespace, fieldSelector: `metadata.name=${name}` });
+      const objects = await client.list(view.resource, { namespace, ...selection });
       return objects.map((object) => ({ kind, view, object }));
-    })
-  ).flat();
-  if (!found) throw new Error(`there is no ${kindsOf(candidates)} ${name} in the namespace ${namespace}`);
+    });
+    return lists.flat()[0];
+  };
+  const id = parseJobId(name);
+  const job = id && (await findBy({ labelSelector: id.labelSelector }));
+  if (job && id.index !== undefined) {
+    const address = await job.kind.commands?.addressOfIndex?.(job.object, id.index);
+    if (!address) throw new Error(`${job.object.metadata.name} has no job with the index ${id.index}`);
+    return findTarget(client, namespace, address, chosen).catch((cause: Error) => {
+      throw cause instanceof ApiError
+        ? cause
+        : new Error(`the job ${name} has not started: ${cause.message}`, { cause });
+    });
+  }
+  const found = job ?? (await findBy({ fieldSelector: `metadata.name=${name}` }));
+  if (!found)
+    throw new Error(`there is no ${id ? "job" : kindsOf(candidates)} ${name} in the namespace ${namespace}`);
   return found;
 }

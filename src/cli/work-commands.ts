@@ -14,7 +14,7 @@ import {
 import { addWorkspaceCommands, toOption, withFileOptions } from "../workspace/cli/commands.ts";
 import { clusterDomain, withControllerOptions } from "./options.ts";
 
-const target = ["<name>", "as NAME, or as KIND/NAME, such as call/backup"] as const;
+const target = ["<name>", "as NAME, as KIND/NAME, such as call/backup, or as the id from sbatch"] as const;
 const label = ["--label", "begin each line with its task's number"] as const;
 const verbose = ["-v, --verbose", "also show the routine messages of Flux's brokers"] as const;
 

@@ -44,6 +44,12 @@ const loadFiles = (): Promise<typeof import("./files.ts")> => import("./files.ts
 export const scenarioCommands: Commands<StoredScenario> = {
   sections: { inspect: addInspectCommands },
   sweeper,
+  async addressOfIndex(scenario, index) {
+    const { childName } = await import("../api/children.ts");
+    const [action] = scenario.spec?.actions ?? [];
+    const position = action?.matrix?.[0]?.values.findIndex((value) => Number(value) === Number(index)) ?? -1;
+    return position < 0 ? undefined : `minicluster/${childName(scenario, action!, position)}`;
+  },
   takeFiles: lazy(loadFiles, ({ takeFiles }) => takeFiles),
   fetch: lazy(loadFiles, ({ fetch }) => fetch),
   keepsResults: ({ spec }: StoredScenario) => !!spec?.transfer?.download && !spec.workspace,

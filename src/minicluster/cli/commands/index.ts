@@ -14,6 +14,7 @@ import { withStorageOptions } from "../../../workspace/cli/commands.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import type { Spec } from "../../api/spec.ts";
 import { addSbatchCommand } from "./sbatch/command.ts";
+import { options as sbatchOptions } from "./sbatch/options.ts";
 import { withJobOptions } from "./submit/flags.ts";
 
 const cluster = ["<name>", "a MiniCluster"] as const;
@@ -26,6 +27,15 @@ Examples:
   muster submit --interactive --image my/flux -N 4 --name box
   muster submit --into box --tasks 8 --script job.sh`;
 
+/** The line to add to an error about a flag that `submit` lacks, if it is one of Slurm's. */
+function slurmAdvice(error: string): string {
+  const [, flag] = /unknown option '(--[^=']+|-\w)/.exec(error) ?? [];
+  const isSlurms = Object.entries(sbatchOptions).some(([name, { letter, aliases = [] }]) =>
+    [`-${letter}`, ...[name, ...aliases].map((each) => `--${each}`)].includes(flag ?? ""),
+  );
+  return isSlurms ? `${flag} is Slurm's; \`muster sbatch\` takes it, and runs a job script as it is.\n` : "";
+}
+
 function addRunCommands(registry: Registry): void {
   const { program, sweeper, withRunOptions, action } = registry;
   withRunOptions(withJobOptions(program.command("submit"), sweeper))
@@ -36,6 +46,7 @@ function addRunCommands(registry: Registry): void {
     .showHelpAfterError(
       "Put the program and its own options after --. `muster submit --help` lists the flags.",
     )
+    .configureOutput({ outputError: (text, write) => write(text + slurmAdvice(text)) })
     .action(
       action(
         () => import("./submit.ts"),

@@ -6,7 +6,7 @@ import { InputError } from "../../../terminal/errors.ts";
 import { shown } from "../../../terminal/names.ts";
 import type { Format } from "../../../terminal/serialize.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
-import { type MiniCluster, miniClusters } from "../../api/minicluster.ts";
+import { type MiniCluster, miniClusters, storedSpecOf } from "../../api/minicluster.ts";
 import { findPredecessors } from "./submit/after.ts";
 import { withDisk } from "./submit/disk.ts";
 import { check, findDemands, printManifest } from "./submit/draft.ts";
@@ -16,7 +16,7 @@ import { submitInto } from "./submit/into.ts";
 import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
 import { matrixWarnings } from "./submit/matrix.ts";
 import { withDemands } from "./submit/namespace.ts";
-import { readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
+import { checkScript, readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
 
 type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
 
@@ -58,7 +58,11 @@ function checkFlags(args: string[], flags: Flags): void {
   if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
     throw new InputError("--workdir must be an absolute path");
   if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
-    throw new InputError(`-n names a namespace, as with kubectl; for ${flags.namespace} tasks, use --tasks`);
+    throw new InputError(
+      `-n names a namespace, as with kubectl; for ${flags.namespace} tasks, use --tasks, or for a job script \`muster sbatch\``,
+    );
+  if (flags.runtime === "slurm" && !flags.interactive)
+    throw new InputError("--runtime slurm needs --interactive; `muster sbatch` runs a job script");
   if (flags.interactive && args.length > 0)
     throw new InputError("--interactive runs no program; use --into afterwards");
   if (flags.output && !flags.dryRun)
@@ -74,9 +78,13 @@ export async function submit(services: Services, args: string[], flags: Flags): 
   checkFlags(args, flags);
   const work: Work = {
     args,
-    script: flags.script === undefined ? undefined : await readScript(flags.script, flags),
+    script: flags.script === undefined ? undefined : await readScript(flags.script),
     pre: flags.pre && (await readPre(flags.pre)),
   };
+  await checkScript(work, flags, async () => {
+    const { object } = await services.find(miniClusters, flags.into!, flags);
+    return storedSpecOf(object).runtime;
+  });
   for (const warning of [...matrixWarnings(flags.matrix ?? [], work), ...slurmWarnings(work, flags)])
     printStderr(`muster: warning: ${warning}`);
   if (flags.into) return submitInto(services, flags.into, work, flags);
@@ -92,7 +100,7 @@ export async function submit(services: Services, args: string[], flags: Flags): 
     draft = { ...draft, spec: { ...draft.spec, after } };
   }
   const isStaged = startsFromWorkspace(flags);
-  if (demands) draft = withDemands(draft, parsed, demands, isStaged || !!flags.download);
+  if (demands) draft = withDemands(draft, parsed, demands, { hasWorkspace: isStaged || !!flags.download });
   if (flags.upload) draft = await withDisk(draft, parsed, { paths: flags.upload, isStaged }, demands?.disk);
   const input = await findInputFor(parsed, flags);
   if (input) draft = { ...draft, spec: { ...draft.spec, stdin: input.kind } };

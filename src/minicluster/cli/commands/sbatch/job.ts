@@ -10,6 +10,7 @@ import { type Caller, type Folder, folderOf, patternsOf } from "./folder.ts";
 import { readHeader } from "./header.ts";
 import { imageOf } from "./image.ts";
 import { type Layout, layoutOf } from "./layout.ts";
+import { inheritanceNotes } from "./missing-variables.ts";
 import { ignored, type OptionName, refused } from "./options.ts";
 import { resourcesOf, unenforcedResources } from "./resources.ts";
 import { at, readCommandLine, readVariables, Settings, type Variables } from "./settings.ts";
@@ -149,6 +150,7 @@ export function readJob(submission: Submission): Job {
       ...folder.notes,
       ...files.notes,
       ...notes,
+      ...inheritanceNotes(script, variables, environment),
     ],
   };
 }

@@ -64,7 +64,7 @@ function mebibytesFor(
 export async function withDisk(
   draft: Draft,
   parsed: MiniCluster,
-  { paths, isStaged }: { paths: string[]; isStaged: boolean },
+  { paths, isStaged, flag = "--disk" }: { paths: string[]; isStaged: boolean; flag?: string },
   rules: DiskRules = {},
 ): Promise<Draft> {
   // A dry run needs no files, and a real one reports those that it cannot read.
@@ -83,7 +83,7 @@ export async function withDisk(
   const mebibytes = mebibytesFor(needed, plan.maxSize, rules);
   if (!mebibytes) return draft;
   const size = `${mebibytes}Mi`;
-  printStderr(`muster: ${takes}, so each pod asks for ${size}; --disk sets another size`);
+  printStderr(`muster: ${takes}, so each pod asks for ${size}; ${flag} sets another size`);
   // A limit would cap the work's own files. It is set only where the namespace would set a lower one.
   const amounts = { [diskResource]: size };
   const hasLimit = rules.usual !== undefined || Number.isFinite(rules.most);

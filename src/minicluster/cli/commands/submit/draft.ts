@@ -19,15 +19,15 @@ export function check(
   { checkers }: Services,
   draft: object,
   { namespace }: Flags,
-  { isFinal, place = "submit" }: { isFinal: boolean; place?: string },
+  { isFinal }: { isFinal: boolean },
 ): LoadedObject {
-  const source = { name: place, text: JSON.stringify(draft) };
+  const source = { name: "submit", text: JSON.stringify(draft) };
   const { objects, diagnostics } = examine(checkers, [source], { namespace });
   const [loaded] = objects;
   if (!loaded || diagnostics.some(({ severity }) => severity === "error"))
     throw new InputError(diagnostics.map(({ message }) => message).join("\n"));
   for (const { message } of isFinal ? diagnostics : []) printStderr(`muster: warning: ${message}`);
-  return { ...loaded, place };
+  return { ...loaded, place: "submit" };
 }
 
 /**

@@ -79,7 +79,11 @@ export async function demandsOf(client: Client, namespace: string, queue?: strin
 }
 
 /** The main container's security context, if the namespace demands more of it than the job has. */
-function securityContextFor({ main, spec }: Plan, { isRestricted, assigned }: Demands): object | undefined {
+function securityContextFor(
+  { main, spec }: Plan,
+  { isRestricted, assigned }: Demands,
+  userWord: string,
+): object | undefined {
   const given = main.securityContext?.runAsUser ?? spec.pod?.securityContext?.runAsUser;
   if (assigned && given !== undefined && (given < assigned.firstUser || given > assigned.lastUser))
     printStderr(
@@ -88,7 +92,7 @@ function securityContextFor({ main, spec }: Plan, { isRestricted, assigned }: De
   if (!isRestricted) return undefined;
   const user = given ?? assigned?.firstUser ?? usualUser;
   if (given === undefined)
-    printStderr(`muster: the namespace is restricted, so the job runs as --user ${user}`);
+    printStderr(`muster: the namespace is restricted, so the job runs as ${userWord} ${user}`);
   const hasClaim = Object.values(main.volumes ?? {}).some(({ claimName }) => claimName);
   const group = hasClaim && assigned && { fsGroup: assigned.group };
   return { ...restrictedContext(user, hasClaim), ...group, ...main.securityContext };
@@ -102,7 +106,7 @@ export function withDemands(
   draft: Draft,
   parsed: MiniCluster,
   demands: Demands,
-  hasWorkspace = false,
+  { hasWorkspace = false, isSbatch = false } = {},
 ): Draft {
   const { ceilings, queueProblem } = demands;
   if (queueProblem) printStderr(`muster: warning: ${queueProblem}`);
@@ -121,11 +125,13 @@ export function withDemands(
     cpu: cpu && (cpu % 1000 ? `${cpu}m` : String(cpu / 1000)),
     memory: memory && `${memory}Mi`,
   };
-  const given = [cpu && `--cpus ${amounts.cpu}`, memory && `--memory ${amounts.memory}`].filter(Boolean);
+  // The amounts are named by `submit`'s flags, which `sbatch` lacks.
+  const [cpuWord, memoryWord] = isSbatch ? ["cpu=", "memory="] : ["--cpus ", "--memory "];
+  const given = [cpu && cpuWord + amounts.cpu, memory && memoryWord + amounts.memory].filter(Boolean);
   if (given.length > 0) printStderr(`muster: the namespace has a quota, so each pod gets ${given.join(" ")}`);
   return withMain(draft, {
     resources: given.length > 0 ? { requests: amounts, limits: amounts } : undefined,
-    securityContext: securityContextFor(plan, demands),
+    securityContext: securityContextFor(plan, demands, isSbatch ? "the user" : "--user"),
   });
 }
 

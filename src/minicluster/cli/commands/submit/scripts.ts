@@ -4,13 +4,7 @@ import { InputError } from "../../../../terminal/errors.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
 import type { JobFlags } from "./flags.ts";
 import type { Work } from "./manifest.ts";
-
-function srunAdvice({ launcher, runtime, view }: JobFlags): string {
-  const replacement = runtime === "flux" || view ? "flux run" : "mpirun";
-  return launcher
-    ? `write ${replacement} in its place, or the program runs in one pod alone`
-    : `the whole script runs once for each task, so leave srun out, or add --launcher and write ${replacement}`;
-}
+import { shellUseOf } from "./shell-text.ts";
 
 const slurmEquivalents: Record<string, string> = {
   SLURM_PROCID: "$MUSTER_TASK",
@@ -23,32 +17,52 @@ const slurmEquivalents: Record<string, string> = {
   SLURM_ARRAY_TASK_ID: "--matrix SLURM_ARRAY_TASK_ID=1..20",
 };
 
-/** Warnings about Slurm's variables that the work reads with no default, and that nothing sets. */
-export function slurmWarnings(
-  { args, script = "", pre = "" }: Work,
-  { env = {}, matrix = [] }: JobFlags,
-): string[] {
-  const text = [...args, script, pre].join("\n").replace(/^[ \t]*#.*/gm, "");
-  const namesIn = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([name]) => name);
-  const given = new Set([
-    ...Object.keys(env),
-    ...matrix.map(({ name }) => name),
-    ...namesIn(/\bSLURM\w+(?==)/g),
-  ]);
-  const read = new Set(namesIn(/(?<=\$|\$\{|\$\(\([^()]{0,80})\bSLURM\w+\b(?!:?[-=+?][^()]{0,80}\})/g));
-  return [...read]
-    .filter((name) => !given.has(name))
+function isGiven(name: string, { env = {}, matrix = [] }: JobFlags): boolean {
+  return Object.hasOwn(env, name) || matrix.some((variable) => variable.name === name);
+}
+
+/** Warnings about Slurm's variables that the arguments or `--pre` read with no default, and that nothing sets. */
+export function slurmWarnings({ args, pre = "" }: Work, flags: JobFlags & { into?: string }): string[] {
+  // The cluster of `--into` may well have those variables.
+  const { needs } = shellUseOf(flags.into ? "" : [pre, ...args].join("\n"));
+  return needs
+    .filter((name) => name.startsWith("SLURM") && !isGiven(name, flags))
     .map((name) => `$${name} is not set here, and will be empty; use ${slurmEquivalents[name] ?? "--env"}`);
 }
 
-/** Reads the file of `--script`, and warns of what only Slurm would act on. */
-export async function readScript(path: string, flags: JobFlags): Promise<string> {
+/** What a script needs of Slurm, and whether it asks first if Slurm is there. */
+function slurmUseOf({ script = "", pre = "" }: Work, flags: JobFlags): { need?: string; asks: boolean } {
+  const { programs, needs, probes } = shellUseOf(script);
+  const name = needs.find(
+    (each) => each.startsWith("SLURM") && !isGiven(each, flags) && !pre.includes(`${each}=`),
+  );
+  const own = name && slurmEquivalents[name] ? ` (here it is ${slurmEquivalents[name]})` : "";
+  return {
+    need: programs.has("srun") ? "runs srun" : name && `reads $${name}, which nothing sets${own}`,
+    asks: [...probes].some((probe) => probe === "srun" || probe.startsWith("SLURM")),
+  };
+}
+
+/** Refuses a script that would go wrong without Slurm. `runtimeOfCluster` is called only with `--into`. */
+export async function checkScript(
+  work: Work,
+  flags: JobFlags & { into?: string },
+  runtimeOfCluster: () => Promise<string>,
+): Promise<void> {
+  const { need, asks } = slurmUseOf(work, flags);
+  const remedy = "`muster sbatch` runs a Slurm job script as it is";
+  // The manifest of `-f` may set the variables, or the runtime.
+  const mayWork = asks || !!flags.file;
+  if (need && !(flags.into && (await runtimeOfCluster()) === "slurm")) {
+    if (!mayWork) throw new InputError(`${flags.script}: ${need}; ${remedy}`);
+    printStderr(`${flags.script}: warning: it ${need}; ${remedy}`);
+  } else if (/^#SBATCH/m.test(work.script ?? ""))
+    printStderr(`${flags.script}: warning: #SBATCH lines have no effect here; ${remedy}`);
+}
+
+export async function readScript(path: string): Promise<string> {
   const text = await readText(path);
   if (!text.trim()) throw new InputError(`${path}: is empty`);
-  if (/^#SBATCH/m.test(text))
-    printStderr(`${path}: warning: #SBATCH lines have no effect; give their settings as flags`);
-  if (text.split("\n").some((line) => /(^|[\s;&|(])srun\s/.test(line.split("#")[0] ?? "")))
-    printStderr(`${path}: warning: there is no srun; ${srunAdvice(flags)}`);
   return text;
 }
 

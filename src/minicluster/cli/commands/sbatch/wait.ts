@@ -1,0 +1,31 @@
+import type { Services, Target } from "../../../../commands.ts";
+import { isOwnedBy } from "../../../../controller/ownership.ts";
+import { printStderr } from "../../../../terminal/terminal.ts";
+import { hasFinished, type TransferFlags } from "../../../../terminal/view.ts";
+import { miniClusters, type StoredMiniCluster } from "../../../api/minicluster.ts";
+import { showFailure } from "../../failure.ts";
+import { miniClusterView } from "../../view.ts";
+import type { Job } from "./job.ts";
+
+/** Carries out `--wait`. The exit code is the script's, and for an array the highest. */
+export async function waitFor(
+  services: Services,
+  target: Target,
+  { array }: Job,
+  download: TransferFlags | undefined,
+): Promise<void> {
+  const { client } = target;
+  const last = await services.awaitResults(target, download);
+  if (!hasFinished(last) || last.status?.phase !== "Failed") return;
+  const clusters = array
+    ? (await client.list(miniClusters, { namespace: last.metadata.namespace })).filter((each) =>
+        isOwnedBy(each, last),
+      )
+    : [last as StoredMiniCluster];
+  const codes = clusters.map((cluster) => miniClusterView.exitCode(cluster));
+  const highest = Math.max(1, ...codes);
+  const worst = clusters[codes.indexOf(highest)];
+  if (worst && array) printStderr(`muster: ${worst.metadata.name} has failed: ${worst.status?.message}`);
+  if (worst) await showFailure(client, worst, () => false);
+  process.exitCode = highest;
+}
