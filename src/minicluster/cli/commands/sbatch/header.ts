@@ -1,5 +1,5 @@
-import { parseOptions, UsageError } from "../../../../protocol/slurm/options.ts";
-import { options } from "./options.ts";
+import { type GivenOption, parseOptions, UsageError } from "../../../../protocol/slurm/options.ts";
+import { ignored, options } from "./options.ts";
 import { at, type Setting } from "./settings.ts";
 
 /** Reads the `#SBATCH` lines of a script. */
@@ -18,15 +18,20 @@ function wordsOf(line: string): string[] {
   return words.filter(Boolean);
 }
 
+/** A site's examples have values such as `[budget code]`. Nobody need fill one in for an option that has no effect. */
+function isPlaceholder(last: GivenOption | undefined, rest: string[]): boolean {
+  const text = [last?.value, ...rest].join(" ");
+  return !!last && Object.hasOwn(ignored, last.name) && /^(\[[^\]]*\]|<[^>]*>|\{\{[^}]*\}\})$/.test(text);
+}
+
 function settingsIn(line: string, place: string): Setting[] {
   const { options: given, rest } = parseOptions(options, wordsOf(line));
-  const [stray] = rest;
-  if (stray === undefined) return given.map((option) => ({ ...option, source: "header", place }));
+  const [last, stray] = [given.at(-1), rest[0]];
+  if (stray === undefined || isPlaceholder(last, rest)) return given.map((option) => ({ ...option, source: "header", place }));
   if (/^(hetjob|packjob|:)$/i.test(stray))
     throw new UsageError(`${stray}: heterogeneous jobs are not supported; all pods of a job are alike`);
   if (/^\p{Pd}/u.test(stray) && !stray.startsWith("-"))
     throw new UsageError(`"${stray}" starts with a typographic dash; type - or -- in its place`);
-  const last = given.at(-1);
   throw new UsageError(
     last
       ? `${last.spelling}: "${stray}" is no option; join a value with = and no spaces, quote one that has spaces, and start a comment with #`
