@@ -65,7 +65,7 @@ describe("submit --dry-run", () => {
 
   it.concurrent.each([
     ["-N 2", "--image"],
-    ["--image app -n 8", "for 8 tasks, use --tasks"],
+    ["--image app -n 8", "for 8 tasks, use --tasks, or for a job script `muster sbatch`"],
     ["--image app --memory 4000", "such as 512M or 4G"],
     ["--image app -N 4 --tasks 2", "some of the 4 pods with no task"],
     ["--image app --launcher", "--launcher needs --runtime"],

@@ -7,6 +7,8 @@ import { writeTree } from "../support/desk.ts";
 
 const cwd = writeTree(mkdtempSync(join(tmpdir(), "muster-flags-")), {
   "job.sh": "cd out && srun ./solver\n",
+  "index.sh": "echo $SLURM_ARRAY_TASK_ID\n",
+  "portable.sh": "if command -v srun; then srun ./solver; else ./solver; fi\n",
   "setup.sh": "module load solver\r\n",
 });
 afterAll(() => rmSync(cwd, { recursive: true }));
@@ -45,11 +47,14 @@ test.concurrent("a matrix takes ranges, and a size that the script reads is no s
 });
 
 test.concurrent.for([
-  ["--launcher --runtime openmpi", "write mpirun in its place"],
-  ["--launcher --runtime flux", "write flux run in its place"],
-  ["--runtime openmpi", "the whole script runs once for each task"],
-])("the advice on srun suits %s", async ([flags, advice]) => {
-  expect((await dryRun(`${flags} --script job.sh`)).stderr).toContain(advice);
+  ["--script job.sh", 2, /job.sh: runs srun; `muster sbatch`/],
+  ["--script index.sh", 2, /reads \$SLURM_ARRAY_TASK_ID, which nothing sets.*`muster sbatch`/],
+  ["--script index.sh --matrix SLURM_ARRAY_TASK_ID=1..2", 0, /^$/],
+  ["--script portable.sh", 0, /warning: it runs srun; `muster sbatch`/],
+  ["--ntasks-per-node=4", 2, /--ntasks-per-node is Slurm's; `muster sbatch`/],
+  ["--runtime slurm", 2, /needs --interactive; `muster sbatch`/],
+])("%s points to sbatch if it needs Slurm", async ([flags, code, message]) => {
+  expect(await dryRun(flags)).toMatchObject({ code, stderr: expect.stringMatching(message) });
 });
 
 test.concurrent("--signal takes Slurm's forms, and --pre a file", async () => {

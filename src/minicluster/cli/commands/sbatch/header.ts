@@ -10,7 +10,8 @@ const directive = /^#(?:SBATCH|SLURM(?=\s+-))(.*)/s;
 function wordsOf(line: string): string[] {
   const words = [""];
   for (const [piece] of line.matchAll(/\\.?|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|./gs)) {
-    if (piece === "#") break;
+    // Pyxis puts a `#` after the registry. Without the rest, the name would be that of another image.
+    if (piece === "#" && !words.at(-1)!.startsWith("--container-image=")) break;
     if (/^["']$/.test(piece)) throw new UsageError(`the quote ${piece} is not closed`);
     if (/^\s$/.test(piece)) words.push("");
     else words.push(words.pop() + piece.replace(/^(["'])(.*)\1$/s, "$2").replace(/\\(.?)/gs, "$1"));
