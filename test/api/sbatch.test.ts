@@ -53,12 +53,17 @@ clusterTest("commands and dependencies find a job or an array by its id", async 
   expect(await reserveIds(client, stage.namespace, 1)).toBeGreaterThan(first);
 });
 
-clusterTest("a script from Windows on standard input gives a valid manifest, and keeps its arguments", async () => {
-  const input = "\ufeff#!/bin/bash\r\n#SBATCH -N 2\r\nsrun hostname";
-  const { stdout } = await muster(["sbatch", "--dry-run", "--image=app", "-", "--version"], { input });
-  expect(parse(stdout).spec).toMatchObject({
-    size: 2,
-    containers: [{ args: ["--version"], commands: { rawScript: "#!/bin/bash\n#SBATCH -N 2\nsrun hostname" } }],
-  });
-  expect(await muster(["validate", "-"], { input: stdout })).toMatchObject({ code: 0, stderr: "" });
-});
+clusterTest(
+  "a script from Windows on standard input gives a valid manifest, and keeps its arguments",
+  async () => {
+    const input = "\ufeff#!/bin/bash\r\n#SBATCH -N 2\r\nsrun hostname";
+    const { stdout } = await muster(["sbatch", "--dry-run", "--image=app", "-", "--version"], { input });
+    expect(parse(stdout).spec).toMatchObject({
+      size: 2,
+      containers: [
+        { args: ["--version"], commands: { rawScript: "#!/bin/bash\n#SBATCH -N 2\nsrun hostname" } },
+      ],
+    });
+    expect(await muster(["validate", "-"], { input: stdout })).toMatchObject({ code: 0, stderr: "" });
+  },
+);

@@ -14,7 +14,11 @@ const syntaxes = {
 
 function read(line) {
   const { options, rest } = parseOptions(syntaxes, line.split(" "));
-  return [...options.map(({ name, value }) => (value === undefined ? name : `${name}=${value}`)), "|", ...rest].join(" ");
+  return [
+    ...options.map(({ name, value }) => (value === undefined ? name : `${name}=${value}`)),
+    "|",
+    ...rest,
+  ].join(" ");
 }
 
 it.each([

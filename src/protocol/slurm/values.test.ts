@@ -22,7 +22,17 @@ it.each([
   ["parseGres", "gpu", { gpus: 1, others: [] }],
   ["parseGres", "gpu:1g.5gb", { gpus: 1, others: [] }],
   ["parseGres", "gres/gpu:v100:2,nvme:10", { gpus: 2, others: ["nvme"] }],
-  ["parseExport", 'ALL,A,"B=1,2"', { isAll: true, named: [["A", undefined], ["B", "1,2"]] }],
+  [
+    "parseExport",
+    'ALL,A,"B=1,2"',
+    {
+      isAll: true,
+      named: [
+        ["A", undefined],
+        ["B", "1,2"],
+      ],
+    },
+  ],
   ["parseIndexes", "9,0-6:3,3", [0, 3, 6, 9]],
 ])("%s reads %s", (reader, text, expected) => expect(values[reader](text)).toEqual(expected));
 

@@ -28,7 +28,8 @@ function isPlaceholder(last: GivenOption | undefined, rest: string[]): boolean {
 function settingsIn(line: string, place: string): Setting[] {
   const { options: given, rest } = parseOptions(options, wordsOf(line));
   const [last, stray] = [given.at(-1), rest[0]];
-  if (stray === undefined || isPlaceholder(last, rest)) return given.map((option) => ({ ...option, source: "header", place }));
+  if (stray === undefined || isPlaceholder(last, rest))
+    return given.map((option) => ({ ...option, source: "header", place }));
   if (/^(hetjob|packjob|:)$/i.test(stray))
     throw new UsageError(`${stray}: heterogeneous jobs are not supported; all pods of a job are alike`);
   if (/^\p{Pd}/u.test(stray) && !stray.startsWith("-"))

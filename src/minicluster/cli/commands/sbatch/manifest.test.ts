@@ -111,7 +111,10 @@ describe("the header", () => {
 
   it("yields to variables, and those to the command line", () => {
     const variables = { SBATCH_JOB_NAME: "variable", SBATCH_TIMELIMIT: "2", SBATCH_EXCLUSIVE: "0" };
-    const job = jobOf(headed("-J header -t 1 -o header --mem=1G"), { variables, flags: "-t3 --mem-per-cpu=5" });
+    const job = jobOf(headed("-J header -t 1 -o header --mem=1G"), {
+      variables,
+      flags: "-t3 --mem-per-cpu=5",
+    });
     expect(job).toMatchObject({
       slurm: { name: "variable", output: "header", exclusive: undefined },
       timeLimitSeconds: 180,
@@ -157,7 +160,11 @@ it.each([
 
 it.each([
   ["-n2 --mem-per-cpu=1G -s", { memory: "2Gi" }, { memory: "2Gi" }],
-  ["-G2 --mem-per-gpu=100 -s", { memory: "200Mi", "nvidia.com/gpu": 2 }, { memory: "200Mi", "nvidia.com/gpu": 2 }],
+  [
+    "-G2 --mem-per-gpu=100 -s",
+    { memory: "200Mi", "nvidia.com/gpu": 2 },
+    { memory: "200Mi", "nvidia.com/gpu": 2 },
+  ],
   ["-c4 --exclusive --mem=0 --tmp=2G", { cpu: "4", "ephemeral-storage": "2Gi" }, undefined],
   ["-c4 --exclusive --oversubscribe", undefined, undefined],
 ])("%s requests %j", (line, requests, limits) => {
@@ -185,11 +192,23 @@ it.each([
   // The options and the submit directory, and then the folder that is sent, its path in the pods, and `spec.slurm`.
   ["-D sub -o ../a", "/home/ann/run", "/home/ann/run", "/home/ann/run", { chdir: "sub", output: "../a" }],
   ["-D ../other", "/home/ann/run", "/home/ann/other", "/home/ann/other", {}],
-  ["-D /site/x -o /site/x/a -e /home/ann/run/l/b", "/home/ann/run", "/home/ann/run", "/site/x", { output: "/site/x/a", error: "l/b" }],
+  [
+    "-D /site/x -o /site/x/a -e /home/ann/run/l/b",
+    "/home/ann/run",
+    "/home/ann/run",
+    "/site/x",
+    { output: "/site/x/a", error: "l/b" },
+  ],
   ["-D /tmp", "/home/ann/run", "/home/ann/run", undefined, {}],
   ["-o /home/ann/l/a -e l/b", "/home/ann", "/home/ann", undefined, { output: "l/a", error: "l/b" }],
   ["-o /logs/%j.out -e /dev/null", "/opt/x", "/opt/x", undefined, { output: "%j.out", error: "/dev/null" }],
-  ["-o ../a --claim c:/data -e /data/b", "/home/ann/run", "/home/ann/run", "/home/ann/run", { output: "a", error: "/data/b" }],
+  [
+    "-o ../a --claim c:/data -e /data/b",
+    "/home/ann/run",
+    "/home/ann/run",
+    "/home/ann/run",
+    { output: "a", error: "/data/b" },
+  ],
   ["--claim c:/data -D /data/x", "/home/ann/run", undefined, "/data/x", {}],
 ])("%s from %s sends %s to %s", (line, directory, local, workingDir, slurm) => {
   expect(jobOf(headed(line), { directory })).toMatchObject({ folder: { workingDir }, slurm });
@@ -208,7 +227,10 @@ it.each([
   [headed("--export=GONE"), ["--export names GONE"]],
   ["true\n#SBATCH -N2", ["job.sh:2: as in Slurm, #SBATCH lines have no effect after the first command"]],
   ["cat <<END\n#SBATCH -N2\nEND", []],
-  ["echo $A $B ${C:-1} $D $PATH", ["reads A, B, which are set here and not in the job; --export=ALL,A,B sends"]],
+  [
+    "echo $A $B ${C:-1} $D $PATH",
+    ["reads A, B, which are set here and not in the job; --export=ALL,A,B sends"],
+  ],
   ["#SBATCH --export=A\necho $A $B", ["--export=ALL,A,B sends it"]],
   ["source ~/env", ["home folder is the image's"]],
 ])("%j is accepted with the notes %j", (script, notes) => {
@@ -255,6 +277,8 @@ it("a dependency has Slurm's forms", () => {
 
 it("the reference names every option and variable", () => {
   const words = new Set(readFileSync("docs/sbatch.md", "utf8").match(/[\w-]+/g));
-  const names = Object.entries(options).flatMap(([name, { variable = [] }]) => [`--${name}`, variable].flat());
+  const names = Object.entries(options).flatMap(([name, { variable = [] }]) =>
+    [`--${name}`, variable].flat(),
+  );
   expect(names.filter((name) => !words.has(name))).toEqual([]);
 });

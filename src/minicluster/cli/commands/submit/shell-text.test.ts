@@ -21,7 +21,7 @@ it.each([
   ['echo $A "${B%x} $1" ${C:?} $((D + 1))', "A B C D"],
   ["echo ${A:-1} ${B-} ${C:+x} $((${D:-1} + 1))", ""],
   ["echo '$A' \\$B \"\\$C\" # $D", ""],
-  ["echo \"it's $A\"", "A"],
+  ['echo "it\'s $A"', "A"],
   ["A=1; export B=2; for C in 1; do read -r D E; done; echo $A $B $C $D $E", ""],
   ["echo $A; A=1; export B=/x:$B", "A B"],
   [': "${A:=1}"; [ -n "$B" ] && echo $A $B', ""],
