@@ -40,7 +40,8 @@ export function isMustersOwn(name: string): boolean {
   return /^\.muster-partial-(?:[0-9a-f]{8}-\d+-)?[A-Za-z0-9]{6}$/.test(name) || name === ".muster-jobs";
 }
 
-function contentOf(entry: Entry = removed): string {
+/** Stands for what is at a path. Workspaces store these texts. */
+export function contentOf(entry: Entry = removed): string {
   if (entry.kind === "file") return entry.digest;
   return entry.kind === "link" ? `link ${entry.target}` : entry.kind;
 }

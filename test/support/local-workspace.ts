@@ -5,7 +5,7 @@ import { findUpload } from "../../src/transfer/pack.ts";
 import { converse } from "../../src/workspace/cli/connect.ts";
 import { downloadTree } from "../../src/workspace/cli/download.ts";
 import { fetchResults } from "../../src/workspace/cli/results.ts";
-import { sendUpload } from "../../src/workspace/cli/upload.ts";
+import { sendOwnUpload, sendUpload } from "../../src/workspace/cli/upload.ts";
 import { readTree } from "./desk.ts";
 import { freePort, startPod } from "./local-pod.ts";
 import { folderWith, LocalTransfer } from "./local-transfer.ts";
@@ -60,6 +60,12 @@ export class LocalWorkspace {
     return this.call((workspace) => sendUpload(workspace, "w", upload, { run: { id: name, name } }));
   }
 
+  /** As `upload`, for a run with `transfer.folder`. */
+  async give(folder, name) {
+    const upload = await findUpload([`${folder}/.`]);
+    return this.call((workspace) => sendOwnUpload(workspace, "w", upload, { id: name, name }));
+  }
+
   /** All of its files, as `readTree` gives them. */
   async files() {
     const to = folderWith();
@@ -70,8 +76,8 @@ export class LocalWorkspace {
   }
 
   /** Downloads the results of the jobs with these names, which belong to the run `run`. */
-  async fetch(patterns, { run = "c", jobs = [run], picked = [], to = folderWith() } = {}) {
-    const fetch = { name: run, to, run: { id: run, name: run }, patterns, picked, isWholeRun: true };
+  async fetch(patterns, { run = "c", jobs = [run], picked = [], to = folderWith(), ...rest } = {}) {
+    const fetch = { ...rest, name: run, to, run: { id: run, name: run }, patterns, picked, isWholeRun: true };
     const { isWhole, isTaken } = await this.call((workspace) =>
       fetchResults(workspace, { ...fetch, jobs: jobs.map((name) => ({ name, number: 1 })) }),
     );

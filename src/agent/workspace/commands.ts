@@ -7,7 +7,7 @@ import { host } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
 import { type Contact, callerOf, UnreachableError, withWorkspace } from "./connect.ts";
 import { LogKeeper } from "./keep-log.ts";
-import { load } from "./load.ts";
+import { load, warningsAbout } from "./load.ts";
 import { type Saved, type SaveRequest, save } from "./save.ts";
 
 /** What a job's pod does with its workspace. Each errand runs in a process of its own, and never holds up the pod's agent. */
@@ -18,12 +18,17 @@ export interface Assignment extends Contact {
 }
 
 const errands = {
-  load: (container: Container, assignment: Assignment, { isFirst }: { isFirst: boolean }): Promise<null> =>
+  /** Resolves with what the user must know about the files of the job's predecessors. */
+  load: (
+    container: Container,
+    assignment: Assignment,
+    { isFirst }: { isFirst: boolean },
+  ): Promise<string[]> =>
     withWorkspace(container, assignment, async (workspace) => {
       const opened = await workspace.call("open", callerOf(container, assignment));
       host.chdir(assignment.root);
       await load(container, workspace, opened, isFirst);
-      return null;
+      return warningsAbout(opened);
     }),
   save: (container: Container, assignment: Assignment, request: SaveRequest): Promise<Saved> =>
     save(container, assignment, assignment.root, request),

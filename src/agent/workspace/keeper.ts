@@ -7,6 +7,7 @@ import type { Pod } from "../pod.ts";
 import { poll, sleep, until } from "../system/loop.ts";
 import type { Problem, Result } from "./commands.ts";
 import { logReader } from "./keep-log.ts";
+import { someNames } from "./load.ts";
 import type { FilesAnswer, FilesOrder, PodFiles } from "./pod-files.ts";
 import type { Saved, SaveRequest } from "./save.ts";
 
@@ -90,9 +91,7 @@ export class Keeper {
     const ranks = [...this.#ranks].filter((rank) => rank < pod.settings.maxSize);
     const sealed = await files.run("seal", { outcome: this.#outcome, ranks });
     if (sealed.problem) return this.#noteProblem(sealed.problem, "the results");
-    const show = (paths: string[]): string =>
-      paths.slice(0, 3).join(", ") + (paths.length > 3 ? ` and ${paths.length - 3} more` : "");
-    if (files.settings.keepsAll) for (const clash of sealed.value) pod.say(describeClash(clash, show));
+    if (files.settings.keepsAll) for (const clash of sealed.value) pod.say(describeClash(clash, someNames));
     const lost = ranks.filter((rank) => !answers.get(rank));
     const [unread] = [...answers.values()].flatMap((saved) => saved?.problems ?? []);
     const isEmpty =

@@ -10,6 +10,7 @@ import {
 } from "../../protocol/tree.ts";
 import type { ResultOf } from "../../protocol/workspace/calls.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
+import { describeClash } from "../../protocol/workspace/merge.ts";
 import type { Container } from "../container.ts";
 import { failingTransfer } from "../files/caller.ts";
 import { describe, listMatches, realPathOf } from "../files/listing.ts";
@@ -102,6 +103,18 @@ function* describeGiven({ known }: Inventory): Generator<ListingMessage> {
     for (const message of listMatches([path]))
       if (message.type === "entry" && isStillGiven(keyOf(here, realPathOf(message.path)))) yield message;
   }
+}
+
+export function someNames(names: string[]): string {
+  return names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+}
+
+export function warningsAbout({ clashes = [], incomplete = [] }: Opened): string[] {
+  const gap = `warning: a pod of ${someNames(incomplete)} ended before its last files were stored, so this job starts with that pod's last checkpoint, if any`;
+  return [
+    ...clashes.map((clash) => describeClash(clash, someNames)),
+    ...(incomplete.length > 0 ? [gap] : []),
+  ];
 }
 
 export async function load(

@@ -129,7 +129,9 @@ export class PodFiles {
   /** Gets the files that the pod starts with. This comes before the first hook. */
   async load(): Promise<void> {
     this.#root = host.realpath(this.pod.state.folder);
-    if (this.address) await this.insist(() => this.run("load", { isFirst: true }));
+    if (!this.address) return;
+    const warnings = await this.insist(() => this.run("load", { isFirst: true }));
+    if (this.pod.container.rank === 0) for (const warning of warnings) this.pod.warn(warning);
   }
 
   save(request: SaveRequest): Promise<Result<Saved | null>> {
@@ -159,7 +161,10 @@ export class PodFiles {
   }
 
   #reload(): Promise<Result<null>> {
-    return this.#inTurn(() => this.run("load", { isFirst: false }));
+    return this.#inTurn(async () => {
+      const { problem } = await this.run("load", { isFirst: false });
+      return problem ? { problem } : { value: null };
+    });
   }
 
   #inTurn<Value>(errand: () => Promise<Value>): Promise<Value> {

@@ -17,8 +17,12 @@ interface FileFields {
 function checkFlags({ transfer, workspace }: FileFields, flags: RunFlags): void {
   if (!transfer?.download && (flags.keep ?? flags.to))
     throw new InputError("--to and --keep need --download");
-  if (!transfer?.download && !workspace && flags.checkpoint)
+  if (!transfer?.download && !(workspace ?? transfer?.folder) && flags.checkpoint)
     throw new InputError("--checkpoint needs --download or --workspace");
+  if (!workspace && transfer?.folder && flags.keep)
+    throw new InputError(
+      "--keep does not apply to a shared folder, whose results stay until you delete the job",
+    );
   if (workspace && flags.keep)
     throw new InputError(
       "--keep does not apply to a lasting workspace, whose files stay until you remove them",

@@ -1,11 +1,6 @@
 import { controllerOf } from "../../controller/ownership.ts";
-import type { Run } from "../../protocol/workspace/calls.ts";
-import {
-  ownerOf,
-  type ServerPod,
-  temporaryNameOf,
-  type WorkspaceRequest,
-} from "../../workspace/api/names.ts";
+import type { Run, Source } from "../../protocol/workspace/calls.ts";
+import { ownerOf, requestFor, type ServerPod, type WorkspaceRequest } from "../../workspace/api/names.ts";
 import { mainIndex } from "./container.ts";
 import { hasLastingWorkingDir } from "./lasting-volumes.ts";
 import { type MiniCluster, miniClusters } from "./minicluster.ts";
@@ -21,6 +16,8 @@ export interface WorkspaceUse {
   isRequired: boolean;
   /** Whether later work needs all that this job makes or changes. */
   keepsAll: boolean;
+  /** The other runs whose files it starts with. The controller finds them once its predecessors have ended. */
+  sources?: Source[];
 }
 
 export function worksOnClaim(spec: Spec): boolean {
@@ -55,22 +52,16 @@ export function serverPodOf({ containers, pod, podTemplate }: Spec): ServerPod {
 
 export function workspaceOf(cluster: MiniCluster): WorkspaceUse | undefined {
   const { metadata, spec } = cluster;
-  const { step, staged, download, storage } = spec.transfer ?? {};
-  const isRequired = !!(spec.workspace ?? step ?? staged);
+  const { step, staged, download, folder } = spec.transfer ?? {};
+  const isRequired = !!(spec.workspace ?? step ?? folder ?? staged);
   if (!(isRequired || download?.length) || !canHaveWorkspace(spec)) return undefined;
   const { apiVersion, kind, name, uid } = (step && controllerOf(cluster)) ?? ownerOf(miniClusters, cluster);
   const owner = { apiVersion, kind, name, uid };
   return {
-    request: {
-      namespace: metadata.namespace ?? "default",
-      name: spec.workspace ?? temporaryNameOf(owner),
-      owner: spec.workspace ? undefined : owner,
-      storage,
-      pod: serverPodOf(spec),
-    },
+    request: requestFor(owner, spec, { namespace: metadata.namespace, pod: serverPodOf(spec) }),
     run: { id: uid, name },
     isRequired,
-    keepsAll: !!spec.workspace || !!step?.isContinued,
+    keepsAll: !!(spec.workspace ?? folder) || !!step?.isContinued,
   };
 }
 

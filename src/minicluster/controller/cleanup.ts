@@ -57,6 +57,8 @@ function resultsExpiry(cluster: StoredMiniCluster): number | undefined {
   const { transfer, workspace } = filesFields.safeParse(cluster.spec).data ?? {};
   const { results, completionTime } = cluster.status ?? {};
   if (results !== "stored" || workspace || transfer?.step || !cluster.status?.workspace) return undefined;
+  // The workspace of a folder has other jobs' results too, and a job stores its files there even if it has no download.
+  if (transfer?.folder) return transfer.download?.length ? Infinity : undefined;
   return afterTimeToLive(completionTime, transfer?.keepSeconds) ?? Infinity;
 }
 

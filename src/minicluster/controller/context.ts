@@ -54,7 +54,7 @@ export interface ControllerContext extends Setup {
   caches: Caches;
   /** The MiniClusters that use a Service which they do not own, by UID. Each is requeued if that Service is deleted. */
   foreignServiceUsers: Map<string | undefined, { metadata: Metadata; state: State }>;
-  /** What was found of each workspace a moment ago, by its namespace and name. */
+  /** What was found of each workspace a moment ago, by its namespace, its name and the run that asked. */
   workspaces: Map<string, Promise<WorkspaceState>>;
 }
 

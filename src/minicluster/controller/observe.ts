@@ -11,7 +11,6 @@ import { annotations, entrypointName } from "../api/names.ts";
 import { noWorkspaceOnClaim } from "../api/workspace.ts";
 import type { Plan } from "../plan/plan.ts";
 import { planFor } from "../plan/plan.ts";
-import { awaitPredecessors } from "./after.ts";
 import { type Assessment, conclude } from "./conclude.ts";
 import type { Context } from "./context.ts";
 import { updateDeadline } from "./deadline.ts";
@@ -27,6 +26,7 @@ import { relabel } from "./provision/watched-child.ts";
 import { queueWarnings } from "./queue.ts";
 import { isLogAtRisk, saveLeadsLog } from "./saved-log.ts";
 import { settlePods } from "./settle-pods.ts";
+import { awaitSources } from "./sources.ts";
 import { failed } from "./status/phase.ts";
 import { currentPhaseOf, suspended } from "./status/progress.ts";
 import type { Rank } from "./status/ranks.ts";
@@ -224,13 +224,15 @@ async function start(context: Context, plan: Plan): Promise<ObserveResult> {
       phaseAndReason: suspended,
       plan,
     }));
-  const { phaseAndReason, ...predecessors } = spec.after
-    ? await awaitPredecessors(context, cluster)
-    : { phaseAndReason: undefined };
+  const {
+    phaseAndReason,
+    plan: sourced,
+    ...predecessors
+  } = spec.after ? await awaitSources(context, plan) : { phaseAndReason: undefined, plan };
   if (phaseAndReason) return { phaseAndReason, plan, ...predecessors };
   const { wait, address, warnings, requeueAt } = await awaitWorkspace(context, plan);
   if (wait) return { phaseAndReason: wait, plan, warnings, requeueAt, ...predecessors };
-  const created = await createJob(context, { ...plan, workspaceAddress: address });
+  const created = await createJob(context, { ...sourced, workspaceAddress: address });
   return {
     ...predecessors,
     ...(await observeJob(context, { ...plan, leftOut: leftOutOf(created) }, created)),

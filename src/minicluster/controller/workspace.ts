@@ -3,6 +3,7 @@ import { earliest } from "../../controller/reconciler.ts";
 import { messageOf } from "../../kube/errors.ts";
 import type { Job } from "../../kube/objects.ts";
 import { fileNames } from "../../protocol/settings.ts";
+import { holdPrefix } from "../../protocol/workspace/calls.ts";
 import { uploadedPrefix, type WorkspaceRequest } from "../../workspace/api/names.ts";
 import { describeNoClaim } from "../../workspace/cluster/explain.ts";
 import { describeTrouble, setHold, type WorkspaceState, wake } from "../../workspace/cluster/wake.ts";
@@ -36,7 +37,8 @@ function look(
   { client, now, workspaces }: ControllerContext,
   request: WorkspaceRequest,
 ): Promise<WorkspaceState> {
-  const key = `${request.namespace}/${request.name}`;
+  // Each run that shares a workspace must become one of its owners.
+  const key = `${request.namespace}/${request.name}/${request.owner?.uid}`;
   const known = workspaces.get(key);
   if (known) return known;
   const startedAt = now();
@@ -61,7 +63,9 @@ async function bringUp(
   const { client, state } = context;
   const { request } = workspace!;
   const found = await look(context, request);
-  if (found.record && !state.held) {
+  // A shared workspace may have been made anew since this job asked it to stay.
+  const isHeld = found.record?.data?.[holdPrefix + cluster.metadata.uid] !== undefined;
+  if (found.record && (!state.held || (request.isShared && !isHeld))) {
     await setHold(client, request, cluster.metadata.uid!, true);
     state.held = request;
   }

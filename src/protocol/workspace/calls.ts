@@ -23,6 +23,17 @@ export interface Run {
   name: string;
 }
 
+/** Work that has ended, and whose files a job of the same folder starts with. */
+export interface Source {
+  /** The UID of the MiniCluster or the Scenario, and that of its run. They differ for one point of a sweep. */
+  id: string;
+  run: string;
+  name: string;
+  /** How many of its jobs have begun, and how many have succeeded. A workspace that has fewer has lost files. */
+  jobs: number;
+  successes: number;
+}
+
 /** How a MiniCluster's pods introduce it. */
 export interface JobIdentity {
   uid: string;
@@ -36,6 +47,8 @@ export interface JobIdentity {
   label: string;
   /** The steps whose files it starts with, and how many points of each have succeeded. */
   after: { step: string; successes: number }[];
+  /** The other runs whose files it starts with. */
+  sources?: Source[];
   size: number;
   /** Whether the run's upload has gone to the workspace. */
   hasUpload: boolean;
@@ -83,7 +96,7 @@ export interface Caller {
 
 /** Paths at which several pods, points, steps or jobs wrote different content. `folder` is where one of the copies is. */
 export interface Clash {
-  among: "pods" | "points" | "steps" | "jobs";
+  among: "pods" | "points" | "steps" | "jobs" | "predecessors";
   paths: string[];
   folder: string;
 }
@@ -108,11 +121,23 @@ export interface Calls {
     origins?: string[];
     tree?: TreeList;
   }): boolean;
-  /** Forgets the runs that are not among these, and that began before this many seconds ago. */
-  prune(rule: { keep: string[]; seconds: number }): void;
+  /** A run's upload. If it has none yet, this gives the latest run's, with which most files need not be read again. */
+  latestUpload(run: string): { tree: TreeList; isOwn: boolean };
+  /** Gives a run an upload that no other run sees, and leaves the head as it is. */
+  give(upload: { run: Run; tree: TreeList }): void;
+  /**
+   * Forgets the runs that are not among these, and that began before this many seconds ago. `awaited` pairs runs with their
+   * predecessors, each of which stays until that run has taken its files.
+   */
+  prune(rule: { keep: string[]; seconds: number; awaited?: [run: string, source: Source][] }): void;
 
-  /** What a pod starts with. */
-  open(caller: Caller): { base: TreeList; layers: Pick<StoredLayer, "rank" | "changes">[] };
+  /** What a pod starts with. `incomplete` names the jobs among its sources whose last files were not stored. */
+  open(caller: Caller): {
+    base: TreeList;
+    layers: Pick<StoredLayer, "rank" | "changes">[];
+    clashes?: Clash[];
+    incomplete?: string[];
+  };
   /** Notes that an attempt begins, and says whether any pod has stored a layer. */
   begin(job: JobIdentity): boolean;
   save(layer: Caller & { layer: Layer }): void;
@@ -124,6 +149,15 @@ export interface Calls {
   layers(part: { run: string; step: string; index: number }): StoredLayer[];
   /** The files that earlier downloads of a run have delivered. A tree that is given is added to them. */
   delivered(files: { run: string; tree?: TreeList }): TreeList;
+  /**
+   * What a run has from its predecessors and has not changed. `older` and `newer` have, as `contentOf` gives them, the
+   * versions that its files have replaced, and those that have replaced its files in runs that were downloaded.
+   */
+  ancestry(run: string): {
+    inherited: TreeList;
+    older: [path: string, contents: string[]][];
+    newer: [path: string, contents: string[]][];
+  };
   /** The names of the segments of a job's log, in order. Each begins with the time at which its lead started. */
   logs(job: { run: string; uid: string }): string[];
   readLog(segment: { run: string; uid: string; name: string }): void;

@@ -7,7 +7,7 @@ import {
   type Tree,
   type TreeList,
 } from "../tree.ts";
-import type { Clash, JobIdentity } from "./calls.ts";
+import type { Clash, JobIdentity, Part, StoredLayer } from "./calls.ts";
 
 /** Makes one tree of what many pods, points and steps have written. Where they disagree, each keeps its own copy. */
 
@@ -124,6 +124,14 @@ export function mergeParts(
     return { folder: step, tree: merge(points.map(pointOf), "points"), replaces };
   });
   return { tree: merge(steps, "steps"), clashes };
+}
+
+/** The ranks of a part whose pods ended before their last files were stored. */
+export function lostRanks({ job, attempt, ranks }: Part, layers: StoredLayer[]): number[] {
+  const whole = new Set(
+    layers.filter((layer) => layer.isFinal && layer.attempt === attempt).map(({ rank }) => rank),
+  );
+  return (ranks ?? Array.from({ length: job.size }, (_, rank) => rank)).filter((rank) => !whole.has(rank));
 }
 
 /** Names a clash. `show` lists some paths. */

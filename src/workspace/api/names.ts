@@ -1,7 +1,7 @@
 import type { Container, KubeObject, Metadata, PodSpec } from "../../kube/objects.ts";
 import { type Resource, resource } from "../../kube/resources.ts";
 import { InputError } from "../../terminal/errors.ts";
-import type { Storage } from "./spec.ts";
+import type { Storage, Transfer } from "./spec.ts";
 
 /** The names of a workspace's objects. Users' results are found by them, so they never change. */
 
@@ -11,12 +11,17 @@ export const workspaceLabel = "muster/workspace";
 export const workspaceAnnotations = {
   /** On the workspace's ConfigMap, this says why it has no claim, if it has none. */
   noClaim: "muster/no-claim",
+  /** On the workspace's ConfigMap, this says that it is the temporary workspace of a folder. */
+  shared: "muster/shared",
   /** On a MiniCluster or a Scenario, this says that its results have been downloaded. */
   fetched: "muster/fetched",
 } as const;
 
 /** A file in the workspace's ConfigMap, whose name ends with a run's UID, says that the run's upload has arrived. */
 export const uploadedPrefix = "uploaded.";
+
+/** A file in the workspace's ConfigMap, whose name goes on with a run's UID and a dot, lists what a predecessor has left for that run. */
+export const sourcesPrefix = "after.";
 
 /** The kinds of work that can have a workspace. */
 export const runResources = {
@@ -69,7 +74,23 @@ export interface WorkspaceRequest {
   name: string;
   /** The MiniCluster or the Scenario that a temporary workspace goes with. */
   owner?: Owner;
+  /** Whether other work from the same folder shares the temporary workspace, and owns it too. */
+  isShared?: boolean;
+  /** The image that a shared workspace's pod gets if it cannot pull another job's. */
+  spareImage?: string;
   storage?: Storage;
   /** Without this the workspace must exist. Its pod is then like the last one. */
   pod?: ServerPod;
+}
+
+/** The workspace of work that has these fields: a lasting one, that of its folder, or a temporary one of its own. */
+export function requestFor(
+  owner: Owner,
+  { workspace, transfer }: { workspace?: string; transfer?: Transfer },
+  { namespace = "default", pod }: { namespace?: string; pod: ServerPod },
+): WorkspaceRequest {
+  const request = { namespace, storage: transfer?.storage, pod };
+  if (workspace) return { ...request, name: workspace };
+  if (!transfer?.folder) return { ...request, name: temporaryNameOf(owner), owner };
+  return { ...request, name: `folder-${transfer.folder}`, owner, isShared: true, spareImage: pod.image };
 }

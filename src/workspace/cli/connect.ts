@@ -69,11 +69,14 @@ function howToEnlarge(name: string): string {
   return `\`muster workspace resize ${name} SIZE\` gives it more room`;
 }
 
-function explain({ name, owner }: WorkspaceRequest, cause: WorkspaceError): Error {
+function explain({ name, owner, isShared }: WorkspaceRequest, cause: WorkspaceError): Error {
   const message = fromPodText(cause.message);
+  const deleting = isShared
+    ? "the jobs that you have fetched"
+    : "the jobs whose files have since been removed or replaced";
   return new Error(
     cause.kind === "full"
-      ? `the workspace ${name} is full: ${message}; what it had is unchanged, and ${howToEnlarge(name)}${owner ? "" : ", as does deleting the jobs whose files have since been removed or replaced"}`
+      ? `the workspace ${name} is full: ${message}; what it had is unchanged, and ${howToEnlarge(name)}${owner && !isShared ? "" : `, as does deleting ${deleting}`}`
       : `the workspace ${name} (pod of the Job ${objectNameOf(name)}): ${message}`,
     { cause },
   );

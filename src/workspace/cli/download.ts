@@ -14,6 +14,7 @@ import { digestOf } from "../../transfer/merge.ts";
 import { type Place, place } from "../../transfer/place.ts";
 import { bytesOf, fromPodText, linkTextOf, toPodText } from "../../transfer/raw-names.ts";
 import { withStaging } from "../../transfer/staging.ts";
+import { stampOf } from "./local-files.ts";
 
 /** Copies files from a workspace to a local folder. None appears there until all have arrived and been checked. */
 
@@ -42,12 +43,17 @@ export function topNamesOf(paths: Iterable<string>): string[] {
   );
 }
 
-interface Comparison {
+export interface Comparison {
   /** The files that the local folder has already. */
   same: Set<string>;
-  /** The local files that an earlier download delivered, and that nobody has edited since. */
-  replaceable: Set<string>;
+  /** The local files that are older versions of results, each with what `stampAt` gave before it was read. */
+  replaceable: Map<string, string | undefined>;
   hasConflict: boolean;
+}
+
+export async function stampAt(local: string): Promise<string | undefined> {
+  const stats = await entryAt(local);
+  return stats && stampOf(stats);
 }
 
 /** Whether a local path is this very file or link. */
@@ -61,13 +67,14 @@ async function holds(local: string, entry: Entry | undefined): Promise<boolean> 
 }
 
 async function compare(tree: Tree, earlier: Tree, { to, overwrite }: Place): Promise<Comparison> {
-  const comparison: Comparison = { same: new Set(), replaceable: new Set(), hasConflict: false };
+  const comparison: Comparison = { same: new Set(), replaceable: new Map(), hasConflict: false };
   for (const [path, entry] of tree) {
     const local = pathIn(to, fromPodText(path));
     const stats = await entryAt(local).catch(() => null);
     if (stats === undefined || (stats?.isDirectory() && entry.kind === "folder")) continue;
     if (await holds(local, entry)) comparison.same.add(path);
-    else if (await holds(local, earlier.get(path))) comparison.replaceable.add(fromPodText(path));
+    else if (await holds(local, earlier.get(path)))
+      comparison.replaceable.set(fromPodText(path), stats ? stampOf(stats) : undefined);
     else comparison.hasConflict ||= !overwrite || !stats || stats.isDirectory() || entry.kind === "folder";
   }
   return comparison;
@@ -107,22 +114,29 @@ async function writeTree(workspace: WorkspaceClient, tree: Tree, root: string, m
     if (entry.kind === "link") symlinkSync(Buffer.from(entry.target, "latin1"), bytesOf(localOf(path)));
 }
 
-/** Downloads a tree, and says so. `earlier` is what earlier downloads delivered, which may be replaced if it is unedited. */
-export function downloadTree(
+/** The files among these that nobody has written since they were compared. The user may edit one during a long download. */
+async function untouched(stamps: Map<string, string | undefined>, to: string): Promise<Set<string>> {
+  const paths = new Set<string>();
+  for (const [path, stamp] of stamps) if ((await stampAt(pathIn(to, path))) === stamp) paths.add(path);
+  return paths;
+}
+
+/** Downloads a tree that has been compared with the local folder, and says so. */
+export function deliver(
   workspace: WorkspaceClient,
   tree: Tree,
   destination: Place,
-  earlier: Tree = new Map(),
+  { same, replaceable, hasConflict }: Comparison,
 ): Promise<void> {
   return withStaging(destination.to, async (staging) => {
-    const { same, replaceable, hasConflict } = await compare(tree, earlier, destination);
     const due = new Map([...tree].filter(([path]) => hasConflict || !same.has(path)));
     const meter = new Meter(
       "Downloading",
       filesOf(due).reduce((sum, [, { size }]) => sum + size, 0),
     );
     await writeTree(workspace, due, join(staging, "merged"), meter).finally(() => meter.stop());
-    const where = shown(join(await place(join(staging, "merged"), destination, replaceable), "/"));
+    const outdated = await untouched(replaceable, destination.to);
+    const where = shown(join(await place(join(staging, "merged"), destination, outdated), "/"));
     const names = topNamesOf(
       [...due].flatMap(([path, { kind }]) => (kind === "folder" && same.size > 0 ? [] : path)),
     );
@@ -131,6 +145,19 @@ export function downloadTree(
       printStderr(`Downloaded ${someOf(names)} (${byteSize(meter.total)}) into ${where}${rest}`);
     else if (same.size > 0) printStderr(`${where} already has ${someOf(topNamesOf(same))}`);
   }).catch(failedTo(`write in ${shown(destination.to)}`));
+}
+
+/** Downloads a tree, and says so. `earlier` is what earlier downloads delivered, which may be replaced if it is unedited. */
+export async function downloadTree(
+  workspace: WorkspaceClient,
+  tree: Tree,
+  destination: Place,
+  earlier: Tree = new Map(),
+): Promise<void> {
+  const comparison = await compare(tree, earlier, destination).catch(
+    failedTo(`write in ${shown(destination.to)}`),
+  );
+  return deliver(workspace, tree, destination, comparison);
 }
 
 /**

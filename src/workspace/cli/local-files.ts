@@ -19,7 +19,7 @@ function rewritten({ path }: Item): LocalError {
   return new LocalError(`${shown(path)} was rewritten while it was being sent`);
 }
 
-function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
+export function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats): string {
   return `${size} ${mtimeMs} ${ctimeMs} ${ino}`;
 }
 

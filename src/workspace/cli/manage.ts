@@ -51,17 +51,16 @@ export async function list(services: Services, flags: ConnectionFlags): Promise<
   if (records.length === 0) return printStderr(`There is no workspace in the namespace ${namespace}.`);
   const rows = records.sort(byName).map((record) => {
     const isOwn = ({ metadata }: KubeObject): boolean => metadata.labels?.[workspaceLabel] === nameOf(record);
-    const [claim, pod, owner] = [
-      allClaims.find(isOwn),
-      allPods.find(isOwn),
-      record.metadata.ownerReferences?.[0],
-    ];
+    const [claim, pod] = [allClaims.find(isOwn), allPods.find(isOwn)];
+    const [owner, ...others] = record.metadata.ownerReferences ?? [];
     const size =
       claim?.status?.capacity?.storage ??
       (claim ? `${claim.spec?.resources?.requests?.storage}, not bound` : "lost");
     return [
       nameOf(record),
-      owner ? `${owner.kind.toLowerCase()}/${owner.name}` : "-",
+      owner
+        ? `${owner.kind.toLowerCase()}/${owner.name}${others.length > 0 ? ` and ${others.length} more` : ""}`
+        : "-",
       whyNoClaim(record) ? "none" : size,
       pod ? (hasCondition(pod, "Ready") ? "up" : "starting") : "asleep",
       duration(Date.now() - Date.parse(record.metadata.creationTimestamp ?? "")),
@@ -178,10 +177,10 @@ export async function remove(
   const { client, namespace } = services.connect(flags);
   const records = await Promise.all(names.map((name) => requireRecord(client, namespace, name)));
   for (const record of flags.force ? [] : records) {
-    const [owner] = record.metadata.ownerReferences ?? [];
-    if (owner)
+    const owners = (record.metadata.ownerReferences ?? []).map(({ name }) => name);
+    if (owners.length > 0)
       throw new InputError(
-        `the workspace ${nameOf(record)} is temporary, and goes with \`muster delete ${owner.name}\`; add --force to discard its files alone`,
+        `the workspace ${nameOf(record)} is temporary, and goes with \`muster delete ${owners.slice(0, 5).join(" ")}${owners.length > 5 ? " ..." : ""}\`; add --force to discard its files alone`,
       );
     await refuseIfNeeded(client, namespace, nameOf(record));
   }

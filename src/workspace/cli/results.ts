@@ -2,16 +2,19 @@ import type { Client } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import type { KubeObject } from "../../kube/objects.ts";
 import type { Resource } from "../../kube/resources.ts";
-import { filesOf, type TreeList } from "../../protocol/tree.ts";
+import { applyChanges, filesOf, normalizePath, type Tree, type TreeList } from "../../protocol/tree.ts";
 import type { Clash, JobIdentity, Part, Run, StoredLayer } from "../../protocol/workspace/calls.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
-import { describeClash, mergeParts } from "../../protocol/workspace/merge.ts";
+import { describeClash, lostRanks, mergeParts } from "../../protocol/workspace/merge.ts";
 import { someOf } from "../../terminal/names.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import type { Place } from "../../transfer/place.ts";
 import { fromPodText } from "../../transfer/raw-names.ts";
 import { workspaceAnnotations } from "../api/names.ts";
+import { type Access, withWorkspace } from "./connect.ts";
 import { downloadTree, pathMatcher, tidyEarlier, topNamesOf } from "./download.ts";
+import { downloadToShared, inheritedResults } from "./shared-folder.ts";
+import { prune } from "./supply.ts";
 
 /** Downloads the results that a run's jobs have stored. */
 
@@ -24,6 +27,8 @@ export interface Fetch extends Place {
   picked: string[];
   /** Whether these are all of the run's jobs. A later download may then replace what this one delivers. */
   isWholeRun: boolean;
+  /** Whether the run has `transfer.folder`. The download then has its predecessors' results too. */
+  isShared?: boolean;
 }
 
 export interface Fetched {
@@ -50,13 +55,9 @@ export function printClashes(clashes: Clash[]): void {
   }
 }
 
-function gapsOf({ job, attempt, ranks, layers }: Stored): string[] {
-  const whole = new Set(
-    layers.filter((layer) => layer.isFinal && layer.attempt === attempt).map(({ rank }) => rank),
-  );
-  const lost = (ranks ?? Array.from({ length: job.size }, (_, rank) => rank)).filter(
-    (rank) => !whole.has(rank),
-  );
+function gapsOf(part: Stored): string[] {
+  const { job, layers } = part;
+  const lost = lostRanks(part, layers);
   const hasCheckpoint = layers.some(({ rank }) => lost.includes(rank));
   const rest = hasCheckpoint
     ? "so you get them as they were at the last checkpoint"
@@ -101,14 +102,18 @@ async function findStored(workspace: WorkspaceClient, { run, jobs }: Fetch): Pro
 
 /** The patterns that have matched nothing, which it names. `paths` are those of all that the layers hold. */
 function reportUnmatched(
-  { name, patterns, picked }: Fetch,
+  { name, patterns, picked, isShared }: Fetch,
   layers: StoredLayer[],
   paths: string[],
 ): string[] {
+  // A job that has changed nothing in a shared folder has made no mistake.
+  const mustMatch = (pattern: string): boolean => !isShared || normalizePath(pattern) !== "";
   const unmatched =
     picked.length > 0
       ? picked.filter((pattern) => !paths.some(pathMatcher(pattern)))
-      : patterns.filter((_, at) => !layers.some(({ matched }) => matched.includes(at)));
+      : patterns.filter(
+          (pattern, at) => mustMatch(pattern) && !layers.some(({ matched }) => matched.includes(at)),
+        );
   const there =
     paths.length > 0
       ? `the workspace has ${someOf(topNamesOf(paths), 10)}, for \`muster fetch ${name} PATTERN\``
@@ -116,6 +121,20 @@ function reportUnmatched(
   if (unmatched.length > 0 && layers.length > 0)
     printStderr(`muster: no result matches ${someOf(unmatched)}; ${there}`);
   return unmatched;
+}
+
+/** Downloads a run's own results, with any that it has from its predecessors. Resolves with all of them. */
+async function download(workspace: WorkspaceClient, fetch: Fetch, own: Tree, earlier: Tree): Promise<Tree> {
+  const { run, patterns, picked, isShared } = fetch;
+  if (!isShared) return downloadTree(workspace, own, fetch, earlier).then(() => own);
+  const ancestry = await workspace.call("ancestry", run.id);
+  const tests = (picked.length > 0 ? picked : patterns).map(pathMatcher);
+  const chosen = inheritedResults(ancestry).filter(
+    ([path]) => tests.length === 0 || tests.some((test) => test(path)),
+  );
+  const tree = applyChanges(new Map(chosen), own);
+  await downloadToShared(workspace, tree, fetch, { ancestry, earlier });
+  return tree;
 }
 
 export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Promise<Fetched> {
@@ -129,7 +148,7 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
     picked.length > 0
       ? everythingOf(layer).filter(([path]) => tests.some((test) => test(path)))
       : resultsOf(layer);
-  const { tree, clashes } = mergeParts(
+  const { tree: own, clashes } = mergeParts(
     stored.map((part) => ({
       job: part.job,
       layers: part.layers.map((layer) => ({ rank: layer.rank, tree: chosenOf(layer) })),
@@ -141,7 +160,7 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
   );
   printClashes(clashes);
   const earlier = new Map(isWholeRun ? await workspace.call("delivered", { run: run.id }) : []);
-  await downloadTree(workspace, tree, fetch, earlier);
+  const tree = await download(workspace, fetch, own, earlier);
   if (picked.length === 0) await tidyEarlier(tree, earlier, fetch);
   // A workspace that is full must still give its results.
   if (isWholeRun && stored.length > 0)
@@ -153,7 +172,8 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
     ...stored.flatMap(gapsOf),
   ];
   printSome(gaps);
-  const paths = layers.flatMap(everythingOf).map(([path]) => path);
+  const inherited = fetch.isShared ? [...tree.keys()] : [];
+  const paths = [...layers.flatMap(everythingOf).map(([path]) => path), ...inherited];
   const unmatched = reportUnmatched(fetch, layers, paths);
   const delivered = new Set([...filesOf(earlier), ...filesOf(tree)].map(([, { digest }]) => digest));
   const hasAll =
@@ -165,6 +185,16 @@ export async function fetchResults(workspace: WorkspaceClient, fetch: Fetch): Pr
     paths.length > 0 &&
     (picked.length > 0 || stored.some(({ outcome }) => outcome === "succeeded"));
   return { isWhole: gaps.length + unmatched.length === 0, isTaken: hasAll && !mayBeMistaken };
+}
+
+/** As `fetchResults`, from the workspace in a cluster. A shared one then frees the room of the runs that have been deleted. */
+export function fetchFrom(access: Access, fetch: Fetch): Promise<Fetched> {
+  const { client, request } = access;
+  return withWorkspace(access, async (workspace) => {
+    const fetched = await fetchResults(workspace, { ...fetch, isShared: request.isShared });
+    if (request.isShared) await prune(client, request, workspace);
+    return fetched;
+  });
 }
 
 /** Notes on a MiniCluster or a Scenario that its results have been downloaded, so that it may be deleted. */

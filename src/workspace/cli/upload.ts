@@ -100,6 +100,28 @@ function isSameEntry(ours: Entry, theirs: Entry | undefined): boolean {
   return ours === theirs || JSON.stringify(ours) === JSON.stringify(theirs);
 }
 
+/** Gives a run of a shared folder an upload of its own, which meets no other run's files. */
+export async function sendOwnUpload(
+  workspace: WorkspaceClient,
+  name: string,
+  upload: Upload,
+  run: Run,
+): Promise<void> {
+  const items = new Map(upload.items.map((item) => [toPodText(item.name), item]));
+  const { tree: list, isOwn } = await workspace.call("latestUpload", run.id);
+  const latest = new Map(list);
+  const tree = await describe(items, latest);
+  const results = isOwn
+    ? dropOwnResults(tree, latest, new Map(await workspace.call("delivered", { run: run.id })))
+    : 0;
+  const bytes = await sendContent(workspace, [...tree], items);
+  await workspace.call("give", { run, tree: [...tree] });
+  const differing = [...tree].filter(
+    ([path, entry]) => entry.kind !== "folder" && !haveSameContent(entry, latest.get(path)),
+  );
+  printStderr(describeSent(name, { all: upload.files - results, differing: differing.length, bytes }));
+}
+
 /** Sends an upload, and says what it has changed. */
 export async function sendUpload(
   workspace: WorkspaceClient,

@@ -45,6 +45,10 @@ function isLasting({ metadata }: ConfigMap): boolean {
   return !metadata.ownerReferences?.length;
 }
 
+export function isShared({ metadata }: ConfigMap): boolean {
+  return !!metadata.annotations?.[workspaceAnnotations.shared];
+}
+
 export function whyNoClaim({ metadata }: ConfigMap): string | undefined {
   return metadata.annotations?.[workspaceAnnotations.noClaim];
 }
@@ -71,7 +75,8 @@ export function podData(pod: ServerPod, record?: ConfigMap): Record<string, stri
   return { [podFile]: JSON.stringify({ ...pod, runAsUser, fsGroup: Number(first.fsGroup) || runAsUser }) };
 }
 
-export function newRecord({ namespace, name, owner, pod }: WorkspaceRequest, noClaim?: string): ConfigMap {
+export function newRecord(request: WorkspaceRequest, noClaim?: string): ConfigMap {
+  const { namespace, name, owner, pod } = request;
   const settings: ServerSettings = {
     paths: { shared: mounts.state, report: "/dev/termination-log" },
     folder: mounts.files,
@@ -82,7 +87,10 @@ export function newRecord({ namespace, name, owner, pod }: WorkspaceRequest, noC
   return {
     metadata: {
       ...metadataOf(namespace, name),
-      annotations: noClaim ? { [workspaceAnnotations.noClaim]: noClaim } : undefined,
+      annotations: {
+        ...(noClaim && { [workspaceAnnotations.noClaim]: noClaim }),
+        ...(request.isShared && { [workspaceAnnotations.shared]: "true" }),
+      },
       ownerReferences: owner && [owner],
     },
     data: { [fileNames.settings]: JSON.stringify(settings), ...podData(pod!) },

@@ -11,6 +11,7 @@ import { objectNameOf, ownerOf, type WorkspaceRequest, workspaceLabel } from "..
 import { acceptedPodSpec, createOnce, createRecord, ensureClaim, requireOwn } from "./create.ts";
 import { explainWait } from "./explain.ts";
 import { newJob, newSecret, newService, podData, podSpecs, recordedPod, whyNoClaim } from "./objects.ts";
+import { join, offerImage, requireSameSort } from "./shared.ts";
 
 /** Brings a workspace's pod up. Each call takes one step, and is safe to repeat. */
 
@@ -54,6 +55,17 @@ async function startServer(
   return createOnce(client, jobs, newJob(record, spec));
 }
 
+/** The record of a workspace that is to serve this request. Work that only reads from it changes no owner. */
+async function ensureRecord(
+  client: Client,
+  request: WorkspaceRequest,
+  found?: ConfigMap,
+): Promise<ConfigMap> {
+  if (request.isShared && request.pod) return join(client, request, found);
+  const record = requireOwn(configMaps, found ?? (await createRecord(client, request)), request.name);
+  return request.pod ? requireSameSort(record, request) : record;
+}
+
 /** Makes the workspace if it is missing and `request` says how, and starts its pod if there is none. */
 export async function wake(client: Client, request: WorkspaceRequest): Promise<WorkspaceState> {
   const { namespace, name } = request;
@@ -66,13 +78,17 @@ export async function wake(client: Client, request: WorkspaceRequest): Promise<W
   let record = found;
   try {
     if (!record && !request.pod) return {};
-    record = requireOwn(configMaps, record ?? (await createRecord(client, request)), name);
+    record = await ensureRecord(client, request, found);
+    // The Service and the pod that were found are those of a workspace that has been deleted since.
+    if (record.metadata.uid !== found?.metadata.uid && request.isShared && (known ?? all[0]))
+      return await wake(client, request);
     const service = known
       ? requireOwn(services, known, name)
       : await createOnce(client, services, newService(record));
     const pod = all.find((each) => !hasEnded(each));
     const isUp = found && pod && !pod.metadata.deletionTimestamp && hasCondition(pod, "Ready");
     if (isUp && service) return { record, pod, address: service.spec?.clusterIP };
+    if (pod) await offerImage(client, pod, request.spareImage);
     // The pod of a Job that was deleted may still be writing to the claim.
     const job =
       (await client.get(jobs, target)) ?? (pod ? undefined : await startServer(client, request, record));

@@ -17,6 +17,7 @@ import { host } from "../../system/host.ts";
  *   format                        the number of the layout
  *   objects/<2 digits>/<digest>   the content of each file
  *   head                          the files that a new run starts with
+ *   fetched                       for the paths that runs of a shared folder wrote in turn, the versions up to the last that was downloaded
  *   runs/<uid>/                   `runs.ts` describes these
  *   incoming/                     what is not yet whole. It is emptied at the start
  */

@@ -21,6 +21,7 @@ import { digestsOf } from "./objects.ts";
  *   parts/<step>.<index>/part    the latest job for that point
  *   parts/<step>.<index>/<rank>  a layer
  *   logs/<job's uid>/<segment>   the lead's output
+ *   sources/<uid>                `sources.ts` describes these
  *   unpublished, published       `head.ts` describes these
  *   delivered                    what has been downloaded
  */
@@ -64,6 +65,12 @@ export class Runs {
 
   get ids(): string[] {
     return namesIn(this.disk.path("runs"));
+  }
+
+  /** The runs in the order in which they began. */
+  get idsByAge(): string[] {
+    const all = this.ids.map((id) => ({ id, since: this.record(id)?.since ?? 0 }));
+    return all.sort((a, b) => a.since - b.since).map(({ id }) => id);
   }
 
   record(id: string): RunRecord | undefined {
@@ -160,8 +167,8 @@ export class Runs {
     );
   }
 
-  /** The files that a job starts with. */
-  baseOf(job: JobIdentity, head: () => TreeList): Tree {
+  /** The files that a job starts with: those of its run, and the changes that the steps before it have made to them. */
+  baseOf(job: JobIdentity, head: () => TreeList): { base: Tree; changes: Tree } {
     const { id } = job.run;
     const parts =
       job.after.length > 0
@@ -179,7 +186,7 @@ export class Runs {
       base = withOwnUpload(head(), this.disk.read(inRun(id, "upload")) ?? []);
       this.disk.commit({ ...this.recordsToBegin(job.run), [inRun(id, "base")]: base });
     }
-    return applyChanges(new Map(base), this.merged(parts).tree);
+    return { base: new Map(base), changes: this.merged(parts).tree };
   }
 
   /** The content that a run still needs. */

@@ -5,12 +5,13 @@ import {
   type ResultOf,
   WorkspaceError,
 } from "../../../protocol/workspace/calls.ts";
-import { makeFolders, namesIn, parentOf, readBytes, withFile, writeAll } from "../../system/files.ts";
+import { exists, makeFolders, namesIn, parentOf, readBytes, withFile, writeAll } from "../../system/files.ts";
 import { host } from "../../system/host.ts";
 import { Disk } from "./disk.ts";
 import { Head } from "./head.ts";
 import { digestsOf, Objects, removeOtherObjects } from "./objects.ts";
 import { inRun, Runs, safeName } from "./runs.ts";
+import { Sources } from "./sources.ts";
 
 /** An answer that is not a value: JSON that is ready, or bytes. */
 export class Raw {
@@ -36,6 +37,7 @@ export class Store {
   readonly #disk: Disk;
   readonly #runs: Runs;
   readonly #head: Head;
+  readonly #sources: Sources;
   readonly #callers = new Set<Objects>();
 
   constructor(
@@ -45,6 +47,7 @@ export class Store {
     this.#disk = new Disk(folder);
     this.#runs = new Runs(this.#disk);
     this.#head = new Head(this.#disk, this.#runs, isLasting);
+    this.#sources = new Sources(this.#disk, this.#runs);
   }
 
   /** The UIDs of the jobs that have ended. */
@@ -61,6 +64,7 @@ export class Store {
       await serve({
         ...this.#forContent(objects),
         ...this.#forHead(objects),
+        ...this.#forFolders(objects),
         ...this.#forPods(objects),
         ...this.#forDownloads(objects),
       });
@@ -72,7 +76,8 @@ export class Store {
 
   collectGarbage(): void {
     const kept = new Set(digestsOf(this.#disk.read("head") ?? []));
-    for (const id of this.#runs.ids) for (const digest of this.#runs.digests(id)) kept.add(digest);
+    for (const id of this.#runs.ids)
+      for (const digest of [...this.#runs.digests(id), ...this.#sources.digests(id)]) kept.add(digest);
     for (const { pinned } of this.#callers) for (const digest of pinned) kept.add(digest);
     removeOtherObjects(this.#disk, kept);
     this.hasGarbage = false;
@@ -109,7 +114,7 @@ export class Store {
         return new Raw({ json: `{"revision":"${head.revision}","tree":${tree}}` });
       },
       view: () => {
-        const merged = this.isLasting ? [] : runs.ids.map((id) => runs.merged(runs.parts(id)));
+        const merged = this.isLasting ? [] : runs.idsByAge.map((id) => runs.merged(runs.parts(id)));
         const tree = [...merged.reduce((all, each) => applyChanges(all, each.tree), new Map(head.tree()))];
         objects.pin(digestsOf(tree));
         const clashes = this.isLasting
@@ -132,9 +137,12 @@ export class Store {
         this.hasGarbage ||= !!changed;
         return true;
       },
-      prune: ({ keep, seconds }) => {
+      prune: ({ keep, seconds, awaited = [] }) => {
+        const needed = awaited.flatMap(([run, source]) =>
+          this.#sources.isDue(run, source) ? source.run : [],
+        );
         const isOld = (id: string): boolean => (runs.record(id)?.since ?? 0) < Date.now() - seconds * 1000;
-        const gone = runs.ids.filter((id) => !keep.includes(id) && isOld(id));
+        const gone = runs.ids.filter((id) => !keep.includes(id) && !needed.includes(id) && isOld(id));
         // A run's files stay in a lasting workspace, so they must have joined the head.
         if (gone.length > 0) head.text();
         for (const id of gone) runs.remove(id);
@@ -143,15 +151,38 @@ export class Store {
     };
   }
 
+  #forFolders(objects: Objects): Pick<Handlers, "latestUpload" | "give" | "ancestry"> {
+    const [disk, runs] = [this.#disk, this.#runs];
+    const hasUpload = (id: string): boolean => exists(disk.path(inRun(id, "upload")));
+    return {
+      latestUpload: (run) => {
+        const id = hasUpload(run) ? run : runs.idsByAge.findLast(hasUpload);
+        return new Raw({
+          json: `{"isOwn":${id === run},"tree":${id ? disk.text(inRun(id, "upload")) : "[]"}}`,
+        });
+      },
+      give: ({ run, tree }) => {
+        this.hasGarbage ||= hasUpload(run.id);
+        disk.commit(runs.recordsOfUpload(run, tree), objects.draftsFor(tree));
+      },
+      ancestry: (run) => {
+        const ancestry = this.#sources.ancestry(run);
+        objects.pin(digestsOf(ancestry.inherited));
+        return ancestry;
+      },
+    };
+  }
+
   #forPods(objects: Objects): Pick<Handlers, "open" | "begin" | "save" | "seal" | "log"> {
     const [disk, head, runs] = [this.#disk, this.#head, this.#runs];
     return {
       open: ({ job }) => {
-        const base = runs.baseOf(job, () => head.tree());
+        const { base, changes } = runs.baseOf(job, () => head.tree());
+        const notes = this.#sources.apply(job, base);
         runs.claim(job);
         const layers = runs.layers(job).map(({ rank, changes }) => ({ rank, changes }));
         objects.pin(layers.flatMap(({ changes }) => digestsOf(changes)));
-        return { base: [...base], layers };
+        return { base: [...applyChanges(base, changes)], layers, ...notes };
       },
       begin: (job) => {
         const { attempt } = runs.claim(job);

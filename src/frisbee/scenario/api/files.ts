@@ -1,7 +1,7 @@
 import type { KubeObject } from "../../../kube/objects.ts";
 import type { Spec as MiniClusterSpec } from "../../../minicluster/api/spec.ts";
 import { canHaveWorkspace, serverPodOf } from "../../../minicluster/api/workspace.ts";
-import { ownerOf, temporaryNameOf, type WorkspaceRequest } from "../../../workspace/api/names.ts";
+import { ownerOf, requestFor, type WorkspaceRequest } from "../../../workspace/api/names.ts";
 import { descendantsOf } from "./graph.ts";
 import { bodyAt, variablesAt } from "./matrix.ts";
 import type { Action, ScenarioSpec } from "./spec.ts";
@@ -28,15 +28,10 @@ export function actionsWithFiles({ actions = [], transfer, workspace }: FileFiel
 
 export function workspaceRequestOf(scenario: KubeObject, spec: FileFields): WorkspaceRequest | undefined {
   const [first] = actionsWithFiles(spec);
-  const owner = ownerOf(scenarios, scenario);
+  const { namespace } = scenario.metadata;
   return (
-    first && {
-      namespace: scenario.metadata.namespace ?? "default",
-      name: spec.workspace ?? temporaryNameOf(owner),
-      owner: spec.workspace ? undefined : owner,
-      storage: spec.transfer?.storage,
-      pod: serverPodOf(miniClusterAt(first, 0)),
-    }
+    first &&
+    requestFor(ownerOf(scenarios, scenario), spec, { namespace, pod: serverPodOf(miniClusterAt(first, 0)) })
   );
 }
 
@@ -96,6 +91,7 @@ export function withFiles(
       ...body.transfer,
       ...transfer,
       upload: transfer?.upload,
+      folder: transfer?.folder,
       download: download.length > 0 ? download : undefined,
       step,
     },

@@ -12,9 +12,8 @@ import { hasFinished, type TransferFlags } from "../../../terminal/view.ts";
 import { isWithin } from "../../../transfer/local.ts";
 import { findUpload } from "../../../transfer/pack.ts";
 import { unfetchedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
-import { withWorkspace } from "../../../workspace/cli/connect.ts";
 import { prepareFolder } from "../../../workspace/cli/flags.ts";
-import { fetchResults, markFetched } from "../../../workspace/cli/results.ts";
+import { fetchFrom, markFetched } from "../../../workspace/cli/results.ts";
 import { supplyRun } from "../../../workspace/cli/supply.ts";
 import { tooManyFiles } from "../../../workspace/cli/upload.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
@@ -92,8 +91,9 @@ export async function takeResults(
     return false;
   }
   const patterns = spec.transfer?.download ?? [];
-  const fetched = await withWorkspace({ client, request, signal }, (workspace) =>
-    fetchResults(workspace, {
+  const fetched = await fetchFrom(
+    { client, request, signal },
+    {
       name,
       to,
       overwrite,
@@ -102,7 +102,7 @@ export async function takeResults(
       patterns,
       picked,
       isWholeRun: true,
-    }),
+    },
   );
   if (fetched.isTaken) await markFetched(client, scenarios, scenario, status?.completionTime ?? "");
   return fetched.isWhole;
@@ -117,7 +117,7 @@ export async function fetch(
   let scenario = target.object;
   const { name } = scenario.metadata;
   const { transfer, workspace } = scenario.spec ?? {};
-  if (!transfer?.download?.length && !workspace)
+  if (!transfer?.download?.length && !(workspace ?? transfer?.folder))
     throw new InputError(`${name} was started without --download, so it keeps no results`);
   await prepareFolder(flags.to);
   const isDone = (seen: StoredScenario): boolean => hasFinished(seen) && !isResumeAsked(seen);

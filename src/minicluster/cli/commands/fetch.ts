@@ -19,7 +19,7 @@ function hasStarted({ status }: StoredMiniCluster): boolean {
 function checkTarget(cluster: StoredMiniCluster): void {
   const { name } = cluster.metadata;
   const { transfer, workspace, suspend } = storedSpecOf(cluster);
-  if (!transfer?.download?.length && !workspace)
+  if (!transfer?.download?.length && !(workspace ?? transfer?.folder))
     throw new InputError(
       `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
     );

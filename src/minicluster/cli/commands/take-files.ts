@@ -22,8 +22,9 @@ export function takeFiles(
   if (flags.download && (mode === "interactive" || isRemote))
     throw new InputError("--download needs work that ends; use `muster cp` on a cluster that stays up");
   if (workspace && !canHaveWorkspace(spec)) throw new InputError(noWorkspaceOnClaim);
-  if (workspace && !fitsWorkspace) throw new InputError(tooManyFiles);
+  const hasWorkspace = !!(workspace ?? transfer?.folder) && canHaveWorkspace(spec);
+  if (hasWorkspace && !fitsWorkspace) throw new InputError(tooManyFiles);
   const mustWait = flags.detach ?? spec.after ?? flags.checkpoint;
-  if (flags.upload && mustWait && !workspace && fitsWorkspace && canHaveWorkspace(spec))
+  if (flags.upload && mustWait && !hasWorkspace && fitsWorkspace && canHaveWorkspace(spec))
     object.spec = { ...(object.spec as object), transfer: { ...transfer, staged: true } };
 }

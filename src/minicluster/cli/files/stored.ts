@@ -1,7 +1,6 @@
 import type { Client } from "../../../kube/client.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
-import { withWorkspace } from "../../../workspace/cli/connect.ts";
-import { type Fetched, fetchResults, markFetched } from "../../../workspace/cli/results.ts";
+import { type Fetched, fetchFrom, markFetched } from "../../../workspace/cli/results.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { type WorkspaceUse, worksOnClaim, workspaceOf } from "../../api/workspace.ts";
@@ -43,8 +42,9 @@ export async function fetchStored(
   if (!use) return undefined;
   const { name, uid = "" } = cluster.metadata;
   const { download = [], step } = storedSpecOf(cluster).transfer ?? {};
-  const fetched = await withWorkspace({ client, request: use.request, signal }, (workspace) =>
-    fetchResults(workspace, {
+  const fetched = await fetchFrom(
+    { client, request: use.request, signal },
+    {
       name,
       to,
       overwrite,
@@ -53,7 +53,7 @@ export async function fetchStored(
       patterns: download,
       picked,
       isWholeRun: use.run.id === uid,
-    }),
+    },
   );
   if (fetched.isTaken) await markFetched(client, miniClusters, cluster, "true");
   return fetched;

@@ -61,7 +61,7 @@ export async function refuseToRemovePods(
   signal: AbortSignal,
 ): Promise<void> {
   const { transfer, workspace } = storedSpecOf(cluster);
-  if (!transfer?.download?.length && !workspace) return;
+  if (!transfer?.download?.length && !(workspace ?? transfer?.folder)) return;
   const pod = leadOf(await listRanks(client, cluster))?.pod;
   if (!pod || !isRunning(pod)) return;
   const { name } = cluster.metadata;

@@ -27,7 +27,7 @@ function workspaceSettings({
   initialSize,
 }: Plan): WorkspaceSettings | undefined {
   if (!workspace) return undefined;
-  const { request, run, isRequired, keepsAll } = workspace;
+  const { request, run, isRequired, keepsAll, sources } = workspace;
   const { step, upload, checkpointSeconds = defaultCheckpointSeconds } = spec.transfer ?? {};
   const job = {
     uid: cluster.metadata.uid ?? "",
@@ -38,6 +38,7 @@ function workspaceSettings({
     index: step?.index ?? 0,
     label: step?.folder ?? name,
     after: step?.after ?? [],
+    sources,
     size: initialSize,
     hasUpload: isRequired && !!upload,
   };

@@ -5,6 +5,7 @@ import { annotations, entrypointName } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { entrypointConfigMap } from "../children/entrypoint.ts";
 import type { Context } from "../context.ts";
+import { withSources } from "../sources.ts";
 import { createWatched, relabel } from "./watched-child.ts";
 
 /** Whether a Job or a ConfigMap was made for the agent that this version of Muster has. */
@@ -44,7 +45,12 @@ export async function restoreScripts(context: Context, plan: Plan, job: Job): Pr
   const name = entrypointName(plan.name);
   if (ownChild(configMaps, plan.cluster, name)) return undefined;
   if (hasCurrentAgent(job))
-    return void (await createWatched(context, plan, configMaps, entrypointConfigMap(plan)));
+    return void (await createWatched(
+      context,
+      plan,
+      configMaps,
+      entrypointConfigMap(await withSources(context, plan)),
+    ));
   const unlabelled = await findChild(context.client, configMaps, plan.cluster, name);
   if (unlabelled) return void (await relabel(context, plan.name, configMaps, unlabelled));
   return `the ConfigMap ${name} was deleted, and only the version of Muster that started this cluster can restore it; running pods go on, but no new pod can start until the MiniCluster is created again`;
