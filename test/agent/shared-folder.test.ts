@@ -41,7 +41,8 @@ it("a job starts with its own upload and with what its predecessors did, and wit
   await run("other", "echo other | tee log >stray");
   await run("a", "echo a >>log; mkdir out; echo a >out/mesh; rm old big; exit 1");
   expect((await run("b", `${show}; echo b >>log`, ["a"])).log).toBe("log:0\nlog:a\nout/mesh:a\n");
-  expect((await run("c", show, ["b"])).log).toBe("late:0\nlog:0\nlog:a\nlog:b\nout/mesh:a\n");
+  const unseen = [source("b", { jobs: 0 }), source("never-began", { jobs: 0 })];
+  expect((await run("c", show, unseen)).log).toBe("late:0\nlog:0\nlog:a\nlog:b\nout/mesh:a\n");
 });
 
 it("of several predecessors the later version wins, and versions that were made side by side get a folder each", async () => {

@@ -9,13 +9,8 @@ const home = "/home/me/proj";
 
 /** A job as `muster sbatch` makes it, whose working directory is an empty volume at the path of the user's folder. */
 function jobOf(line, fields) {
-  const podTemplate = {
-    spec: {
-      volumes: [{ name: "home", emptyDir: {} }],
-      containers: [{ name: "main", volumeMounts: [{ name: "home", mountPath: home }] }],
-    },
-  };
-  return plain({ args: ["bash", "-c", line], workingDir: home }, { podTemplate, ...fields });
+  const volumes = { home: { emptyDir: true, path: home } };
+  return plain({ args: ["bash", "-c", line], workingDir: home, volumes }, fields);
 }
 
 const transfer = { folder: "proj" };
@@ -30,17 +25,19 @@ const sweep = (line, fields) => ({
   spec: {
     transfer,
     actions: [
-      { name: "run", action: "MiniCluster", matrix: { I: [1, 2] }, minicluster: jobOf(line, fields) },
+      {
+        name: "run",
+        action: "MiniCluster",
+        matrix: [{ name: "I", values: [1, 2] }],
+        minicluster: jobOf(line, fields),
+      },
     ],
   },
 });
 
 async function run(site, name, manifest, ...flags) {
-  writeTree(`${site.desk}/..`, {
-    [`${site.namespace}.json`]: JSON.stringify({ ...manifest, metadata: { name } }),
-  });
-  const path = `../${site.namespace}.json`;
-  return site.atDesk("run", path, "--upload", ".", "--download", ".", ...flags).done;
+  writeTree(site.folder, { "job.json": JSON.stringify({ ...manifest, metadata: { name } }) });
+  return site.atDesk("run", "../job.json", "--upload", ".", "--download", ".", ...flags).done;
 }
 
 clusterTest(

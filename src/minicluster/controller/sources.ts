@@ -43,9 +43,9 @@ async function findSources(
   const work = folderWorkOf(kind, found);
   if (work.folder !== folder || !work.hasEnded || seen.has(found.metadata.uid)) return [];
   if (work.source.jobs > 0) return [work.source];
-  // Work that never began passes on what it would have started with.
+  // Work that never began passes on what it would have started with. It is listed too, in case it began and failed unseen.
   seen.add(found.metadata.uid);
-  const sources: Source[] = [];
+  const sources = [work.source];
   for (const earlier of work.after)
     sources.push(
       ...(readNote(record, work.source.run, earlier) ??

@@ -116,7 +116,8 @@ export async function sendOwnUpload(
     : 0;
   const bytes = await sendContent(workspace, [...tree], items);
   await workspace.call("give", { run, tree: [...tree] });
-  const differing = [...tree].filter(
+  // A result that was downloaded and comes back is new to the uploads, but not to the workspace.
+  const differing = (bytes > 0 ? [...tree] : []).filter(
     ([path, entry]) => entry.kind !== "folder" && !haveSameContent(entry, latest.get(path)),
   );
   printStderr(describeSent(name, { all: upload.files - results, differing: differing.length, bytes }));

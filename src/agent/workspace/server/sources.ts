@@ -121,19 +121,26 @@ export class Sources {
 
   #take({ run }: JobIdentity, source: Source): SourceRecord {
     const parts = this.runs.parts(source.run).filter(({ job }) => [job.run.id, job.uid].includes(source.id));
+    const hasBegun = source.jobs > 0 || parts.some(({ job }) => this.runs.ranksWithLayers(job).length > 0);
+    const record = hasBegun
+      ? this.#describe(source, parts)
+      : { name: source.name, lineage: [], incomplete: [] };
+    this.disk.commit({ [inSources(run.id, source.id)]: record });
+    return record;
+  }
+
+  #describe(source: Source, parts: Part[]): SourceRecord {
     const isWhole =
       exists(this.disk.path(inRun(source.run, "base"))) &&
       parts.length >= source.jobs &&
       parts.filter(({ outcome }) => outcome === "succeeded").length >= source.successes;
     if (!isWhole) throw new WorkspaceError("lost", `it no longer has the files of ${source.name}`);
-    const record: SourceRecord = {
+    return {
       name: source.name,
       lineage: [...this.#lineageOf(source.run, parts)],
       incomplete: parts
         .filter((part) => lostRanks(part, this.runs.layers(part.job)).length > 0)
         .map(({ job }) => job.name),
     };
-    this.disk.commit({ [inSources(run.id, source.id)]: record });
-    return record;
   }
 }
