@@ -84,9 +84,10 @@ export async function join(client: Client, request: WorkspaceRequest, known?: Co
 /** One job's mistyped image must not hold up the folder's other jobs, so a pod that cannot pull its image gets the caller's. */
 export async function offerImage(client: Client, pod: Pod, image: string | undefined): Promise<void> {
   const [container] = pod.spec?.containers ?? [];
+  // After the image has been changed, the status goes on for a while with the failure of the one before.
+  const { message = "" } = pod.status?.containerStatuses?.[0]?.state?.waiting ?? {};
   const hasFailed =
-    containerProblem(pod)?.state === "ImagePullFailed" &&
-    pod.status?.containerStatuses?.[0]?.image === container?.image;
+    containerProblem(pod)?.state === "ImagePullFailed" && message.includes(`"${container?.image}"`);
   if (!hasFailed || !image || image === container?.image) return;
   await client
     .patch(pods, pod.metadata, [{ op: "replace", path: "/spec/containers/0/image", value: image }])

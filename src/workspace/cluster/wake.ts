@@ -66,6 +66,24 @@ async function ensureRecord(
   return request.pod ? requireSameSort(record, request) : record;
 }
 
+/** Takes the next step for a pod that is not up. Resolves with what holds it back, if anything does. */
+async function advance(
+  client: Client,
+  request: WorkspaceRequest,
+  record: ConfigMap,
+  all: Pod[],
+): Promise<string | undefined> {
+  const pod = all.find((each) => !hasEnded(each));
+  if (pod) await offerImage(client, pod, request.spareImage);
+  // The pod of a Job that was deleted may still be writing to the claim.
+  const job =
+    (await client.get(jobs, record.metadata)) ??
+    (pod ? undefined : await startServer(client, request, record));
+  // Kubernetes removes a Job whose pod has ended by itself, a moment later.
+  const hasGone = all.some(({ status }) => status?.phase === "Succeeded") || job?.status?.succeeded;
+  return hasGone ? undefined : explainWait(client, record, job, pod);
+}
+
 /** Makes the workspace if it is missing and `request` says how, and starts its pod if there is none. */
 export async function wake(client: Client, request: WorkspaceRequest): Promise<WorkspaceState> {
   const { namespace, name } = request;
@@ -88,13 +106,7 @@ export async function wake(client: Client, request: WorkspaceRequest): Promise<W
     const pod = all.find((each) => !hasEnded(each));
     const isUp = found && pod && !pod.metadata.deletionTimestamp && hasCondition(pod, "Ready");
     if (isUp && service) return { record, pod, address: service.spec?.clusterIP };
-    if (pod) await offerImage(client, pod, request.spareImage);
-    // The pod of a Job that was deleted may still be writing to the claim.
-    const job =
-      (await client.get(jobs, target)) ?? (pod ? undefined : await startServer(client, request, record));
-    // Kubernetes removes a Job whose pod has ended by itself, a moment later.
-    const hasGone = all.some(({ status }) => status?.phase === "Succeeded") || job?.status?.succeeded;
-    return { record, trouble: hasGone ? undefined : await explainWait(client, record, job, pod) };
+    return { record, trouble: await advance(client, request, record, all) };
   } catch (error) {
     if (!(error instanceof BlockedError)) throw error;
     return { record, trouble: error.message };

@@ -22,9 +22,10 @@ export function takeFiles(
   if (flags.download && (mode === "interactive" || isRemote))
     throw new InputError("--download needs work that ends; use `muster cp` on a cluster that stays up");
   if (workspace && !canHaveWorkspace(spec)) throw new InputError(noWorkspaceOnClaim);
-  const hasWorkspace = !!(workspace ?? transfer?.folder) && canHaveWorkspace(spec);
+  if (!canHaveWorkspace(spec)) return;
+  const hasWorkspace = !!(workspace ?? transfer?.folder);
   if (hasWorkspace && !fitsWorkspace) throw new InputError(tooManyFiles);
   const mustWait = flags.detach ?? spec.after ?? flags.checkpoint;
-  if (flags.upload && mustWait && !hasWorkspace && fitsWorkspace && canHaveWorkspace(spec))
+  if (flags.upload && mustWait && !hasWorkspace && fitsWorkspace)
     object.spec = { ...(object.spec as object), transfer: { ...transfer, staged: true } };
 }
