@@ -60,7 +60,9 @@ function typesIn(schema, path = "") {
 }
 
 describe("our examples pass validation and a strict dry run", () => {
-  it.concurrent.each(readdirSync("examples"))("%s", (name) => expectAdmitted(join("examples", name)));
+  it.concurrent.each(readdirSync("examples").filter((name) => name.endsWith(".yaml")))("%s", (name) =>
+    expectAdmitted(join("examples", name)),
+  );
 });
 
 describe("upstream's", () => {

@@ -2,6 +2,7 @@ import { describe, expect } from "vitest";
 import { borrowMpi } from "../../../support/borrowed-mpi.ts";
 import { clusterTest, fluxTest } from "../../../support/fixtures.ts";
 import { running } from "../../../support/script.ts";
+import { expectOneWorld, runScript } from "../../../support/slurm-mpi.ts";
 import { flux, images, mpich, openmpi, quiet } from "../../../support/specs.ts";
 
 const sortedLines = (text) => text.trim().split("\n").sort();
@@ -43,6 +44,10 @@ fluxTest("Open MPI 4.1 forms one world under Flux", async ({ site }) => {
   expect(log).toContain("rank 1/2 on c-1 sum 1");
 });
 
+clusterTest("Open MPI 4.1 forms one world in a Slurm job", ({ site }) =>
+  expectOneWorld(site, images.openmpi4),
+);
+
 describe("Intel MPI", () => {
   const image = images.intelmpi;
   const allreduce = "IMB-MPI1 allreduce -npmin 4 -msglog 2:2 -iter 3";
@@ -53,6 +58,15 @@ describe("Intel MPI", () => {
   ])("an allreduce spans three nodes %s", async ([, main], { site }) => {
     const { log, phase } = await site.complete(mpich({ image, ...main }, { ...spread, tasks: 4 }));
     expect([phase, log]).toEqual(["Succeeded", expect.stringContaining("#processes = 4")]);
+  });
+
+  clusterTest("srun and a bare mpirun each span the nodes of a Slurm job", async ({ site }) => {
+    const script = `#!/bin/bash
+#SBATCH -N 2 --ntasks-per-node=2
+export I_MPI_PMI_LIBRARY=/usr/lib64/libpmi.so
+srun ${allreduce}; mpirun ${allreduce}; mpirun hostname | sort | uniq -c`;
+    const { code, output } = await runScript(site, image, script);
+    expect([code, output.match(/#processes = 4|^ +2 job-\d+-[01]$/gm).length], output).toEqual([0, 4]);
   });
 
   clusterTest(
