@@ -83,6 +83,7 @@ export const own = {
   "no-entrypoint": { isRare, help: ["", "skip the image's ENTRYPOINT, which otherwise runs first"] },
   claim: { value, isRare, help: ["claim:/path", "mount a PersistentVolumeClaim; may be repeated"] },
   workspace: { value, isRare, help: ["name", "keep the files in this lasting workspace"] },
+  overwrite: { isRare, help: ["", "let the results of --wait replace files that you have edited meanwhile"] },
   queue: { value, isRare, help: ["name", "wait in this Kueue queue"] },
   "dry-run": { isRare, help: ["", "print the manifest, and run nothing"] },
   namespace: { value, isRare, help: ["name", "the namespace, if not that of the context"] },

@@ -73,7 +73,12 @@ function flagsOf({ settings, folder: { local }, caller }: Job): Flags {
     sandbox: settings.has("sandbox"),
     workspace: settings.text("workspace"),
     dryRun: settings.has("dry-run"),
-    ...(local && { upload: [to ? `${to}${sep}.` : "."], download: ["."], to }),
+    ...(local && {
+      upload: [to ? `${to}${sep}.` : "."],
+      download: ["."],
+      to,
+      overwrite: settings.has("overwrite"),
+    }),
   };
 }
 
@@ -132,7 +137,8 @@ async function submitJob(services: Services, job: Job, fitted: Draft, flags: Fla
   else if (!settings.has("quiet")) print(`Submitted batch job ${id}`);
   const where = services.connectionWords(client, namespace, flags);
   if (settings.has("hold")) tell(job, [`the job is held until \`muster resume ${id}${where}\``]);
-  if (settings.has("wait")) return waitFor(services, target, job, flags.download && { to: flags.to });
+  if (settings.has("wait"))
+    return waitFor(services, target, job, flags.download && { to: flags.to, overwrite: flags.overwrite });
   if (!settings.has("parsable")) tell(job, [nextStep(id, flags, where)]);
 }
 
