@@ -94,8 +94,10 @@ async function fittedDraft(services: Services, job: Job, flags: Flags): Promise<
   const parsed = check(services, draft, flags, { isFinal: false }).checked?.parsed as MiniCluster;
   const demands = await findDemands(services, parsed, flags);
   if (demands) draft = withDemands(draft, parsed, demands, { hasWorkspace: !!flags.upload, isSbatch: true });
-  // A quota may admit only pods that have a limit, and an exclusive job has none of its own.
-  if (demands?.ceilings.cpu && job.settings.has("exclusive") && !job.settings.has("oversubscribe"))
+  // A quota may admit only pods that state both a request and a limit, which these two options would leave out.
+  if (demands?.ceilings.cpu && job.settings.has("oversubscribe"))
+    draft = withMain(draft, { resources: { requests: { cpu: "1m" } } });
+  else if (demands?.ceilings.cpu && job.settings.has("exclusive"))
     draft = withMain(draft, { resources: { limits: { cpu: String(job.layout.cpus) } } });
   if (!flags.upload) return draft;
   return withDisk(draft, parsed, { paths: flags.upload, isStaged: true, flag: "--tmp" }, demands?.disk);
