@@ -77,8 +77,6 @@ export interface TaskEnding {
 export interface StepStop {
   cause: "failure" | "cancel" | "time" | "loss";
   message: string;
-  /** The step's exit code, where a task has chosen that with MPI_Abort. */
-  code?: number;
 }
 
 /** What the lead tells a step's caller. `refused` and `ended` are the last. */
@@ -90,7 +88,8 @@ export type StepNews =
   | { type: "task-ended"; ending: TaskEnding }
   | { type: "input-wanted" }
   | { type: "stopping"; stop: StepStop }
-  | { type: "ended" };
+  /** The step has a `code` here if its MPI world has failed. That is then the code of the task that was the cause. */
+  | { type: "ended"; code?: number };
 
 /** What a caller may ask of its step. Empty input is the end of the input. */
 export type StepCommand =

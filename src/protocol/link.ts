@@ -112,6 +112,8 @@ export interface GuestFailure {
   cause: "own" | "memory";
   /** If the job is a job step, this is the step's own exit code. */
   stepCode?: number;
+  /** What the task did, where its exit code does not say that. */
+  how?: string;
 }
 
 /** `id` names a process within its pod. */

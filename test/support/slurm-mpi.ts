@@ -24,7 +24,7 @@ export async function expectOneWorld(site, image) {
 #SBATCH --nodes=2 --ntasks-per-node=2 --job-name=mpi
 for launcher in srun mpirun 'srun -m cyclic'; do $launcher mpi-hello | sort; done
 srun mpi-steps --fail abort --rank 2 --step 1 --code 7 &>/dev/null; echo "abort $?"
-srun mpi-steps --fail segv --rank 3 --step 1 --steps 1000 &>/dev/null; echo "crash $(($? > 128))"
+srun mpi-steps --fail segv --rank 3 --step 1 --steps 1000 &>/dev/null; echo "crash $?"
 srun bash -c '((SLURM_PROCID == 1)) || exec mpi-hello' 2>&1 | grep -o 'task 1 ended without calling MPI_Init'
 `;
   const { id, code, stderr, output } = await runScript(site, image, script);
@@ -33,7 +33,7 @@ srun bash -c '((SLURM_PROCID == 1)) || exec mpi-hello' 2>&1 | grep -o 'task 1 en
     0,
     [
       ...[...world([0, 0, 1, 1]), ...world([0, 0, 1, 1]), ...world([0, 1, 0, 1])],
-      ...["abort 7", "crash 1", "task 1 ended without calling MPI_Init", ""],
+      ...["abort 7", "crash 139", "task 1 ended without calling MPI_Init", ""],
     ],
   ]);
   return id;

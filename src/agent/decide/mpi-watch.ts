@@ -21,13 +21,10 @@ export class MpiWatch {
   }
 
   /** Says why some task will never leave its MPI call, if that is so. */
-  get problem(): { task: number; message: string } | undefined {
+  get problem(): { task: number; how: string } | undefined {
     if (!this.#deserter || this.#inWorld.size === 0) return undefined;
     const { task, wasInWorld } = this.#deserter;
     const call = wasInWorld ? "MPI_Finalize" : "MPI_Init";
-    return {
-      task,
-      message: `task ${task} ended without calling ${call}, and the other tasks would wait for it`,
-    };
+    return { task, how: `ended without calling ${call}, and the other tasks would wait for it` };
   }
 }

@@ -45,5 +45,5 @@ it.for([
   for (const [call, task] of calls.split(", ").map((each) => each.split(" ")))
     if (call === "end") watch.takeEnd(Number(task));
     else watch.takeCall(Number(task), call);
-  expect(watch.problem?.message.split(",")[0]).toBe(problem);
+  expect(watch.problem && `task ${watch.problem.task} ${watch.problem.how.split(",")[0]}`).toBe(problem);
 });

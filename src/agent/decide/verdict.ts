@@ -64,6 +64,7 @@ function explainFailure({ work, guestFailure }: Evidence, isOneJob: boolean): Ve
   const { task, job, member } = guestFailure;
   const who = `task ${task} of ${guestFailure.stepCode ? "step" : "job"} ${job} in pod ${member.pod}`;
   const ending = describeEnding(who, guestFailure.code, guestFailure.cause === "memory", member.pod);
+  if (guestFailure.how) ending.message = `${who} ${guestFailure.how}`;
   // A job's exit code is the highest of all its tasks, which may be that of one that was killed afterwards.
   return failure({ ...blame({ ...first, task, member }), ...ending }, isOneJob ? guestFailure.code : code);
 }

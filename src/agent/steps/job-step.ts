@@ -11,6 +11,7 @@ import type {
   TaskEnding,
 } from "../../protocol/job-steps.ts";
 import type { Order } from "../../protocol/link.ts";
+import { signalOf } from "../../protocol/signals.ts";
 import { failureGraceMs } from "../decide/judge.ts";
 import { MpiWatch } from "../decide/mpi-watch.ts";
 import { worseEnding } from "../decide/step-history.ts";
@@ -22,6 +23,13 @@ import { jobNameOf, type StepMessage, type StepOrder, type StepStart } from "./m
 /** Takes a step's news. If it returns a promise for output, the tasks are held back until that has resolved. */
 export type StepListener = (news: StepNews) => Promise<void> | void;
 
+function isCrash({ code, isSignal, isOutOfMemory }: TaskEnding): boolean {
+  return (
+    !!isOutOfMemory ||
+    (!!isSignal && ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL"].includes(signalOf(code) ?? ""))
+  );
+}
+
 /** One job step, as the lead follows it from its request to the end of its last task. */
 export class JobStep {
   /** These are set once the step has room. */
@@ -31,8 +39,8 @@ export class JobStep {
   /** The step's pods, by their position in the layout, once its tasks have been started. */
   members: MemberPeer[] = [];
   stop: StepStop | undefined;
-  /** The task that failed first, and not because the step was being stopped. */
-  firstFailure: TaskEnding | undefined;
+  /** The task that failed first, and not because the step was being stopped. `how` is set where its exit code does not say that. */
+  firstFailure: (TaskEnding & { how?: string }) | undefined;
   hasEnded = false;
 
   #worst: TaskEnding | undefined;
@@ -43,6 +51,7 @@ export class JobStep {
   readonly #gathered = new Map<MemberPeer, Uint8Array[]>();
   readonly #mpi = new MpiWatch();
   #isMpiSuspect = false;
+  #hasMpiFailed = false;
   readonly #timers: (() => void)[] = [];
 
   constructor(
@@ -59,8 +68,13 @@ export class JobStep {
     return {
       ...{ id, name, tasks: demand.tasks, pods: demand.pods, seconds: Math.round((ended - began) / 1000) },
       // Tasks that were stopped may well exit with 0. That is not a success.
-      exitCode: isOwnEnd ? (stop?.code ?? (this.#worst?.code || Number(!!stop))) : undefined,
+      exitCode: isOwnEnd ? (this.mpiCode ?? (this.#worst?.code || Number(!!stop))) : undefined,
     };
+  }
+
+  /** If the step was stopped because its MPI world had failed, the other tasks' codes say nothing of the cause. */
+  get mpiCode(): number | undefined {
+    return this.#hasMpiFailed ? this.firstFailure!.code || 1 : undefined;
   }
 
   get listed(): ListedStep {
@@ -127,7 +141,12 @@ export class JobStep {
       case "step-gather":
         return this.#gather(member, message.bytes);
       case "step-mpi":
-        if (message.call === "abort") return this.#takeAbort(message.task, message.code!);
+        if (message.call === "abort")
+          return this.#failMpi(
+            message.task,
+            message.code! & 255,
+            `called MPI_Abort with the error code ${message.code}`,
+          );
         this.#mpi.takeCall(message.task, message.call);
         return this.#watchMpi();
       case "step-done":
@@ -158,19 +177,18 @@ export class JobStep {
   #takeEnding(ending: TaskEnding): void {
     this.#worst = worseEnding(this.#worst, ending);
     if (ending.code !== 0 && !this.stop) this.firstFailure ??= ending;
+    // Another task may notice a crash, and fail, before the lead hears of it.
+    if (this.firstFailure && isCrash(ending) && !isCrash(this.firstFailure)) this.firstFailure = ending;
     void this.tell({ type: "task-ended", ending });
     this.#mpi.takeEnd(ending.task);
     this.#watchMpi();
   }
 
-  #takeAbort(task: number, errorCode: number): void {
-    const code = errorCode & 255 || 1;
-    if (!this.stop) this.firstFailure ??= { task, code };
-    this.#stop({
-      cause: "failure",
-      message: `task ${task} called MPI_Abort with the error code ${errorCode}`,
-      code,
-    });
+  #failMpi(task: number, code: number, how: string): void {
+    if (this.stop) return;
+    this.firstFailure ??= { task, code, how };
+    this.#hasMpiFailed = true;
+    this.#stop({ cause: "failure", message: `task ${task} ${how}` });
   }
 
   /** Tasks that all fail in the same way get a moment to do so by themselves, and to say why. */
@@ -180,9 +198,7 @@ export class JobStep {
     this.#after(2000, () => {
       const { problem } = this.#mpi;
       this.#isMpiSuspect = false;
-      if (!problem || this.stop) return;
-      this.firstFailure ??= { task: problem.task, code: 0 };
-      this.#stop({ cause: "failure", message: problem.message });
+      if (problem) this.#failMpi(problem.task, 0, problem.how);
     });
   }
 

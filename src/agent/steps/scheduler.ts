@@ -137,7 +137,7 @@ export class StepScheduler {
     this.#steps.delete(step.serial);
     if (step.layout) this.#conclude(step);
     if (step.stop) void step.tell({ type: "stopping", stop: step.stop });
-    void step.tell({ type: "ended" });
+    void step.tell({ type: "ended", code: step.mpiCode });
   }
 
   async #run(step: JobStep): Promise<void> {
@@ -173,8 +173,8 @@ export class StepScheduler {
     this.#place();
     if (!firstFailure || !record.exitCode || this.#isStanding) return;
     const { coordinator } = this.role;
-    const { task, code, isOutOfMemory } = firstFailure;
-    const failure = { job: String(step.id), task, code, stepCode: record.exitCode };
+    const { task, code, isOutOfMemory, how } = firstFailure;
+    const failure = { job: String(step.id), task, code, how, stepCode: record.exitCode };
     coordinator.handle({
       type: "event",
       rank: layout!.pods[layout!.podOfTask[task]!]!.rank,

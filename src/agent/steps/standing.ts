@@ -59,15 +59,19 @@ function takeInput({ input }: StandingJob): Stream | undefined {
 
 function resultOf({ step, output }: Job): JobResult {
   const { firstFailure, stop, layout, members } = step;
-  if (firstFailure?.code && !stop?.code) {
-    const { task, code, isOutOfMemory } = firstFailure;
-    const how = isOutOfMemory ? "was killed for lack of memory" : describeExit(code);
+  if (firstFailure) {
+    const {
+      task,
+      code,
+      isOutOfMemory,
+      how = isOutOfMemory ? "was killed for lack of memory" : describeExit(code),
+    } = firstFailure;
     return {
-      exitCode: code,
+      exitCode: code || 1,
       message: `task ${task} in pod ${members[layout!.podOfTask[task]!]!.pod} ${how}`,
     };
   }
-  if (stop) return { exitCode: firstFailure?.code || 1, message: stop.message };
+  if (stop) return { exitCode: 1, message: stop.message };
   if (!output.problem) return { exitCode: 0, message: "the work exited with 0" };
   return { exitCode: 1, message: `the work exited with 0, but some output is lost: ${output.problem}` };
 }

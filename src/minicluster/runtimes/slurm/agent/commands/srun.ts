@@ -86,7 +86,7 @@ class Srun {
     this.#catchSignals();
     for (let news, count = 0; (news = await agent.receive()) || count === 0; count++) {
       if (!news) throw new StepError("steps can be started only in the job's first node");
-      if (news.type === "ended") return this.#finish();
+      if (news.type === "ended") return this.#finish(news.code);
       this.#take(news);
     }
     throw new StepError("the pod's agent has gone, so it is not known how the step ended");
@@ -205,11 +205,11 @@ class Srun {
   }
 
   /** As in Slurm, tasks that save their state and exit with 0 when the job is stopped leave `srun` with 0. */
-  #finish(): number {
+  #finish(code: number | undefined): number {
     this.#placed?.output.finish();
     if (this.#placed) this.#reportFailures();
     const isWhole = this.#ended.size === this.#demand.tasks && (this.#stop?.cause ?? "cancel") === "cancel";
-    return this.#stop?.code ?? (this.#worst?.code || Number(!isWhole));
+    return code ?? (this.#worst?.code || Number(!isWhole));
   }
 }
 
