@@ -8,7 +8,6 @@ import { host, orNothing } from "../system/host.ts";
 import { poll } from "../system/loop.ts";
 import { type Changes, findChanges, keyOf } from "./changes.ts";
 import { type Contact, callerOf, withWorkspace } from "./connect.ts";
-import { cutShortTest } from "./cut-short.ts";
 import { Inventory } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -88,7 +87,7 @@ export async function save(
   const targets = [...realKeys.values()].map(
     (key) => [key, orNothing(() => host.stat(resolvePath(root, key)))] as const,
   );
-  const snapshot = new Snapshot(inventory, root, cutShortTest(container));
+  const snapshot = new Snapshot(inventory, root, container);
   await snapshot.read(new Map([...targets, ...paths]), isFinal);
   // The pod's disk may be full, and the inventory then only costs time the next time.
   orNothing(() => inventory.write());

@@ -1,3 +1,5 @@
+import type { Container } from "../container.ts";
+import { cutShortTest } from "./cut-short.ts";
 import { type Entry, type FileEntry, removed } from "../../protocol/tree.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
 import { stampOf } from "../files/scan.ts";
@@ -5,7 +7,7 @@ import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
-import type { Inventory, Known } from "./inventory.ts";
+import type { Inventory } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 
 /** The kernel stamps files by a coarse clock, so a second write within this time may leave a file's times as they were. */
@@ -29,7 +31,7 @@ export class Snapshot {
   constructor(
     private readonly inventory: Inventory,
     private readonly root: string,
-    private readonly isCutShort: (path: string, known: Known | undefined) => boolean,
+    private readonly container: Container,
   ) {}
 
   /** With `isFinal`, no later snapshot will follow. */
@@ -48,6 +50,8 @@ export class Snapshot {
       }
     }
     const [open, { glimpses }] = [filesBeingWritten(), this.inventory];
+    // The agent notes a file before it kills its writer. Read in this order, such a file is either still open or noted.
+    const isCutShort = cutShortTest(this.container);
     this.inventory.glimpses = new Map();
     for (const [path, entry, stamp] of this.#newFiles()) {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
@@ -56,7 +60,7 @@ export class Snapshot {
       if (
         open.has(absolute) ||
         !digests.has(stamp) ||
-        this.isCutShort(absolute, this.inventory.known.get(path))
+        isCutShort(absolute, this.inventory.known.get(path))
       )
         this.#takeAsOpen(path, entry, isFinal ? entry : glimpses.get(path));
     }
