@@ -83,7 +83,7 @@ function addInspectCommands(program: Command): void {
     .option("-f, --follow", "keep printing until it ends")
     .option("--task <number>", "only this task's output", wholeNumber(0))
     .option(...label)
-    .option("--job <id>", "the output of this Flux job, in a standing cluster")
+    .option("--job <id>", "the output of this job, in a standing cluster")
     .option(...rankOption)
     .option("-c, --container <name>", "a sidecar or init container")
     .option("--tail <lines>", "only the last lines", wholeNumber(0))
@@ -116,7 +116,7 @@ function addChangeCommands(program: Command): void {
   withConnectionOptions(program.command("delete"))
     .description("stop work and delete it, with its logs and its temporary workspace")
     .argument("<name...>", target[1])
-    .option("--job <id>", "cancel only this Flux job, in a standing cluster")
+    .option("--job <id>", "cancel only this job, in a standing cluster")
     .option("--force", "also if it has results that nobody has fetched")
     .option("-d, --detach", "do not wait for its pods to stop")
     .action(

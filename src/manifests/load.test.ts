@@ -36,8 +36,8 @@ describe("an error has a file, a line, a field and a cause", () => {
     ],
     [clean.replace("2\n  c", "two\n  c"), 'f.yaml:6:3: error: spec.size: must be a whole number, not "two"'],
     [
-      `${clean}  runtime: slurm\n`,
-      'f.yaml:10:3: error: spec.runtime: must be flux, mpich, openmpi, torch or plain, not "slurm"',
+      `${clean}  runtime: pbs\n`,
+      'f.yaml:10:3: error: spec.runtime: must be flux, mpich, openmpi, torch, plain or slurm, not "pbs"',
     ],
     [`${head}spec: {}\n`, "f.yaml:5:1: error: spec.containers: is required"],
     [

@@ -176,6 +176,13 @@ srun --task-prolog=x true; srun -n1 a : -n1 b; srun -N1 -n1 -w c-1 srun true; sr
     expect(report).toMatchObject({ exitCode: 1, output: expect.stringMatching(/cannot start: .*absent/) });
   });
 
+  it("warns of a step that spans the nodes in a folder which they do not share", async () => {
+    const { output } = await run(
+      "#SBATCH -N2\nmkdir in; srun -D in true; cd /usr; srun -N1 -n1 true; srun true",
+    );
+    expect(output).toMatch(/^srun: Warning: each node has a \/usr of its own.*\n$/);
+  });
+
   it("does not copy its output file to the other pods", async () => {
     const { pods, output } = await run("#SBATCH -N2\necho text | tee other; srun -N1 -n1 -w c-1 ls");
     expect([output, readFileSync(pods[1].path("own/other"), "utf8")]).toEqual([

@@ -21,7 +21,7 @@ export const invalidSpecs = [
     { podTemplate: { spec: { hostNetwork: "please" } } },
     "spec.podTemplate.spec.hostNetwork",
   ],
-  ["an unknown runtime", { runtime: "slurm" }, "spec.runtime"],
+  ["an unknown runtime", { runtime: "pbs" }, "spec.runtime"],
   ["no containers", { containers: [] }, "spec.containers"],
   [
     "no Flux container",
@@ -109,7 +109,8 @@ export const invalidSpecs = [
     "spec.stallTimeoutSeconds",
   ],
   ["MPICH with Flux's settings", { ...mpich, flux: {} }, "spec.flux"],
-  ["MPICH and interactive", { ...mpich, interactive: true }, "spec.interactive"],
+  ["MPICH and a Slurm job", { ...mpich, slurm: { jobId: 1 } }, "spec.slurm"],
+  ["a Slurm script for each task", { runtime: "slurm" }, "spec.containers"],
   ["MPICH with an archive", { ...mpich, archive: { path: "/a" } }, "spec.archive"],
   ["MPICH with a quorum", { ...mpich, minSize: 1 }, "spec.minSize"],
   ["MPICH with a ceiling", { ...mpich, maxSize: 2 }, "spec.maxSize"],

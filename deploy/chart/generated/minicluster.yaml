@@ -85,7 +85,7 @@ spec:
                   format: int32
                 tasks:
                   default: 1
-                  description: Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch` and `plain`.
+                  description: Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch`, `plain` and `slurm`.
                   type: integer
                   minimum: 0
                   maximum: 2147483647
@@ -270,6 +270,11 @@ spec:
                       minimum: 1
                       maximum: 2147483647
                       format: int32
+                    folder:
+                      description: A label for the folder that the work was submitted from. Work with one label shares a temporary workspace, and starts with the results of the work in its `after` that has that label.
+                      type: string
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     storage:
                       description: The claim of the workspace, if that has to be made.
                       type: object
@@ -4452,6 +4457,9 @@ spec:
                       type: string
                     submitHost:
                       description: The host from which it was submitted.
+                      type: string
+                    script:
+                      description: The path of the script's file in the working directory, for `scontrol show job`.
                       type: string
                     chdir:
                       description: The folder in which the script starts. The working directory if unset.

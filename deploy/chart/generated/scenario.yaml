@@ -1128,6 +1128,10 @@ spec:
                                 minimum: 1
                                 maximum: 2147483647
                                 format: int32
+                              folder:
+                                type: string
+                                maxLength: 40
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               storage:
                                 type: object
                                 properties:
@@ -5205,6 +5209,8 @@ spec:
                                 type: string
                               submitHost:
                                 type: string
+                              script:
+                                type: string
                               chdir:
                                 type: string
                               output:
@@ -6110,6 +6116,11 @@ spec:
                       minimum: 1
                       maximum: 2147483647
                       format: int32
+                    folder:
+                      description: A label for the folder that the work was submitted from. Work with one label shares a temporary workspace, and starts with the results of the work in its `after` that has that label.
+                      type: string
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     storage:
                       description: The claim of the workspace, if that has to be made.
                       type: object

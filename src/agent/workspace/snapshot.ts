@@ -1,12 +1,12 @@
-import type { Container } from "../container.ts";
-import { cutShortTest } from "./cut-short.ts";
 import { type Entry, type FileEntry, removed } from "../../protocol/tree.ts";
 import type { WorkspaceClient } from "../../protocol/workspace/client.ts";
+import type { Container } from "../container.ts";
 import { stampOf } from "../files/scan.ts";
 import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
+import { cutShortTest } from "./cut-short.ts";
 import type { Inventory } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 
@@ -57,11 +57,7 @@ export class Snapshot {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
       if (this.#stampAt(path) !== stamp) digests.delete(stamp);
       const absolute = resolvePath(this.root, path);
-      if (
-        open.has(absolute) ||
-        !digests.has(stamp) ||
-        isCutShort(absolute, this.inventory.known.get(path))
-      )
+      if (open.has(absolute) || !digests.has(stamp) || isCutShort(absolute, this.inventory.known.get(path)))
         this.#takeAsOpen(path, entry, isFinal ? entry : glimpses.get(path));
     }
     this.inventory.digests = digests;

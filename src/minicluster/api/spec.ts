@@ -93,7 +93,7 @@ export const specFields = z.strictObject({
   tasks: int32(0)
     .default(1)
     .describe(
-      "Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch` and `plain`.",
+      "Tasks across the cluster. 0 is one per pod, and so is 1 under `openmpi`, `torch`, `plain` and `slurm`.",
     ),
   runtime: z
     .enum(runtimeNames)

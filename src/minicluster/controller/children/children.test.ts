@@ -124,7 +124,9 @@ it("an MPICH cluster admits its own pods, and others only on the ports that it d
 
 it.each(Object.keys(runtimes))("under %s, any text that a spec may have fits in its ConfigMap", (runtime) => {
   for (let bytes = maximumScriptBytes; bytes > 700 * 1024; bytes -= 10 * 1024) {
-    const containers = [{ image: "app", commands: { script: "x".repeat(bytes) } }];
+    const containers = [
+      { image: "app", launcher: runtime === "slurm", commands: { script: "x".repeat(bytes) } },
+    ];
     const { data } = entrypointConfigMap(planOf({ runtime, containers }));
     expect(Buffer.byteLength(Object.values(data).join(""))).toBeLessThan(2 ** 20);
   }

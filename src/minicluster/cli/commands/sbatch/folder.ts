@@ -70,6 +70,11 @@ export function folderOf(settings: Settings, caller: Caller, claimPaths: string[
   };
 }
 
+/** The way from the working directory to a local file, if that is sent. */
+export function pathInJob(path: string, { local }: Folder): string | undefined {
+  return local && isWithin(local, path) ? toPosix(relative(local, path)) : undefined;
+}
+
 /** The patterns for the script's files, as the pods must read them. A file that would be lost with its pod is moved. */
 export function patternsOf(
   settings: Settings,

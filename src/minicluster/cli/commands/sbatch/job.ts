@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import type { SlurmJob } from "../../../../protocol/slurm/job.ts";
 import { UsageError } from "../../../../protocol/slurm/options.ts";
 import { parseCount, parseIndexes, parseSignal, parseTimeLimit } from "../../../../protocol/slurm/values.ts";
@@ -6,7 +6,7 @@ import { InputError } from "../../../../terminal/errors.ts";
 import { claim } from "../submit/flags.ts";
 import { type Dependency, parseDependencies } from "./dependency.ts";
 import { environmentOf } from "./environment.ts";
-import { type Caller, type Folder, folderOf, patternsOf } from "./folder.ts";
+import { type Caller, type Folder, folderOf, pathInJob, patternsOf } from "./folder.ts";
 import { readHeader } from "./header.ts";
 import { imageOf } from "./image.ts";
 import { type Layout, layoutOf } from "./layout.ts";
@@ -130,6 +130,7 @@ export function readJob(submission: Submission): Job {
       name: settings.text("job-name") ?? (settings.has("wrap") ? "wrap" : fileName),
       user: submission.user,
       submitHost: submission.host,
+      script: file && file !== "-" ? pathInJob(resolve(submission.directory, file), folder) : undefined,
       chdir: folder.chdir,
       ...files.patterns,
       append: settings.read("open-mode", parseOpenMode),

@@ -53,6 +53,7 @@ it("a script becomes a MiniCluster that runs it once, in the submit directory", 
       slurm: {
         jobId: 77,
         name: "2 Big_Runs",
+        script: "job.sh",
         user: "ann",
         submitHost: "laptop",
         append: true,

@@ -151,13 +151,13 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
     .option("--no-stdin", "give task 0 no standard input, and leave this command's unread")
     .option("--launcher", "run the script or program once in all; it starts its own tasks")
     .addOption(
-      new Option("--interactive", "start a Flux cluster that stays up, for --into and shell").conflicts([
+      new Option("--interactive", "start a cluster that stays up, for --into and shell").conflicts([
         "script",
         "launcher",
       ]),
     )
     .option("-f, --file <manifest>", "start from this MiniCluster, and change what the flags say")
-    .option("--into <name>", "run it as a job in that standing Flux cluster")
+    .option("--into <name>", "run it as a job in that standing cluster")
     .option("-J, --name <name>", "the job's name; the program's and a random ending, if not given", jobName)
     .option("-e, --env <name[=value]>", "a variable; may be repeated", variable)
     .optionsGroup("What it gets:")

@@ -1,5 +1,6 @@
 import type { Role } from "../../../../agent/roles.ts";
 import { isStanding } from "../../../../agent/steps/attach.ts";
+import { resolvePath } from "../../../../agent/system/files.ts";
 import { now } from "../../../../agent/system/loop.ts";
 import type { Message } from "../../../../protocol/frames.ts";
 import type { Variables } from "../../../../protocol/link.ts";
@@ -50,7 +51,7 @@ function describeJob(
     `NumNodes=${hosts.length} NumCPUs=${cpus} NumTasks=${tasks || hosts.length} CPUs/Task=${job.cpusPerTask ?? 1}`,
     `TRES=cpu=${cpus},node=${hosts.length}${gpus}`,
     `MinCPUsNode=${capacity.cpus} ${describeMemory(own)}`,
-    `Command=${job.script ?? pod.container.path(fileNames.rawScript(position))}`,
+    `Command=${job.script ? resolvePath(own.SLURM_SUBMIT_DIR!, job.script) : pod.container.path(fileNames.rawScript(position))}`,
     ...[`WorkDir=${folder}`, `StdErr=${files.error}`, `StdIn=${files.input}`, `StdOut=${files.output}`],
   ];
 }

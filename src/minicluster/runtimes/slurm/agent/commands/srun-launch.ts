@@ -1,3 +1,4 @@
+import { mountPoints } from "../../../../../agent/files/scan.ts";
 import { gpuVariables, taskNumbersOf, tasksByPod } from "../../../../../agent/steps/layout.ts";
 import { resolvePath, typeAt } from "../../../../../agent/system/files.ts";
 import { findProgram } from "../../../../../agent/system/processes.ts";
@@ -90,6 +91,18 @@ function podVariables({ layout, hosts }: PlacedStep): Variables[] {
       ...(gpus.length > 0 && { SLURM_GPUS_ON_NODE: gpus.length, SLURM_STEP_GPUS: gpus.join() }),
     });
   });
+}
+
+/** Scripts move to a site's scratch folder, which all of its nodes share. Only the working directory and claims are shared here. */
+export function warnOfOwnFolders(
+  { layout }: PlacedStep,
+  folder: string,
+  { environment }: SrunOptions,
+): string | undefined {
+  const isWithin = (root: string | undefined): boolean => `${folder}/`.startsWith(`${root}/`);
+  if (layout.pods.at(-1)!.rank === 0 || isWithin(environment.SLURM_SUBMIT_DIR)) return undefined;
+  if (mountPoints().some((point) => point !== "/tmp" && isWithin(point))) return undefined;
+  return `Warning: each node has a ${folder} of its own, and its files go with the pod; work below $SLURM_SUBMIT_DIR, or give \`muster sbatch\` a --claim`;
 }
 
 /** Unlike a shell, `srun` also finds a program in the working directory, if it is not on the PATH. */

@@ -20,7 +20,7 @@ import { expandHosts } from "../hostlist.ts";
 import { programsOf } from "./multi-prog.ts";
 import { badNodes, cannotCreate, demandOf } from "./srun-demand.ts";
 import { asInSlurm, describeFailures, nameTasks } from "./srun-endings.ts";
-import { launchOf, type PlacedStep, sharedInputOf, writersOf } from "./srun-launch.ts";
+import { launchOf, type PlacedStep, sharedInputOf, warnOfOwnFolders, writersOf } from "./srun-launch.ts";
 import { effectiveNames, SrunOptions, StepError } from "./srun-options.ts";
 import { StepOutput } from "./srun-output.ts";
 
@@ -151,6 +151,8 @@ class Srun {
     const input = ofFile || (isEmpty ? undefined : orNothing(() => Stream.reopen(0, "r")));
     const launch = launchOf(options, step, { own, programs: this.#programs, hasInput: !!input });
     this.#placed = { step, input, output: new StepOutput(options, writers, launch.state.folder!) };
+    const warning = warnOfOwnFolders(step, launch.state.folder!, options);
+    if (warning) say(warning);
     this.#agent.send({ type: "launch", launch });
   }
 
