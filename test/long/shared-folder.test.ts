@@ -42,11 +42,11 @@ async function run(site, name, manifest, ...flags) {
 
 clusterTest(
   "jobs from one folder share a workspace, and pass their files along a chain",
-  async ({ site }) => {
+  async ({ stage: site }) => {
     const submit = async (...args) => expect(await run(site, ...args, "-d")).toMatchObject({ code: 0 });
     const after = (name, outcome, kind) => ({ after: [{ name, outcome, kind }] });
     writeTree(site.desk, { csv: "0\n" });
-    await submit("prep", job("echo prep >>csv; sleep 60", { timeLimitSeconds: 1 }));
+    await submit("prep", job("echo prep >>csv; sleep 60", { timeLimitSeconds: 3 }));
     await submit("never", job("echo never >>csv", after("prep")));
     await submit("cases", sweep("cp csv r$I", after("never", "Failed")));
     await submit(

@@ -160,7 +160,7 @@ export class Site {
 
   startMuster(command, args, input, cwd) {
     return this.#track(
-      startMuster([command, "-n", this.namespace, ...args], {
+      startMuster([command, "--namespace", this.namespace, ...args], {
         env: { KUBECONFIG: sandbox.kubeconfig },
         input,
         cwd,

@@ -41,7 +41,9 @@ const atomsIn = (dump) =>
 
 test("the README's commands run LAMMPS on four pods, and bring its results back", async ({ site }) => {
   const input = /^cat >in\.lj <<'EOF'\n(.*?)^EOF/ms.exec(readFileSync("docs/tutorial.md", "utf8"))[1];
-  const { stdout, files } = await follow(site, "README.md", { "in.lj": input });
+  const script = "#!/bin/bash\n#SBATCH -N 2 -o job.out\nmkdir job; cd job; srun lmp -in ../in.lj\n";
+  const { stdout, files } = await follow(site, "README.md", { "in.lj": input, "job.sh": script });
+  expect(files["job.out"]).toContain("with 2 MPI tasks");
   expect([stdout.match(/with 4 MPI tasks/g).length > 1, atomsIn(files["dump.200"])]).toEqual([true, 2048]);
 });
 
