@@ -28,7 +28,7 @@ clusterTest(
     const script = `#!/bin/bash
 #SBATCH -N 2 -J plain
 cd $SLURM_SUBMIT_DIR && pwd
-for host in $(scontrol show hostnames); do perl -e 'print "resolves\\n" if gethostbyname shift' $host; done
+for host in $(scontrol show hostnames); do LANG=C perl -e 'print "resolves\\n" if gethostbyname shift' $host; done
 PATH=/usr/bin; for file in /etc/profile.d/*.sh; do source $file; done
 srun bash -c 'exit $((SLURM_PROCID * 3))'
 `;
@@ -38,6 +38,7 @@ srun bash -c 'exit $((SLURM_PROCID * 3))'
       `${site.desk}\nresolves\nresolves\nsrun: error: plain-${id}-1: task 1: Exited with exit code 3\n`,
     ]);
     const [{ status }] = await site.list(miniClusters);
+    expect((await site.muster("logs", id)).stdout).not.toContain("DNS");
     expect(status).toMatchObject({
       failure: { task: 1, exitCode: 3 },
       message: expect.stringContaining("task 1 of step 0"),

@@ -1,13 +1,14 @@
 import type { Pod } from "../../../../agent/pod.ts";
 import { isWritable, readText, writeFile } from "../../../../agent/system/files.ts";
 import { orNothing } from "../../../../agent/system/host.ts";
-import { poll } from "../../../../agent/system/loop.ts";
+import { poll, sleep } from "../../../../agent/system/loop.ts";
 import type { Introduction } from "../../../../protocol/link.ts";
 
 /** Makes the names of the nodes resolve from the script's first line on. DNS learns of a new pod only after some seconds. */
 
 const mark = "# A pod of this job";
-/** DNS may remember for 30 seconds that a name was missing. */
+/** DNS may remember for 30 seconds that a name was missing, so it is not asked at once. */
+const usualDelayMs = 2000;
 const patienceMs = 45_000;
 
 export function hostLinesOf({ settings: { name } }: Pod, members: Introduction[]): string {
@@ -27,7 +28,14 @@ export async function awaitHostNames(pod: Pod, members: Introduction[]): Promise
   if (members.length === 1 || isWritable(pod.settings.paths.hosts)) return;
   const { rank, address } = members.slice(1).toSorted((a, b) => b.startedAt - a.startedAt)[0]!;
   const name = `${pod.settings.name}-${rank}`;
-  if (!(await poll(async () => (await pod.resolve(name)).includes(address), 500, patienceMs)))
+  await sleep(usualDelayMs);
+  if (
+    !(await poll(
+      async () => (await pod.resolve(`${name}.${pod.settings.domain}`)).includes(address),
+      500,
+      patienceMs,
+    ))
+  )
     pod.warn(
       `warning: DNS does not know the name ${name}, so programs that look up the nodes' names may fail`,
     );
