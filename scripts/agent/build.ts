@@ -41,6 +41,7 @@ export async function buildAgent(): Promise<Record<string, string>> {
       agent: readFileSync("src/agent/start.sh"),
       "agent.js": await bundleForHost("src/minicluster/runtimes/agent.ts"),
       "helper.js": await bundleForHost("src/minicluster/runtimes/helpers.ts"),
+      "slurm.js": await bundleForHost("src/minicluster/runtimes/slurm/agent/commands/main.ts"),
     },
     ...Object.fromEntries(Object.entries(architectures).map(([name, machine]) => [name, ofMachine(machine)])),
   };

@@ -112,6 +112,14 @@ describe("a standing cluster with no Flux", () => {
     expect((await later).lines).toEqual(["0", "1"]);
   });
 
+  it("runs the jobs of a new lead in a worker that has stopped one of the last lead's", async () => {
+    const { submit, pods, start } = await standing();
+    expect((await submit("((MUSTER_TASK)) || exit 1; sleep 1000")).result.exitCode).toBe(1);
+    await pods[0].stop();
+    pods[0] = start(0);
+    expect((await submit("sleep 0.2")).result.exitCode).toBe(0);
+  });
+
   it("refuses a job that could never start, and lets one that states no CPUs have more tasks than CPUs", async () => {
     const { submit, read } = await standing();
     expect((await submit(":", { pods: 3, tasks: 3 })).message).toContain("has 2 pods, each with 2 CPUs");

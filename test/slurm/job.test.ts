@@ -111,6 +111,18 @@ while kill -0 $pid 2>/dev/null; do sleep 0.02; done; echo gone`);
     expect(output).toBe("gone\n");
   });
 
+  it("ends with its script, although that has left a loop which starts steps", async () => {
+    const { report } =
+      await run(`for i in {1..8}; do while :; do srun --overlap bash -c 'touch up; sleep 1000'; done & done
+until [ -e up ]; do sleep 0.02; done`);
+    expect(report.exitCode).toBe(0);
+  });
+
+  it("answers scontrol in a hook, before the script has started", async () => {
+    const { lead } = await startScript(":", { main: { commands: { pre: "scontrol show job" } } });
+    expect(await lead.done).toMatchObject({ code: 0, log: expect.stringContaining("JobState=RUNNING") });
+  });
+
   it("kills a step whose reader has gone, or whose srun is killed", async () => {
     const { output } = await run(`srun yes | head -n 1
 srun bash -c 'touch up; sleep 1000' & until [ -e up ]; do sleep 0.02; done

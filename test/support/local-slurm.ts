@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { sweeper } from "../../src/kinds.ts";
 import { sbatchManifest } from "../../src/minicluster/cli/commands/sbatch/manifest.ts";
 import { readCommandLine } from "../../src/minicluster/cli/commands/sbatch/settings.ts";
+import { merge } from "../../src/minicluster/plan/merge.ts";
 import { localCluster } from "./local-pod.ts";
 import { folderWith } from "./local-transfer.ts";
 
@@ -50,15 +51,11 @@ exec setpriv --bounding-set=-all --inh-caps=-all "$@"`;
   return { pods, lead: pods[0], start, seen };
 }
 
-/** As `startSlurmJob`, for a script's text. */
-export function startScript(text, options) {
-  const directory = folderWith({ "job.sh": `#!/bin/bash\n${text}\n`, ...options?.files });
+/** As `startSlurmJob`, for a script's text. `main` is merged into its container. */
+export function startScript(text, { main, ...options } = {}) {
+  const directory = folderWith({ "job.sh": `#!/bin/bash\n${text}\n` });
   const { spec } = submissionFrom(directory, { args: ["job.sh"] });
-  return startSlurmJob(
-    directory,
-    { ...spec, ...options?.spec },
-    { ...options, files: undefined, spec: undefined },
-  );
+  return startSlurmJob(directory, { ...spec, containers: [merge(spec.containers[0], main ?? {})] }, options);
 }
 
 /** Runs a submission to its end, and puts what it made in the folder. Resolves with the highest exit code. */

@@ -8,10 +8,15 @@ export function helperPath({ stateFolder }: Container, name: string): string {
 }
 
 /** The file has only a `#!` line, so the kernel runs the helpers' script with the file's path, which names the helper. */
-export function installHelper(container: Container, name: string, folder = "bin"): string {
+export function installHelper(
+  container: Container,
+  name: string,
+  folder = "bin",
+  script = "helper.js",
+): string {
   const path = `${container.stateFolder}/${folder}/${name}`;
   makeFolders(parentOf(path));
-  writeFile(path, `#!${container.helperArgs.join(" ")}\n`, 0o755);
+  writeFile(path, `#!${container.helperArgs[0]} ${container.path(script)}\n`, 0o755);
   return path;
 }
 

@@ -3,7 +3,7 @@ import type { TaskNumbers } from "../../protocol/link.ts";
 import type { StreamNumber } from "../../protocol/output.ts";
 import type { WorldLayout } from "../pmi/server.ts";
 
-/** What the lead and a pod say to each other about a job step. `step` is a number that no other step of this lead has. */
+/** What the lead and a pod say to each other about a job step. `step` is a number that no other step has. */
 
 export interface StepStart {
   type: "step-start";

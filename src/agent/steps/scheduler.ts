@@ -15,7 +15,7 @@ import { StepHistory } from "../decide/step-history.ts";
 import type { MemberPeer } from "../link/hub.ts";
 import type { LeadRole } from "../roles.ts";
 import type { SharedSteps } from "../sharing/steps.ts";
-import { until } from "../system/loop.ts";
+import { now, until } from "../system/loop.ts";
 import type { Connection } from "../system/stream.ts";
 import { JobStep, type StepListener } from "./job-step.ts";
 import { jobNameOf, type StepMessage } from "./messages.ts";
@@ -38,7 +38,9 @@ export class StepScheduler {
   #history = new StepHistory<JobStep>();
   /** The pods of the present attempt, by rank. */
   #members: Introduction[] = [];
-  #lastSerial = 0;
+  /** A worker remembers which steps it was told to stop, so a new lead must not begin with the numbers of the last. */
+  #lastSerial = Math.floor(now());
+  #hasScriptEnded = false;
   /** How many callers in other processes have yet to take their step's end. */
   #callers = 0;
 
@@ -72,13 +74,13 @@ export class StepScheduler {
   }
 
   beginAttempt(members: Introduction[]): void {
-    [this.#members, this.#history] = [members, new StepHistory()];
+    [this.#members, this.#history, this.#hasScriptEnded] = [members, new StepHistory(), false];
     if (this.role.pod.report.stepCount) this.#report();
   }
 
   /** What a step lacks that can never run. */
   lacks(demand: StepDemand): (StepNews & { type: "refused" })["lacks"] | undefined {
-    return this.isClosed ? "job" : this.slots.lacks(demand);
+    return this.isClosed || this.#hasScriptEnded ? "job" : this.slots.lacks(demand);
   }
 
   /** Asks for a step that lacks nothing. The listener hears of it only after this has returned. */
@@ -97,6 +99,7 @@ export class StepScheduler {
   /** Kills the steps that a script has left running, unless they are saving their state. Resolves once their callers have gone. */
   async endSteps(): Promise<void> {
     const stop: StepStop = { cause: "cancel", message: "the script had ended" };
+    this.#hasScriptEnded = true;
     if (!this.isClosed)
       for (const step of this.#steps.values()) step.obey({ type: "stop", stop, kills: true });
     await until(() => this.#steps.size === 0);

@@ -34,7 +34,7 @@ function describeJob(
   own: Variables,
 ): string[] {
   const { timeLimitSeconds: limit, backoffLimit, tasks, position } = pod.settings;
-  const start = Number(own.SLURM_JOB_START_TIME);
+  const start = Number(own.SLURM_JOB_START_TIME) || pod.introduction.startedAt / 1000;
   const cpus = capacity.cpus * hosts.length;
   const ofArray = job.array ? ` ArrayJobId=${job.jobId} ArrayTaskId=${own.SLURM_ARRAY_TASK_ID}` : "";
   const gpus = capacity.gpus ? `,gres/gpu=${capacity.gpus * hosts.length}` : "";

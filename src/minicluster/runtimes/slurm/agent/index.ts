@@ -17,10 +17,13 @@ import { hostLinesName, ScriptLauncher, scriptHelperName } from "./launcher.ts";
 
 /** Slurm's commands come before any that the image has, which would look for a real Slurm. Its own `module` comes before ours. */
 function installCommands({ container, stateFolder }: Pod, path = defaultPath): string {
-  installHelper(container, scriptHelperName);
-  for (const name of ["srun", "scontrol", ...Object.keys(absentCommands)])
-    installHelper(container, name, "slurm");
-  for (const name of moduleCommands) installHelper(container, name, "no-modules");
+  const folders = {
+    bin: [scriptHelperName],
+    slurm: ["srun", "scontrol", ...Object.keys(absentCommands)],
+    "no-modules": moduleCommands,
+  };
+  for (const [folder, names] of Object.entries(folders))
+    for (const name of names) installHelper(container, name, folder, "slurm.js");
   return `${stateFolder}/slurm:${path}:${stateFolder}/no-modules`;
 }
 
@@ -29,6 +32,8 @@ function setVariables(pod: Pod, allocation: Allocation, shell: HookShell): void 
   const PATH = installCommands(pod, environment.PATH);
   const defaults = Object.entries(allocation.defaults).filter(([name]) => environment[name] === undefined);
   shell.export({ ...Object.fromEntries(defaults), ...allocation.variables(folder), PATH, MUSTER_PATH: PATH });
+  // A hook may run `scontrol`, which the agent answers from these variables.
+  pod.state = shell.state;
 }
 
 /** Runs a Slurm job script, with no Slurm. */

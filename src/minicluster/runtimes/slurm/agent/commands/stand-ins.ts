@@ -1,4 +1,4 @@
-import type { Helper } from "../../../../../agent/helpers/main.ts";
+import type { Helper } from "../../../../../agent/helpers/run.ts";
 import { parentOf, writeAll } from "../../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../../agent/system/host.ts";
 import { exitWith } from "../../../../../agent/system/processes.ts";

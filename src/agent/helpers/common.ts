@@ -1,18 +1,16 @@
 import type { SshAnswer, SshRequest, StepAnswer, StepRequest } from "../../protocol/control.ts";
 import { askAgent } from "../control-socket.ts";
-import { lastNameOf, parentOf, readText, writeAll } from "../system/files.ts";
+import { readText, writeAll } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { ownState, parseVariables } from "../system/processes.ts";
 import { bridge } from "./bridge.ts";
+import type { Helper } from "./run.ts";
 import { wrapTask } from "./wrapper.ts";
 
 /**
  * The helpers are small programs that run beside the agent, often one for each task. They are a script of their own, so
  * that each starts fast and needs little memory.
  */
-
-/** `socketPath` is the agent's, if the helper was run through one of the files that `install.ts` makes. */
-export type Helper = (args: string[], socketPath: string) => Promise<unknown> | void;
 
 /** An MPI launcher runs this in place of `ssh`, as `ssh [OPTION...] HOST WORD...`, to start its daemon in another pod. */
 async function ssh(args: string[], socketPath: string): Promise<never> {
@@ -48,7 +46,7 @@ function printShellChanges([pid]: string[]): void {
     writeAll(1, JSON.stringify(Object.fromEntries(changed.map((name) => [name, before[name] ?? null]))));
 }
 
-const commonHelpers: Record<string, Helper> = {
+export const commonHelpers: Record<string, Helper> = {
   task: ([attempt], socketPath) => wrapTask(socketPath, { attempt: Number(attempt) }),
   ssh,
   step,
@@ -57,11 +55,3 @@ const commonHelpers: Record<string, Helper> = {
   describe: ([descriptor]) => writeAll(Number(descriptor), JSON.stringify(ownState())),
   resolve: ([name = ""]) => writeAll(1, host.resolve(name).join("\n")),
 };
-
-/** The first argument is a helper's name, or the path of its file. */
-export async function main(helpersOfRuntimes: Record<string, Helper>): Promise<void> {
-  const [path = "", ...args] = host.args;
-  const helper = { ...commonHelpers, ...helpersOfRuntimes }[lastNameOf(path)]!;
-  await helper(args, `${parentOf(parentOf(path))}/socket`);
-  host.exit(0);
-}
