@@ -170,6 +170,14 @@ srun solver; srun -n2 printenv SLURM_CPUS_PER_TASK`);
     ]);
   });
 
+  it("has the image's own module, even if that is not defined within a job", async () => {
+    const profiles = {
+      "z00_lmod.sh": '[ "$SLURM_NODELIST" ] && return\nmodule() { export LOADED=$2; }; export -f module',
+    };
+    const { output } = await run("module load solver; srun printenv LOADED SLURM_NODELIST", { profiles });
+    expect(output).toBe("solver\nc-0\n");
+  });
+
   it("refuses by name what srun cannot do", async () => {
     const { output } = await run(`#SBATCH -N2
 srun --task-prolog=x true; srun -n1 a : -n1 b; srun -N1 -n1 -w c-1 srun true; srun -o /proc/none/x true; scontrol requeue 1`);

@@ -4,6 +4,7 @@ import { sweeper } from "../../src/kinds.ts";
 import { sbatchManifest } from "../../src/minicluster/cli/commands/sbatch/manifest.ts";
 import { readCommandLine } from "../../src/minicluster/cli/commands/sbatch/settings.ts";
 import { merge } from "../../src/minicluster/plan/merge.ts";
+import { writeTree } from "./desk.ts";
 import { localCluster } from "./local-pod.ts";
 import { folderWith } from "./local-transfer.ts";
 
@@ -29,13 +30,18 @@ function submissionFrom(directory, { args, variables = {}, input }) {
 /**
  * Starts the pods of a Slurm job on this machine, under the name `c`. Each has a host name, a hosts file and processes of
  * its own, and sees its own copy of `directory` there, which the test finds in the pod's folder `own`. The folder `$SEEN`
- * is the same for all. Resolves with the pods, and a function that starts the pod of a rank again.
+ * is the same for all, and `profiles` are the files of /etc/profile.d. Resolves with the pods, and a function that starts the pod of a rank again.
  */
-async function startSlurmJob(directory, { containers: [main], ...spec }, { env, ...options } = {}) {
+async function startSlurmJob(
+  directory,
+  { containers: [main], ...spec },
+  { env, profiles = {}, ...options } = {},
+) {
   const seen = folderWith({});
+  writeTree(join(seen, "profile.d"), profiles);
   writeFileSync(join(seen, "resolve-only-files"), "hosts: files\npasswd: files\ngroup: files\n");
   const setUp = `cp -a ${directory} own; mount --rbind own ${directory}; hostname $MUSTER_POD_NAME
-mount --bind hosts /etc/hosts; mount --bind ${seen}/resolve-only-files /etc/nsswitch.conf
+mount --bind ${seen}/profile.d /etc/profile.d; mount --bind hosts /etc/hosts; mount --bind ${seen}/resolve-only-files /etc/nsswitch.conf
 exec setpriv --bounding-set=-all --inh-caps=-all "$@"`;
   const unshare = ["unshare", "--map-root-user", "--mount", "--uts", "--pid", "--fork", "--mount-proc"];
   const start = await localCluster(
