@@ -144,6 +144,21 @@ it.each([
   expect((await start().done).log).toBe("whole\n");
 });
 
+it.each([
+  ["is opened for appending", "echo first >log", ": >log; exec 4>>log"],
+  ["was cut short the last time too", "exec 4>log; echo first >&4", "exec 4>log"],
+])("a later attempt's log replaces an earlier one's after a stop, if it %s", async (_, first, second) => {
+  const workspace = await temporary();
+  const script = `if [ -e log ]; then ${second}; echo second >&4; else ${first}; fi; ${gate("never")}`;
+  const start = await workspace.job(script, { download: ["log"] });
+  for (const text of ["first\n", "second\n"]) {
+    const pod = start();
+    await pod.until("at-never");
+    await pod.stop();
+    await storedFiles(workspace).toEqual({ log: text });
+  }
+});
+
 it("a pod that stays gets its last whole checkpoint back for the next attempt", async () => {
   const workspace = await temporary();
   const line = `if ((MUSTER_TASK)); then ((MUSTER_ATTEMPT > 1)) && exit; ${gate("never")}; fi

@@ -53,7 +53,19 @@ it("of several predecessors the later version wins, and versions that were made 
   await run("right", "echo right | tee own >sum", ["a"]);
   const [warning, ...lines] = (await run("end", show, ["right", "left"])).log.trim().split("\n");
   expect(warning).toContain("the predecessors have different copies of sum");
-  expect(lines).toEqual(["left/sum:left", "own:right", "right/sum:right", "state:left", "sum:0"]);
+  expect(lines).toEqual(["left/sum:left", "own:right", "right/sum:right", "state:left"]);
+});
+
+it("a file to which the points of a sweep have each added is not passed on as it was before", async () => {
+  const { submit, run } = await folderOf({ sum: "0\n" });
+  await submit("sweep", "next", "last");
+  for (const index of [0, 1])
+    await run(`p${index}`, `echo ${index} >>sum`, [], { run: { id: "sweep", name: "sweep" }, index });
+  const { log } = await run("next", "ls sum */sum 2>/dev/null; :", [
+    source("sweep", { jobs: 2, successes: 2 }),
+  ]);
+  expect(log).toMatch(/^muster: warning: the points have different copies of sum.*\n\S+\/sum\n\S+\/sum\n$/);
+  expect((await run("last", "[ -e sum ] || echo absent", ["next"])).log).toBe("absent\n");
 });
 
 it("what the user has edited after a fetch wins, also further down the chain", async () => {

@@ -128,6 +128,14 @@ describe("a standing cluster with no Flux", () => {
     expect((await read("none")).message).toBe("c has no job none");
   });
 
+  it("lets a job run srun under slurm, although it holds CPUs itself", async () => {
+    const { submit } = await standing("slurm");
+    expect((await submit("srun printenv SLURMD_NODENAME", { pods: 1, tasks: 1 })).lines).toEqual([
+      "c-0",
+      "c-1",
+    ]);
+  });
+
   it("gives the tasks PyTorch's variables under torch, with a port for each job", async () => {
     const { submit } = await standing("torch");
     const line = "echo $RANK/$WORLD_SIZE $LOCAL_RANK/$LOCAL_WORLD_SIZE $MASTER_ADDR:$MASTER_PORT";

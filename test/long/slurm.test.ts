@@ -13,9 +13,9 @@ clusterTest(
     const id = await expectOneWorld(site, images.mpi);
     const { stdout } = await site.muster("status", id);
     expect(stdout).toContain(
-      "Succeeded: the work exited with 0, but step 2 (mpi-steps) failed with 7, and 2 more of its 5 steps failed",
+      "Succeeded: the work exited with 0, but step 3 (mpi-steps) failed with 7, and 2 more of its 6 steps failed",
     );
-    expect(stdout).toMatch(/^1 +mpi-hello +Succeeded +4 +2 .*\n2 +mpi-steps +Failed +4 +2 .* exit code 7$/m);
+    expect(stdout).toMatch(/^2 +mpi-hello +Succeeded +4 +2 .*\n3 +mpi-steps +Failed +4 +2 .* exit code 7$/m);
   },
 );
 
@@ -67,6 +67,42 @@ wait
     expect(readTree(site.desk).out).toMatch(/DUE TO JOB REQUEUE \*\*\*\nsaved\nsaved\n$/);
     expect((await muster("logs", id)).stdout).toContain("saved\nsaved\n");
     expect((await muster("delete", id)).code).toBe(0);
+  },
+);
+
+clusterTest(
+  "with no operator, fetch runs a chain to its last job, and a job that is stopped keeps its files",
+  async ({ bare }) => {
+    const muster = (...words) => bare.atDesk(...words).done;
+    const sbatch = async (line, ...options) =>
+      (
+        await muster(
+          "sbatch",
+          "--parsable",
+          "-s",
+          "-o",
+          "out",
+          "--image",
+          images.mpi,
+          ...options,
+          "--wrap",
+          line,
+        )
+      ).stdout.trim();
+    let id = await sbatch("sleep 3; echo a >a");
+    for (const line of ["cp a b", "cp b c"]) id = await sbatch(line, `--dependency=afterok:${id}`);
+    expect([(await muster("fetch", id)).code, readTree(bare.desk).c]).toEqual([0, "a\n"]);
+
+    await bare.startOperator();
+    id = await sbatch("echo so far; sleep 1000");
+    await until(async () => (await muster("logs", id)).stdout.includes("so far"));
+    await until(async () => (await bare.status(`wrap-${id}`)).attempts);
+    expect(await muster("delete", id)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("muster suspend"),
+    });
+    for (const command of ["suspend", "fetch"]) expect((await muster(command, id)).code).toBe(0);
+    expect(readTree(bare.desk).out).toMatch(/^so far\n.*CANCELLED/);
   },
 );
 

@@ -65,6 +65,7 @@ until [ -e up ]; do sleep 0.02; done`);
     expect(report).toMatchObject({ reason: "DeadlineExceeded", timeLimit: 600 });
     for (const text of [outputOf(lead), log]) {
       expect(text.match(/^(saved.*|went on)$/gm).sort()).toEqual(["saved 0", "saved 1"]);
+      expect(text).not.toContain("lost");
       expect(text).toMatch(
         /^slurmstepd: error: \*\*\* JOB \d+ ON c-0 CANCELLED AT \S+ DUE TO TIME LIMIT \*\*\*$/m,
       );
@@ -156,6 +157,11 @@ srun -n1 --exact --gpus=5 true`);
 printf '#!/bin/sh\\necho $SLURM_CPUS_PER_TASK $OMP_NUM_THREADS' >solver; chmod +x solver
 srun solver; srun -n2 printenv SLURM_CPUS_PER_TASK`);
     expect(output).toBe("2 2\n1\n1\n");
+  });
+
+  it("has an nproc that counts the CPUs of the script's node, or of a task", async () => {
+    const { output } = await run("#SBATCH -N1 -n6\nnproc; srun -n1 -c3 nproc; OMP_NUM_THREADS=5 nproc");
+    expect(output).toBe("6\n3\n5\n");
   });
 
   it("says once that module does nothing, and names the way for other commands", async () => {

@@ -22,6 +22,7 @@ export async function runScript(site, image, script, ...options) {
 export async function expectOneWorld(site, image) {
   const script = `#!/bin/bash
 #SBATCH --nodes=2 --ntasks-per-node=2 --job-name=mpi
+srun hostname -i | wc -w
 for launcher in srun mpirun 'srun -m cyclic'; do $launcher mpi-hello | sort; done
 srun mpi-steps --fail abort --rank 2 --step 1 --code 7 &>/dev/null; echo "abort $?"
 srun mpi-steps --fail segv --rank 3 --step 1 --steps 1000 &>/dev/null; echo "crash $?"
@@ -32,6 +33,7 @@ srun bash -c '((SLURM_PROCID == 1)) || exec mpi-hello' 2>&1 | grep -o 'task 1 en
   expect([code, output?.split("\n")], stderr).toEqual([
     0,
     [
+      "4",
       ...[...world([0, 0, 1, 1]), ...world([0, 0, 1, 1]), ...world([0, 1, 0, 1])],
       ...["abort 7", "crash 139", "task 1 ended without calling MPI_Init", ""],
     ],

@@ -193,7 +193,7 @@ export class StepScheduler {
   #takeMembership(): void {
     for (const step of this.#steps.values()) {
       for (const member of step.members.filter((each) => step.isBusyIn(each))) {
-        if (this.memberAt(member.rank) !== member) this.#lose(step, member.rank);
+        if (!this.isClosed && this.memberAt(member.rank) !== member) this.#lose(step, member.rank);
         if (member.link.hasEnded) step.release(member);
       }
     }

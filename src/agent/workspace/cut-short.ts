@@ -22,7 +22,9 @@ function readNote(container: Container): Record<string, number> {
 
 /** Is called just before tasks are signalled or killed. */
 export function noteOpenFiles(container: Container): void {
-  const open = Array.from(filesBeingWritten(), (path) => [path, Date.now() / 1000] as const);
+  const open = [...filesBeingWritten()].flatMap(([path, kind]) =>
+    kind === "log" ? [] : [[path, Date.now() / 1000] as const],
+  );
   const note = { ...readNote(container), ...Object.fromEntries(open) };
   orNothing(() => replaceFile(notePath(container), JSON.stringify(note)));
 }
@@ -31,14 +33,19 @@ export function forgetOpenFiles(container: Container): void {
   orNothing(() => host.remove(notePath(container)));
 }
 
-/** Makes a test of whether a stop may have cut short a file of which this job has stored a whole copy. It takes an absolute path. */
-export function cutShortTest(container: Container): (path: string, known: Known | undefined) => boolean {
+/** Makes a test of whether a file was open when its writer was stopped, and is still as that left it. It takes an absolute path. */
+export function interruptionTest(container: Container): (path: string) => boolean {
   const note = readNote(container);
+  return (path) =>
+    path in note && Number(orNothing(() => host.stat(path, true))?.changedAt) < note[path]! + dyingSeconds;
+}
+
+/** Makes a test of whether a stop may have cut short a file of which this job has stored a whole copy. */
+export function cutShortTest(container: Container): (path: string, known: Known | undefined) => boolean {
+  const wasInterrupted = interruptionTest(container);
   return (path, known) => {
-    if (!(path in note) || !known?.isOwn || known.entry.kind !== "file" || known.entry.isOpen) return false;
-    const status = orNothing(() => host.stat(path, true));
-    return (
-      !!status && stampOf(status) !== known.stamp && Number(status.changedAt) < note[path]! + dyingSeconds
-    );
+    if (!known?.isOwn || known.entry.kind !== "file" || known.entry.isOpen || !wasInterrupted(path))
+      return false;
+    return orNothing(() => stampOf(host.stat(path, true))) !== known.stamp;
   };
 }

@@ -112,7 +112,7 @@ export function someNames(names: string[]): string {
 export function warningsAbout({ clashes = [], incomplete = [] }: Opened): string[] {
   const gap = `warning: a pod of ${someNames(incomplete)} ended before its last files were stored, so this job starts with that pod's last checkpoint, if any`;
   return [
-    ...clashes.map((clash) => describeClash(clash, someNames)),
+    ...clashes.map((clash) => `warning: ${describeClash(clash, someNames)}`),
     ...(incomplete.length > 0 ? [gap] : []),
   ];
 }

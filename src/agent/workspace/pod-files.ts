@@ -26,6 +26,8 @@ const stopPatienceMs = 4000;
 
 /** One pod's dealings with its job's workspace. */
 export class PodFiles {
+  /** What the user should know of the files that the pod started with. */
+  warnings: string[] = [];
   /** It is unset until the operator has made the workspace. */
   #address: string | undefined;
   #root: string | undefined;
@@ -130,8 +132,8 @@ export class PodFiles {
   async load(): Promise<void> {
     this.#root = host.realpath(this.pod.state.folder);
     if (!this.address) return;
-    const warnings = await this.insist(() => this.run("load", { isFirst: true }));
-    if (this.pod.container.rank === 0) for (const warning of warnings) this.pod.warn(warning);
+    this.warnings = await this.insist(() => this.run("load", { isFirst: true }));
+    if (this.pod.container.rank === 0) for (const warning of this.warnings) this.pod.warn(warning);
   }
 
   save(request: SaveRequest): Promise<Result<Saved | null>> {

@@ -48,7 +48,7 @@ async function findSettledChanges(
   });
   const isSettled = (): boolean => {
     const open = filesBeingWritten();
-    return !awaited.some((path) => open.has(resolvePath(root, path)));
+    return !awaited.some((path) => open.get(resolvePath(root, path)) === "other");
   };
   await poll(isSettled, 200, patienceMs);
   return find();

@@ -6,7 +6,7 @@ import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
-import { cutShortTest } from "./cut-short.ts";
+import { cutShortTest, interruptionTest } from "./cut-short.ts";
 import type { Inventory } from "./inventory.ts";
 import { filesBeingWritten } from "./open-files.ts";
 
@@ -51,14 +51,17 @@ export class Snapshot {
     }
     const [open, { glimpses }] = [filesBeingWritten(), this.inventory];
     // The agent notes a file before it kills its writer. Read in this order, such a file is either still open or noted.
-    const isCutShort = cutShortTest(this.container);
+    const [isCutShort, wasInterrupted] = [cutShortTest(this.container), interruptionTest(this.container)];
     this.inventory.glimpses = new Map();
     for (const [path, entry, stamp] of this.#newFiles()) {
       // A digest of a file that has changed meanwhile may be of bytes that it never held together.
       if (this.#stampAt(path) !== stamp) digests.delete(stamp);
       const absolute = resolvePath(this.root, path);
-      if (open.has(absolute) || !digests.has(stamp) || isCutShort(absolute, this.inventory.known.get(path)))
-        this.#takeAsOpen(path, entry, isFinal ? entry : glimpses.get(path));
+      const known = this.inventory.known.get(path);
+      if (open.has(absolute) || !digests.has(stamp) || isCutShort(absolute, known))
+        this.#takeAsOpen(path, entry, isFinal ? entry : glimpses.get(path), open.get(absolute) === "log");
+      // What a stop has cut short is no good copy, so the next attempt's may replace it in turn.
+      else if (wasInterrupted(absolute) && known?.stamp !== stamp) entry.isOpen = true;
     }
     this.inventory.digests = digests;
   }
@@ -116,7 +119,7 @@ export class Snapshot {
    * A log, which only grows, can be stored as far as it goes. A checkpoint that is being written must wait. A new file
    * counts as a log only if it still begins as it did at an earlier `glimpse`.
    */
-  #takeAsOpen(path: string, entry: FileEntry, glimpse: FileEntry | undefined): void {
+  #takeAsOpen(path: string, entry: FileEntry, glimpse: FileEntry | undefined, isAppended: boolean): void {
     const startsWith = ({ digest, size }: FileEntry): boolean =>
       size <= entry.size && digestOf(resolvePath(this.root, path), size) === digest;
     const earlier = this.inventory.known.get(path)?.entry;
@@ -124,7 +127,7 @@ export class Snapshot {
     if (earlier?.kind !== "file") this.inventory.glimpses.set(path, entry);
     const isLog =
       earlier?.kind === "file" ? earlier.isOpen || startsWith(earlier) : glimpse && startsWith(glimpse);
-    if (isTrue && isLog) entry.isOpen = true;
+    if (isTrue && (isLog || isAppended)) entry.isOpen = true;
     else this.#drop(path);
   }
 

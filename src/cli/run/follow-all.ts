@@ -5,11 +5,12 @@ import { ownerReferences, rootName } from "../../controller/ownership.ts";
 import type { Kind } from "../../kind.ts";
 import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
 import { followProgress } from "../../terminal/progress.ts";
 import { printStderr } from "../../terminal/terminal.ts";
 import { type FollowOptions, hasFinished, type Stored } from "../../terminal/view.ts";
 import { type ControllerFlags, settingsFrom } from "../controllers.ts";
-import type { KindWithView } from "../target.ts";
+import { type KindWithView, loadViews } from "../target.ts";
 import { runLocalController } from "./local-controller.ts";
 
 /** An object of one of Muster's kinds that `run` has applied and follows. */
@@ -32,6 +33,24 @@ interface NeededController {
   kind: Kind;
   namespace: string;
   own: Workload[];
+}
+
+/** The workloads, and the unfinished work that they wait for, however far up its chain. */
+async function withPredecessors(client: Client, workloads: Workload[]): Promise<Workload[]> {
+  const all = new Map(workloads.map((workload) => [workload.object.metadata.uid, workload]));
+  for (const { kind, object } of all.values()) {
+    for (const { name, kind: word } of kind.commands?.predecessorsOf?.(object) ?? []) {
+      const [other] = await loadViews(kinds.filter(({ api }) => api.resource.kind === word));
+      const found =
+        other &&
+        (await client
+          .get(other.view.resource, { namespace: object.metadata.namespace, name })
+          .catch(ignoring(403)));
+      if (found && !hasFinished(found) && !all.has(found.metadata.uid))
+        all.set(found.metadata.uid, { ...other, object: found });
+    }
+  }
+  return [...all.values()];
 }
 
 /** The controllers that the workloads and their descendants need, each with the workloads that it serves. */
@@ -66,27 +85,29 @@ export async function followAll(
   const unserved = new AbortController();
   const localOutput: FollowOptions["localOutput"] = new EventEmitter();
   localOutput.setMaxListeners(0);
-  const controllers = controllersFor(workloads).map(({ kind, namespace, own }) => {
-    return runLocalController(client, {
-      ...settingsFrom(flags),
-      kind,
-      namespace,
-      names: own.map(({ object }) => rootName(object)),
-      owners: own
-        .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
-        .map((owner) => ({ ...owner, controller: false })),
-      actsForOthers: false,
-      onOutput: (output) => localOutput.emit("output", output),
-      signal,
-      isBeingReconciled: () =>
-        own.some(
-          (workload) =>
-            statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
-        ),
-      onUnserved: () => unserved.abort(),
-      onStart: () => void (ranLocalController = true),
-    });
-  });
+  const controllers = controllersFor(await withPredecessors(client, workloads)).map(
+    ({ kind, namespace, own }) => {
+      return runLocalController(client, {
+        ...settingsFrom(flags),
+        kind,
+        namespace,
+        names: own.map(({ object }) => rootName(object)),
+        owners: own
+          .flatMap(({ view, object }) => ownerReferences(view.resource, object) ?? [])
+          .map((owner) => ({ ...owner, controller: false })),
+        actsForOthers: false,
+        onOutput: (output) => localOutput.emit("output", output),
+        signal,
+        isBeingReconciled: () =>
+          own.some(
+            (workload) =>
+              statusChanged.has(workload) || workload.view.needsCurrentController?.(workload.object),
+          ),
+        onUnserved: () => unserved.abort(),
+        onStart: () => void (ranLocalController = true),
+      });
+    },
+  );
   const startedAt = Date.now();
   const follow = async (workload: Workload): Promise<Workload> => {
     const { view, object } = workload;

@@ -1,4 +1,12 @@
-import { ancestorsOf, contentOf, type Entry, haveSameContent, type Tree, type TreeList } from "../tree.ts";
+import {
+  ancestorsOf,
+  contentOf,
+  type Entry,
+  haveSameContent,
+  removed,
+  type Tree,
+  type TreeList,
+} from "../tree.ts";
 import type { Clash } from "./calls.ts";
 import { combine } from "./merge.ts";
 
@@ -15,7 +23,7 @@ export interface Version {
 
 /** What a run, and the runs before it, have done at one path. Workspaces store this. */
 export interface PathHistory {
-  /** It is unset if the user's file has won, or if the runs disagreed and their copies have moved to folders. */
+  /** It is unset if the user's file has won. */
   latest?: { entry: Entry; maker: string };
   /** The versions that have been replaced, from the oldest. */
   older: Version[];
@@ -73,6 +81,12 @@ function joinHistories(
   return { latest: isFetched ? { ...latest, entry: uploaded } : latest, older };
 }
 
+/** Where the writers' copies have moved to folders, the version that they were given must not pass for their result. */
+export function withoutClashes(tree: Tree, clashes: Clash[]): Tree {
+  for (const path of clashes.flatMap(({ paths }) => paths)) if (!tree.has(path)) tree.set(path, removed);
+  return tree;
+}
+
 /** What a run takes from its predecessors, which is to be applied to its upload. Where they disagree, each gets a folder. */
 export function inherit(
   predecessors: { name: string; lineage: Lineage }[],
@@ -92,6 +106,7 @@ export function inherit(
     return { folder: isLeaf(upload.get(name)) ? `from-${name}` : name, tree };
   });
   const { tree, clashes } = combine(writers, "predecessors");
+  withoutClashes(tree, clashes);
   const isHidden = (path: string): boolean =>
     ancestorsOf(path).some((each) => isLeaf(tree.get(each) ?? upload.get(each)));
   const lineage: Lineage = new Map();

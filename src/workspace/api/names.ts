@@ -35,6 +35,13 @@ export function unfetchedError(name: string): InputError {
   );
 }
 
+/** For a job from a user's folder, whose files Slurm would have kept if it was cancelled. */
+export function unfinishedError(name: string): InputError {
+  return new InputError(
+    `${name} has not ended, and holds the only copy of its files so far; \`muster suspend ${name}\` and then \`muster fetch ${name}\` take them, and \`muster delete --force ${name}\` deletes it`,
+  );
+}
+
 export const workspacePort = 7411;
 /** The key in the workspace's Secret. */
 export const secretKey = "key";

@@ -16,6 +16,7 @@ import {
   type PathHistory,
   type Version,
   versionOf,
+  withoutClashes,
 } from "../../../protocol/workspace/lineage.ts";
 import { lostRanks } from "../../../protocol/workspace/merge.ts";
 import { exists, namesIn } from "../../system/files.ts";
@@ -34,6 +35,8 @@ interface SourceRecord {
   lineage: [string, PathHistory][];
   /** The predecessor's jobs that had a pod whose last files were not stored. */
   incomplete: string[];
+  /** The paths on which its own pods or points disagreed. */
+  clashes?: Clash[];
 }
 
 function inSources(run: string, id: string): string {
@@ -66,7 +69,10 @@ export class Sources {
     );
     const { lineage, clashes } = this.#inherit(records, upload);
     applyChanges(upload, changesOf(lineage));
-    return { clashes, incomplete: records.flatMap(({ incomplete }) => incomplete) };
+    return {
+      clashes: [...records.flatMap((record) => record.clashes ?? []), ...clashes],
+      incomplete: records.flatMap(({ incomplete }) => incomplete),
+    };
   }
 
   /** What a download of a run needs to know beyond that run's own layers. */
@@ -116,7 +122,13 @@ export class Sources {
 
   #lineageOf(id: string, parts: Part[]): Lineage {
     const upload = new Map(this.disk.read<TreeList>(inRun(id, "upload")));
-    return extend(this.#inherit(this.#records(id), upload).lineage, upload, this.runs.merged(parts).tree, id);
+    const { tree, clashes } = this.runs.merged(parts);
+    return extend(
+      this.#inherit(this.#records(id), upload).lineage,
+      upload,
+      withoutClashes(tree, clashes),
+      id,
+    );
   }
 
   #take({ run }: JobIdentity, source: Source): SourceRecord {
@@ -138,6 +150,7 @@ export class Sources {
     return {
       name: source.name,
       lineage: [...this.#lineageOf(source.run, parts)],
+      clashes: this.runs.merged(parts).clashes,
       incomplete: parts
         .filter((part) => lostRanks(part, this.runs.layers(part.job)).length > 0)
         .map(({ job }) => job.name),

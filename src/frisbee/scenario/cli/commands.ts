@@ -52,6 +52,10 @@ export const scenarioCommands: Commands<StoredScenario> = {
   },
   takeFiles: lazy(loadFiles, ({ takeFiles }) => takeFiles),
   fetch: lazy(loadFiles, ({ fetch }) => fetch),
+  predecessorsOf: ({ spec }) =>
+    (spec?.actions ?? [])
+      .flatMap(({ minicluster }) => minicluster?.after ?? [])
+      .map((each) => ({ kind: "MiniCluster", ...each })),
   keepsResults: ({ spec }: StoredScenario) => !!spec?.transfer?.download && !spec.workspace,
   refuseToDiscard: lazy(loadFiles, ({ refuseToDiscard }) => refuseToDiscard),
   resume: lazy(loadFiles, ({ resume }) => resume),

@@ -11,7 +11,7 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { hasFinished, type TransferFlags } from "../../../terminal/view.ts";
 import { isWithin } from "../../../transfer/local.ts";
 import { findUpload } from "../../../transfer/pack.ts";
-import { unfetchedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
+import { unfetchedError, unfinishedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { prepareFolder } from "../../../workspace/cli/flags.ts";
 import { fetchFrom, markFetched } from "../../../workspace/cli/results.ts";
 import { supplyRun } from "../../../workspace/cli/supply.ts";
@@ -83,7 +83,10 @@ export async function takeResults(
 ): Promise<boolean> {
   const { metadata, spec = {}, status } = scenario;
   const { uid = "", name } = metadata;
-  const [request, jobs] = [{ ...workspaceRequestOf(scenario, spec)!, pod: undefined }, jobsOf(scenario)];
+  const [request, jobs] = [
+    { ...workspaceRequestOf(scenario, spec)!, pod: undefined },
+    jobsOf(scenario).filter(({ hasEnded }) => hasEnded || hasFinished(scenario)),
+  ];
   if (jobs.length === 0 || !(await findRecord(client, request))) {
     printStderr(
       `muster: ${name} has no results, since ${jobs.length === 0 ? "none of its work began" : "its workspace has been deleted"}`,
@@ -120,6 +123,17 @@ export async function fetch(
   if (!transfer?.download?.length && !(workspace ?? transfer?.folder))
     throw new InputError(`${name} was started without --download, so it keeps no results`);
   await prepareFolder(flags.to);
+  if (
+    transfer?.folder &&
+    scenario.spec?.suspend &&
+    !hasFinished(scenario) &&
+    jobsOf(scenario).some(({ hasEnded }) => hasEnded)
+  ) {
+    printStderr(`muster: ${name} is suspended, so these are the files of its jobs that have ended`);
+    return void (process.exitCode = Number(
+      !(await takeResults(client, scenario, { ...flags, picked }, interruptSignal())),
+    ));
+  }
   const isDone = (seen: StoredScenario): boolean => hasFinished(seen) && !isResumeAsked(seen);
   if (!isDone(scenario))
     await target.control(async ({ signal, startedAt, onChange }) => {
@@ -152,7 +166,9 @@ export async function refuseToDiscard(client: Client, scenario: StoredScenario):
     !jobsOf(scenario).some(({ hasEnded }) => hasEnded)
   )
     return;
-  if (await findRecord(client, request)) throw unfetchedError(metadata.name);
+  const isUnfinished = spec.transfer.folder && !hasFinished(scenario);
+  if (await findRecord(client, request))
+    throw (isUnfinished ? unfinishedError : unfetchedError)(metadata.name);
 }
 
 /** The script that the points which run again are to have, if the user has changed it. */

@@ -9,8 +9,11 @@ import { prepareFolder } from "../../../workspace/cli/flags.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
 import { untilResultsWait } from "../files/results.ts";
+import { fetchStored } from "../files/stored.ts";
 import { Transfers } from "../files/transfers.ts";
 import { watchStatus } from "../live-status.ts";
+import { isRunning } from "../pod-agent.ts";
+import { listRanks } from "../ranks.ts";
 
 function hasStarted({ status }: StoredMiniCluster): boolean {
   return !!status?.jobUID || isFinal(status?.phase);
@@ -18,13 +21,26 @@ function hasStarted({ status }: StoredMiniCluster): boolean {
 
 function checkTarget(cluster: StoredMiniCluster): void {
   const { name } = cluster.metadata;
-  const { transfer, workspace, suspend } = storedSpecOf(cluster);
-  if (!transfer?.download?.length && !(workspace ?? transfer?.folder))
-    throw new InputError(
-      `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
-    );
-  if (suspend && !isFinal(cluster.status?.phase))
-    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
+  const { transfer, workspace, slurm } = storedSpecOf(cluster);
+  if (transfer?.download?.length || (workspace ?? transfer?.folder)) return;
+  throw new InputError(
+    slurm
+      ? `${name} works on a claim, and its files stay there; \`muster logs ${name}\` shows its output`
+      : `${name} was started without --download, so it keeps no results; \`muster cp\` works while it runs`,
+  );
+}
+
+/** Takes what a suspended job has made so far, once its pods have stored that. Slurm's users expect this after `scancel`. */
+async function fetchSoFar(
+  { client, object }: Target<StoredMiniCluster>,
+  picked: string[],
+  flags: TransferFlags,
+): Promise<void> {
+  const signal = interruptSignal();
+  while (!signal.aborted && (await listRanks(client, object)).some(({ pod }) => isRunning(pod)))
+    await pause(500, signal);
+  printStderr(`muster: ${object.metadata.name} is suspended, so these are its files so far`);
+  process.exitCode = Number(!(await fetchStored(client, object, { ...flags, picked }, signal))?.isWhole);
 }
 
 /** Resolves with whether it has dealt with results that waited in the pods. */
@@ -52,6 +68,11 @@ export async function fetch(
   const { name, namespace, uid } = cluster.metadata;
   checkTarget(cluster);
   await prepareFolder(flags.to);
+  const { suspend, transfer } = storedSpecOf(cluster);
+  if (suspend && !isFinal(cluster.status?.phase)) {
+    if (transfer?.folder && cluster.status?.attempts) return fetchSoFar(target, patterns, flags);
+    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
+  }
   // Work that has no Job yet needs a controller to start.
   if (!hasStarted(cluster))
     await target.control(

@@ -137,6 +137,8 @@ export const miniClusterCommands: Commands<StoredMiniCluster> = {
     () => import("../expect-reader.ts"),
     ({ expectReader }) => expectReader,
   ),
+  predecessorsOf: ({ spec }) =>
+    ((spec as Partial<Spec> | undefined)?.after ?? []).map((each) => ({ kind: "MiniCluster", ...each })),
   keepsResults: ({ spec, metadata }: KubeObject & { spec?: Partial<Spec> }) =>
     !!spec?.transfer?.download && !spec.workspace && !metadata.annotations?.[workspaceAnnotations.fetched],
   beforeSuspend: lazy(loadSuspend, ({ beforeSuspend }) => beforeSuspend),

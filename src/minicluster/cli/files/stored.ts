@@ -3,6 +3,7 @@ import type { TransferFlags } from "../../../terminal/view.ts";
 import { type Fetched, fetchFrom, markFetched } from "../../../workspace/cli/results.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { isFinal } from "../../api/status.ts";
 import { type WorkspaceUse, worksOnClaim, workspaceOf } from "../../api/workspace.ts";
 
 /** A MiniCluster's results in its workspace. */
@@ -55,6 +56,7 @@ export async function fetchStored(
       isWholeRun: use.run.id === uid,
     },
   );
-  if (fetched.isTaken) await markFetched(client, miniClusters, cluster, "true");
+  if (fetched.isTaken && isFinal(cluster.status?.phase))
+    await markFetched(client, miniClusters, cluster, "true");
   return fetched;
 }

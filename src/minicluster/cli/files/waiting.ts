@@ -4,7 +4,7 @@ import type { ResultsAnswer, ResultsRequest, ResultsWait } from "../../../protoc
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { DamagedError, type Exchange, PodGoneError } from "../../../transfer/exchange.ts";
 import { fromPodText } from "../../../transfer/raw-names.ts";
-import { unfetchedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
+import { unfetchedError, unfinishedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
 import { type StoredMiniCluster, spec as specSchema, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
@@ -97,6 +97,9 @@ export async function refuseToDiscard(
   const { metadata } = cluster;
   if (use?.request.owner?.uid !== metadata.uid || !storedSpecOf(cluster).transfer?.download?.length) return;
   if (metadata.annotations?.[workspaceAnnotations.fetched]) return;
+  const { phase, attempts } = cluster.status ?? {};
+  if (storedSpecOf(cluster).transfer?.folder && attempts && !isFinal(phase))
+    throw unfinishedError(metadata.name);
   if ((await mayHaveStoredResults(client, cluster)) && (await findRecord(client, use!.request)))
     throw unfetchedError(metadata.name);
 }

@@ -52,6 +52,8 @@ export function folderOf(settings: Settings, caller: Caller, claimPaths: string[
     const chdir = toPosix(relative(directory, start)) || undefined;
     const isMissing = chdir && isFolder && !isFolder(start);
     const notes = isMissing ? [`warning: --chdir: there is no folder ${shown(start)}`] : [];
+    if (!mounted(directory))
+      notes.push(`the job has ${shown(directory)} at another path, which is in $SLURM_SUBMIT_DIR`);
     return { local: directory, workingDir: mounted(directory), chdir, notes };
   }
   // Nobody means to upload all of /tmp or /scratch.

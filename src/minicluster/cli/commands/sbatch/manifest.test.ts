@@ -230,7 +230,7 @@ it.each([
   ["cat <<END\n#SBATCH -N2\nEND", []],
   [
     "echo $A $B ${C:-1} $D $PATH",
-    ["reads A, B, which are set here and not in the job; --export=ALL,A,B sends"],
+    ["reads A, B, C, which are set here and not in the job; --export=ALL,A,B,C sends"],
   ],
   ["#SBATCH --export=A\necho $A $B", ["--export=ALL,A,B sends it"]],
   ["source ~/env", ["home folder is the image's"]],

@@ -1,3 +1,4 @@
+import { quote } from "shlex";
 import { shellUseOf } from "../submit/shell-text.ts";
 import type { Variables } from "./settings.ts";
 
@@ -7,8 +8,8 @@ const alwaysThere =
 
 /** Warnings about what a script would inherit from its caller under Slurm, and does not get here. */
 export function inheritanceNotes(script: string, here: Variables, sent: Variables): string[] {
-  const { needs, usesHome } = shellUseOf(script);
-  const missing = needs.filter(
+  const { needs, accepts, usesHome } = shellUseOf(script);
+  const missing = [...new Set([...needs, ...accepts])].filter(
     (name) => Object.hasOwn(here, name) && !Object.hasOwn(sent, name) && !alwaysThere.test(name),
   );
   const [is, it] = missing.length === 1 ? ["is", "it"] : ["are", "them"];
@@ -17,7 +18,7 @@ export function inheritanceNotes(script: string, here: Variables, sent: Variable
   const flag = `--export=${["ALL", kept, ...missing].filter(Boolean).join()}`;
   return [
     missing.length > 0 &&
-      `warning: the script reads ${missing.join(", ")}, which ${is} set here and not in the job; ${flag} sends ${it}`,
+      `warning: the script reads ${missing.join(", ")}, which ${is} set here and not in the job; ${quote(flag)} sends ${it}`,
     usesHome && !sent.HOME && "the job's home folder is the image's; only the submit directory is sent",
   ].filter((note) => typeof note === "string");
 }

@@ -1,4 +1,4 @@
-import type { Services, Target } from "../../../../commands.ts";
+import { jobIdLabel, type Services, type Target } from "../../../../commands.ts";
 import { isOwnedBy } from "../../../../controller/ownership.ts";
 import { printStderr } from "../../../../terminal/terminal.ts";
 import { hasFinished, type TransferFlags } from "../../../../terminal/view.ts";
@@ -16,6 +16,10 @@ export async function waitFor(
 ): Promise<void> {
   const { client } = target;
   const last = await services.awaitResults(target, download);
+  const id = last.metadata.labels?.[jobIdLabel];
+  if (!hasFinished(last)) printStderr(`muster: job ${id} goes on; \`muster fetch ${id}\` waits for it again`);
+  else if (!download)
+    printStderr(`muster: the job's files are on its claim; \`muster logs ${id}\` shows its output`);
   if (!hasFinished(last) || last.status?.phase !== "Failed") return;
   const clusters = array
     ? (await client.list(miniClusters, { namespace: last.metadata.namespace })).filter((each) =>

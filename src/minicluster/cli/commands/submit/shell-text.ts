@@ -63,6 +63,8 @@ export interface ShellUse {
   programs: Set<string>;
   /** The variables that it reads with no default, and that it has not set. */
   needs: string[];
+  /** The variables that it reads with a default, and that it has not set. */
+  accepts: string[];
   /** The variables and programs of which it asks whether they exist. */
   probes: Set<string>;
   usesHome: boolean;
@@ -100,6 +102,12 @@ export function shellUseOf(script: string): ShellUse {
       commands.map((words) => words.find((word) => !leadingWord.test(word))?.replace(/.*\//, "") ?? ""),
     ),
     needs: [...new Set(needs.sort((a, b) => a.index - b.index).map(({ name }) => name))],
+    accepts: [...find(/\$\{(\w+):?[-=+]/g), ...probes].flatMap(({ name, index }) => {
+      const firstAssignment = Math.min(
+        ...sets.flatMap((set) => (set.name === name && set.index >= 0 ? set.index : [])),
+      );
+      return index <= firstAssignment ? name : [];
+    }),
     probes: new Set(probes.map(({ name }) => name)),
     usesHome: needs.some(({ name }) => name === "HOME") || /[\s=:]~\//.test(code),
   };

@@ -71,11 +71,13 @@ export class Allocation {
   /** The variables that a job has under Slurm too, unless the image or the user has set them. */
   get defaults(): Variables {
     const { job, capacity } = this;
+    const isAlone = (this.pod.settings.tasks || capacity.pods) === capacity.pods;
+    const threads = job.cpusPerTask ?? (isAlone ? capacity.cpus : 1);
     return asVariables({
       ...{ USER: job.user, LOGNAME: job.user, TMPDIR: "/tmp" },
       CUDA_VISIBLE_DEVICES: Array.from({ length: capacity.gpus }, (_, gpu) => gpu).join() || undefined,
       // Slurm confines a task to its CPUs. In a pod, OpenMP would start a thread for each CPU of the node.
-      OMP_NUM_THREADS: job.cpusPerTask ?? 1,
+      ...{ OMP_NUM_THREADS: threads, MUSTER_THREADS: threads },
     });
   }
 

@@ -16,10 +16,14 @@ export function hostLinesOf({ settings: { name } }: Pod, members: Introduction[]
 }
 
 /** Replaces an earlier attempt's lines in the pod's hosts file, if the job's user may write that. It is a mount, so it is written in place. */
-export function writeHostLines({ settings: { paths } }: Pod, lines: string): void {
+export function writeHostLines({ settings: { paths, name }, rank }: Pod, all: string): void {
   const others = readText(paths.hosts)
     ?.split("\n")
     .filter((line) => line && !line.endsWith(mark));
+  // With a second line for the pod itself, `hostname -i` would print its address twice.
+  const own = `${name}-${rank}`;
+  const isListed = others?.some((line) => line.split(/\s+/).includes(own));
+  const lines = isListed ? all.replace(new RegExp(`^.*\\t${own}\\t.*\\n`, "m"), "") : all;
   if (others) orNothing(() => writeFile(paths.hosts, `${others.join("\n")}\n${lines}`));
 }
 

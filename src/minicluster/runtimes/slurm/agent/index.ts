@@ -5,6 +5,7 @@ import type { Pod } from "../../../../agent/pod.ts";
 import { sharingCommands } from "../../../../agent/sharing/sharer.ts";
 import { attachSteps } from "../../../../agent/steps/attach.ts";
 import type { StepScheduler } from "../../../../agent/steps/scheduler.ts";
+import type { StandingRules } from "../../../../agent/steps/standing.ts";
 import { defaultPath } from "../../../../agent/system/processes.ts";
 import { LauncherSteps } from "../../launching/launcher-steps.ts";
 import { launcherProcesses } from "../../launching/mpi-launcher.ts";
@@ -19,7 +20,7 @@ import { hostLinesName, ScriptLauncher, scriptHelperName } from "./launcher.ts";
 function installCommands({ container, stateFolder }: Pod, path = defaultPath): string {
   const folders = {
     bin: [scriptHelperName],
-    slurm: ["srun", "scontrol", ...Object.keys(absentCommands)],
+    slurm: ["srun", "scontrol", "nproc", ...Object.keys(absentCommands)],
     "no-modules": moduleCommands,
   };
   for (const [folder, names] of Object.entries(folders))
@@ -36,6 +37,12 @@ function setVariables(pod: Pod, allocation: Allocation, shell: HookShell): void 
   pod.state = shell.state;
 }
 
+/** A job of `submit --into` holds CPUs itself, so an `srun` within it would otherwise wait for ever. */
+const standingRules: StandingRules = {
+  hasPmi: true,
+  variablesOf: ({ layout }) => layout.podOfTask.map(() => ({ SLURM_OVERLAP: "1" })),
+};
+
 /** Runs a Slurm job script, with no Slurm. */
 export const slurm: AgentRuntime = {
   commands: sharingCommands,
@@ -48,7 +55,7 @@ export const slurm: AgentRuntime = {
       spared: launcherProcesses,
       attach(role) {
         steps = LauncherSteps.attach(role);
-        scheduler = attachSteps(role, { hasPmi: true }, allocation.capacity, steps?.shared);
+        scheduler = attachSteps(role, standingRules, allocation.capacity, steps?.shared);
         serveControl(role, allocation);
         role.runner.onBegin = ({ files }) =>
           files?.[hostLinesName] && writeHostLines(pod, files[hostLinesName]);

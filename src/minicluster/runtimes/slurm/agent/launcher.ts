@@ -145,6 +145,8 @@ export class ScriptLauncher implements Launcher {
   async #follow(script: Connection<ScriptEnded, ScriptOrder>): Promise<void> {
     const { files, folder, job } = this.allocation;
     script.send({ type: "run", files, folder, appends: !!job.append });
+    for (const warning of this.role.files?.warnings ?? [])
+      script.send({ type: "note", text: `muster: ${warning}\n` });
     void this.#warnBeforeLimit(script);
     void until(() => this.parts.scheduler.isClosed || script.isClosed).then(() =>
       script.send({ type: "note", text: this.#describeStop() }),

@@ -1,9 +1,9 @@
 import type { Helper } from "../../../../../agent/helpers/run.ts";
 import { parentOf, writeAll } from "../../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../../agent/system/host.ts";
-import { exitWith } from "../../../../../agent/system/processes.ts";
+import { exitWith, ownState } from "../../../../../agent/system/processes.ts";
 
-/** The commands of a Slurm site that a job here does not have. */
+/** The commands of a Slurm site that a job here does not have, or that would mislead it. */
 
 const outside = "from outside the job";
 
@@ -41,7 +41,19 @@ const module: Helper = (_, socketPath) => {
     );
 };
 
+/**
+ * The image's `nproc` would print the node's CPUs, or the default that Muster gives `OMP_NUM_THREADS`. Scripts size their
+ * `make -j` and `xargs -P` by it, so this prints what Slurm would have confined them to.
+ */
+const nproc: Helper = () => {
+  const { OMP_NUM_THREADS, MUSTER_THREADS, SLURM_STEP_ID, SLURM_CPUS_PER_TASK, SLURM_CPUS_ON_NODE } =
+    ownState().environment;
+  const ofUser = OMP_NUM_THREADS !== MUSTER_THREADS && Number.parseInt(OMP_NUM_THREADS ?? "", 10);
+  writeAll(1, `${ofUser || (SLURM_STEP_ID && SLURM_CPUS_PER_TASK) || SLURM_CPUS_ON_NODE || 1}\n`);
+};
+
 export const standIns: Record<string, Helper> = {
+  nproc,
   ...Object.fromEntries(moduleCommands.map((name) => [name, module])),
   ...Object.fromEntries(
     Object.entries(absentCommands).map(([name, advice]) => [
