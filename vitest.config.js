@@ -78,6 +78,8 @@ export default defineConfig({
           name: "unit",
           include: ["src/**/*.test.ts", "bench/*.test.ts", "test/{agent,slurm}/*.test.ts"],
           isolate: false,
+          // These tests mostly wait for the agent's processes, and by default two cores would get only one worker.
+          maxWorkers: 2,
           testTimeout: 30_000,
           sequence: { groupOrder: 2 },
         },

@@ -29,6 +29,8 @@ const changedOnPurpose = [
   /lease-?namespace.* ("kube-system"|minLength=1)/i,
   // runMetrics may be unset, and then follows prometheusRule.enabled.
   /^values\.runMetrics is /,
+  // Every runtime can now be interactive.
+  /with runtime: \w+, interactive cannot be honoured$/,
 ];
 
 /** `sample` is a fact that the release is known to have. It shows that the facts were really read. */

@@ -46,32 +46,28 @@ srun bash -c 'exit $((SLURM_PROCID * 3))'
   },
 );
 
-clusterTest(
-  "a detached job lists its steps while it runs, saves its state at --signal, requeues itself and goes on",
-  async ({ site }) => {
-    writeTree(site.desk, {
-      "job.sh": `#!/bin/bash
-#SBATCH -N 2 -s -t 1 --signal=B:USR1@48 --open-mode=append -o out
+clusterTest("a detached job saves its state at --signal, requeues itself and goes on", async ({ site }) => {
+  writeTree(site.desk, {
+    "job.sh": `#!/bin/bash
+#SBATCH -N 2 -s -t 1 --signal=B:USR1@45 --open-mode=append -o out
 [ -e state ] && exec srun cat state
 trap 'echo saved >state; scontrol requeue $SLURM_JOB_ID' USR1
 srun -J solver sleep 1000 2>/dev/null &
 wait
 `,
-    });
-    const muster = (...words) => site.atDesk(...words).done;
-    const [, id] = /^Submitted batch job (\d+)\n$/.exec(
-      (await muster("sbatch", "--image", images.mpi, "job.sh")).stdout,
-    );
-    await until(async () => /^0 +solver +Running +2 +2 /m.test((await muster("status", id)).stdout));
-    expect((await muster("fetch", id)).code).toBe(0);
-    expect(readTree(site.desk).out).toMatch(/DUE TO JOB REQUEUE \*\*\*\nsaved\nsaved\n$/);
-    expect((await muster("logs", id)).stdout).toContain("saved\nsaved\n");
-    expect((await muster("delete", id)).code).toBe(0);
-  },
-);
+  });
+  const muster = (...words) => site.atDesk(...words).done;
+  const [, id] = /^Submitted batch job (\d+)\n$/.exec(
+    (await muster("sbatch", "--image", images.mpi, "job.sh")).stdout,
+  );
+  expect((await muster("fetch", id)).code).toBe(0);
+  expect(readTree(site.desk).out).toMatch(/DUE TO JOB REQUEUE \*\*\*\nsaved\nsaved\n$/);
+  expect((await muster("logs", id)).stdout).toContain("saved\nsaved\n");
+  expect((await muster("delete", id)).code).toBe(0);
+});
 
 clusterTest(
-  "with no operator, fetch runs a chain to its last job, and a job that is stopped keeps its files",
+  "with no operator, fetch runs a chain to its last job, and a job lists its steps, and keeps its files when it is stopped",
   async ({ bare }) => {
     const muster = (...words) => bare.atDesk(...words).done;
     const sbatch = async (line, ...options) =>
@@ -94,17 +90,29 @@ clusterTest(
     expect([(await muster("fetch", id)).code, readTree(bare.desk).c]).toEqual([0, "a\n"]);
 
     await bare.startOperator();
-    id = await sbatch("echo so far; sleep 1000");
+    id = await sbatch("echo so far; srun -J solver sleep 1000");
     await until(async () => (await muster("logs", id)).stdout.includes("so far"));
+    await until(async () => /^0 +solver +Running +1 +1 /m.test((await muster("status", id)).stdout));
     await until(async () => (await bare.status(`wrap-${id}`)).attempts);
     expect(await muster("delete", id)).toMatchObject({
       code: 2,
       stderr: expect.stringContaining("muster suspend"),
     });
     for (const command of ["suspend", "fetch"]) expect((await muster(command, id)).code).toBe(0);
-    expect(readTree(bare.desk).out).toMatch(/^so far\n.*CANCELLED/);
+    expect(readTree(bare.desk).out).toMatch(/^so far\n[^]*CANCELLED/);
   },
 );
+
+clusterTest("fetch takes the ended jobs of an array that is suspended", async ({ stage }) => {
+  const muster = (...words) => stage.atDesk(...words).done;
+  const words = ["--parsable", "-s", "-o", "%a.out", "--array=1-2", "--image", images.mpi];
+  const id = (
+    await muster("sbatch", ...words, "--wrap", "echo up; [ $SLURM_ARRAY_TASK_ID = 1 ] || sleep 1000")
+  ).stdout.trim();
+  await until(async () => (await muster("status", id)).stdout.includes("1 of 2 succeeded"));
+  for (const command of ["suspend", "fetch"]) expect((await muster(command, id)).code).toBe(0);
+  expect([readTree(stage.desk), (await muster("delete", id)).code]).toEqual([{ "1.out": "up\n" }, 2]);
+});
 
 clusterTest("a standing cluster with no Flux takes jobs, their files and their input", async ({ site }) => {
   const submit = (...words) => site.atDesk("submit", ...words).done;

@@ -111,6 +111,17 @@ export async function takeResults(
   return fetched.isWhole;
 }
 
+/** Whether the work comes from a user's folder, and has been suspended after some of its jobs had ended. */
+function isPausedArray(scenario: StoredScenario): boolean {
+  const { transfer, suspend } = scenario.spec ?? {};
+  return (
+    !!transfer?.folder &&
+    !!suspend &&
+    !hasFinished(scenario) &&
+    jobsOf(scenario).some(({ hasEnded }) => hasEnded)
+  );
+}
+
 export async function fetch(
   target: Target<StoredScenario>,
   picked: string[],
@@ -123,12 +134,7 @@ export async function fetch(
   if (!transfer?.download?.length && !(workspace ?? transfer?.folder))
     throw new InputError(`${name} was started without --download, so it keeps no results`);
   await prepareFolder(flags.to);
-  if (
-    transfer?.folder &&
-    scenario.spec?.suspend &&
-    !hasFinished(scenario) &&
-    jobsOf(scenario).some(({ hasEnded }) => hasEnded)
-  ) {
+  if (isPausedArray(scenario)) {
     printStderr(`muster: ${name} is suspended, so these are the files of its jobs that have ended`);
     return void (process.exitCode = Number(
       !(await takeResults(client, scenario, { ...flags, picked }, interruptSignal())),

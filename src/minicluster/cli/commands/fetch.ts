@@ -19,10 +19,21 @@ function hasStarted({ status }: StoredMiniCluster): boolean {
   return !!status?.jobUID || isFinal(status?.phase);
 }
 
+function isSuspended(cluster: StoredMiniCluster): boolean {
+  return !!storedSpecOf(cluster).suspend && !isFinal(cluster.status?.phase);
+}
+
+function hasFilesSoFar(cluster: StoredMiniCluster): boolean {
+  return isSuspended(cluster) && !!storedSpecOf(cluster).transfer?.folder && !!cluster.status?.attempts;
+}
+
 function checkTarget(cluster: StoredMiniCluster): void {
   const { name } = cluster.metadata;
   const { transfer, workspace, slurm } = storedSpecOf(cluster);
-  if (transfer?.download?.length || (workspace ?? transfer?.folder)) return;
+  const keepsResults = transfer?.download?.length || (workspace ?? transfer?.folder);
+  if (keepsResults && isSuspended(cluster) && !hasFilesSoFar(cluster))
+    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
+  if (keepsResults) return;
   throw new InputError(
     slurm
       ? `${name} works on a claim, and its files stay there; \`muster logs ${name}\` shows its output`
@@ -68,11 +79,7 @@ export async function fetch(
   const { name, namespace, uid } = cluster.metadata;
   checkTarget(cluster);
   await prepareFolder(flags.to);
-  const { suspend, transfer } = storedSpecOf(cluster);
-  if (suspend && !isFinal(cluster.status?.phase)) {
-    if (transfer?.folder && cluster.status?.attempts) return fetchSoFar(target, patterns, flags);
-    printStderr(`muster: ${name} is suspended, so this waits until \`muster resume ${name}\` has let it end`);
-  }
+  if (hasFilesSoFar(cluster)) return fetchSoFar(target, patterns, flags);
   // Work that has no Job yet needs a controller to start.
   if (!hasStarted(cluster))
     await target.control(
