@@ -114,6 +114,11 @@ export class Pod {
     return hasWorkEnded(this.life);
   }
 
+  /** Whether the cluster has no work of its own, and stays up to take jobs. */
+  get isStanding(): boolean {
+    return this.settings.mode === "interactive";
+  }
+
   /** Whether Kueue has admitted this pod. It evicts a Job whose pods stay unready. */
   get isQueued(): boolean {
     return !!this.annotation("workload");

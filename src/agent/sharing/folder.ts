@@ -5,7 +5,7 @@ import { digestOf } from "../files/send.ts";
 import { parentOf, typeAt, typeOf } from "../system/files.ts";
 import { errno, type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import type { Scope } from "./messages.ts";
-import { filesBeingWritten, statusOf, survey } from "./survey.ts";
+import { sharedFilesBeingWritten, statusOf, survey } from "./survey.ts";
 
 /** What was seen at a path. A file that was there before the work has no `entry`, since it has not been read. */
 interface Sighting {
@@ -48,7 +48,7 @@ export class SharedFolder {
 
   constructor(private readonly scope: Scope) {
     this.root = scope.root;
-    this.#own = filesBeingWritten(scope.root);
+    this.#own = sharedFilesBeingWritten(scope.root);
     for (const [path, status] of this.#survey()) this.#settled.set(path, { stamp: stampAndMode(status) });
   }
 

@@ -7,7 +7,7 @@ import { errno, host, isSystemError, orNothing } from "../system/host.ts";
 import { now } from "../system/loop.ts";
 import type { Channel } from "./channel.ts";
 import type { SharedFolder } from "./folder.ts";
-import { filesBeingWritten } from "./survey.ts";
+import { sharedFilesBeingWritten } from "./survey.ts";
 
 /** Makes another pod's changes in this pod's folder. */
 
@@ -117,7 +117,7 @@ export class Placement {
     if (typeOf(status) === "folder")
       return entry.kind === "removed" || host.readdir(`${folder.root}/${path}`).length === 0;
     if (now() > this.#open.at + openFilesMs)
-      this.#open = { paths: filesBeingWritten(folder.root), at: now() };
+      this.#open = { paths: sharedFilesBeingWritten(folder.root), at: now() };
     return !this.#open.paths.has(path);
   }
 

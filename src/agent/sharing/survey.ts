@@ -2,6 +2,7 @@ import { isMustersOwn } from "../../protocol/tree.ts";
 import { mountPoints } from "../files/scan.ts";
 import { lastNameOf, namesIn, typeOf } from "../system/files.ts";
 import { type FileStatus, host, orNothing } from "../system/host.ts";
+import { filesBeingWritten } from "../system/open-files.ts";
 import type { Scope } from "./messages.ts";
 
 /** Finds the files that are shared. Unlike `scan`, it does not enter the folders that are left out, which may be huge. */
@@ -68,16 +69,7 @@ export function chooseLeftOut(scope: Scope, podStartedAt: number): string[] {
 }
 
 /** The files below a folder that a process of this container has open for writing, by their paths within it. */
-export function filesBeingWritten(root: string): Set<string> {
-  const paths = new Set<string>();
-  for (const pid of namesIn("/proc").filter((name) => /^\d/.test(name))) {
-    for (const descriptor of namesIn(`/proc/${pid}/fd`)) {
-      const link = `/proc/${pid}/fd/${descriptor}`;
-      const target = orNothing(() => host.readlink(link));
-      // The mode of such a link shows how its file was opened.
-      if (target?.startsWith(`${root}/`) && (statusOf(link)?.mode ?? 0) & 0o200)
-        paths.add(target.slice(root.length + 1));
-    }
-  }
-  return paths;
+export function sharedFilesBeingWritten(root: string): Set<string> {
+  const below = [...filesBeingWritten().keys()].filter((path) => path.startsWith(`${root}/`));
+  return new Set(below.map((path) => path.slice(root.length + 1)));
 }

@@ -10,10 +10,6 @@ import { StandingJobs, type StandingRules } from "./standing.ts";
 
 /** How a runtime lets its pods run job steps. */
 
-export function isStanding({ settings }: Pod): boolean {
-  return settings.mode === "interactive";
-}
-
 /** All that each pod may use. */
 export function capacityOf({ settings: { size, cores, gpus = 0 } }: Pod): Capacity {
   return { pods: size, cpus: cores ?? countAllowedCpus(), gpus };
@@ -29,7 +25,7 @@ export function attachSteps(
   serveSteps(role.runner, role.uplink);
   if (!(role instanceof LeadRole)) return undefined;
   const scheduler = new StepScheduler(role, capacity, shared);
-  if (isStanding(role.pod)) new StandingJobs(role.pod, scheduler, rules);
+  if (role.pod.isStanding) new StandingJobs(role.pod, scheduler, rules);
   return scheduler;
 }
 

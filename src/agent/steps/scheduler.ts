@@ -106,21 +106,22 @@ export class StepScheduler {
     await until(() => this.#callers === 0, 5000);
   }
 
-  get #isStanding(): boolean {
-    return this.role.pod.settings.mode === "interactive";
-  }
-
   /** The pod of a rank, unless it is leaving, has gone, or has come since the script began and so lacks its files. */
   memberAt(rank: number): MemberPeer | undefined {
     const { hub, coordinator } = this.role;
     const member = coordinator.lead.ready.has(rank) ? hub.members.get(rank) : undefined;
-    return this.#isStanding || member?.incarnation === this.#members[rank]?.incarnation ? member : undefined;
+    return this.role.pod.isStanding || member?.incarnation === this.#members[rank]?.incarnation
+      ? member
+      : undefined;
   }
 
   #place(candidates: Iterable<JobStep> = this.#waiting): void {
     if (this.isClosed) return;
     for (const step of candidates) {
-      step.layout = this.slots.take(step.demand, (rank) => !this.#isStanding || !!this.memberAt(rank));
+      step.layout = this.slots.take(
+        step.demand,
+        (rank) => !this.role.pod.isStanding || !!this.memberAt(rank),
+      );
       if (!step.layout) continue;
       this.#waiting.delete(step);
       step.id = this.#history.count;
@@ -174,7 +175,7 @@ export class StepScheduler {
     this.#history.end(step);
     this.#report();
     this.#place();
-    if (!firstFailure || !record.exitCode || this.#isStanding) return;
+    if (!firstFailure || !record.exitCode || this.role.pod.isStanding) return;
     const { coordinator } = this.role;
     const { task, code, isOutOfMemory, how } = firstFailure;
     const failure = { job: String(step.id), task, code, how, stepCode: record.exitCode };
@@ -187,7 +188,7 @@ export class StepScheduler {
   }
 
   #report(): void {
-    if (!this.#isStanding) this.role.pod.addToReport(this.#history.report);
+    if (!this.role.pod.isStanding) this.role.pod.addToReport(this.#history.report);
   }
 
   #takeMembership(): void {
@@ -206,7 +207,7 @@ export class StepScheduler {
       type: "stop",
       stop: { cause: "loss", message: `pod ${pod.settings.name}-${rank} was lost` },
     });
-    if (!this.#isStanding) coordinator.handle({ type: "finding", finding: { type: "loss", rank } });
+    if (!this.role.pod.isStanding) coordinator.handle({ type: "finding", finding: { type: "loss", rank } });
   }
 
   /** When the job is stopped, the caller gets the signal too. It must not pass that on, or the tasks would lose their time. */

@@ -3,8 +3,8 @@ import { stampOf } from "../files/scan.ts";
 import { storeOf } from "../files/store.ts";
 import { readText, replaceFile } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
+import { filesBeingWritten } from "../system/open-files.ts";
 import type { Known } from "./inventory.ts";
-import { filesBeingWritten } from "./open-files.ts";
 
 /** A task that is stopped while it rewrites its checkpoint leaves half a file, which is closed and looks finished. */
 

@@ -6,10 +6,10 @@ import { realPathOf } from "../files/listing.ts";
 import { resolvePath } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { poll } from "../system/loop.ts";
+import { filesBeingWritten } from "../system/open-files.ts";
 import { type Changes, findChanges, keyOf } from "./changes.ts";
 import { type Contact, callerOf, withWorkspace } from "./connect.ts";
 import { Inventory } from "./inventory.ts";
-import { filesBeingWritten } from "./open-files.ts";
 import { Snapshot } from "./snapshot.ts";
 
 /** Stores what the work has made or changed in this pod, as the pod's layer in the workspace. */

@@ -6,9 +6,9 @@ import { digestOf } from "../files/send.ts";
 import { resolvePath, typeOf, withFile } from "../system/files.ts";
 import { type FileStatus, host, isSystemError, orNothing } from "../system/host.ts";
 import { sleep } from "../system/loop.ts";
+import { filesBeingWritten } from "../system/open-files.ts";
 import { cutShortTest, interruptionTest } from "./cut-short.ts";
 import type { Inventory } from "./inventory.ts";
-import { filesBeingWritten } from "./open-files.ts";
 
 /** The kernel stamps files by a coarse clock, so a second write within this time may leave a file's times as they were. */
 const stampMs = 10;

@@ -22,6 +22,18 @@ export interface GivenOption<Name extends string = string> {
 
 type Syntaxes<Name extends string> = Record<Name, OptionSyntax>;
 
+/** Reads a list of options. Each word is a name, with `=` if it needs a value or `?` if it may have one, and any letter and old names after slashes. */
+export function syntaxesOf(words: string): Record<string, OptionSyntax> {
+  const entries = words.split(/\s+/).map((word): [string, OptionSyntax] => {
+    const [, names = "", mark] = /^(.*?)([=?])?$/.exec(word)!;
+    const [name = "", ...others] = names.split("/");
+    const value = mark && (mark === "=" ? "required" : "optional");
+    const letter = others.find(({ length }) => length === 1);
+    return [name, { value: value || undefined, letter, aliases: others.filter(({ length }) => length > 1) }];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** A long option may be cut short, as long as it stands for only one. */
 function findLong<Name extends string>(syntaxes: Syntaxes<Name>, word: string): Name {
   const spellingsOf = (name: Name): string[] => [name, ...(syntaxes[name].aliases ?? [])];

@@ -4,7 +4,6 @@ import { helperPath } from "../../../agent/helpers/install.ts";
 import type { Work } from "../../../agent/hooks/steps.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Launcher } from "../../../agent/runtime.ts";
-import { isStanding } from "../../../agent/steps/attach.ts";
 import { writeFile } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
 import { countAllowedCpus } from "../../../agent/system/process-table.ts";
@@ -121,7 +120,7 @@ export abstract class MpiLauncher implements Launcher {
         files,
         keepsLaunchersFolder,
       }),
-      steps: isStanding(pod) ? [] : [{ rank: 0, step }],
+      steps: pod.isStanding ? [] : [{ rank: 0, step }],
     };
   }
 

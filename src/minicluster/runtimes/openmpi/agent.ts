@@ -3,7 +3,7 @@ import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
 import type { Launcher } from "../../../agent/runtime.ts";
 import { sharingCommands } from "../../../agent/sharing/sharer.ts";
-import { attachSteps, isStanding } from "../../../agent/steps/attach.ts";
+import { attachSteps } from "../../../agent/steps/attach.ts";
 import { findProgram, runCommand } from "../../../agent/system/processes.ts";
 import type { Variables } from "../../../protocol/link.ts";
 import { LauncherSteps } from "../launching/launcher-steps.ts";
@@ -84,7 +84,7 @@ export const openmpi: AgentRuntime = {
       spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
       attach(role) {
         steps = LauncherSteps.attach(role);
-        if (isStanding(pod)) attachSteps(role, { hasPmi: true });
+        if (pod.isStanding) attachSteps(role, { hasPmi: true });
         if (mustFormOneWorld(pod))
           loneMpich.watch(
             role.runner,

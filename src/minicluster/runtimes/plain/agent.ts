@@ -1,7 +1,7 @@
 import type { Work } from "../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
-import { attachSteps, idleLauncher, isStanding } from "../../../agent/steps/attach.ts";
+import { attachSteps, idleLauncher } from "../../../agent/steps/attach.ts";
 import type { Variables } from "../../../protocol/link.ts";
 import {
   callsMpiInit,
@@ -51,7 +51,7 @@ function detectorVariables(pod: Pod, { args }: Work): Variables {
 export const plain: AgentRuntime = {
   forPod: (pod) => ({
     attach(role) {
-      if (isStanding(pod)) return void attachSteps(role, { hasPmi: false });
+      if (pod.isStanding) return void attachSteps(role, { hasPmi: false });
       const { runner } = role;
       if (!refusesMpi(pod)) return;
       const messageFor = (kind: LinkedMpi["kind"]): string =>
@@ -60,7 +60,7 @@ export const plain: AgentRuntime = {
       loneOpenMpi.watch(runner, messageFor("Open MPI"));
     },
     async lead(work, { coordinator }) {
-      if (isStanding(pod)) return coordinator.run(idleLauncher);
+      if (pod.isStanding) return coordinator.run(idleLauncher);
       requireCommand(work, pod);
       await checkLinkedMpi(pod, work);
       const shares = new Shares(pod);

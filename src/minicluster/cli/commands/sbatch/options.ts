@@ -1,4 +1,4 @@
-import type { OptionSyntax } from "../../../../protocol/slurm/options.ts";
+import { type OptionSyntax, syntaxesOf } from "../../../../protocol/slurm/options.ts";
 
 /** Every option that `sbatch` knows, by what Muster does with it. */
 
@@ -94,9 +94,10 @@ export const own = {
 
 /** Options that take no more than their names to describe. A name that ends with `=` takes a value. */
 function named(names: string, isRare?: boolean): Record<string, SbatchOption> {
-  const entryOf = (name: string): [string, SbatchOption] =>
-    name.endsWith("=") ? [name.slice(0, -1), { value, isRare }] : [name, { isRare }];
-  return Object.fromEntries(names.split(/\s+/).map(entryOf));
+  const entries = Object.entries(syntaxesOf(names)).map(
+    ([name, syntax]) => [name, { ...syntax, isRare }] as const,
+  );
+  return Object.fromEntries(entries);
 }
 
 /** The options that mean nothing here. Jobs still see some of them in their variables. */

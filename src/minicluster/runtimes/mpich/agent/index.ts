@@ -2,7 +2,7 @@ import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../../agent/pod.ts";
 import { sharingCommands } from "../../../../agent/sharing/sharer.ts";
-import { attachSteps, isStanding } from "../../../../agent/steps/attach.ts";
+import { attachSteps } from "../../../../agent/steps/attach.ts";
 import { exists, lastNameOf, parentOf } from "../../../../agent/system/files.ts";
 import { findProgram, runCommand } from "../../../../agent/system/processes.ts";
 import type { Variables } from "../../../../protocol/link.ts";
@@ -99,7 +99,7 @@ export const mpich: AgentRuntime = {
       spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
       attach(role) {
         steps = LauncherSteps.attach(role);
-        if (isStanding(pod)) attachSteps(role, { hasPmi: true });
+        if (pod.isStanding) attachSteps(role, { hasPmi: true });
         if (mustFormOneWorld(pod))
           loneOpenMpi.watch(
             role.runner,

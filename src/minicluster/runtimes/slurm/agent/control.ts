@@ -1,5 +1,4 @@
 import type { Role } from "../../../../agent/roles.ts";
-import { isStanding } from "../../../../agent/steps/attach.ts";
 import { resolvePath } from "../../../../agent/system/files.ts";
 import { now } from "../../../../agent/system/loop.ts";
 import type { Message } from "../../../../protocol/frames.ts";
@@ -42,7 +41,7 @@ function describeJob(
     `JobId=${own.SLURM_JOB_ID}${ofArray} JobName=${own.SLURM_JOB_NAME}`,
     `UserId=${job.user ?? ""}(${own.SLURM_JOB_UID}) Account=${own.SLURM_JOB_ACCOUNT ?? "(null)"} QOS=${own.SLURM_JOB_QOS ?? "(null)"}`,
     `JobState=RUNNING Reason=None Dependency=${own.SLURM_JOB_DEPENDENCY ?? "(null)"}`,
-    `Requeue=${Number(backoffLimit > 0)} Restarts=${own.SLURM_RESTART_COUNT ?? 0} BatchFlag=${Number(!isStanding(pod))}`,
+    `Requeue=${Number(backoffLimit > 0)} Restarts=${own.SLURM_RESTART_COUNT ?? 0} BatchFlag=${Number(!pod.isStanding)}`,
     `RunTime=${formatDuration(Math.max(0, now() / 1000 - start))} TimeLimit=${limit ? formatDuration(limit) : "UNLIMITED"}`,
     `StartTime=${formatTime(start)} EndTime=${limit ? formatTime(start + limit) : "Unknown"}`,
     `Partition=${own.SLURM_JOB_PARTITION ?? "(null)"}`,
@@ -70,7 +69,7 @@ function answer(
       error: `scontrol: error: Invalid job id specified: a job reaches only itself, ${id}; for others use \`muster status\``,
     };
   if (action === "show") return { lines: describeJob(role, allocation, own) };
-  if (pod.settings.backoffLimit === 0 || isStanding(pod))
+  if (pod.settings.backoffLimit === 0 || pod.isStanding)
     return { error: `Requested operation is presently disabled for job ${id}` };
   if (!runner.member.acceptsTasks)
     return {

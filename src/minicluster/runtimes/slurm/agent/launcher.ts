@@ -4,7 +4,6 @@ import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { Pod } from "../../../../agent/pod.ts";
 import type { LeadRole } from "../../../../agent/roles.ts";
 import type { Launcher } from "../../../../agent/runtime.ts";
-import { isStanding } from "../../../../agent/steps/attach.ts";
 import type { StepScheduler } from "../../../../agent/steps/scheduler.ts";
 import { lastNameOf, makeFolders, parentOf } from "../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../agent/system/host.ts";
@@ -75,7 +74,7 @@ export class ScriptLauncher implements Launcher {
       "open-mpi-hosts": hostfileOf(pod, openMpiKind, members, tasksOf),
       "hydra-hosts": hostfileOf(pod, hydraKind, members, tasksOf),
       // A standing cluster's pods may be replaced within an attempt, and only DNS follows that.
-      ...(!isStanding(pod) && members.length > 1 && { [hostLinesName]: hostLinesOf(pod, members) }),
+      ...(!pod.isStanding && members.length > 1 && { [hostLinesName]: hostLinesOf(pod, members) }),
     };
     const variables = this.#attemptVariables(attempt);
     const step: Step = {
@@ -85,7 +84,7 @@ export class ScriptLauncher implements Launcher {
     };
     return {
       setupOf: () => ({ args: [], variables, defaults: {}, files }),
-      steps: isStanding(pod) ? [] : [{ rank: 0, step }],
+      steps: pod.isStanding ? [] : [{ rank: 0, step }],
     };
   }
 

@@ -3,7 +3,7 @@ import { installHelper } from "../../../../agent/helpers/install.ts";
 import type { Work } from "../../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../../agent/pod.ts";
-import { attachSteps, idleLauncher, isStanding } from "../../../../agent/steps/attach.ts";
+import { attachSteps, idleLauncher } from "../../../../agent/steps/attach.ts";
 import { namesIn, withFile, writeAll } from "../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../agent/system/host.ts";
 import { every } from "../../../../agent/system/loop.ts";
@@ -143,11 +143,11 @@ export const torch: AgentRuntime = {
       // A script's torchrun would pass the signal on a second time.
       spared: /\/torchrun( |$)| torch\.distributed\.(run|launch)/,
       attach(role) {
-        if (isStanding(pod))
+        if (pod.isStanding)
           attachSteps(role, { hasPmi: false, variablesOf: (step) => groupVariables(pod, step) });
       },
       async lead(work, { coordinator }) {
-        if (isStanding(pod)) return coordinator.run(idleLauncher);
+        if (pod.isStanding) return coordinator.run(idleLauncher);
         requireCommand(work, pod);
         await coordinator.run({ plan: planFor(pod, work, wayOf(pod, work), python) });
       },

@@ -1,19 +1,7 @@
 import type { Variables } from "../../../../../protocol/link.ts";
-import { type OptionSyntax, parseOptions, UsageError } from "../../../../../protocol/slurm/options.ts";
+import { parseOptions, syntaxesOf, UsageError } from "../../../../../protocol/slurm/options.ts";
 
 /** The options of `srun`, and the variables that stand in for them. */
-
-/** Each word is a name, with `=` if it needs a value or `?` if it may have one, and any letter and old names after slashes. */
-function syntaxesOf(words: string): Record<string, OptionSyntax> {
-  const entries = words.split(/\s+/).map((word): [string, OptionSyntax] => {
-    const [, names = "", mark] = /^(.*?)([=?])?$/.exec(word)!;
-    const [name = "", ...others] = names.split("/");
-    const value = mark && (mark === "=" ? "required" : "optional");
-    const letter = others.find(({ length }) => length === 1);
-    return [name, { value: value || undefined, letter, aliases: others.filter(({ length }) => length > 1) }];
-  });
-  return Object.fromEntries(entries);
-}
 
 const effective =
   syntaxesOf(`chdir/D= cpus-per-task/c= distribution/m= error/e= exact exclude/x= exclusive? export=

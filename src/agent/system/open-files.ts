@@ -1,5 +1,5 @@
-import { namesIn, readText } from "../system/files.ts";
-import { host, orNothing } from "../system/host.ts";
+import { namesIn, readText } from "./files.ts";
+import { host, orNothing } from "./host.ts";
 
 const appendFlag = 0o2000;
 
