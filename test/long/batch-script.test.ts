@@ -239,8 +239,15 @@ infinispanTest(
   "a pod that is deleted or overdue while it runs gives no second run",
   async ({ batch: site }) => {
     const silent = { config: "ls", server: { url: "http://localhost:1", image: images.infinispan } };
+    // A busy kubelet stops an overdue pod late. The pod must not end for another reason meanwhile.
+    site.proxy.before = (request) => {
+      if (request.method !== "POST" || !request.url.includes("/jobs")) return;
+      request.body = request.body
+        .toString()
+        .replace(/(?<="activeDeadlineSeconds":)\d+/g, (seconds) => String(Number(seconds) + 15));
+    };
     await site.batch(silent);
-    await site.batch({ ...silent, deadlineSeconds: 20 }, "late");
+    await site.batch({ ...silent, deadlineSeconds: 5 }, "late");
     await site.says(/the script runs/);
     await site.delete(pods, (await site.pod()).metadata.name);
     expect((await site.ended()).message).toMatch(/^outcome unknown: the pod was deleted/);

@@ -102,7 +102,7 @@ function cliContainer(batch: Batch, target: Target, secondsLeft: number | undefi
     MUSTER_ON_ERROR: batch.spec.onError,
     MUSTER_BATCH: batch.metadata.name,
     MUSTER_TIME: batch.metadata.creationTimestamp?.replace(/[-:]/g, ""),
-    MUSTER_CONNECT_SECONDS: secondsLeft?.toString(),
+    MUSTER_HAS_DEADLINE: secondsLeft === undefined ? undefined : "1",
     // The patterns are on a line each. Kubernetes reads `$$` as `$`.
     MUSTER_IGNORE_ERRORS: batch.spec.ignoreErrors
       ?.map((pattern) => pattern.replaceAll("\n", "\\n").replaceAll("$", () => "$$"))

@@ -118,12 +118,12 @@ connect() {
   return 1
 }
 
-# Connects, and retries until the Batch's deadline or else for a minute, because the server, its DNS record or a
-# sidecar proxy may still be starting.
+# Connects, and retries for a minute, because the server, its DNS record or a sidecar proxy may still be starting.
+# A Batch with a deadline retries until Kubernetes stops the pod. A second timer here would race with that one.
 open_session() {
-  local pause=1 deadline=$((SECONDS + ${MUSTER_CONNECT_SECONDS:-60}))
+  local pause=1 deadline=$((SECONDS + 60))
   until connect; do
-    [[ $SECONDS -lt $deadline && ! $is_permanent ]] || return 1
+    [[ (${MUSTER_HAS_DEADLINE-} || $SECONDS -lt $deadline) && ! $is_permanent ]] || return 1
     connect_error=$error
     mask "$error"
     echo "muster: not connected yet: $masked"
