@@ -12,8 +12,9 @@ import { annotations, labels } from "../api/names.ts";
 import { isFinal } from "../api/status.ts";
 import { type Notices, noticesOf, watchNotices } from "../controller/notices.ts";
 import { currentPhaseOf } from "../controller/status/progress.ts";
-import { leadOf, ranksOf } from "../controller/status/ranks.ts";
-import { finalPhaseOf, resultBeforeJob } from "../controller/status/result.ts";
+import { leadOf, ranksOf, type SeenEarlier } from "../controller/status/ranks.ts";
+import { lastRemovedOf } from "../controller/status/replacement.ts";
+import { finalPhaseOf, jobResult, resultBeforeJob } from "../controller/status/result.ts";
 import { statusOf } from "../controller/status/status.ts";
 import { attemptsOf } from "../controller/status/times-and-attempts.ts";
 import { unreplacedWorker } from "../controller/status/unreplaced.ts";
@@ -25,15 +26,16 @@ function withLiveStatus(
   cluster: StoredMiniCluster,
   job: Job,
   members: Pod[],
-  notices: Notices,
+  { notices, seen }: { notices: Notices; seen: SeenEarlier },
 ): StoredMiniCluster {
   const spec = parseSpec(specSchema, cluster.spec);
   if (spec.state === "invalid") return cluster;
   const initialSize = Number(job.metadata.annotations?.[annotations.initialSize]) || undefined;
   const plan = planFor({ ...cluster, spec: spec.value }, { initialSize });
   const ranks = ranksOf(members, Date.now(), notices);
+  if (!jobResult(job)) seen.lastRemoved = lastRemovedOf(job, ranks, seen.lastRemoved);
   const phaseAndReason =
-    finalPhaseOf(plan, job, ranks) ??
+    finalPhaseOf(plan, job, ranks, seen) ??
     resultBeforeJob(plan, ranks) ??
     unreplacedWorker(plan, job, ranks) ??
     currentPhaseOf(plan, job, ranks, { notice: notices.get(leadOf(ranks)?.pod.metadata.uid) });
@@ -76,11 +78,14 @@ export async function watchStatus(
   const podCache = watch(pods, { ...children, trim: trimPod });
   const noticeCache = watchNotices({ watch });
   await Promise.all(started);
+  const seenByJob = new Map<string | undefined, SeenEarlier>();
   return (stored) => {
     const cluster = stored as StoredMiniCluster;
     const job = jobCache.get(keyOf(cluster));
     if (isFinal(cluster.status?.phase) || !job || !isOwnedBy(job, cluster)) return cluster;
     const members = podCache.ownedBy(keyOf(cluster)).filter((pod) => isOwnedBy(pod, job));
-    return withLiveStatus(cluster, job, members, noticesOf(noticeCache, cluster));
+    const seen = seenByJob.get(job.metadata.uid) ?? {};
+    seenByJob.set(job.metadata.uid, seen);
+    return withLiveStatus(cluster, job, members, { notices: noticesOf(noticeCache, cluster), seen });
   };
 }

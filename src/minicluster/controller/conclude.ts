@@ -3,7 +3,7 @@ import { labels } from "../api/names.ts";
 import type { Plan } from "../plan/plan.ts";
 import type { Context } from "./context.ts";
 import { cachedRanks, ranksAmong, withDepartedLead } from "./pods.ts";
-import { podFailure, withLeadsAccount } from "./status/failure.ts";
+import { withLeadsAccount } from "./status/failure.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 import { currentPhaseOf } from "./status/progress.ts";
 import { isUp, leadOf, type Rank } from "./status/ranks.ts";
@@ -35,20 +35,6 @@ function isLeadOnItsWay(context: Context, plan: Plan, job: Job, ranks: Rank[]): 
   return !!lead && !ranks.some(({ pod }) => pod.metadata.uid === lead.pod.metadata.uid);
 }
 
-/**
- * The final phase, by what the Job and the pods show. The pod whose removal was one too many is counted among them
- * even if it has gone, since the blame would otherwise fall on a pod that the Job stopped afterwards.
- */
-function resultOf({ state }: Context, plan: Plan, job: Job, ranks: Rank[]): PhaseAndReason | undefined {
-  const { lastRemoved: removed, activity } = state;
-  const isGone = removed && !ranks.some(({ pod }) => pod.metadata.uid === removed.pod.metadata.uid);
-  const all = isGone ? [...ranks, removed].sort((a, b) => a.index - b.index) : ranks;
-  const result = finalPhaseOf(plan, job, all, activity);
-  if (result?.reason !== "BackoffLimitExceeded" || result.failure || !removed) return result;
-  const message = `${result.message}; the last was rank ${removed.index}: ${removed.detail}`;
-  return { ...result, message, failure: podFailure(removed) };
-}
-
 /** How the MiniCluster ended, if its Job has a result. */
 export async function conclude(
   context: Context,
@@ -64,7 +50,7 @@ export async function conclude(
   if (now() < requeueAt && isLeadOnItsWay(context, plan, job, ranks))
     return { phaseAndReason: currentPhaseOf(plan, job, cached), ranks: cached, requeueAt };
   const known = withDepartedLead(context, job, ranks);
-  const result = state.heldFailure ?? resultOf(context, plan, job, known);
+  const result = state.heldFailure ?? finalPhaseOf(plan, job, known, state);
   if (result?.phase !== "Failed") return result && { phaseAndReason: result, ranks };
 
   const lead = leadOf(known);

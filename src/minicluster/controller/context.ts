@@ -8,7 +8,7 @@ import type { WorkspaceState } from "../../workspace/cluster/wake.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
-import type { Rank } from "./status/ranks.ts";
+import type { SeenEarlier } from "./status/ranks.ts";
 
 export interface Caches {
   clusters: Cache<StoredMiniCluster>;
@@ -20,7 +20,7 @@ export interface Caches {
 }
 
 /** What the controller remembers between passes over one MiniCluster. Losing it costs requests, or detail. */
-export interface State {
+export interface State extends SeenEarlier {
   hasBeenObserved?: boolean;
   /** The Services that this MiniCluster needs but does not own, by name. The value is a warning if one is unusable. */
   foreignServices: Map<string, string | undefined>;
@@ -33,12 +33,8 @@ export interface State {
   departedLead?: Pod;
   /** The pods that only an injected sidecar keeps running, by UID, each with the version that was last seen. */
   endedPods?: Map<string | undefined, { resourceVersion?: string; quietAt: number }>;
-  /** The removed pod that is one more than `backoffLimit` allows. It can be gone by the time that the Job has failed. */
-  lastRemoved?: Rank;
   /** The UID of the lead pod whose log is being saved. */
   savedLead?: string;
-  /** The message of the last pass before the deadline. */
-  activity?: string;
   /** The workspace that keeps its pod up for this MiniCluster. */
   held?: WorkspaceRequest;
   /** What was last found of a workspace that was up, and when to look again if the pods may be waiting for it. */

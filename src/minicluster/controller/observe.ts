@@ -31,7 +31,7 @@ import { failed } from "./status/phase.ts";
 import { currentPhaseOf, suspended } from "./status/progress.ts";
 import type { Rank } from "./status/ranks.ts";
 import { leadOf, mainContainerStatus, sidecarWarnings } from "./status/ranks.ts";
-import { removedOneTooMany } from "./status/replacement.ts";
+import { lastRemovedOf } from "./status/replacement.ts";
 import { resultBeforeJob } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
 import { unreplacedWorker } from "./status/unreplaced.ts";
@@ -138,10 +138,7 @@ async function followJob(context: Context, plan: Plan, job: Job, ranks: Rank[]):
   const known = withDepartedLead(context, job, ranks);
   const result = resultBeforeJob(plan, known) ?? unreplacedWorker(plan, job, known);
   if (result) return { phaseAndReason: result, ranks };
-  // A Job that is suspended counts none of its pods as lost.
-  context.state.lastRemoved = job.spec?.suspend
-    ? undefined
-    : (context.state.lastRemoved ?? removedOneTooMany(job, ranks));
+  context.state.lastRemoved = lastRemovedOf(job, ranks, context.state.lastRemoved);
   // An operator that does not know the whole spec could apply it wrongly, so it only reports.
   const isKnown = context.spec.state !== "newer";
   const workspace = isKnown ? await tendWorkspace(context, plan, job, ranks) : {};

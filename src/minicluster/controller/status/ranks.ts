@@ -40,6 +40,14 @@ export interface Rank extends Omit<PodEnd, "state"> {
   report: Report;
 }
 
+/** What was seen while a Job ran, and its pods may no longer show when it ends. */
+export interface SeenEarlier {
+  /** What was going on just before the deadline. It is added to the message if that passed. */
+  activity?: string;
+  /** The removed pod that is one more than `backoffLimit` allows. */
+  lastRemoved?: Rank;
+}
+
 type StateAndDetail = Pick<Rank, "state" | "detail" | "nodeLostAt" | "awaitsEntrypoint">;
 
 /** Whether a pod has joined. One of Kueue's may be Ready before it has, and then says so. */

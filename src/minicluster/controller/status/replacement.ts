@@ -30,13 +30,18 @@ function isOneTooMany(job: Job, { pod }: Rank): boolean {
 }
 
 /** The pod that is being evicted or deleted and will not be replaced, if there is one, as the loss that it will be. */
-export function removedOneTooMany(job: Job, ranks: Rank[]): Rank | undefined {
+function removedOneTooMany(job: Job, ranks: Rank[]): Rank | undefined {
   const isEvicted = ({ pod }: Rank): boolean => hasCondition(pod, "DisruptionTarget");
   const removed = ranks.find(
     (rank) => (isEvicted(rank) || rank.pod.metadata.deletionTimestamp) && isOneTooMany(job, rank),
   );
   if (!removed) return undefined;
   return { ...removed, state: "Lost", detail: `its pod was ${isEvicted(removed) ? "evicted" : "deleted"}` };
+}
+
+/** The first such pod that was seen, given the one from before. A Job that is suspended counts none of its pods as lost. */
+export function lastRemovedOf(job: Job, ranks: Rank[], before: Rank | undefined): Rank | undefined {
+  return job.spec?.suspend ? undefined : (before ?? removedOneTooMany(job, ranks));
 }
 
 function hasBeenCounted({ status }: Job, { metadata }: Pod): boolean {

@@ -1,11 +1,18 @@
-import { containerStatuses, hasEnded } from "../../../controller/pods.ts";
+import { containerStatuses, hasCondition, hasEnded } from "../../../controller/pods.ts";
 import type { Job, Pod } from "../../../kube/objects.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { deadlineSecondsOf } from "../deadline.ts";
 import { failureOf, podFailure, refusedUser } from "./failure.ts";
 import { failed, type PhaseAndReason } from "./phase.ts";
 import { isUncounted } from "./pod-end.ts";
-import { currentRanks, isKeptByInjectedSidecar, leadOf, mainContainerStatus, type Rank } from "./ranks.ts";
+import {
+  currentRanks,
+  isKeptByInjectedSidecar,
+  leadOf,
+  mainContainerStatus,
+  type Rank,
+  type SeenEarlier,
+} from "./ranks.ts";
 import { unreplacedLoss } from "./unreplaced.ts";
 
 interface JobCondition {
@@ -38,7 +45,6 @@ export function lastLostRank(ranks: Rank[]): Rank | undefined {
   const lost = ranks
     .filter(({ state }) => state === "Lost")
     .sort((a, b) => endedAt(a).localeCompare(endedAt(b)));
-  // A Job that has failed deletes its other pods, and those pods are not the cause of the failure.
   return lost.findLast(({ pod }) => !pod.metadata.deletionTimestamp) ?? lost[0];
 }
 
@@ -140,10 +146,26 @@ function resultBehindEntrypoint(plan: Plan, ranks: Rank[]): PhaseAndReason | und
   return lead.state === "Lost" ? unreplacedLoss(0, lead) : podsResult(plan, [lead]);
 }
 
+/**
+ * The loss that made a Job fail. The pod whose removal was one too many counts even if it has gone. The pods that the
+ * Job deleted once it had failed do not.
+ */
+function fatalLoss(result: JobCondition, ranks: Rank[], removed: Rank | undefined): Rank | undefined {
+  // The time of a deletion tells nothing, since the kubelet's own last deletion of the pod renews it.
+  const isSuspect = (rank: Rank): boolean =>
+    !rank.pod.metadata.deletionTimestamp ||
+    hasCondition(rank.pod, "DisruptionTarget") ||
+    Date.parse(endedAt(rank)) < Date.parse(result.lastTransitionTime ?? "");
+  const isGone = removed && !ranks.some(({ pod }) => pod.metadata.uid === removed.pod.metadata.uid);
+  const all = isGone ? [...ranks, removed].sort((a, b) => a.index - b.index) : ranks;
+  return lastLostRank(currentRanks(all).filter(isSuspect)) ?? removed ?? lastLostRank(all.filter(isSuspect));
+}
+
 /** The failure of a Job whose pods show no result. */
-function jobFailure(plan: Plan, { reason, message }: JobCondition, ranks: Rank[]): PhaseAndReason {
-  const loss = lastLostRank(currentRanks(ranks)) ?? lastLostRank(ranks);
+function jobFailure(plan: Plan, result: JobCondition, ranks: Rank[], removed?: Rank): PhaseAndReason {
+  const { reason, message } = result;
   if (reason === "BackoffLimitExceeded") {
+    const loss = fatalLoss(result, ranks, removed);
     const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
     const text = `more pods were lost than backoffLimit (${plan.backoffLimit}) allows${cause}`;
     return { ...failed("BackoffLimitExceeded", text), failure: loss && podFailure(loss) };
@@ -155,15 +177,12 @@ function jobFailure(plan: Plan, { reason, message }: JobCondition, ranks: Rank[]
   return { ...failed("OutcomeUnknown", text), failure: podFailure(blamed) };
 }
 
-/**
- * The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. `activity` says what was
- * going on just before the deadline, and is added to the message if that passed.
- */
+/** The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. */
 export function finalPhaseOf(
   plan: Plan,
   job: Job,
   ranks: Rank[],
-  activity?: string,
+  { activity, lastRemoved }: SeenEarlier = {},
 ): PhaseAndReason | undefined {
   const result = jobResult(job);
   if (!result) return undefined;
@@ -175,7 +194,8 @@ export function finalPhaseOf(
   }
   // The lead's word comes first. The Job controller deletes the workers before it records a success, and if that
   // write fails, it counts them as lost and fails the Job.
-  if (result.reason !== "DeadlineExceeded") return podsResult(plan, ranks) ?? jobFailure(plan, result, ranks);
+  if (result.reason !== "DeadlineExceeded")
+    return podsResult(plan, ranks) ?? jobFailure(plan, result, ranks, lastRemoved);
   const reported = currentRanks(ranks).filter(
     ({ report }) => (report.reason ?? report.exitCode) !== undefined,
   );

@@ -59,6 +59,23 @@ describe("the final phase", () => {
     expect(finalPhaseOf(plan, ended, ranksOf(pods))).toMatchObject(expected),
   );
 
+  it("never blames a pod that the Job deleted because it had failed", () => {
+    const failedJob = job("FailureTarget", "BackoffLimitExceeded");
+    failedJob.status.conditions[0].lastTransitionTime = "2026-01-01T00:00:10Z";
+    const deleted = (index, second) => {
+      const terminated = { exitCode: 143, finishedAt: `2026-01-01T00:00:${second}Z` };
+      return pod(
+        index,
+        { state: { terminated } },
+        { uid: `${index}`, deletionTimestamp: "2026-01-01T00:00:00Z" },
+      );
+    };
+    const blamed = (pods, seen) => finalPhaseOf(plan, failedJob, ranksOf(pods), seen).failure?.pod;
+    expect(blamed([deleted(0, "10"), deleted(1, "08")])).toBe("c-1");
+    expect(blamed([deleted(0, "10")])).toBeUndefined();
+    expect(blamed([deleted(0, "10")], { lastRemoved: ranksOf([deleted(1, "10")])[0] })).toBe("c-1");
+  });
+
   it("waits for the Job, whatever a pod says", () => {
     expect(finalPhaseOf(plan, job("Suspended"), ranksOf([pod(0, exited(0, "exitCode=0"))]))).toBeUndefined();
   });
