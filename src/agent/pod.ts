@@ -177,6 +177,11 @@ export class Pod {
     return /^\d{1,12}$/.test(text) ? Number(text) : undefined;
   }
 
+  /** How often earlier leads started the work, by the word of the operator or of a worker. */
+  get earlierAttempts(): number {
+    return Math.max(this.numberAnnotation("earlier-attempts") ?? 0, this.report.earlierAttempts ?? 0);
+  }
+
   /**
    * The size that was last asked for, if the cluster was ever resized. The annotation arrives at once, and the copy in the
    * ConfigMap serves a lead that is replaced while the operator is down.

@@ -98,7 +98,8 @@ export class Probe {
     this.#failures = 0;
     if (!pod.isReady) this.#joining = { joiningSince: pod.introduction.startedAt };
     else if (this.#joining.joiningSince) this.#joining = { joinedSince: now() };
-    const notice = this.#sender.next({ ...this.#joining, ...this.currentNotice() }, now());
+    const { earlierAttempts } = pod.report;
+    const notice = this.#sender.next({ ...this.#joining, ...this.currentNotice(), earlierAttempts }, now());
     return notice ? ["300 Multiple Choices", formatNotice(notice)] : ["200 OK"];
   }
 }

@@ -140,8 +140,11 @@ export type AttemptEvent =
   | { type: "job-lost"; job: string };
 
 export type MemberMessage =
-  /** The pod's hooks have run, and nothing is left of any earlier lead's work. */
-  | { type: "ready" }
+  /**
+   * The pod's hooks have run, and nothing is left of any earlier lead's work. `lastAttempt` is the `MUSTER_ATTEMPT` of
+   * the last attempt that it took part in.
+   */
+  | { type: "ready"; lastAttempt?: number }
   /** The pod has been told to stop. */
   | { type: "leaving" }
   | { type: "event"; attempt: number; event: AttemptEvent }

@@ -29,6 +29,8 @@ export interface Notice {
   joinedSince?: number;
   /** How often this pod has started the work. */
   attempts?: number;
+  /** As in the report. */
+  earlierAttempts?: number;
   /** The tasks that have ended while others run, such as `1,3-5`, those that still run, and when the first ended. */
   endedTasks?: string;
   runningTasks?: string;
@@ -66,6 +68,7 @@ const formats: { [Name in keyof Notice]-?: FieldFormat<NonNullable<Notice[Name]>
   joiningSince: time,
   joinedSince: time,
   attempts: countFormat,
+  earlierAttempts: countFormat,
   endedTasks: tasks,
   runningTasks: tasks,
   endedSince: time,

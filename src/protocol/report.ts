@@ -29,7 +29,9 @@ export interface Report {
   agentCode?: number;
   /** How often this pod started the work. */
   attempts?: number;
-  /** When it first did, and when the work ended, in milliseconds since the epoch. */
+  /** How often earlier leads did, if a worker remembers more than the operator has told this lead. */
+  earlierAttempts?: number;
+  /** When this pod first started the work, and when the work ended, in milliseconds since the epoch. */
   began?: number;
   ended?: number;
   /** The work's own exit code. It is set only if the work ended by itself. */
@@ -120,6 +122,7 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
   agentStarted: countFormat,
   agentCode: countFormat,
   attempts: countFormat,
+  earlierAttempts: countFormat,
   began: countFormat,
   ended: countFormat,
   exitCode: countFormat,

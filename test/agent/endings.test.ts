@@ -141,3 +141,14 @@ describe("a pod that is stopped", () => {
     expect(await stopped).toMatchObject({ code: 0, log: "done\n", report: { exitCode: 0 } });
   });
 });
+
+it("a new lead goes on counting from the last attempt that a worker took part in", async () => {
+  const line = "touch attempt-$MUSTER_ATTEMPT; [ $MUSTER_ATTEMPT = 2 ] || exec sleep 600";
+  const start = await localCluster({ args: ["sh", "-c", line] });
+  const [lead, worker] = [start(0), start(1)];
+  await worker.until("attempt-1");
+  lead.kill();
+  const next = start(0);
+  await next.until("attempt-2");
+  expect((await next.done).report).toMatchObject({ exitCode: 0, attempts: 1, earlierAttempts: 1 });
+});

@@ -53,7 +53,7 @@ clusterTest("a pattern that matches nothing loses nothing, even with --rm", asyn
   const missed = await bare.submit("--download dump.* --rm", "touch", "Dump.1").done;
   expect(missed).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/no result matches dump\.\*;.* has Dump\.1\n.*muster fetch c/),
+    stderr: expect.stringMatching(/no result matches dump\.\*;.* has Dump\.1\n[^]*muster fetch c/),
   });
   expect(await bare.muster("delete", "c")).toMatchObject({
     code: 2,

@@ -75,6 +75,7 @@ export class Member {
   /** The processes that have been signalled, and have yet to vanish. */
   readonly #stopping = new Set<HeldProcess>();
   #guests = 0;
+  #lastAttempt: number | undefined;
   #isPrepared = false;
   /** A link is `open` until the lead has been told that this pod is ready. Only then does it hear of any process. */
   #link: "none" | "open" | "ready" = "none";
@@ -116,7 +117,7 @@ export class Member {
     }
     if (this.#link === "open" && this.#isPrepared && !this.isLeaving && !this.#waitingOrders) {
       this.#link = "ready";
-      this.#send({ type: "ready" });
+      this.#send({ type: "ready", lastAttempt: this.#lastAttempt });
     }
     return this.#actions.splice(0);
   }
@@ -159,6 +160,7 @@ export class Member {
     switch (order.type) {
       case "attempt":
         [this.attempt, this.stopCause] = [order.setup.attempt, undefined];
+        this.#lastAttempt = Number(order.setup.variables.MUSTER_ATTEMPT) || undefined;
         this.#actions.push({ type: "begin", setup: order.setup });
         if (this.#guests > 0) this.#tell({ type: "guests", hasAny: true });
         return;

@@ -37,7 +37,12 @@ export class Coordinator {
     this.lead = new Lead({ ...pod.settings, isElastic });
     this.outputs = new Outputs(pod);
     hub.handle<MemberMessage>({
-      ready: (_, member) => this.handle({ type: "ready", member }),
+      ready: ({ lastAttempt = 0 }, member) => {
+        // A lead that was cut off may have begun an attempt of which the operator never heard.
+        if (this.lead.attempts === 0 && lastAttempt > pod.earlierAttempts)
+          pod.addToReport({ earlierAttempts: lastAttempt });
+        this.handle({ type: "ready", member });
+      },
       leaving: (_, { rank }) => this.handle({ type: "leaving", rank }),
       event: (message, { rank }) => {
         this.#daemons?.takeEvent(rank, message.event);
@@ -128,7 +133,7 @@ export class Coordinator {
     const plan = await this.launcher!.plan(members, attempt);
     this.#daemons!.beginAttempt(members);
     const variables = {
-      MUSTER_ATTEMPT: String(attempt + (this.pod.numberAnnotation("earlier-attempts") ?? 0)),
+      MUSTER_ATTEMPT: String(attempt + this.pod.earlierAttempts),
       MUSTER_LEAD: this.pod.introduction.address,
     };
     const setupOf: AttemptPlan["setupOf"] = (rank) => {

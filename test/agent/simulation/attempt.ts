@@ -33,7 +33,7 @@ export class Attempt {
       style === "direct"
         ? this.ranks.map((rank) => ({ rank, step: { kind: "task" } }))
         : [{ rank: 0, step: { kind: style === "launcher" ? "launcher" : "script" } }];
-    return { setupOf: () => ({ truth: this }), steps };
+    return { setupOf: () => ({ truth: this, variables: {} }), steps };
   }
 
   /** An elastic runtime knows whether a job was cut short on a pod that it lost. */

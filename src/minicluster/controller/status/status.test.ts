@@ -112,3 +112,14 @@ it("ranks are named as ranges, and a long list is cut", () => {
     "ranks 0, 2, 4, 6, 8, 10, 12, 14, …",
   );
 });
+
+it("an attempt that only a worker remembers is counted, and once", () => {
+  const after = (status, ...pods) =>
+    attemptsOf({ ...plan, cluster: { ...plan.cluster, status } }, ranksOf(pods));
+  const next = pod(0, exited(1, "attempts=1\nearlierAttempts=2"), { name: "next" });
+  const known = after(undefined, pod(0, ready));
+  expect(after(known, next).attempts).toBe(3);
+  // The lead on a node that was cut off may yet report that attempt itself.
+  const corrected = after(known, pod(0, ready), next);
+  expect(after(corrected, pod(0, exited(75, "attempts=2")), next).attempts).toBe(3);
+});

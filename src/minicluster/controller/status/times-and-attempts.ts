@@ -56,6 +56,7 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
 export function attemptsOf({ cluster: { status }, isRemote }: Plan, ranks: Rank[]): Attempts {
   let attempts = status?.attempts ?? 0;
   const leads: Record<string, number> = {};
+  let before: string | undefined;
   for (const { pod, report, notice } of ranks.filter(({ index }) => index === 0 && !isRemote)) {
     const counted = status?.leads?.[pod.metadata.name] ?? 0;
     const started = Math.max(
@@ -64,7 +65,12 @@ export function attemptsOf({ cluster: { status }, isRemote }: Plan, ranks: Rank[
       hasJoined({ pod, notice }) ? 1 : 0,
     );
     attempts += started - counted;
+    // An attempt that only a worker remembers is put down to the lead before, which may yet report it.
+    const missed = Math.max(0, (report.earlierAttempts ?? notice?.earlierAttempts ?? 0) + started - attempts);
+    attempts += missed;
+    if (missed > 0 && before) leads[before] = (leads[before] ?? 0) + missed;
     if (started > 0) leads[pod.metadata.name] = started;
+    before = pod.metadata.name;
   }
   return { attempts, leads: Object.keys(leads).length > 0 ? leads : undefined };
 }

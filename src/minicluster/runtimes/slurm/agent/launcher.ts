@@ -122,7 +122,7 @@ export class ScriptLauncher implements Launcher {
     const { timeLimitSeconds } = this.pod.settings;
     const start = Math.floor(now() / 1000);
     return asVariables({
-      SLURM_RESTART_COUNT: attempt - 1 + (this.pod.numberAnnotation("earlier-attempts") ?? 0) || undefined,
+      SLURM_RESTART_COUNT: attempt - 1 + this.pod.earlierAttempts || undefined,
       SLURM_JOB_START_TIME: start,
       SLURM_JOB_END_TIME: timeLimitSeconds && start + timeLimitSeconds,
     });
