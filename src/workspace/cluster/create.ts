@@ -2,7 +2,7 @@ import { BlockedError } from "../../controller/blocked.ts";
 import { explainRefusal } from "../../controller/children.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus, ignoring } from "../../kube/errors.ts";
-import type { ConfigMap, KubeObject, PodSpec } from "../../kube/objects.ts";
+import type { ConfigMap, KubeObject, Pod, PodSpec } from "../../kube/objects.ts";
 import { claims, configMaps, pods, type Resource } from "../../kube/resources.ts";
 import { type WorkspaceRequest, workspaceLabel } from "../api/names.ts";
 import { defaultClaimSize, noClass } from "../api/spec.ts";
@@ -33,14 +33,24 @@ export function createOnce<T extends KubeObject>(
   });
 }
 
-/** The first of these objects that the cluster would take, as it would store it. It rejects with the most telling refusal. */
+function isOverQuota({ message }: Error): boolean {
+  return message.includes("exceeded quota");
+}
+
+/**
+ * The first of these objects that the cluster would take, as it would store it. It rejects with the most telling refusal.
+ * Quotas are checked last, so an object that exceeds one has passed every policy. From then on it is only worth trying
+ * objects that differ from the one before in their size alone: another might be taken just because room has come free.
+ */
 async function firstAccepted<T extends KubeObject>(
   client: Client,
   kind: Resource<T>,
   objects: T[],
+  differInSizeAlone: (object: T, before: T) => boolean = () => true,
 ): Promise<[given: T, stored: T]> {
   const refusals: Error[] = [];
-  for (const object of objects) {
+  for (const [index, object] of objects.entries()) {
+    if (refusals.some(isOverQuota) && !differInSizeAlone(object, objects[index - 1]!)) break;
     try {
       return [object, (await client.create(kind, object, dryRun).catch(ignoring(409))) ?? object];
     } catch (error) {
@@ -48,7 +58,7 @@ async function firstAccepted<T extends KubeObject>(
       refusals.push(error);
     }
   }
-  const { message } = refusals.findLast((each) => each.message.includes("exceeded quota")) ?? refusals[0]!;
+  const { message } = refusals.findLast(isOverQuota) ?? refusals[0]!;
   throw new BlockedError("CreateRefused", message.replace(/^\w+ "[^"]*" is /, "").slice(0, 1000));
 }
 
@@ -58,7 +68,9 @@ export async function acceptedPodSpec(
   specs: PodSpec[],
 ): Promise<PodSpec> {
   const candidates = specs.map((spec) => ({ metadata: { namespace, name }, spec }));
-  return (await firstAccepted(client, pods, candidates))[0].spec!;
+  const haveSameUser = (a: Pod, b: Pod): boolean =>
+    a.spec?.securityContext?.runAsUser === b.spec?.securityContext?.runAsUser;
+  return (await firstAccepted(client, pods, candidates, haveSameUser))[0].spec!;
 }
 
 async function acceptedClaim(
