@@ -29,7 +29,7 @@ export interface Notice {
   joinedSince?: number;
   /** How often this pod has started the work. */
   attempts?: number;
-  /** As in the report. */
+  /** How often earlier leads started the work, if a worker remembers more than the operator has told this lead. */
   earlierAttempts?: number;
   /** The tasks that have ended while others run, such as `1,3-5`, those that still run, and when the first ended. */
   endedTasks?: string;

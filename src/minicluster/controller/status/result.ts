@@ -146,32 +146,29 @@ function resultBehindEntrypoint(plan: Plan, ranks: Rank[]): PhaseAndReason | und
   return lead.state === "Lost" ? unreplacedLoss(0, lead) : podsResult(plan, [lead]);
 }
 
-/**
- * The loss that made a Job fail. The pod whose removal was one too many counts even if it has gone. The pods that the
- * Job deleted once it had failed do not.
- */
-function fatalLoss(result: JobCondition, ranks: Rank[], removed: Rank | undefined): Rank | undefined {
+/** The loss that made a Job fail. The pods that the Job deleted once it had failed are left out. */
+function fatalLoss(result: JobCondition, all: Rank[], removed: Rank | undefined): Rank | undefined {
   // The time of a deletion tells nothing, since the kubelet's own last deletion of the pod renews it.
   const isSuspect = (rank: Rank): boolean =>
     !rank.pod.metadata.deletionTimestamp ||
     hasCondition(rank.pod, "DisruptionTarget") ||
     Date.parse(endedAt(rank)) < Date.parse(result.lastTransitionTime ?? "");
-  const isGone = removed && !ranks.some(({ pod }) => pod.metadata.uid === removed.pod.metadata.uid);
-  const all = isGone ? [...ranks, removed].sort((a, b) => a.index - b.index) : ranks;
   return lastLostRank(currentRanks(all).filter(isSuspect)) ?? removed ?? lastLostRank(all.filter(isSuspect));
 }
 
-/** The failure of a Job whose pods show no result. */
+/** The failure of a Job whose pods show no result. The pod whose removal was one too many counts even if it has gone. */
 function jobFailure(plan: Plan, result: JobCondition, ranks: Rank[], removed?: Rank): PhaseAndReason {
   const { reason, message } = result;
+  const isGone = removed && !ranks.some(({ pod }) => pod.metadata.uid === removed.pod.metadata.uid);
+  const all = isGone ? [...ranks, removed].sort((a, b) => a.index - b.index) : ranks;
   if (reason === "BackoffLimitExceeded") {
-    const loss = fatalLoss(result, ranks, removed);
+    const loss = fatalLoss(result, all, removed);
     const cause = loss ? `; the last was rank ${loss.index}: ${loss.detail}` : "";
     const text = `more pods were lost than backoffLimit (${plan.backoffLimit}) allows${cause}`;
     return { ...failed("BackoffLimitExceeded", text), failure: loss && podFailure(loss) };
   }
   // The Job's message names the pod that matched its failure policy.
-  const blamed = ranks.find(({ pod }) => message?.includes(`/${pod.metadata.name} `));
+  const blamed = all.find(({ pod }) => message?.includes(`/${pod.metadata.name} `));
   if (!blamed) return failed("OutcomeUnknown", `the Job failed, and its pod is gone: ${message}`);
   const text = `pod ${blamed.pod.metadata.name} ended with no result, and is not run again: ${blamed.detail ?? message}`;
   return { ...failed("OutcomeUnknown", text), failure: podFailure(blamed) };

@@ -76,6 +76,13 @@ describe("the final phase", () => {
     expect(blamed([deleted(0, "10")], { lastRemoved: ranksOf([deleted(1, "10")])[0] })).toBe("c-1");
   });
 
+  it("names a removed pod that matched the Job's failure policy, though it has gone", () => {
+    const failedJob = job("Failed", "PodFailurePolicy");
+    failedJob.status.conditions[0].message = "Container c for pod default/c-1 failed with exit code 1";
+    const [lastRemoved] = ranksOf([pod(1, exited(143))]);
+    expect(finalPhaseOf(plan, failedJob, [], { lastRemoved }).failure?.pod).toBe("c-1");
+  });
+
   it("waits for the Job, whatever a pod says", () => {
     expect(finalPhaseOf(plan, job("Suspended"), ranksOf([pod(0, exited(0, "exitCode=0"))]))).toBeUndefined();
   });
