@@ -5694,6 +5694,136 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   format: int32
+                usage:
+                  description: What the work used. It is set once the work has ended, in any way.
+                  type: object
+                  properties:
+                    workSeconds:
+                      type: number
+                      minimum: 0
+                      description: How long the work ran, to the millisecond. Waits for a queue, pods or files are left out.
+                    cpuSeconds:
+                      type: number
+                      minimum: 0
+                      description: The CPU time of the work, in all pods and all attempts.
+                    peakMemoryBytes:
+                      type: integer
+                      minimum: 0
+                      format: int64
+                      description: The most memory that the work held in one pod, without the page cache.
+                    overheadMemoryBytes:
+                      description: "What that pod held besides: the agent, a launcher or broker, and what the hooks left."
+                      type: integer
+                      minimum: 0
+                      format: int64
+                    peakCores:
+                      type: number
+                      minimum: 0
+                      description: The cores that the busiest pod used, on average over the work.
+                    throttledPercent:
+                      description: The share of the work's time in which the CPU limit held back the pod that was worst hit.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    gpu:
+                      description: It is set if the image has `nvidia-smi`, and that sees a GPU.
+                      type: object
+                      properties:
+                        count:
+                          type: integer
+                          minimum: 1
+                          maximum: 2147483647
+                          format: int32
+                          description: How many GPUs the pods saw.
+                        percent:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                          format: int32
+                          description: How much of the time they were busy, on average.
+                        peakMemoryBytes:
+                          type: integer
+                          minimum: 0
+                          format: int64
+                          description: The most memory in use on one GPU.
+                      required:
+                        - count
+                        - percent
+                        - peakMemoryBytes
+                    attempts:
+                      description: The latest 10 attempts that have figures.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          number:
+                            type: integer
+                            minimum: 1
+                            maximum: 2147483647
+                            format: int32
+                            description: Counts the attempts from 1.
+                          startTime:
+                            type: string
+                            format: date-time
+                            description: When its work began, to the millisecond.
+                          seconds:
+                            type: number
+                            minimum: 0
+                            description: How long its work ran.
+                        required:
+                          - number
+                          - startTime
+                          - seconds
+                    podCount:
+                      description: How many pods have figures.
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      format: int32
+                    pods:
+                      description: The pods, since the last lead started. Of more than 8, the lead and those with the most and the least CPU and memory.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          rank:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            format: int32
+                            description: The pod's index, which is 0 for the lead.
+                          cpuSeconds:
+                            type: number
+                            minimum: 0
+                            description: The CPU time of the work in this pod.
+                          peakMemoryBytes:
+                            type: integer
+                            minimum: 0
+                            format: int64
+                            description: The most memory that the work held in this pod at one time.
+                          cpu:
+                            description: The cores in use in each interval, with spaces between. A dash stands for no reading.
+                            type: string
+                          memory:
+                            description: The most MiB in use in each interval, in the same form.
+                            type: string
+                        required:
+                          - rank
+                          - cpuSeconds
+                          - peakMemoryBytes
+                    startTime:
+                      description: When the first interval of `pods` began, to the millisecond.
+                      type: string
+                      format: date-time
+                    intervalSeconds:
+                      type: number
+                      minimum: 0
+                      description: How long each interval is.
+                  required:
+                    - workSeconds
+                    - cpuSeconds
+                    - peakMemoryBytes
                 outputs:
                   description: After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.
                   type: object

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { int32, text, textMap } from "../../schema/fields.ts";
 import { conditions, observedGeneration, time } from "../../schema/status-fields.ts";
+import { usage } from "./usage.ts";
 
 export const phases = [
   "Pending",
@@ -90,6 +91,7 @@ export const status = z.object({
     ),
   stepCount: int32(0).optional().describe("How many steps that attempt had."),
   failedStepCount: int32(0).optional().describe("How many of them failed."),
+  usage: usage.optional().describe("What the work used. It is set once the work has ended, in any way."),
   outputs: textMap(
     "After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",
   ),

@@ -1,0 +1,69 @@
+import * as z from "zod";
+import { int32, int64, text } from "../../schema/fields.ts";
+import { instant, time } from "../../schema/status-fields.ts";
+
+/** The most pods and the most attempts that `status.usage` lists. */
+export const listedPods = 8;
+export const listedAttempts = 10;
+
+function amount(description: string): z.ZodNumber {
+  return z.number().min(0).describe(description);
+}
+
+const podUsage = z.object({
+  rank: int32(0).describe("The pod's index, which is 0 for the lead."),
+  cpuSeconds: amount("The CPU time of the work in this pod."),
+  peakMemoryBytes: int64(0).describe("The most memory that the work held in this pod at one time."),
+  cpu: text("The cores in use in each interval, with spaces between. A dash stands for no reading."),
+  memory: text("The most MiB in use in each interval, in the same form."),
+});
+
+const attemptUsage = z.object({
+  number: int32(1).describe("Counts the attempts from 1."),
+  startTime: instant.describe("When its work began, to the millisecond."),
+  seconds: amount("How long its work ran."),
+});
+
+const gpuUsage = z.object({
+  count: int32(1).describe("How many GPUs the pods saw."),
+  percent: int32(0).describe("How much of the time they were busy, on average."),
+  peakMemoryBytes: int64(0).describe("The most memory in use on one GPU."),
+});
+
+export const usage = z.object({
+  workSeconds: amount(
+    "How long the work ran, to the millisecond. Waits for a queue, pods or files are left out.",
+  ),
+  cpuSeconds: amount("The CPU time of the work, in all pods and all attempts."),
+  peakMemoryBytes: int64(0).describe(
+    "The most memory that the work held in one pod, without the page cache.",
+  ),
+  overheadMemoryBytes: int64(0)
+    .optional()
+    .describe("What that pod held besides: the agent, a launcher or broker, and what the hooks left."),
+  peakCores: amount("The cores that the busiest pod used, on average over the work.").optional(),
+  throttledPercent: int32(0)
+    .optional()
+    .describe("The share of the work's time in which the CPU limit held back the pod that was worst hit."),
+  gpu: gpuUsage.optional().describe("It is set if the image has `nvidia-smi`, and that sees a GPU."),
+  attempts: z
+    .array(attemptUsage)
+    .optional()
+    .describe(`The latest ${listedAttempts} attempts that have figures.`),
+  podCount: int32(0).optional().describe("How many pods have figures."),
+  pods: z
+    .array(podUsage)
+    .optional()
+    .describe(
+      `The pods, since the last lead started. Of more than ${listedPods}, the lead and those with the most and the least CPU and memory.`,
+    ),
+  startTime: time("When the first interval of `pods` began, to the millisecond."),
+  intervalSeconds: amount("How long each interval is.").optional(),
+});
+
+export type Usage = z.output<typeof usage>;
+
+/** The numbers of a pod's `cpu` or `memory`. An interval with no reading has none. */
+export function readingsOf(series = ""): (number | undefined)[] {
+  return (series.match(/\S+/g) ?? []).map((word) => (word === "-" ? undefined : Number(word)));
+}
