@@ -147,6 +147,12 @@ spec:
                   minimum: 1
                   maximum: 2147483647
                   format: int32
+                holdSeconds:
+                  description: How long the pods of failed work stay up, for `muster shell`. The failure is reported at once.
+                  type: integer
+                  minimum: 1
+                  maximum: 2147483647
+                  format: int32
                 termination:
                   description: How the tasks are stopped when the stop comes from outside.
                   type: object
@@ -5501,6 +5507,9 @@ spec:
                 - rule: "has(self.stallTimeoutSeconds) ? has(oldSelf.stallTimeoutSeconds) && self.stallTimeoutSeconds == oldSelf.stallTimeoutSeconds : !has(oldSelf.stallTimeoutSeconds)"
                   message: stallTimeoutSeconds cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .stallTimeoutSeconds
+                - rule: "has(self.holdSeconds) ? has(oldSelf.holdSeconds) && self.holdSeconds == oldSelf.holdSeconds : !has(oldSelf.holdSeconds)"
+                  message: holdSeconds cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .holdSeconds
                 - rule: "has(self.termination) ? has(oldSelf.termination) && self.termination == oldSelf.termination : !has(oldSelf.termination)"
                   message: termination cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .termination
@@ -5824,6 +5833,28 @@ spec:
                     - workSeconds
                     - cpuSeconds
                     - peakMemoryBytes
+                record:
+                  description: What was run, and by whom.
+                  type: object
+                  properties:
+                    image:
+                      description: The main container's image, as the spec names it.
+                      type: string
+                    imageDigest:
+                      description: The digest of the image that the lead's node ran, such as `sha256:9f2c…`.
+                      type: string
+                    inputsDigest:
+                      description: One digest of the upload, the script, and a file that was given as standard input.
+                      type: string
+                    submitter:
+                      description: The user that the CLI ran as. It is copied from an annotation, so it is no proof.
+                      type: string
+                    command:
+                      description: The command line, quoted for a shell, without the values of variables.
+                      type: string
+                    directory:
+                      description: The folder in which that command was run.
+                      type: string
                 outputs:
                   description: After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.
                   type: object
@@ -5891,6 +5922,10 @@ spec:
                   format: date-time
                 completionTime:
                   description: When it ended.
+                  type: string
+                  format: date-time
+                heldUntil:
+                  description: Until when the pods of failed work stay up, by `holdSeconds`. It is unset once they stop.
                   type: string
                   format: date-time
                 jobUID:

@@ -1028,6 +1028,11 @@ spec:
                             minimum: 1
                             maximum: 2147483647
                             format: int32
+                          holdSeconds:
+                            type: integer
+                            minimum: 1
+                            maximum: 2147483647
+                            format: int32
                           termination:
                             type: object
                             properties:

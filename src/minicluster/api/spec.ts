@@ -120,6 +120,11 @@ export const specFields = z.strictObject({
   stallTimeoutSeconds: int32(1)
     .optional()
     .describe("Fails work that prints nothing for this long. Not with `batch` or `interactive`."),
+  holdSeconds: int32(1)
+    .optional()
+    .describe(
+      "How long the pods of failed work stay up, for `muster shell`. The failure is reported at once.",
+    ),
   termination: termination.optional().describe("How the tasks are stopped when the stop comes from outside."),
   nodeLoss: nodeLoss
     .optional()

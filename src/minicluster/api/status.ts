@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { int32, text, textMap } from "../../schema/fields.ts";
 import { conditions, observedGeneration, time } from "../../schema/status-fields.ts";
+import { record } from "./record.ts";
 import { usage } from "./usage.ts";
 
 export const phases = [
@@ -92,6 +93,7 @@ export const status = z.object({
   stepCount: int32(0).optional().describe("How many steps that attempt had."),
   failedStepCount: int32(0).optional().describe("How many of them failed."),
   usage: usage.optional().describe("What the work used. It is set once the work has ended, in any way."),
+  record: record.optional().describe("What was run, and by whom."),
   outputs: textMap(
     "After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",
   ),
@@ -114,6 +116,9 @@ export const status = z.object({
   containersTime: time("When their images were there and their containers running."),
   readyTime: time("When they had joined, and the work began."),
   completionTime: time("When it ended."),
+  heldUntil: time(
+    "Until when the pods of failed work stay up, by `holdSeconds`. It is unset once they stop.",
+  ),
   jobUID: text("The one Job that this MiniCluster ever has."),
   leads: z
     .record(z.string(), int32(0))
