@@ -12,13 +12,16 @@ import { installAdmission } from "./admission.ts";
 import { apisOf, definitionName, installLabels, isInstalledByMuster } from "./names.ts";
 import { checkTakeOver } from "./take-over.ts";
 
-function definitionOf({
-  resource: { apiVersion, kind, plural },
-  shortNames,
-  schema,
-  scale,
-  columns,
-}: CustomResource): CustomResourceDefinition {
+/** `kubectl get muster` lists the kinds that `muster status` lists, which leaves out Templates and the records of jobs. */
+function categoriesOf(api: CustomResource): string[] | undefined {
+  return kinds.some((kind) => kind.api === api && kind.loadView) ? ["muster"] : undefined;
+}
+
+function definitionOf(api: CustomResource): CustomResourceDefinition {
+  const { shortNames, schema, scale, columns } = api;
+  const { apiVersion, kind, plural } = api.resource;
+  const openAPIV3Schema = structuralSchema(schema);
+  const hasPhase = openAPIV3Schema.properties?.status?.properties?.phase;
   const [group, name = ""] = apiVersion.split("/");
   const version = {
     name,
@@ -26,7 +29,8 @@ function definitionOf({
     storage: true,
     subresources: { status: {}, scale },
     additionalPrinterColumns: columns,
-    schema: { openAPIV3Schema: structuralSchema(schema) },
+    selectableFields: hasPhase && [{ jsonPath: ".status.phase" }],
+    schema: { openAPIV3Schema },
   };
   return {
     apiVersion: definitions.apiVersion,
@@ -34,7 +38,14 @@ function definitionOf({
     metadata: { name: `${plural}.${group}`, labels: installLabels },
     spec: {
       group,
-      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames },
+      names: {
+        kind,
+        listKind: `${kind}List`,
+        plural,
+        singular: kind.toLowerCase(),
+        shortNames,
+        categories: categoriesOf(api),
+      },
       scope: "Namespaced",
       versions: [version],
     },
