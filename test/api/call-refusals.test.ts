@@ -25,6 +25,16 @@ it.each([
     onWeb("true", { mergeStderr: true, expect: [{ stderr: "x" }] }),
     /leaves nothing/,
   ],
+  [
+    "retryUnknown with no retries",
+    { ...plain, retryUnknown: true, retries: 0 },
+    /needs retries of 1 or more/,
+  ],
+  [
+    "a time to live for a Call that repeats",
+    { ...plain, ttlSecondsAfterFinished: 0, repeat: { cron: "@daily" } },
+    /never ends, so it has no time to live/,
+  ],
   ["a timeout in days", { ...plain, timeout: "2d" }, /timeout/],
   ["no policy", { ...plain, schedule: { sequential: false } }, /exactly one of sequential, cron/],
   [

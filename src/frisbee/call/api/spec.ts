@@ -12,7 +12,7 @@ import {
   nameOf,
   shellName,
 } from "../../../schema/fields.ts";
-import { exactlyOne, immutable, isOn, type Rule, withRules } from "../../../schema/rules.ts";
+import { exactlyOne, immutable, isOn, orElse, type Rule, withRules } from "../../../schema/rules.ts";
 import { schedule } from "../../schedule/schema.ts";
 import { condition } from "../../triggers/schema.ts";
 import { maximumJobs } from "./names.ts";
@@ -87,8 +87,11 @@ const fields = z.strictObject({
   retries: int32(0, 100)
     .optional()
     .describe(
-      "How many more tries a job gets after a known failure. An unknown outcome is never tried again.",
+      "How many more tries a job gets after a known failure. An unknown outcome needs `retryUnknown` too.",
     ),
+  retryUnknown: flag(
+    "The command is safe to repeat, so `retries` also covers an unknown outcome, in a new pod if need be.",
+  ),
   durable: flag("Runs the command detached in its pod, so that it outlives the operator and the connection."),
   pick: z.enum(["all", "one"]).optional().describe("With `selector`: every pod, as if unset, or only one."),
   notReady: z
@@ -107,6 +110,7 @@ const fields = z.strictObject({
     description: "Once this holds, no more jobs start. If it never does, the Call fails.",
   }),
   repeat: repeat.optional().describe("Runs the whole Call again and again, each time as a Call of its own."),
+  ttlSecondsAfterFinished: int32(0).optional().describe("Deletes the Call this long after it ends."),
 });
 
 export type CallSpec = z.output<typeof fields>;
@@ -153,14 +157,26 @@ const rules: Rule<CallSpec>[] = [
     holds: ({ mergeStderr, expect = [] }) =>
       !mergeStderr || expect.every(({ stderr }) => stderr === undefined),
   },
+  {
+    field: "retryUnknown",
+    message: "retryUnknown needs retries of 1 or more",
+    cel: `!${isOn("self", "retryUnknown")} || ${orElse("self", "retries", "0")} > 0`,
+    holds: ({ retryUnknown, retries }) => !retryUnknown || !!retries,
+  },
+  {
+    field: "ttlSecondsAfterFinished",
+    message: "a Call with repeat never ends, so it has no time to live",
+    cel: "!has(self.ttlSecondsAfterFinished) || !has(self.repeat)",
+    holds: ({ ttlSecondsAfterFinished, repeat }) => ttlSecondsAfterFinished === undefined || !repeat,
+  },
 ];
 
 /**
- * The rules that make every field but `suspend` immutable. A repeating Call is exempt, since each of its runs
+ * The rules that make every field immutable but `suspend` and the time to live. A repeating Call is exempt, since each of its runs
  * has its own copy of the spec.
  */
 const editRules = Object.keys(fields.shape)
-  .filter((field) => field !== "suspend")
+  .filter((field) => field !== "suspend" && field !== "ttlSecondsAfterFinished")
   .map((field) => immutable(field, `${field} cannot be changed; delete the Call and create it again`))
   .map((edit) => ({ ...edit, rule: `has(self.repeat) && has(oldSelf.repeat) || (${edit.rule})` }));
 

@@ -12,6 +12,10 @@ const status = z.object({
   ...lifecycle,
   data: textMap("`info`, and the last 4096 bytes of `stdout` and `stderr`."),
   claim: text("Identifies the one attempt that may run the command."),
+  pod: z
+    .object({ name: z.string().describe("Its name."), uid: text("Its UID, or that of its Service.") })
+    .optional()
+    .describe("Where the job was last tried, if `retryUnknown` has started it again."),
   outcome: outcome.optional().describe("How the command went."),
   conditions: conditions("Never set.", ""),
 });
