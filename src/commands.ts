@@ -54,13 +54,21 @@ export interface Commands<T extends Stored = Stored> {
   cancelJob?(client: Client, object: T, id: string): Promise<void>;
 }
 
+/** A variable of a sweep. Its value is also set in `field` of the work's spec, and `linked` fields change with it. */
+export interface SweepVariable {
+  name: string;
+  values: (string | number)[];
+  field?: string;
+  linked?: { field: string; values: number[] }[];
+}
+
 export interface Sweeper {
   maximumPoints: number;
   /** The manifest that runs `work` for each combination of the variables' values, and goes on if some fail. */
   manifestOf(
     work: { kind: string; metadata: Partial<KubeObject["metadata"]>; spec: object },
     sweep: {
-      matrix?: { name: string; values: string[] }[];
+      matrix?: SweepVariable[];
       concurrency?: number;
       scriptFile?: string;
       /** Fields for the spec of the whole sweep, such as `suspend` and `transfer`. */

@@ -57,6 +57,30 @@ test.concurrent.for([
   expect(await dryRun(flags)).toMatchObject({ code, stderr: expect.stringMatching(message) });
 });
 
+test.concurrent("a list for -N makes a sweep over the size, whose jobs take turns", async () => {
+  const study = await dryRun("-N 1,2,4 --tasks-per-pod 3 --matrix MESH=a,b", "solver");
+  expect([study.stderr, study.spec.actions[0].concurrency]).toEqual(["", 1]);
+  const input = JSON.stringify({
+    apiVersion: "frisbee.dev/v1alpha1",
+    kind: "Scenario",
+    metadata: { name: "study" },
+    spec: study.spec,
+  });
+  const { items } = JSON.parse((await muster(["render", "-o", "json", "-"], { input })).stdout);
+  expect(items.map(({ spec }) => [spec.containers[0].environment, spec.size, spec.tasks])).toEqual(
+    ["a", "b"].flatMap((MESH) => [1, 2, 4].map((pods) => [{ MESH, PODS: `${pods}` }, pods, pods * 3])),
+  );
+
+  const fixed = await dryRun("--nodes 2..4 --tasks 4 --concurrency 3", "solver");
+  expect(fixed.spec.actions[0]).toMatchObject({
+    concurrency: 3,
+    matrix: [{ name: "PODS", values: [2, 3, 4], field: "size" }],
+    minicluster: { tasks: 4 },
+  });
+  expect(fixed.stderr).toContain("4 tasks do not divide evenly among 3 pods");
+  expect((await dryRun("-N 2 --tasks-per-pod 3", "solver")).spec).toMatchObject({ size: 2, tasks: 6 });
+});
+
 test.concurrent("--signal takes Slurm's forms, and --pre a file", async () => {
   const { spec } = await dryRun("--signal 10@90 --pre setup.sh", "solver");
   expect(spec.termination).toEqual({ signal: "SIGUSR1", graceSeconds: 90 });
@@ -64,6 +88,15 @@ test.concurrent("--signal takes Slurm's forms, and --pre a file", async () => {
 });
 
 test.concurrent.for([
+  ["-N 1,2,2", "has 2 twice"],
+  ["-N 1,,2", "a list such as 1,2,4"],
+  ["-N 2-4", "a list such as 1,2,4"],
+  ["-N 0,1", "from 1 to 10000"],
+  ["-N 1,2,4,8 --tasks 2", "--tasks 2 is the total at every size, and cannot be spread over 4 or 8 pods"],
+  ["-N 1,2 --tasks 1 --runtime flux", "cannot be spread over 2 pods"],
+  ["-N 1,2 --tasks 4 --tasks-per-pod 2", "cannot be used with"],
+  ["-N 1,2 --matrix PODS=1", "sets the variable PODS"],
+  ["-N 1,2 --into box", "cannot be used with --into"],
   ["--signal KILL", "It must be one of TERM, INT"],
   ["--matrix I=3..1", "3..1 must count upwards"],
   ["--matrix I=1..99999999999", "at most"],

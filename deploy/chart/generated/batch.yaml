@@ -16,6 +16,8 @@ spec:
     listKind: BatchList
     plural: batches
     singular: batch
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v2alpha1
@@ -36,6 +38,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

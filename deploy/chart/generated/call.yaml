@@ -64,6 +64,8 @@ spec:
     listKind: CallList
     plural: calls
     singular: call
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v1alpha1
@@ -84,6 +86,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object
@@ -224,11 +228,14 @@ spec:
                   maxLength: 64
                   pattern: ^(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+$
                 retries:
-                  description: How many more tries a job gets after a known failure. An unknown outcome is never tried again.
+                  description: How many more tries a job gets after a known failure. An unknown outcome needs `retryUnknown` too.
                   type: integer
                   minimum: 0
                   maximum: 100
                   format: int32
+                retryUnknown:
+                  description: The command is safe to repeat, so `retries` also covers an unknown outcome, in a new pod if need be.
+                  type: boolean
                 durable:
                   description: Runs the command detached in its pod, so that it outlives the operator and the connection.
                   type: boolean
@@ -403,6 +410,12 @@ spec:
                       format: int32
                   required:
                     - cron
+                ttlSecondsAfterFinished:
+                  description: Deletes the Call this long after it ends.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  format: int32
               x-kubernetes-validations:
                 - rule: "[has(self.services), has(self.selector), has(self.miniCluster)].exists_one(isSet, isSet)"
                   message: exactly one of services, selector and miniCluster must be set
@@ -429,6 +442,12 @@ spec:
                 - rule: "!self.?mergeStderr.orValue(false) || !has(self.expect) || self.expect.all(e, !has(e.stderr))"
                   message: mergeStderr leaves nothing for a stderr pattern to match
                   fieldPath: .mergeStderr
+                - rule: "!self.?retryUnknown.orValue(false) || self.?retries.orValue(0) > 0"
+                  message: retryUnknown needs retries of 1 or more
+                  fieldPath: .retryUnknown
+                - rule: "!has(self.ttlSecondsAfterFinished) || !has(self.repeat)"
+                  message: a Call with repeat never ends, so it has no time to live
+                  fieldPath: .ttlSecondsAfterFinished
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.services) ? has(oldSelf.services) && self.services == oldSelf.services : !has(oldSelf.services))"
                   message: services cannot be changed; delete the Call and create it again
                   fieldPath: .services
@@ -471,6 +490,9 @@ spec:
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.retries) ? has(oldSelf.retries) && self.retries == oldSelf.retries : !has(oldSelf.retries))"
                   message: retries cannot be changed; delete the Call and create it again
                   fieldPath: .retries
+                - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.retryUnknown) ? has(oldSelf.retryUnknown) && self.retryUnknown == oldSelf.retryUnknown : !has(oldSelf.retryUnknown))"
+                  message: retryUnknown cannot be changed; delete the Call and create it again
+                  fieldPath: .retryUnknown
                 - rule: "has(self.repeat) && has(oldSelf.repeat) || (has(self.durable) ? has(oldSelf.durable) && self.durable == oldSelf.durable : !has(oldSelf.durable))"
                   message: durable cannot be changed; delete the Call and create it again
                   fieldPath: .durable
@@ -790,6 +812,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object
@@ -826,6 +850,18 @@ spec:
                 claim:
                   description: Identifies the one attempt that may run the command.
                   type: string
+                pod:
+                  description: Where the job was last tried, if `retryUnknown` has started it again.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    uid:
+                      description: Its UID, or that of its Service.
+                      type: string
+                  required:
+                    - name
                 outcome:
                   description: How the command went.
                   type: object

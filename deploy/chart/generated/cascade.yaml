@@ -145,6 +145,8 @@ spec:
     listKind: CascadeList
     plural: cascades
     singular: cascade
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v1alpha1
@@ -162,6 +164,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

@@ -16,6 +16,8 @@ spec:
     listKind: ClusterList
     plural: clusters
     singular: cluster
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v1alpha1
@@ -33,6 +35,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

@@ -18,6 +18,8 @@ spec:
     singular: minicluster
     shortNames:
       - mc
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v1alpha2
@@ -48,6 +50,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

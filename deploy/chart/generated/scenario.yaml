@@ -199,6 +199,8 @@ spec:
     listKind: ScenarioList
     plural: scenarios
     singular: scenario
+    categories:
+      - muster
   scope: Namespaced
   versions:
     - name: v1alpha1
@@ -216,6 +218,8 @@ spec:
         - name: Message
           type: string
           jsonPath: .status.message
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object
@@ -345,6 +349,27 @@ spec:
                               description: A field of the body that is also set to the value, such as `size` or `containers[0].image`.
                               type: string
                               maxLength: 253
+                            linked:
+                              description: Fields that change together with the variable, and have values of their own.
+                              maxItems: 8
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  field:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 253
+                                    description: A field of the body, such as `tasks`.
+                                  values:
+                                    maxItems: 1000
+                                    type: array
+                                    items:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    description: Its value for each of the variable's values.
+                                required:
+                                  - field
+                                  - values
                           required:
                             - name
                             - values
@@ -829,6 +854,8 @@ spec:
                             minimum: 0
                             maximum: 100
                             format: int32
+                          retryUnknown:
+                            type: boolean
                           durable:
                             type: boolean
                           pick:
@@ -955,6 +982,11 @@ spec:
                                 format: int32
                             required:
                               - cron
+                          ttlSecondsAfterFinished:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            format: int32
                       minicluster:
                         description: The spec of a [MiniCluster](minicluster.md).
                         type: object
@@ -6151,6 +6183,12 @@ spec:
                 suspend:
                   description: Starts and removes nothing until it is cleared. What runs goes on.
                   type: boolean
+                ttlSecondsAfterFinished:
+                  description: Deletes the Scenario and its children this long after it ends, once its results are fetched.
+                  type: integer
+                  minimum: 0
+                  maximum: 2147483647
+                  format: int32
               required:
                 - actions
               x-kubernetes-validations:

@@ -27,6 +27,8 @@ spec:
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
+      selectableFields:
+        - jsonPath: .status.phase
       schema:
         openAPIV3Schema:
           type: object

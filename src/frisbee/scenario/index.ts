@@ -74,7 +74,7 @@ export const scenario: Kind = {
   admission: scenarioPolicies,
   upstream: frisbeeController,
   reference: {
-    note: "Only `suspend` and `script` can be changed. The [guide](../scenario.md) has examples and limits.",
+    note: "Only `suspend`, `script` and `ttlSecondsAfterFinished` can be changed. The [guide](../scenario.md) has examples and limits.",
     reasons: { "`status.reason`": scenarioReasons },
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,

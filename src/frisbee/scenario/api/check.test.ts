@@ -60,6 +60,14 @@ it.each([
     [job("mesh"), job("b", { depends: { finished: ["mash"] } })],
     /^- mash => .*no action is named mash; did you mean mesh/,
   ],
+  [
+    [job("a", { matrix: [{ ...numbers("N", 2), linked: [{ field: "tasks", values: [2] }] }] })],
+    /must have 2 values, one for each of N/,
+  ],
+  [
+    [job("a", { matrix: [{ ...numbers("N", 2), linked: [{ field: "size", values: [2, "many"] }] }] })],
+    /at N=1, .*size/,
+  ],
   [[job("a"), job("a")], /two actions are named a/],
   [[job("a"), stop("a", "a")], /a is deleted twice/],
   [[using("Service")[0]], /nothing waits for or deletes the action a/],

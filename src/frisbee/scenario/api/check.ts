@@ -13,7 +13,7 @@ import type { Trigger } from "../../triggers/compile.ts";
 import { compileTrigger } from "../../triggers/compile.ts";
 import { childName, scenarioContext } from "./children.ts";
 import { graphProblems } from "./graph.ts";
-import { bodyAt, describePoint, pathOfField, pointCount } from "./matrix.ts";
+import { bodyAt, describePoint, fieldsOf, pathOfField, pointCount } from "./matrix.ts";
 import type { Action, ScenarioSpec } from "./spec.ts";
 import { bodyField, maximumChildren, maximumPoints } from "./spec.ts";
 import type { StepType } from "./step-types.ts";
@@ -26,7 +26,9 @@ type Checked = KubeObject & { spec: ScenarioSpec };
 /** The points that can differ in their bodies or in the lengths of their names. */
 function pointsToCheck(action: Action): number[] {
   const count = pointCount(action);
-  return action.matrix?.some(({ field }) => field) ? [...Array(count).keys()] : [count - 1];
+  return action.matrix?.some((variable) => fieldsOf(variable).length > 0)
+    ? [...Array(count).keys()]
+    : [count - 1];
 }
 
 function matrixProblems(action: Action): Problem[] {
@@ -35,14 +37,20 @@ function matrixProblems(action: Action): Problem[] {
   const count = pointCount(action);
   if (count > maximumPoints)
     problems.push({ path: ["matrix"], message: `has ${count} points, and the limit is ${maximumPoints}` });
-  for (const [position, { name, values, field = "" }] of matrix.entries()) {
+  for (const [position, variable] of matrix.entries()) {
+    const { name, linked = [] } = variable;
     const add = (message: string, ...path: Problem["path"]): number =>
       problems.push({ path: ["matrix", position, ...path], message });
     if (matrix.findIndex((each) => each.name === name) < position) add(`${name} is given twice`, "name");
-    const odd = values.findIndex((value) => typeof value === "object");
-    if (odd >= 0) add("must be text, a number, or true or false", "values", odd);
-    if (pathOfField(field)[0] === "templateRef")
-      add("cannot be templateRef; give the Template a parameter instead", "field");
+    for (const [place, { values, field = "" }] of [variable, ...linked].entries()) {
+      const within = place > 0 ? ["linked", place - 1] : [];
+      const odd = values.findIndex((value) => typeof value === "object");
+      if (odd >= 0) add("must be text, a number, or true or false", ...within, "values", odd);
+      if (values.length !== variable.values.length)
+        add(`must have ${variable.values.length} values, one for each of ${name}`, ...within, "values");
+      if (pathOfField(field)[0] === "templateRef")
+        add("cannot be templateRef; give the Template a parameter instead", ...within, "field");
+    }
   }
   return problems;
 }

@@ -12,17 +12,19 @@ export function pointCount({ matrix = [] }: Pick<Action, "matrix">): number {
   return matrix.reduce((count, { values }) => count * values.length, 1);
 }
 
-/** Each variable with its value at one point. The last variable changes fastest. */
-function valuesAt({ matrix = [] }: Pick<Action, "matrix">, index: number): (Variable & { value: unknown })[] {
+/** Each variable with the place of its value at one point. The last variable changes fastest. */
+function placesAt({ matrix = [] }: Pick<Action, "matrix">, index: number): (Variable & { place: number })[] {
   return matrix.map((variable, position) => {
     const stride = pointCount({ matrix: matrix.slice(position + 1) });
-    return { ...variable, value: variable.values[Math.floor(index / stride) % variable.values.length] };
+    return { ...variable, place: Math.floor(index / stride) % variable.values.length };
   });
 }
 
 /** The environment of one point. */
 export function variablesAt(action: Pick<Action, "matrix">, index: number): Record<string, string> {
-  return Object.fromEntries(valuesAt(action, index).map(({ name, value }) => [name, String(value)]));
+  return Object.fromEntries(
+    placesAt(action, index).map(({ name, values, place }) => [name, String(values[place])]),
+  );
 }
 
 /** Describes one point for a message, as in `SIZE=4 MODE=fast`. */
@@ -30,6 +32,11 @@ export function describePoint(action: Pick<Action, "matrix">, index: number): st
   return Object.entries(variablesAt(action, index))
     .map((pair) => pair.join("="))
     .join(" ");
+}
+
+/** The fields of the body that a variable sets, each with its values. */
+export function fieldsOf({ field, values, linked = [] }: Variable): { field: string; values: unknown[] }[] {
+  return [...(field ? [{ field, values }] : []), ...linked];
 }
 
 export function pathOfField(field: string): string[] {
@@ -41,7 +48,8 @@ export function pathOfField(field: string): string[] {
 
 /** For the checker's `untypedUse`: a matrix's values are text, unless their `field` is the input of a Template. */
 export function matrixUse(path: Problem["path"], scenario: object): "text" | "parameter" | undefined {
-  if (!/^spec\.actions\.\d+\.matrix\.\d+\.values\.\d+$/.test(path.join("."))) return undefined;
+  if (!/^spec\.actions\.\d+\.matrix\.\d+\.(linked\.\d+\.)?values\.\d+$/.test(path.join(".")))
+    return undefined;
   const variable = path
     .slice(0, -2)
     .reduce<object>((node, step) => Reflect.get(node, step) as object, scenario);
@@ -74,8 +82,11 @@ function inOtherType(value: unknown): unknown {
 /** A body with the fields of one point set. It throws an `ExpressionError` if the result is invalid. */
 export function bodyAt<Body>(action: Action, index: number, schema: z.ZodType<Body>): Body {
   const own = action[bodyField(action.action)];
-  const settings = valuesAt(action, index).flatMap(({ field, value }) =>
-    field ? [{ path: pathOfField(field), value }] : [],
+  const settings = placesAt(action, index).flatMap((variable) =>
+    fieldsOf(variable).map(({ field, values }) => ({
+      path: pathOfField(field),
+      value: values[variable.place],
+    })),
   );
   if (settings.length === 0) return own as Body;
   const parse = (): z.ZodSafeParseResult<Body> =>

@@ -56,6 +56,16 @@ const variable = z.strictObject({
     .max(253)
     .optional()
     .describe("A field of the body that is also set to the value, such as `size` or `containers[0].image`."),
+  linked: z
+    .array(
+      z.strictObject({
+        field: z.string().min(1).max(253).describe("A field of the body, such as `tasks`."),
+        values: z.array(anyValue).max(maximumPoints).describe("Its value for each of the variable's values."),
+      }),
+    )
+    .max(8)
+    .optional()
+    .describe("Fields that change together with the variable, and have values of their own."),
 });
 
 export type Variable = z.output<typeof variable>;
@@ -130,6 +140,9 @@ const fields = z.strictObject({
     "Takes the place of `rawScript` in the MiniClusters that start from now on. `resume` sets it to a mended script.",
   ),
   suspend: flag("Starts and removes nothing until it is cleared. What runs goes on."),
+  ttlSecondsAfterFinished: int32(0)
+    .optional()
+    .describe("Deletes the Scenario and its children this long after it ends, once its results are fetched."),
 });
 
 export type ScenarioSpec = z.output<typeof fields>;

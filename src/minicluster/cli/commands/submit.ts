@@ -16,6 +16,7 @@ import { submitInto } from "./submit/into.ts";
 import { type Draft, newDraft, type Work, withFlags } from "./submit/manifest.ts";
 import { matrixWarnings } from "./submit/matrix.ts";
 import { withDemands } from "./submit/namespace.ts";
+import { checkSpread, type GivenFlags, sizesOf } from "./submit/scaling.ts";
 import { checkScript, readPre, readScript, slurmWarnings } from "./submit/scripts.ts";
 
 type Flags = JobFlags & RunFlags & { into?: string; output?: Format };
@@ -41,6 +42,18 @@ async function readBase(
   };
 }
 
+/** The manifest that the flags change, and the objects that go with it. */
+async function baseOf(
+  services: Services,
+  work: Work,
+  flags: Flags,
+  given: GivenFlags<Flags>,
+): ReturnType<typeof readBase> {
+  const base = flags.file ? await readBase(services, flags.file, flags) : undefined;
+  checkSpread(given, base?.draft);
+  return base ?? { draft: newDraft(work, flags), others: [] };
+}
+
 /** Refuses a command line on which a word may have gone to the wrong side of `--`. */
 function checkProgram(args: string[]): void {
   const words = process.argv.slice(2);
@@ -54,7 +67,8 @@ function checkProgram(args: string[]): void {
 }
 
 function checkFlags(args: string[], flags: Flags): void {
-  if (flags.concurrency && !flags.matrix) throw new InputError("--concurrency needs --matrix");
+  if (flags.concurrency && !flags.matrix)
+    throw new InputError("--concurrency needs --matrix, or a list for -N");
   if (flags.workdir && !flags.into && !flags.workdir.startsWith("/"))
     throw new InputError("--workdir must be an absolute path");
   if (/^\d+$/.test(flags.namespace ?? "") && !flags.tasks)
@@ -73,8 +87,9 @@ function startsFromWorkspace({ workspace, upload, detach, matrix, after, checkpo
   return !!(workspace ?? (upload && (detach ?? matrix ?? after ?? checkpoint)));
 }
 
-export async function submit(services: Services, args: string[], flags: Flags): Promise<void> {
+export async function submit(services: Services, args: string[], given: GivenFlags<Flags>): Promise<void> {
   checkProgram(args);
+  const flags: Flags = { ...given, pods: undefined, ...sizesOf(given) };
   checkFlags(args, flags);
   const work: Work = {
     args,
@@ -88,9 +103,7 @@ export async function submit(services: Services, args: string[], flags: Flags): 
   for (const warning of [...matrixWarnings(flags.matrix ?? [], work), ...slurmWarnings(work, flags)])
     printStderr(`muster: warning: ${warning}`);
   if (flags.into) return submitInto(services, flags.into, work, flags);
-  const base = flags.file
-    ? await readBase(services, flags.file, flags)
-    : { draft: newDraft(work, flags), others: [] };
+  const base = await baseOf(services, work, flags, given);
   let draft = withFlags(base.draft, work, flags);
   const parsed = check(services, draft, flags, { isFinal: false }).checked?.parsed as MiniCluster;
   const demands = await findDemands(services, parsed, flags);

@@ -1,17 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Sweeper } from "../../../../commands.ts";
+import type { Sweeper, SweepVariable } from "../../../../commands.ts";
 import { dnsLabel, quantityValue, shellName } from "../../../../schema/fields.ts";
 import { byteAmount, output, seconds, wholeNumber } from "../../../../terminal/options.ts";
 import type { Predecessor } from "../../../api/after.ts";
 import { runtimeNames } from "../../../api/runtimes.ts";
 import { type Spec, stopSignals } from "../../../api/spec.ts";
 import { predecessors } from "./after.ts";
-
-/** One `--matrix` flag. */
-export interface MatrixVariable {
-  name: string;
-  values: string[];
-}
 
 /** The flags of `muster submit` that describe the job. */
 export interface JobFlags {
@@ -29,6 +23,7 @@ export interface JobFlags {
   pods?: number;
   maxPods?: number;
   tasks?: number;
+  tasksPerPod?: number;
   cpus?: string;
   memory?: string;
   gpus?: number;
@@ -43,7 +38,7 @@ export interface JobFlags {
   queue?: string;
   retries?: number;
   after?: Predecessor[];
-  matrix?: MatrixVariable[];
+  matrix?: SweepVariable[];
   concurrency?: number;
   dryRun?: boolean;
   replace?: boolean;
@@ -111,11 +106,7 @@ function expandRange(text: string, maximumPoints: number): string[] {
   return Array.from({ length }, (_, at) => String(Number(first) + at * Number(step)).padStart(width, "0"));
 }
 
-function matrixVariable(
-  maximumPoints: number,
-  text: string,
-  earlier: MatrixVariable[] = [],
-): MatrixVariable[] {
+function matrixVariable(maximumPoints: number, text: string, earlier: SweepVariable[] = []): SweepVariable[] {
   const [, name = "", list = ""] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
   const values = list.split(",").flatMap((value) => expandRange(value, maximumPoints));
   if (name && !shellName.test(name))
@@ -124,6 +115,18 @@ function matrixVariable(
     );
   if (name && values.every(Boolean)) return [...earlier, { name, values }];
   throw new InvalidArgumentError("It must be NAME=a,b,c or NAME=1..20, with no empty value.");
+}
+
+/** Reads `-N`, which is one number of pods, or several for a scaling study. */
+function podCounts(maximumPoints: number, text: string): number[] {
+  const words = text.split(",").flatMap((word) => expandRange(word, maximumPoints));
+  if (!words.every((word) => /^\d+$/.test(word)))
+    throw new InvalidArgumentError("It must be a whole number, or for a scaling study a list such as 1,2,4.");
+  const counts = words.map(wholeNumber(1, 10_000));
+  const twice = counts.find((count, place) => counts.indexOf(count) < place);
+  if (twice)
+    throw new InvalidArgumentError(`It has ${twice} twice; to repeat each run, add --matrix TRY=1..3.`);
+  return counts;
 }
 
 /** Accepts Slurm's name for a flag too. */
@@ -161,9 +164,18 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
     .option("-J, --name <name>", "the job's name; the program's and a random ending, if not given", jobName)
     .option("-e, --env <name[=value]>", "a variable; may be repeated", variable)
     .optionsGroup("What it gets:")
-    .option("-N, --pods <count>", "how many pods; 1, if not given", wholeNumber(1, 10_000))
+    .option(
+      "-N, --pods <count>",
+      "how many pods; 1, if not given; a list such as 1,2,4 makes a scaling study",
+      (text) => podCounts(maximumPoints, text),
+    )
     .option("--max-pods <count>", "how far `muster scale` may grow a Flux cluster", wholeNumber(1, 10_000))
     .option("--tasks <count>", "how many tasks in all; one in each pod, if not given", wholeNumber(1))
+    .addOption(
+      new Option("--tasks-per-pod <count>", "how many tasks in each pod")
+        .argParser(wholeNumber(1, 10_000))
+        .conflicts(["tasks", "ntasks"]),
+    )
     .option("--cpus <count>", "CPUs for each pod", cpus)
     .option("--memory <size>", "memory for each pod, such as 4G", byteAmount)
     .option(
@@ -194,10 +206,14 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
         "--matrix <name=a,b,c>",
         "run a job for each value, or for a range such as 1..20, with that variable set; may be repeated",
       )
-        .argParser((text, earlier?: MatrixVariable[]) => matrixVariable(maximumPoints, text, earlier))
+        .argParser((text, earlier?: SweepVariable[]) => matrixVariable(maximumPoints, text, earlier))
         .conflicts(["into", "interactive"]),
     )
-    .option("--concurrency <count>", "how many of those jobs run at once; all, if not given", wholeNumber(1))
+    .option(
+      "--concurrency <count>",
+      "how many of those jobs run at once; all, or 1 in a scaling study, if not given",
+      wholeNumber(1),
+    )
     .optionsGroup("A manifest instead:")
     .option("--dry-run", "print the manifest, and run nothing")
     .addOption(output());

@@ -50,7 +50,7 @@ export async function findInputFor(cluster: MiniCluster, flags: Flags): Promise<
       "standard input serves one job; give a sweep its input with --upload, or add --no-stdin",
     );
   if (input.kind === "file" || !(flags.matrix ?? flags.detach)) return input;
-  if (hasData(input)) warnOfUnsentPipe(flags.matrix ? "--matrix" : "--detach", "work that reads it fails");
+  if (hasData(input)) warnOfUnsentPipe(flags.matrix ? "a sweep" : "--detach", "work that reads it fails");
   return { kind: "unsent" };
 }
 

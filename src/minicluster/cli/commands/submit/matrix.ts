@@ -1,10 +1,12 @@
 import { basename } from "node:path";
-import type { MatrixVariable } from "./flags.ts";
+import type { SweepVariable } from "../../../../commands.ts";
 import type { Work } from "./manifest.ts";
 
 const namesOfSizes = /^(n|np|(n|num_?)?(nodes|pods|tasks|procs|ranks|cpus|gpus)|size)$/i;
 
-function mistakeIn({ name, values }: MatrixVariable, { args, script = "" }: Work): string | undefined {
+function mistakeIn(variable: SweepVariable, { args, script = "" }: Work): string | undefined {
+  const { name, field } = variable;
+  const values = variable.values.map(String);
   const [only = "", second] = values;
   const [, first, last] = /^\{?(\d+)(?:-|:|\.\.)(\d+)\}?$/.exec(only) ?? [];
   if (last && !second)
@@ -17,13 +19,13 @@ function mistakeIn({ name, values }: MatrixVariable, { args, script = "" }: Work
   if (!hasShell && args.some((word) => reference.test(word)))
     return `no shell expands $${name} in the program's arguments; use bash -c or --script`;
   const isMentioned = [...args, script].some((text) => new RegExp(`\\b${name}\\b`).test(text));
-  if (namesOfSizes.test(name) && !isMentioned)
-    return `${name} only sets a variable, and every job has the same pods and tasks; a scaling study is a Scenario`;
+  if (namesOfSizes.test(name) && !field && !isMentioned)
+    return `${name} only sets a variable, and not the pods or tasks; for a scaling study, give -N a list such as 1,2,4`;
   return undefined;
 }
 
 /** Warnings about `--matrix` flags that are unlikely to do what was meant. */
-export function matrixWarnings(matrix: MatrixVariable[], work: Work): string[] {
+export function matrixWarnings(matrix: SweepVariable[], work: Work): string[] {
   return matrix
     .flatMap((variable) => mistakeIn(variable, work) ?? [])
     .map((mistake) => `--matrix: ${mistake}`);
