@@ -10,7 +10,8 @@ import { hasWorkEnded, type LifeEvent, type LifeState, nextState } from "./decid
 import { Log } from "./output/log.ts";
 import { Relay } from "./output/relay.ts";
 import { Spool } from "./output/spool.ts";
-import { randomBytes, readText, writeFile } from "./system/files.ts";
+import { Cgroup } from "./system/cgroup.ts";
+import { randomBytes, readText, withFile, writeAll } from "./system/files.ts";
 import { host, orNothing } from "./system/host.ts";
 import { now } from "./system/loop.ts";
 import { isIpv4 } from "./system/network.ts";
@@ -76,6 +77,7 @@ export class Pod {
   readonly ownOutput: number;
   readonly ownRelay: Relay;
   readonly report: Report = {};
+  readonly cgroup = new Cgroup();
 
   life: LifeState = "preparing";
   /** The name of the latest hook. */
@@ -86,6 +88,7 @@ export class Pod {
   state: ProcessState;
   /** How many of the container's kills for lack of memory have been blamed on a process. */
   explainedMemoryKills = 0;
+  #reportLength = 0;
 
   constructor(
     readonly container: Container,
@@ -128,13 +131,19 @@ export class Pod {
     this.life = nextState(this.life, event);
   }
 
-  /** The termination message is rewritten each time, so that it is whole even if the container is killed. */
+  /**
+   * The termination message is rewritten each time, so that it is whole even if the container is killed. Blank lines cover
+   * the rest of a longer one, since a file that is first emptied could stay so.
+   */
   addToReport(fields: Report): void {
     Object.assign(
       this.report,
       Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
     );
-    orNothing(() => writeFile(this.settings.paths.report, formatReport(this.report)));
+    const text = formatReport(this.report).padEnd(this.#reportLength, "\n");
+    const flags = this.#reportLength ? "w" : "wct";
+    this.#reportLength = text.length;
+    orNothing(() => withFile(host.open(this.settings.paths.report, flags), (file) => writeAll(file, text)));
   }
 
   /** Prints a message of Muster's, after what the hooks have printed so far. */

@@ -203,6 +203,7 @@ export class WorkerRole extends Role {
   }
 
   close(): Promise<void> {
+    this.runner.meter.send();
     return this.uplink.close();
   }
 

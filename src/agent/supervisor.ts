@@ -22,7 +22,6 @@ import type { RuntimeDefinition } from "./runtime.ts";
 import { makeFolders, randomBytes, writeFile } from "./system/files.ts";
 import { host, isSystemError, orNothing } from "./system/host.ts";
 import { every, now, onUncaughtError, until } from "./system/loop.ts";
-import { countMemoryKills } from "./system/process-table.ts";
 import { exitWith, onSignal, reapChildren } from "./system/processes.ts";
 
 /** The number of Linux's limit on open files. */
@@ -74,6 +73,7 @@ class Supervisor {
       await this.#role.stop(() => this.#isDone || (pod.hasWorkEnded && !!this.#problem));
     if (this.#problem && !problem && (pod.hasWorkEnded || this.#problem instanceof PodFailure))
       this.#report(this.#problem);
+    if (this.#role instanceof LeadRole) await this.#role.coordinator.usage.finish();
     const codeNow = (): number =>
       exitCodeOf(
         pod.life,
@@ -132,7 +132,7 @@ class Supervisor {
   #whyNewPodWouldFail({ message, code }: PodLoss): PodFailure | undefined {
     const { pod, node } = this.pod.introduction;
     const { shared } = this.pod.settings.paths;
-    if (code === 137 && countMemoryKills() > this.pod.explainedMemoryKills)
+    if (code === 137 && this.pod.cgroup.countMemoryKills() > this.pod.explainedMemoryKills)
       return new PodFailure("OutOfMemory", `${message} in pod ${pod}, for lack of memory`, {
         report: { pod, node },
       });

@@ -32,7 +32,7 @@ export interface TaskAnswer {
 
 export type WrapperMessage =
   | { type: "started"; pid: number; wrapper: number }
-  | { type: "ended"; code: number }
+  | { type: "ended"; code: number; peakBytes?: number }
   /** The launcher has sent the signal to stop. */
   | { type: "signalled" };
 

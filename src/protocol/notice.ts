@@ -1,11 +1,5 @@
-import {
-  countFormat,
-  type FieldFormat,
-  type ReportReason,
-  readFields,
-  reasonFormat,
-  writeFields,
-} from "./report.ts";
+import { countFormat, type FieldFormat, readFields, writeFields } from "./fields.ts";
+import { type ReportReason, reasonFormat } from "./report.ts";
 
 /**
  * A notice tells the operator what a running pod waits for. The pod has no right to the API server, so its readiness

@@ -1,4 +1,6 @@
+import { countFormat, type FieldFormat, readFields, splitAssignment, writeFields } from "./fields.ts";
 import type { StepRecord } from "./job-steps.ts";
+import { historiesFormat, type UsageReport, usageFormats } from "./usage-report.ts";
 
 /**
  * The report is what a pod tells the operator. It is the main container's termination message, with a `NAME=value` line
@@ -23,7 +25,7 @@ export type ReportReason = (typeof reportReasons)[number];
 /** The exit code with which a pod asks the Job for a replacement. */
 export const lostExitCode = 75;
 
-export interface Report {
+export interface Report extends UsageReport {
   /** When the agent started, and its own exit code. They are set only where an image's ENTRYPOINT may hide both. */
   agentStarted?: number;
   agentCode?: number;
@@ -70,19 +72,8 @@ export interface Report {
   lineIndex?: string;
 }
 
-/** How one field is written and read. */
-export interface FieldFormat<T> {
-  write(value: T): string;
-  read(text: string): T | undefined;
-}
-
 /** This byte stands for a line break within a field. */
 const separator = "\x1f";
-
-export const countFormat: FieldFormat<number> = {
-  write: (value) => String(Math.floor(value)),
-  read: (text) => (/^\d{1,15}$/.test(text) ? Number(text) : undefined),
-};
 
 export const reasonFormat: FieldFormat<ReportReason> = {
   write: (reason) => reason,
@@ -137,6 +128,7 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
   taskExitCode: countFormat,
   signal: line,
   results: line,
+  ...usageFormats,
   stepCount: countFormat,
   failedStepCount: countFormat,
   steps: stepsFormat,
@@ -155,36 +147,17 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
     read: (text) => text.replaceAll(separator, "\n"),
   },
   lineIndex: lineFormat(1500),
+  podHistories: historiesFormat,
 };
 
-/** The name and the value of `NAME=value`. */
-export function splitAssignment(text: string): [string, string] {
-  const at = text.indexOf("=");
-  return at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at + 1)];
-}
-
-/** A `NAME=value` text for each field that has a value, in the order of the formats. */
-export function writeFields(fieldFormats: Record<string, FieldFormat<unknown>>, fields: object): string[] {
-  return Object.entries(fieldFormats).flatMap(([name, format]) => {
-    const value = (fields as Record<string, unknown>)[name];
-    const text = value === undefined ? "" : format.write(value);
-    return text ? [`${name}=${text}`] : [];
-  });
-}
-
-/** The fields that can be read from some `NAME=value` texts. */
-export function readFields(fieldFormats: Record<string, FieldFormat<unknown>>, texts: string[]): object {
-  const fields = texts.map(splitAssignment).flatMap(([name, text]) => {
-    const value = Object.hasOwn(fieldFormats, name) ? fieldFormats[name]!.read(text) : undefined;
-    return value === undefined ? [] : [[name, value] as const];
-  });
-  return Object.fromEntries(fields);
-}
+/** Of a longer report, the kubelet would keep the end and lose the result. */
+const longestReport = 4096;
 
 export function formatReport(report: Report): string {
   return writeFields(formats, report)
     .map((field) => `${field}\n`)
-    .join("");
+    .join("")
+    .slice(0, longestReport);
 }
 
 export function parseReport(terminationMessage = ""): Report {

@@ -5708,7 +5708,7 @@ spec:
                   maximum: 2147483647
                   format: int32
                 usage:
-                  description: What the work used. It is set once the work has ended, in any way.
+                  description: What the work used. It is set when the work ends in any way, or its lead does.
                   type: object
                   properties:
                     workSeconds:
@@ -5734,7 +5734,7 @@ spec:
                       minimum: 0
                       description: The cores that the busiest pod used, on average over the work.
                     throttledPercent:
-                      description: The share of the work's time in which the CPU limit held back the pod that was worst hit.
+                      description: How much of the CPU time that it wanted the limit withheld, in the pod that was worst hit.
                       type: integer
                       minimum: 0
                       maximum: 2147483647
@@ -5745,25 +5745,23 @@ spec:
                       properties:
                         count:
                           type: integer
-                          minimum: 1
+                          minimum: 0
                           maximum: 2147483647
                           format: int32
                           description: How many GPUs the pods saw.
                         percent:
+                          description: How much of the time they were busy, on average. MIG does not tell.
                           type: integer
                           minimum: 0
                           maximum: 2147483647
                           format: int32
-                          description: How much of the time they were busy, on average.
                         peakMemoryBytes:
+                          description: The most memory in use on one GPU.
                           type: integer
                           minimum: 0
                           format: int64
-                          description: The most memory in use on one GPU.
                       required:
                         - count
-                        - percent
-                        - peakMemoryBytes
                     attempts:
                       description: The latest 10 attempts that have figures.
                       type: array
@@ -5772,7 +5770,7 @@ spec:
                         properties:
                           number:
                             type: integer
-                            minimum: 1
+                            minimum: 0
                             maximum: 2147483647
                             format: int32
                             description: Counts the attempts from 1.
@@ -5795,7 +5793,7 @@ spec:
                       maximum: 2147483647
                       format: int32
                     pods:
-                      description: The pods, since the last lead started. Of more than 8, the lead and those with the most and the least CPU and memory.
+                      description: The pods, since the last lead started. Of more than 8, those with the most and the least CPU and memory, and the first.
                       type: array
                       items:
                         type: object

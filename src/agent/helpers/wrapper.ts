@@ -59,7 +59,7 @@ export async function wrapTask(
   for (const descriptor of descriptors) if (descriptor !== undefined) host.close(descriptor);
   agent.send({ type: "started", pid: task?.pid ?? -1, wrapper: ownPid });
   const code = (await task?.ended) ?? failureCode;
-  agent.send({ type: "ended", code });
+  agent.send({ type: "ended", code, peakBytes: task?.peakBytes });
   await agent.receive();
   return host.exit(code);
 }

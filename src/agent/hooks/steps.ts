@@ -7,7 +7,6 @@ import { exists, isWritable, makeFolders, readText, resolvePath } from "../syste
 import { glob } from "../system/glob.ts";
 import { orNothing } from "../system/host.ts";
 import { until } from "../system/loop.ts";
-import { countMemoryKills } from "../system/process-table.ts";
 import { HookExit, HookShell } from "./shell.ts";
 import { pathVariables, saveScript, setVariablesAfterInit } from "./variables.ts";
 import { isBlank, splitWords } from "./words.ts";
@@ -151,7 +150,7 @@ export class Steps {
   /** The failure of a hook that has exited with this code. */
   failureOf(hook: string, code: number): PodFailure {
     const { pod, node } = this.pod.introduction;
-    if (code === 137 && countMemoryKills() > this.pod.explainedMemoryKills)
+    if (code === 137 && this.pod.cgroup.countMemoryKills() > this.pod.explainedMemoryKills)
       return new PodFailure("OutOfMemory", `the ${hook} hook in pod ${pod} was killed for lack of memory`, {
         report: { pod, node },
         isLogged: false,

@@ -113,10 +113,12 @@ static JSValue spawn(JSValueConst *arguments) {
 static JSValue reap(JSValueConst *arguments) {
   (void)arguments;
   int status;
-  pid_t pid = waitpid(-1, &status, WNOHANG);
+  struct rusage usage;
+  pid_t pid = wait4(-1, &status, WNOHANG, &usage);
   if (pid <= 0) return JS_UNDEFINED;
   bool was_signalled = WIFSIGNALED(status);
-  return new_numbers(3, (double[]){pid, was_signalled ? 128 + WTERMSIG(status) : WEXITSTATUS(status), was_signalled});
+  int code = was_signalled ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return new_numbers(4, (double[]){pid, code, was_signalled, (double)usage.ru_maxrss * 1024});
 }
 
 static JSValue send_signal(JSValueConst *arguments) {

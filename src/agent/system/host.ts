@@ -73,8 +73,8 @@ interface Host {
   /** Starts a program with the default action for every signal, and returns its process id. */
   spawn(program: Program): number;
   exec(program: Program): never;
-  /** The id and the exit code of a child that has ended. A signal gives 128 and its number. */
-  reap(): [pid: number, code: number, wasSignalled: 0 | 1] | undefined;
+  /** The id and the exit code of a child that has ended. A signal gives 128 and its number. The peak is its `ru_maxrss`. */
+  reap(): [pid: number, code: number, wasSignalled: 0 | 1, peakBytes: number] | undefined;
   kill(pid: number, signal: number): boolean;
   /** Blocks these signals, and returns a `signalfd` for them. */
   catchSignals(signals: number[]): number;

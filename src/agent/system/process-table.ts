@@ -73,17 +73,6 @@ export function killTrees(roots: number[]): void {
   for (const pid of frozen) sendSignal(pid, "SIGKILL");
 }
 
-/** How many of the container's processes the kernel has killed for lack of memory. */
-export function countMemoryKills(): number {
-  const group = /^0::(.*)$/m.exec(readText("/proc/self/cgroup") ?? "")?.[1] ?? "";
-  // The first two are cgroup v2's, in a container that sees the node's cgroups and in one that does not.
-  for (const file of [`${group}/memory.events`, "/memory.events", "/memory/memory.oom_control"]) {
-    const text = readText(`/sys/fs/cgroup${file}`);
-    if (text) return Number(/^oom_kill (\d+)$/m.exec(text)?.[1] ?? 0);
-  }
-  return 0;
-}
-
 /** The system call in which a process waits, and its first argument. The kernel shows this only to an ancestor. */
 export function systemCallOf(pid: number): { call: number; argument: number } {
   const [call, argument] = (readText(`/proc/${pid}/syscall`) ?? "running").split(" ").map(Number);

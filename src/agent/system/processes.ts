@@ -1,7 +1,7 @@
 import { joinBytes, textOf } from "../../protocol/bytes.ts";
 import type { ProcessState } from "../../protocol/control.ts";
+import { splitAssignment } from "../../protocol/fields.ts";
 import type { Variables } from "../../protocol/link.ts";
-import { splitAssignment } from "../../protocol/report.ts";
 import { signalNumber } from "../../protocol/signals.ts";
 import { readText, resolvePath, typeAt, writeAll } from "./files.ts";
 import { errno, host, isSystemError, orNothing, type Program } from "./host.ts";
@@ -31,7 +31,7 @@ export function ownState(): ProcessState {
   return { environment, folder: folder ?? "", umask: host.identity()[3], limits: host.limits() };
 }
 
-type ExitHandler = (code: number, wasSignalled: boolean) => void;
+type ExitHandler = (code: number, wasSignalled: boolean, peakBytes: number) => void;
 
 const exitHandlers = new Map<number, ExitHandler>();
 const signalHandlers = new Map<number, () => void>();
@@ -55,10 +55,10 @@ async function receiveSignals(stream: Stream, number: number): Promise<void> {
 /** Reaps every child that has ended, adopted ones too. */
 export function reapChildren(): void {
   for (let ended; (ended = host.reap()); ) {
-    const [pid, code, wasSignalled] = ended;
+    const [pid, code, wasSignalled, peakBytes] = ended;
     const handler = exitHandlers.get(pid);
     exitHandlers.delete(pid);
-    handler?.(code, wasSignalled === 1);
+    handler?.(code, wasSignalled === 1, peakBytes);
   }
 }
 
@@ -156,14 +156,16 @@ export class Child {
   code: number | undefined;
   /** Whether a signal has killed it. Its code cannot tell, since a program may also exit with 128 and more. */
   wasSignalled = false;
+  /** The largest resident size of the process, or of any that it has waited for, once it has ended. */
+  peakBytes: number | undefined;
   readonly ended: Promise<number>;
 
   constructor(command: Command, hasOwnSession = true) {
     onSignal("SIGCHLD", reapChildren);
     this.pid = start(command, (program) => host.spawn({ ...program, hasOwnSession }));
     this.ended = new Promise((resolve) =>
-      onExit(this.pid, (code, wasSignalled) => {
-        this.wasSignalled = wasSignalled;
+      onExit(this.pid, (code, wasSignalled, peakBytes) => {
+        [this.wasSignalled, this.peakBytes] = [wasSignalled, peakBytes];
         resolve((this.code = code));
       }),
     );

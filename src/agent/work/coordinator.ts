@@ -6,6 +6,7 @@ import type { Hub, MemberPeer } from "../link/hub.ts";
 import type { Pod } from "../pod.ts";
 import type { Launcher } from "../runtime.ts";
 import { every, now, until } from "../system/loop.ts";
+import { Collector } from "../usage/collector.ts";
 import { Daemons } from "./daemons.ts";
 import { Outputs } from "./outputs.ts";
 import { outputStream } from "./task-output.ts";
@@ -16,6 +17,7 @@ type OutputMessage = MemberMessage & { type: "output" };
 export class Coordinator {
   readonly lead: Lead;
   readonly outputs: Outputs;
+  readonly usage: Collector;
   /** When the latest attempt began. */
   attemptBeganAt: number | undefined;
   launcher: Launcher | undefined;
@@ -36,6 +38,7 @@ export class Coordinator {
   ) {
     this.lead = new Lead({ ...pod.settings, isElastic });
     this.outputs = new Outputs(pod);
+    this.usage = new Collector(pod, hub);
     hub.handle<MemberMessage>({
       ready: ({ lastAttempt = 0 }, member) => {
         // A lead that was cut off may have begun an attempt of which the operator never heard.
@@ -107,6 +110,7 @@ export class Coordinator {
         pod.isReady = true;
         this.attemptBeganAt = now();
         this.outputs.beginAttempt();
+        this.usage.beginAttempt(action.attempt);
         return pod.addToReport({ attempts: action.attempt, began: pod.report.began ?? now() });
       case "say":
         return pod.say(action.message);
@@ -117,6 +121,7 @@ export class Coordinator {
         else if (action.report.exitCode === undefined && !pod.report.reason) pod.addToReport(action.report);
         return;
       case "done":
+        void this.usage.finish();
     }
   }
 

@@ -33,12 +33,12 @@ function numbersOf({ rules }: Runner, { environment }: TaskRequest): TaskNumbers
  */
 async function follow(runner: Runner, task: Tracked, connection: WrapperConnection): Promise<void> {
   // If the launcher kills the wrapper, the task becomes the agent's child.
-  const cancel = onExit(task.pid, (code) => runner.end(task, code));
+  const cancel = onExit(task.pid, (code, _, peakBytes) => runner.end(task, code, peakBytes));
   for (let message; (message = await connection.receive()); ) {
     if (message.type === "signalled") runner.handle({ type: "orphaned", id: task.id });
     if (message.type !== "ended") continue;
     cancel();
-    runner.end(task, message.code);
+    runner.end(task, message.code, message.peakBytes);
     if (message.code === 0 && !runner.member.wasStopped(task.id)) return;
   }
   await sleep(orphanMs);
@@ -70,6 +70,7 @@ async function serve(runner: Runner, request: TaskRequest, connection: WrapperCo
   const input = runner.feeder.open({ kind: "task", numbers });
   // With a FIFO, a task that opens /dev/stdin after the last write would wait for ever.
   const inputPath = input === undefined ? "/dev/null" : `/proc/${ownPid}/fd/${input}`;
+  runner.meter.beforeStart("task");
   connection.send({
     type: "run",
     args: request.args ?? setup.args,

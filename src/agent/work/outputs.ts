@@ -1,5 +1,5 @@
 import { textOf } from "../../protocol/bytes.ts";
-import { splitAssignment } from "../../protocol/report.ts";
+import { splitAssignment } from "../../protocol/fields.ts";
 import type { Pod } from "../pod.ts";
 import { exists, readText, withFile, writeFile } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";

@@ -19,8 +19,8 @@ import { Feeder } from "../stdin/feeder.ts";
 import { makeFolders, resolvePath, typeAt, writeAll, writeFile } from "../system/files.ts";
 import { host, orNothing } from "../system/host.ts";
 import { every, now, sleep, until } from "../system/loop.ts";
-import { countMemoryKills } from "../system/process-table.ts";
 import { Child, devNull, pipeFromChild, StartError, sendSignal } from "../system/processes.ts";
+import { Meter } from "../usage/meter.ts";
 import { BlockedTasks } from "./blocked.ts";
 import { TaskOutput } from "./task-output.ts";
 import { Leftovers, Signaller, type Tracked } from "./tracked.ts";
@@ -36,6 +36,7 @@ export interface CurrentAttempt {
 export class Runner {
   readonly member: Member;
   readonly feeder: Feeder;
+  readonly meter: Meter;
   readonly processes = new Map<number, Tracked>();
   attempt: CurrentAttempt | undefined;
   /** This pod's variables and folder, merged with the lead's. It is set once both have run their hooks. */
@@ -63,6 +64,7 @@ export class Runner {
   ) {
     this.member = new Member(pod.settings.graceSeconds);
     this.feeder = new Feeder(this, uplink);
+    this.meter = new Meter(pod, uplink);
     this.#signaller = new Signaller(pod.settings.stopSignal, rules.spared);
     const obey = (order: Order): void => this.handle({ type: "order", order });
     uplink.handle<Order>({
@@ -126,17 +128,21 @@ export class Runner {
   track(process: Omit<Tracked, "startedAt">): Tracked {
     const tracked = { ...process, startedAt: now() };
     this.processes.set(tracked.id, tracked);
+    this.meter.noteStart(process.kind);
     this.handle({ type: "started", ...process });
     return tracked;
   }
 
   /** Takes a process's exit code. It returns whether the kernel has killed something in the pod for lack of memory. */
-  end(process: Tracked, code: number): boolean {
+  end(process: Tracked, code: number, peakBytes?: number): boolean {
     if (process.code !== undefined) return false;
     this.beforeEnd();
     process.code = code;
+    this.meter.noteEnd(process.kind, peakBytes);
     const kills =
-      code !== 0 && process.kind !== "launcher" && process.kind !== "daemon" ? countMemoryKills() : 0;
+      code !== 0 && process.kind !== "launcher" && process.kind !== "daemon"
+        ? this.pod.cgroup.countMemoryKills()
+        : 0;
     const isOutOfMemory = kills > this.pod.explainedMemoryKills;
     if (isOutOfMemory) this.pod.explainedMemoryKills = kills;
     // What it printed last comes before the news of its end, which may make other pods print.
@@ -207,13 +213,15 @@ export class Runner {
       output: new TaskOutput(this.uplink.lead!.link, logFolder),
       leftovers: new Leftovers(),
     };
-    this.pod.explainedMemoryKills = countMemoryKills();
+    this.pod.explainedMemoryKills = this.pod.cgroup.countMemoryKills();
+    this.meter.beginAttempt(setup.attempt);
     for (const [name, text] of Object.entries(setup.files ?? {}))
       writeFile(`${this.pod.stateFolder}/${name}`, text);
     this.onBegin(setup);
   }
 
   #start({ kind, args, processes, environment, surroundings, caller, holdsTasks }: Step): void {
+    this.meter.beforeStart(kind);
     if (surroundings) orNothing(() => makeFolders(surroundings.folder));
     for (const { numbers, variables } of processes) {
       const state = this.stateFor(
@@ -237,7 +245,7 @@ export class Runner {
     try {
       const child = new Child({ args, state, descriptors: [input ?? devNull(), pipes[0][1], pipes[1][1]] });
       const tracked = this.track({ ...process, pid: child.pid, relays });
-      void child.ended.then((code) => this.end(tracked, code));
+      void child.ended.then((code) => this.end(tracked, code, child.peakBytes));
     } catch (error) {
       if (!(error instanceof StartError)) throw error;
       writeAll(pipes[1][1], `muster: ${error.message}\n`);

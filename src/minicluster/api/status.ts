@@ -92,7 +92,9 @@ export const status = z.object({
     ),
   stepCount: int32(0).optional().describe("How many steps that attempt had."),
   failedStepCount: int32(0).optional().describe("How many of them failed."),
-  usage: usage.optional().describe("What the work used. It is set once the work has ended, in any way."),
+  usage: usage
+    .optional()
+    .describe("What the work used. It is set when the work ends in any way, or its lead does."),
   record: record.optional().describe("What was run, and by whom."),
   outputs: textMap(
     "After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",

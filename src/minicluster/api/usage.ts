@@ -1,10 +1,7 @@
 import * as z from "zod";
+import { listedAttempts, listedPods } from "../../protocol/usage-report.ts";
 import { int32, int64, text } from "../../schema/fields.ts";
 import { instant, time } from "../../schema/status-fields.ts";
-
-/** The most pods and the most attempts that `status.usage` lists. */
-export const listedPods = 8;
-export const listedAttempts = 10;
 
 function amount(description: string): z.ZodNumber {
   return z.number().min(0).describe(description);
@@ -19,15 +16,17 @@ const podUsage = z.object({
 });
 
 const attemptUsage = z.object({
-  number: int32(1).describe("Counts the attempts from 1."),
+  number: int32(0).describe("Counts the attempts from 1."),
   startTime: instant.describe("When its work began, to the millisecond."),
   seconds: amount("How long its work ran."),
 });
 
 const gpuUsage = z.object({
-  count: int32(1).describe("How many GPUs the pods saw."),
-  percent: int32(0).describe("How much of the time they were busy, on average."),
-  peakMemoryBytes: int64(0).describe("The most memory in use on one GPU."),
+  count: int32(0).describe("How many GPUs the pods saw."),
+  percent: int32(0)
+    .optional()
+    .describe("How much of the time they were busy, on average. MIG does not tell."),
+  peakMemoryBytes: int64(0).optional().describe("The most memory in use on one GPU."),
 });
 
 export const usage = z.object({
@@ -44,7 +43,7 @@ export const usage = z.object({
   peakCores: amount("The cores that the busiest pod used, on average over the work.").optional(),
   throttledPercent: int32(0)
     .optional()
-    .describe("The share of the work's time in which the CPU limit held back the pod that was worst hit."),
+    .describe("How much of the CPU time that it wanted the limit withheld, in the pod that was worst hit."),
   gpu: gpuUsage.optional().describe("It is set if the image has `nvidia-smi`, and that sees a GPU."),
   attempts: z
     .array(attemptUsage)
@@ -55,7 +54,7 @@ export const usage = z.object({
     .array(podUsage)
     .optional()
     .describe(
-      `The pods, since the last lead started. Of more than ${listedPods}, the lead and those with the most and the least CPU and memory.`,
+      `The pods, since the last lead started. Of more than ${listedPods}, those with the most and the least CPU and memory, and the first.`,
     ),
   startTime: time("When the first interval of `pods` began, to the millisecond."),
   intervalSeconds: amount("How long each interval is.").optional(),

@@ -11,6 +11,7 @@ import { showFailure } from "./failure.ts";
 import { Transfers } from "./files/transfers.ts";
 import { lineChoice } from "./line-filter.ts";
 import { WorkOutput } from "./output.ts";
+import { describeUsage } from "./usage/describe.ts";
 
 /** The text of the `Warning` condition, without the warnings that were printed when the manifest was read. */
 function warningsBeyond(printed: string[], { status }: StoredMiniCluster): string[] {
@@ -121,6 +122,8 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
   const isTransferred = await transfers.finish(last);
   show(last);
+  const used = isFinal(phase) && !options.isOneOfMany && describeUsage(last);
+  if (used) printStderr(`muster: ${used}`);
   if (!isTransferred) options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers));
   else if (lacksOutput(last, output)) options.onTransferFailure();
   if (plan.spec.cleanup) await awaitCleanup(last, options);

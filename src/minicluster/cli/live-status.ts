@@ -18,6 +18,7 @@ import { finalPhaseOf, jobResult, resultBeforeJob } from "../controller/status/r
 import { statusOf } from "../controller/status/status.ts";
 import { attemptsOf } from "../controller/status/times-and-attempts.ts";
 import { unreplacedWorker } from "../controller/status/unreplaced.ts";
+import { usageOf } from "../controller/status/usage.ts";
 import { trimJob, trimPod } from "../controller/trim.ts";
 import { planFor } from "../plan/plan.ts";
 
@@ -49,6 +50,7 @@ function withLiveStatus(
     ranks,
     warnings,
     attempts: attemptsOf(plan, ranks),
+    usage: usageOf(cluster.status?.usage, ranks),
   };
   return { ...cluster, status: statusOf(cluster, observation, Date.now()) };
 }

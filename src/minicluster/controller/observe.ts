@@ -35,6 +35,7 @@ import { lastRemovedOf } from "./status/replacement.ts";
 import { resultBeforeJob } from "./status/result.ts";
 import type { Observation } from "./status/status.ts";
 import { unreplacedWorker } from "./status/unreplaced.ts";
+import { usageOf } from "./status/usage.ts";
 import { withTimeLimits } from "./time-limits.ts";
 import { updateJob } from "./update-job.ts";
 import { findWarningEvent } from "./warning-events.ts";
@@ -173,6 +174,7 @@ async function observeJob(context: Context, plan: Plan, job: Job): Promise<Obser
     ...finding,
     warnings: [...(finding.warnings ?? []), ...queueWarnings(plan, job), ...leftOutWarnings(job)],
     attempts: countAttempts(context, plan, job, ranks),
+    usage: usageOf(plan.cluster.status?.usage, withDepartedLead(context, job, ranks)),
   };
 }
 

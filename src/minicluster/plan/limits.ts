@@ -4,7 +4,7 @@ import { merge } from "./merge.ts";
 import type { Plan } from "./plan.ts";
 
 /** The main container's resources, with those that `pod` and `podTemplate` add. */
-function resourcesOf({ main, name, spec }: Plan): NonNullable<Container["resources"]> {
+export function resourcesOf({ main, name, spec }: Plan): NonNullable<Container["resources"]> {
   const override = spec.podTemplate?.spec?.containers?.find((container) => container.name === name);
   const requests = { ...spec.pod?.resources, ...main.resources?.requests } as Record<string, string>;
   return merge({ ...main.resources, requests }, override?.resources ?? {});

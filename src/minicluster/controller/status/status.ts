@@ -3,6 +3,7 @@ import { type Job, timestamp } from "../../../kube/objects.ts";
 import type { StoredMiniCluster } from "../../api/minicluster.ts";
 import { labels } from "../../api/names.ts";
 import { isFinal, type Status } from "../../api/status.ts";
+import type { Usage } from "../../api/usage.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
@@ -18,6 +19,7 @@ export interface Observation {
   job?: Job;
   ranks?: Rank[];
   attempts?: Attempts;
+  usage?: Usage;
   workspace?: string;
   after?: string[];
   /** Warnings about the spec, and about problems that do not decide the result, such as a sidecar that was restarted. */
@@ -90,11 +92,15 @@ function finalAttempts({ phase, attempts }: Status, plan: Plan | undefined): num
 
 /** The fields that not every pass observes. With no operator, only the lead's report shows that a workspace was used. */
 function lastingFields(
-  { workspace, after, plan, ranks = [] }: Observation,
+  { workspace, after, usage, plan, ranks = [] }: Observation,
   previous: StoredMiniCluster["status"],
-): Pick<Status, "workspace" | "after"> {
+): Pick<Status, "workspace" | "after" | "usage"> {
   const reported = leadOf(ranks)?.report.results === "stored" ? plan?.workspace?.request.name : undefined;
-  return { workspace: workspace ?? previous?.workspace ?? reported, after: after ?? previous?.after };
+  return {
+    workspace: workspace ?? previous?.workspace ?? reported,
+    after: after ?? previous?.after,
+    usage: usage ?? previous?.usage,
+  };
 }
 
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */

@@ -1,0 +1,81 @@
+import { quantityValue } from "../../../schema/fields.ts";
+import { parseSpec } from "../../../schema/parse-spec.ts";
+import { byteSize, counted } from "../../../terminal/meter.ts";
+import { duration } from "../../../terminal/terminal.ts";
+import { type StoredMiniCluster, spec as specSchema } from "../../api/minicluster.ts";
+import type { Usage } from "../../api/usage.ts";
+import { resourcesOf } from "../../plan/limits.ts";
+import { type Plan, planFor } from "../../plan/plan.ts";
+import { type Advice, type Asked, adviceFor, isThrottled, mebibyte } from "./advice.ts";
+
+/** What each pod asked for: its request, or else its limit. */
+export function askedBy(plan: Plan): Asked {
+  const { requests, limits } = resourcesOf(plan);
+  const amountOf = (quantity?: string): number | undefined => quantityValue(quantity ?? 0) || undefined;
+  return {
+    cores: amountOf(requests?.cpu ?? limits?.cpu),
+    bytes: amountOf(requests?.memory ?? limits?.memory),
+    limitCores: amountOf(limits?.cpu),
+    limitBytes: amountOf(limits?.memory),
+  };
+}
+
+function rounded(value: number): number {
+  return Number(value.toFixed(value < 10 ? 2 : 0));
+}
+
+function memoryQuantity(bytes: number, suffix: string): string {
+  const mebibytes = bytes / mebibyte;
+  return mebibytes % 1024 ? `${mebibytes}M${suffix}` : `${mebibytes / 1024}G${suffix}`;
+}
+
+/** The advice as flags of `submit`, or of `sbatch`, which counts CPUs by the task. */
+function flagsFor({ cores, bytes }: Advice, { spec, size }: Plan): string {
+  const tasksPerPod = Math.max(1, Math.ceil(spec.tasks / size));
+  const coresPerTask = Math.ceil((cores ?? 0) / tasksPerPod);
+  const flags =
+    spec.runtime === "slurm"
+      ? [cores && `--cpus-per-task=${coresPerTask}`, bytes && `--mem=${memoryQuantity(bytes, "")}`]
+      : [cores && `--cpus ${cores}`, bytes && `--memory ${memoryQuantity(bytes, "i")}`];
+  return flags.filter(Boolean).join(" ");
+}
+
+function describeAmounts(usage: Usage, asked: Asked): string {
+  const { peakCores = 0, peakMemoryBytes, overheadMemoryBytes = 0, podCount = 1 } = usage;
+  const cpus = asked.cores
+    ? `${rounded(peakCores)} of ${counted(asked.cores, "CPU")}`
+    : counted(rounded(peakCores), "CPU");
+  const memory = `${byteSize(peakMemoryBytes)} of ${asked.bytes ? byteSize(asked.bytes) : "memory"}`;
+  const overhead =
+    overheadMemoryBytes > 32 * mebibyte &&
+    `, beside ${byteSize(overheadMemoryBytes)} for the runtime and hooks,`;
+  return `${cpus} and ${memory}${overhead || ""}${podCount > 1 ? " per pod at most" : ""}`;
+}
+
+function describeGpus({ gpu }: Usage): string | undefined {
+  if (!gpu) return undefined;
+  const busy = gpu.percent === undefined ? "" : ` ${gpu.percent}% busy`;
+  const memory =
+    gpu.peakMemoryBytes === undefined ? "" : ` with up to ${byteSize(gpu.peakMemoryBytes)} in use`;
+  return counted(gpu.count, "GPU") + busy + memory;
+}
+
+/** One line of what the work used against what it asked for, with the flags for next time if those are far apart. */
+export function describeUsage(cluster: StoredMiniCluster, usage = cluster.status?.usage): string | undefined {
+  const spec = parseSpec(specSchema, cluster.spec);
+  if (!usage || spec.state === "invalid") return undefined;
+  const plan = planFor({ ...cluster, spec: spec.value });
+  const asked = askedBy(plan);
+  const flags = flagsFor(adviceFor(usage, asked, cluster.status ?? {}), plan);
+  const { workSeconds, throttledPercent } = usage;
+  const time =
+    workSeconds < 100 ? `${workSeconds.toFixed(workSeconds < 1 ? 3 : 1)}s` : duration(workSeconds * 1000);
+  return [
+    `used ${describeAmounts(usage, asked)} for ${time}`,
+    describeGpus(usage),
+    isThrottled(usage) && `the CPU limit throttled it by ${throttledPercent}%`,
+    flags && `next time: ${flags}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
