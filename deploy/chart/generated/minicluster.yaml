@@ -5729,7 +5729,7 @@ spec:
                       type: integer
                       minimum: 0
                       format: int64
-                    peakCores:
+                    busiestCores:
                       type: number
                       minimum: 0
                       description: The cores that the busiest pod used, on average over the work.

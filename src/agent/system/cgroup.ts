@@ -61,10 +61,10 @@ export class Cgroup {
       : ["usage_in_bytes", "max_usage_in_bytes", "total_rss", "total_shmem", "total_mapped_file"];
     const stat = this.#read("memory", "memory.stat");
     return {
-      needed: countIn(stat, anonymous!) + countIn(stat, shared!),
+      needed: countIn(stat, anonymous) + countIn(stat, shared),
       charged: Number(this.#read("memory", `memory.${charged}`)),
       chargedPeak: Number(this.#read("memory", `memory.${peak}`)),
-      mappedFiles: countIn(stat, mapped!),
+      mappedFiles: countIn(stat, mapped),
     };
   }
 

@@ -8,6 +8,13 @@ import {
 } from "../../protocol/usage-report.ts";
 import { History } from "./history.ts";
 
+/** A reading, with the pod and the attempt that it came from, and the times between which it counts by the lead's clock. */
+interface TimedReading extends Reading {
+  source: string;
+  beganAt?: number;
+  at: number;
+}
+
 /** The figures of all pods that have had one rank. */
 interface RankTally {
   rank: number;
@@ -17,8 +24,7 @@ interface RankTally {
   overheadBytes: number;
   gpu?: GpuUse;
   history: History;
-  /** The last reading, with the pod and the attempt that it came from, and the time up to which it counts. */
-  last?: { source: string; reading: Reading; at: number };
+  last?: TimedReading;
 }
 
 interface AttemptTally {
@@ -28,6 +34,29 @@ interface AttemptTally {
   /** When the first task began, and the latest time at which one is known to have run. */
   beganAt?: number;
   ranUntil: number;
+}
+
+function timed(source: string, reading: Reading, now: number): TimedReading {
+  const { beganMsAgo, endedMsAgo = 0 } = reading;
+  const beganAt = beganMsAgo === undefined ? undefined : now - beganMsAgo;
+  return { ...reading, source, beganAt, at: now - endedMsAgo };
+}
+
+/** `previous` is the last reading of the same pod and attempt, which `latest` includes. */
+function addToRank(tally: RankTally, latest: TimedReading, previous: TimedReading | undefined): void {
+  tally.cpuMs += latest.cpuMs - (previous?.cpuMs ?? 0);
+  tally.throttledMs += latest.throttledMs - (previous?.throttledMs ?? 0);
+  if (latest.peakBytes >= tally.peakBytes)
+    [tally.peakBytes, tally.overheadBytes] = [latest.peakBytes, latest.overheadBytes];
+  [tally.gpu, tally.last] = [latest.gpu ?? tally.gpu, latest];
+}
+
+/** Only the pods with a task or the script set the times. A cluster that has neither counts for as long as it is up. */
+function addToAttempt(attempt: AttemptTally, { beganAt, at }: TimedReading): void {
+  // A message takes time, so the earliest estimate of a start is the best.
+  if (beganAt !== undefined) attempt.beganAt = Math.min(attempt.beganAt ?? Infinity, beganAt);
+  if (beganAt !== undefined || attempt.beganAt === undefined)
+    attempt.ranUntil = Math.max(attempt.ranUntil, at);
 }
 
 function highest<T>(items: T[], valueOf: (item: T) => number): T {
@@ -78,29 +107,14 @@ export class Tally {
   add({ rank, incarnation }: { rank: number; incarnation: string }, reading: Reading, now: number): void {
     const attempt = this.#attempts.get(reading.attempt);
     if (!attempt) return;
-    const { beganMsAgo, endedMsAgo = 0 } = reading;
-    const [beganAt, at] = [beganMsAgo === undefined ? undefined : now - beganMsAgo, now - endedMsAgo];
     const empty = { cpuMs: 0, throttledMs: 0, peakBytes: 0, overheadBytes: 0 };
     const tally = (this.#ranks[rank] ??= { rank, ...empty, history: new History() });
-    const source = `${incarnation} ${reading.attempt}`;
-    const sameSource = tally.last?.source === source ? tally.last : undefined;
-    if (sameSource?.reading.endedMsAgo !== undefined && sameSource.reading.cpuMs === reading.cpuMs) return;
-
-    // A pod counts anew from its first task, and what it said before was only its launcher's start.
-    const isRestarted = beganAt !== undefined && sameSource?.reading.beganMsAgo === undefined;
-    tally.cpuMs += reading.cpuMs - (sameSource?.reading.cpuMs ?? 0);
-    tally.throttledMs += reading.throttledMs - (sameSource?.reading.throttledMs ?? 0);
-    const before = isRestarted ? undefined : sameSource;
-    const from = before?.at ?? beganAt ?? Math.max(attempt.orderedAt, tally.last?.at ?? 0);
-    this.#addToHistory(tally, [from, at], reading.cpuMs - (before?.reading.cpuMs ?? 0), reading.recentBytes);
-    if (reading.peakBytes >= tally.peakBytes)
-      [tally.peakBytes, tally.overheadBytes] = [reading.peakBytes, reading.overheadBytes];
-    [tally.gpu, tally.last] = [reading.gpu ?? tally.gpu, { source, reading, at }];
-
-    // A message takes time, so the earliest estimate of a start is the best.
-    if (beganAt !== undefined) attempt.beganAt = Math.min(attempt.beganAt ?? Infinity, beganAt);
-    if (beganAt !== undefined || attempt.beganAt === undefined)
-      attempt.ranUntil = Math.max(attempt.ranUntil, at);
+    const latest = timed(`${incarnation} ${reading.attempt}`, reading, now);
+    const previous = tally.last?.source === latest.source ? tally.last : undefined;
+    if (previous?.endedMsAgo !== undefined && previous.cpuMs === latest.cpuMs) return;
+    this.#addToHistory(tally, latest, previous, Math.max(attempt.orderedAt, tally.last?.at ?? 0));
+    addToRank(tally, latest, previous);
+    addToAttempt(attempt, latest);
   }
 
   /** The fields for the lead's report. */
@@ -135,10 +149,19 @@ export class Tally {
     };
   }
 
-  #addToHistory({ history }: RankTally, times: [number, number], cpuMs: number, bytes: number): void {
+  /** A pod counts anew from its first task, since what it has said before was only its launcher's start. */
+  #addToHistory(
+    { history }: RankTally,
+    latest: TimedReading,
+    previous: TimedReading | undefined,
+    since: number,
+  ): void {
+    const isFirstOfWork = latest.beganAt !== undefined && previous?.beganAt === undefined;
+    const before = isFirstOfWork ? undefined : previous;
     const intervalsTo = (time: number): number => (time - this.startedAt!) / this.intervalMs;
-    for (; intervalsTo(times[1]) > mostIntervals; this.intervalMs *= 2)
+    for (; intervalsTo(latest.at) > mostIntervals; this.intervalMs *= 2)
       this.#ranks.forEach((each) => each.history.coarsen());
-    history.add(intervalsTo(times[0]), intervalsTo(times[1]), cpuMs, bytes);
+    const from = intervalsTo(before?.at ?? latest.beganAt ?? since);
+    history.add(from, intervalsTo(latest.at), latest.cpuMs - (before?.cpuMs ?? 0), latest.recentBytes);
   }
 }

@@ -40,7 +40,7 @@ export const usage = z.object({
   overheadMemoryBytes: int64(0)
     .optional()
     .describe("What that pod held besides: the agent, a launcher or broker, and what the hooks left."),
-  peakCores: amount("The cores that the busiest pod used, on average over the work.").optional(),
+  busiestCores: amount("The cores that the busiest pod used, on average over the work.").optional(),
   throttledPercent: int32(0)
     .optional()
     .describe("How much of the CPU time that it wanted the limit withheld, in the pod that was worst hit."),

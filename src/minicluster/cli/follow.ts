@@ -45,6 +45,11 @@ function showWaitingFailure({ failure }: Transfers): number | undefined {
   return failure.exitCode;
 }
 
+function showUsage(cluster: StoredMiniCluster, { isOneOfMany }: FollowOptions): void {
+  const line = isFinal(cluster.status?.phase) && !isOneOfMany && describeUsage(cluster);
+  if (line) printStderr(`muster: ${line}`);
+}
+
 /** Whether the work has succeeded, and some of its output has not been printed. Failed work has its own exit code. */
 function lacksOutput({ status }: StoredMiniCluster, output: WorkOutput | undefined): boolean {
   return status?.phase === "Succeeded" && output?.isLastWhole === false;
@@ -122,8 +127,7 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
   const isTransferred = await transfers.finish(last);
   show(last);
-  const used = isFinal(phase) && !options.isOneOfMany && describeUsage(last);
-  if (used) printStderr(`muster: ${used}`);
+  showUsage(last, options);
   if (!isTransferred) options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers));
   else if (lacksOutput(last, output)) options.onTransferFailure();
   if (plan.spec.cleanup) await awaitCleanup(last, options);

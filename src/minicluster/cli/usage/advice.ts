@@ -33,14 +33,14 @@ function roundSize(bytes: number): number {
 }
 
 function adviseCores(usage: Usage, { cores, limitCores }: Asked, isWhole: boolean): number | undefined {
-  const { peakCores = 0, throttledPercent = 0 } = usage;
+  const { busiestCores = 0, throttledPercent = 0 } = usage;
   if (isThrottled(usage) && limitCores) {
     // A program that starts a thread for each of the node's cores would take them all.
-    const wanted = Math.min(peakCores / Math.max(0.01, 1 - throttledPercent / 100), 4 * limitCores);
+    const wanted = Math.min(busiestCores / Math.max(0.01, 1 - throttledPercent / 100), 4 * limitCores);
     return Math.max(Math.round(wanted), Math.floor(limitCores) + 1);
   }
-  const enough = Math.max(1, Math.ceil(peakCores - 0.1));
-  const isFarOff = cores ? 2 * enough <= cores || peakCores > 2 * Math.max(1, cores) : enough > 1;
+  const enough = Math.max(1, Math.ceil(busiestCores - 0.1));
+  const isFarOff = cores ? 2 * enough <= cores || busiestCores > 2 * Math.max(1, cores) : enough > 1;
   return isWhole && isFarOff ? enough : undefined;
 }
 

@@ -41,10 +41,10 @@ function flagsFor({ cores, bytes }: Advice, { spec, size }: Plan): string {
 }
 
 function describeAmounts(usage: Usage, asked: Asked): string {
-  const { peakCores = 0, peakMemoryBytes, overheadMemoryBytes = 0, podCount = 1 } = usage;
+  const { busiestCores = 0, peakMemoryBytes, overheadMemoryBytes = 0, podCount = 1 } = usage;
   const cpus = asked.cores
-    ? `${rounded(peakCores)} of ${counted(asked.cores, "CPU")}`
-    : counted(rounded(peakCores), "CPU");
+    ? `${rounded(busiestCores)} of ${counted(asked.cores, "CPU")}`
+    : counted(rounded(busiestCores), "CPU");
   const memory = `${byteSize(peakMemoryBytes)} of ${asked.bytes ? byteSize(asked.bytes) : "memory"}`;
   const overhead =
     overheadMemoryBytes > 32 * mebibyte &&

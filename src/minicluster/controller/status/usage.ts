@@ -29,7 +29,7 @@ export function usageIn({ usage, gpuUse, attemptTimes, podTotals, podHistories }
     cpuSeconds: thousandths(usage.cpuMs),
     peakMemoryBytes: usage.peakBytes,
     overheadMemoryBytes: usage.overheadBytes,
-    peakCores: thousandths((1000 * usage.busiestCpuMs) / Math.max(1, usage.workMs)),
+    busiestCores: thousandths((1000 * usage.busiestCpuMs) / Math.max(1, usage.workMs)),
     throttledPercent: usage.throttledPercent,
     gpu: gpuUse,
     attempts: attemptTimes.map(({ number, startedAt, workMs }) => ({
@@ -62,7 +62,7 @@ export function addUsage(earlier: Usage | undefined, later: Usage | undefined): 
       workSeconds: sumOf("workSeconds"),
       cpuSeconds: sumOf("cpuSeconds"),
     },
-    ...{ peakCores: longer.peakCores, throttledPercent: longer.throttledPercent, gpu: longer.gpu },
+    ...{ busiestCores: longer.busiestCores, throttledPercent: longer.throttledPercent, gpu: longer.gpu },
     attempts: [...(earlier.attempts ?? []), ...(later.attempts ?? [])].slice(-listedAttempts),
   };
 }
