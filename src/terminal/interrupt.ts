@@ -23,8 +23,8 @@ export function interruptSignal(): AbortSignal {
     process.off("SIGINT", stop).off("SIGTERM", stop);
     interrupt(130);
   };
+  if (!isInterruptible) process.on("SIGINT", stop).on("SIGTERM", stop);
   isInterruptible = true;
-  process.on("SIGINT", stop).on("SIGTERM", stop);
   return interrupted.signal;
 }
 

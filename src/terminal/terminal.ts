@@ -13,6 +13,17 @@ export function print(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
+/** Copies a log to a stream that stays open. Node's `pipeline` would leave its listeners there, and warn of the eleventh. */
+export async function copyTo(
+  output: NodeJS.WritableStream,
+  chunks: AsyncIterable<Buffer> | Buffer[],
+): Promise<void> {
+  for await (const chunk of chunks)
+    await new Promise<void>((resolve, reject) =>
+      output.write(chunk, (error) => (error ? reject(error) : resolve())),
+    );
+}
+
 /**
  * Prints progress, a warning or an error to standard error. Such text often quotes a pod or a file, so its escape
  * sequences and control characters are removed.

@@ -1,4 +1,3 @@
-import { pipeline } from "node:stream/promises";
 import type { Client } from "../../kube/client.ts";
 import { ignoring, messageOf } from "../../kube/errors.ts";
 import { openLog } from "../../kube/logs.ts";
@@ -9,7 +8,7 @@ import { shortName } from "../../schema/fields.ts";
 import { copyLog, type Sink } from "../../terminal/copy-log.ts";
 import { interruptSignal } from "../../terminal/interrupt.ts";
 import { followProgress, watchUntil } from "../../terminal/progress.ts";
-import { printable, printStderr } from "../../terminal/terminal.ts";
+import { copyTo, printable, printStderr } from "../../terminal/terminal.ts";
 import {
   describeStatus,
   type FollowOptions,
@@ -127,7 +126,7 @@ async function logs(
       tailLines: tail,
       signal,
     });
-    await pipeline(log, process.stdout, { end: false });
+    await copyTo(process.stdout, log);
   } else if (batch.status?.output) {
     printStderr("The pod cannot be read, so this is the end of the output, from status.");
     writeOutputFromStatus(batch, write);

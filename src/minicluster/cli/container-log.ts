@@ -1,9 +1,8 @@
-import { pipeline } from "node:stream/promises";
 import type { Client } from "../../kube/client.ts";
 import { type LogOptions, openLog } from "../../kube/logs.ts";
 import type { Pod } from "../../kube/objects.ts";
 import { printTail } from "../../terminal/last-lines.ts";
-import { printStderr } from "../../terminal/terminal.ts";
+import { copyTo, printStderr } from "../../terminal/terminal.ts";
 import { describeRotation, type LineCount, reportedLines } from "./missing.ts";
 import { isRunning } from "./pod-agent.ts";
 import { linesSoFar } from "./spool.ts";
@@ -42,9 +41,7 @@ export async function printLog(
       yield chunk;
     }
   }
-  await printTail(tail, (output) =>
-    pipeline(hidden ? without(hidden, counting()) : counting(), output, { end: false }),
-  );
+  await printTail(tail, (output) => copyTo(output, hidden ? without(hidden, counting()) : counting()));
   return read;
 }
 

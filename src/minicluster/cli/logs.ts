@@ -1,4 +1,3 @@
-import { pipeline } from "node:stream/promises";
 import { hasCondition } from "../../controller/pods.ts";
 import type { Client } from "../../kube/client.ts";
 import type { Pod } from "../../kube/objects.ts";
@@ -7,7 +6,7 @@ import { interruptSignal } from "../../terminal/interrupt.ts";
 import { printTail } from "../../terminal/last-lines.ts";
 import { Printer } from "../../terminal/printer.ts";
 import { watchUntil } from "../../terminal/progress.ts";
-import { printStderr } from "../../terminal/terminal.ts";
+import { copyTo, printStderr } from "../../terminal/terminal.ts";
 import { describeStatus, type LogFlags } from "../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { podConditions } from "../api/names.ts";
@@ -69,7 +68,7 @@ async function printSavedLog(
   const saved = await findSavedLog(client, cluster);
   if (!saved) return false;
   const { lines, remark } = chosenLinesOf(saved, choice);
-  await printTail(tail, (output) => pipeline([Buffer.concat(lines)], output, { end: false }));
+  await printTail(tail, (output) => copyTo(output, [Buffer.concat(lines)]));
   printStderr(`muster: ${describeGaps(saved, tail) ?? `${saved.pod} was deleted; this is its saved log`}`);
   if (remark) printStderr(`muster: ${remark}`);
   return true;

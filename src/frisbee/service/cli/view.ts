@@ -1,10 +1,9 @@
-import { pipeline } from "node:stream/promises";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import type { Client } from "../../../kube/client.ts";
 import { openLog } from "../../../kube/logs.ts";
 import { pods } from "../../../kube/resources.ts";
 import { followProgress } from "../../../terminal/progress.ts";
-import { printable, table } from "../../../terminal/terminal.ts";
+import { copyTo, printable, table } from "../../../terminal/terminal.ts";
 import { describeStatus, hasFinished, type LogFlags, type View } from "../../../terminal/view.ts";
 import { frisbeeServices, type StoredService } from "../api/service.ts";
 
@@ -18,9 +17,7 @@ async function logs(
     throw new Error(`${service.metadata.name} has no pod (${describeStatus(service)})`);
   const names = pod.spec?.containers.map(({ name }) => name) ?? [];
   const chosen = container ?? (names.includes("main") ? "main" : names[0]);
-  await pipeline(await openLog(client, pod, { container: chosen, follow, tailLines: tail }), process.stdout, {
-    end: false,
-  });
+  await copyTo(process.stdout, await openLog(client, pod, { container: chosen, follow, tailLines: tail }));
 }
 
 export const serviceView: View<StoredService> = {
