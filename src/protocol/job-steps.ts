@@ -112,6 +112,8 @@ export interface StepRecord {
   name: string;
   tasks: number;
   pods: number;
+  /** When its tasks were started, if they were, in milliseconds since the epoch. */
+  began?: number;
   seconds: number;
   exitCode?: number;
 }

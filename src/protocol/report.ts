@@ -88,20 +88,25 @@ const line = lineFormat(600);
 
 const longestStepName = 16;
 
-/** Each step is its numbers and then its name, with commas between. */
+/** Each step is its numbers and then its name, with commas between. Its start is in base 36, to save room. */
 const stepsFormat: FieldFormat<StepRecord[]> = {
   write: (steps) =>
     steps
-      .map(({ id, tasks, pods, seconds, exitCode, name }) =>
-        [id, tasks, pods, seconds, exitCode, name.replace(/[^ -~]+/g, "?").slice(0, longestStepName)].join(),
-      )
+      .map(({ id, tasks, pods, seconds, exitCode, began, name }) => {
+        const shortName = name.replace(/[^ -~]+/g, "?").slice(0, longestStepName);
+        return [id, tasks, pods, seconds, exitCode, began?.toString(36), shortName].join();
+      })
       .join(separator),
   read: (text) =>
     text.split(separator).flatMap((entry) => {
-      const fields = /^(\d{1,9}),([1-9]\d{0,8}),([1-9]\d{0,8}),(\d{1,9}),(\d{0,3}),(.*)$/.exec(entry);
+      const fields =
+        /^(\d{1,9}),([1-9]\d{0,8}),([1-9]\d{0,8}),(\d{1,9}(?:\.\d{1,3})?),(\d{0,3}),([0-9a-z]{0,9}),(.*)$/.exec(
+          entry,
+        );
       if (!fields) return [];
       const [, id = 0, tasks = 0, pods = 0, seconds = 0, exitCode] = fields.map(Number);
-      return { id, name: fields[6]!, tasks, pods, seconds, ...(fields[5] && { exitCode }) };
+      const began = fields[6] && { began: Number.parseInt(fields[6], 36) };
+      return { id, name: fields[7]!, tasks, pods, seconds, ...began, ...(fields[5] && { exitCode }) };
     }),
 };
 

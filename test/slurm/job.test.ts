@@ -24,17 +24,23 @@ describe.skipIf(!hasOwnMounts)("a Slurm job", () => {
   });
 
   it("reports its steps, and succeeds with its script although one has failed", async () => {
+    const before = Date.now();
     const { code, report } = await run(`#SBATCH -N2
 srun true
 srun -J 'second, é' -N1 -n1 bash -c 'exit 3'
 srun -N1 -n1 bash -c 'touch up; sleep 1000' &
 until [ -e up ]; do sleep 0.02; done`);
     expect([code, report.stepCount, report.failedStepCount]).toEqual([0, 3, 1]);
-    expect(report.steps.map((step) => ({ ...step, seconds: undefined }))).toEqual([
+    expect(report.steps.map((step) => ({ ...step, began: undefined, seconds: undefined }))).toEqual([
       { id: 0, name: "true", tasks: 2, pods: 2, exitCode: 0 },
       { id: 1, name: "second, ?", tasks: 1, pods: 1, exitCode: 3 },
       { id: 2, name: "bash", tasks: 1, pods: 1 },
     ]);
+    // The second step follows the first, and whole seconds would make that one either empty or too long.
+    const [first, second] = report.steps;
+    const instants = [before, first.began, first.began + first.seconds * 1000, second.began + 1, Date.now()];
+    expect(instants).toEqual(instants.toSorted((a, b) => a - b));
+    expect(first.seconds).toBeGreaterThan(0);
   });
 
   it("keeps an early failure among many steps", async () => {

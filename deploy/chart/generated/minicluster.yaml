@@ -5677,12 +5677,14 @@ spec:
                         maximum: 2147483647
                         format: int32
                         description: In how many pods they ran.
+                      startTime:
+                        description: When its tasks were started, to the millisecond.
+                        type: string
+                        format: date-time
                       seconds:
-                        type: integer
+                        type: number
                         minimum: 0
-                        maximum: 2147483647
-                        format: int32
-                        description: How long it ran.
+                        description: How long it ran, to the millisecond.
                       exitCode:
                         description: The highest of its tasks. It is unset if the step was stopped.
                         type: integer

@@ -6318,6 +6318,17 @@ spec:
                               type: object
                               additionalProperties:
                                 type: string
+                            workSeconds:
+                              description: How long a MiniCluster's last attempt worked, to the millisecond.
+                              type: number
+                            cpuSeconds:
+                              description: A MiniCluster's CPU time, if the Scenario has at most 1,000 children.
+                              type: number
+                            peakMemoryBytes:
+                              description: The peak memory of its fullest pod, on the same condition.
+                              type: integer
+                              minimum: 0
+                              format: int64
                     required:
                       - name
                       - phase

@@ -66,7 +66,8 @@ export class JobStep {
     const { began = 0, ended = now() } = this.#times ?? { ended: 0 };
     const isOwnEnd = this.hasEnded && (!stop || stop.cause === "failure" || stop.cause === "time");
     return {
-      ...{ id, name, tasks: demand.tasks, pods: demand.pods, seconds: Math.round((ended - began) / 1000) },
+      ...{ id, name, tasks: demand.tasks, pods: demand.pods, seconds: Math.round(ended - began) / 1000 },
+      began: Math.floor(began) || undefined,
       // Tasks that were stopped may well exit with 0. That is not a success.
       exitCode: isOwnEnd ? (this.mpiCode ?? (this.#worst?.code || Number(!!stop))) : undefined,
     };

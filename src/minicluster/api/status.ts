@@ -71,7 +71,8 @@ const step = z.object({
   name: z.string().describe("Its name, or that of its program."),
   tasks: int32(1).describe("How many tasks it had."),
   pods: int32(1).describe("In how many pods they ran."),
-  seconds: int32(0).describe("How long it ran."),
+  startTime: time("When its tasks were started, to the millisecond."),
+  seconds: z.number().min(0).describe("How long it ran, to the millisecond."),
   exitCode: int32(0).optional().describe("The highest of its tasks. It is unset if the step was stopped."),
 });
 

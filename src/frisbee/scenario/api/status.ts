@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { KubeObject } from "../../../kube/objects.ts";
 import { resource } from "../../../kube/resources.ts";
-import { flag, int32, text, textMap } from "../../../schema/fields.ts";
+import { flag, int32, int64, text, textMap } from "../../../schema/fields.ts";
 import { conditions, observedGeneration, time } from "../../../schema/status-fields.ts";
 import { childRecord, isActive } from "../../children.ts";
 import { lifecycle } from "../../lifecycle.ts";
@@ -16,6 +16,15 @@ const child = childRecord.extend({
   retries: int32(0).optional().describe("How many of `retries` it has used."),
   lastFailure: text("Why the attempt before this one failed."),
   outputs: textMap("Its outputs."),
+  workSeconds: z
+    .number()
+    .optional()
+    .describe("How long a MiniCluster's last attempt worked, to the millisecond."),
+  cpuSeconds: z
+    .number()
+    .optional()
+    .describe("A MiniCluster's CPU time, if the Scenario has at most 1,000 children."),
+  peakMemoryBytes: int64(0).optional().describe("The peak memory of its fullest pod, on the same condition."),
 });
 
 export type StepChild = z.output<typeof child>;

@@ -12,6 +12,7 @@ import { creationRules } from "../../../minicluster/api/creation-rules.ts";
 import type { MiniCluster, StoredMiniCluster } from "../../../minicluster/api/minicluster.ts";
 import { spec as miniClusterSpec, miniClusters } from "../../../minicluster/api/minicluster.ts";
 import { labels as miniClusterLabels } from "../../../minicluster/api/names.ts";
+import type { Usage } from "../../../minicluster/api/usage.ts";
 import type { Problem } from "../../../schema/rules.ts";
 import { checkRules } from "../../../schema/rules.ts";
 import type { StoredCall } from "../../call/api/call.ts";
@@ -79,7 +80,7 @@ export interface StepType<Body = unknown, Stored extends KubeObject = KubeObject
   /** What is wrong with a child, with paths from the child's root. */
   problemsOf(child: KubeObject & { spec: Body }): Problem[];
   specOf(body: Body, inputs: ChildInputs): object;
-  stateOf(child: Stored): ChildState & Outputs;
+  stateOf(child: Stored): ChildState & Outputs & { usage?: Usage };
 }
 
 /**
@@ -229,6 +230,7 @@ const miniCluster: StepType<MiniCluster["spec"], StoredMiniCluster> = {
       failure,
       waitingSince,
       workspace,
+      usage,
     } = status ?? {};
     return {
       phase: phaseOf(phase),
@@ -241,6 +243,7 @@ const miniCluster: StepType<MiniCluster["spec"], StoredMiniCluster> = {
       completionTime,
       outputs,
       outputsWarning,
+      usage,
     };
   },
 };

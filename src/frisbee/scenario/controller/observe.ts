@@ -1,12 +1,13 @@
 import type { KubeObject } from "../../../kube/objects.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { storedSizeOf } from "../../../kube/stored-size.ts";
+import type { Usage } from "../../../minicluster/api/usage.ts";
 import { durationMs } from "../../../schema/duration.ts";
 import { endRecord, isActive, messageBudget, updateRecord } from "../../children.ts";
 import { count } from "../../jobs/phase.ts";
 import { attemptOf } from "../api/children.ts";
 import { describePoint, pointCount } from "../api/matrix.ts";
-import type { Action } from "../api/spec.ts";
+import { type Action, maximumPoints } from "../api/spec.ts";
 import type { StepChild, StepPhase } from "../api/status.ts";
 import { hasStepEnded } from "../api/status.ts";
 import { type Outputs, stepTypeOf } from "../api/step-types.ts";
@@ -42,6 +43,22 @@ function withOutputs(
   return { ...record, message, outputs: kept.length > 0 ? Object.fromEntries(kept) : undefined };
 }
 
+/**
+ * Keeps what a child that has ended used, since the child may go. Only its last attempt counts as its work, so that a
+ * lost pod does not bend a scaling curve. The status of the largest Scenarios has room only for the time.
+ */
+function withUsage(record: StepChild, usage: Usage | undefined, children: number): StepChild {
+  if (!usage || isActive(record)) return record;
+  const { cpuSeconds, peakMemoryBytes, workSeconds, attempts } = usage;
+  const last = attempts?.at(-1);
+  return {
+    ...record,
+    startTime: last ? timestamp(Date.parse(last.startTime)) : record.startTime,
+    workSeconds: last?.seconds ?? workSeconds,
+    ...(children <= maximumPoints && { cpuSeconds, peakMemoryBytes }),
+  };
+}
+
 /** Resets the record of a failed child for its next attempt, if it has a retry left. */
 function withRetry({ retries: allowed = 0 }: Action, record: StepChild): StepChild {
   const { phase, reason, attempts, retries = 0, message } = record;
@@ -62,12 +79,13 @@ function observeChild(
   if (known.phase ? !isActive(known) : !isCurrent) return known;
   const { childCount: children } = pass;
   const seen = found && isCurrent ? { object: found, state: stepTypeOf(action)!.stateOf(found) } : undefined;
-  const record = updateRecord(
+  const updated = updateRecord(
     { ...known, attempts: attempts + Number(!known.phase) },
     seen,
     messageBudget(children),
     now(),
   );
+  const record = withUsage(updated, seen?.state.usage, children);
   if (record.phase === "Success") return withOutputs(record, seen?.state ?? {}, children);
   if (!isActive(record) || !action.timeout) return withRetry(action, record);
   // The time of creation is rounded down to the second.

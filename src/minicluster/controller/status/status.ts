@@ -80,7 +80,11 @@ function stepsOf({ phase, message }: PhaseAndReason, ranks: Rank[]): Partial<Sta
     failedStepCount > 1 ? `, and ${failedStepCount - 1} more of its ${stepCount} steps failed` : "";
   const isQualified = phase === "Succeeded" && !!exitCode;
   return {
-    ...{ steps, stepCount, failedStepCount },
+    steps: steps?.map(({ began, ...step }) => ({
+      ...step,
+      startTime: began ? new Date(began).toISOString() : undefined,
+    })),
+    ...{ stepCount, failedStepCount },
     message: isQualified ? `${message}, but step ${id} (${name}) failed with ${exitCode}${others}` : message,
   };
 }
