@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { CommandLine } from "./controller/command-line.ts";
 import type { Client } from "./kube/client.ts";
 import type { KubeObject } from "./kube/objects.ts";
 import type { Resource } from "./kube/resources.ts";
@@ -101,6 +102,8 @@ export interface RunFlags extends ConnectionFlags, LineFlags, TransferFlags {
   rm?: boolean;
   replace?: boolean;
   timeout?: number;
+  /** The command itself, for the record of its work. */
+  commandLine?: CommandLine;
 }
 
 /** What the CLI does for a kind's command while that command runs. */

@@ -16,6 +16,7 @@ import { deleteWork } from "./delete.ts";
 import { type Applied, applyAll, type Destination, isWork } from "./run/apply.ts";
 import { addFiles } from "./run/files.ts";
 import { type FollowResult, followAll, type Workload, warnOfNoOperator } from "./run/follow-all.ts";
+import { beginProvenance } from "./run/provenance.ts";
 import { anyOf, type KindWithView, loadViews, workResources } from "./target.ts";
 
 function workloadsIn(applied: Applied[], viewed: KindWithView[]): Workload[] {
@@ -93,6 +94,7 @@ async function prepare(
   await addFiles(objects, flags);
   await bootIfAsked(flags);
   const { client, namespace } = connect(flags);
+  const provenance = beginProvenance(client, flags);
   const interrupted = interruptSignal();
   const timeout = flags.timeout === undefined ? [] : [AbortSignal.timeout(flags.timeout * 1000)];
   const stop = AbortSignal.any([interrupted, ...timeout]);
@@ -119,6 +121,7 @@ async function prepare(
     namespace,
     signal: interrupted,
     mustBeNew,
+    provenance,
     awaitName: (kind, object) => awaitEarlierPods(client, workOf(kind)!.view, object, stop).then(checkGone),
     annotationsFor: async (kind, where) =>
       flags.detach ? undefined : workOf(kind)?.kind.commands?.runAnnotations?.(client, where),

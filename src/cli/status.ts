@@ -21,6 +21,7 @@ import { addressOf, describeStatus, hasFinished, type Stored, type View } from "
 import { connect } from "./connection.ts";
 import { statusRefresher } from "./fresh-status.ts";
 import { adviceFor } from "./job-id.ts";
+import { recordLines } from "./run-again.ts";
 import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
 
 interface Flags extends ConnectionFlags {
@@ -52,7 +53,7 @@ const inquiryMs = 3000;
 /** Cache options that put every object under the owner key "", since this command needs no index. */
 const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
-async function openObject(options: StatusOptions, target: string): Promise<Draw> {
+async function openObject(options: StatusOptions, target: string, flags: Flags): Promise<Draw> {
   const { client, namespace, output, signal } = options;
   const { kind, view, object: found } = await findTarget(client, namespace ?? "", target);
   const { name } = found.metadata;
@@ -75,7 +76,11 @@ async function openObject(options: StatusOptions, target: string): Promise<Draw>
     const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(describeStatus(object)))}`;
     if (Date.now() > inquiry.at + inquiryMs)
       inquiry = { lines: (await view.inquire?.(client, object)) ?? [], at: Date.now() };
-    const lines = [...view.describe(object, members.ownedBy(""), Date.now()), ...inquiry.lines];
+    const lines = [
+      ...view.describe(object, members.ownedBy(""), Date.now()),
+      ...inquiry.lines,
+      ...recordLines(object, flags),
+    ];
     return {
       text: [heading, ...[adviceFor(object) ?? []].flat(), ...lines].join("\n"),
       isLast: hasFinished(object),
@@ -167,7 +172,7 @@ export async function status(target: string | undefined, flags: Flags): Promise<
     isWatching: !!flags.watch,
     namespace: flags.allNamespaces && !target ? undefined : namespace,
   };
-  const draw = await (target ? openObject(options, target) : openList(options));
+  const draw = await (target ? openObject(options, target, flags) : openList(options));
   if (signal.aborted) return void (process.exitCode = signal.reason as number);
   if (flags.watch) return keepDrawing(draw, options);
   const { text } = await draw();

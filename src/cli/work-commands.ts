@@ -12,6 +12,7 @@ import {
   withConnectionOptions,
 } from "../terminal/options.ts";
 import { addWorkspaceCommands, toOption, withFileOptions } from "../workspace/cli/commands.ts";
+import { noteCommandLine } from "./note-command.ts";
 import { clusterDomain, withControllerOptions } from "./options.ts";
 
 const target = ["<name>", "as NAME, as KIND/NAME, such as call/backup, or as the id from sbatch"] as const;
@@ -33,7 +34,7 @@ function withRunOptions(command: Command): Command {
     .option(...label)
     .option(...verbose)
     .optionsGroup("Options:");
-  return withControllerOptions(withConnectionOptions(command));
+  return noteCommandLine(withControllerOptions(withConnectionOptions(command)));
 }
 
 const action: Registry["action"] =

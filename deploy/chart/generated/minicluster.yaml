@@ -5847,8 +5847,11 @@ spec:
                     imageDigest:
                       description: The digest of the image that the lead's node ran, such as `sha256:9f2c…`.
                       type: string
+                    pinnedImage:
+                      description: The image with that digest, if the node pulled it from a registry.
+                      type: string
                     inputsDigest:
-                      description: One digest of the upload, the script, and a file that was given as standard input.
+                      description: One digest of the upload, the script, `files`, and a file that was given as standard input.
                       type: string
                     submitter:
                       description: The user that the CLI ran as. It is copied from an annotation, so it is no proof.

@@ -1,3 +1,4 @@
+import { type Provenance, provenanceOf, withProvenance } from "../../controller/provenance.ts";
 import { kinds } from "../../kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { discover } from "../../kube/discovery.ts";
@@ -26,6 +27,8 @@ export interface Destination {
   signal: AbortSignal;
   /** The annotations to add to an object of this kind in this namespace. */
   annotationsFor: (kind: Resource, namespace: string) => Promise<Record<string, string> | undefined>;
+  /** Where new work comes from. */
+  provenance: () => Promise<Provenance>;
   /**
    * Set if work of the same name must not exist yet, because that work would not use the files or flags that are given
    * now.
@@ -128,6 +131,13 @@ async function withInputsRecorded(client: Client, step: Step, steps: Step[]): Pr
   return { ...step, object: { ...step.object, metadata: { ...metadata, annotations } } };
 }
 
+/** Work that exists keeps the provenance of the command that created it, so applying it again changes nothing. */
+async function withOrigin({ provenance }: Destination, step: Step): Promise<Step> {
+  if (!step.isWork) return step;
+  const origin = step.earlier ? provenanceOf(step.earlier) : await provenance();
+  return { ...step, object: withProvenance(step.object, origin) };
+}
+
 /**
  * Applies the objects, with Namespaces first and Muster's kinds last. All of them go through a server-side
  * dry run first, so that bad input creates nothing.
@@ -166,7 +176,7 @@ export async function applyAll(
     if (remove) step.earlier = undefined;
   }
   for (const step of steps) {
-    const recorded = await withInputsRecorded(client, step, steps);
+    const recorded = await withOrigin(destination, await withInputsRecorded(client, step, steps));
     if (signal.aborted) return;
     step.accepted = await send(client, recorded);
     onApplied({ kind: step.kind, object: step.accepted, isNew: !step.earlier });

@@ -8,13 +8,14 @@ function pick(map: Record<string, string> | undefined, keys: string[]): Record<s
 function trimContainer({
   name,
   image,
+  imageID,
   ready,
   started,
   restartCount,
   state,
   lastState,
 }: ContainerStatus): ContainerStatus {
-  return { name, image, imageID: "", ready, started, restartCount, state, lastState };
+  return { name, image, imageID, ready, started, restartCount, state, lastState };
 }
 
 /** A pod with only the fields that the controller reads, which keeps the cache small. */

@@ -59,24 +59,24 @@ export async function prune(
       .catch(ignoring(403, 404));
 }
 
-/** Sends the files, and then tells the controller that the run's jobs may start. */
+/** Sends the files, and then tells the controller that the run's jobs may start. Resolves with the upload's digest. */
 export async function supplyRun(
   access: Access,
   run: Run,
   flags: TransferFlags,
   triesLeft = 1,
-): Promise<void> {
+): Promise<string> {
   const { upload = [], overwrite } = flags;
   const { client, request } = access;
-  const record = await withWorkspace(access, async (workspace) => {
+  const { record, digest } = await withWorkspace(access, async (workspace) => {
     const found = await findRecord(client, request);
     if (!request.owner || request.isShared) await prune(client, request, workspace);
     const files = await findUpload(upload, { isQuiet: true, overwrite, mayReuse: true });
     requireFit(files);
-    await (request.isShared
+    const digest = await (request.isShared
       ? sendOwnUpload(workspace, request.name, files, run)
       : sendUpload(workspace, request.name, files, { run }));
-    return found;
+    return { record: found, digest };
   });
   const patch = { metadata: { uid: record?.metadata.uid }, data: { [uploadedPrefix + run.id]: "" } };
   const isNoted =
@@ -84,7 +84,7 @@ export async function supplyRun(
     (await client
       .patch(configMaps, record.metadata, patch, { metadataOnly: true })
       .catch(ignoring(404, 409, 422)));
-  if (isNoted) return;
+  if (isNoted) return digest;
   // A shared workspace can go with its last job just as this one arrives. The next try makes another.
   if (!request.isShared || triesLeft === 0)
     throw new Error(`the workspace ${request.name} was deleted during the upload`);

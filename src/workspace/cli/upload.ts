@@ -12,6 +12,7 @@ import { InputError } from "../../terminal/errors.ts";
 import { byteSize, counted } from "../../terminal/meter.ts";
 import { shown, someOf } from "../../terminal/names.ts";
 import { printStderr } from "../../terminal/terminal.ts";
+import { digestOfTree } from "../../transfer/digest.ts";
 import type { Upload } from "../../transfer/pack.ts";
 import { fromPodText, toPodText } from "../../transfer/raw-names.ts";
 import { describe, sendContent } from "./local-files.ts";
@@ -100,13 +101,13 @@ function isSameEntry(ours: Entry, theirs: Entry | undefined): boolean {
   return ours === theirs || JSON.stringify(ours) === JSON.stringify(theirs);
 }
 
-/** Gives a run of a shared folder an upload of its own, which meets no other run's files. */
+/** Gives a run of a shared folder an upload of its own, which meets no other run's files. Resolves with its digest. */
 export async function sendOwnUpload(
   workspace: WorkspaceClient,
   name: string,
   upload: Upload,
   run: Run,
-): Promise<void> {
+): Promise<string> {
   const items = new Map(upload.items.map((item) => [toPodText(item.name), item]));
   const { tree: list, isOwn } = await workspace.call("latestUpload", run.id);
   const latest = new Map(list);
@@ -121,15 +122,16 @@ export async function sendOwnUpload(
     ([path, entry]) => entry.kind !== "folder" && !haveSameContent(entry, latest.get(path)),
   );
   printStderr(describeSent(name, { all: upload.files - results, differing: differing.length, bytes }));
+  return digestOfTree(tree);
 }
 
-/** Sends an upload, and says what it has changed. */
+/** Sends an upload, and says what it has changed. Resolves with its digest. */
 export async function sendUpload(
   workspace: WorkspaceClient,
   name: string,
   upload: Upload,
   { run, folder }: Destination,
-): Promise<void> {
+): Promise<string> {
   const items = new Map(
     upload.items.map((item) => [toPodText(folder ? `${folder}/${item.name}` : item.name), item]),
   );
@@ -167,6 +169,6 @@ export async function sendUpload(
     );
     const gone = deleted.flatMap(([path, { kind }]) => (kind === "folder" ? [] : fromPodText(path)));
     if (gone.length > 0) printStderr(`Removed ${someOf(gone)} from it, which you have deleted here`);
-    return;
+    return digestOfTree(tree);
   }
 }

@@ -1,4 +1,5 @@
 import type { Child } from "../../../controller/children.ts";
+import { annotationsOf, provenanceOf } from "../../../controller/provenance.ts";
 import type { KubeObject } from "../../../kube/objects.ts";
 import type { Neighbour } from "../../../manifests/checker.ts";
 import { kueuesOwn } from "../../../minicluster/api/kueue.ts";
@@ -48,7 +49,14 @@ export function childOf(scenario: KubeObject, action: Action, attempt: Attempt):
     [labels.action]: action.name,
     [labels.component]: attempt.isSystem ? "SYS" : "SUT",
   });
-  metadata.annotations = { ...metadata.annotations, [attemptAnnotation]: String(attempt.number) };
+  const { submitter, command, directory, stdin } = provenanceOf(scenario);
+  metadata.annotations = {
+    ...metadata.annotations,
+    ...annotationsOf(
+      type.resource === miniClusters ? { submitter, command, directory, stdin } : { submitter },
+    ),
+    [attemptAnnotation]: String(attempt.number),
+  };
   if (type.resource === miniClusters)
     metadata.labels = { ...kueuesOwn(scenario.metadata.labels), ...metadata.labels };
   const object = { metadata, spec: type.specOf(attempt.body, { ...attempt, metadata, context }) };

@@ -1,4 +1,5 @@
 import type { RunFlags, Target } from "../../../commands.ts";
+import { addProvenance } from "../../../controller/provenance.ts";
 import type { Client } from "../../../kube/client.ts";
 import type { LoadedObject } from "../../../manifests/load.ts";
 import { readText } from "../../../manifests/sources.ts";
@@ -53,11 +54,12 @@ export async function sendFiles(
   signal: AbortSignal,
 ): Promise<void> {
   const { uid = "", name } = scenario.metadata;
-  await supplyRun(
+  const uploadDigest = await supplyRun(
     { client, request: workspaceRequestOf(scenario, scenario.spec ?? {})!, signal },
     { id: uid, name },
     flags,
   );
+  await addProvenance(client, scenarios, scenario, { uploadDigest });
 }
 
 /** The latest job of each point whose work has begun. */

@@ -1,3 +1,4 @@
+import { addProvenance } from "../../../controller/provenance.ts";
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
 import type { ResultsWait } from "../../../protocol/files.ts";
@@ -5,7 +6,7 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import type { TransferFlags } from "../../../terminal/view.ts";
 import { findUpload } from "../../../transfer/pack.ts";
 import { supplyRun } from "../../../workspace/cli/supply.ts";
-import { type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import { isFinal } from "../../api/status.ts";
 import { listRanks } from "../ranks.ts";
 import { describeEndedResults, downloadResults, type ResultsOutcome } from "./results.ts";
@@ -127,7 +128,12 @@ export class Transfers {
         return supplyUpload(destination, await findUpload(upload, { isQuiet: true, overwrite }), onArrival);
       // The job's status says what its workspace waits for, unless the job itself waits for other work.
       const isQuiet = !storedSpecOf(this.cluster).after;
-      await supplyRun({ ...destination, request: use.request, isQuiet }, use.run, this.flags);
+      const uploadDigest = await supplyRun(
+        { ...destination, request: use.request, isQuiet },
+        use.run,
+        this.flags,
+      );
+      await addProvenance(this.client, miniClusters, this.cluster, { uploadDigest });
       onArrival();
     });
   }

@@ -1,14 +1,17 @@
 import { stat } from "node:fs/promises";
+import { addProvenance } from "../../../controller/provenance.ts";
 import type { Client } from "../../../kube/client.ts";
 import { messageOf } from "../../../kube/errors.ts";
 import type { KubeObject, Pod } from "../../../kube/objects.ts";
 import { byteSize, counted, Meter } from "../../../terminal/meter.ts";
 import { someOf } from "../../../terminal/names.ts";
 import { printStderr } from "../../../terminal/terminal.ts";
+import { digesting } from "../../../transfer/digest.ts";
 import { PodGoneError } from "../../../transfer/exchange.ts";
 import { LocalError } from "../../../transfer/local.ts";
 import type { Upload } from "../../../transfer/pack.ts";
 import { bytesOf } from "../../../transfer/raw-names.ts";
+import { miniClusters } from "../../api/minicluster.ts";
 import type { Rank } from "../../controller/status/ranks.ts";
 import { archiveOf } from "./archive.ts";
 import { forEachPod } from "./collect.ts";
@@ -75,10 +78,13 @@ export async function supplyUpload(
   upload: Upload,
   onArrival: () => void,
 ): Promise<void> {
-  for await (const { isSent, isFirst } of supplyLeads(destination, "upload", archiveOf(upload))) {
+  let uploadDigest: string | undefined;
+  const archive = archiveOf(upload, (digest) => (uploadDigest = digest));
+  for await (const { isSent, isFirst } of supplyLeads(destination, "upload", archive)) {
     if (isSent) await warnOfEdits(upload);
     if (isSent) printStderr(`Uploaded ${describe(upload)}${isFirst ? "" : " again"}`);
     else if (isFirst) printStderr("muster: the pods have an earlier upload, so nothing is sent");
+    if (isSent) await addProvenance(destination.client, miniClusters, destination.cluster, { uploadDigest });
     onArrival();
   }
 }
@@ -89,7 +95,10 @@ export async function supplyInput(
   input: Parcel,
   onArrival: () => void,
 ): Promise<void> {
-  for await (const { isSent, isFirst } of supplyLeads(destination, "stdin", input)) {
+  let stdinDigest: string | undefined;
+  const read: Parcel["read"] = () => digesting(input.read(), (digest) => (stdinDigest = digest));
+  for await (const { isSent, isFirst } of supplyLeads(destination, "stdin", { ...input, read })) {
+    if (isSent) await addProvenance(destination.client, miniClusters, destination.cluster, { stdinDigest });
     if (!isSent && isFirst)
       printStderr("muster: the pods have an earlier standard input, so nothing is sent");
     onArrival();

@@ -8,6 +8,7 @@ import type { Plan } from "../../plan/plan.ts";
 import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
 import { currentRanks, leadOf, type Rank } from "./ranks.ts";
+import { recordOf } from "./record.ts";
 import { jobResult } from "./result.ts";
 import { type Attempts, timesOf } from "./times-and-attempts.ts";
 
@@ -108,11 +109,8 @@ function lastingFields(
 }
 
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
-export function statusOf(
-  { metadata, status: previous }: StoredMiniCluster,
-  observation: Observation,
-  now: number,
-): Status {
+export function statusOf(cluster: StoredMiniCluster, observation: Observation, now: number): Status {
+  const { metadata, status: previous } = cluster;
   const { phaseAndReason, plan, job, ranks = [], warnings = [] } = observation;
   const { since, ...shown } = phaseAndReason;
   const status: Status = {
@@ -133,6 +131,7 @@ export function statusOf(
       }),
     ...observation.attempts,
     ...lastingFields(observation, previous),
+    record: recordOf(cluster, plan?.spec, ranks),
     ...shown,
     waitingSince: waitingSinceOf(phaseAndReason, since, previous, now),
   };

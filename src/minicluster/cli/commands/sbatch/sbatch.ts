@@ -20,6 +20,7 @@ import { findDependencies } from "./dependency.ts";
 import { reserveIds } from "./ids.ts";
 import { type Job, readJob, type Submission } from "./job.ts";
 import { draftOf, manifestOf, submittedAs } from "./manifest.ts";
+import { commandLineOf } from "./record.ts";
 import { readCommandLine, Settings } from "./settings.ts";
 import { waitFor } from "./wait.ts";
 
@@ -155,7 +156,7 @@ export async function sbatch(
   if (commandLine.has("help")) return command.outputHelp();
   if (commandLine.has("version")) return print(command.parent?.version() ?? "");
   const job = readJob(await readSubmission(words, rest[0], commandLine.has("wrap")));
-  const flags = flagsOf(job);
+  const flags = { ...flagsOf(job), commandLine: commandLineOf(job, words) };
   tell(job, job.notes);
   const draft = await fittedDraft(services, job, flags);
   if (!flags.dryRun) return submitJob(services, job, draft, flags);
