@@ -21,6 +21,7 @@ export const basePackages = [
   "hostname",
   "perl-base",
   "tar",
+  "time",
 ];
 
 export const mpichPrefix = "/opt/mpich";

@@ -1,6 +1,8 @@
 // Usage: host calls.js NAME FILE. It calls the function of that name with each list of arguments in the JSON file.
+
 import { HookShell } from "../../../src/agent/hooks/shell.ts";
 import { wordsOf } from "../../../src/agent/hooks/steps.ts";
+import { Cgroup } from "../../../src/agent/system/cgroup.ts";
 import { readText, writeAll } from "../../../src/agent/system/files.ts";
 import { glob } from "../../../src/agent/system/glob.ts";
 import { host } from "../../../src/agent/system/host.ts";
@@ -21,6 +23,12 @@ function shellWith(variables, folder = "/") {
 const functions = {
   ...decoders,
   glob,
+  readCgroup(root, membership) {
+    const cgroup = new Cgroup(root, membership);
+    return cgroup.isVisible
+      ? { ...cgroup.cpu(), ...cgroup.memory(), kills: cgroup.countMemoryKills() }
+      : "hidden";
+  },
   expand: (text, variables) => shellWith(variables).expand(text),
   async commandWords(text, variables, folder) {
     const expanded = await shellWith(variables, folder).expandCommand(text);
