@@ -74,9 +74,10 @@ async function measureRuntime(
     processes: pods.flat().length,
     cpu: Math.max(...(await cpuOf(pods, 15))),
   }));
-  const wide = await whileRunning(sandbox, { ...job, args: silent, tasksPerPod: 64 }, (pods) => ({
+  const wide = await whileRunning(sandbox, { ...job, args: silent, tasksPerPod: 64 }, async (pods) => ({
     processes: pods.flat().length,
     memory: Math.max(...pods.map(mebibytesOf)),
+    cpu: Math.max(...(await cpuOf(pods, 60))),
   }));
   const busy = await whileRunning(sandbox, { ...job, args: talking, tasksPerPod: 16 / size }, (pods) =>
     cpuOf(pods, 10),
@@ -86,6 +87,7 @@ async function measureRuntime(
     "memory in a pod with 64 tasks": wide.memory,
     "CPU for 16 tasks that print": busy.reduce((sum, each) => sum + each),
     "CPU while the tasks are silent": idle.cpu,
+    "CPU in a pod with 64 silent tasks": wide.cpu,
   };
 }
 

@@ -13,6 +13,7 @@ import type { MemoryCounts } from "../system/cgroup.ts";
 export class Footprint {
   /** What the pod held before the work: the agent, a launcher or broker, and what the hooks have left. */
   readonly overhead: number;
+  readonly #mappedBefore: number;
   #last: MemoryCounts;
   #highestSample = 0;
   #highestRise = 0;
@@ -24,7 +25,7 @@ export class Footprint {
   #peakAtLastTake = 0;
 
   constructor(before: MemoryCounts) {
-    [this.overhead, this.#last] = [before.needed, before];
+    [this.overhead, this.#mappedBefore, this.#last] = [before.needed, before.mappedFiles, before];
   }
 
   get peak(): number {
@@ -40,7 +41,7 @@ export class Footprint {
     }
     this.#recent = Math.max(this.#recent, counts.needed - this.overhead);
     this.#highestSample = Math.max(this.#highestSample, this.#recent);
-    this.#mostMapped = Math.max(this.#mostMapped, counts.mappedFiles);
+    this.#mostMapped = Math.max(this.#mostMapped, counts.mappedFiles - this.#mappedBefore);
     this.#last = counts;
   }
 

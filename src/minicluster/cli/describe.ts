@@ -7,8 +7,16 @@ import type { Spec } from "../api/spec.ts";
 import { type Failure, isFinal, type Status } from "../api/status.ts";
 import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
 import { describeEndedResults } from "./files/results.ts";
+import { describeUsage } from "./usage/describe.ts";
 
 const listedRanks = 32;
+
+function workAndRest(workMs: number, totalMs: number): string[] {
+  return [
+    `work ${duration(workMs)}`,
+    ...(totalMs > workMs + 5000 ? [`waits ${duration(totalMs - workMs)}`] : []),
+  ];
+}
 
 /** How long each step of the run took, on one line. The step that is under way is counted until `now`. */
 function timeline({ metadata, status }: StoredMiniCluster, now: number): string {
@@ -25,6 +33,9 @@ function timeline({ metadata, status }: StoredMiniCluster, now: number): string 
   for (const [label, field] of steps) {
     const time = status?.[field];
     const to = Math.max(from, typeof time === "string" ? Date.parse(time) : end);
+    const worked = field === "completionTime" && time && status?.usage?.workSeconds;
+    // The pods may have stayed after the work, for a download or a hold.
+    if (worked) return [...parts, ...workAndRest(worked * 1000, to - from)].join(", ");
     parts.push(`${label} ${duration(to - from)}`);
     if (!time) break;
     from = to;
@@ -102,6 +113,7 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
     status.waitingSince && `waiting for ${duration(now - Date.parse(status.waitingSince))}`,
   ];
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
+  lines.push(...[describeUsage(cluster) ?? []].flat());
   if (status.failure) lines.push(...failureLines(status.failure));
   lines.push(...fileLines(cluster, ranks));
   for (const { type, message } of status.conditions ?? []) {

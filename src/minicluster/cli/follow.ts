@@ -11,7 +11,7 @@ import { showFailure } from "./failure.ts";
 import { Transfers } from "./files/transfers.ts";
 import { lineChoice } from "./line-filter.ts";
 import { WorkOutput } from "./output.ts";
-import { describeUsage } from "./usage/describe.ts";
+import { showUsage } from "./usage/describe.ts";
 
 /** The text of the `Warning` condition, without the warnings that were printed when the manifest was read. */
 function warningsBeyond(printed: string[], { status }: StoredMiniCluster): string[] {
@@ -43,11 +43,6 @@ function showWaitingFailure({ failure }: Transfers): number | undefined {
   if (!failure) return undefined;
   printStderr(`muster: the work failed: ${failure.message ?? `it exited with ${failure.exitCode ?? 1}`}`);
   return failure.exitCode;
-}
-
-function showUsage(cluster: StoredMiniCluster, { isOneOfMany }: FollowOptions): void {
-  const line = isFinal(cluster.status?.phase) && !isOneOfMany && describeUsage(cluster);
-  if (line) printStderr(`muster: ${line}`);
 }
 
 /** Whether the work has succeeded, and some of its output has not been printed. Failed work has its own exit code. */
@@ -127,7 +122,7 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
     await showFailure(client, last, (text) => !!output?.endsWithLinesOf(text));
   const isTransferred = await transfers.finish(last);
   show(last);
-  showUsage(last, options);
+  if (!options.isOneOfMany) showUsage(last);
   if (!isTransferred) options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers));
   else if (lacksOutput(last, output)) options.onTransferFailure();
   if (plan.spec.cleanup) await awaitCleanup(last, options);

@@ -51,6 +51,8 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
       failure: { pod: expect.stringMatching(/^c-2-/) },
     });
     expect(result.message).toContain("300Mi");
+    const { peakMemoryBytes, overheadMemoryBytes } = result.usage;
+    expect((peakMemoryBytes + overheadMemoryBytes) / (300 * 2 ** 20)).toBeCloseTo(1, 0.7);
   });
 
   test("a script that kills its process group as it exits runs once", async ({ site }) => {

@@ -49,9 +49,19 @@ it.each([
 });
 
 it("a job of Slurm's is advised in the options of sbatch", () => {
-  expect(
-    lineOf({ cpu: "16", memory: "64Gi" }, { busiestCores: 4 }, {}, { runtime: "slurm", tasks: 4 }),
-  ).toMatch(/next time: --cpus-per-task=1 --mem=1536M$/);
+  const flagsFor = (tasks, cpusPerTask) => {
+    const containers = [
+      {
+        image: "app",
+        launcher: true,
+        commands: { rawScript: "srun a" },
+        resources: { limits: { cpu: "16", memory: "64Gi" } },
+      },
+    ];
+    const spec = { runtime: "slurm", tasks, containers, slurm: { jobId: 1, cpusPerTask } };
+    return lineOf({}, { busiestCores: 4 }, {}, spec).split("; next time: ")[1];
+  };
+  expect([flagsFor(2, 8), flagsFor(16, 1)]).toEqual(["--cpus-per-task=2 --mem=1536M", "--mem=1536M"]);
 });
 
 it("names throttling and GPUs, but not the little throttling of work that just fills its limit", () => {

@@ -1,8 +1,9 @@
 import { quantityValue } from "../../../schema/fields.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { byteSize, counted } from "../../../terminal/meter.ts";
-import { duration } from "../../../terminal/terminal.ts";
+import { duration, printStderr } from "../../../terminal/terminal.ts";
 import { type StoredMiniCluster, spec as specSchema } from "../../api/minicluster.ts";
+import { isFinal } from "../../api/status.ts";
 import type { Usage } from "../../api/usage.ts";
 import { resourcesOf } from "../../plan/limits.ts";
 import { type Plan, planFor } from "../../plan/plan.ts";
@@ -31,12 +32,14 @@ function memoryQuantity(bytes: number, suffix: string): string {
 
 /** The advice as flags of `submit`, or of `sbatch`, which counts CPUs by the task. */
 function flagsFor({ cores, bytes }: Advice, { spec, size }: Plan): string {
-  const tasksPerPod = Math.max(1, Math.ceil(spec.tasks / size));
-  const coresPerTask = Math.ceil((cores ?? 0) / tasksPerPod);
-  const flags =
-    spec.runtime === "slurm"
-      ? [cores && `--cpus-per-task=${coresPerTask}`, bytes && `--mem=${memoryQuantity(bytes, "")}`]
-      : [cores && `--cpus ${cores}`, bytes && `--memory ${memoryQuantity(bytes, "i")}`];
+  const tasksPerPod = spec.slurm?.tasksPerNode ?? Math.max(1, Math.ceil(spec.tasks / size));
+  const perTask = cores && Math.ceil(cores / tasksPerPod);
+  const flags = spec.slurm
+    ? [
+        perTask && perTask !== (spec.slurm.cpusPerTask ?? 1) && `--cpus-per-task=${perTask}`,
+        bytes && `--mem=${memoryQuantity(bytes, "")}`,
+      ]
+    : [cores && `--cpus ${cores}`, bytes && `--memory ${memoryQuantity(bytes, "i")}`];
   return flags.filter(Boolean).join(" ");
 }
 
@@ -78,4 +81,10 @@ export function describeUsage(cluster: StoredMiniCluster, usage = cluster.status
   ]
     .filter(Boolean)
     .join("; ");
+}
+
+/** Prints that line for work that has ended. */
+export function showUsage(cluster: StoredMiniCluster): void {
+  const line = isFinal(cluster.status?.phase) && describeUsage(cluster);
+  if (line) printStderr(`muster: ${line}`);
 }

@@ -4,6 +4,7 @@ import { printStderr } from "../../../../terminal/terminal.ts";
 import { hasFinished, type TransferFlags } from "../../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../../../api/minicluster.ts";
 import { showFailure } from "../../failure.ts";
+import { showUsage } from "../../usage/describe.ts";
 import { miniClusterView } from "../../view.ts";
 import type { Job } from "./job.ts";
 
@@ -20,6 +21,7 @@ export async function waitFor(
   if (!hasFinished(last)) printStderr(`muster: job ${id} goes on; \`muster fetch ${id}\` waits for it again`);
   else if (!download)
     printStderr(`muster: the job's files are on its claim; \`muster logs ${id}\` shows its output`);
+  if (!array) showUsage(last as StoredMiniCluster);
   if (!hasFinished(last) || last.status?.phase !== "Failed") return;
   const clusters = array
     ? (await client.list(miniClusters, { namespace: last.metadata.namespace })).filter((each) =>
