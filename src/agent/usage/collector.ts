@@ -52,9 +52,10 @@ export class Collector {
   async #keepGathering(): Promise<void> {
     const ageNow = (): number => now() - this.#tally.startedAt!;
     for (let savedAge = 0; ; ) {
-      const least = Math.min(this.#tally.intervalMs, longestPauseMs);
+      // The pauses grow until they are as long as an interval, and then end with the intervals.
+      const least = Math.min(Math.max(pausePerPodMs, ageNow()), this.#tally.intervalMs, longestPauseMs);
       const pauseMs = least * Math.ceil((this.hub.members.size * pausePerPodMs) / least || 1);
-      await sleep(pauseMs - (ageNow() % pauseMs));
+      await sleep(pauseMs < this.#tally.intervalMs ? pauseMs : pauseMs - (ageNow() % pauseMs));
       if (this.#finishing) return;
       await this.#gather();
       if (this.#finishing || ageNow() < savedAge + Math.min(savedAge / 8, 60_000)) continue;
