@@ -6,10 +6,10 @@ const idleMs = 5_000;
 /**
  * Keeps a silent connection open, and expects no answer: the server reads no ping while the command leaves its
  * input unread. A connection that carries output gets no ping, because one that reaches a server which is closing
- * can reset the connection, and so lose the end of that output.
+ * can reset the connection, and so lose the end of that output. Nor does one that is paused, and may have output waiting.
  */
 export function pingWhenIdle(socket: WebSocket): void {
-  const timer = setInterval(() => socket.ping(), idleMs);
+  const timer = setInterval(() => socket.isPaused || socket.ping(), idleMs);
   socket.on("message", () => timer.refresh()).on("close", () => clearInterval(timer));
 }
 

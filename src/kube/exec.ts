@@ -1,12 +1,9 @@
 import type { Readable } from "node:stream";
-import { text } from "node:stream/consumers";
-import WebSocket from "ws";
 import type { Client } from "./client.ts";
 import type { RequestAuth } from "./credentials.ts";
-import { ApiError, ConnectionError } from "./errors.ts";
 import { closeWhenUnresponsive, pingWhenIdle } from "./exec-pings.ts";
 import type { KubeObject } from "./objects.ts";
-import { pathOf, pods } from "./resources.ts";
+import { podSocket } from "./pod-socket.ts";
 
 export interface ExecOptions {
   container: string;
@@ -83,24 +80,15 @@ function connect(
 ): Promise<ExecResult> {
   const { container, command, stdin, terminal, signal, pingMs, leavesInputOpen } = options;
   const query = { container, command, stdin: !!stdin, stdout: true, stderr: !terminal, tty: !!terminal };
-  const url = client.transport.url(pathOf(pods, { ...pod.metadata, subresource: "exec" }), query);
-  client.transport.hooks.beforeWrite?.();
-  const socket = new WebSocket(url, `v${leavesInputOpen ? 4 : 5}.channel.k8s.io`, {
-    ...auth,
-    handshakeTimeout: 30_000,
-    // Masking guards proxies that can read the connection. Under TLS none can, and a mask of zeros costs nothing.
-    generateMask: url.protocol === "https:" ? (mask) => mask.fill(0) : undefined,
-  });
-  const send = (id: number, data: Buffer, sent?: (error?: Error) => void): void =>
-    socket.send(Buffer.concat([Buffer.of(id), data]), sent);
-
-  return new Promise((resolve, reject) => {
+  const version = leavesInputOpen ? 4 : 5;
+  return new Promise((resolve, onRefusal) => {
+    const socket = podSocket(client, pod, { subresource: "exec", query, version, auth, onRefusal });
+    const send = (id: number, data: Buffer, sent?: (error?: Error) => void): void =>
+      socket.send(Buffer.concat([Buffer.of(id), data]), sent);
     let statusText = "";
-    let opened = false;
     const disconnect = (): void => socket.terminate();
     signal?.addEventListener("abort", disconnect);
     socket.on("open", () => {
-      opened = true;
       if (signal?.aborted) return disconnect();
       if (!pingMs) pingWhenIdle(socket);
       const noteLife = pingMs ? closeWhenUnresponsive(socket, pingMs) : undefined;
@@ -127,17 +115,6 @@ function connect(
       if (frame[0] === channel.stdout) options.onStdout(data);
       if (frame[0] === channel.stderr) options.onStderr(data);
       if (frame[0] === channel.status) statusText += data.toString();
-    });
-    socket.on("unexpected-response", (_request, response) => {
-      void text(response)
-        .then((body) =>
-          ApiError.fromResponse(response.statusCode ?? 0, body, response.headers["retry-after"]),
-        )
-        .then(reject, reject)
-        .finally(disconnect);
-    });
-    socket.on("error", (error) => {
-      if (!opened) reject(new ConnectionError(url.origin, error));
     });
     socket.on("close", () => {
       signal?.removeEventListener("abort", disconnect);
