@@ -5,6 +5,7 @@ import {
   type Notice,
   probeFailureThreshold,
   probePath,
+  probePeriodSeconds,
 } from "../protocol/notice.ts";
 import { NoticeSender } from "./decide/notices.ts";
 import type { Pod } from "./pod.ts";
@@ -79,12 +80,23 @@ export class Probe {
 
   /** Resolves with whether the probe is to be answered. The oldest that is held is dropped when there are too many. */
   async #hold(stream: Stream): Promise<boolean> {
+    if (this.#failures === 0) await this.#awaitHeldFailure();
     if (this.#failures < probeFailureThreshold) return true;
     if (this.#held.push(stream) > mostHeld) this.#held.shift()!.close();
     const patienceMs = this.#isExcused ? queuedPatienceMs : longestProbeSeconds * 1000;
     await until(() => this.pod.isReady || stream.isClosed, patienceMs);
     this.#held = this.#held.filter((each) => each !== stream);
     return !stream.isClosed;
+  }
+
+  /**
+   * A lead that holds the pods of failed work does not exit, so only a notice tells of the failure. The kubelet probes again
+   * at once after a probe that has taken its whole period. So such a lead always has one open, and can answer at any time.
+   */
+  async #awaitHeldFailure(): Promise<void> {
+    const { pod } = this;
+    if (pod.isLead && pod.settings.holdSeconds && !pod.report.heldUntil)
+      await until(() => pod.report.heldUntil ?? !pod.isReady, probePeriodSeconds * 1000);
   }
 
   #answer(): [status: string, body?: string] {

@@ -8,12 +8,14 @@ import type {
   ReaderMessage,
   SpoolRecord,
 } from "../protocol/output.ts";
+import { lostExitCode } from "../protocol/report.ts";
 import { fileNames } from "../protocol/settings.ts";
 import type { Container } from "./container.ts";
 import { exitCodeOf } from "./decide/life.ts";
 import { announceEnd, announceStart, requireOwnVariables } from "./entrypoint.ts";
 import { Results } from "./files/results.ts";
 import { installHelpers } from "./helpers/install.ts";
+import { type Hold, LeadHold, WorkerHold } from "./hold.ts";
 import { HookExit } from "./hooks/shell.ts";
 import { Pod, PodFailure, PodLoss } from "./pod.ts";
 import { Probe } from "./probe.ts";
@@ -37,6 +39,8 @@ class Supervisor {
   readonly #role: Role;
   /** Only the lead has these. */
   readonly #results: Results | undefined;
+  /** It is unset without `holdSeconds`. */
+  readonly #hold: Hold | undefined;
   #isToldToStop = false;
   /** Whether the role has ended. */
   #isDone = false;
@@ -52,7 +56,12 @@ class Supervisor {
     runtime.attach?.(role);
     this.#role = role;
     this.#results = role instanceof LeadRole ? new Results(pod, role.keeper) : undefined;
-    new Probe(pod, () => ({ ...this.#role.notice(), ...this.#resultNotice() }));
+    if (pod.settings.holdSeconds)
+      this.#hold =
+        role instanceof LeadRole
+          ? new LeadHold(pod, role.hub, (failure) => this.#takeError(failure))
+          : new WorkerHold(pod, role.uplink);
+    new Probe(pod, () => this.#hold?.notice ?? { ...this.#role.notice(), ...this.#resultNotice() });
     for (const signal of ["SIGTERM", "SIGINT"]) onSignal(signal, () => this.#takeStopSignal());
     announceStart(pod);
     onUncaughtError((error) => this.#takeError(error));
@@ -83,7 +92,14 @@ class Supervisor {
     if (codeNow() === 0 && this.#role instanceof LeadRole) this.#role.coordinator.outputs.report();
     pod.ownRelay.flush();
     await (this.#results?.secure(() => this.#isToldToStop) ?? this.#role.files?.saveBeforeExit());
-    return this.#exit(codeNow());
+    const code = codeNow();
+    await this.#holdIfFailed(code);
+    return this.#exit(code);
+  }
+
+  async #holdIfFailed(code: number): Promise<void> {
+    if (code !== 0 && code !== lostExitCode && !this.#isToldToStop)
+      await this.#hold?.keep(code, () => this.#isToldToStop);
   }
 
   async #runRole(): Promise<void> {
@@ -189,6 +205,7 @@ class Supervisor {
     if (pod.isLead) pod.addToReport({ lines: pod.log.lines, lineIndex: pod.log.index.finish() });
     await pod.spool?.close();
     await pod.log.drain();
+    await this.#hold?.beforeExit?.(() => this.#isToldToStop);
     announceEnd(pod, code);
     return host.exit(code);
   }
@@ -198,6 +215,9 @@ export async function supervise(
   container: Container,
   definition: RuntimeDefinition<LeadRole, WorkerRole>,
 ): Promise<never> {
+  // A worker that replaces one of held work runs nothing. If it exited, the Job would remove the pods that are held.
+  if (container.ownerProblem && container.settings.holdSeconds && container.rank > 0)
+    await new Promise<void>((resolve) => onSignal("SIGTERM", resolve));
   if (container.ownerProblem) exitWith(1, container.ownerProblem);
   // The image's ENTRYPOINT may have stayed as the container's first process. An emulator may refuse this call.
   orNothing(() => host.adoptOrphans());

@@ -187,6 +187,10 @@ export async function runObjects(
     const mayHoldResults = ({ kind, object }: Workload): boolean =>
       !hasFinished(object) || !!kind.commands?.keepsResults?.(object);
     mayDelete &&= !outcome.transferExitCode || !outcome.workloads.some(mayHoldResults);
+    for (const { view, object } of mayDelete ? [] : outcome.workloads) {
+      const hold = view.describeHold?.(object, connectionWords(client, object.metadata.namespace, flags));
+      if (hold) printStderr(hold);
+    }
     const isDeleted = await reportUnfinished(client, outcome, { ...flags, rm: mayDelete });
     process.exitCode = interrupted.aborted
       ? (interrupted.reason as number)

@@ -1,5 +1,5 @@
 import { countFormat, type FieldFormat, readFields, writeFields } from "./fields.ts";
-import { type ReportReason, reasonFormat } from "./report.ts";
+import { formatReport, parseReport, type Report, type ReportReason, reasonFormat } from "./report.ts";
 
 /**
  * A notice tells the operator what a running pod waits for. The pod has no right to the API server, so its readiness
@@ -45,6 +45,8 @@ export interface Notice {
   unattendedSince?: number;
   /** Why the workspace did not take the pods' files the last time. */
   storeProblem?: StoreProblem;
+  /** The report of a lead that holds the pods of failed work. It follows the other fields, on lines of its own. */
+  report?: Report;
 }
 
 const time: FieldFormat<number> = {
@@ -57,7 +59,7 @@ const tasks: FieldFormat<string> = {
   read: (text) => (/^\d[\d,-]*$/.test(text) ? text : undefined),
 };
 
-const formats: { [Name in keyof Notice]-?: FieldFormat<NonNullable<Notice[Name]>> } = {
+const formats: { [Name in Exclude<keyof Notice, "report">]-?: FieldFormat<NonNullable<Notice[Name]>> } = {
   serial: countFormat,
   joiningSince: time,
   joinedSince: time,
@@ -78,19 +80,25 @@ const formats: { [Name in keyof Notice]-?: FieldFormat<NonNullable<Notice[Name]>
 };
 
 export function formatNotice(notice: Notice): string {
-  return [marker, ...writeFields(formats, notice)].join(" ");
+  const line = [marker, ...writeFields(formats, notice)].join(" ");
+  return notice.report ? `${line}\n${formatReport(notice.report)}` : line;
 }
 
 /** The notice in the message of an Event, if it has one. */
 export function parseNotice(message = ""): Notice | undefined {
-  const line = message.split(marker)[1];
-  return line === undefined ? undefined : readFields(formats, line.split(/\s+/));
+  const at = message.indexOf(marker);
+  if (at < 0) return undefined;
+  const [line = "", ...rest] = message.slice(at + marker.length).split("\n");
+  const report = parseReport(rest.join("\n"));
+  return { ...readFields(formats, line.split(/\s+/)), ...(report.heldUntil && { report }) };
 }
 
 /** The path that the readiness probe asks for. It has the MiniCluster's UID, so that no other pod can take a notice. */
 export function probePath(owner = ""): string {
   return `/ready/${owner}`;
 }
+
+export const probePeriodSeconds = 5;
 
 /** The failed probes in a row after which a pod is unready. */
 export const probeFailureThreshold = 2;

@@ -36,6 +36,8 @@ export interface Report extends UsageReport {
   /** When this pod first started the work, and when the work ended, in milliseconds since the epoch. */
   began?: number;
   ended?: number;
+  /** Until when the lead has meant to keep the pods of failed work up. It is set as that hold begins. */
+  heldUntil?: number;
   /** The work's own exit code. It is set only if the work ended by itself. */
   exitCode?: number;
   /** How many lines of output the lead wrote to its log. It is set as the container exits. */
@@ -121,6 +123,7 @@ const formats: { [Name in keyof Report]-?: FieldFormat<NonNullable<Report[Name]>
   earlierAttempts: countFormat,
   began: countFormat,
   ended: countFormat,
+  heldUntil: countFormat,
   exitCode: countFormat,
   lines: countFormat,
   linesSoFar: countFormat,

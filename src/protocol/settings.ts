@@ -104,6 +104,7 @@ export interface Settings {
   graceSeconds: number;
   deadlineSeconds?: number;
   timeLimitSeconds?: number;
+  holdSeconds?: number;
   stallSeconds?: number;
 
   /** Whether the agent chooses the working directory. Otherwise it keeps the one that the container started in. */

@@ -117,6 +117,8 @@ export interface View<T extends Stored = Stored> {
   describe(object: T, pods: Pod[], now: number): string[];
   /** Says what of the work will not start while no operator is active, if anything will not. */
   describeUnstarted?(object: T): string | undefined;
+  /** Says how to get into the pods of failed work, if they are held. `where` ends each command. */
+  describeHold?(object: T, where: string): string | undefined;
   /** The commands to suggest, without `muster`, when `run` leaves the object running. `status KIND/NAME` if unset. */
   nextCommands?(object: T, flags: TransferFlags): string[];
   /** Prints the object's output, or names the children whose output that is. */

@@ -66,6 +66,7 @@ export class NoticeSender {
   #serial = 0;
   #sent = "{}";
   #sentAt = 0;
+  #hasSentReport = false;
   /** This moves ahead with each Event, as the kubelet's allowance shrinks. */
   #due = 0;
 
@@ -79,9 +80,12 @@ export class NoticeSender {
     // Nothing need be said of a first attempt that just runs.
     const isFirstAttempt = JSON.stringify(notice) === '{"attempts":1}' && this.#serial === 0;
     const text = isFirstAttempt ? "{}" : JSON.stringify(notice);
-    const isStale = text.includes("Since") && now > this.#sentAt + repeatMs;
-    if ((text === this.#sent && !isStale) || this.#due + msPerEvent > now + burst * msPerEvent)
-      return undefined;
+    const isStale = (text.includes("Since") || !!notice.report) && now > this.#sentAt + repeatMs;
+    // Users wait for the first notice with a report, so it takes an Event from those that `burst` leaves spare.
+    const isUrgent = !!notice.report && !this.#hasSentReport;
+    const isAllowed = isUrgent || this.#due + msPerEvent <= now + burst * msPerEvent;
+    if ((text === this.#sent && !isStale) || !isAllowed) return undefined;
+    this.#hasSentReport ||= isUrgent;
     [this.#sent, this.#sentAt] = [text, now];
     this.spend(now);
     return { ...notice, serial: ++this.#serial };

@@ -5,7 +5,7 @@ import { queueOf } from "../api/kueue.ts";
 import { type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
 import type { Spec } from "../api/spec.ts";
 import { type Failure, isFinal, type Status } from "../api/status.ts";
-import { currentRanks, formatRanges, type Rank } from "../controller/status/ranks.ts";
+import { currentRanks, formatRanges, isUp, leadOf, type Rank } from "../controller/status/ranks.ts";
 import { describeEndedResults } from "./files/results.ts";
 import { describeUsage } from "./usage/describe.ts";
 
@@ -102,6 +102,30 @@ function fileLines(cluster: StoredMiniCluster, ranks: Rank[]): string[] {
   return workspace ? [`workspace: ${workspace}`] : [];
 }
 
+/** See `View.describeHold`. The shell is suggested for the pod that failed. */
+export function describeHold(
+  { metadata: { name }, status }: StoredMiniCluster,
+  where: string,
+): string | undefined {
+  if (!status?.heldUntil) return undefined;
+  const rank = Number(/-(\d+)-\w+$/.exec(status.failure?.pod ?? "")?.[1] ?? 0);
+  return [
+    `The pods of ${name} are held until ${status.heldUntil}. To look inside, and then to let them go:`,
+    `muster shell ${name}${rank ? ` --rank ${rank}` : ""}${where}`,
+    `muster release ${name}${where}`,
+  ].join("\n  ");
+}
+
+/** With no operator, status still has `heldUntil` when the pods have stopped. */
+function holdLines({ metadata: { name }, status }: StoredMiniCluster, ranks: Rank[], now: number): string[] {
+  const lead = leadOf(ranks);
+  if (!status?.heldUntil || !lead || !isUp(lead)) return [];
+  const left = duration(Date.parse(status.heldUntil) - now);
+  return [
+    `${paint("yellow", "held:")} its pods stay until ${status.heldUntil}, for ${left} more; \`muster shell ${name}\` gets in, and \`muster release ${name}\` lets them go`,
+  ];
+}
+
 /** The lines that `muster status` prints about one MiniCluster. */
 export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: number): string[] {
   const { status } = cluster;
@@ -115,7 +139,7 @@ export function describeCluster(cluster: StoredMiniCluster, ranks: Rank[], now: 
   const lines = [facts.filter(Boolean).join(", "), `time: ${timeline(cluster, now)}`];
   lines.push(...[describeUsage(cluster) ?? []].flat());
   if (status.failure) lines.push(...failureLines(status.failure));
-  lines.push(...fileLines(cluster, ranks));
+  lines.push(...holdLines(cluster, ranks, now), ...fileLines(cluster, ranks));
   for (const { type, message } of status.conditions ?? []) {
     if (type === "Warning" || type === "SizeClamped")
       lines.push(`${paint("yellow", "warning:")} ${printable(message)}`);

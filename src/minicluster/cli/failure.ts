@@ -12,8 +12,11 @@ import { listRanks } from "./ranks.ts";
  */
 async function showFailedWorkerLog(client: Client, cluster: StoredMiniCluster): Promise<void> {
   try {
+    const { heldUntil, failure, exitCode } = cluster.status ?? {};
+    // A worker that has failed before the work has ended runs on while it is held.
+    const heldPod = heldUntil && exitCode === undefined ? failure?.pod : undefined;
     const failedRank = (await listRanks(client, cluster)).find(
-      ({ state, index }) => state === "Failed" && index > 0,
+      ({ state, index, pod }) => (state === "Failed" || pod.metadata.name === heldPod) && index > 0,
     );
     const log =
       failedRank &&

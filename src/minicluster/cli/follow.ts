@@ -34,14 +34,18 @@ function isReady({ spec }: Plan, { status, metadata }: StoredMiniCluster): boole
 
 /** This process may be the controller, so with `cleanup` it must stay until the MiniCluster has been deleted. */
 async function awaitCleanup(last: StoredMiniCluster, { client, signal }: FollowOptions): Promise<void> {
-  if (isFinal(last.status?.phase) && last.status?.jobUID)
+  if (isFinal(last.status?.phase) && last.status?.jobUID && !last.status.heldUntil)
     await watchUntil(client, miniClusters, last, { signal, isDone: () => false });
 }
 
 /** Says how the work has failed, if its pods stay for their files and status cannot yet. Returns its exit code. */
-function showWaitingFailure({ failure }: Transfers): number | undefined {
+function showWaitingFailure({ failure }: Transfers, { name, spec }: Plan): number | undefined {
   if (!failure) return undefined;
   printStderr(`muster: the work failed: ${failure.message ?? `it exited with ${failure.exitCode ?? 1}`}`);
+  if (spec.holdSeconds)
+    printStderr(
+      `muster: its pods are held; \`muster shell ${name}\` gets in, and \`muster status ${name}\` says for how long`,
+    );
   return failure.exitCode;
 }
 
@@ -123,7 +127,8 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   const isTransferred = await transfers.finish(last);
   show(last);
   if (!options.isOneOfMany) showUsage(last);
-  if (!isTransferred) options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers));
+  if (!isTransferred)
+    options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers, plan));
   else if (lacksOutput(last, output)) options.onTransferFailure();
   if (plan.spec.cleanup) await awaitCleanup(last, options);
   return last;

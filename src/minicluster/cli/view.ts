@@ -3,7 +3,7 @@ import type { TransferFlags, View } from "../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
 import { planFor } from "../plan/plan.ts";
-import { describeCluster, wide } from "./describe.ts";
+import { describeCluster, describeHold, wide } from "./describe.ts";
 import { follow } from "./follow.ts";
 import { watchStatus } from "./live-status.ts";
 import { logs } from "./logs.ts";
@@ -25,6 +25,7 @@ export const miniClusterView: View<StoredMiniCluster> = {
   followsDetached: true,
   canSuspend: true,
   nextCommands,
+  describeHold,
   describeUnstarted: ({ metadata, status }) =>
     status?.jobUID ? undefined : `${metadata.name} will not start`,
   watchStatus,

@@ -1,19 +1,24 @@
 import * as z from "zod";
 import { ownChild } from "../../controller/children.ts";
+import { provenanceOf } from "../../controller/provenance.ts";
 import { afterTimeToLive, type CleanedUp, earliest } from "../../controller/reconciler.ts";
 import type { Job } from "../../kube/objects.ts";
+import { parseSpec } from "../../schema/parse-spec.ts";
 import { ownerOf, workspaceAnnotations } from "../../workspace/api/names.ts";
 import { discardTemporary } from "../../workspace/cluster/discard.ts";
-import { miniClusters, type StoredMiniCluster } from "../api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster, spec as specSchema } from "../api/minicluster.ts";
 import { specFields } from "../api/spec.ts";
+import type { Status } from "../api/status.ts";
 import { nodeLossOf } from "../plan/plan.ts";
 import { isAwaited } from "./after.ts";
 import type { ControllerContext } from "./context.ts";
+import { holdOf } from "./hold.ts";
 import { cachedRanks } from "./pods.ts";
 import { removeServicesPod } from "./provision/services-pod.ts";
 import { releasePods } from "./release-pods.ts";
 import { saveMissedLog } from "./saved-log.ts";
 import { leadOf } from "./status/ranks.ts";
+import { inputsDigestOf } from "./status/record.ts";
 import { hasStopped, isAboutToSucceed, jobResult } from "./status/result.ts";
 
 /** The fields that say when to delete a MiniCluster. They are read even from a spec that is otherwise invalid. */
@@ -62,19 +67,34 @@ function resultsExpiry(cluster: StoredMiniCluster): number | undefined {
   return afterTimeToLive(completionTime, transfer?.keepSeconds) ?? Infinity;
 }
 
+/** Short work can end before the CLI has noted the digest of its inputs. */
+function withLateRecord(cluster: StoredMiniCluster): Status {
+  const status = cluster.status!;
+  const { uploadDigest, stdinDigest } = provenanceOf(cluster);
+  const isDue = status.record && !status.record.inputsDigest && (uploadDigest ?? stdinDigest);
+  const spec = isDue ? parseSpec(specSchema, cluster.spec) : undefined;
+  if (spec?.state !== "valid") return { ...status };
+  return { ...status, record: { ...status.record, inputsDigest: inputsDigestOf(cluster, spec.value) } };
+}
+
 /** Stops what a finished MiniCluster no longer needs, and makes sure that its log outlasts its pods. */
 export async function cleanUp(
   context: ControllerContext,
   cluster: StoredMiniCluster,
 ): Promise<CleanedUp<StoredMiniCluster>> {
-  await stopChildren(context, cluster);
   const job = ownChild(context.caches.jobs, cluster, cluster.metadata.name);
   const lead = job && leadOf(cachedRanks(context, cluster, job));
+  const { isHeld, isLeftUntil } = holdOf(cluster, lead, context.now());
+  const isLeft = !!isLeftUntil && !!job && !jobResult(job);
+  if (!isLeft) await stopChildren(context, cluster);
   if (lead) await saveMissedLog(context, cluster, lead);
+  const status = withLateRecord(cluster);
+  if (!isHeld) status.heldUntil = undefined;
   const discardAt = earliest(resultsExpiry(cluster));
-  if (!discardAt || context.now() < discardAt) return { requeueAt: discardAt };
+  if (!discardAt || context.now() < discardAt)
+    return { status, requeueAt: earliest(discardAt, isLeft || isHeld ? isLeftUntil : undefined) };
   await discardTemporary(context.client, cluster.metadata.namespace!, ownerOf(miniClusters, cluster));
-  return { status: { ...cluster.status!, results: "discarded" } };
+  return { status: { ...status, results: "discarded" } };
 }
 
 /** When `cleanup` or the time to live would delete a MiniCluster that has finished. */
@@ -87,10 +107,10 @@ function dueTime({ caches }: ControllerContext, cluster: StoredMiniCluster): num
   return jobUID && (!job || hasStopped(job)) ? afterTimeToLive(completionTime, 0) : undefined;
 }
 
-/** When to delete a MiniCluster that has finished. Its results must have been fetched, and its successors have seen its end. */
+/** When to delete a MiniCluster that has finished. Its hold must be over, its results fetched, and its successors have seen its end. */
 export function expiryOf(context: ControllerContext, cluster: StoredMiniCluster): number | undefined {
   const dueAt = dueTime(context, cluster);
-  if (dueAt === undefined) return undefined;
+  if (dueAt === undefined || cluster.status?.heldUntil) return undefined;
   const isFetched = cluster.metadata.annotations?.[workspaceAnnotations.fetched];
   const resultsAt = isFetched ? 0 : (resultsExpiry(cluster) ?? 0);
   return Math.max(

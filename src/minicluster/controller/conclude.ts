@@ -7,7 +7,7 @@ import { withLeadsAccount } from "./status/failure.ts";
 import type { PhaseAndReason } from "./status/phase.ts";
 import { currentPhaseOf } from "./status/progress.ts";
 import { isUp, leadOf, type Rank } from "./status/ranks.ts";
-import { explainsResult, finalPhaseOf, jobResult } from "./status/result.ts";
+import { explainsResult, finalPhaseOf, heldResult, jobResult } from "./status/result.ts";
 
 /** What a pass makes of the Job and its pods, and when to run another pass even if nothing changes. */
 export interface Assessment {
@@ -50,6 +50,8 @@ export async function conclude(
   if (now() < requeueAt && isLeadOnItsWay(context, plan, job, ranks))
     return { phaseAndReason: currentPhaseOf(plan, job, cached), ranks: cached, requeueAt };
   const known = withDepartedLead(context, job, ranks);
+  const held = heldResult(plan, known);
+  if (held) return { phaseAndReason: held, ranks };
   const result = state.heldFailure ?? finalPhaseOf(plan, job, known, state);
   if (result?.phase !== "Failed") return result && { phaseAndReason: result, ranks };
 

@@ -6,7 +6,7 @@ import { isUp, leadOf, type Rank } from "./status/ranks.ts";
 
 /**
  * At its own deadline a Job deletes its pods, and their logs and results with them. So it is the lead that stops the
- * work, and the Job's deadline leaves time for that and for the download. The operator tells the lead the exact time,
+ * work, and the Job's deadline leaves time for that, the download and a hold. The operator tells the lead the exact time,
  * and ends the Job if no lead is there by then. With the operator down, the lead counts from its own start.
  */
 
@@ -31,7 +31,7 @@ export function jobDeadlineSeconds(
   const stopSeconds = template?.spec?.terminationGracePeriodSeconds ?? 0;
   const waitSeconds =
     (workspace ?? spec.transfer?.download?.length) ? (spec.transfer?.keepSeconds ?? endlessSeconds) : 0;
-  return spec.deadlineSeconds + stopSeconds + waitSeconds + marginSeconds;
+  return spec.deadlineSeconds + stopSeconds + waitSeconds + (spec.holdSeconds ?? 0) + marginSeconds;
 }
 
 /** The deadline that holds, without Muster's extension. It differs from the spec's if someone has edited the Job. */

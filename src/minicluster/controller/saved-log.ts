@@ -152,11 +152,13 @@ export function isLogAtRisk({ pod }: Rank, { phase }: PhaseAndReason): boolean {
 /** Saves a lead's log. It resolves once the log so far is saved, and saves it again when the lead has stopped. */
 export async function saveLeadsLog(context: Context, plan: Plan, lead: Rank): Promise<void> {
   const { pod } = lead;
-  const { cluster, graceSeconds } = plan;
+  const { cluster, graceSeconds, spec } = plan;
   if (!hasLog(lead) || context.state.savedLead === pod.metadata.uid) return;
   context.state.savedLead = pod.metadata.uid;
   const isRunning = !!mainContainerStatus(pod)?.state?.running;
-  const rest = isRunning ? read(context, cluster, pod, (graceSeconds + 300) * 1000) : undefined;
+  const rest = isRunning
+    ? read(context, cluster, pod, (graceSeconds + (spec.holdSeconds ?? 0) + 300) * 1000)
+    : undefined;
   await save(context, cluster, await read(context, cluster, pod));
   void rest?.then((whole) => save(context, cluster, whole));
 }

@@ -1,3 +1,4 @@
+import { someOf } from "../../../terminal/names.ts";
 import type { View } from "../../../terminal/view.ts";
 import { isActive } from "../../children.ts";
 import { exitCodeOf } from "../../jobs/outcome.ts";
@@ -26,12 +27,25 @@ function partsOf(scenario: StoredScenario): { address: string; note?: string }[]
   );
 }
 
+/** See `View.describeHold`. Each point's hold begins when that point fails, so the earlier ones may be over. */
+function describeHold(scenario: StoredScenario, where: string): string | undefined {
+  const failed = storedSteps(scenario).flatMap(({ action, record }) =>
+    (record.children ?? []).flatMap(({ phase, completionTime = "" }, index) => {
+      const endsAt = Date.parse(completionTime) + Number(action.minicluster?.holdSeconds) * 1000;
+      return phase === "Failed" && endsAt > Date.now() ? childName(scenario, action, index) : [];
+    }),
+  );
+  if (!failed[0]) return undefined;
+  return `The pods of ${someOf(failed)} are held. To look inside one, and then to let it go:\n  muster shell ${failed[0]}${where}\n  muster release ${failed[0]}${where}`;
+}
+
 export const scenarioView: View<StoredScenario> = {
   resource: scenarios,
   canSuspend: true,
   follow: followScenario,
   followsDetached: true,
   describeUnstarted,
+  describeHold,
   nextCommands: ({ metadata: { name }, spec }) => [
     `status scenario/${name}`,
     ...(spec?.transfer?.download?.length ? [`fetch ${name}`] : []),

@@ -69,6 +69,17 @@ function addInspectCommands({ program, action }: Registry): void {
         ({ shell }) => shell,
       ),
     );
+  withConnectionOptions(program.command("forward"))
+    .description("reach a pod's ports, such as TensorBoard's, from this machine, until the work ends")
+    .argument(...cluster)
+    .argument("<port...>", "PORT, LOCAL:REMOTE, or :REMOTE for any free local port")
+    .option(...rankOption)
+    .action(
+      action(
+        () => import("./forward.ts"),
+        ({ forward }) => forward,
+      ),
+    );
   withStorageOptions(withConnectionOptions(program.command("cp")))
     .description("copy files to or from a workspace, or the pods of a running MiniCluster")
     .usage("[options] PATH... NAME:[PATH]  or  NAME:PATH PATH")
@@ -98,6 +109,15 @@ function addChangeCommands({ program, action }: Registry): void {
       action(
         () => import("./scale.ts"),
         ({ scale }) => scale,
+      ),
+    );
+  withConnectionOptions(program.command("release"))
+    .description("let the held pods of failed work go, and keep its status and log")
+    .argument(...cluster)
+    .action(
+      action(
+        () => import("./release.ts"),
+        ({ release }) => release,
       ),
     );
 }

@@ -1,5 +1,10 @@
 import type { Container, PodSpec, PodTemplate } from "../../../kube/objects.ts";
-import { longestProbeSeconds, probeFailureThreshold, probePath } from "../../../protocol/notice.ts";
+import {
+  longestProbeSeconds,
+  probeFailureThreshold,
+  probePath,
+  probePeriodSeconds,
+} from "../../../protocol/notice.ts";
 import type { ContainerSpec } from "../../api/container.ts";
 import { annotations, labels, paths } from "../../api/names.ts";
 import { baseContainer } from "../../plan/container.ts";
@@ -56,7 +61,7 @@ function mainFields(plan: Plan): Partial<Container> {
     resources: Object.keys(requests).length > 0 ? { ...main.resources, requests } : main.resources,
     readinessProbe: {
       httpGet: { port: portsOf(plan).probe, path: probePath(plan.cluster.metadata.uid) },
-      periodSeconds: 5,
+      periodSeconds: probePeriodSeconds,
       timeoutSeconds: longestProbeSeconds + 30,
       failureThreshold: probeFailureThreshold,
     },

@@ -88,6 +88,7 @@ export function agentSettings(plan: Plan): Settings {
     graceSeconds: plan.graceSeconds,
     deadlineSeconds: spec.deadlineSeconds || undefined,
     timeLimitSeconds: spec.timeLimitSeconds,
+    holdSeconds: plan.isRemote ? undefined : spec.holdSeconds,
     stallSeconds: spec.stallTimeoutSeconds,
     choosesWorkingDir: choosesWorkingDir(plan),
     workingDir: main.workingDir,

@@ -36,7 +36,7 @@ export interface Rank extends Omit<PodEnd, "state"> {
   awaitsEntrypoint?: boolean;
   /** The pod's newest notice. */
   notice?: Notice;
-  /** What the main container wrote in its termination message. It is empty until that container has ended. */
+  /** What the main container wrote in its termination message. It is empty until that container has ended, or holds its pods. */
   report: Report;
 }
 
@@ -87,9 +87,13 @@ export function isKeptByInjectedSidecar(pod: Pod): boolean {
   return !pod.status?.containerStatuses?.every(({ state }) => state?.terminated);
 }
 
-/** The report of a pod that has ended. If the kubelet has lost it, the lead's last notice may have the result. */
-function reportOf(pod: Pod, { attempts, exitCode, reason }: Notice = {}): Report {
+/**
+ * The report of a pod that has ended. If the kubelet has lost it, the lead's last notice may have the result. A
+ * lead that holds its pods sends its whole report in that way.
+ */
+function reportOf(pod: Pod, { attempts, exitCode, reason, report: held }: Notice = {}): Report {
   const message = mainContainerStatus(pod)?.state?.terminated?.message;
+  if (held && !parseReport(message).heldUntil) return held;
   const isLost = pod.status?.phase === "Failed" && parseReport(message).exitCode === undefined;
   return isLost && exitCode !== undefined ? { attempts, exitCode, reason } : parseReport(message);
 }

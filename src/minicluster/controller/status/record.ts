@@ -24,7 +24,7 @@ function imageFields(image: string, imageId = ""): RunRecord {
 }
 
 /** It is unset if there are no inputs, and until every one of them has arrived. */
-function inputsDigestOf(cluster: StoredMiniCluster, spec: Spec): string | undefined {
+export function inputsDigestOf(cluster: StoredMiniCluster, spec: Spec): string | undefined {
   const { uploadDigest, stdinDigest } = provenanceOf(cluster);
   if ((spec.transfer?.upload && !uploadDigest) || (spec.stdin === "file" && !stdinDigest)) return undefined;
   const { rawScript, script } = spec.containers[mainIndex(spec.containers)]?.commands ?? {};

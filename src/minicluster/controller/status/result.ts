@@ -82,6 +82,12 @@ function leadsResult(plan: Plan, lead: Rank | undefined): PhaseAndReason | undef
   return success(plan);
 }
 
+/** The failure of a lead that has begun to hold its pods. Nothing that befalls any pod afterwards changes it. */
+export function heldResult(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  const lead = ranks.find(({ index, report }) => plan.spec.holdSeconds && index === 0 && report.heldUntil);
+  return lead && failureOf(plan, { ...lead, reason: undefined, limit: undefined });
+}
+
 /** The result that the pods show, whatever the Job makes of them. */
 function podsResult(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
   const failedRank = firstFailedRank(ranks);
@@ -124,6 +130,8 @@ function isAboutToEnd(pod: Pod): boolean {
  * may never start.
  */
 export function resultBeforeJob(plan: Plan, ranks: Rank[]): PhaseAndReason | undefined {
+  const held = heldResult(plan, ranks);
+  if (held) return held;
   if (isAboutToSucceed(ranks)) return success(plan);
   const current = currentRanks(ranks);
   const isOverruled = current.some(
@@ -174,7 +182,7 @@ function jobFailure(plan: Plan, result: JobCondition, ranks: Rank[], removed?: R
   return { ...failed("OutcomeUnknown", text), failure: podFailure(blamed) };
 }
 
-/** The final phase and reason of a MiniCluster, or nothing if its Job has no result yet. */
+/** The final phase and reason of a MiniCluster, or nothing if neither its Job nor a lead that holds its pods has a result yet. */
 export function finalPhaseOf(
   plan: Plan,
   job: Job,
@@ -182,7 +190,8 @@ export function finalPhaseOf(
   { activity, lastRemoved }: SeenEarlier = {},
 ): PhaseAndReason | undefined {
   const result = jobResult(job);
-  if (!result) return undefined;
+  const held = heldResult(plan, ranks);
+  if (!result || held) return held;
   if (!result.type.startsWith("Fail")) {
     // The pod with index 0 exits with 0 only if the work succeeded.
     if (!/^0\b/.test(job.status?.completedIndexes ?? ""))

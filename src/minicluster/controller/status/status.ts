@@ -7,7 +7,7 @@ import type { Usage } from "../../api/usage.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { conditionsOf } from "./conditions.ts";
 import type { PhaseAndReason } from "./phase.ts";
-import { currentRanks, leadOf, type Rank } from "./ranks.ts";
+import { currentRanks, isUp, leadOf, type Rank } from "./ranks.ts";
 import { recordOf } from "./record.ts";
 import { jobResult } from "./result.ts";
 import { type Attempts, timesOf } from "./times-and-attempts.ts";
@@ -108,6 +108,17 @@ function lastingFields(
   };
 }
 
+/** Work whose pods are held has ended when the hold began. */
+function endTimes({ plan, job, ranks = [] }: Observation, now: number): Partial<Status> {
+  const lead = leadOf(ranks);
+  const heldUntil = lead?.report.heldUntil;
+  if (!heldUntil) return { completionTime: (job && jobResult(job)?.lastTransitionTime) ?? timestamp(now) };
+  return {
+    completionTime: timestamp(heldUntil - (plan?.spec.holdSeconds ?? 0) * 1000),
+    heldUntil: isUp(lead) ? timestamp(heldUntil) : undefined,
+  };
+}
+
 /** A MiniCluster's next status, computed from its previous status and from what a pass observed. */
 export function statusOf(cluster: StoredMiniCluster, observation: Observation, now: number): Status {
   const { metadata, status: previous } = cluster;
@@ -157,6 +168,6 @@ export function statusOf(cluster: StoredMiniCluster, observation: Observation, n
     outputs,
     outputsWarning,
     results: resultsOf(plan, ranks),
-    completionTime: (job && jobResult(job)?.lastTransitionTime) ?? timestamp(now),
+    ...endTimes(observation, now),
   };
 }

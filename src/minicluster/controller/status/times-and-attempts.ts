@@ -1,5 +1,6 @@
 import { conditionOf } from "../../../controller/pods.ts";
 import { type Job, timestamp } from "../../../kube/objects.ts";
+import type { Report } from "../../../protocol/report.ts";
 import type { Status } from "../../api/status.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { hasBegun } from "./progress.ts";
@@ -15,6 +16,17 @@ type Times = Pick<Status, "startTime" | "scheduledTime" | "containersTime" | "re
  */
 function notBefore(earlier: string | undefined, time: string | undefined): string | undefined {
   return time && earlier && time < earlier ? earlier : time;
+}
+
+/** A lead becomes ready to tell of its hold, even if it never began the work. */
+function isHeldUnbegun({ heldUntil, attempts }: Report): boolean {
+  return !!heldUntil && !attempts;
+}
+
+/** When the lead says that the work began, or else whether it says that it never did. */
+function leadsWord(lead: Rank | undefined): { reported?: number; hasNotBegun?: boolean } {
+  if (!lead) return {};
+  return { reported: lead.report.began ?? lead.notice?.joinedSince, hasNotBegun: isHeldUnbegun(lead.report) };
 }
 
 /**
@@ -40,12 +52,13 @@ export function timesOf(plan: Plan, job: Job, ranks: Rank[]): Times {
   const started = current
     .map(({ pod }) => mainContainerStatus(pod)?.state)
     .map((state) => (state?.running ?? state?.terminated)?.startedAt);
-  const reported = current[0]?.report.began ?? current[0]?.notice?.joinedSince;
+  const { reported, hasNotBegun } = leadsWord(current[0]);
   const ready = plan.isRemote ? passed(since("Ready")) : since("Ready")[0];
   const scheduledTime = previous?.scheduledTime ?? notBefore(startTime, passed(since("PodScheduled")));
   const containersTime = previous?.containersTime ?? notBefore(scheduledTime, passed(started));
   const began = reported ? timestamp(reported) : begun ? ready : undefined;
   const readyTime = previous?.readyTime ?? notBefore(containersTime, began);
+  if (hasNotBegun) return { startTime, scheduledTime, containersTime };
   return { startTime, scheduledTime, containersTime, readyTime };
 }
 
@@ -59,11 +72,9 @@ export function attemptsOf({ cluster: { status }, isRemote }: Plan, ranks: Rank[
   let before: string | undefined;
   for (const { pod, report, notice } of ranks.filter(({ index }) => index === 0 && !isRemote)) {
     const counted = status?.leads?.[pod.metadata.name] ?? 0;
-    const started = Math.max(
-      counted,
-      report.attempts ?? notice?.attempts ?? 0,
-      hasJoined({ pod, notice }) ? 1 : 0,
-    );
+    const started = isHeldUnbegun(report)
+      ? 0
+      : Math.max(counted, report.attempts ?? notice?.attempts ?? 0, hasJoined({ pod, notice }) ? 1 : 0);
     attempts += started - counted;
     // An attempt that only a worker remembers is put down to the lead before, which may yet report it.
     const missed = Math.max(0, (report.earlierAttempts ?? notice?.earlierAttempts ?? 0) + started - attempts);

@@ -1,5 +1,6 @@
 import { jobIdLabel, type Sweeper } from "../../../../commands.ts";
 import { arrayTaskVariable } from "../../../../protocol/slurm/job.ts";
+import { seconds } from "../../../../terminal/options.ts";
 import { merge } from "../../../plan/merge.ts";
 import { type Draft, nameFor, newDraft, withFlags, withMain } from "../submit/manifest.ts";
 import { submittedAsAnnotation } from "./dependency.ts";
@@ -23,6 +24,7 @@ export function draftOf(job: Job): Draft {
     pods: layout.pods,
     tasks: layout.tasks,
     time: job.timeLimitSeconds,
+    hold: settings.read("hold-failed", seconds),
     queue: settings.text("queue"),
     workdir: folder.workingDir,
     env: Object.keys(environment).length > 0 ? environment : undefined,

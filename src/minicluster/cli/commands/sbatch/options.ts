@@ -85,6 +85,11 @@ export const own = {
   workspace: { value, isRare, help: ["name", "keep the files in this lasting workspace"] },
   overwrite: { isRare, help: ["", "let the results of --wait replace files that you have edited meanwhile"] },
   queue: { value, isRare, help: ["name", "wait in this Kueue queue"] },
+  "hold-failed": {
+    value,
+    isRare,
+    help: ["time", "if it fails, keep its pods up this long for `muster shell`"],
+  },
   "dry-run": { isRare, help: ["", "print the manifest, and run nothing"] },
   namespace: { value, isRare, help: ["name", "the namespace, if not that of the context"] },
   kubeconfig: { value, isRare, help: ["file", "the kubeconfig, if not KUBECONFIG or ~/.kube/config"] },

@@ -141,7 +141,10 @@ async function submitJob(services: Services, job: Job, fitted: Draft, flags: Fla
   const where = services.connectionWords(client, namespace, flags);
   if (settings.has("hold")) tell(job, [`the job is held until \`muster resume ${id}${where}\``]);
   if (settings.has("wait"))
-    return waitFor(services, target, job, flags.download && { to: flags.to, overwrite: flags.overwrite });
+    return waitFor(services, target, job, {
+      download: flags.download && { to: flags.to, overwrite: flags.overwrite },
+      where,
+    });
   if (!settings.has("parsable")) tell(job, [nextStep(id, flags, where)]);
 }
 

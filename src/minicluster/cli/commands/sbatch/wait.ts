@@ -13,7 +13,7 @@ export async function waitFor(
   services: Services,
   target: Target,
   { array }: Job,
-  download: TransferFlags | undefined,
+  { download, where }: { download: TransferFlags | undefined; where: string },
 ): Promise<void> {
   const { client } = target;
   const last = await services.awaitResults(target, download);
@@ -33,5 +33,7 @@ export async function waitFor(
   const worst = clusters[codes.indexOf(highest)];
   if (worst && array) printStderr(`muster: ${worst.metadata.name} has failed: ${worst.status?.message}`);
   if (worst) await showFailure(client, worst, () => false);
+  const hold = worst && miniClusterView.describeHold!(worst, where);
+  if (hold) printStderr(hold);
   process.exitCode = highest;
 }

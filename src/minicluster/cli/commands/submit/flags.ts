@@ -37,6 +37,8 @@ export interface JobFlags {
   user?: number;
   queue?: string;
   retries?: number;
+  /** In seconds. */
+  hold?: number;
   after?: Predecessor[];
   matrix?: SweepVariable[];
   concurrency?: number;
@@ -200,6 +202,11 @@ export function withJobOptions(command: Command, { maximumPoints }: Sweeper): Co
       predecessors,
     )
     .option("--retries <count>", "how often to run it again if it fails", wholeNumber(0, 100))
+    .addOption(
+      new Option("--hold <time>", "if it fails, keep its pods up this long for `muster shell`")
+        .argParser(seconds)
+        .conflicts(["into", "rm"]),
+    )
     .optionsGroup("A sweep:")
     .addOption(
       new Option(

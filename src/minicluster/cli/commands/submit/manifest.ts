@@ -87,6 +87,7 @@ function specFields({ spec }: Draft, flags: JobFlags): Fields {
     timeLimitSeconds: flags.time,
     termination: flags.signal,
     retries: flags.retries,
+    holdSeconds: flags.hold,
     after: flags.after,
     jobLabels: flags.queue && { [labels.queue]: flags.queue },
     flux: flags.view && { container: { image: flags.view, disable: flags.file ? false : undefined } },
