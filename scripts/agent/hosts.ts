@@ -30,7 +30,7 @@ export const sourceGroups = {
   },
   host: {
     flags: ["-O2", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"],
-    files: sourcesIn(own, "main memory values processes files sockets bytes"),
+    files: sourcesIn(own, "main memory values processes files sockets tracing bytes"),
   },
 };
 

@@ -6,6 +6,8 @@ import { fileNames } from "../protocol/settings.ts";
 import { LeadNotices } from "./decide/notices.ts";
 import { placeInputs } from "./files/inputs.ts";
 import { Steps } from "./hooks/steps.ts";
+import { PodSurveyor } from "./inspect/pod-surveyor.ts";
+import { Surveyor } from "./inspect/surveyor.ts";
 import { Hub } from "./link/hub.ts";
 import { Uplink } from "./link/uplink.ts";
 import { type Pod, PodLoss } from "./pod.ts";
@@ -40,6 +42,7 @@ export abstract class Role {
     this.uplink = new Uplink(pod);
     this.runner = new Runner(pod, this.uplink, runtime);
     serveLaunchedTasks(this.runner);
+    new PodSurveyor(this.runner, this.uplink);
     const { workspace } = pod.settings;
     this.files = workspace && new PodFiles(pod, workspace, this.uplink, () => this.runner.attempt?.leftovers);
     this.runner.beforeStop = () => this.files?.address && noteOpenFiles(pod.container);
@@ -74,6 +77,7 @@ export abstract class Role {
 export class LeadRole extends Role {
   readonly hub: Hub;
   readonly coordinator: Coordinator;
+  readonly surveyor: Surveyor;
   readonly keeper: Keeper | undefined;
   steps: Steps | undefined;
   /** A runtime sets this if it may have something to save once the tasks have stopped. */
@@ -85,6 +89,7 @@ export class LeadRole extends Role {
     super(pod, runtime);
     this.hub = new Hub(pod);
     this.coordinator = new Coordinator(pod, this.hub, !!runtime.isElastic);
+    this.surveyor = new Surveyor(pod, this.coordinator);
     const keeper = (this.keeper = this.files && new Keeper(pod, this.files, this.hub, this.coordinator.lead));
     if (keeper)
       this.coordinator.beforeAttempt = (members) => keeper.beforeAttempt(members.map(({ rank }) => rank));

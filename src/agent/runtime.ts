@@ -20,6 +20,8 @@ export type TaskVariables = [task: string, tasks: string, localTask: string];
 /** What a pod must know of the runtime to run its share of the work. */
 export interface ProcessRules {
   taskVariables?: TaskVariables;
+  /** The variables of the launchers that a script may run, if those are not `taskVariables`. */
+  launcherVariables?: TaskVariables[];
   /** Matches the command lines of the runtime's own processes, which are not signalled with a task. */
   spared?: RegExp;
 }

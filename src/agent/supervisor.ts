@@ -77,6 +77,8 @@ class Supervisor {
     const problem = this.#problem;
     if (problem) this.#report(problem);
     else pod.handle("stop");
+    if (pod.report.reason === "DeadlineExceeded" && this.#role instanceof LeadRole)
+      await Promise.race([this.#role.surveyor.recordTimeLimit(), until(() => this.#isToldToStop)]);
     // Whatever has ended the pod, any tasks that still run get their signal and their time.
     if (!this.#isDone || !pod.hasWorkEnded)
       await this.#role.stop(() => this.#isDone || (pod.hasWorkEnded && !!this.#problem));

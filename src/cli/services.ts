@@ -1,12 +1,14 @@
 import { lazy, type Services, type Target } from "../commands.ts";
 import { checkers, kinds, sweeper } from "../kinds.ts";
 import type { Client } from "../kube/client.ts";
+import { ApiError } from "../kube/errors.ts";
 import type { Resource } from "../kube/resources.ts";
+import { InputError } from "../terminal/errors.ts";
 import type { ConnectionFlags } from "../terminal/options.ts";
 import type { Stored } from "../terminal/view.ts";
 import { bootIfAsked, connect, connectionWords } from "./connection.ts";
 import type { Workload } from "./run/follow-all.ts";
-import { findTarget } from "./target.ts";
+import { anyOf, findTarget } from "./target.ts";
 
 /** What a kind's commands get from the CLI. The parts that can run a controller are loaded only if they are used. */
 
@@ -25,6 +27,18 @@ export function targetOf(client: Client, workload: Workload): Target {
   };
 }
 
+/** The name of a sweep is what its user knows best, so the error names the parts that the command would take. */
+function wrongKind({ view, object }: Workload, wanted: Resource): InputError {
+  const parts = typeof view.logs === "function" ? [] : view.logs.partsOf(object);
+  const names = parts.flatMap(({ address }) =>
+    address.startsWith(`${wanted.kind.toLowerCase()}/`) ? address.split("/")[1]! : [],
+  );
+  const advice = names.length > 0 ? `; name one of its own, such as ${anyOf(names.slice(-3))}` : "";
+  return new InputError(
+    `${object.metadata.name} is a ${view.resource.kind}, and this command takes a ${wanted.kind}${advice}`,
+  );
+}
+
 async function find<T extends Stored>(
   resource: Resource<T>,
   name: string,
@@ -32,7 +46,14 @@ async function find<T extends Stored>(
 ): Promise<Target<T>> {
   const { client, namespace } = connect(flags);
   const chosen = kinds.filter(({ api }) => api.resource === resource);
-  return targetOf(client, await findTarget(client, namespace, name, chosen)) as Target<T>;
+  const found = await findTarget(client, namespace, name, chosen).catch(async (error: unknown) => {
+    const other =
+      error instanceof ApiError
+        ? undefined
+        : await findTarget(client, namespace, name).catch(() => undefined);
+    throw other ? wrongKind(other, resource) : error;
+  });
+  return targetOf(client, found) as Target<T>;
 }
 
 export const services: Services = {

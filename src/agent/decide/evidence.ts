@@ -1,4 +1,5 @@
 import type { EndCause, GuestFailure, Introduction, ProcessEvent, Step } from "../../protocol/link.ts";
+import { rangesOf } from "../../protocol/tasks/words.ts";
 import { LastLines } from "./last-lines.ts";
 
 /** One process of an attempt, as the lead knows it. */
@@ -18,7 +19,7 @@ export type Cause =
   | { type: "failure" | "launcher" }
   /** A pod has left or gone, or the lead's own has been told to stop. */
   | { type: "loss" }
-  | { type: "stall"; seconds: number }
+  | { type: "stall"; seconds: number; note?: string }
   /** The work has asked to be run again. */
   | { type: "requeue" }
   /** A task waits in MPI_Init for one that has ended. */
@@ -140,16 +141,9 @@ export class Evidence {
   /** The numbers of the tasks that have ended, or of those that have not, as ranges such as `0-2,5`. A long list is cut. */
   formatTasks(haveEnded: boolean): string {
     const ended = new Set(this.work.flatMap(({ task, ending }) => (ending ? [task] : [])));
-    const ranges: [number, number][] = [];
-    for (let task = 0; task < (this.expected ?? 0); task++) {
-      if (ended.has(task) !== haveEnded) continue;
-      const last = ranges.at(-1);
-      if (last?.[1] === task - 1) last[1] = task;
-      else ranges.push([task, task]);
-    }
-    return ranges
+    const tasks = Array.from({ length: this.expected ?? 0 }, (_, task) => task);
+    return rangesOf(tasks.filter((task) => ended.has(task) === haveEnded))
       .slice(0, 12)
-      .map(([first, last]) => (first === last ? first : `${first}-${last}`))
       .join(",");
   }
 }

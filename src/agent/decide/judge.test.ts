@@ -22,7 +22,7 @@ function eventsOf(line) {
   const [, rank, type] = /^c-(\d) is (leaving|gone)$/.exec(line) ?? [];
   if (type) return [{ type, rank: Number(rank) }];
   if (line.startsWith("the launcher wants")) return [{ type: "daemon", rank: Number(line.at(-1)), step: {} }];
-  if (/pass/.test(line)) return [{ type: "tick", isOutputHeldBack: line.endsWith("held back") }];
+  if (/pass/.test(line)) return [{ type: "tick" }];
   const [pattern, events] = phrases.find(([each]) => each.test(line));
   const [, speaker, ...words] = pattern.exec(line);
   return events(Number(speaker), ...words).map((event) => ({ type: "event", rank: Number(speaker), event }));
@@ -135,16 +135,4 @@ it("work that has succeeded ends, although its launcher hangs and a node is lost
     11 s pass
     > success`,
     { launchers: 1 },
-  ));
-
-it("tasks that a slow reader holds back have not stalled", () =>
-  converse(
-    `
-    c-0 has started its task
-    c-1 has started its task
-    100 s pass, with the output held back
-    60 s pass
-    1 s pass
-    > stop c-0, stop c-1`,
-    { stallSeconds: 60 },
   ));

@@ -19,13 +19,14 @@ export interface JudgeRules {
   mode: Mode;
   /** Whether the runtime chooses where tasks run, so that the attempt needs only the pods that it has chosen. */
   isElastic: boolean;
-  stallSeconds?: number;
 }
 
 /** What a runtime has found, as in the output of a launcher or of a task. */
 export type Finding =
   | { type: "abort"; task: number; code: number; isCertain: boolean }
   | { type: "fault"; message: string }
+  /** The work has printed nothing for this long. The note says which tasks differ. */
+  | { type: "stall"; seconds: number; note?: string }
   /** The work has asked to be stopped and run again. */
   | { type: "requeue" }
   /** A pod has gone with files that the work needs, although nothing of the work was running there. */
@@ -141,11 +142,11 @@ export class Judge {
 
   #takeFinding(finding: Finding, now: number): void {
     const { evidence } = this;
-    if (finding.type === "fault" || finding.type === "requeue") return this.#end(finding, now);
     if (finding.type === "loss") {
       evidence.lostMember ??= this.#departed.get(finding.rank);
       return this.#end({ type: "loss" }, now);
     }
+    if (finding.type !== "abort") return this.#end(finding, now);
     if (!evidence.abort || (finding.isCertain && !evidence.abort.isCertain)) evidence.abort = finding;
   }
 
@@ -233,7 +234,6 @@ export class Judge {
 
   #goOnRunning(now: number): void {
     const { evidence } = this;
-    const { stallSeconds } = this.rules;
     if (evidence.hasEveryTaskSucceeded) {
       this.#succeededAt ??= now;
       if (evidence.runningLaunchers === 0) this.#conclude();
@@ -246,8 +246,6 @@ export class Judge {
       // Only the tasks' last output is still on its way.
     } else if (evidence.launcherCode !== undefined && evidence.runningLaunchers === 0)
       this.#end({ type: "launcher" }, now);
-    else if (stallSeconds && now > this.activeAt + stallSeconds * 1000)
-      this.#end({ type: "stall", seconds: stallSeconds }, now);
   }
 
   /** After a failure the tasks get less time, but only once every pod has shown that it is not lost. */

@@ -3,6 +3,7 @@ import type { Report } from "../../protocol/report.ts";
 import type { Settings } from "../../protocol/settings.ts";
 import { describeExit } from "../../protocol/signals.ts";
 import { type Dispatch, Judge, type JudgeEvent, type JudgeRules } from "./judge.ts";
+import { StallWatch } from "./stall.ts";
 import type { Verdict } from "./verdict.ts";
 
 /**
@@ -12,7 +13,8 @@ import type { Verdict } from "./verdict.ts";
  *      ▲──────────────────────────────────┘
  */
 
-export type LeadRules = JudgeRules & Pick<Settings, "size" | "retries" | "backoffLimit" | "whyLossIsFinal">;
+export type LeadRules = JudgeRules &
+  Pick<Settings, "size" | "retries" | "backoffLimit" | "whyLossIsFinal" | "stallSeconds">;
 
 /** How a runtime starts one attempt. An attempt with no steps lasts until the cluster is shut down. */
 export interface AttemptPlan {
@@ -41,6 +43,7 @@ export type LeadEvent =
   | { type: "ready"; member: Introduction }
   | { type: "planned"; plan: AttemptPlan }
   | { type: "reviewed"; review: Review }
+  | { type: "examined"; note?: string }
   /** The user has shut the runtime down, so no other attempt may follow. */
   | { type: "shutdown" };
 
@@ -49,6 +52,8 @@ export type LeadAction =
   /** These two ask the runtime, which answers with `planned` and with `reviewed`. */
   | { type: "plan"; attempt: number; members: Introduction[] }
   | { type: "review"; verdict: Verdict }
+  /** Asks what the tasks of a stalled attempt are doing. The answer is `examined`. */
+  | { type: "examine" }
   | { type: "begin"; attempt: number }
   | { type: "say"; message: string }
   /** The work's result is certain. The report has no `exitCode` if the work was interrupted. */
@@ -78,6 +83,7 @@ export class Lead {
   readonly ready = new Map<number, Introduction>();
 
   #plan: AttemptPlan | undefined;
+  #stall: StallWatch | undefined;
   #failures = 0;
   #losses = 0;
   #isShutDown = false;
@@ -89,6 +95,8 @@ export class Lead {
 
   handle(event: LeadEvent, now: number): LeadAction[] {
     this.#take(event, now);
+    if (this.#stall?.isOverdue(now)) this.#endExamination(undefined, now);
+    if (this.#stall?.begins(now)) this.#actions.push({ type: "examine" });
     const { phase, rules } = this;
     if (phase.name === "doubting" && now >= phase.until) this.#finish(phase.report);
     if (phase.name === "waiting" && (rules.isElastic ? this.ready.has(0) : this.ready.size === rules.size)) {
@@ -117,6 +125,8 @@ export class Lead {
       case "reviewed":
         if (phase.name === "reviewing") this.#decide(phase.verdict, event.review, now);
         return;
+      case "examined":
+        return this.#endExamination(event.note, now);
       case "shutdown":
         return this.#shutDown();
       case "leaving":
@@ -134,6 +144,11 @@ export class Lead {
     }
   }
 
+  #endExamination(note: string | undefined, now: number): void {
+    const finding = this.#stall?.findingWith(note);
+    if (finding) this.#judge({ type: "finding", finding }, now);
+  }
+
   #shutDown(): void {
     this.#isShutDown = true;
     const { phase, judge } = this;
@@ -145,6 +160,7 @@ export class Lead {
   #begin(plan: AttemptPlan, now: number): void {
     const launchers = plan.steps.filter(({ step }) => step.kind === "launcher").length;
     this.judge = new Judge(this.rules, this.ready.values(), launchers, now);
+    this.#stall = new StallWatch(this.judge, this.rules.stallSeconds);
     [this.phase, this.#plan, this.waitingSince] = [{ name: "judging" }, plan, undefined];
     this.#actions.push({ type: "begin", attempt: ++this.attempts });
     for (const rank of this.ready.keys()) this.#sendSetup(rank);

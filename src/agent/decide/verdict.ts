@@ -81,12 +81,10 @@ function explainAbort({ abort, cause, work }: Evidence): Verdict | undefined {
 /** The verdict if the cause itself is the explanation. */
 function explainCause(cause: Cause | undefined, { firstSuccess }: Evidence): Verdict | undefined {
   switch (cause?.type) {
-    case "stall":
-      return {
-        outcome: "fault",
-        code: 1,
-        report: { reason: "NoOutput", message: `the work printed nothing for ${cause.seconds} s` },
-      };
+    case "stall": {
+      const message = `the work printed nothing for ${cause.seconds} s${cause.note ? `; ${cause.note}` : ""}`;
+      return { outcome: "fault", code: 1, report: { reason: "NoOutput", message } };
+    }
     case "requeue":
       return { outcome: "requeued", code: 1, report: {} };
     case "refused": {

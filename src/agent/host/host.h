@@ -22,7 +22,7 @@ typedef struct {
 enum { MOST_ARGUMENTS = 4 };
 
 // Each of these lists ends with an entry that has no name.
-extern const HostFunction process_functions[], file_functions[], socket_functions[], byte_functions[];
+extern const HostFunction process_functions[], file_functions[], socket_functions[], byte_functions[], tracing_functions[];
 
 void define_functions(JSValueConst host, const HostFunction *functions);
 

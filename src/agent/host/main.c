@@ -125,6 +125,7 @@ int main(int count, char **arguments) {
   define_functions(host, file_functions);
   define_functions(host, socket_functions);
   define_functions(host, byte_functions);
+  define_functions(host, tracing_functions);
   JS_SetPropertyStr(js, JS_GetGlobalObject(js), "host", JS_DupValue(js, host));
 
   run_script(arguments[1]);

@@ -2,6 +2,7 @@ import { joinBytes, lineBreak } from "../../protocol/bytes.ts";
 import { now, until } from "../system/loop.ts";
 import { pipeBytes, type Stream, widePipeBytes } from "../system/stream.ts";
 import { noteRead, whenReadable } from "./batches.ts";
+import { Tally } from "./tally.ts";
 
 /** Where a relay puts what it reads. */
 export interface Sink {
@@ -34,6 +35,7 @@ function widen(pipe: Stream): void {
 
 /** Reads the pipe to which a process writes, and passes that on as fast as the sink takes it. */
 export class Relay {
+  readonly tally = new Tally();
   #held: Uint8Array[] = [];
   #heldSize = 0;
   #endsMidLine = false;
@@ -96,6 +98,7 @@ export class Relay {
   #take(bytes: Uint8Array): void {
     if (bytes.length === pipeBytes && this.options.readSize === widePipeBytes) widen(this.pipe);
     noteRead(this.pipe.descriptor, bytes.length);
+    this.tally.add(bytes);
     this.options.onRead?.(bytes);
     const wholeEnd = bytes.lastIndexOf(lineBreak) + 1;
     const isWanted = !this.options.keepsLinesWhole || bytes.includes(carriageReturn, wholeEnd);

@@ -36,6 +36,8 @@ export class JobStep {
   id = -1;
   layout: StepLayout | undefined;
   launch: StepLaunch | undefined;
+  /** The id by which the user knows the step, if that is not `id`. */
+  label: string | undefined;
   /** The step's pods, by their position in the layout, once its tasks have been started. */
   members: MemberPeer[] = [];
   stop: StepStop | undefined;
@@ -100,6 +102,7 @@ export class JobStep {
       this.#busy.add(member);
       member.link.send<StepOrder>({
         ...{ type: "step-start", step: this.serial, outputStream, tasks: shares[pod]! },
+        label: this.label ?? String(this.id),
         program: { ...program, variables: { ...program.variables, ...podVariables?.[pod] } },
         world: name ? { name, hosts, podOfTask, pod } : undefined,
       });

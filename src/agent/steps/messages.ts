@@ -8,6 +8,8 @@ import type { WorldLayout } from "../pmi/server.ts";
 export interface StepStart {
   type: "step-start";
   step: number;
+  /** The id by which the user knows the step. */
+  label: string;
   /** The link's stream for the step's output. Each running step has its own, so that a slow caller holds back no other. */
   outputStream: string;
   program: StepProgram;

@@ -163,6 +163,7 @@ class PodStep {
       id,
       kind: "guest",
       job: jobNameOf(this.start.step),
+      guest: { task: task.numbers.task, job: this.start.label },
       pid: child.pid,
       relays,
     });

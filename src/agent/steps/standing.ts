@@ -121,6 +121,7 @@ export class StandingJobs {
     const id = `${pod.introduction.incarnation.slice(0, 3)}-${this.#jobs.size + 1}`;
     const output = new JobOutput(`${pod.settings.paths.shared}/muster-jobs/${id}`);
     const step = scheduler.submit(job.name, demand, (news) => this.#take(news, job, this.#jobs.get(id)!));
+    step.label = id;
     this.#jobs.set(id, { step, output, input });
     reader.send({ type: "accepted", id });
     return follow ? this.#read({ type: "read-job", id, offset: 0, follow }, reader) : { type: "done" };

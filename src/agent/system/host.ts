@@ -76,6 +76,11 @@ interface Host {
   /** The id and the exit code of a child that has ended. A signal gives 128 and its number. The peak is its `ru_maxrss`. */
   reap(): [pid: number, code: number, wasSignalled: 0 | 1, peakBytes: number] | undefined;
   kill(pid: number, signal: number): boolean;
+  /**
+   * Pauses these threads for an instant, and gives for each the address of its next instruction, and then the words at the
+   * top of its stack. A thread that may not be traced, or does not pause in that many milliseconds, has none.
+   */
+  glanceAt(threads: number[], milliseconds: number): number[][];
   /** Blocks these signals, and returns a `signalfd` for them. */
   catchSignals(signals: number[]): number;
   /** Makes this process the parent of any descendant whose own parent ends. */

@@ -14,6 +14,15 @@ function addTo(lists: Map<number, number[]>, key: number, pid: number): void {
   if (!lists.get(key)?.push(pid)) lists.set(key, [pid]);
 }
 
+/** The name of a process or of one of its threads, and the fields that follow that in its `stat`, from its state on. */
+export function statOf(pid: number, thread?: number): { program: string; fields: string[] } | undefined {
+  const stat = readText(`/proc/${pid}${thread ? `/task/${thread}` : ""}/stat`, 400);
+  if (!stat) return undefined;
+  // The name may hold any character.
+  const end = stat.lastIndexOf(")");
+  return { program: stat.slice(stat.indexOf("(") + 1, end), fields: stat.slice(end + 2).split(" ") };
+}
+
 /** The living processes at one moment. */
 export class ProcessTable {
   readonly entries = new Map<number, ProcessEntry>();
@@ -22,13 +31,11 @@ export class ProcessTable {
 
   constructor() {
     for (const name of namesIn("/proc").filter((each) => /^\d/.test(each))) {
-      const stat = readText(`/proc/${name}/stat`, 400) ?? "";
-      // These fields follow the program's name, which may hold any character.
-      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      const pid = Number(name);
+      const fields = statOf(pid)?.fields ?? [];
       const [, parent = 0, group = 0, session = 0] = fields.slice(0, 4).map(Number);
       // A process whose first thread has ended shows as a zombie while its other threads still run.
-      if (!stat || (fields[0] === "Z" && !(Number(fields[17]) > 1))) continue;
-      const pid = Number(name);
+      if (fields.length === 0 || (fields[0] === "Z" && !(Number(fields[17]) > 1))) continue;
       this.entries.set(pid, { pid, parent, group, session });
       addTo(this.#children, parent, pid);
       addTo(this.#followers, group, pid);

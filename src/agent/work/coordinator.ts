@@ -25,6 +25,8 @@ export class Coordinator {
   beforeAttempt: ((members: Introduction[]) => Promise<void>) | undefined;
   /** Is called when a pod has become ready, has begun to leave, or has gone. */
   onMembership: (() => void) | undefined;
+  /** Resolves with what the message of a stall should say of the tasks. */
+  examineStall: (() => Promise<string | undefined>) | undefined;
   #daemons: Daemons | undefined;
   #exports: Exports | undefined;
   #isAbandoned = false;
@@ -105,6 +107,8 @@ export class Coordinator {
           type: "reviewed",
           review: (await this.launcher!.review?.(action.verdict)) ?? {},
         }));
+      case "examine":
+        return this.#ask(async () => ({ type: "examined", note: await this.examineStall?.() }));
       case "begin":
         pod.ownRelay.catchUp();
         pod.isReady = true;

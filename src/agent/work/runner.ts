@@ -50,6 +50,8 @@ export class Runner {
   onBegin: (setup: AttemptSetup) => unknown = () => undefined;
   /** Is called before any process is signalled or killed. */
   beforeStop: () => void = () => undefined;
+  /** Is called when a process has ended. */
+  onEnd: (process: Tracked) => void = () => undefined;
 
   readonly #signaller: Signaller;
   readonly #blocked = new BlockedTasks();
@@ -147,6 +149,7 @@ export class Runner {
     if (isOutOfMemory) this.pod.explainedMemoryKills = kills;
     // What it printed last comes before the news of its end, which may make other pods print.
     for (const relay of process.relays) relay.catchUpWhileRoom();
+    this.onEnd(process);
     this.handle({ type: "ended", id: process.id, code, isOutOfMemory });
     if (process.kind !== "guest") void this.#close(process);
     return isOutOfMemory;

@@ -85,6 +85,8 @@ export class LeadPod extends Pod {
       this.after(random.duration(500), () =>
         this.tell({ type: "reviewed", review: this.attempts.at(-1).review() }),
       );
+    } else if (action.type === "examine") {
+      this.after(random.duration(20_000), () => this.tell({ type: "examined" }));
     } else if (action.type === "begin") {
       this.attempts.push(this.#planned);
       this.report.attempts = action.attempt;

@@ -56,13 +56,46 @@ function addRunCommands(registry: Registry): void {
   addSbatchCommand(registry);
 }
 
-function addInspectCommands({ program, action }: Registry): void {
+function addTaskCommands({ program, action }: Registry): void {
+  withConnectionOptions(program.command("top"))
+    .description("show each task's state, CPU, memory and last output, and mark those that differ")
+    .argument(...cluster)
+    .option("--once", "print once, even on a terminal")
+    .option("--all", "print once, with a row for each task however many there are")
+    .addOption(output())
+    .action(
+      action(
+        () => import("./top.ts"),
+        ({ top }) => top,
+      ),
+    );
+  withConnectionOptions(program.command("stacks"))
+    .description("show where each task is, with like stacks grouped")
+    .argument(...cluster)
+    .option("--all", "show every group, however many there are")
+    .addOption(output())
+    .action(
+      action(
+        () => import("./stacks.ts"),
+        ({ stacks }) => stacks,
+      ),
+    );
+}
+
+function addInspectCommands(registry: Registry): void {
+  const { program, action } = registry;
+  addTaskCommands(registry);
   withConnectionOptions(program.command("shell"))
     .description("open a shell, or run a command, in a pod, as the hooks left it")
     .argument(...cluster)
     .argument("[command...]", "the command, after --")
     .showHelpAfterError("Put the command and its own options after --.")
     .option(...rankOption)
+    .addOption(
+      new Option("--task <number>", "the pod in which this task runs, or last ran")
+        .argParser(wholeNumber(0))
+        .conflicts("rank"),
+    )
     .action(
       action(
         () => import("./shell.ts"),

@@ -4,6 +4,7 @@ import type { ConnectionFlags } from "../../../terminal/options.ts";
 import { shellPrefixOf } from "../../api/exec.ts";
 import { miniClusters } from "../../api/minicluster.ts";
 import { awaitPodsAfterUpload, findRunningRank } from "../ranks.ts";
+import { withSurveys } from "../tasks/surveys.ts";
 
 function forwardTerminalSize(resize: (columns: number, rows: number) => void): void {
   const update = (): void => resize(process.stdout.columns, process.stdout.rows);
@@ -16,11 +17,14 @@ export async function shell(
   services: Services,
   target: string,
   command: string[],
-  flags: ConnectionFlags & { rank?: number },
+  flags: ConnectionFlags & { rank?: number; task?: number },
 ): Promise<void> {
   const { client, object } = await services.find(miniClusters, target, flags);
   const cluster = await awaitPodsAfterUpload(client, object);
-  const { pod } = await findRunningRank(client, cluster, flags.rank ?? 0);
+  const { task, rank = 0 } = flags;
+  const index =
+    task === undefined ? rank : await withSurveys(client, cluster, (surveys) => surveys.rankOfTask(task));
+  const { pod } = await findRunningRank(client, cluster, index);
 
   const isTerminal = process.stdin.isTTY && process.stdout.isTTY;
   const result = await exec(client, pod, {

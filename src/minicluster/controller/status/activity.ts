@@ -88,7 +88,9 @@ export function withNotice(plan: Plan, usual: Wait, notice: Notice = {}, workspa
   const ended = describeEnded(notice);
   const unstored =
     notice.storeProblem && `no checkpoint is stored, since ${whyInPods(plan, notice, workspaceTrouble)}`;
-  const quiet = quietSince ? `no output since ${timestamp(quietSince)}` : undefined;
+  const quiet = quietSince
+    ? `no output since ${timestamp(quietSince)} (\`muster top\` shows what each task is doing)`
+    : undefined;
   return {
     ...usual,
     message: joined(usual.message, ended, quiet, unstored),

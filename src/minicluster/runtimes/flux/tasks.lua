@@ -125,7 +125,7 @@ local function start_task()
 end
 
 local function show_task()
-  tell_agent("started", task.info.pid, pid, task.getenv("PMI_FD") or "", job, uri)
+  tell_agent("started", task.info.pid, pid, task.getenv("PMI_FD") or "", job, uri, task.info.rank)
 end
 
 -- A task that Flux has killed, as after MPI_Abort or a time limit, is not the one that failed.

@@ -1,5 +1,6 @@
 import { helperPath } from "../../../agent/helpers/install.ts";
 import type { Pod } from "../../../agent/pod.ts";
+import type { TaskVariables } from "../../../agent/runtime.ts";
 import { readText } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
 import type { Introduction, Variables } from "../../../protocol/link.ts";
@@ -16,18 +17,21 @@ export interface LauncherKind {
   /** The file names of the programs that listen for each other, and of those that a script runs. */
   listeners: string[];
   launchers: string[];
+  taskVariables: TaskVariables;
   hostfileLine(host: string, tasks: number): string;
 }
 
 export const openMpiKind: LauncherKind = {
   listeners: ["orterun", "orted", "prterun", "prted", "prte"],
   launchers: ["orterun", "prterun", "prte"],
+  taskVariables: ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
   hostfileLine: (host, tasks) => `${host} slots=${tasks}`,
 };
 
 export const hydraKind: LauncherKind = {
   listeners: ["mpiexec.hydra", "hydra_pmi_proxy", "hydra_bstrap_proxy"],
   launchers: ["mpiexec.hydra"],
+  taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
   hostfileLine: (host, tasks) => `${host}:${tasks}`,
 };
 

@@ -80,7 +80,7 @@ export const openmpi: AgentRuntime = {
   forPod(pod) {
     let steps: LauncherSteps | undefined;
     return {
-      taskVariables: ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"],
+      taskVariables: openMpiKind.taskVariables,
       spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
       attach(role) {
         steps = LauncherSteps.attach(role);

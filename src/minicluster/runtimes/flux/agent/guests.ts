@@ -82,11 +82,12 @@ export class Guests {
     }
   }
 
-  #add(pid: number, [shell, pmi, job, uri = ""]: string[]): void {
+  #add(pid: number, [shell, pmi, job = "", uri = "", number]: string[]): void {
     const { runner } = this.role;
     const fields = { pid, job, holder: Number(shell), pmi: pmi ? { descriptor: Number(pmi) } : undefined };
+    const guest = { task: Number(number), job };
     this.#tasks.set(pid, {
-      task: runner.track({ id: runner.newId(), kind: "guest", relays: [], ...fields }),
+      task: runner.track({ id: runner.newId(), kind: "guest", relays: [], guest, ...fields }),
       uri,
     });
     if (!this.#isUsed) this.#tellUsed();

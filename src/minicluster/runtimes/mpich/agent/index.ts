@@ -95,7 +95,7 @@ export const mpich: AgentRuntime = {
   forPod(pod) {
     let steps: LauncherSteps | undefined;
     return {
-      taskVariables: ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"],
+      taskVariables: hydraKind.taskVariables,
       spared: pod.settings.mode === "launcher" ? launcherProcesses : undefined,
       attach(role) {
         steps = LauncherSteps.attach(role);

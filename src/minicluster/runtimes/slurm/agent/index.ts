@@ -8,6 +8,7 @@ import type { StepScheduler } from "../../../../agent/steps/scheduler.ts";
 import type { StandingRules } from "../../../../agent/steps/standing.ts";
 import { defaultPath } from "../../../../agent/system/processes.ts";
 import { LauncherSteps } from "../../launching/launcher-steps.ts";
+import { hydraKind, openMpiKind } from "../../launching/launcher-variables.ts";
 import { launcherProcesses } from "../../launching/mpi-launcher.ts";
 import { requireCommand } from "../../launching/shares.ts";
 import { Allocation } from "./allocation.ts";
@@ -53,6 +54,7 @@ export const slurm: AgentRuntime = {
     return {
       hookPoints: { afterInit: (shell) => setVariables(pod, allocation, shell) },
       spared: launcherProcesses,
+      launcherVariables: [openMpiKind.taskVariables, hydraKind.taskVariables],
       attach(role) {
         steps = LauncherSteps.attach(role);
         scheduler = attachSteps(role, standingRules, allocation.capacity, steps?.shared);

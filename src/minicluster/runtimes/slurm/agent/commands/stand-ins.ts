@@ -13,7 +13,7 @@ export const absentCommands: Record<string, string> = {
   salloc: `run \`muster submit --interactive\` ${outside}`,
   squeue: `run \`muster status\` ${outside}, or \`scontrol show job\` within it`,
   sacct: `\`muster status ID\` lists the steps, ${outside}`,
-  sstat: `\`muster status ID\` lists the steps, ${outside}`,
+  sstat: `\`muster top ID\` shows each task's state, CPU and memory, ${outside}`,
   seff: `run \`muster status ID\` ${outside}`,
   scancel: `run \`muster delete ID\` ${outside}; within it, use \`exit\`, or \`kill\` for a step's srun`,
   sattach: `run \`muster logs -f ID\` ${outside}`,

@@ -1,0 +1,139 @@
+import { findDifferences, medianOf } from "../../../protocol/tasks/differences.ts";
+import { describeSilence } from "../../../protocol/tasks/stacks.ts";
+import { groupsOf, isAlive, jobsOf, type Survey, type TaskState } from "../../../protocol/tasks/survey.ts";
+import { describeState, listSome, numbersOf } from "../../../protocol/tasks/words.ts";
+import { byteSize, counted } from "../../../terminal/meter.ts";
+import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
+
+/** What `muster top` shows. */
+
+export interface Room {
+  /** The most lines, and the most characters in each. */
+  lines: number;
+  columns: number;
+}
+
+/** The lines around the rows: the heading, the table's own, and those at the foot. */
+const frameLines = 5;
+
+type Row = Record<
+  "JOB" | "TASK" | "POD" | "PROGRAM" | "STATE" | "CPU" | "MEMORY" | "LINES" | "SILENT" | "LAST LINE",
+  string
+>;
+
+/** A narrow terminal loses these columns, in this order. */
+const spareColumns: (keyof Row)[] = ["PROGRAM", "LINES"];
+
+function figuresOf(tasks: TaskState[]): Pick<Row, "CPU" | "MEMORY" | "LINES" | "SILENT"> {
+  const median = (
+    field: "cpu" | "memoryBytes" | "lines" | "silentSeconds",
+    format: (value: number) => string,
+  ): string => {
+    const value = medianOf(tasks.map((task) => task[field]));
+    return Number.isNaN(value) ? "-" : format(value);
+  };
+  return {
+    CPU: median("cpu", (cores) => `${Math.round(100 * cores)}%`),
+    MEMORY: median("memoryBytes", byteSize),
+    LINES: median("lines", String),
+    SILENT: median("silentSeconds", (seconds) => duration(1000 * seconds)),
+  };
+}
+
+/** A long path would push the other columns off the screen, and its end says the most. */
+function stateOf(task: TaskState): string {
+  return describeState({ ...task, waitsOn: task.waitsOn?.replace(/^.{4,}(.{20})$/, "...$1") });
+}
+
+/** The row of one task, or of several tasks of one job with their median figures. */
+function rowOf(tasks: TaskState[]): Row {
+  const [first] = tasks as [TaskState];
+  const commonest = (read: (task: TaskState) => string): string => {
+    const [most, other] = groupsOf(tasks, read).sort((a, b) => b.length - a.length);
+    return `${read(most![0]!)}${other ? ` (${most!.length} of ${tasks.length})` : ""}`;
+  };
+  const pods = new Set(tasks.map(({ pod }) => pod)).size;
+  return {
+    JOB: first.job ?? "",
+    TASK: first.task === undefined ? "script" : numbersOf(tasks, 3),
+    POD: pods > 1 ? `${pods} pods` : first.pod,
+    PROGRAM: commonest(({ program = "" }) => program),
+    STATE: commonest(stateOf),
+    ...figuresOf(tasks),
+    "LAST LINE": tasks.length > 1 ? `(the median of ${tasks.length})` : (first.lastLine ?? ""),
+  };
+}
+
+/** Cuts a line to a width. A character of East Asia, or a picture, takes two columns. */
+function cut(line: string, columns: number): string {
+  let width = 0;
+  const isWide = (character: string): boolean =>
+    /[\u1100-\u115f\u2e80-\uffe6\p{Emoji_Presentation}]/u.test(character);
+  return [...line].filter((character) => (width += isWide(character) ? 2 : 1) <= columns).join("");
+}
+
+function linesOf(rows: Row[], columns: number): string[] {
+  const render = (names: (keyof Row)[]): string[] =>
+    table([names, ...rows.map((row) => names.map((name) => printable(row[name])))]).split("\n");
+  let names = (Object.keys(rows[0]!) as (keyof Row)[]).filter((name) =>
+    rows.some((row) => !/^-?$/.test(row[name])),
+  );
+  const fits = (): boolean =>
+    render(names.filter((name) => name !== "LAST LINE")).every((line) => printable(line).length <= columns);
+  for (const spare of spareColumns) if (!fits()) names = names.filter((name) => name !== spare);
+  return render(names).map((line) => cut(printable(line), columns));
+}
+
+function headingOf(name: string, { tasks, activity }: Survey): string {
+  const numbered = tasks.filter(({ task }) => task !== undefined);
+  const counts = groupsOf(numbered, ({ state }) => state).map(
+    (group) => `${group.length} ${group[0]!.state}`,
+  );
+  const pods = counted(new Set(numbered.map(({ pod }) => pod)).size, "pod");
+  const what =
+    numbered.length > 0
+      ? `${counted(numbered.length, "task")} in ${pods}: ${counts.join(", ")}`
+      : "no task is running";
+  return [`${name}: ${what}`, activity].filter(Boolean).join("; ");
+}
+
+/** The groups of tasks that get a row each. If not all tasks fit, those that differ come first, and the rest are merged. */
+function chooseRows(tasks: TaskState[], differing: TaskState[], most: number): TaskState[][] {
+  if (tasks.length <= most) return tasks.map((task) => [task]);
+  const forRest = Math.min(jobsOf(tasks).length, Math.ceil(most / 2));
+  const alone = new Set(differing.slice(0, most - forRest));
+  return [...Array.from(alone, (task) => [task]), ...jobsOf(tasks.filter((task) => !alone.has(task)))].slice(
+    0,
+    most,
+  );
+}
+
+export function describeTasks(name: string, survey: Survey, { lines, columns }: Room): string[] {
+  const { tasks } = survey;
+  const differences = findDifferences(tasks);
+  const reasons = groupsOf([...differences], ([{ job }, reason]) => `${job} ${reason}`).map((group) => {
+    const [[{ job, task }, reason]] = group as [[TaskState, string]];
+    const who = task === undefined ? "script" : `task ${numbersOf(group.map(([each]) => each))}`;
+    return `* ${who}${job === undefined ? "" : ` of job ${job}`}: ${reason}`;
+  });
+  const notes =
+    reasons.length > 0 ? listSome(reasons, Math.max(1, Math.floor(lines / 6)), "\n").split("\n") : [];
+  const groups = chooseRows(tasks, [...differences.keys()], Math.max(2, lines - frameLines - notes.length));
+  const isMarked = (group: TaskState[] = []): boolean => group.length === 1 && differences.has(group[0]!);
+  const rows = (groups.length > 0 ? linesOf(groups.map(rowOf), columns - 2) : []).map((line, at) =>
+    isMarked(groups[at - 1]) ? paint("yellow", `* ${line}`) : paint(at === 0 ? "dim" : "reset", `  ${line}`),
+  );
+  const isAlike = differences.size === 0 && tasks.filter(isAlive).length > 1;
+  const foot = [
+    ...notes,
+    describeSilence(survey),
+    isAlike && `No task stands out. \`muster stacks ${name}\` shows where each one is.`,
+    groups.length < tasks.length && "--all gives each task a row.",
+  ];
+  const plain = (line: string): string => cut(printable(line), columns);
+  return [
+    plain(headingOf(name, survey)),
+    ...rows,
+    ...foot.flatMap((line) => (line ? plain(line) : [])),
+  ].slice(0, lines);
+}
