@@ -45,14 +45,14 @@ const euStack: Debugger = {
   frame: /^#\d+ +0x\w+ (?:(?<name>.*) )?- (?<where>.*)$/gm,
 };
 
-/** gdb reads no script of the image's or the user's, and no debugging information, which can take gigabytes. */
+/** gdb comes last, since it needs far more time and memory. It runs no script of the image's or the user's. */
 const gdb: Debugger = {
   name: "gdb",
   args: ({ pid }) => [
-    ...["-nx", "-batch", "-readnever", "-iex", "set auto-load off", "-p", `${pid}`],
-    ...["-ex", "set width 0", "-ex", `backtrace ${deepestStack}`],
+    ...["-nx", "-batch", "-iex", "set auto-load off", "-p", `${pid}`],
+    ...["-ex", "set width 0", "-ex", "set print frame-arguments none", "-ex", `backtrace ${deepestStack}`],
   ],
-  frame: /^#\d+ +(?:0x\w+ in )?(?<name>.*) \(\)(?: from (?<where>.*))?$/gm,
+  frame: /^#\d+ +(?:0x\w+ in )?(?<name>.*?) \((?:[\w@]+=.*)?\)(?: (?:at|from) (?<where>.*))?$/gm,
 };
 
 /** A frame with no symbol goes by its file's name, and a run of such frames counts as one. */
@@ -120,7 +120,7 @@ export class Debuggers {
     if (code > 128 && !wasStopped) sendSignal(pid, "SIGCONT");
     const frames = framesIn(tool.mainThreadOf?.(stdout, pid) ?? stdout, tool);
     if (frames.length > 0) return frames;
-    if (code === 137) return `${tool.name} took too long`;
+    if (code === 137) return `${tool.name} was killed, for lack of time or memory`;
     if (/not permitted|permission denied/i.test(stderr))
       return `${tool.name} may not trace the tasks; add SYS_PTRACE to the container's securityContext.capabilities.add`;
     return `${tool.name} failed: ${stderr.trim().split("\n")[0]!.slice(0, 200) || `it exited with ${code}`}`;

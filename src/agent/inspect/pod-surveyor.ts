@@ -6,7 +6,7 @@ import type { Tracked } from "../work/tracked.ts";
 import { Census, type FoundTask, identityOf } from "./census.ts";
 import { Debuggers } from "./debuggers.ts";
 import { findPlaces } from "./places.ts";
-import { measure, type Reading, read } from "./readings.ts";
+import { Readings } from "./readings.ts";
 
 /** What the lead and a pod say to each other about a survey. */
 export type SurveyOrder = { type: "survey"; id: number } & SurveyOptions;
@@ -18,9 +18,10 @@ interface EndedTask {
   at: number;
 }
 
-/** The time between the two readings, and the most that is spent on finding the running tasks' places. */
+/** The time over which the processes are read, and the most that is spent on finding the running tasks' places. */
 export const readingMs = 500;
 export const placesMs = 1500;
+const retries = 4;
 /** A script may run any number of jobs, so only the tasks of the latest are kept after their end. */
 const keptJobs = 8;
 
@@ -96,19 +97,25 @@ export class PodSurveyor {
     };
   }
 
-  async #survey(stackSeconds?: number): Promise<PodSurvey> {
+  async #readLiving(): Promise<TaskState[]> {
     const { runner } = this;
+    const begin = (pids: number[]): Readings => new Readings(pids, runner.pod.container.machine);
+    const readings = new Map(new Census(runner).findTasks().map(({ pids }) => [pids[0], begin(pids)]));
+    if (readings.size === 0) return [];
+    for (let retry = 0; retry < retries; retry++) {
+      await sleep(readingMs / retries);
+      for (const each of readings.values()) each.retry();
+    }
+    // A task that has just gone, and whose end is yet to be told, shows as ended with no exit code.
+    return new Census(runner).findTasks().map((found) => ({
+      ...this.#describe(found),
+      ...(readings.get(found.pids[0]) ?? begin([])).conclude(found.pids),
+    }));
+  }
+
+  async #survey(stackSeconds?: number): Promise<PodSurvey> {
     const began = now();
-    const readAll = ({ pids }: FoundTask): Reading[] =>
-      pids.flatMap((pid) => read(pid, runner.pod.container.machine) ?? []);
-    const firsts = new Map(new Census(runner).findTasks().map((found) => [found.pids[0], readAll(found)]));
-    if (firsts.size > 0) await sleep(readingMs);
-    const living = new Census(runner)
-      .findTasks()
-      .map((found) => ({
-        ...this.#describe(found),
-        ...measure(firsts.get(found.pids[0]) ?? [], readAll(found)),
-      }));
+    const living = await this.#readLiving();
     const ended = [...this.#endedByJob.values()].flat().map(({ state, at }) => ({
       ...state,
       endedSecondsAgo: secondsSince(at),

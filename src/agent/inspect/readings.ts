@@ -4,16 +4,18 @@ import { now } from "../system/loop.ts";
 import { statOf } from "../system/process-table.ts";
 import { type Wait, waitOf } from "./waits.ts";
 
-/** Works out a task's state from two readings of its processes, which are taken a moment apart. */
+/** Works out a task's state from readings of its processes, which are taken over a moment. */
 
-export interface Reading extends Wait {
+interface Reading extends Wait {
   pid: number;
   program: string;
-  /** The kernel's letter for the state of its first thread. */
+  /** The kernel's letter for the state of its first thread, and how often that thread has gone to sleep. */
   letter: string;
+  sleeps: number;
   /** The CPU time of the process itself, and that of the children which it has reaped. */
   ticks: number;
   reapedTicks: number;
+  memoryBytes: number;
   at: number;
 }
 
@@ -21,67 +23,96 @@ export interface Reading extends Wait {
 const msPerTick = 10;
 /** A process that uses this much of a core is at work, even if its first thread only waits for the others. */
 const busyShare = 0.25;
+/** A process that uses less than this, and goes to sleep now and then, is awake only to poll or to wait for a CPU. */
+const idleShare = 0.05;
 
-export function read(pid: number, machine: string): Reading | undefined {
-  const { program, fields } = statOf(pid) ?? {};
-  if (!fields) return undefined;
-  const [letter = ""] = fields;
-  const [user = 0, system = 0, reapedUser = 0, reapedSystem = 0] = fields.slice(11, 15).map(Number);
-  return {
-    ...{
-      pid,
-      program: program!,
-      letter,
-      ticks: user + system,
-      reapedTicks: reapedUser + reapedSystem,
-      at: now(),
+function read(pid: number, machine: string): Reading[] {
+  const stat = statOf(pid);
+  if (!stat) return [];
+  const [letter = ""] = stat.fields;
+  const [user = 0, system = 0, reapedUser = 0, reapedSystem = 0] = stat.fields.slice(11, 15).map(Number);
+  const wait = "SD".includes(letter) && waitOf(pid, machine);
+  const status = readText(`/proc/${pid}/status`) ?? "";
+  const field = (name: string): number => Number.parseInt(status.split(`\n${name}:`)[1] ?? "0", 10);
+  return [
+    {
+      ...{ pid, program: stat.program, letter, sleeps: field("voluntary_ctxt_switches"), at: now(), ...wait },
+      ...{ ticks: user + system, reapedTicks: reapedUser + reapedSystem },
+      memoryBytes: 1024 * (field("RssAnon") + field("RssShmem")),
     },
-    ...("SD".includes(letter) && waitOf(pid, machine)),
-  };
+  ];
 }
 
-function memoryOf({ pid }: Reading): number {
-  const sizes = (readText(`/proc/${pid}/status`) ?? "").matchAll(/^Rss(?:Anon|Shmem):\s+(\d+)/gm);
-  return [...sizes].reduce((sum, [, kilobytes]) => sum + 1024 * Number(kilobytes), 0);
+function isAsleep({ letter, waitsIn }: Reading): boolean {
+  return letter === "S" && !!waitsIn;
 }
 
-/** A process that was awake for only one of the readings, and used little CPU, counts as asleep. */
-function stateOf(last: Reading, first = last): Pick<TaskState, "state"> & Wait {
+function sumOf(readings: Reading[], valueOf: (reading: Reading) => number): number {
+  return readings.reduce((sum, reading) => sum + valueOf(reading), 0);
+}
+
+/** The state of one process over its readings. One that has only just started is judged by its whole task's use of CPU. */
+function stateOf(readings: Reading[], taskCpu: number): Pick<TaskState, "state"> & Wait {
+  const [first, last] = [readings[0]!, readings.at(-1)!];
   if (last.letter === "T") return { state: "stopped" };
   if (last.letter === "t") return { state: "stopped", waitsIn: "a debugger" };
-  const asleep = [last, first].find(({ letter }) => letter === "S");
-  const { waitsIn, waitsOn } = asleep ?? last;
-  if ((last.ticks - first.ticks) * msPerTick > busyShare * (last.at - first.at)) return { state: "running" };
-  if (first.letter === "D" && last.letter === "D") return { state: "disk wait", waitsIn, waitsOn };
-  return asleep ? { state: "sleeping", waitsIn, waitsOn } : { state: "running" };
+  const isNew = first === last;
+  const cpu = isNew ? taskCpu : ((last.ticks - first.ticks) * msPerTick) / (last.at - first.at);
+  const { waitsIn, waitsOn } = readings.findLast(isAsleep) ?? last;
+  if (!isNew && cpu > busyShare) return { state: "running" };
+  if (!isNew && readings.every(({ letter }) => letter === "D"))
+    return { state: "disk wait", waitsIn, waitsOn };
+  const isIdle = cpu < idleShare && (isNew || last.sleeps > first.sleeps);
+  return isIdle || readings.some(({ letter }) => letter === "S")
+    ? { state: "sleeping", waitsIn, waitsOn }
+    : { state: "running" };
 }
 
 const byInterest: TaskState["state"][] = ["sleeping", "running", "disk wait", "stopped"];
 
-/**
- * The task's state is that of the process which does its work, or holds it up. Among processes that all sleep, that is
- * neither a shell which waits for its child, nor a filter such as `tee`, which has used little CPU.
- */
-export function measure(firsts: Reading[], lasts: Reading[]): Partial<TaskState> | undefined {
-  const earlier = new Map(firsts.map((reading) => [reading.pid, reading]));
-  const candidates = lasts.map((last) => {
-    const state = stateOf(last, earlier.get(last.pid));
-    const isParent = state.waitsIn === "wait" || state.waitsIn === "sigwait";
-    const weights = [byInterest.indexOf(state.state), !isParent, last.ticks >> 3, state.waitsOn !== "a pipe"];
-    return { ...state, program: last.program, pid: last.pid, weights: weights.map(Number) };
-  });
-  const [chosen] = candidates.sort(
-    (a, b) => b.weights.map((each, at) => each - a.weights[at]!).find(Boolean) ?? 0,
-  );
-  if (!chosen) return undefined;
-  const ticksOf = (readings: Reading[]): number =>
-    readings.reduce((sum, { ticks, reapedTicks }) => sum + ticks + reapedTicks, 0);
-  const [{ at }] = lasts as [Reading];
-  const cpu = firsts[0] && (Math.max(0, ticksOf(lasts) - ticksOf(firsts)) * msPerTick) / (at - firsts[0].at);
-  const { state, waitsIn, waitsOn, program, pid } = chosen;
-  return {
-    ...{ state, waitsIn, waitsOn, program, pid },
-    cpu: cpu && Math.round(100 * cpu) / 100,
-    memoryBytes: lasts.reduce((sum, each) => sum + memoryOf(each), 0),
-  };
+/** The readings of one task. */
+export class Readings {
+  readonly #first: Reading[];
+  readonly #byPid = new Map<number, Reading[]>();
+
+  constructor(
+    pids: number[],
+    private readonly machine: string,
+  ) {
+    this.#first = pids.flatMap((pid) => read(pid, machine));
+    for (const reading of this.#first) this.#byPid.set(reading.pid, [reading]);
+  }
+
+  /** Reads those processes again that have not been seen asleep, since one that wakes often is easily missed. */
+  retry(): void {
+    for (const [pid, readings] of this.#byPid)
+      if (!readings.some(isAsleep)) readings.push(...read(pid, this.machine));
+  }
+
+  /**
+   * Takes the last readings. The task's state is that of the process which does its work, or holds it up. Among processes
+   * that all sleep, that is neither a shell which waits for its child, nor a filter such as `tee`, which has used little CPU.
+   */
+  conclude(pids: number[]): Partial<TaskState> | undefined {
+    const lasts = pids.flatMap((pid) => read(pid, this.machine));
+    if (lasts.length === 0) return undefined;
+    const ticksOf = (readings: Reading[]): number =>
+      sumOf(readings, ({ ticks, reapedTicks }) => ticks + reapedTicks);
+    const [first] = this.#first;
+    const cpu =
+      first && (Math.max(0, ticksOf(lasts) - ticksOf(this.#first)) * msPerTick) / (lasts[0]!.at - first.at);
+    const candidates = lasts.map((last) => {
+      const { pid, program, ticks } = last;
+      const state = stateOf([...(this.#byPid.get(pid) ?? []), last], cpu ?? 1);
+      const isParent = state.waitsIn === "wait" || state.waitsIn === "sigwait";
+      const weights = [byInterest.indexOf(state.state), !isParent, ticks >> 3, state.waitsOn !== "a pipe"];
+      return { fields: { ...state, program, pid }, weights: weights.map(Number) };
+    });
+    candidates.sort((a, b) => b.weights.map((weight, at) => weight - a.weights[at]!).find(Boolean) ?? 0);
+    return {
+      ...candidates[0]!.fields,
+      cpu: cpu && Math.round(100 * cpu) / 100,
+      memoryBytes: sumOf(lasts, ({ memoryBytes }) => memoryBytes),
+    };
+  }
 }

@@ -1,16 +1,14 @@
-import type { Message } from "../../protocol/frames.ts";
 import { summarize } from "../../protocol/tasks/differences.ts";
 import { describeSilence, describeStacks } from "../../protocol/tasks/stacks.ts";
 import {
   currentTasks,
   isAlive,
-  type LocateAnswer,
-  type LocateRequest,
+  type TaskPlace,
   type PodSurvey,
   type Survey,
-  type SurveyAnswer,
+  type TaskReply,
   type SurveyOptions,
-  type SurveyRequest,
+  type TaskQuestion,
   type TaskState,
 } from "../../protocol/tasks/survey.ts";
 import { isJudged } from "../decide/evidence.ts";
@@ -20,6 +18,8 @@ import { until } from "../system/loop.ts";
 import type { Connection } from "../system/stream.ts";
 import type { Coordinator } from "../work/coordinator.ts";
 import { placesMs, readingMs, type SurveyOrder, type SurveyReply } from "./pod-surveyor.ts";
+
+type Caller = Connection<TaskQuestion, TaskReply>;
 
 /** How long a pod may take to answer, beyond the time that the survey itself takes. */
 const patienceMs = 3000;
@@ -37,8 +37,8 @@ export class Surveyor {
   #lastId = 0;
   /** The survey that was taken before the work was stopped. */
   #saved: Survey | undefined;
-  /** The tasks of the last survey that found any alive. No other trace is left of those that a script has launched. */
-  #lastSeen: LocateAnswer["places"][number][][] = [];
+  /** By number, the tasks of the last survey that found any alive. No other trace is left of those that a script has launched. */
+  #lastSeen: TaskPlace[][] = [];
 
   constructor(
     private readonly pod: Pod,
@@ -48,13 +48,8 @@ export class Surveyor {
       surveyed: (reply, member) => this.#answers.get(reply.id)?.set(member, reply),
     });
     coordinator.examineStall = () => this.#examineStall();
-    pod.control.serve<SurveyRequest, SurveyRequest, SurveyAnswer>("survey", (request, caller) =>
-      this.#serve(request, caller),
-    );
-    pod.control.serve<LocateRequest, Message, LocateAnswer>("locate-task", async ({ task }, caller) => {
-      caller.send({ type: "located", places: await this.#locate(task) });
-      await caller.receive();
-    });
+    for (const type of ["survey", "locate-task"] as const)
+      pod.control.serve<TaskQuestion, TaskQuestion, TaskReply>(type, (first, caller) => this.#serve(first, caller));
   }
 
   /** Writes the tasks' states to the log, before a time limit stops them. */
@@ -81,20 +76,25 @@ export class Surveyor {
     for (const line of lines) if (line) this.pod.say(`  ${line}`);
   }
 
-  async #serve(first: SurveyRequest, caller: Connection<SurveyRequest, SurveyAnswer>): Promise<void> {
-    for (let request: SurveyRequest | undefined = first; request; request = await caller.receive()) {
-      const fresh = await this.#survey({ stackSeconds: request.stackSeconds });
-      const wantsSaved = request.stackSeconds !== undefined && !fresh.tasks.some(isAlive);
-      const { tasks, ...rest } = (wantsSaved && this.#saved) || fresh;
-      for (let at = 0; at < tasks.length; at += tasksPerPart) {
-        caller.send({ type: "survey-part", tasks: tasks.slice(at, at + tasksPerPart) });
-        await caller.output.drained();
-      }
-      caller.send({ type: "survey-end", ...rest });
+  async #serve(first: TaskQuestion, caller: Caller): Promise<void> {
+    for (let question: TaskQuestion | undefined = first; question; question = await caller.receive()) {
+      if (question.type === "survey") await this.#sendSurvey(question, caller);
+      else caller.send({ type: "located", places: await this.#locate(question.task) });
     }
   }
 
-  async #locate(number: number): Promise<LocateAnswer["places"]> {
+  async #sendSurvey({ stackSeconds }: SurveyOptions, caller: Caller): Promise<void> {
+    const fresh = await this.#survey({ stackSeconds });
+    const wantsSaved = stackSeconds !== undefined && !fresh.tasks.some(isAlive);
+    const { tasks, ...rest } = (wantsSaved && this.#saved) || fresh;
+    for (let at = 0; at < tasks.length; at += tasksPerPart) {
+      caller.send({ type: "survey-part", tasks: tasks.slice(at, at + tasksPerPart) });
+      await caller.output.drained();
+    }
+    caller.send({ type: "survey-end", ...rest });
+  }
+
+  async #locate(number: number): Promise<TaskPlace[]> {
     const tasks = (await this.#survey({})).tasks.filter(({ task }) => task === number);
     const found = tasks.some(isAlive) ? tasks.filter(isAlive) : tasks;
     return found.length > 0 ? found.map(placeOf) : (this.#lastSeen[number] ?? []);
@@ -151,6 +151,6 @@ export class Surveyor {
   }
 }
 
-function placeOf({ pod, rank, job }: TaskState): LocateAnswer["places"][number] {
+function placeOf({ pod, rank, job }: TaskState): TaskPlace {
   return { pod, rank, job };
 }

@@ -22,7 +22,9 @@ function minorityOf(tasks: TaskState[], keyOf: (task: TaskState) => unknown): Se
 /** Work seldom means a task to be stopped, so that is told even of one task in two. */
 const byActivity: Rule = (job) => {
   const alive = job.filter(isAlive);
-  const few = minorityOf(alive, activityKeyOf);
+  // A task that was never caught asleep, or only between two of its children, may well wait for what the others do.
+  const known = alive.filter(({ state, waitsIn = "wait" }) => state !== "sleeping" || waitsIn !== "wait");
+  const few = minorityOf(known, activityKeyOf);
   const fewByState = minorityOf(alive, ({ state }) => state);
   return (task) => (task.state === "stopped" || few.has(task) || fewByState.has(task)) && describeState(task);
 };

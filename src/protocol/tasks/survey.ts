@@ -66,25 +66,19 @@ export interface SurveyOptions {
   stackSeconds?: number;
 }
 
-/** The CLI may send any number of these on one connection, each after the last one's `survey-end`. */
-export interface SurveyRequest extends SurveyOptions {
-  type: "survey";
-}
+export type TaskPlace = Pick<TaskState, "pod" | "rank" | "job">;
 
-/** The tasks come in parts, since those of a large cluster would not fit one frame. */
-export type SurveyAnswer =
-  { type: "survey-part"; tasks: TaskState[] } | ({ type: "survey-end" } & Omit<Survey, "tasks">);
+/** The CLI may ask any number of these on one connection, each once the last has its whole reply. */
+export type TaskQuestion =
+  | ({ type: "survey" } & SurveyOptions)
+  /** Asks in which pods the tasks of this number run, or else last ran. */
+  | { type: "locate-task"; task: number };
 
-/** Asks in which pods the tasks of this number run, or else last ran. */
-export interface LocateRequest {
-  type: "locate-task";
-  task: number;
-}
-
-export interface LocateAnswer {
-  type: "located";
-  places: Pick<TaskState, "pod" | "rank" | "job">[];
-}
+export type TaskReply =
+  /** The tasks come in parts, since those of a large cluster would not fit one frame. */
+  | { type: "survey-part"; tasks: TaskState[] }
+  | ({ type: "survey-end" } & Omit<Survey, "tasks">)
+  | { type: "located"; places: TaskPlace[] };
 
 export function isAlive({ state }: TaskState): boolean {
   return state !== "ended" && state !== "unknown";

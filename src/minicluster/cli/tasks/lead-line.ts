@@ -4,17 +4,14 @@ import { exec } from "../../../kube/exec.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { encodeFrame } from "../../../protocol/frames.ts";
 import type {
-  LocateAnswer,
-  LocateRequest,
+  TaskPlace,
   Survey,
-  SurveyAnswer,
+  TaskReply,
   SurveyOptions,
-  SurveyRequest,
+  TaskQuestion,
   TaskState,
 } from "../../../protocol/tasks/survey.ts";
 import { agentCommand, bridgeReader } from "../pod-agent.ts";
-
-type Answer = SurveyAnswer | LocateAnswer;
 
 /** Connects to the lead's agent through `agent bridge`. It resolves when the connection has ended. */
 export type Bridge = (stdin: PassThrough, onStdout: (data: Buffer) => void) => Promise<unknown>;
@@ -30,10 +27,10 @@ export function bridgeTo(client: Client, lead: Pod, signal?: AbortSignal): Bridg
 }
 
 /** The agent holds text as bytes. */
-function decode(answer: Answer): Answer {
+function decode(answer: TaskReply): TaskReply {
   return JSON.parse(
     Buffer.from(JSON.stringify({ ...answer, bytes: undefined }), "latin1").toString(),
-  ) as Answer;
+  ) as TaskReply;
 }
 
 /**
@@ -42,10 +39,10 @@ function decode(answer: Answer): Answer {
  */
 export class LeadLine {
   readonly #requests = new PassThrough();
-  readonly #answers: AsyncIterator<Answer, undefined>;
+  readonly #answers: AsyncIterator<TaskReply, undefined>;
 
   constructor(bridge: Bridge) {
-    const [answers, parse] = [new PassThrough({ objectMode: true }), bridgeReader<Answer>()];
+    const [answers, parse] = [new PassThrough({ objectMode: true }), bridgeReader<TaskReply>()];
     const take = (data: Buffer): void => {
       for (const answer of parse(data)) answers.write(decode(answer));
     };
@@ -55,7 +52,7 @@ export class LeadLine {
       () => answers.end(),
       (error: Error) => answers.destroy(error),
     );
-    this.#answers = answers[Symbol.asyncIterator]() as AsyncIterator<Answer, undefined>;
+    this.#answers = answers[Symbol.asyncIterator]() as AsyncIterator<TaskReply, undefined>;
   }
 
   async survey(options: SurveyOptions = {}): Promise<Survey | undefined> {
@@ -70,7 +67,7 @@ export class LeadLine {
     return undefined;
   }
 
-  async locate(task: number): Promise<LocateAnswer["places"] | undefined> {
+  async locate(task: number): Promise<TaskPlace[] | undefined> {
     this.#send({ type: "locate-task", task });
     const answer = await this.#next();
     return answer?.type === "located" ? answer.places : undefined;
@@ -80,11 +77,11 @@ export class LeadLine {
     this.#requests.end();
   }
 
-  #send(request: SurveyRequest | LocateRequest): void {
+  #send(request: TaskQuestion): void {
     this.#requests.write(encodeFrame(request));
   }
 
-  async #next(): Promise<Answer | undefined> {
+  async #next(): Promise<TaskReply | undefined> {
     return (await this.#answers.next()).value;
   }
 }
