@@ -3,12 +3,12 @@ import { describeSilence, describeStacks } from "../../protocol/tasks/stacks.ts"
 import {
   currentTasks,
   isAlive,
-  type TaskPlace,
   type PodSurvey,
   type Survey,
-  type TaskReply,
   type SurveyOptions,
+  type TaskPlace,
   type TaskQuestion,
+  type TaskReply,
   type TaskState,
 } from "../../protocol/tasks/survey.ts";
 import { isJudged } from "../decide/evidence.ts";
@@ -49,7 +49,9 @@ export class Surveyor {
     });
     coordinator.examineStall = () => this.#examineStall();
     for (const type of ["survey", "locate-task"] as const)
-      pod.control.serve<TaskQuestion, TaskQuestion, TaskReply>(type, (first, caller) => this.#serve(first, caller));
+      pod.control.serve<TaskQuestion, TaskQuestion, TaskReply>(type, (first, caller) =>
+        this.#serve(first, caller),
+      );
   }
 
   /** Writes the tasks' states to the log, before a time limit stops them. */

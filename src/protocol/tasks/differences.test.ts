@@ -27,12 +27,21 @@ it.for([
 });
 
 it.for([
-  ["only task 0 prints", jobOf({ 0: { lines: 5000, silentSeconds: 90 } }, { lines: 0, silentSeconds: undefined })],
+  [
+    "only task 0 prints",
+    jobOf({ 0: { lines: 5000, silentSeconds: 90 } }, { lines: 0, silentSeconds: undefined }),
+  ],
   ["each reads a file of its own", jobOf({ 1: asleep("read", "/b") }, asleep("read", "/a"))],
   ["one was not caught in its wait", jobOf({ 1: asleep(), 2: asleep("wait") }, asleep("poll"))],
-  ["small figures vary", jobOf({ 1: { cpu: 0.12, memoryBytes: 9e7, lines: 0 } }, { cpu: 0.02, memoryBytes: 1e7, lines: 3 })],
+  [
+    "small figures vary",
+    jobOf({ 1: { cpu: 0.12, memoryBytes: 9e7, lines: 0 } }, { cpu: 0.02, memoryBytes: 1e7, lines: 3 }),
+  ],
   ["there is no majority", jobOf({ 1: asleep("futex") }, {}, 2)],
-  ["another job is unlike it", [...jobOf({}, { job: "0" }), ...jobOf({}, { job: "1", ...asleep("poll") }, 2)]],
+  [
+    "another job is unlike it",
+    [...jobOf({}, { job: "0" }), ...jobOf({}, { job: "1", ...asleep("poll") }, 2)],
+  ],
 ])("no task differs where %s", ([, tasks]) => expect(reasonsIn(tasks)).toEqual([]));
 
 it("a summary names the rarest difference first, or else what all are doing", () => {
@@ -45,7 +54,12 @@ it("a summary names the rarest difference first, or else what all are doing", ()
 
 it("stacks are cut at the outermost call of MPI, and a short list keeps the largest group", () => {
   const stack = (names) => ({ stack: cutAtMpi(names.split(" ").map((name) => ({ name }))) });
-  const odd = { 1: stack("a main"), 2: stack("b main"), 3: stack("c main"), 4: stack("poll PMPI_Barrier main") };
+  const odd = {
+    1: stack("a main"),
+    2: stack("b main"),
+    3: stack("c main"),
+    4: stack("poll PMPI_Barrier main"),
+  };
   expect(describeStacks(jobOf(odd, stack("PMPI_Wait MPI_Barrier main")), 2).flat()).toEqual([
     ...["task 1 in pod c-0: running", "    a", "    main"],
     ...["13 tasks (0,4-15) in 4 pods: running", "    MPI_Barrier", "    main"],

@@ -4,11 +4,11 @@ import { exec } from "../../../kube/exec.ts";
 import type { Pod } from "../../../kube/objects.ts";
 import { encodeFrame } from "../../../protocol/frames.ts";
 import type {
-  TaskPlace,
   Survey,
-  TaskReply,
   SurveyOptions,
+  TaskPlace,
   TaskQuestion,
+  TaskReply,
   TaskState,
 } from "../../../protocol/tasks/survey.ts";
 import { agentCommand, bridgeReader } from "../pod-agent.ts";

@@ -9,13 +9,20 @@ const surveyOf = (length, fieldsOf) => ({
   })),
 });
 
-it.for([5, 12, 24, 60])("the table fits %i lines and 60 columns, however many tasks and jobs differ", (lines) => {
-  const survey = surveyOf(1000, (task) => ({ job: `${task % 40}`, state: task % 7 ? "running" : "stopped", lastLine: "漢".repeat(90) }));
-  const shown = describeTasks("c", survey, { lines, columns: 60 });
-  expect(shown.length).toBeLessThanOrEqual(lines);
-  expect(shown.filter((line) => line.replaceAll("漢", "..").length > 60)).toEqual([]);
-  expect(shown[2]).toMatch(/^\* \d+ +\d+ +c-0-abcde +stopped +100%/);
-});
+it.for([5, 12, 24, 60])(
+  "the table fits %i lines and 60 columns, however many tasks and jobs differ",
+  (lines) => {
+    const survey = surveyOf(1000, (task) => ({
+      job: `${task % 40}`,
+      state: task % 7 ? "running" : "stopped",
+      lastLine: "漢".repeat(90),
+    }));
+    const shown = describeTasks("c", survey, { lines, columns: 60 });
+    expect(shown.length).toBeLessThanOrEqual(lines);
+    expect(shown.filter((line) => line.replaceAll("漢", "..").length > 60)).toEqual([]);
+    expect(shown[2]).toMatch(/^\* \d+ +\d+ +c-0-abcde +stopped +100%/);
+  },
+);
 
 it("a task's text cannot steer the terminal, and a silent pod is named", () => {
   const survey = surveyOf(2, () => ({ lastLine: "a\u009b2Jb\x1b]0;title\x07\u0085c" }));
