@@ -260,6 +260,24 @@ clusterTest("status, logs and shell show a cluster rank by rank", async ({ site 
     "in\n",
   ).done;
   expect(piped).toEqual({ code: 9, stdout: "c-1\nin\n", stderr: "no\n" });
+  const topOf = async () => JSON.parse((await site.muster("top", "c", "-o", "json")).stdout).tasks;
+  await until(async () => (await topOf()).filter(({ lastLine }) => lastLine === "hello").length === 2);
+  const [top, stacks, inTask, inNone] = await Promise.all([
+    site.muster("top", "c"),
+    site.muster("stacks", "c"),
+    site.muster("shell", "c", "--task", "1", "--", "hostname"),
+    site.muster("shell", "c", "--task", "2", "--", "hostname"),
+  ]);
+  expect(top.stdout).toMatch(/^c: 2 tasks in 2 pods.*^. 1 +c-1-\w+ .* hello$/ms);
+  expect(stacks).toMatchObject({
+    stdout: expect.stringMatching(/^(2 tasks \(0-1\) in 2 pods|task 1 in pod c-1-\w+): /m),
+    stderr: expect.stringContaining("the image has no debugger"),
+  });
+  expect([inTask.stdout, inNone.code, inNone.stderr]).toEqual([
+    "c-1\n",
+    2,
+    expect.stringContaining("no task 2"),
+  ]);
   expect((await site.muster("logs", "c", "--rank", "5")).stderr).toContain("rank 5 of c has no pod");
   expect((await site.muster("status", "d")).stderr).toMatch(
     /no MiniCluster, .*Scenario.* d in the namespace/,
@@ -269,6 +287,10 @@ clusterTest("status, logs and shell show a cluster rank by rank", async ({ site 
   expect((await watching.done).stdout).toMatch(
     /Succeeded: .*\nexit code 0, 1 attempt\ntime: queue \d+s, scheduling \d+s, image \d+s, join \d+s, work \d+s\n/,
   );
+  expect(await site.muster("top", "c")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/has ended.*muster logs c/),
+  });
 });
 
 clusterTest("render prints the children as YAML, with the key masked", async () => {

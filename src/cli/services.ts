@@ -51,6 +51,8 @@ async function find<T extends Stored>(
       error instanceof ApiError
         ? undefined
         : await findTarget(client, namespace, name).catch(() => undefined);
+    // One job of an array is reached through its parent, which is of another kind.
+    if (other?.view.resource === resource) return other;
     throw other ? wrongKind(other, resource) : error;
   });
   return targetOf(client, found) as Target<T>;

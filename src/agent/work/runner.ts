@@ -71,15 +71,8 @@ export class Runner {
     const obey = (order: Order): void => this.handle({ type: "order", order });
     uplink.handle<Order>({
       exports: ({ exports }) => this.#takeExports({ lead: exports }),
-      ...{
-        attempt: obey,
-        step: obey,
-        stop: obey,
-        kill: obey,
-        "kill-leftovers": obey,
-        clear: obey,
-        "stop-job": obey,
-      },
+      ...{ attempt: obey, step: obey, stop: obey, kill: obey },
+      ...{ "kill-leftovers": obey, clear: obey, "stop-job": obey },
     });
     uplink.watch({ onJoin: () => this.handle({ type: "linked" }), onLeave: () => this.#unlink() });
     every(2000, () => this.#findBlocked());

@@ -15,7 +15,7 @@ it.for([
   [{ state: "disk wait", waitsIn: "read", waitsOn: "/data/a" }, {}, "in disk wait (read on /data/a)"],
   [asleep("read", "a pipe"), asleep("read", "a socket"), "sleeping in read on a pipe"],
   [asleep(), {}, "sleeping"],
-  [{}, asleep("futex"), "running"],
+  [{ waitsIn: undefined }, asleep("futex"), "running"],
   [{ cpu: 0.1 }, {}, "using far less CPU than most"],
   [{ cpu: 4 }, {}, "using far more CPU than most"],
   [{ memoryBytes: 2 ** 32 }, {}, "using far more memory than most"],

@@ -51,15 +51,16 @@ function byFigure(
   reasons: { less?: string; more?: string },
 ): Rule {
   return (job) => {
-    // A figure that most tasks lack says nothing, as when only task 0 prints.
     const alive = job.filter(isAlive);
-    const having = alive.filter((task) => task[field] !== undefined);
-    const median =
-      2 * having.length > alive.length ? medianOf(having.map((task) => task[field])) : Number.NaN;
+    const values = alive.flatMap((task) => task[field] ?? []);
+    // A figure that most tasks lack says nothing, as when only task 0 prints.
+    if (2 * values.length <= alive.length) return () => undefined;
+    // An even number of figures has two medians. Only a task that is far from both differs from most.
+    const [low, high] = [-medianOf(values.map((value) => -value)), medianOf(values)];
     return (task) => {
       const value = isAlive(task) ? (task[field] ?? Number.NaN) : Number.NaN;
-      if (value >= Math.max(median * factor, median + gap)) return reasons.more;
-      return value <= Math.min(median / factor, median - gap) && reasons.less;
+      if (value >= Math.max(high * factor, high + gap)) return reasons.more;
+      return value <= Math.min(low / factor, low - gap) && reasons.less;
     };
   };
 }

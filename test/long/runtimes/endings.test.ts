@@ -67,6 +67,7 @@ describe.concurrent.each(runtimes)("under %s", (name, spec, test) => {
     );
     expect(result).toMatchObject({ phase: "Failed", reason: "NoOutput", attempts: 1 });
     expect(result.log).toContain("rank 2 fails at step 5");
+    expect(result.message).toMatch(/task 2 in pod c-2-\w+ is stopped/);
   });
 
   test("logging.directory gets a file for each task of each attempt", async ({ site }) => {

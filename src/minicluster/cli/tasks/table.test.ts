@@ -4,7 +4,7 @@ import { describeTasks } from "./table.ts";
 const surveyOf = (length, fieldsOf) => ({
   silentPods: ["c-9"],
   tasks: Array.from({ length }, (_, task) => ({
-    ...{ task, pod: "c-0-abcde", program: "solver", state: "running", cpu: 1, memoryBytes: 2 ** 20 },
+    ...{ task, pod: "c-0-abcde", rank: 0, program: "solver", state: "running", cpu: 1, memoryBytes: 2 ** 20 },
     ...{ lines: 1, silentSeconds: 1, lastLine: "step 1", ...fieldsOf(task) },
   })),
 });
@@ -20,7 +20,7 @@ it.for([5, 12, 24, 60])(
     const shown = describeTasks("c", survey, { lines, columns: 60 });
     expect(shown.length).toBeLessThanOrEqual(lines);
     expect(shown.filter((line) => line.replaceAll("漢", "..").length > 60)).toEqual([]);
-    expect(shown[2]).toMatch(/^\* \d+ +\d+ +c-0-abcde +stopped +100%/);
+    expect(shown[2]).toMatch(/^\* \d+ +\d+ +0 +stopped +100%/);
   },
 );
 

@@ -15,14 +15,15 @@ export interface Room {
 
 /** The lines around the rows: the heading, the table's own, and those at the foot. */
 const frameLines = 5;
+const leastLastLine = 15;
 
 type Row = Record<
-  "JOB" | "TASK" | "POD" | "PROGRAM" | "STATE" | "CPU" | "MEMORY" | "LINES" | "SILENT" | "LAST LINE",
+  "JOB" | "TASK" | "POD" | "RANK" | "PROGRAM" | "STATE" | "CPU" | "MEMORY" | "LINES" | "SILENT" | "LAST LINE",
   string
 >;
 
-/** A narrow terminal loses these columns, in this order. */
-const spareColumns: (keyof Row)[] = ["PROGRAM", "LINES"];
+/** A narrow terminal loses these columns, in this order. The pod's rank then stands for its name. */
+const spareColumns: (keyof Row)[] = ["PROGRAM", "POD", "LINES"];
 
 function figuresOf(tasks: TaskState[]): Pick<Row, "CPU" | "MEMORY" | "LINES" | "SILENT"> {
   const median = (
@@ -55,8 +56,9 @@ function rowOf(tasks: TaskState[]): Row {
   const pods = new Set(tasks.map(({ pod }) => pod)).size;
   return {
     JOB: first.job ?? "",
-    TASK: first.task === undefined ? "script" : numbersOf(tasks, 3),
+    TASK: first.task === undefined ? "script" : numbersOf(tasks, 2),
     POD: pods > 1 ? `${pods} pods` : first.pod,
+    RANK: pods > 1 ? "-" : `${first.rank}`,
     PROGRAM: commonest(({ program = "" }) => program),
     STATE: commonest(stateOf),
     ...figuresOf(tasks),
@@ -73,15 +75,22 @@ function cut(line: string, columns: number): string {
 }
 
 function linesOf(rows: Row[], columns: number): string[] {
-  const render = (names: (keyof Row)[]): string[] =>
-    table([names, ...rows.map((row) => names.map((name) => printable(row[name])))]).split("\n");
-  let names = (Object.keys(rows[0]!) as (keyof Row)[]).filter((name) =>
+  const filled = (Object.keys(rows[0]!) as (keyof Row)[]).filter((name) =>
     rows.some((row) => !/^-?$/.test(row[name])),
   );
-  const fits = (): boolean =>
-    render(names.filter((name) => name !== "LAST LINE")).every((line) => printable(line).length <= columns);
-  for (const spare of spareColumns) if (!fits()) names = names.filter((name) => name !== spare);
-  return render(names).map((line) => cut(printable(line), columns));
+  const without = (dropped: (keyof Row)[]): string[] => {
+    const names = filled.filter(
+      (name) => !dropped.includes(name) && (name !== "RANK" || dropped.includes("POD")),
+    );
+    return table([names, ...rows.map((row) => names.map((name) => printable(row[name])))])
+      .split("\n")
+      .map(printable);
+  };
+  const dropped: (keyof Row)[] = [];
+  const room = columns - (filled.includes("LAST LINE") ? leastLastLine : 0);
+  for (const spare of spareColumns)
+    if (without([...dropped, "LAST LINE"]).some((line) => line.length > room)) dropped.push(spare);
+  return without(dropped).map((line) => cut(line, columns));
 }
 
 function headingOf(name: string, { tasks, activity }: Survey): string {
