@@ -539,7 +539,7 @@ spec:
                         type: string
                         description: The pod.
                       uid:
-                        description: "Until the job starts, or a durable one ends: the UID of the pod, or of its Service."
+                        description: "Until the job starts, or with `durable` or `retryUnknown` until it ends: the UID of the pod, or of its Service."
                         type: string
                       entry:
                         description: Its position in `services`, where a macro has moved it.
@@ -548,7 +548,7 @@ spec:
                         maximum: 2147483647
                         format: int32
                       phase:
-                        description: Unset until the job is scheduled.
+                        description: Unset until the job is scheduled. It is `Pending` again between the tries of `retryUnknown`.
                         type: string
                       message:
                         description: Why it failed, or what did not match.

@@ -32,7 +32,7 @@ export const jobReasons = {
   TimedOut: "`timeout` passed. The message says whether the process may still be running.",
   NotRun: "The command did not start: its pod is gone, `startTimeout` passed, or the exec was refused.",
   OutcomeUnknown:
-    "The connection, the operator or the container was lost. The command may have run, and is not run again.",
+    "The connection, the operator or the container was lost. The command may have run, and only `retryUnknown` runs it again.",
   Cancelled: "It was stopped because the Call failed. It does not count as a failure.",
 } as const;
 export type JobReason = keyof typeof jobReasons;
@@ -53,9 +53,11 @@ export const outcome = z.object({
 
 const result = z.object({
   target: z.string().describe("The pod."),
-  uid: text("Until the job starts, or a durable one ends: the UID of the pod, or of its Service."),
+  uid: text(
+    "Until the job starts, or with `durable` or `retryUnknown` until it ends: the UID of the pod, or of its Service.",
+  ),
   entry: int32(0).optional().describe("Its position in `services`, where a macro has moved it."),
-  phase: text("Unset until the job is scheduled."),
+  phase: text("Unset until the job is scheduled. It is `Pending` again between the tries of `retryUnknown`."),
   message: text("Why it failed, or what did not match."),
   stdout: text("The end of standard output."),
   stderr: text("The end of standard error."),

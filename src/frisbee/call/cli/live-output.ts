@@ -21,7 +21,7 @@ const maxFollowed = 64;
  */
 export class LiveOutput {
   readonly #streams = new Map<string, { target: string; decoder: StringDecoder; held: string }>();
-  readonly #followers = new Map<number, Promise<void>>();
+  readonly #followers = new Map<string, Promise<void>>();
   readonly #ended = new Set<number>();
 
   constructor(
@@ -46,12 +46,14 @@ export class LiveOutput {
   /** Begins to read the output of each durable job that has started, from its pod. */
   followDurable(call: StoredCall): void {
     if (!call.spec?.durable) return;
-    for (const [index, { phase, startTime }] of (call.status?.results ?? []).entries()) {
+    for (const [index, { phase, startTime, attempts }] of (call.status?.results ?? []).entries()) {
       if (isFinal(phase)) this.#ended.add(index);
-      if (!startTime || this.#followers.has(index) || this.#followers.size >= maxFollowed) continue;
+      const claimedTry = call.spec.retryUnknown ? attempts : undefined;
+      const key = `${index} ${claimedTry}`;
+      if (!startTime || this.#followers.has(key) || this.#followers.size >= maxFollowed) continue;
       this.#followers.set(
-        index,
-        this.#follow(call, index).catch(() => undefined),
+        key,
+        this.#follow(call, index, claimedTry).catch(() => undefined),
       );
     }
   }
@@ -65,14 +67,14 @@ export class LiveOutput {
     }
   }
 
-  async #follow(call: StoredCall, job: number): Promise<void> {
+  async #follow(call: StoredCall, job: number, claimedTry: number | undefined): Promise<void> {
     const { client, signal } = this;
     const { metadata, spec, status } = call;
     const target = status?.results?.[job]?.target ?? "";
     const pod = await client.get(pods, { namespace: metadata.namespace, name: target });
     if (!pod) return;
     const container = status?.queuedJobs?.[job]?.container ?? containerFor(spec as CallSpec, pod);
-    const folder = { client, pod, container, call, index: job, folder: spec?.env?.TMPDIR };
+    const folder = { client, pod, container, call, index: job, claimedTry, folder: spec?.env?.TMPDIR };
     const into = (stream: Output["stream"]) => (data: Buffer) => this.write({ job, target, stream, data });
     for (let isLast = false; !isLast && !signal.aborted; await pause(200, signal)) {
       isLast = this.#ended.has(job);

@@ -27,13 +27,18 @@ function outputOf({ reason, message, stdout, stderr, truncated }: TargetResult, 
   ];
 }
 
+function stateOf({ phase, reason }: TargetResult, waiting: string): string {
+  if (phase === "Pending" && reason) return "Retrying";
+  return reason && reason !== "CommandFailed" ? reason : (phase ?? waiting);
+}
+
 /** Formats a table with a row for each job, and up to `most` lines of each of its streams. */
 export function resultTable({ metadata, status }: StoredCall, most: number, now: number): string {
   const waiting = status?.completionTime ? "NotStarted" : "Queued";
   const rows = (status?.results ?? []).flatMap((result, index) => {
     const [first = "", ...rest] = outputOf(result, most);
-    const { target, phase = waiting, reason, exitCode } = result;
-    const state = reason && reason !== "CommandFailed" ? reason : phase;
+    const { target, exitCode } = result;
+    const state = stateOf(result, waiting);
     return [
       [jobName(metadata.name, index), target, state, String(exitCode ?? ""), elapsed(result, now), first],
       ...rest.map((line) => ["", "", "", "", "", line]),

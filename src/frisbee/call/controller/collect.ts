@@ -8,6 +8,7 @@ import type { JobStatus, VirtualObject } from "../api/virtual-object.ts";
 import type { Context } from "./context.ts";
 import type { Failure } from "./execution/failure.ts";
 import { endedStatus } from "./execution/job.ts";
+import { isRetry, pendingIfRetried, tryKey } from "./retry.ts";
 import { resultOf } from "./status/results.ts";
 
 function unknown(cause: string): Failure {
@@ -18,8 +19,11 @@ function unknown(cause: string): Failure {
  * Whether a job's command has certainly not started. That includes a job that this process claimed but did
  * not launch, because the response to the claim was lost.
  */
-function isUnstarted({ state }: Context, index: number, { status }: VirtualObject): boolean {
-  return !status?.phase || (status.claim === state.claim && !state.launched.has(index));
+function isUnstarted({ state }: Context, index: number, record: VirtualObject): boolean {
+  const { phase, claim } = record.status ?? {};
+  return (
+    !phase || phase === "Pending" || (claim === state.claim && !state.launched.has(tryKey(index, record)))
+  );
 }
 
 /**
@@ -32,7 +36,7 @@ function isDurable({ state }: Context): boolean {
 
 /** Returns the current status of a scheduled job, or `undefined` if the job has yet to start. */
 async function inspect(context: Context, index: number, known: TargetResult): Promise<JobStatus | undefined> {
-  const { client, caches, executions, call, now } = context;
+  const { client, caches, executions, state, call, now } = context;
   const { uid, name } = call.metadata;
   // This is checked before the cache is read, because an execution stays listed until its result is in the
   // cache.
@@ -41,16 +45,16 @@ async function inspect(context: Context, index: number, known: TargetResult): Pr
   if (!record) {
     const failure = unknown("its VirtualObject was deleted");
     executions.stop(uid, failure, index);
-    return endedStatus({ outcome: { startTime: known.startTime } }, failure, now());
+    return endedStatus({ outcome: { startTime: known.startTime, attempts: known.attempts } }, failure, now());
   }
-  if (isRunningHere || isFinal(record.status?.phase)) return { phase: "Running", ...record.status };
-  if (isUnstarted(context, index, record)) return undefined;
+  if (isFinal(record.status?.phase)) return record.status;
+  // The next try must wait until the last one has left the list of executions.
+  if (isRunningHere) return { ...record.status, phase: "Running" };
+  if (isUnstarted(context, index, record))
+    return isRetry(record) ? { ...record.status, phase: "Pending" } : undefined;
   if (isDurable(context)) return record.status;
-  const status = endedStatus(
-    record.status,
-    unknown("its controller was lost; the process may still be running"),
-    now(),
-  );
+  const lost = unknown("its controller was lost; the process may still be running");
+  const status = pendingIfRetried(state.compiled?.value.spec, endedStatus(record.status, lost, now()));
   await writeStatus(client, caches.jobs, record, status);
   return status;
 }
@@ -62,9 +66,13 @@ export function collect(context: Context, results: TargetResult[]): Promise<Targ
       if (!known.phase || isFinal(known.phase)) return known;
       const status = await inspect(context, index, known);
       if (!status) return known;
-      // A controller that takes a job over must know its pod.
-      const uid = isDurable(context) && !isFinal(status.phase) ? known.uid : undefined;
-      return { ...resultOf(known, status, results.length), uid };
+      const { name: target, uid } = status.pod ?? { name: known.target, uid: known.uid };
+      // A controller that takes a job over, or tries it again, must know its pod.
+      const needsPod = isDurable(context) || context.call.spec?.retryUnknown;
+      return {
+        ...resultOf({ ...known, target }, status, results.length),
+        uid: needsPod && !isFinal(status.phase) ? uid : undefined,
+      };
     }),
   );
 }

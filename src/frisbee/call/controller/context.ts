@@ -15,15 +15,15 @@ export interface Caches {
 
 /**
  * What this process knows of one unfinished Call. If this state is lost, the running jobs that are not durable end as
- * unknown, and none is run again.
+ * unknown, and none is run again without `retryUnknown`.
  */
 export interface State {
   /** The compiled spec, and the parsed spec that it was compiled from. */
   compiled?: { from: CallSpec; value: CompiledCall };
   /** The token that this process writes to claim a job. */
   claim: string;
-  /** The indexes of the jobs that this process has started. */
-  launched: Set<number>;
+  /** The claims, as `tryKey` names them, whose commands this process has started. */
+  launched: Set<string>;
   isAdmitted?: boolean;
   /** When this process first found the targets missing. */
   waitingSince?: number;

@@ -1,20 +1,24 @@
 import { awaitAll } from "../../../controller/await-all.ts";
 import { ownChild } from "../../../controller/children.ts";
+import { writeStatus } from "../../../controller/status.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { WaitError } from "../../errors.ts";
+import type { Callable } from "../../lifecycle.ts";
 import { jobName } from "../../names.ts";
 import type { CallStatus, TargetResult } from "../api/status.ts";
-import { type VirtualObject, virtualObjects } from "../api/virtual-object.ts";
+import type { VirtualObject } from "../api/virtual-object.ts";
 import type { CallPass } from "./context.ts";
 import { runJob } from "./execution/job.ts";
 import { type Job, whyLost } from "./execution/try.ts";
+import { attemptOf, tryKey } from "./retry.ts";
 import { locate } from "./targets/locate.ts";
 
 /*
  * A command runs at most once because of the order of three writes. First, its VirtualObject is created.
  * Second, the Call's status records the job, after which the VirtualObject is never created again. Third, a
  * controller claims the job: it sets the VirtualObject's phase to Running, on the condition that no one else
- * has changed it. Only the controller whose claim succeeds runs the command.
+ * has changed it. Only the controller whose claim succeeds runs the command. With `retryUnknown`, each
+ * further try needs a claim of its own.
  */
 
 export interface Candidate extends Omit<Job, "expectation"> {
@@ -22,9 +26,12 @@ export interface Candidate extends Omit<Job, "expectation"> {
 }
 
 /** Makes the function that reads a job's pod. That function does not keep the pass's copy of the results in memory. */
-export function locatorOf(pass: CallPass, status: CallStatus, index: number): Job["relocate"] {
+export function locatorOf(
+  pass: CallPass,
+  result: TargetResult,
+  queued: Callable | undefined,
+): Job["relocate"] {
   const lean = withoutResults(pass);
-  const [result, queued] = [status.results?.[index] as TargetResult, status.queuedJobs?.[index]];
   return (hasStarted) => locate(lean, result, queued, hasStarted);
 }
 
@@ -37,19 +44,22 @@ async function claim(
   { client, caches, state, now }: CallPass,
   { record, result, execTarget }: Candidate,
 ): Promise<VirtualObject | undefined> {
-  if (record.status?.phase) return record.status.claim === state.claim ? record : undefined;
+  const isAgain = record.status?.phase === "Pending";
+  if (record.status?.phase && !isAgain) return record.status.claim === state.claim ? record : undefined;
   const status = {
     phase: "Running",
     reason: "VExecBegin",
     message: `running in ${result.target}`,
     claim: state.claim,
     data: { info: `Callable '${result.target}/${"container" in execTarget ? execTarget.container : ""}'` },
-    outcome: { startTime: new Date(now()).toISOString() },
+    pod: isAgain ? { name: result.target, uid: result.uid } : undefined,
+    outcome: {
+      startTime: new Date(now()).toISOString(),
+      attempts: isAgain ? attemptOf(record.status) + 1 : undefined,
+    },
   };
-  const patch = { metadata: { resourceVersion: record.metadata.resourceVersion }, status };
-  return caches.jobs.remember(
-    await client.patch(virtualObjects, { ...record.metadata, subresource: "status" }, patch),
-  );
+  await writeStatus(client, caches.jobs, record, status);
+  return { ...record, status };
 }
 
 function startJob(pass: CallPass, { result, ...job }: Candidate): void {
@@ -69,8 +79,8 @@ export async function launch(pass: CallPass, candidates: Candidate[]): Promise<v
   const { state, signal } = pass;
   const start = async (candidate: Candidate): Promise<void> => {
     const record = signal.aborted ? undefined : await claim(pass, candidate);
-    if (!record || state.launched.has(candidate.index)) return;
-    state.launched.add(candidate.index);
+    if (!record || state.launched.has(tryKey(candidate.index, record))) return;
+    state.launched.add(tryKey(candidate.index, record));
     startJob(pass, { ...candidate, record });
   };
   await awaitAll(candidates.map(start));
@@ -83,7 +93,7 @@ export async function inheritJobs(pass: CallPass, status: CallStatus): Promise<v
     if (result.phase !== "Running" || executions.has(call.metadata.uid, index)) return;
     const record = ownChild(caches.jobs, call, jobName(call.metadata.name, index));
     if (record?.status?.phase !== "Running") return;
-    const relocate = locatorOf(pass, status, index);
+    const relocate = locatorOf(pass, result, status.queuedJobs?.[index]);
     const found = await relocate(true);
     const execTarget = found instanceof WaitError ? { gone: whyLost(found)! } : found;
     if (!signal.aborted) startJob(pass, { index, result, record, execTarget, relocate, isInherited: true });

@@ -57,7 +57,8 @@ function fail(
   const results = progress.results?.map(({ phase, ...result }) => ({
     ...result,
     uid: undefined,
-    phase: phase === "Pending" ? undefined : phase,
+    // A job that waits to be tried again has a reason, and ends as its last try did.
+    phase: phase === "Pending" ? result.reason && "Failed" : phase,
   }));
   return { status: statusOf({ ...progress, results, nextScheduleTime: undefined }, failure, now()) };
 }

@@ -14,6 +14,8 @@ export interface JobFolder {
   container: string;
   call: KubeObject;
   index: number;
+  /** With `retryUnknown`, the number of a try after the first. Each has a folder of its own, since the last may be lost. */
+  claimedTry?: number;
   /** The first place to try for the folder. */
   folder?: string;
 }
@@ -29,7 +31,7 @@ const ignore = (): void => undefined;
 
 /** Runs one action of durable.sh. Resolves with its report, or else with how the exec ended. */
 export async function askFolder(
-  { client, pod, container, call, index, folder }: JobFolder,
+  { client, pod, container, call, index, claimedTry, folder }: JobFolder,
   { action, signal, command = [], variables, onStdout = ignore, onStderr = ignore }: FolderRequest,
 ): Promise<string | ExecResult> {
   const streams = new MarkedStreams({ onStdout, onStderr });
@@ -38,7 +40,7 @@ export async function askFolder(
     streams.write(stream, data);
     if (streams.report) reported.abort();
   };
-  const id = `${call.metadata.uid}-${index + 1}`;
+  const id = `${call.metadata.uid}-${index + 1}${claimedTry ? `-${claimedTry}` : ""}`;
   const text = scriptText(durable, command, { ...variables, action, id, folder, marker: streams.marker });
   const result = await exec(client, pod, {
     container,

@@ -4,6 +4,7 @@ import { hasStatus, messageOf } from "../../../../kube/errors.ts";
 import type { Groups } from "../../../../schema/pattern.ts";
 import type { JobStatus, VirtualObject } from "../../api/virtual-object.ts";
 import type { CallPass } from "../context.ts";
+import { attemptOf, pendingIfRetried } from "../retry.ts";
 import { type CommandResult, groupEnded, notStarted } from "./command.ts";
 import { createFolder, removeFolder } from "./durable.ts";
 import { type Failure, failureOf } from "./failure.ts";
@@ -49,7 +50,8 @@ function outputsToStore(groups: Groups): { outputs?: Groups; outputsLeftOut?: st
 }
 
 function statusOf({ status: claimed }: VirtualObject, judged: TryOutcome): JobStatus {
-  const { ending, attempt, endedAt, failure, outputs = {}, streams } = judged;
+  const { ending, endedAt, failure, outputs = {}, streams } = judged;
+  const attempt = attemptOf(claimed) - 1 + judged.attempt;
   const exitCode = ending.outcome === "exited" ? ending.exitCode >>> 0 : undefined;
   const tries = attempt > 1 ? `, in the last of ${attempt} tries` : "";
   const status = endedStatus(
@@ -89,7 +91,9 @@ async function withoutTry({ now }: CallPass, ending: CommandResult, stop: AbortS
 }
 
 async function execute(pass: CallPass, job: LocatedJob, stop: AbortSignal): Promise<TryOutcome | undefined> {
-  const { durable, retries = 0 } = pass.compiled.spec;
+  const { durable, retryUnknown } = pass.compiled.spec;
+  // With `retryUnknown`, each try has a claim of its own.
+  const retries = retryUnknown ? 0 : (pass.compiled.spec.retries ?? 0);
   const problem = durable && !job.isInherited ? await createFolder(folderOf(pass, job), stop) : undefined;
   if (problem && stop.aborted)
     return withoutTry(pass, { outcome: "stopped", processState: notStarted }, stop);
@@ -107,12 +111,19 @@ async function execute(pass: CallPass, job: LocatedJob, stop: AbortSignal): Prom
  * Writes a job's result to its VirtualObject. It retries until the write succeeds, the VirtualObject is gone,
  * or the controller stops. Resolves with whether the result is no longer needed.
  */
-async function store(pass: CallPass, { metadata }: VirtualObject, status: JobStatus): Promise<boolean> {
+async function store(pass: CallPass, record: VirtualObject, judged: TryOutcome): Promise<boolean> {
   const { client, caches, call, signal } = pass;
+  const { spec } = pass.compiled;
+  const { metadata } = record;
+  const status = pendingIfRetried(spec, statusOf(record, judged));
+  const isStillThisTry = [
+    { op: "test", path: "/status/phase", value: "Running" },
+    { op: "test", path: "/status/outcome/startTime", value: record.status?.outcome?.startTime },
+  ];
   const patch = [
     { op: "test", path: "/metadata/uid", value: metadata.uid },
-    // Another controller may have followed a durable job to its end meanwhile.
-    ...(pass.compiled.spec.durable ? [{ op: "test", path: "/status/phase", value: "Running" }] : []),
+    // Another controller may have followed a durable job to its end meanwhile, or have begun the next try.
+    ...(spec.durable || spec.retryUnknown ? isStillThisTry : []),
     { op: "add", path: "/status", value: status },
   ];
   for (let failures = 1; ; failures++) {
@@ -144,11 +155,11 @@ export async function runJob(pass: CallPass, job: Job, stop: AbortSignal): Promi
   const { execTarget, record, isInherited } = job;
   if ("gone" in execTarget) {
     const ending = { outcome: isInherited ? "unknown" : "not-run", message: execTarget.gone } as const;
-    await store(pass, record, statusOf(record, await withoutTry(pass, ending, stop)));
+    await store(pass, record, await withoutTry(pass, ending, stop));
     return;
   }
   const located = { ...job, execTarget };
   const judged = await execute(pass, located, stop);
-  const isStored = judged && (await store(pass, record, statusOf(record, judged)));
+  const isStored = judged && (await store(pass, record, judged));
   if (isStored && pass.compiled.spec.durable) await removeFolder(folderOf(pass, located));
 }

@@ -55,8 +55,12 @@ export function whyLost(found: ExecTarget | WaitError | undefined): string | und
   return found && "gone" in found ? found.gone : undefined;
 }
 
-export function folderOf({ client, call, compiled }: CallPass, { index, execTarget }: LocatedJob): JobFolder {
-  return { ...execTarget, client, call, index, folder: compiled.spec.env?.TMPDIR };
+export function folderOf(
+  { client, call, compiled }: CallPass,
+  { index, execTarget, record }: LocatedJob,
+): JobFolder {
+  const claimedTry = record.status?.outcome?.attempts;
+  return { ...execTarget, client, call, index, claimedTry, folder: compiled.spec.env?.TMPDIR };
 }
 
 function withVariables(command: string[], env: Record<string, string> = {}): string[] {

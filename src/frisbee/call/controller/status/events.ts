@@ -20,6 +20,8 @@ function jobEvents(
   const events: NewEvent[] = [];
   if (hasEvents && after.startTime && !before?.startTime)
     events.push({ type: "Normal", reason: "VExecBegin", message: job });
+  if (hasEvents && after.phase === "Pending" && after.completionTime !== before?.completionTime)
+    events.push({ type: "Warning", reason: "Retrying", message: `${job}: ${after.message}` });
   if (!isFinal(after.phase) || isFinal(before?.phase) || !hasEvents) return events;
   if (after.phase === "Success") events.push({ type: "Normal", reason: "VExecSuccess", message: job });
   else events.push({ type: "Warning", reason: "VExecFailed", message: `${job}: ${after.message}` });

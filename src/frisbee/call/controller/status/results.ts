@@ -22,18 +22,22 @@ function streamsWithin(
   return { stdout: output.text || undefined, stderr: errors.text || undefined, isCut };
 }
 
-/** Builds a job's entry in its Call's status. The output is cut to the job's share of `outputBudget`. */
+/**
+ * Builds a job's entry in its Call's status. The output is cut to the job's share of `outputBudget`. A job that is
+ * Pending has the outcome of its last try.
+ */
 export function resultOf(
   { target, entry }: TargetResult,
   { phase, message = "", data, outcome }: JobStatus,
   jobs: number,
 ): TargetResult {
-  if (!isFinal(phase))
+  if (!isFinal(phase) && phase !== "Pending")
     return {
       target,
       entry,
       phase: "Running",
       startTime: outcome?.startTime,
+      attempts: outcome?.attempts,
     };
   const share = Math.floor(outputBudget / jobs);
   const hasRoom = storedSizeOf(outcome?.outputs ?? "") <= share;
@@ -44,7 +48,7 @@ export function resultOf(
     phase,
     ...outcome,
     ...(hasRoom ? {} : withoutOutputs(outcome)),
-    message: phase === "Failed" ? [...message].slice(0, Math.max(120, share / 2)).join("") : undefined,
+    message: phase !== "Success" ? [...message].slice(0, Math.max(120, share / 2)).join("") : undefined,
     stdout,
     stderr,
     truncated: outcome?.truncated || isCut || !hasRoom || undefined,
