@@ -371,6 +371,7 @@ rules:
       - list
       - watch
       - patch
+      - delete
   - apiGroups:
       - frisbee.dev
     resources:

@@ -152,10 +152,11 @@ export class Loop {
 
     const cleaned = (await reconciler.cleanUp?.(object)) ?? {};
     await this.#publish(object, cleaned);
-    const expiresAt = earliest(reconciler.expiresAt?.(object));
+    const expiresAt = earliest(await reconciler.expiresAt?.(object));
     if (expiresAt === undefined || this.environment.now() < expiresAt)
       return { requeueAt: earliest(expiresAt, cleaned.requeueAt) };
-    await this.environment.client.delete(reconciler.objects.kind, object);
+    // The object may just have been resumed, or given more time. Any such change starts another pass.
+    await this.environment.client.deleteUnchanged(reconciler.objects.kind, object);
     return {};
   }
 

@@ -70,7 +70,7 @@ export interface Reconciler<T extends Managed = Managed, Spec = unknown, State =
    * When to delete a finished object, in milliseconds since the epoch. The object is kept if this returns
    * `undefined`.
    */
-  expiresAt?(object: T): number | undefined;
+  expiresAt?(object: T): number | undefined | Promise<number | undefined>;
   /** Status fields whose change is written at once. If this is set, other changes are written once a second at most. */
   milestones?: readonly string[];
   /**

@@ -147,6 +147,18 @@ export class Client {
     return this.#delete(kind, object, { propagationPolicy: "Foreground" });
   }
 
+  /** Like `delete`, but only if nothing has changed the object since it was read. Resolves with whether it is gone. */
+  deleteUnchanged(kind: Resource, { metadata }: KubeObject): Promise<boolean> {
+    const { uid, resourceVersion } = metadata;
+    const body = { propagationPolicy: "Background", preconditions: { uid, resourceVersion } };
+    return this.transport
+      .json({ method: "DELETE", path: pathOf(kind, metadata), body })
+      .catch(ignoring(404))
+      .then(() => true)
+      .catch(ignoring(409))
+      .then(Boolean);
+  }
+
   async #delete(kind: Resource, { metadata }: KubeObject, options: object): Promise<void> {
     const body = { ...options, preconditions: { uid: metadata.uid } };
     await this.transport

@@ -120,3 +120,17 @@ export async function* watch<T extends KubeObject>(
     if (failures > 0) await pause(backoffMs(failures, 100, 10_000), signal);
   }
 }
+
+/** The last state of an object that has been deleted since it was read, if the API server's history still reaches back to then. */
+export async function stateAtDeletion<T extends KubeObject>(
+  client: Client,
+  kind: Resource<T>,
+  { metadata: { namespace, name, uid, resourceVersion } }: T,
+  signal: AbortSignal,
+): Promise<T | undefined> {
+  if (!resourceVersion) return undefined;
+  const options = { namespace, fieldSelector: `metadata.name=${name}`, signal, seconds: 5 };
+  for await (const { type, object } of frames(client, kind, options, resourceVersion))
+    if (type === "DELETED" && object.metadata.uid === uid) return object;
+  return undefined;
+}

@@ -2,7 +2,7 @@ import { outdatedCondition } from "../controller/conditions.ts";
 import type { Client } from "../kube/client.ts";
 import { hasStatus, messageOf } from "../kube/errors.ts";
 import type { Resource } from "../kube/resources.ts";
-import { watch } from "../kube/watch.ts";
+import { stateAtDeletion, watch } from "../kube/watch.ts";
 import { paint, phaseStyle, printable, printStderr } from "./terminal.ts";
 import { type FollowOptions, hasFinished, type Stored } from "./view.ts";
 
@@ -36,12 +36,37 @@ export async function watchUntil<T extends Stored>(
       continue;
     }
     const seen = event.type === "listed" ? event.objects[0] : event.object;
-    if (seen?.metadata.uid !== uid || !seen) break;
+    if (seen?.metadata.uid !== uid || !seen) {
+      // Short work with a time to live can end and be deleted before the watch has begun.
+      const final = hasFinished(last)
+        ? undefined
+        : await stateAtDeletion(client, kind, last, signal).catch(() => undefined);
+      if (final) onChange?.(final);
+      return final ?? last;
+    }
     last = seen;
     onChange?.(seen);
     if (event.type === "deleted" || isDone(seen)) break;
   }
   return last;
+}
+
+/** How long a command stays for a deletion that is due. Something else, such as a successor, may still need the work. */
+const expiryWaitMs = 10_000;
+
+/** If this process is the controller of work that has a time to live of 0, it stays until it has deleted that work. */
+export async function awaitExpiry<T extends Stored & { spec?: { ttlSecondsAfterFinished?: number } }>(
+  kind: Resource<T>,
+  last: T,
+  { client, signal, hasLocalController }: FollowOptions,
+): Promise<void> {
+  if (last.spec?.ttlSecondsAfterFinished !== 0 || !hasFinished(last) || !hasLocalController()) return;
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), expiryWaitMs);
+  const stop = AbortSignal.any([signal, late.signal]);
+  await watchUntil(client, kind, last, { signal: stop, isDone: () => false }).finally(() =>
+    clearTimeout(timer),
+  );
 }
 
 function conditionWarnings({ status }: Stored): string[] {

@@ -429,6 +429,7 @@ scenario:
         - list
         - watch
         - patch
+        - delete
     - apiGroups:
         - frisbee.dev
       resources:

@@ -57,7 +57,7 @@ export const scenario: Kind = {
     isMistypedApiVersion: isFrisbeeMistyped,
   }),
   rights: [
-    allow(scenarios, ["list", "watch", "patch"]),
+    allow(scenarios, ["list", "watch", "patch", "delete"]),
     ...[scenarios, virtualObjects].map((resource) => allow(resource, ["patch"], "/status")),
     ...childResources.map((resource) => allow(resource, [...manageVerbs, "delete"])),
     allow(virtualObjects, ["get", "create"]),

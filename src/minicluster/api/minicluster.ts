@@ -5,11 +5,12 @@ import { resource } from "../../kube/resources.ts";
 import { type CustomResource, columns } from "../../schema/custom-resource.ts";
 import { parseSpec } from "../../schema/parse-spec.ts";
 import { onCreateOnly, withRules } from "../../schema/rules.ts";
+import { addressOfPredecessor, type Predecessor } from "./after.ts";
 import { creationRules } from "./creation-rules.ts";
 import { scriptSizeRule } from "./script-size.ts";
 import { type Spec, specFields } from "./spec.ts";
 import { editRules, specRules } from "./spec-rules.ts";
-import { type Status, status } from "./status.ts";
+import { isFinal, type Status, status } from "./status.ts";
 
 /** A MiniCluster as the API server stores it. Its spec is not trusted until it has been parsed. */
 export type StoredMiniCluster = KubeObject & { spec?: unknown; status?: Status };
@@ -49,3 +50,11 @@ export const miniClusterApi: CustomResource = {
     columns.message,
   ],
 };
+
+/** The predecessors that a MiniCluster has yet to see end. Its spec need not be valid. */
+export function awaitedBy({ spec, status }: StoredMiniCluster): Predecessor[] {
+  if (status?.jobUID || isFinal(status?.phase)) return [];
+  return ((spec as Partial<Spec> | undefined)?.after ?? []).filter(
+    (each) => !status?.after?.includes(addressOfPredecessor(each)),
+  );
+}

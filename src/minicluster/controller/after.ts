@@ -4,9 +4,7 @@ import { keyOf } from "../../kube/objects.ts";
 import { someOf } from "../../terminal/names.ts";
 import { runResources } from "../../workspace/api/names.ts";
 import { addressOfPredecessor, type Predecessor } from "../api/after.ts";
-import type { MiniCluster, StoredMiniCluster } from "../api/minicluster.ts";
-import type { Spec } from "../api/spec.ts";
-import { isFinal } from "../api/status.ts";
+import { awaitedBy, type MiniCluster, type StoredMiniCluster } from "../api/minicluster.ts";
 import type { Context, ControllerContext } from "./context.ts";
 import { failed, type PhaseAndReason } from "./status/phase.ts";
 
@@ -23,14 +21,6 @@ export interface AfterWait {
 
 /** Manifests that are applied together arrive in any order, so a predecessor with no UID has this long to appear. */
 const appearMs = 60_000;
-
-/** The predecessors that a MiniCluster has yet to see end. Its spec need not be valid. */
-function awaitedBy({ spec, status }: StoredMiniCluster): Predecessor[] {
-  if (status?.jobUID || isFinal(status?.phase)) return [];
-  return ((spec as Partial<Spec> | undefined)?.after ?? []).filter(
-    (each) => !status?.after?.includes(addressOfPredecessor(each)),
-  );
-}
 
 function clusterNamed(
   { caches }: ControllerContext,

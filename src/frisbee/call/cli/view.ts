@@ -6,7 +6,7 @@ import { describeRuns, latestRun } from "../../../repeat/view.ts";
 import { shortName } from "../../../schema/fields.ts";
 import { InputError } from "../../../terminal/errors.ts";
 import { interruptSignal } from "../../../terminal/interrupt.ts";
-import { followProgress, watchUntil } from "../../../terminal/progress.ts";
+import { awaitExpiry, followProgress, watchUntil } from "../../../terminal/progress.ts";
 import { print, printStderr } from "../../../terminal/terminal.ts";
 import {
   describeStatus,
@@ -78,6 +78,7 @@ async function follow(call: StoredCall, options: FollowOptions): Promise<StoredC
     if (!(await recordsOf(client, last)).some((record) => isDisposable(last, record))) break;
     await pause(100, signal);
   }
+  await awaitExpiry(calls, last, options);
   return last;
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { controllerKey } from "../../../controller/ownership.ts";
-import type { Reconciler, Setup } from "../../../controller/reconciler.ts";
+import { afterTimeToLive, type Reconciler, type Setup } from "../../../controller/reconciler.ts";
 import type { Client } from "../../../kube/client.ts";
 import { keyOf } from "../../../kube/objects.ts";
 import { withRunHealth } from "../../../repeat/health.ts";
@@ -61,6 +61,8 @@ export function createReconciler(setup: Setup): Reconciler<StoredCall, CallSpec,
       withRunHealth(object, await blockedStep({ ...shared, state, call: object }, error), now()),
     events: eventsFor,
     cleanUp: (call) => deleteDisposableJobs(client, caches, call),
+    expiresAt: ({ spec, status }) =>
+      spec?.suspend ? undefined : afterTimeToLive(status?.completionTime, spec?.ttlSecondsAfterFinished),
     milestones: ["phase", "reason", "scheduledJobs", "lastScheduleTime", "lastMissedTime", "requestedRuns"],
     minIntervalMs: ({ metadata, status }) =>
       executions.hasAny(metadata.uid) ? (status?.results?.length ?? 0) * intervalMsPerJob : 0,

@@ -12,14 +12,14 @@ import { printStderr } from "../../../terminal/terminal.ts";
 import { hasFinished, type TransferFlags } from "../../../terminal/view.ts";
 import { isWithin } from "../../../transfer/local.ts";
 import { findUpload } from "../../../transfer/pack.ts";
-import { unfetchedError, unfinishedError, workspaceAnnotations } from "../../../workspace/api/names.ts";
+import { unfetchedError, unfinishedError } from "../../../workspace/api/names.ts";
 import { prepareFolder } from "../../../workspace/cli/flags.ts";
 import { fetchFrom, markFetched } from "../../../workspace/cli/results.ts";
 import { supplyRun } from "../../../workspace/cli/supply.ts";
 import { tooManyFiles } from "../../../workspace/cli/upload.ts";
 import { findRecord } from "../../../workspace/cluster/wake.ts";
-import { childName } from "../api/children.ts";
 import { actionsWithFiles, workspaceRequestOf } from "../api/files.ts";
+import { jobsOf, mayHoldResults } from "../api/results.ts";
 import type { ScenarioSpec } from "../api/spec.ts";
 import {
   isResumeAsked,
@@ -28,7 +28,6 @@ import {
   scenarios,
   scriptFileAnnotation,
 } from "../api/status.ts";
-import { storedSteps } from "../api/steps.ts";
 
 /** A Scenario's upload and results, which are in its workspace. */
 
@@ -60,20 +59,6 @@ export async function sendFiles(
     flags,
   );
   await addProvenance(client, scenarios, scenario, { uploadDigest });
-}
-
-/** The latest job of each point whose work has begun. */
-function jobsOf(scenario: StoredScenario): { name: string; number: number; hasEnded: boolean }[] {
-  const sharing = actionsWithFiles(scenario.spec ?? {}).map(({ name }) => name);
-  return storedSteps(scenario)
-    .filter(({ action }) => sharing.includes(action.name))
-    .flatMap(({ action, record }) =>
-      (record.children ?? []).flatMap(({ attempts = 1, phase, startTime, completionTime }, index) =>
-        (startTime ?? phase === "Success")
-          ? [{ number: attempts, name: childName(scenario, action, index), hasEnded: !!completionTime }]
-          : [],
-      ),
-    );
 }
 
 /** Downloads the results of a Scenario that has ended. Resolves with whether nothing is missing. */
@@ -163,18 +148,10 @@ export async function fetch(
 }
 
 export async function refuseToDiscard(client: Client, scenario: StoredScenario): Promise<void> {
-  const { metadata, spec = {}, status } = scenario;
+  const { metadata, spec = {} } = scenario;
   const request = workspaceRequestOf(scenario, spec);
-  const isFetched =
-    hasFinished(scenario) && metadata.annotations?.[workspaceAnnotations.fetched] === status?.completionTime;
-  if (
-    !request?.owner ||
-    !spec.transfer?.download?.length ||
-    isFetched ||
-    !jobsOf(scenario).some(({ hasEnded }) => hasEnded)
-  )
-    return;
-  const isUnfinished = spec.transfer.folder && !hasFinished(scenario);
+  if (!request || !mayHoldResults(scenario)) return;
+  const isUnfinished = spec.transfer?.folder && !hasFinished(scenario);
   if (await findRecord(client, request))
     throw (isUnfinished ? unfinishedError : unfetchedError)(metadata.name);
 }

@@ -2,7 +2,7 @@ import { createLogUpdate } from "log-update";
 import { isOwnedBy } from "../../../controller/ownership.ts";
 import { pause } from "../../../kube/backoff.ts";
 import { ignoring, messageOf } from "../../../kube/errors.ts";
-import { progressPrinter, watchUntil } from "../../../terminal/progress.ts";
+import { awaitExpiry, progressPrinter, watchUntil } from "../../../terminal/progress.ts";
 import { print, printable, printStderr } from "../../../terminal/terminal.ts";
 import type { FollowOptions, Stored } from "../../../terminal/view.ts";
 import { describeStatus, hasFinished } from "../../../terminal/view.ts";
@@ -101,6 +101,14 @@ function printNextSteps({ metadata: { name }, spec, status }: StoredScenario): v
   printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);
 }
 
+/** Takes the results of a Scenario that has ended. It then says what to do next, unless the Scenario is about to go. */
+async function conclude(scenario: StoredScenario, options: FollowOptions): Promise<void> {
+  const { spec, status } = scenario;
+  const isTaken = !spec?.transfer?.download?.length || (await downloadFor(scenario, options));
+  if (isTaken && spec?.ttlSecondsAfterFinished === 0) await awaitExpiry(scenarios, scenario, options);
+  else if (status?.steps && !options.flags.rm) printNextSteps(scenario);
+}
+
 export async function followScenario(
   scenario: StoredScenario,
   options: FollowOptions,
@@ -125,7 +133,6 @@ export async function followScenario(
   for (const line of lastLines(last)) printStderr(`  | ${line}`);
   if (!hasFinished(last)) return last;
   await awaitRemoval(options, last);
-  if (last.spec?.transfer?.download?.length) await downloadFor(last, options);
-  if (last.status?.steps && !flags.rm) printNextSteps(last);
+  await conclude(last, options);
   return last;
 }

@@ -29,6 +29,7 @@ import { stepsOf, storedSteps } from "../api/steps.ts";
 import { advanceScenario } from "./advance.ts";
 import { begin } from "./begin.ts";
 import type { Caches, ScenarioPass, State } from "./context.ts";
+import { expiryOf } from "./expiry.ts";
 import { removeChildren } from "./removal.ts";
 import { resumedRecords } from "./resume.ts";
 
@@ -59,10 +60,11 @@ function isRecorded(scenario: StoredScenario, child: KubeObject): boolean {
     ({ action }) => action.name === child.metadata.labels?.[labels.action],
   );
   if (!step) return false;
-  const { matrix, minicluster, batch } = step.action;
+  const { matrix, minicluster, batch, call } = step.action;
   const index = matrix?.length ? Number(child.metadata.name.split("-").at(-1)) - 1 : 0;
   const record = step.record.children?.[index] ?? {};
-  const deletesItself = minicluster?.cleanup || (minicluster ?? batch)?.ttlSecondsAfterFinished !== undefined;
+  const deletesItself =
+    minicluster?.cleanup || (minicluster ?? batch ?? call)?.ttlSecondsAfterFinished !== undefined;
   if (hasStepEnded(step.record)) return true;
   return attemptOf(child) <= (record.attempts ?? 0) && !(deletesItself && isActive(record));
 }
@@ -133,6 +135,7 @@ export function createReconciler(setup: Setup): Reconciler<StoredScenario, Scena
       await discardTemporary(setup.client, object.metadata.namespace!, ownerOf(scenarios, object));
       return {};
     },
+    expiresAt: (object) => expiryOf(setup, objects, object),
     // A pass costs time for each child, so in a large sweep, children that change close together share one pass.
     minIntervalMs: ({ spec }) => {
       const children = childCount(spec?.actions ?? []);
