@@ -38,7 +38,7 @@ export interface Commands<T extends Stored = Stored> {
   /** The annotations that `run` adds to an object of this kind that it follows in this namespace. */
   runAnnotations?(client: Client, namespace: string): Promise<Record<string, string>>;
   /** The work that must end before this can start. With no operator, a command that waits for this controls that too. */
-  predecessorsOf?(object: T): { kind: string; name: string }[];
+  predecessorsOf?(object: T): { kind: string; name: string; uid?: string }[];
   /** Whether the work has results to download, which are lost if it is deleted before they are fetched. */
   keepsResults?(object: KubeObject): boolean;
   /** Throws if deleting the object would discard results that nobody has fetched. */

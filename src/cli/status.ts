@@ -1,42 +1,30 @@
 import { Cache } from "../controller/cache.ts";
 import { pause } from "../kube/backoff.ts";
-import type { Client } from "../kube/client.ts";
-import { keyOf } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { pods } from "../kube/resources.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import type { ConnectionFlags } from "../terminal/options.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
-import {
-  duration,
-  paint,
-  phaseStyle,
-  print,
-  printable,
-  printStderr,
-  quietLog,
-  table,
-} from "../terminal/terminal.ts";
-import { addressOf, describeStatus, hasFinished, type Stored, type View } from "../terminal/view.ts";
+import { paint, phaseStyle, print, printable, printStderr, quietLog } from "../terminal/terminal.ts";
+import { addressOf, describeStatus, hasFinished } from "../terminal/view.ts";
 import { connect } from "./connection.ts";
 import { statusRefresher } from "./fresh-status.ts";
 import { adviceFor } from "./job-id.ts";
+import { type Entry, type ListScope, lineageOf, unindexed, watchEntries } from "./listing/entries.ts";
+import { type Filter, isFiltering, passes } from "./listing/filter.ts";
+import { drawTable } from "./listing/table.ts";
 import { recordLines } from "./run-again.ts";
-import { anyOf, findTarget, forEachServed, loadViews, workResources } from "./target.ts";
+import { anyOf, findTarget, workResources } from "./target.ts";
 
-interface Flags extends ConnectionFlags {
+interface Flags extends ConnectionFlags, Filter {
+  children?: boolean;
   allNamespaces?: boolean;
   watch?: boolean;
   output?: Format | "wide";
 }
 
-interface StatusOptions {
-  client: Client;
-  namespace?: string;
+interface StatusOptions extends ListScope {
   output?: Format;
-  isWide: boolean;
-  isWatching: boolean;
-  signal: AbortSignal;
 }
 
 /** Renders the current state of the watched objects. `isLast` is set when no more changes will come. */
@@ -49,9 +37,6 @@ interface Drawing {
 
 /** How often `--watch` asks an object's pods for what its status lacks. */
 const inquiryMs = 3000;
-
-/** Cache options that put every object under the owner key "", since this command needs no index. */
-const unindexed = { ownerKey: (): string => "", onChange: (): void => undefined };
 
 async function openObject(options: StatusOptions, target: string, flags: Flags): Promise<Draw> {
   const { client, namespace, output, signal } = options;
@@ -88,52 +73,29 @@ async function openObject(options: StatusOptions, target: string, flags: Flags):
   };
 }
 
-function rowOf(view: View, object: Stored, isWide: boolean): string[] {
-  const { metadata, status } = object;
-  const { runtime, time, limit, queue } = (isWide && view.wide?.(object, Date.now())) || {};
-  return [
-    metadata.namespace ?? "",
-    addressOf(view.resource, object),
-    status?.phase ?? "",
-    view.fraction?.(object) ?? "",
-    duration(Date.now() - Date.parse(metadata.creationTimestamp ?? "")),
-    ...(isWide ? [runtime, time, limit, queue].map((cell) => cell ?? "-") : []),
-    printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")),
-  ];
-}
-
-async function openList(options: StatusOptions): Promise<Draw> {
-  const { client, namespace, output, signal, isWide } = options;
-  const served = await forEachServed(await loadViews(), async ({ kind, view }) => {
-    const cache = new Cache(view.resource, { ...unindexed, namespace });
-    await cache.start(client, quietLog, signal);
-    return { view, cache, refresh: await statusRefresher(options, { kind, view }, cache.ownedBy("")) };
-  });
+/** Lists all work, or with a target that object and its descendants. */
+async function openList(options: StatusOptions, target: string | undefined, flags: Flags): Promise<Draw> {
+  const { client, namespace, output } = options;
+  const top = target ? (await findTarget(client, namespace ?? "", target)).object.metadata.uid : undefined;
+  const isInScope = (entry: Entry): boolean =>
+    !top || lineageOf(entry).some(({ object }) => object.metadata.uid === top);
+  const list = await watchEntries(options);
   return () => {
-    const all = served.flatMap(({ view, cache, refresh }) =>
-      cache
-        .ownedBy("")
-        .sort((a, b) => keyOf(a).localeCompare(keyOf(b)))
-        .map((object) => ({ view, object: refresh(object) })),
-    );
+    const all = list();
+    const chosen = all.filter((entry) => isInScope(entry) && passes(entry, flags));
     if (output)
       return {
         text: serializeAll(
-          all.map(({ object }) => object),
+          chosen.map(({ object }) => object),
           output,
         ),
       };
-    const heading = [
-      "NAMESPACE",
-      "NAME",
-      "PHASE",
-      "READY",
-      "AGE",
-      ...(isWide ? ["RUNTIME", "TIME", "LIMIT", "QUEUE"] : []),
-      "MESSAGE",
-    ];
-    const rows = [heading, ...all.map(({ view, object }) => rowOf(view, object, isWide))];
-    return { text: all.length > 0 ? table(rows.map((row) => row.slice(namespace ? 1 : 0))) : "" };
+    const style = {
+      hasNamespaces: !namespace,
+      isWide: flags.output === "wide",
+      isUnfolded: flags.children ?? !!top,
+    };
+    return { text: drawTable(all, chosen, { ...style, now: Date.now() }) };
   };
 }
 
@@ -146,7 +108,8 @@ async function keepDrawing(draw: Draw, { output, signal }: StatusOptions): Promi
   let shown: string | undefined;
   for (; !signal.aborted; await pause(250, signal)) {
     const { text, isLast } = await draw();
-    const comparable = isLive || output ? text : text.replace(/ +\d+[smhd](\d+[sm])?\b/g, "");
+    const comparable =
+      isLive || output ? text : text.replace(/ +\d+[smhd](\d+[sm])?\b/g, "").replace(/ +/g, " ");
     if (comparable !== shown && (text || isLive))
       print(
         `${isLive ? "\x1b[H\x1b[J" : ""}${shown && output === "yaml" ? "---\n" : ""}${text}${output ? "" : "\n"}`,
@@ -168,17 +131,17 @@ export async function status(target: string | undefined, flags: Flags): Promise<
     client,
     signal,
     output: flags.output === "wide" ? undefined : flags.output,
-    isWide: flags.output === "wide",
     isWatching: !!flags.watch,
     namespace: flags.allNamespaces && !target ? undefined : namespace,
   };
-  const draw = await (target ? openObject(options, target, flags) : openList(options));
+  const isOneObject = target && !isFiltering(flags) && !flags.children;
+  const draw = await (isOneObject ? openObject(options, target, flags) : openList(options, target, flags));
   if (signal.aborted) return void (process.exitCode = signal.reason as number);
   if (flags.watch) return keepDrawing(draw, options);
   const { text } = await draw();
   if (text) print(text);
   else
     printStderr(
-      `No ${anyOf(workResources.map(pluralOf))}${options.namespace ? ` in the namespace ${namespace}` : ""}.`,
+      `No ${isFiltering(flags) ? "work matches" : anyOf(workResources.map(pluralOf))}${options.namespace ? ` in the namespace ${namespace}` : ""}.`,
     );
 }

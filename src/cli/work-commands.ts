@@ -12,6 +12,7 @@ import {
   withConnectionOptions,
 } from "../terminal/options.ts";
 import { addWorkspaceCommands, toOption, withFileOptions } from "../workspace/cli/commands.ts";
+import { pastTime, selectorOption, timeAgo } from "./listing/options.ts";
 import { noteCommandLine } from "./note-command.ts";
 import { clusterDomain, withControllerOptions } from "./options.ts";
 
@@ -70,6 +71,13 @@ function addInspectCommands(program: Command): void {
     .description("list the work, or show one object, rank by rank or job by job")
     .argument("[name]", target[1])
     .option("-A, --all-namespaces", "list every namespace")
+    .option("--failed", "only work that has failed, also below a parent that has not")
+    .option("--waiting", "only work that waits; with --failed, work that is either")
+    .option("--since <time>", "leave out work that ended before then: 12h, 7d, 18:00 or 2026-03-01", (text) =>
+      pastTime(text),
+    )
+    .addOption(selectorOption("only work with these labels, such as team=cfd, and its children"))
+    .option("--children", "give every child a row, and not only a few that have failed or wait")
     .option("-w, --watch", "keep showing changes")
     .addOption(output().choices(["json", "yaml", "wide"]))
     .action(
@@ -116,8 +124,18 @@ function addChangeCommands(program: Command): void {
   program.commandsGroup("Change it:");
   withConnectionOptions(program.command("delete"))
     .description("stop work and delete it, with its logs and its temporary workspace")
-    .argument("<name...>", target[1])
-    .option("--job <id>", "cancel only this job, in a standing cluster")
+    .argument("[name...]", `${target[1]}; or choose the work with the filters below`)
+    .option("--ended", "all work that has ended")
+    .option("--failed", "all work that has failed")
+    .option(
+      "--older-than <duration>",
+      "all work that ended longer ago than this, such as 12h or 7d",
+      (text) => timeAgo(text),
+    )
+    .addOption(selectorOption("all work with these labels; with no other filter, also work that runs"))
+    .option("--dry-run", "list what would be deleted, and delete nothing")
+    .option("-y, --yes", "do not ask first; a filter needs this where there is no terminal")
+    .addOption(new Option("--job <id>", "cancel only this job, in a standing cluster").conflicts("dryRun"))
     .option("--force", "also if it has results that nobody has fetched")
     .option("-d, --detach", "do not wait for its pods to stop")
     .action(

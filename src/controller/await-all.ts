@@ -5,3 +5,9 @@ export async function awaitAll<T extends readonly unknown[] | []>(
   await Promise.allSettled(steps);
   return Promise.all(steps);
 }
+
+/** Runs a request for each item, a few at a time, so that hundreds of them do not flood the API server. */
+export async function inBatches<T>(items: T[], request: (item: T) => Promise<unknown>): Promise<void> {
+  for (let start = 0; start < items.length; start += 32)
+    await awaitAll(items.slice(start, start + 32).map(request));
+}

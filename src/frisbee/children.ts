@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { awaitAll } from "../controller/await-all.ts";
 import { ownerReferences, recordFinalizer, rootAnnotation, rootName } from "../controller/ownership.ts";
 import type { Managed } from "../controller/reconciler.ts";
 import type { KubeObject, Metadata } from "../kube/objects.ts";
@@ -128,12 +127,6 @@ export function updateRecord<R extends ChildRecord>(
     ready: ready || undefined,
     message: phase === "Pending" || seen.state.isHeldUp ? message : undefined,
   };
-}
-
-/** Runs a request for each item, a few at a time, so that a large parent does not flood the API server. */
-export async function inBatches<T>(items: T[], request: (item: T) => Promise<unknown>): Promise<void> {
-  for (let start = 0; start < items.length; start += 32)
-    await awaitAll(items.slice(start, start + 32).map(request));
 }
 
 /** Throws for an object that Frisbee's own controller began, since nothing records what has run. */

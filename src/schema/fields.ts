@@ -83,3 +83,6 @@ export function shortName(name: string): string {
   const start = name.slice(0, 54).replace(/[-.]+$/, "");
   return `${start}-${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
 }
+
+/** The names of the resources that count GPUs. */
+export const gpuResource = /\/gpu$|^gpu\.intel\.com\/(i915|xe)$|^nvidia\.com\/mig-/;

@@ -12,6 +12,7 @@ export interface Stored extends KubeObject {
     phase?: string;
     reason?: string;
     message?: string;
+    completionTime?: string;
     observedGeneration?: number;
     conditions?: Condition[];
   };
@@ -74,6 +75,26 @@ interface Logs<T> {
   partsOf(object: T): { address: string; note?: string }[];
 }
 
+/** What an object's own status says of its waiting and its working. Whatever is left out has the default that it names. */
+export interface Timing {
+  /** By default, work has `ended` in a final phase, is `working` in the phase Running, and is otherwise `waiting`. */
+  state?: "waiting" | "working" | "idle" | "ended";
+  /** What it waits for, in one word. By default this is `status.reason`. */
+  cause?: string;
+  /** By default, it has waited since it was created. */
+  waitingSince?: string;
+  /** When the work itself began. By default this is `status.startTime`. */
+  startTime?: string;
+  /** How many children it has yet to create. */
+  childrenToCome?: number;
+}
+
+/** What work asks for: its pods, and the resources of each container of one of them. */
+export interface Demand {
+  pods: number;
+  containers: (Partial<Record<"requests" | "limits", Record<string, string | number>>> | undefined)[];
+}
+
 /** How `run`, `status` and `logs` treat one kind. */
 export interface View<T extends Stored = Stored> {
   resource: Resource<T>;
@@ -100,6 +121,9 @@ export interface View<T extends Stored = Stored> {
   ): Promise<(object: Stored) => Stored>;
   /** The columns that `status -o wide` adds. */
   wide?(object: T, now: number): { runtime?: string; time?: string; limit?: string; queue?: string };
+  /** What it asks for, if it has pods of its own. */
+  demand?(object: T): Demand | undefined;
+  timing?(object: T): Timing;
   /** More lines for `muster status NAME`, which come from asking the object's pods. */
   inquire?(client: Client, object: T): Promise<string[]>;
   /** The exit code of `muster run` for an object that has ended. */

@@ -5952,7 +5952,7 @@ spec:
                   minimum: 0
                   format: int64
                 conditions:
-                  description: "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
+                  description: "`Ready`, `Complete`, `Failed`, `ResultsWaiting`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five. `Reconciling` and `Stalled` are [for deployment tools](../gitops.md#health)."
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type

@@ -1,3 +1,4 @@
+import { inBatches } from "../../controller/await-all.ts";
 import type { NewEvent } from "../../controller/events.ts";
 import { isOwnedBy } from "../../controller/ownership.ts";
 import type { Reconciler, Setup } from "../../controller/reconciler.ts";
@@ -6,7 +7,6 @@ import { keyOf } from "../../kube/objects.ts";
 import { readerInto } from "../../schema/expression.ts";
 import { parseSpec } from "../../schema/parse-spec.ts";
 import type { ChildRecord, FrisbeeObject } from "../children.ts";
-import { inBatches } from "../children.ts";
 import {
   blockedPhase,
   conclusiveStatus,

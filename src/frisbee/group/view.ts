@@ -5,6 +5,7 @@ import type { View } from "../../terminal/view.ts";
 import type { ChildRecord } from "../children.ts";
 import { exitCodeOf } from "../jobs/outcome.ts";
 import { count } from "../jobs/phase.ts";
+import { timingOfJobs } from "../jobs/timing.ts";
 import { jobName } from "../names.ts";
 import type { StoredGroup } from "./api/group.ts";
 
@@ -32,6 +33,10 @@ export function groupView(resource: Resource<StoredGroup>, jobs: Resource): View
     canSuspend: true,
     follow: (group, options) => followProgress(resource, group, options, { showResult }),
     exitCode: exitCodeOf,
+    timing: ({ status }) => ({
+      ...timingOfJobs(status, status?.results ?? []),
+      childrenToCome: status?.results?.filter(({ phase }) => !phase).length,
+    }),
     fraction: ({ status: { results } = {} }) =>
       results ? `${count(results, "Success")}/${results.length}` : "",
     describe: (group, _pods, now) => (group.status?.results ? ["", jobTable(group, now)] : []),

@@ -20,6 +20,7 @@ import {
 import { batches, reasonOf, revisionOf, type StoredBatch } from "../api/batch.ts";
 import { labels } from "../api/names.ts";
 import { isParent } from "../api/spec.ts";
+import { resourcesOf } from "../controller/children.ts";
 import { cliStatus, firstPodOf } from "../controller/phase.ts";
 
 /** Finds a Batch's pod, if its Infinispan CLI has started and the user may list pods. */
@@ -138,6 +139,13 @@ export const batchView: View<StoredBatch> = {
   follow: (batch, options) => (isParent(batch.spec) ? followParent : follow)(batch, options),
   hasRuns: ({ spec }) => isParent(spec),
   canSuspend: true,
+  demand: ({ spec = {} }) => ({ pods: 1, containers: [resourcesOf(spec)] }),
+  timing: (batch) => {
+    const cause = reasonOf(batch);
+    return cause === "Connecting"
+      ? { state: "waiting", cause, waitingSince: batch.status?.startTime }
+      : { cause };
+  },
   exitCode: (batch) => (reasonOf(batch) === "InvalidSpec" ? 2 : Number(reasonOf(batch) !== "Completed")),
   describe: ({ metadata, spec, status }, _pods, now) => [
     ...(isParent(spec) ? describeRuns(batches, { metadata, status }, now) : []),

@@ -5,6 +5,7 @@ import { shortName } from "../../schema/fields.ts";
 import { sourceOf } from "../../schema/volume.ts";
 import { type Batch, batches, type StoredBatch } from "../api/batch.ts";
 import { batchAnnotation, containerName, labels, paths, scriptKey, scriptOwnerKey } from "../api/names.ts";
+import type { BatchSpec } from "../api/spec.ts";
 import { limitAndRequest } from "../api/spec.ts";
 import { containerScript } from "../pod/container-script.ts";
 import type { Target } from "./target.ts";
@@ -57,7 +58,7 @@ export function ownConfigMap(batch: Batch): ConfigMap {
 /** Where a pod has the Batch's own ConfigMap, if the script is in another. */
 const ownerPath = `${paths.scratch}/owner`;
 
-function resourcesOf({ spec: { container = {} } }: Batch): Container["resources"] {
+export function resourcesOf({ container = {} }: Pick<BatchSpec, "container">): Container["resources"] {
   const given = Object.entries(container).filter(([, text]) => text);
   const side = (index: 0 | 1): Record<string, string> =>
     Object.fromEntries(given.map(([name, text]) => [name, limitAndRequest(text)[index]]));
@@ -116,7 +117,7 @@ function cliContainer(batch: Batch, target: Target, secondsLeft: number | undefi
       ...(batch.spec.env ?? []),
       ...Object.entries(settings).flatMap(([name, value]) => (value ? [{ name, value }] : [])),
     ],
-    resources: resourcesOf(batch),
+    resources: resourcesOf(batch.spec),
     volumeMounts: volumesOf(batch, target).map(({ name, mountPath, readOnly }) => ({
       name,
       mountPath,

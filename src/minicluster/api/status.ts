@@ -129,11 +129,14 @@ export const status = z.object({
     .describe("The share of `attempts` of each lead pod that still exists."),
   observedGeneration,
   conditions: conditions(
-    "`Ready`, `Complete`, `Failed`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five.",
+    "`Ready`, `Complete`, `Failed`, `ResultsWaiting`, `SizeClamped`, `Warning`, `OperatorOutdated`, and the Flux Operator's five.",
   ),
 });
 
 export type Status = z.output<typeof status>;
+
+/** The condition of work that is over, and whose pods stay until its results have been taken from them. */
+export const resultsWaitingCondition = "ResultsWaiting";
 
 export function isFinal(phase: Phase | undefined): boolean {
   return phase === "Succeeded" || phase === "Failed";

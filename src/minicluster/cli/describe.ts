@@ -75,7 +75,7 @@ function failureLines({ task, pod, node, exitCode, signal, output }: Failure): s
   return [heading, ...lastLines.map((line) => `  ${paint("dim", "|")} ${printable(line)}`)];
 }
 
-function specOf(cluster: StoredMiniCluster): Spec | undefined {
+export function specOf(cluster: StoredMiniCluster): Spec | undefined {
   const parsed = parseSpec(specSchema, cluster.spec);
   return parsed.state === "invalid" ? undefined : parsed.value;
 }

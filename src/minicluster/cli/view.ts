@@ -1,9 +1,11 @@
 import { quote } from "shlex";
-import type { TransferFlags, View } from "../../terminal/view.ts";
+import type { Demand, Timing, TransferFlags, View } from "../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../api/minicluster.ts";
 import { labels } from "../api/names.ts";
+import { isFinal, resultsWaitingCondition } from "../api/status.ts";
+import { resourcesOf } from "../plan/limits.ts";
 import { planFor } from "../plan/plan.ts";
-import { describeCluster, describeHold, wide } from "./describe.ts";
+import { describeCluster, describeHold, specOf, wide } from "./describe.ts";
 import { follow } from "./follow.ts";
 import { watchStatus } from "./live-status.ts";
 import { logs } from "./logs.ts";
@@ -19,6 +21,27 @@ function nextCommands(cluster: StoredMiniCluster, { to }: TransferFlags): string
   ];
 }
 
+/**
+ * The reason decides, since a cluster that has lost a pod is still Running. `waitingSince` does not, since it is also
+ * set for work that is only quiet.
+ */
+function timing({ status }: StoredMiniCluster): Timing {
+  const { phase, reason = "", waitingSince, readyTime: startTime, conditions } = status ?? {};
+  if (!phase || isFinal(phase)) return { startTime };
+  if (conditions?.some(({ type }) => type === resultsWaitingCondition))
+    return { state: "waiting", cause: resultsWaitingCondition, waitingSince, startTime };
+  const isWorking = phase === "Running" && ["Running", "Resizing"].includes(reason);
+  return { state: isWorking ? "working" : "waiting", waitingSince, startTime };
+}
+
+function demand(cluster: StoredMiniCluster): Demand | undefined {
+  const spec = specOf(cluster);
+  if (!spec) return undefined;
+  const plan = planFor({ ...cluster, spec });
+  const sidecars = spec.containers.length > 1 ? spec.containers.filter(({ runFlux }) => !runFlux) : [];
+  return { pods: spec.size, containers: [resourcesOf(plan), ...sidecars.map(({ resources }) => resources)] };
+}
+
 export const miniClusterView: View<StoredMiniCluster> = {
   resource: miniClusters,
   hasRanks: true,
@@ -30,6 +53,8 @@ export const miniClusterView: View<StoredMiniCluster> = {
     status?.jobUID ? undefined : `${metadata.name} will not start`,
   watchStatus,
   wide,
+  demand,
+  timing,
   inquire: async (client, cluster) => (await import("./standing/list.ts")).describeJobs(client, cluster),
   follow,
   exitCode: ({ status }) =>

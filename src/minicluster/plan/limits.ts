@@ -1,5 +1,5 @@
 import type { Container } from "../../kube/objects.ts";
-import { quantityValue } from "../../schema/fields.ts";
+import { gpuResource, quantityValue } from "../../schema/fields.ts";
 import { merge } from "./merge.ts";
 import type { Plan } from "./plan.ts";
 
@@ -25,7 +25,7 @@ export function reservesCores(plan: Plan): boolean {
 /** The GPUs of each pod's limit, if it has any. */
 export function gpusOf(plan: Plan): number | undefined {
   const gpus = Object.entries(resourcesOf(plan).limits ?? {})
-    .filter(([resource]) => /\/gpu$|^gpu\.intel\.com\/(i915|xe)$|^nvidia\.com\/mig-/.test(resource))
+    .filter(([resource]) => gpuResource.test(resource))
     .reduce((sum, [, count]) => sum + quantityValue(count), 0);
   return gpus > 0 ? gpus : undefined;
 }

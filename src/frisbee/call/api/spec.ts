@@ -30,8 +30,6 @@ const selector = z.strictObject({
     .optional(),
 });
 
-export type LabelSelector = z.output<typeof selector>;
-
 const pattern = z.string().max(1024).optional();
 
 const fields = z.strictObject({

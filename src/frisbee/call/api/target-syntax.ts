@@ -1,6 +1,6 @@
 import { ExpressionError, quoted } from "../../../schema/expression.ts";
 import { objectName } from "../../../schema/fields.ts";
-import type { LabelSelector } from "./spec.ts";
+import { type LabelSelector, labelKey } from "../../../schema/label-selector.ts";
 
 /** An entry of `services`: a name, or a macro over the Services that a Cluster created. */
 export type Entry = { name: string } | { cluster: string; mode: "one" | "all" };
@@ -13,8 +13,6 @@ export function parseEntry(text: string): Entry {
     `must be a Service's name, .cluster.NAME.one or .cluster.NAME.all, not ${quoted(text)}`,
   );
 }
-
-const labelKey = /^([a-z0-9][-a-z0-9.]{0,252}\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 
 /** The selector as the API server takes it in a query. */
 export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
@@ -33,19 +31,4 @@ export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelS
     return operator === "Exists" ? key : `!${key}`;
   });
   return terms.join(",");
-}
-
-export function isSelected(
-  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
-  labels: Record<string, string> = {},
-): boolean {
-  const holds = ({ key, operator, values = [] }: (typeof matchExpressions)[number]): boolean => {
-    const isFound =
-      Object.hasOwn(labels, key) && (operator.includes("Exist") || values.includes(labels[key]!));
-    return isFound === (operator === "In" || operator === "Exists");
-  };
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(holds)
-  );
 }

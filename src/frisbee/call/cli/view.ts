@@ -17,6 +17,7 @@ import {
   type Stored,
   type View,
 } from "../../../terminal/view.ts";
+import { timingOfJobs } from "../../jobs/timing.ts";
 import { invalidSpecCondition, jobName } from "../../names.ts";
 import { calls, type StoredCall } from "../api/call.ts";
 import { callLabel } from "../api/names.ts";
@@ -108,6 +109,7 @@ export const callView: View<StoredCall> = {
   needsCurrentController: ({ spec, status }) =>
     !spec?.durable && !!status?.results?.some(({ phase }) => phase === "Running"),
   follow,
+  timing: ({ status }) => timingOfJobs(status, status?.results ?? []),
   exitCode: ({ status }) => {
     if (status?.phase !== "Failed") return 0;
     if (!status.results && status.conditions?.some(({ type }) => type === invalidSpecCondition)) return 2;

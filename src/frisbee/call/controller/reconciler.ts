@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { inBatches } from "../../../controller/await-all.ts";
 import { controllerKey } from "../../../controller/ownership.ts";
 import { afterTimeToLive, type Reconciler, type Setup } from "../../../controller/reconciler.ts";
 import type { Client } from "../../../kube/client.ts";
@@ -6,7 +7,6 @@ import { keyOf } from "../../../kube/objects.ts";
 import { withRunHealth } from "../../../repeat/health.ts";
 import { isUnrecordedRun, parentOrOwnKey } from "../../../repeat/history.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
-import { inBatches } from "../../children.ts";
 import { isFinal } from "../../lifecycle.ts";
 import { finalizers } from "../../names.ts";
 import type { StoredCall } from "../api/call.ts";

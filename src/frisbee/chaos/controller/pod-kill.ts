@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { awaitAll } from "../../../controller/await-all.ts";
+import { awaitAll, inBatches } from "../../../controller/await-all.ts";
 import type { Dependency } from "../../../controller/dependency-watch.ts";
 import { dependencyOn } from "../../../controller/dependency-watch.ts";
 import { controllerOf } from "../../../controller/ownership.ts";
@@ -10,7 +10,6 @@ import { timestamp } from "../../../kube/objects.ts";
 import { pods } from "../../../kube/resources.ts";
 import { objectName } from "../../../schema/fields.ts";
 import { someOf } from "../../../terminal/names.ts";
-import { inBatches } from "../../children.ts";
 import { clusters } from "../../cluster/api/cluster.ts";
 import { FieldError } from "../../errors.ts";
 import { isFinal } from "../../lifecycle.ts";

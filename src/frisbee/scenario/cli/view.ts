@@ -1,12 +1,13 @@
 import { someOf } from "../../../terminal/names.ts";
-import type { View } from "../../../terminal/view.ts";
+import type { Timing, View } from "../../../terminal/view.ts";
 import { isActive } from "../../children.ts";
 import { exitCodeOf } from "../../jobs/outcome.ts";
+import { timingOfJobs } from "../../jobs/timing.ts";
 import { labels } from "../../names.ts";
 import { childName } from "../api/children.ts";
-import { describePoint } from "../api/matrix.ts";
+import { describePoint, pointCount } from "../api/matrix.ts";
 import type { StoredScenario } from "../api/status.ts";
-import { countsAsSuccess, mustBeRemoved, scenarios } from "../api/status.ts";
+import { countsAsSuccess, hasStepEnded, isResumeAsked, mustBeRemoved, scenarios } from "../api/status.ts";
 import { storedSteps } from "../api/steps.ts";
 import { describeUnstarted } from "./detach.ts";
 import { followScenario } from "./follow.ts";
@@ -39,6 +40,26 @@ function describeHold(scenario: StoredScenario, where: string): string | undefin
   return `The pods of ${someOf(failed)} are held. To look inside one, and then to let it go:\n  muster shell ${failed[0]}${where}\n  muster release ${failed[0]}${where}`;
 }
 
+function timing(scenario: StoredScenario): Timing {
+  if (isResumeAsked(scenario))
+    return { state: "waiting", cause: "Resuming", waitingSince: scenario.status?.completionTime };
+  const steps = storedSteps(scenario).filter(({ action, record }) => !record.system && !action.delete);
+  const childrenToCome = steps
+    .filter(({ record }) => !hasStepEnded(record))
+    .reduce(
+      (sum, { action, record }) =>
+        sum + pointCount(action) - (record.children?.filter(({ phase }) => phase).length ?? 0),
+      0,
+    );
+  return {
+    ...timingOfJobs(
+      scenario.status,
+      steps.flatMap(({ record }) => record.children ?? []),
+    ),
+    childrenToCome,
+  };
+}
+
 export const scenarioView: View<StoredScenario> = {
   resource: scenarios,
   canSuspend: true,
@@ -51,6 +72,7 @@ export const scenarioView: View<StoredScenario> = {
     ...(spec?.transfer?.download?.length ? [`fetch ${name}`] : []),
   ],
   exitCode: exitCodeOf,
+  timing,
   needsCurrentController: (scenario) =>
     storedSteps(scenario).some(({ action, record }) => action.call && isActive(record)),
   fraction: ({ status }) => {

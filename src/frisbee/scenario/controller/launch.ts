@@ -1,8 +1,9 @@
+import { inBatches } from "../../../controller/await-all.ts";
 import { createChild } from "../../../controller/children.ts";
 import { describeOverdue, listPodsToAwait } from "../../../controller/stopping-pods.ts";
 import { headWithin } from "../../../kube/stored-size.ts";
 import { shortName } from "../../../schema/fields.ts";
-import { endRecord, inBatches, isActive, messageBudget } from "../../children.ts";
+import { endRecord, isActive, messageBudget } from "../../children.ts";
 import { TerminalError, toWaitError, WaitError } from "../../errors.ts";
 import { expandMacros } from "../../lookup/templates.ts";
 import { TemplateError } from "../../template/api/render.ts";

@@ -1,3 +1,4 @@
+import { inBatches } from "../../../controller/await-all.ts";
 import { BlockedError } from "../../../controller/blocked.ts";
 import { createChild } from "../../../controller/children.ts";
 import { isOwnedBy } from "../../../controller/ownership.ts";
@@ -5,7 +6,7 @@ import { ignoring } from "../../../kube/errors.ts";
 import { timestamp } from "../../../kube/objects.ts";
 import { shortName } from "../../../schema/fields.ts";
 import { virtualObjects } from "../../call/api/virtual-object.ts";
-import { childMetadata, inBatches, isActive } from "../../children.ts";
+import { childMetadata, isActive } from "../../children.ts";
 import { labels } from "../../names.ts";
 import { attemptOf, childName } from "../api/children.ts";
 import { pointCount } from "../api/matrix.ts";

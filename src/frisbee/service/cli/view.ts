@@ -5,6 +5,7 @@ import { pods } from "../../../kube/resources.ts";
 import { followProgress } from "../../../terminal/progress.ts";
 import { copyTo, printable, table } from "../../../terminal/terminal.ts";
 import { describeStatus, hasFinished, type LogFlags, type View } from "../../../terminal/view.ts";
+import { labels } from "../../names.ts";
 import { frisbeeServices, type StoredService } from "../api/service.ts";
 
 async function logs(
@@ -27,6 +28,10 @@ export const serviceView: View<StoredService> = {
       isDone: (seen) => hasFinished(seen) || seen.status?.phase === "Running",
     }),
   exitCode: ({ status }) => (status?.reason === "Failed" ? 2 : Number(status?.phase === "Failed")),
+  demand: ({ spec }) => ({ pods: 1, containers: spec?.containers?.map(({ resources }) => resources) ?? [] }),
+  // Frisbee's system Services only look on, so they do not make a Scenario count as working.
+  timing: ({ metadata, status }) =>
+    metadata.labels?.[labels.component] === "SYS" && status?.phase === "Running" ? { state: "idle" } : {},
   describe: ({ spec }) => {
     const rows = Object.entries(spec?.callables ?? {}).map(([name, { container, command }]) =>
       [name, container, command.join(" ").slice(0, 100)].map(printable),

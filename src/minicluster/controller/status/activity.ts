@@ -58,6 +58,7 @@ function afterWork(plan: Plan, notice: Notice, trouble: string | undefined): Wai
     reason: "Running",
     message: `${work}; ${wait}${why ? `; the pods stay, since ${why}` : ""}`,
     since: resultsSince,
+    holdsResults: true,
   };
 }
 

@@ -1,9 +1,10 @@
 import type { NewCondition } from "../../../controller/conditions.ts";
-import { isFinal } from "../../api/status.ts";
+import { isFinal, resultsWaitingCondition } from "../../api/status.ts";
 import type { PhaseAndReason } from "./phase.ts";
 
 export interface ConditionInputs {
   hasJob: boolean;
+  holdsResults?: boolean;
   /** Why the cluster's size differs from `spec.size`, if it does. */
   clampMessage?: string;
   warnings: string[];
@@ -16,7 +17,7 @@ function condition(type: string, isTrue: boolean, reason: string, message: strin
 /** A MiniCluster's conditions: Muster's own, and the five that the Flux Operator writes. */
 export function conditionsOf(
   { phase, reason, message }: PhaseAndReason,
-  { hasJob, clampMessage, warnings }: ConditionInputs,
+  { hasJob, holdsResults, clampMessage, warnings }: ConditionInputs,
 ): NewCondition[] {
   const own = (type: string, isTrue: boolean): NewCondition =>
     condition(type, isTrue, reason, isTrue ? message : "");
@@ -32,6 +33,7 @@ export function conditionsOf(
     inherited("JobRunning", phase === "Running"),
     inherited("JobMiniClusterReady", phase === "Running" || phase === "Succeeded"),
     inherited("JobFinished", isFinal(phase)),
+    ...(holdsResults ? [own(resultsWaitingCondition, true)] : []),
     ...(clampMessage ? [condition("SizeClamped", true, "OutOfBounds", clampMessage)] : []),
     ...(warnings.length > 0
       ? [condition("Warning", true, "NotAsWritten", warnings.join("; ").slice(0, 4000))]

@@ -9,9 +9,11 @@ export interface PhaseAndReason {
   failure?: Failure;
   /** When the wait began, in milliseconds since the epoch, if that is known to be earlier than this pass. */
   since?: number;
+  /** Set while the work is over, and its pods stay only because they have its results. */
+  holdsResults?: boolean;
 }
 
-export type Wait = Pick<PhaseAndReason, "reason" | "message" | "since">;
+export type Wait = Pick<PhaseAndReason, "reason" | "message" | "since" | "holdsResults">;
 
 export function failed(reason: Reason, message: string, exitCode?: number): PhaseAndReason {
   return { phase: "Failed", reason, message, exitCode };

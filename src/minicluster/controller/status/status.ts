@@ -123,7 +123,7 @@ function endTimes({ plan, job, ranks = [] }: Observation, now: number): Partial<
 export function statusOf(cluster: StoredMiniCluster, observation: Observation, now: number): Status {
   const { metadata, status: previous } = cluster;
   const { phaseAndReason, plan, job, ranks = [], warnings = [] } = observation;
-  const { since, ...shown } = phaseAndReason;
+  const { since, holdsResults, ...shown } = phaseAndReason;
   const status: Status = {
     size: 0,
     ready: 0,
@@ -149,6 +149,7 @@ export function statusOf(cluster: StoredMiniCluster, observation: Observation, n
   const { outputs, outputsWarning } = outputsOf(phaseAndReason, ranks);
   const conditions = conditionsOf(phaseAndReason, {
     hasJob: !!status.jobUID,
+    holdsResults,
     clampMessage: plan && clampMessageOf(plan),
     warnings: [...warnings, ...(outputsWarning ? [outputsWarning] : [])],
   });
