@@ -146,6 +146,7 @@ clusterTest("a class that never binds is named, and results then wait in the pod
   expect((await site.status()).message).toMatch(
     /its results wait for `muster fetch c`; the pods stay, since the workspace/,
   );
+  expect((await site.muster("status", "--waiting")).stdout).toMatch(/\/c .* waiting \w+ \(ResultsWaiting\)/);
   await until(() => upload.output.stderr.includes("example.com/absent"));
   expect([(await site.status("u")).reason, await site.get(jobs, "u")]).toEqual([
     "WorkspaceBlocked",
