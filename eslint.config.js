@@ -22,6 +22,7 @@ const layers = [
   "repeat/",
   "kind.ts",
   "commands.ts",
+  "report/",
   "manifests/",
   "terminal/",
   "schema/",

@@ -5,6 +5,7 @@ import type { CreateReconciler } from "./controller/reconciler.ts";
 import type { KubeObject } from "./kube/objects.ts";
 import type { PolicyRule } from "./kube/rbac.ts";
 import type { Checker, Neighbour } from "./manifests/checker.ts";
+import type { Reporter } from "./report/report.ts";
 import type { AdmissionPolicy } from "./schema/admission.ts";
 import type { CustomResource } from "./schema/custom-resource.ts";
 import type { View } from "./terminal/view.ts";
@@ -52,6 +53,8 @@ export interface Kind {
   loadController: (() => Promise<CreateReconciler>) | undefined;
   /** How `run`, `status` and `logs` show it. */
   loadView: (() => Promise<View>) | undefined;
+  /** What `report` says of it. A kind that has a view has this too. */
+  loadReporter: (() => Promise<Reporter>) | undefined;
   /** Its own commands, and its part in those that serve every kind. */
   commands?: Commands;
   /** How `render` gets its children. It is `undefined` if they depend on what is in the cluster. */

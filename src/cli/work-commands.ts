@@ -115,6 +115,16 @@ function addInspectCommands(program: Command): void {
         ({ fetch }) => fetch,
       ),
     );
+  withConnectionOptions(program.command("report"))
+    .description("print the work's outcome, times, usage and outputs; html has a timeline and plots")
+    .argument(...target)
+    .addOption(output().choices(["table", "json", "csv", "junit", "html"]).default("table"))
+    .action(
+      lazy(
+        () => import("./report.ts"),
+        ({ report }) => report,
+      ),
+    );
   addKindsCommands(program, "inspect");
   addWorkspaceCommands({ program, sweeper, withRunOptions, action });
 }

@@ -40,5 +40,6 @@ export const batch: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).batchView,
+  loadReporter: async () => (await import("./cli/report.ts")).batchReporter,
   loadRenderer: undefined,
 };

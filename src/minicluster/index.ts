@@ -49,6 +49,7 @@ export const miniCluster: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).miniClusterView,
+  loadReporter: async () => (await import("./cli/report.ts")).miniClusterReporter,
   commands: miniClusterCommands,
   loadRenderer: async () => (await import("./controller/children/all.ts")).render,
 };

@@ -51,5 +51,6 @@ export const call: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).callView,
+  loadReporter: async () => (await import("./cli/report.ts")).callReporter,
   loadRenderer: undefined,
 };

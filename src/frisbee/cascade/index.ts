@@ -32,6 +32,7 @@ export const cascade: Kind = {
   reference: { note: "Only `suspend` can be changed.", reasons: { "`status.reason`": groupReasons } },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("../group/view.ts")).groupView(cascades, chaosObjects),
+  loadReporter: async () => (await import("../group/report.ts")).groupReporter(cascades, { areFaults: true }),
   loadRenderer: () =>
     Promise.resolve((object, { others }) =>
       renderGroup(object, others, { resource: cascades, jobs: chaosObjects }, (prepared, index) =>

@@ -40,5 +40,6 @@ export const chaos: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).chaosView,
+  loadReporter: async () => (await import("./cli/view.ts")).chaosReporter,
   loadRenderer: async () => (await import("./controller/reconciler.ts")).render,
 };

@@ -30,6 +30,7 @@ export const cluster: Kind = {
   reference: { note: "Only `suspend` can be changed.", reasons: { "`status.reason`": clusterReasons } },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("../group/view.ts")).groupView(clusters, frisbeeServices),
+  loadReporter: async () => (await import("../group/report.ts")).groupReporter(clusters),
   loadRenderer: () =>
     Promise.resolve((object, { others }) =>
       renderGroup(object, others, { resource: clusters, jobs: frisbeeServices }, (prepared, index) =>

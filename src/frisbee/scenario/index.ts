@@ -79,6 +79,7 @@ export const scenario: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).scenarioView,
+  loadReporter: async () => (await import("./cli/report.ts")).scenarioReporter,
   commands: scenarioCommands,
   loadRenderer: () => Promise.resolve(renderScenario),
 };

@@ -53,5 +53,6 @@ export const service: Kind = {
   },
   loadController: async () => (await import("./controller/reconciler.ts")).createReconciler,
   loadView: async () => (await import("./cli/view.ts")).serviceView,
+  loadReporter: async () => (await import("./cli/view.ts")).serviceReporter,
   loadRenderer: async () => (await import("./controller/children.ts")).render,
 };

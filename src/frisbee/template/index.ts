@@ -25,5 +25,6 @@ export const template: Kind = {
   reference: { note: "The [guide](../experiments.md#templates) says how it is rendered.", reasons: {} },
   loadController: undefined,
   loadView: undefined,
+  loadReporter: undefined,
   loadRenderer: () => Promise.resolve(() => []),
 };

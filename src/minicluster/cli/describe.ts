@@ -66,11 +66,15 @@ function rankRows(ranks: Rank[]): string[][] {
   });
 }
 
-/** The task or pod that failed first, and its last lines. */
-function failureLines({ task, pod, node, exitCode, signal, output }: Failure): string[] {
+/** The task or pod that failed first, and how. */
+export function describeCulprit({ task, pod, node, exitCode, signal }: Failure): string {
   const who = [task !== undefined && `task ${task}`, pod && `pod ${pod}`, node && `node ${node}`];
   const how = signal ? `killed by ${signal}` : exitCode !== undefined && `exit code ${exitCode}`;
-  const heading = `${paint("red", "failed first:")} ${printable([...who, how].filter(Boolean).join(", "))}`;
+  return [...who, how].filter(Boolean).join(", ");
+}
+
+function failureLines({ output, ...failure }: Failure): string[] {
+  const heading = `${paint("red", "failed first:")} ${printable(describeCulprit(failure))}`;
   const lastLines = output?.trimEnd().split("\n") ?? [];
   return [heading, ...lastLines.map((line) => `  ${paint("dim", "|")} ${printable(line)}`)];
 }

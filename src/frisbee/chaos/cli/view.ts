@@ -1,3 +1,4 @@
+import { basicReport, type Reporter } from "../../../report/report.ts";
 import { followProgress } from "../../../terminal/progress.ts";
 import { print, printable } from "../../../terminal/terminal.ts";
 import type { View } from "../../../terminal/view.ts";
@@ -12,4 +13,18 @@ export const chaosView: View<StoredChaos> = {
   exitCode: exitCodeOf,
   describe: () => [],
   logs: (_, chaos) => Promise.resolve(print(printable(describeStatus(chaos)))),
+};
+
+export const chaosReporter: Reporter<StoredChaos> = {
+  reportOf(chaos, now) {
+    const report = basicReport(chaosObjects.kind, chaos, now);
+    const { name } = report.whole;
+    const victims = chaos.status?.victims?.map((victim) => victim.name);
+    return {
+      ...report,
+      data: { victims },
+      own: { ...report.whole, label: name, keys: { name }, isFault: true },
+      record: victims && [{ label: "Pods chosen to be killed", value: victims.join(", ") }],
+    };
+  },
 };

@@ -13,7 +13,10 @@ export function pointCount({ matrix = [] }: Pick<Action, "matrix">): number {
 }
 
 /** Each variable with the place of its value at one point. The last variable changes fastest. */
-function placesAt({ matrix = [] }: Pick<Action, "matrix">, index: number): (Variable & { place: number })[] {
+export function placesAt(
+  { matrix = [] }: Pick<Action, "matrix">,
+  index: number,
+): (Variable & { place: number })[] {
   return matrix.map((variable, position) => {
     const stride = pointCount({ matrix: matrix.slice(position + 1) });
     return { ...variable, place: Math.floor(index / stride) % variable.values.length };

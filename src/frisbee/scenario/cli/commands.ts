@@ -1,20 +1,6 @@
-import { type Commands, lazy, type Registry, type Sweeper } from "../../../commands.ts";
-import { output, withConnectionOptions } from "../../../terminal/options.ts";
+import { type Commands, lazy, type Sweeper } from "../../../commands.ts";
 import { maximumPoints } from "../api/spec.ts";
 import { type StoredScenario, scenarios, scriptFileAnnotation } from "../api/status.ts";
-
-function addInspectCommands({ program, action }: Registry): void {
-  withConnectionOptions(program.command("report"))
-    .description("print a Scenario's steps, times, outcomes and outputs; html has a timeline and plots")
-    .argument("<name>", "a Scenario")
-    .addOption(output().choices(["table", "json", "csv", "junit", "html"]).default("table"))
-    .action(
-      action(
-        () => import("./report/command.ts"),
-        ({ report }) => report,
-      ),
-    );
-}
 
 const sweeper: Sweeper = {
   maximumPoints,
@@ -42,7 +28,6 @@ const sweeper: Sweeper = {
 const loadFiles = (): Promise<typeof import("./files.ts")> => import("./files.ts");
 
 export const scenarioCommands: Commands<StoredScenario> = {
-  sections: { inspect: addInspectCommands },
   sweeper,
   async addressOfIndex(scenario, index) {
     const { childName } = await import("../api/children.ts");

@@ -14,7 +14,7 @@ import type { Step } from "../api/steps.ts";
 import { storedSteps } from "../api/steps.ts";
 import { untilDetachable } from "./detach.ts";
 import { sendFiles, takeResults } from "./files.ts";
-import { drawGraph } from "./graph.ts";
+import { drawGraph, drawResults } from "./graph.ts";
 
 /** Prints a line for each change of a step, as for a pipe or a log file. */
 function changePrinter(startedAt: number): (scenario: StoredScenario) => void {
@@ -128,7 +128,7 @@ export async function followScenario(
       if (!live && !seen.status?.steps && !hasFinished(seen)) showWhole(seen);
     },
   }).finally(() => live?.stop());
-  if (last.status?.steps) print(drawGraph(last, Date.now()));
+  if (last.status?.steps) print(drawResults(last, Date.now()));
   showWhole(last);
   for (const line of lastLines(last)) printStderr(`  | ${line}`);
   if (!hasFinished(last)) return last;

@@ -1,10 +1,13 @@
+import { scalingTable } from "../../../report/scaling.ts";
+import { describeOutcome, timeTaken } from "../../../report/text.ts";
 import { paint, phaseStyle, printable, table } from "../../../terminal/terminal.ts";
 import { elapsedOf } from "../../group/view.ts";
 import { needsOf } from "../api/graph.ts";
 import { describePoint } from "../api/matrix.ts";
 import type { StepChild, StepPhase, StoredScenario } from "../api/status.ts";
 import type { Step } from "../api/steps.ts";
-import { firstLine, storedSteps } from "../api/steps.ts";
+import { storedSteps } from "../api/steps.ts";
+import { reportOnScenario } from "./report.ts";
 
 /** Draws a Scenario's steps, each indented below those that it waits for. */
 
@@ -29,16 +32,9 @@ function depthsOf(steps: Step[]): Map<string, number> {
   return depths;
 }
 
-export function describeOutputs({ outputs = {} }: StepChild): string {
-  return Object.entries(outputs)
-    .map((pair) => pair.join("="))
-    .join(" ");
-}
-
-/** What to say of a child in one line: its wait, its failure, or its outputs. */
-export function describeChild(child: StepChild): string {
-  const attempt = (child.attempts ?? 0) > 1 && `attempt ${child.attempts}`;
-  return [attempt, describeOutputs(child), firstLine(child.message)].filter(Boolean).join("; ");
+/** A MiniCluster that has ended has the time of its work alone. */
+function timeOf(record: StepChild, now: number): string {
+  return timeTaken(record.workSeconds) || elapsedOf(record, now);
 }
 
 function pointRows({ action, record }: Step, indent: string, now: number): string[][] {
@@ -53,8 +49,8 @@ function pointRows({ action, record }: Step, indent: string, now: number): strin
     "",
     "",
     child.phase ?? "",
-    elapsedOf(child, now),
-    printable(describeChild(child)),
+    timeOf(child, now),
+    printable(describeOutcome(child)),
   ]);
   const more = started.length - chosen.length;
   return more > 0 ? [...rows, [`${indent}    and ${more} more`]] : rows;
@@ -73,8 +69,8 @@ export function drawGraph(scenario: StoredScenario, now: number): string {
       record.system ? "(system)" : action.action,
       [...new Set(needsOf(action).map(({ name }) => name))].join(", ").slice(0, 40),
       record.phase,
-      elapsedOf(record, now),
-      printable(isOwnStory ? describeChild(child) : (record.message ?? "")),
+      timeOf(child?.workSeconds === undefined ? record : child, now),
+      printable(isOwnStory ? describeOutcome(child) : (record.message ?? "")),
     ];
     return [row, ...(action.matrix ? pointRows(step, indent, now) : [])];
   });
@@ -89,4 +85,10 @@ export function drawGraph(scenario: StoredScenario, now: number): string {
     heading,
     ...lines.map((line, index) => line.replace(/\S/, (mark) => paint(styleOf(rows[index]?.[3]), mark))),
   ].join("\n");
+}
+
+/** The graph, and below it the speed-ups of each scaling study. */
+export function drawResults(scenario: StoredScenario, now: number): string {
+  const { sweeps = [] } = reportOnScenario(scenario, now);
+  return [drawGraph(scenario, now), ...sweeps.flatMap((sweep) => scalingTable(sweep) ?? [])].join("\n\n");
 }

@@ -11,7 +11,7 @@ import { countsAsSuccess, hasStepEnded, isResumeAsked, mustBeRemoved, scenarios 
 import { storedSteps } from "../api/steps.ts";
 import { describeUnstarted } from "./detach.ts";
 import { followScenario } from "./follow.ts";
-import { drawGraph } from "./graph.ts";
+import { drawResults } from "./graph.ts";
 
 function partsOf(scenario: StoredScenario): { address: string; note?: string }[] {
   return storedSteps(scenario).flatMap(({ action, record }) =>
@@ -80,6 +80,6 @@ export const scenarioView: View<StoredScenario> = {
     return records ? `${records.filter(countsAsSuccess).length}/${records.length}` : "";
   },
   podLabel: labels.scenario,
-  describe: (scenario, _pods, now) => ["", drawGraph(scenario, now)],
+  describe: (scenario, _pods, now) => ["", drawResults(scenario, now)],
   logs: { partsOf },
 };

@@ -2,6 +2,7 @@ import { isOwnedBy } from "../../../controller/ownership.ts";
 import type { Client } from "../../../kube/client.ts";
 import { openLog } from "../../../kube/logs.ts";
 import { pods } from "../../../kube/resources.ts";
+import { basicReport, type Reporter } from "../../../report/report.ts";
 import { followProgress } from "../../../terminal/progress.ts";
 import { copyTo, printable, table } from "../../../terminal/terminal.ts";
 import { describeStatus, hasFinished, type LogFlags, type View } from "../../../terminal/view.ts";
@@ -39,4 +40,9 @@ export const serviceView: View<StoredService> = {
     return rows.length > 0 ? ["", table([["CALLABLE", "CONTAINER", "COMMAND"], ...rows])] : [];
   },
   logs,
+};
+
+export const serviceReporter: Reporter<StoredService> = {
+  reportOf: (service, now) =>
+    basicReport(frisbeeServices.kind, service, now, { output: service.status?.output }),
 };
