@@ -1,12 +1,17 @@
 import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
 const textFiles = {
   name: "text-files",
   enforce: "pre",
+  // Vite would take a file whose name ends in .css for a style sheet of its own, and empty it.
+  resolveId: (id, importer) => (id.endsWith(".css") ? `${join(dirname(importer), id)}.txt` : undefined),
   load: (id) =>
-    /\.(sh|c|lua|txt)$/.test(id) ? `export default ${JSON.stringify(readFileSync(id, "utf8"))}` : undefined,
+    /\.(sh|c|lua|txt)$/.test(id)
+      ? `export default ${JSON.stringify(readFileSync(id.replace(/\.css\.txt$/, ".css"), "utf8"))}`
+      : undefined,
 };
 
 const onSandbox = (name, settings) => ({
@@ -82,6 +87,17 @@ export default defineConfig({
           maxWorkers: 2,
           testTimeout: 30_000,
           sequence: { groupOrder: 2 },
+        },
+      },
+      // The pages of `muster report`, in Chromium.
+      {
+        extends: true,
+        test: {
+          name: "browser",
+          include: ["test/browser/*.test.ts"],
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+          sequence: { groupOrder: 9 },
         },
       },
       // These tests start no pod, so their sandbox has no node.

@@ -2,7 +2,7 @@ import { printable, table } from "../terminal/terminal.ts";
 import { asJunit } from "./junit.ts";
 import { type Fact, type Report, rowsOf } from "./report.ts";
 import { scalingTable } from "./scaling.ts";
-import { describeOutcome, isNumeric, labelOf, plainText, timeTaken } from "./text.ts";
+import { describeOutcome, isNumeric, labelOf, lengthOf, plainText, timeTaken } from "./text.ts";
 
 function partTable(report: Report): string {
   const { noun = "name", typeHeading } = report;
@@ -28,7 +28,7 @@ function factLines(facts: Fact[]): string[] {
 
 function asTable(report: Report): string {
   const { kind, whole, figures = [], remarks = [], warnings, stages = [], record = [] } = report;
-  const spent = stages.map(({ label, from, to }) => `${label} ${timeTaken((to - from) / 1000)}`).join(", ");
+  const spent = stages.map((stage) => `${stage.label} ${lengthOf(stage)}`).join(", ");
   const lastLines = whole.output?.trim() ? plainText(whole.output).trimEnd().split("\n") : [];
   const blocks = [
     [

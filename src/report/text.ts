@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { duration } from "../terminal/terminal.ts";
-import type { Outcome, Part } from "./report.ts";
+import type { Outcome, Part, Span } from "./report.ts";
 
 /** How the formats write text and numbers. */
 
@@ -52,6 +52,15 @@ export function timeTaken(seconds: number | undefined): string {
   return seconds < 120 && !Number.isInteger(seconds) ? `${seconds.toFixed(3)}s` : duration(seconds * 1000);
 }
 
+/** Only work is timed to the millisecond. */
+export function lengthOf({ kind, from, to }: Span): string {
+  return kind === "work" ? timeTaken((to - from) / 1000) : duration(to - from);
+}
+
+export function cpuTime(seconds: number | undefined): string {
+  return seconds !== undefined && seconds < 120 ? `${seconds.toFixed(2)}s` : timeTaken(seconds);
+}
+
 export function writtenTime(epochMs: number): string {
   return `${new Date(epochMs).toISOString().slice(0, 19).replace("T", " ")} UTC`;
 }
@@ -78,7 +87,7 @@ export function labelOf({ label, matrix }: Part): string {
 
 /** What to say of an outcome in one line: its attempt, its outputs, and its wait or its failure. */
 export function describeOutcome({ attempts = 0, outputs, message }: Partial<Outcome>): string {
-  return [attempts > 1 && `attempt ${attempts}`, assignments(outputs), firstLine(message)]
+  return [attempts > 1 && `attempt ${attempts}`, assignments(outputs), plainText(firstLine(message))]
     .filter(Boolean)
     .join("; ");
 }

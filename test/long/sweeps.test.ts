@@ -3,6 +3,7 @@ import { clusters } from "../../src/frisbee/cluster/api/cluster.ts";
 import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { jobs } from "../../src/kube/resources.ts";
 import { clusterTest } from "../support/fixtures.ts";
+import { frisbeeManifest } from "../support/frisbee-site.ts";
 import { serviceStep, stepOf, teardown } from "../support/scenario-site.ts";
 import { untilGo } from "../support/specs.ts";
 import { until } from "../support/until.ts";
@@ -21,6 +22,37 @@ clusterTest(
     expect(logs.stdout, logs.stderr).toBe(
       "==> minicluster/c-run-1 (A=x) <==\ngot x\n==> minicluster/c-run-2 (A=y) <==\ngot y\n",
     );
+  },
+);
+
+clusterTest(
+  "a sweep over the tasks ends with its speed-ups, which outlast its jobs, and its twelve logs print with no warning",
+  async ({ stage }) => {
+    const matrix = [
+      { name: "TRY", values: [1, 2, 3, 4, 5, 6] },
+      { name: "TASKS", values: [1, 2], field: "tasks" },
+    ];
+    const actions = [stage.jobStep("run", 'echo "try $TRY"', { matrix })];
+    const run = await stage.startMuster(
+      "run",
+      ["-"],
+      JSON.stringify(frisbeeManifest("Scenario", "s", { actions })),
+    ).done;
+    expect(run.stdout, run.stderr).toMatch(
+      /TRY +TASKS +WORK +SPEED-UP +EFFICIENCY\n1 +1 +\d+\.\d{3}s +1.00 +100%\n1 +2 /,
+    );
+    for (const flags of [[], ["--label"]]) {
+      const { stdout, stderr } = await stage.muster("logs", "s", ...flags);
+      expect([stdout.match(/try \d$/gm).length, stderr]).toEqual([18, ""]);
+    }
+    const [one, two] = await Promise.all(
+      [1, 2].map(async (point) => (await stage.status(`s-run-${point}`)).usage),
+    );
+    await stage.kubectl("delete", "miniclusters", "--all", "--wait=false");
+    const [{ children }] = JSON.parse((await stage.muster("report", "s", "-o", "json")).stdout).steps;
+    const { workSeconds, cpuSeconds, peakMemoryBytes } = two;
+    expect(children[1]).toMatchObject({ workSeconds, cpuSeconds, peakMemoryBytes });
+    expect((children[1].efficiency * 2 * workSeconds) / one.workSeconds).toBeCloseTo(1);
   },
 );
 

@@ -53,7 +53,8 @@ function remarksOn(cluster: StoredMiniCluster, usage: Usage | undefined): string
   const remarks = [
     line && `It ${line}.`,
     !usage && attempts > 0 && "Its use of CPU and memory was not recorded.",
-    stepCount > steps.length && `Only ${steps.length} of its ${stepCount} steps are kept: the first that failed, and the latest.`,
+    stepCount > steps.length &&
+      `Only ${steps.length} of its ${stepCount} steps are kept: the first that failed, and the latest.`,
   ];
   return remarks.flatMap((remark) => remark || []);
 }

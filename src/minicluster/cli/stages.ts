@@ -1,6 +1,6 @@
 import type { Span } from "../../report/report.ts";
 import type { StoredMiniCluster } from "../api/minicluster.ts";
-import type { Status } from "../api/status.ts";
+import { isFinal, type Status } from "../api/status.ts";
 import type { Usage } from "../api/usage.ts";
 
 /** Where a MiniCluster's time went, from its creation to its end. */
@@ -39,7 +39,17 @@ function attemptsOf({ attempts = [] }: Partial<Usage> = {}): Ending[] {
   return endings.slice(1);
 }
 
-export function stagesOf({ metadata, status }: StoredMiniCluster, usage: Usage | undefined, now: number): Span[] {
+/** A job that has not ended, and has no work under way, may be between two attempts. */
+function stageAfterWork({ phase = "Pending" }: Partial<Status> = {}): Pick<Span, "label" | "kind"> {
+  const isOver = isFinal(phase) || phase === "Running";
+  return isOver ? { label: "After the work", kind: "after" } : { label: phase, kind: "wait" };
+}
+
+export function stagesOf(
+  { metadata, status }: StoredMiniCluster,
+  usage: Usage | undefined,
+  now: number,
+): Span[] {
   const end = status?.completionTime ? Date.parse(status.completionTime) : now;
   const stages: Span[] = [];
   let from = Date.parse(metadata.creationTimestamp ?? "");
@@ -51,5 +61,5 @@ export function stagesOf({ metadata, status }: StoredMiniCluster, usage: Usage |
   }
   stages.at(-1)!.hasFailed = status?.phase === "Failed";
   // The end is known only to the second.
-  return end - from < 1000 ? stages : [...stages, { label: "After the work", kind: "after", from, to: end }];
+  return end - from < 1000 ? stages : [...stages, { ...stageAfterWork(status), from, to: end }];
 }

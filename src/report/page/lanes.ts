@@ -42,7 +42,7 @@ export function drawLanes(lanes: Lane[], scale: Scale, { across = "", gutter = 0
   const groups = Array.from({ length: Math.ceil(lanes.length / lanesInGroup) }, (_, index) => {
     const group = lanes.slice(index * lanesInGroup, (index + 1) * lanesInGroup);
     const rows = element("div", { class: "rows" }, guides, ...group.map(drawLane));
-    return element("div", { class: "lanes", style }, group.some(({ height }) => height) && axis, rows, axis);
+    return element("div", { class: "lanes", style }, group.some(({ key }) => key) && axis, rows, axis);
   });
   return groups.join("\n");
 }

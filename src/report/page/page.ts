@@ -37,7 +37,7 @@ function header({ kind, namespace, whole, warnings, isEndless }: Report, now: nu
     {},
     textElement("p", origin, "note"),
     element("div", { class: "title" }, textElement("h1", name), textElement("span", phase, `phase ${phase}`)),
-    message && textElement("p", capitalized(firstLine(message)), "message"),
+    message && textElement("p", firstLine(message), "message"),
     !hasEnded &&
       textElement(
         "p",
@@ -49,7 +49,7 @@ function header({ kind, namespace, whole, warnings, isEndless }: Report, now: nu
 }
 
 /** The figures of a kind that brings none of its own. */
-function commonFigures({ whole, parts, noun, isEndless }: Report, now: number): Fact[] {
+function commonFigures({ whole, parts, isEndless }: Report, now: number): Fact[] {
   const { creationTime = "", completionTime, waitSeconds, workSeconds } = whole;
   const count = (isCounted: (part: Part) => boolean): number => parts.filter(isCounted).length;
   const failed = count(({ phase }) => phase === "Failed");
@@ -65,7 +65,7 @@ function commonFigures({ whole, parts, noun, isEndless }: Report, now: number): 
         ]
       : [
           {
-            label: `${capitalized(noun ?? "part")}s that succeeded`,
+            label: "Succeeded",
             value: `${count((part) => hasSucceeded(part) || part.phase === "Deleted")} of ${parts.length}`,
           },
           {
@@ -117,7 +117,7 @@ function failuresOf(rows: Part[]): Quote[] {
 function partTable({ noun = "part", typeHeading = "" }: Report, parts: Part[]): string {
   const rows = parts.map((part) => [
     ...[part.label, part.type ?? "", part.phase, timeTaken(part.waitSeconds), timeTaken(part.workSeconds)],
-    [describeOutcome(part), part.note].filter(Boolean).join("; "),
+    [part.isTolerated && "tolerated", describeOutcome(part), part.note].filter(Boolean).join("; "),
   ]);
   return drawTable([
     [capitalized(noun), capitalized(typeHeading), "Phase", "Wait", "Work", "Detail"],

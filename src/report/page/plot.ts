@@ -16,7 +16,7 @@ import {
   upright,
   verticalAxis,
 } from "./marks.ts";
-import { labelWidth, type Scale, thinned, valueScale, variableScale } from "./scales.ts";
+import { drawable, labelWidth, type Scale, thinned, valueScale, variableScale } from "./scales.ts";
 
 /** Draws one quantity against one variable of a matrix. */
 
@@ -56,10 +56,14 @@ function valuesOf(series: Series[]): number[] {
   return series.flatMap(({ samples }) => samples.flatMap(({ y }) => y ?? []));
 }
 
+function hasFailure(series: Series[]): boolean {
+  return series.some(({ samples }) => samples.some(({ hasFailed }) => hasFailed));
+}
+
 /** Whether a variable's values are amounts. Long seeds and versions such as 1.1 and 1.10 are only names. */
 function areAmounts(values: string[]): boolean {
   const isAmount = (value: string): boolean =>
-    isNumeric(value) && Number(Number(value).toPrecision(8)) === Number(value);
+    isNumeric(value) && Number(Number(value).toPrecision(8)) === drawable(Number(value));
   return values.every(isAmount) && new Set(values.map(Number)).size === values.length;
 }
 
@@ -67,7 +71,7 @@ function titleOf({ variable }: Plot, { name }: Series, { x, text, hasFailed }: S
   return `${`${name} ${variable}=${x}`.trim()}: ${hasFailed ? "failed" : text}`;
 }
 
-/** A failed point is a cross at the foot of the plot, and the line of its series stops on both sides of it. */
+/** A failed point is a cross below the axis, where it cannot be read as a value, and the line of its series stops on both sides of it. */
 function drawCurves(plot: Plot, xs: string[]): Drawing {
   const { series, ideals = [], scaleOf = valueScale } = plot;
   const horizontal = variableScale(xs.map(Number));
@@ -80,14 +84,17 @@ function drawCurves(plot: Plot, xs: string[]): Drawing {
       );
     return curve(unbrokenRuns(points), className);
   };
+  const labelsEnd = horizontal.ticks.some(({ isLowered }) => isLowered) ? 35 : 20;
   const marks = series.flatMap((each, index) =>
     each.samples.map((sample) => {
       const [x, title] = [percent(horizontal.at(Number(sample.x))), titleOf(plot, each, sample)];
       if (sample.y !== undefined) return dot(x, percent(100 - vertical.at(sample.y)), index, title);
-      return sample.hasFailed && cross(x, "100%", title, series.length > 1 ? colourOf(index) : undefined);
+      const mark =
+        sample.hasFailed && cross(x, "100%", title, series.length > 1 ? colourOf(index) : undefined);
+      return mark && element("g", { transform: `translate(0 ${labelsEnd + 8})` }, mark);
     }),
   );
-  const nameOffset = horizontal.ticks.some(({ isLowered }) => isLowered) ? 50 : 36;
+  const nameOffset = labelsEnd + (hasFailure(series) ? 30 : 16);
   const overhang = Math.max(8, labelWidth(horizontal.ticks) / 2);
   const style = `--left:${Math.max(overhang, labelWidth(vertical.ticks) + 10)}px;--right:${overhang}px;margin-bottom:${nameOffset + 10}px`;
   const markup = element(
@@ -126,14 +133,14 @@ function drawRows(plot: Plot, xs: string[]): Drawing {
       if (!sample) return "";
       const [y, title] = [String(11 + 10 * index), titleOf(plot, series[index]!, sample)];
       if (sample.y !== undefined) return dot(percent(scale.at(sample.y)), y, index, title);
-      return sample.hasFailed ? cross("0", y, title, series.length > 1 ? colourOf(index) : undefined) : "";
+      return sample.hasFailed ? cross("-14", y, title, series.length > 1 ? colourOf(index) : undefined) : "";
     });
     const [only] = series.length === 1 ? samples : [];
     const height = series.length > 1 ? 12 + 10 * series.length : undefined;
     return { label: x, value: only?.hasFailed ? "failed" : only?.text, drawing: marks.join(""), height };
   });
   return {
-    markup: drawLanes(lanes, scale),
+    markup: drawLanes(lanes, scale, { gutter: hasFailure(series) ? 26 : 0 }),
     notes: [
       scale.note && "The axis is logarithmic.",
       xs.length > mostNames && `These are the first ${mostNames} of ${xs.length} values.`,
@@ -142,11 +149,10 @@ function drawRows(plot: Plot, xs: string[]): Drawing {
 }
 
 function legendOf({ series, ideals = [] }: Plot): LegendEntry[] {
-  const hasFailure = series.some(({ samples }) => samples.some(({ hasFailed }) => hasFailed));
   return [
     ...series.flatMap(({ name }, index) => (name ? [{ name, sample: dot("11", "6", index) }] : [])),
     ...ideals.map(({ name }) => ({ name, sample: level(50, "asked") })),
-    ...(hasFailure
+    ...(hasFailure(series)
       ? [
           {
             name: "failed, with no result",

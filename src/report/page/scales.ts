@@ -49,6 +49,11 @@ function shortNumber(value: number): string {
   return size >= 1e6 || (size < 1e-3 && size > 0) ? clean.toExponential().replace("+", "") : String(clean);
 }
 
+/** Programs print the largest and smallest doubles for want of a result, and the arithmetic of an axis would overflow on them. */
+export function drawable(value: number): number | undefined {
+  return Math.abs(value) > 1e200 ? undefined : Math.abs(value) < 1e-200 ? 0 : value;
+}
+
 function between(low: number, high: number, shape = (value: number): number => value): Scale["at"] {
   return (value) => (100 * (shape(value) - shape(low))) / (shape(high) - shape(low));
 }
@@ -63,8 +68,8 @@ export function linearScale(values: number[], isFromZero = false): Scale {
   const size = Math.max(-least, most);
   const isFitted = !isFromZero && most - least < size / 2 && most - least > size * 1e-12;
   const [low, high] = isFitted ? [least, most] : [Math.min(0, least), Math.max(size ? 0 : 1, most)];
-  const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = [1, 2, 5].map((digit) => digit * power).find((each) => (high - low) / each <= 5) ?? 10 * power;
+  const power = 10 ** Math.floor(Math.log10((high - low) / 6));
+  const step = [1, 2, 5].map((digit) => digit * power).find((each) => (high - low) / each <= 6) ?? 10 * power;
   const marks = multiples(Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9), step);
   const at = between(marks[0]!, marks.at(-1)!);
   const decimals = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));

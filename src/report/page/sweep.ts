@@ -1,9 +1,9 @@
 import { hasSucceeded, type Part, type Sweep } from "../report.ts";
 import { baselinesOf, coarseNote, curveOf, scalingCells } from "../scaling.ts";
-import { assignments, describeOutcome, element, isNumeric, memorySize, timeTaken } from "../text.ts";
+import { assignments, cpuTime, describeOutcome, element, isNumeric, memorySize, timeTaken } from "../text.ts";
 import { textElement } from "./marks.ts";
 import { drawPlot, type Plot, type Series } from "./plot.ts";
-import { linearScale, logScale } from "./scales.ts";
+import { drawable, linearScale, logScale } from "./scales.ts";
 import { variablesOf, withShortNames } from "./short-names.ts";
 import { drawFacts, drawTable } from "./table.ts";
 
@@ -24,7 +24,7 @@ function seriesOf(points: Part[], variable: string, read: Reading): Series[] {
     if (!series.has(key)) series.set(key, { name: assignments(Object.fromEntries(others)), samples: [] });
     series.get(key)!.samples.push({
       x: point.matrix?.[variable] ?? "",
-      ...(isNumeric(text) && { y: Number(text), text }),
+      ...(isNumeric(text) && { y: drawable(Number(text)), text }),
       hasFailed: point.phase === "Failed",
     });
   }
@@ -72,20 +72,21 @@ function scalingPlots({ points, scaling }: Sweep): Plot[] {
   ];
 }
 
-function resultPlots({ points }: Sweep): Plot[] {
-  const quantities: [string, Reading][] = [
-    ...outputsOf(points),
-    ["Seconds of work", ({ workSeconds }) => workSeconds?.toString()],
-  ];
+/** In a scaling study, the time is of interest against the size alone. */
+function resultPlots({ points, scaling }: Sweep): Plot[] {
   const variables = variablesOf(points).map(([name]) => name);
+  const plotsOf = ([quantity, read]: [string, Reading], against = variables): Plot[] =>
+    against.map((variable) => ({ quantity, variable, series: seriesOf(points, variable, read) }));
   const hasSeveralValues = ({ series }: Plot): boolean =>
     new Set(series.flatMap(({ samples }) => samples.flatMap(({ x, y }) => (y === undefined ? [] : [x]))))
       .size > 1;
-  return quantities
-    .flatMap(([quantity, read]) =>
-      variables.map((variable) => ({ quantity, variable, series: seriesOf(points, variable, read) })),
-    )
-    .filter(hasSeveralValues);
+  return [
+    ...outputsOf(points).flatMap((output) => plotsOf(output)),
+    ...plotsOf(
+      ["Seconds of work", ({ workSeconds }) => workSeconds?.toString()],
+      scaling && [scaling.variable],
+    ),
+  ].filter(hasSeveralValues);
 }
 
 function pointTable({ points, scaling }: Sweep): string {
@@ -100,7 +101,7 @@ function pointTable({ points, scaling }: Sweep): string {
     point.phase,
     ...outputs.map(([, read]) => read(point) ?? ""),
     ...(scaling ? scalingCells(point, scaling.isCoarse) : [timeTaken(point.workSeconds), "", ""]),
-    ...[timeTaken(point.waitSeconds), timeTaken(point.cpuSeconds), memorySize(point.peakMemoryBytes)],
+    ...[timeTaken(point.waitSeconds), cpuTime(point.cpuSeconds), memorySize(point.peakMemoryBytes)],
     describeOutcome({ ...point, outputs: undefined }),
   ]);
   return drawTable([heading, ...rows]);

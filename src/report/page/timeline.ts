@@ -1,5 +1,5 @@
 import type { Part, Report, Span, Trace } from "../report.ts";
-import { element, timeTaken, writtenTime } from "../text.ts";
+import { element, lengthOf, timeTaken, writtenTime } from "../text.ts";
 import { drawLanes, type Lane } from "./lanes.ts";
 import {
   colourOf,
@@ -56,7 +56,7 @@ export function trackOf(part: Part, label: string, now: number): Track {
 }
 
 export function trackOfSpan(span: Span): Track {
-  return { label: span.label, value: timeTaken((span.to - span.from) / 1000), stretches: [span] };
+  return { label: span.label, value: lengthOf(span), stretches: [span] };
 }
 
 function box(left: number, right: number, attributes: Record<string, string | number>): string {
@@ -111,7 +111,7 @@ function traceLane(
     label: `${title}, in ${unit}`,
     key,
     drawing: drawing.join(""),
-    height: 150,
+    height: 130,
     gutter: labelWidth(scale.ticks) + 14,
   };
 }

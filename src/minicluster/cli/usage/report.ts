@@ -1,5 +1,5 @@
 import type { Fact, Report, Span, Trace } from "../../../report/report.ts";
-import { memorySize, timeTaken } from "../../../report/text.ts";
+import { cpuTime, memorySize } from "../../../report/text.ts";
 import { parseSpec } from "../../../schema/parse-spec.ts";
 import { counted } from "../../../terminal/meter.ts";
 import { type StoredMiniCluster, spec as specSchema } from "../../api/minicluster.ts";
@@ -27,7 +27,7 @@ function figuresOf(usage: Usage, { cores, bytes }: Asked): Fact[] {
     },
     {
       label: "CPU time",
-      value: timeTaken(cpuSeconds),
+      value: cpuTime(cpuSeconds),
       note: isThrottled(usage) ? `throttled by ${throttledPercent}%` : undefined,
     },
     gpu?.percent !== undefined && {
@@ -102,14 +102,14 @@ export function reportOnUsage(
   const traces = tracesOf(metadata.name, usage, asked);
   const notes = [
     traces.length > 0 &&
-      `Each step of a line covers ${intervalSeconds}s, with the average of the CPU and the peak of the memory.`,
+      `Each reading covers ${intervalSeconds}s, with the average of the CPU and the peak of the memory.`,
     podCount > pods.length &&
       pods.length > 0 &&
       `These are ${pods.length} of the ${podCount} pods, among them those that used the most and the least.`,
   ];
   const rows = pods.map(({ rank, cpuSeconds, peakMemoryBytes }) => [
     `${metadata.name}-${rank}`,
-    timeTaken(cpuSeconds),
+    cpuTime(cpuSeconds),
     memorySize(peakMemoryBytes),
   ]);
   return {
