@@ -48,6 +48,18 @@ const sweeps = {
   wide: sweep({ N: [1, 2] }, (n) =>
     giving(Object.fromEntries(range(26).map((each) => [`OUTPUT_${each}`, -1234.56789 * each * n]))),
   ),
+  awkward: sweep(
+    {
+      A_VARIABLE_WITH_A_NAME_THAT_IS_MUCH_TOO_LONG: [100000, 200000, 300000],
+      MODE: ["WWWWWWWWWWWWWWWWWWWWWWWW", "<b>&amp;</b>"],
+    },
+    (size) =>
+      giving({
+        MAXIMUM_WAVENUMBER_OF_THE_MOMENTUM_WHEN_WARM: size > 100000 ? "1.7e308" : "5e-324",
+        SEED: "18446744073709551615",
+        LOG: "x".repeat(300),
+      }),
+  ),
   long: sweep({ I: range(40) }, (index) => giving({ RESULT: Math.sin(index / 5) })),
 };
 
@@ -110,6 +122,8 @@ describe.each(["desktop", "phone", "print"])("in the form %s", (form) => {
     );
     const [[fault], lanes] = [await browser.boxes(".strike"), await browser.boxes(".lane")];
     expect([work.left, work.right, end.x, fault.x].map(timeAt)).toEqual(near([1, 6, 6, 6]));
+    const [kill] = await browser.boxes(inLane("kill", ".fault"));
+    expect(kill.right).toBeGreaterThan(kill.left);
     expect([work.colour === healthy.colour, end.colour === healthy.colour]).toEqual([true, false]);
     expect([fault.top, fault.bottom]).toEqual(near([lanes[0].top, lanes.at(-1).bottom]));
   });

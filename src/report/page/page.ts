@@ -106,7 +106,7 @@ function failuresOf(rows: Part[]): Quote[] {
     .toSorted((a, b) => Number(!!a.isTolerated) - Number(!!b.isTolerated))
     .flatMap((row) => {
       const [title, { reason, isTolerated, lastFailure }] = [labelOf(row), row];
-      const note = [reason, row.note, isTolerated && "tolerated"].filter(Boolean).join(", ");
+      const note = [row.type, reason, row.note, isTolerated && "tolerated"].filter(Boolean).join(", ");
       return [
         ...(row.phase === "Failed" ? [{ title, note, text: causeAndOutput(row) }] : []),
         ...(lastFailure ? [{ title, note: "the attempt before its last", text: lastFailure }] : []),

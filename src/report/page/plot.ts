@@ -106,7 +106,7 @@ function drawCurves(plot: Plot, xs: string[]): Drawing {
     element(
       "text",
       { class: "variable", x: "50%", y: "100%", dy: nameOffset },
-      escapeMarkup(plot.variable.slice(0, 28)),
+      escapeMarkup(plot.variable.replace(/(?<=^.{24}).{2,}/, "…")),
     ),
     ...ideals.map((each) => lineOf(each, "asked")),
     ...series.map((each, index) => lineOf(each, colourOf(index))),
@@ -131,13 +131,18 @@ function drawRows(plot: Plot, xs: string[]): Drawing {
     const samples = series.map((each) => each.samples.find((sample) => sample.x === x));
     const marks = samples.map((sample, index) => {
       if (!sample) return "";
-      const [y, title] = [String(11 + 10 * index), titleOf(plot, series[index]!, sample)];
+      const [y, title] = [String(11 + 8 * index), titleOf(plot, series[index]!, sample)];
       if (sample.y !== undefined) return dot(percent(scale.at(sample.y)), y, index, title);
       return sample.hasFailed ? cross("-14", y, title, series.length > 1 ? colourOf(index) : undefined) : "";
     });
     const [only] = series.length === 1 ? samples : [];
-    const height = series.length > 1 ? 12 + 10 * series.length : undefined;
-    return { label: x, value: only?.hasFailed ? "failed" : only?.text, drawing: marks.join(""), height };
+    const height = series.length > 1 ? 14 + 8 * series.length : undefined;
+    return {
+      label: x,
+      value: only?.hasFailed ? "failed" : only?.text,
+      drawing: (only ? level(50, "grid") : "") + marks.join(""),
+      height,
+    };
   });
   return {
     markup: drawLanes(lanes, scale, { gutter: hasFailure(series) ? 26 : 0 }),

@@ -85,7 +85,10 @@ export function logScale(values: number[], base = 10): Scale {
   const stride = Math.ceil(span / 8);
   const marks = multiples(0, Math.ceil(span / stride), stride).map((offset) => base ** (low + offset));
   const at = between(marks[0]!, marks.at(-1)!, Math.log);
-  return { at, ticks: marks.map((mark) => ({ at: at(mark), label: shortNumber(mark) })), note: "log scale" };
+  const hasExponents = base === 10 && marks.some((mark) => shortNumber(mark).includes("e"));
+  const write = (mark: number): string =>
+    hasExponents && mark !== 1 ? `1e${Math.round(Math.log10(mark))}` : shortNumber(mark);
+  return { at, ticks: marks.map((mark) => ({ at: at(mark), label: write(mark) })), note: "log scale" };
 }
 
 /** The axis for measured values. It is logarithmic if the small ones would otherwise all lie on zero. */

@@ -22,7 +22,10 @@ function columnOf(heading: string, cells: string[]): { kind: string; width: numb
   const longest = Math.max(...cells.map(({ length }) => length));
   const isNumber = longest <= 32 && cells.every((cell) => !cell || number.test(cell));
   const kind = isNumber ? "number" : longest > longestUnwrapped ? "long" : "word";
-  return { kind, width: 2 + Math.max(1.05 * heading.length, kind === "long" ? longestUnwrapped : longest) };
+  return {
+    kind,
+    width: 2 + Math.max(Math.ceil(1.05 * heading.length), kind === "long" ? longestUnwrapped : longest),
+  };
 }
 
 /**
@@ -35,7 +38,7 @@ export function drawTable([heading = [], ...rows]: string[][]): string {
     return cells.some(Boolean) ? [{ name, index, ...columnOf(name, cells) }] : [];
   });
   if (columns.length === 0) return "";
-  const width = Math.ceil(columns.reduce((sum, column) => sum + column.width, 0));
+  const width = columns.reduce((sum, column) => sum + column.width, 0);
   const lines = rows.map((row) => {
     const cells = columns.map(({ name, index, kind }) => {
       const text = row[index] ?? "";
@@ -48,17 +51,17 @@ export function drawTable([heading = [], ...rows]: string[][]): string {
     });
     return element("tr", {}, ...cells);
   });
+  // Cells of the same column line up from card to card.
+  const widths = columns.map(
+    ({ width }, index) => `.cards td:nth-child(${index + 1}) {width: ${width - 2}ch; min-width: min-content}`,
+  );
+  const name = `w${columns.map((column) => column.width).join("-")}`;
   const head = element("tr", {}, ...columns.map(({ name, kind }) => textElement("th", name, kind)));
   return element(
     "div",
     { class: "table" },
-    `<style>@container (width < ${width}ch) {${cards.replaceAll(".cards", `.w${width}`)}}</style>`,
-    element(
-      "table",
-      { class: `w${width}` },
-      element("thead", {}, head),
-      element("tbody", {}, lines.join("\n")),
-    ),
+    `<style>@container (width < ${width}ch) {${(cards + widths.join("")).replaceAll(".cards", `.${name}`)}}</style>`,
+    element("table", { class: name }, element("thead", {}, head), element("tbody", {}, lines.join("\n"))),
   );
 }
 

@@ -27,7 +27,7 @@ export interface Track {
 }
 
 const meanings: Record<Stretch["kind"], string> = {
-  wait: "waiting for its turn, nodes or images",
+  wait: "waiting to start",
   work: "work",
   after: "ending, or waiting for a download",
   fault: "fault",
@@ -35,32 +35,32 @@ const meanings: Record<Stretch["kind"], string> = {
 
 /** A part's wait and work. A failure is an instant, so the work before it is drawn as work. */
 export function trackOf(part: Part, label: string, now: number): Track {
-  const { creationTime, startTime, completionTime, workSeconds = 0 } = part;
+  const { creationTime, completionTime, waitSeconds, workSeconds } = part;
+  // A part whose wait is not known is drawn as work throughout.
+  const startTime =
+    part.startTime ?? (waitSeconds === undefined ? (creationTime ?? completionTime) : undefined);
   const end = completionTime ? Date.parse(completionTime) : now;
   const start = startTime ? Date.parse(startTime) : end;
-  const workEnd = completionTime ? start + 1000 * workSeconds : now;
+  const workEnd = completionTime && workSeconds !== undefined ? start + 1000 * workSeconds : end;
   const candidates: (Stretch | false)[] = [
     !!creationTime && { kind: "wait", from: Date.parse(creationTime), to: start },
-    !!(startTime ?? (!creationTime && completionTime)) && {
-      kind: part.isFault ? "fault" : "work",
-      from: start,
-      to: workEnd,
-    },
+    !!startTime && { kind: part.isFault ? "fault" : "work", from: start, to: workEnd },
     // The end is known only to the second.
     end - workEnd >= 1000 && { kind: "after", from: workEnd, to: end },
   ];
   const stretches = candidates.filter((each) => each !== false);
   const failed = stretches.findLast(({ kind }) => kind !== "after");
   if (failed) failed.hasFailed = part.phase === "Failed";
-  return { label, value: timeTaken(part.workSeconds), stretches };
+  return { label, value: timeTaken(workSeconds), stretches };
 }
 
 export function trackOfSpan(span: Span): Track {
   return { label: span.label, value: lengthOf(span), stretches: [span] };
 }
 
+/** A browser would not draw a box with no width, as that of work which took under a second. */
 function box(left: number, right: number, attributes: Record<string, string | number>): string {
-  return element("rect", { x: percent(left), width: percent(Math.max(0, right - left)), ...attributes });
+  return element("rect", { x: percent(left), width: percent(Math.max(0.2, right - left)), ...attributes });
 }
 
 /** A wait is a thin bar and work a thick one, so that they differ without colour too. */
@@ -145,8 +145,9 @@ export function drawTimeline(
   if (instants.length === 0) return "";
   const from = Math.min(...instants, ...(origin ? [Date.parse(origin)] : []));
   const scale = timeScale(from, Math.max(...instants));
+  const hasWork = stretches.some(({ kind }) => kind === "work");
   const faults = stretches
-    .filter(({ kind }) => kind === "fault")
+    .filter(({ kind }) => hasWork && kind === "fault")
     .map(
       ({ from, to }) =>
         box(scale.at(from), scale.at(to), { class: "band", height: "100%" }) +
