@@ -5,7 +5,8 @@ import { scalingTable } from "./scaling.ts";
 import { describeOutcome, isNumeric, labelOf, lengthOf, plainText, timeTaken } from "./text.ts";
 
 function partTable(report: Report): string {
-  const { noun = "name", typeHeading } = report;
+  const { own, parts, typeHeading } = report;
+  const noun = (!own && parts.length > 0 && report.noun) || "name";
   const rows = rowsOf(report).map((row) => [
     labelOf(row),
     ...(typeHeading ? [row.type ?? ""] : []),
