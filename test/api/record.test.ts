@@ -59,7 +59,7 @@ clusterTest(
   async ({ stage }) => {
     const flags = `--namespace ${stage.namespace} --claim data:/data -D /data --wrap true -a 1-2 --parsable`;
     const env = { KUBECONFIG: sandbox.kubeconfig, MUSTER_IMAGE: "app", SBATCH_TIMELIMIT: "5" };
-    const words = [...flags.split(" "), "--expo=ALL,A=hush,'B=hu,hush'", "--hold-failed", "1h"];
+    const words = [...flags.split(" "), "--export=ALL,A=hush,'B=hu,hush'", "--hold-failed", "1h"];
     const id = (await muster(["sbatch", ...words], { env })).stdout.trim();
     const { command, submitter } = await recordOf(stage, `wrap-${id}-run-1`);
     expect([command, submitter]).toEqual([expect.stringContaining(" --export=ALL,A,B "), "admin"]);
