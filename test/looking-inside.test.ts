@@ -49,6 +49,7 @@ describe.concurrent("failed work that is held", () => {
       expect(held).toMatchObject({ phase: "Failed", exitCode: 7, failure: { task: 1, output: "oops" } });
       expect(held.record).toMatchObject({ imageDigest: digest, inputsDigest: digest });
       expect((await site.muster("status", "c")).stdout).toContain(`its pods stay until ${heldUntil}`);
+      expect((await site.muster("status")).stdout).toContain("; its pods are held for");
 
       const forward = site.startMuster("forward", ["c", ":8000", ":7000", ":9", "--rank", "1"]);
       await until(() => forward.output.stdout.includes("-> 9"));

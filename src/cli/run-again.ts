@@ -77,10 +77,10 @@ function commandLines(object: Recorded, flags: ConnectionFlags): string[] {
 
 export function recordLines(object: Recorded, flags: ConnectionFlags): string[] {
   const { submitter, uploadDigest } = provenanceOf(object);
-  const { image, imageDigest, inputsDigest = uploadDigest } = object.status?.record ?? {};
+  const { image, imageDigest, inputsDigest } = object.status?.record ?? {};
   const facts = [
     image && `image: ${image}${imageDigest && !image.endsWith(imageDigest) ? ` (${imageDigest})` : ""}`,
-    inputsDigest && `inputs: ${inputsDigest}`,
+    inputsDigest ? `inputs: ${inputsDigest}` : uploadDigest && `upload: ${uploadDigest}`,
     submitter && `submitted by: ${submitter}`,
   ];
   const lines = [...facts.flatMap((fact) => (fact ? printable(fact) : [])), ...commandLines(object, flags)];

@@ -15,6 +15,8 @@ export interface Stored extends KubeObject {
     completionTime?: string;
     observedGeneration?: number;
     conditions?: Condition[];
+    /** Set while the pods of failed work are held. */
+    heldUntil?: string;
   };
 }
 

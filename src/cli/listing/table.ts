@@ -1,5 +1,5 @@
 import { duration, printable, table } from "../../terminal/terminal.ts";
-import { addressOf } from "../../terminal/view.ts";
+import { addressOf, type Stored } from "../../terminal/view.ts";
 import type { Activity } from "./activity.ts";
 import { descendantsOf, type Entry, lineageOf } from "./entries.ts";
 import { hasFailed } from "./filter.ts";
@@ -75,6 +75,12 @@ function unfoldedLines(entry: Entry, shown: Set<Entry>, depth: number): Line[] {
   return [{ entry, depth }, ...children.flatMap((child) => unfoldedLines(child, shown, depth + 1))];
 }
 
+/** Failed work whose pods are held still takes up its nodes. */
+function holdNote(status: Stored["status"], now: number): string {
+  const left = Date.parse(status?.heldUntil ?? "") - now;
+  return left > 0 ? `; its pods are held for ${duration(left)} more` : "";
+}
+
 function cellsOf(entry: Entry, depth: number, { isWide, now }: TableStyle): Record<string, string> {
   const { view, object, activity } = entry;
   const { metadata, status } = object;
@@ -88,7 +94,8 @@ function cellsOf(entry: Entry, depth: number, { isWide, now }: TableStyle): Reco
     CHILDREN: describeChildren(entry),
     ...(isWide &&
       Object.fromEntries(wideCells(entry, now).map((cell, column) => [wideHeading[column]!, cell]))),
-    MESSAGE: printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")),
+    MESSAGE:
+      printable(status?.message ?? (status?.phase ? "" : "no operator has seen it")) + holdNote(status, now),
   };
 }
 

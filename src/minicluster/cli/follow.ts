@@ -39,8 +39,12 @@ async function awaitCleanup(last: StoredMiniCluster, { client, signal }: FollowO
 }
 
 /** Says how the work has failed, if its pods stay for their files and status cannot yet. Returns its exit code. */
-function showWaitingFailure({ failure }: Transfers, { name, spec }: Plan): number | undefined {
-  if (!failure) return undefined;
+function showWaitingFailure(
+  { status }: StoredMiniCluster,
+  { failure }: Transfers,
+  { name, spec }: Plan,
+): number | undefined {
+  if (!failure || isFinal(status?.phase)) return undefined;
   printStderr(`muster: the work failed: ${failure.message ?? `it exited with ${failure.exitCode ?? 1}`}`);
   if (spec.holdSeconds)
     printStderr(
@@ -127,8 +131,7 @@ export async function follow(cluster: StoredMiniCluster, options: FollowOptions)
   const isTransferred = await transfers.finish(last);
   show(last);
   if (!options.isOneOfMany) showUsage(last);
-  if (!isTransferred)
-    options.onTransferFailure(isFinal(phase) ? undefined : showWaitingFailure(transfers, plan));
+  if (!isTransferred) options.onTransferFailure(showWaitingFailure(last, transfers, plan));
   else if (lacksOutput(last, output)) options.onTransferFailure();
   if (plan.spec.cleanup) await awaitCleanup(last, options);
   return last;

@@ -163,7 +163,10 @@ export function describeEndedResults(
   const lead = leadOf(ranks);
   const results = status?.results ?? (lead && (lead.report.results ?? "lost"));
   if (results === "unmatched")
-    return { isLost: false, message: "nothing matched --download, and the pods have gone" };
+    return {
+      isLost: false,
+      message: `nothing matched --download${status?.heldUntil ? "" : ", and the pods have gone"}`,
+    };
   if (results === "discarded")
     return { isLost: true, message: "the results were discarded, as --keep asked" };
   if (results === "stored") {
