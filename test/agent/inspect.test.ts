@@ -102,6 +102,7 @@ sleep 1000`;
     await line.until((survey) => rows(survey) === ",,c-0, 1,0,c-0,0 1,1,c-1,");
     writeFileSync(`${seen}/go`, "");
     await line.until((survey) => rows(survey) === ",,c-0, 1,0,c-0,0 1,1,c-1,3");
+    await line.until(({ tasks }) => tasks[0].program === "sleep");
     expect(await line.locate(1)).toEqual([{ job: "1", pod: "c-1", rank: 1 }]);
   });
 });

@@ -41,6 +41,12 @@ clusterTest("commands and dependencies find a job or an array by its id", async 
   const { spec } = parse((await stage.muster("status", `${array}_5`, "-o", "yaml")).stdout);
   expect(spec.containers[0].environment.SLURM_ARRAY_TASK_ID).toBe("5");
   expect((await stage.muster("status", `${array}_3`)).stderr).toContain("no job with the index 3");
+  const [ofArray, ofJob] = await Promise.all([`${array}`, `${array}_5`].map((id) => stage.muster("top", id)));
+  expect(ofArray.stderr).toMatch(/cases-\d+ is a Scenario, .* name one of its own, such as cases-/);
+  expect(ofJob).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^cases-\S+: no task is running; \w+/),
+  });
 
   expect((await stage.muster("delete", String(second))).code).toBe(0);
   expect(await sbatch(stage, `-d afterok:${second}`)).toMatchObject({

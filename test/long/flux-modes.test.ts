@@ -23,6 +23,14 @@ describe("Flux's modes", () => {
     expect((await site.complete(flux(main, { size: 2, ...quiet }))).log).toBe("once\nc-0\nc-1\n");
   });
 
+  fluxTest("top shows the tasks of a launcher's own job, with one that has ended", async ({ site }) => {
+    const script = "flux run -N2 sh -c '[ $FLUX_TASK_RANK = 0 ] || sleep 600'";
+    await site.create(flux({ launcher: true, commands: { script } }, { size: 2 }));
+    await site.reaches({ phase: "Running" });
+    const rows = /^ +\S+ +0 +c-0-\w+ +ended with 0 .*\n\* \S+ +1 +c-1-\w+ +sleep +sleeping/m;
+    await until(async () => rows.test((await site.muster("top", "c")).stdout), 60);
+  });
+
   fluxTest("batch submits each line, and fails if one of them does", async ({ site }) => {
     const main = { batch: true, logs: "/shared", workingDir: "/shared", volumes: site.volumes };
     const good = await site.complete(flux({ ...main, command: 'echo "a   b"\n\necho $HOSTNAME\n' }));

@@ -1,5 +1,6 @@
 import type { TaskState } from "../../protocol/tasks/survey.ts";
 import { readText } from "../system/files.ts";
+import { host, orNothing } from "../system/host.ts";
 import { now } from "../system/loop.ts";
 import { statOf } from "../system/process-table.ts";
 import { type Wait, waitOf } from "./waits.ts";
@@ -8,6 +9,7 @@ import { type Wait, waitOf } from "./waits.ts";
 
 interface Reading extends Wait {
   pid: number;
+  parent: number;
   program: string;
   /** The kernel's letter for the state of its first thread, and how often that thread has gone to sleep. */
   letter: string;
@@ -29,7 +31,7 @@ const idleShare = 0.05;
 function read(pid: number, machine: string): Reading[] {
   const stat = statOf(pid);
   if (!stat) return [];
-  const [letter = ""] = stat.fields;
+  const [letter = "", parent] = stat.fields;
   const [user = 0, system = 0, reapedUser = 0, reapedSystem = 0] = stat.fields.slice(11, 15).map(Number);
   const wait = "SD".includes(letter) && waitOf(pid, machine);
   const status = readText(`/proc/${pid}/status`) ?? "";
@@ -37,7 +39,7 @@ function read(pid: number, machine: string): Reading[] {
   return [
     {
       ...{ pid, program: stat.program, letter, sleeps: field("voluntary_ctxt_switches"), at: now(), ...wait },
-      ...{ ticks: user + system, reapedTicks: reapedUser + reapedSystem },
+      ...{ ticks: user + system, reapedTicks: reapedUser + reapedSystem, parent: Number(parent) },
       memoryBytes: 1024 * (field("RssAnon") + field("RssShmem")),
     },
   ];
@@ -45,6 +47,11 @@ function read(pid: number, machine: string): Reading[] {
 
 function isAsleep({ letter, waitsIn }: Reading): boolean {
   return letter === "S" && !!waitsIn;
+}
+
+/** A helper of the agent's may hold the user's program, as it does a job script. */
+function isAgentsHelper(pid: number): boolean {
+  return !!orNothing(() => host.readlink(`/proc/${pid}/exe`) === host.readlink("/proc/self/exe"));
 }
 
 function sumOf(readings: Reading[], valueOf: (reading: Reading) => number): number {
@@ -104,7 +111,8 @@ export class Readings {
     const candidates = lasts.map((last) => {
       const { pid, program, ticks } = last;
       const state = stateOf([...(this.#byPid.get(pid) ?? []), last], cpu ?? 1);
-      const isParent = state.waitsIn === "wait" || state.waitsIn === "sigwait";
+      const isHolder = lasts.some(({ parent }) => parent === pid) && isAgentsHelper(pid);
+      const isParent = isHolder || state.waitsIn === "wait" || state.waitsIn === "sigwait";
       const weights = [byInterest.indexOf(state.state), !isParent, ticks >> 3, state.waitsOn !== "a pipe"];
       return { fields: { ...state, program, pid }, weights: weights.map(Number) };
     });
