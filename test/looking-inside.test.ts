@@ -51,6 +51,8 @@ describe.concurrent("failed work that is held", () => {
       expect((await site.muster("status", "c")).stdout).toContain(`its pods stay until ${heldUntil}`);
       expect((await site.muster("status")).stdout).toContain("; its pods are held for");
 
+      expect((await site.muster("shell", "c", "--task", "1", "--", "cat", "core")).stdout).toBe("1\n");
+
       const forward = site.startMuster("forward", ["c", ":8000", ":7000", ":9", "--rank", "1"]);
       await until(() => forward.output.stdout.includes("-> 9"));
       const [web, echo, closed] = [...forward.output.stdout.matchAll(/127\.0\.0\.1:(\d+)/g)].map(

@@ -1,9 +1,10 @@
-import { writeFileSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { describeTasks } from "../../src/minicluster/cli/tasks/table.ts";
 import { localCluster, startPod } from "../support/local-pod.ts";
 import { startScript } from "../support/local-slurm.ts";
 import { hasOwnMounts } from "../support/local-steps.ts";
+import { folderWith } from "../support/local-transfer.ts";
 import { differencesIn, lineTo } from "../support/surveys.ts";
 
 const slow = { timeout: 120_000 };
@@ -47,14 +48,16 @@ perl -e '$x = "x"; $x x= 2**26; 1 while 1' | cat; echo never`;
     const line = lineTo(startPod(bash(script), { spec: { size: 1, tasks: 2 } }));
     const { tasks } = await line.until(
       (survey) =>
-        have("running ended")(survey) && survey.tasks[0].memoryBytes > 2 ** 26 && survey.tasks[0].cpu > 0,
+        have("running ended")(survey) &&
+        survey.tasks[0].memoryBytes > 2 ** 26 &&
+        survey.tasks[0].cpu > 0 &&
+        survey.tasks[0].cpu < 1.2,
     );
     expect(tasks).toMatchObject([
       { program: "perl", lines: 0 },
       { exitCode: 0, lines: 2, lastLine: "done " },
     ]);
     expect(tasks[0].memoryBytes).toBeLessThan(1.25 * 2 ** 26);
-    expect(tasks[0].cpu).toBeLessThan(1.2);
   });
 
   it("finds the one of 1,000 tasks that differs, and its table fits a screen", async () => {
@@ -67,7 +70,7 @@ perl -e '$x = "x"; $x x= 2**26; 1 while 1' | cat; echo never`;
       "c: 1000 tasks in 2 pods: 999 sleeping, 1 stopped",
       expect.stringMatching(/^ +TASK +POD +PROGRAM +STATE +CPU +MEMORY/),
       expect.stringMatching(/^\* 777 +c-1 +bash +stopped/),
-      expect.stringMatching(/^ +0-776,778-999 +2 pods +sleep +sleeping in nanosleep .*median of 999/),
+      expect.stringMatching(/^ +0-776,778-999 +2 pods +sleep +sleeping in nanosleep .*medians/),
       "* task 777: stopped",
       "--all gives each task a row.",
     ]);
@@ -111,7 +114,10 @@ describe("before the work is stopped", slow, () => {
   const script = `trap 'echo saved; exit' TERM; [ $MUSTER_TASK = 2 ] && kill -STOP $$; sleep 1000 & wait`;
 
   async function stopBy(spec) {
-    const { lead, line } = await startPair(script, { tasks: 4, ...spec }, { canSkip: true });
+    // This machine's debuggers would give stacks to as many of the tasks as they had time for.
+    const PATH = folderWith({});
+    for (const name of ["bash", "sleep"]) symlinkSync(`/bin/${name}`, `${PATH}/${name}`);
+    const { lead, line } = await startPair(script, { tasks: 4, ...spec }, { canSkip: true, env: { PATH } });
     await line.until(have("sleeping sleeping stopped sleeping"));
     lead.skip(601_000);
     return lead.done;

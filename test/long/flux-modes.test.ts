@@ -1,6 +1,7 @@
 import { describe, expect } from "vitest";
 import { fluxTest } from "../support/fixtures.ts";
 import { flux, quiet } from "../support/specs.ts";
+import { until } from "../support/until.ts";
 
 describe("Flux's modes", () => {
   fluxTest("a quoted program keeps its parentheses", async ({ site }) => {
@@ -24,8 +25,8 @@ describe("Flux's modes", () => {
   });
 
   fluxTest("top shows the tasks of a launcher's own job, with one that has ended", async ({ site }) => {
-    const script = "flux run -N2 sh -c '[ $FLUX_TASK_RANK = 0 ] || sleep 600'";
-    await site.create(flux({ launcher: true, commands: { script } }, { size: 2 }));
+    const rawScript = "flux run -N2 sh -c '[ $FLUX_TASK_RANK = 0 ] || sleep 600'";
+    await site.create(flux({ launcher: true, commands: { rawScript } }, { size: 2 }));
     await site.reaches({ phase: "Running" });
     const rows = /^ +\S+ +0 +c-0-\w+ +ended with 0 .*\n\* \S+ +1 +c-1-\w+ +sleep +sleeping/m;
     await until(async () => rows.test((await site.muster("top", "c")).stdout), 60);

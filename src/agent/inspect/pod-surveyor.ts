@@ -10,7 +10,7 @@ import { Readings } from "./readings.ts";
 
 /** What the lead and a pod say to each other about a survey. */
 export type SurveyOrder = { type: "survey"; id: number } & SurveyOptions;
-export type SurveyReply = { type: "surveyed"; id: number } & PodSurvey;
+export type SurveyReply = { type: "surveying"; id: number } | ({ type: "surveyed"; id: number } & PodSurvey);
 
 /** What is kept of a task that has ended. The times in `state` are as they were at `at`. */
 interface EndedTask {
@@ -53,6 +53,7 @@ export class PodSurveyor {
     runner.onEnd = (tracked) => this.#keep(tracked);
     uplink.handle<SurveyOrder>({
       survey: ({ id, stackSeconds }, { link }) => {
+        link.send<SurveyReply>({ type: "surveying", id });
         const survey =
           stackSeconds === undefined
             ? this.#survey()

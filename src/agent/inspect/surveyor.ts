@@ -23,6 +23,8 @@ type Caller = Connection<TaskQuestion, TaskReply>;
 
 /** How long a pod may take to answer, beyond the time that the survey itself takes. */
 const patienceMs = 3000;
+/** How much longer the CLI waits for a pod that has begun. One whose many tasks crowd its CPUs is slow to read them. */
+const busyPatienceMs = 30_000;
 /** A stall has lasted long already, so debuggers may delay its end a little. They may not delay a time limit. */
 const stallStackSeconds = 4;
 const tasksPerPart = 200;
@@ -32,8 +34,8 @@ const loggedFrames = 10;
 
 /** Surveys every pod's tasks from the lead: for the CLI, and for the log before the work is stopped. */
 export class Surveyor {
-  /** The answers to each survey that is under way. */
-  readonly #answers = new Map<number, Map<MemberPeer, PodSurvey>>();
+  /** For each survey that is under way, the pods that have begun it and the answers. */
+  readonly #open = new Map<number, { begun: Set<MemberPeer>; answers: Map<MemberPeer, PodSurvey> }>();
   #lastId = 0;
   /** The survey that was taken before the work was stopped. */
   #saved: Survey | undefined;
@@ -45,7 +47,8 @@ export class Surveyor {
     private readonly coordinator: Coordinator,
   ) {
     coordinator.hub.handle<SurveyReply>({
-      surveyed: (reply, member) => this.#answers.get(reply.id)?.set(member, reply),
+      surveying: ({ id }, member) => this.#open.get(id)?.begun.add(member),
+      surveyed: (reply, member) => this.#open.get(reply.id)?.answers.set(member, reply),
     });
     coordinator.examineStall = () => this.#examineStall();
     for (const type of ["survey", "locate-task"] as const)
@@ -86,7 +89,7 @@ export class Surveyor {
   }
 
   async #sendSurvey({ stackSeconds }: SurveyOptions, caller: Caller): Promise<void> {
-    const fresh = await this.#survey({ stackSeconds });
+    const fresh = await this.#survey({ stackSeconds }, busyPatienceMs);
     const wantsSaved = stackSeconds !== undefined && !fresh.tasks.some(isAlive);
     const { tasks, ...rest } = (wantsSaved && this.#saved) || fresh;
     for (let at = 0; at < tasks.length; at += tasksPerPart) {
@@ -97,19 +100,20 @@ export class Surveyor {
   }
 
   async #locate(number: number): Promise<TaskPlace[]> {
-    const tasks = (await this.#survey({})).tasks.filter(({ task }) => task === number);
+    const tasks = (await this.#survey({}, busyPatienceMs)).tasks.filter(({ task }) => task === number);
     const found = tasks.some(isAlive) ? tasks.filter(isAlive) : tasks;
     return found.length > 0 ? found.map(placeOf) : (this.#lastSeen[number] ?? []);
   }
 
-  async #survey(options: SurveyOptions): Promise<Survey> {
-    const [id, answers] = [++this.#lastId, new Map<MemberPeer, PodSurvey>()];
+  async #survey(options: SurveyOptions, forBusyPodsMs = 0): Promise<Survey> {
+    const [id, begun, answers] = [++this.#lastId, new Set<MemberPeer>(), new Map<MemberPeer, PodSurvey>()];
     const members = [...this.coordinator.hub.members.values()];
-    this.#answers.set(id, answers);
+    this.#open.set(id, { begun, answers });
     for (const { link } of members) link.send<SurveyOrder>({ type: "survey", id, ...options });
     const tracingMs = options.stackSeconds === undefined ? 0 : placesMs + 1000 * options.stackSeconds;
     await until(() => answers.size === members.length, readingMs + tracingMs + patienceMs);
-    this.#answers.delete(id);
+    await until(() => answers.size === begun.size, forBusyPodsMs);
+    this.#open.delete(id);
 
     const answered = new Set([...answers.keys()].map(({ rank }) => rank));
     const surveys = [...answers.values()];

@@ -37,12 +37,23 @@ it.for([
     "small figures vary",
     jobOf({ 1: { cpu: 0.12, memoryBytes: 9e7, lines: 0 } }, { cpu: 0.02, memoryBytes: 1e7, lines: 3 }),
   ],
+  ["one was not caught in its code", jobOf({ 1: { runsIn: undefined } }, { runsIn: "MPI" })],
   ["there is no majority", jobOf({ 1: asleep("futex") }, {}, 2)],
   [
     "another job is unlike it",
     [...jobOf({}, { job: "0" }), ...jobOf({}, { job: "1", ...asleep("poll") }, 2)],
   ],
 ])("no task differs where %s", ([, tasks]) => expect(reasonsIn(tasks)).toEqual([]));
+
+it("a task that computes differs, in however many ways the others wait for it", () => {
+  const odd = {
+    0: asleep("read", "a socket"),
+    1: asleep("poll"),
+    2: { runsIn: "solver" },
+    3: { runsIn: "MPI" },
+  };
+  expect(reasonsIn(jobOf(odd, {}, 4))).toEqual(["2: computing in solver"]);
+});
 
 it("a summary names the rarest difference first, or else what all are doing", () => {
   const odd = { 1: asleep("futex"), 2: asleep("futex"), 9: { state: "stopped" } };

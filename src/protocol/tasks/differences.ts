@@ -1,5 +1,5 @@
 import { mpiCallOf } from "./stacks.ts";
-import { groupsOf, isAlive, jobsOf, type Survey, type TaskState } from "./survey.ts";
+import { groupsOf, inMpi, isAlive, jobsOf, type Survey, type TaskState } from "./survey.ts";
 import { activityKeyOf, describeState, listSome, nameTasks } from "./words.ts";
 
 /** Finds the tasks that differ from the rest of their job. `muster top` and a stall's message both go by this. */
@@ -22,11 +22,21 @@ function minorityOf(tasks: TaskState[], keyOf: (task: TaskState) => unknown): Se
 /** Work seldom means a task to be stopped, so that is told even of one task in two. */
 const byActivity: Rule = (job) => {
   const alive = job.filter(isAlive);
-  // A task that was never caught asleep, or only between two of its children, may well wait for what the others do.
-  const known = alive.filter(({ state, waitsIn = "wait" }) => state !== "sleeping" || waitsIn !== "wait");
+  // A task that was never caught in its wait or its code, or only between two children, may well do what the others do.
+  const hasPlaces = alive.some(({ runsIn }) => runsIn);
+  const known = alive.filter(({ state, waitsIn = "wait", runsIn }) =>
+    state === "running" ? runsIn || !hasPlaces : state !== "sleeping" || waitsIn !== "wait",
+  );
   const few = minorityOf(known, activityKeyOf);
   const fewByState = minorityOf(alive, ({ state }) => state);
   return (task) => (task.state === "stopped" || few.has(task) || fewByState.has(task)) && describeState(task);
+};
+
+/** Tasks that wait for one that computes may do so in several ways, of which none is that of most. */
+const byComputing: Rule = (job) => {
+  const isComputing = ({ runsIn = inMpi }: TaskState): boolean => runsIn !== inMpi;
+  const few = minorityOf(job.filter(isAlive), isComputing);
+  return (task) => few.has(task) && isComputing(task) && describeState(task);
 };
 
 const byMpiCall: Rule = (job) => {
@@ -69,6 +79,7 @@ function byFigure(
 const rules: Rule[] = [
   byEnding,
   byActivity,
+  byComputing,
   byMpiCall,
   byFigure("lines", { factor: 4, gap: 8 }, { less: "printing far fewer lines than most" }),
   byFigure("silentSeconds", { factor: 5, gap: 10 }, { more: "silent far longer than most" }),

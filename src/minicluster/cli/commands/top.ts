@@ -47,6 +47,7 @@ async function showLive(name: string, surveys: Surveys): Promise<void> {
   const refresh = async (): Promise<void> => {
     for (draw(); !signal.aborted; ) {
       await pause(refreshMs, signal);
+      if (signal.aborted) return;
       survey = await surveys.take().catch((error: unknown) => {
         if (!isTransient(error)) throw error;
         return { tasks: [], silentPods: [], activity: `trying again: ${messageOf(error)}` };

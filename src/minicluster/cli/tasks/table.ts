@@ -62,7 +62,7 @@ function rowOf(tasks: TaskState[]): Row {
     PROGRAM: commonest(({ program = "" }) => program),
     STATE: commonest(stateOf),
     ...figuresOf(tasks),
-    "LAST LINE": tasks.length > 1 ? `(the median of ${tasks.length})` : (first.lastLine ?? ""),
+    "LAST LINE": tasks.length > 1 ? "(medians)" : (first.lastLine ?? ""),
   };
 }
 
