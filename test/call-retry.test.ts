@@ -49,6 +49,7 @@ clusterTest(
       phase: "Success",
       results: [{ target: "web-new", attempts: 3, stdout: "done\n" }],
     });
+    expect((await frisbee.muster("status", "plain")).stdout).toMatch(/web-new +Success \(try 3\)/);
     expect(await frisbee.outcome("spent")).toMatchObject({
       phase: "Failed",
       results: [{ reason: "OutcomeUnknown", attempts: 2 }],

@@ -33,12 +33,12 @@ function stateOf({ phase, reason }: TargetResult, waiting: string): string {
 }
 
 /** Formats a table with a row for each job, and up to `most` lines of each of its streams. */
-export function resultTable({ metadata, status }: StoredCall, most: number, now: number): string {
+export function resultTable({ metadata, spec, status }: StoredCall, most: number, now: number): string {
   const waiting = status?.completionTime ? "NotStarted" : "Queued";
   const rows = (status?.results ?? []).flatMap((result, index) => {
     const [first = "", ...rest] = outputOf(result, most);
-    const { target, exitCode } = result;
-    const state = stateOf(result, waiting);
+    const { target, exitCode, attempts } = result;
+    const state = stateOf(result, waiting) + (spec?.retryUnknown && attempts ? ` (try ${attempts})` : "");
     return [
       [jobName(metadata.name, index), target, state, String(exitCode ?? ""), elapsed(result, now), first],
       ...rest.map((line) => ["", "", "", "", "", line]),
