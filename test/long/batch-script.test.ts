@@ -107,7 +107,9 @@ infinispanTest(
     expect(stdout).toMatch(/line 3 failed[^]*Syntax error[^]*line 4 failed: schema.*\nv\n/);
     expect([code, await site.rest(`caches/${cache}/k`)]).toEqual([1, "v"]);
     expect((await site.muster("logs", "c")).stdout).toBe(stdout);
-    expect((await site.muster("status", "batch/c")).stdout).toMatch(/^batch\/c +Failed: 2 of 6[^]*\nv\n$/);
+    expect((await site.muster("status", "batch/c")).stdout).toMatch(
+      /^batch\/c +Failed: 2 of 6[^]*\nv\n\nsubmitted by: /,
+    );
     await site.delete(jobs);
     await until(async () => (await site.list(pods)).length === 0);
     expect((await site.muster("logs", "c")).stdout).toContain("line 4 failed");
