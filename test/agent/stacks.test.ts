@@ -124,7 +124,7 @@ load_batch() if os.environ["MUSTER_TASK"] == "1" else train()`;
     ],
     [
       "dies as it attaches",
-      { gdb: "while [ $1 != -p ]; do shift; done; kill -STOP $2; kill -KILL $$" },
+      { gdb: 'while [ "$1" != -p ]; do shift; done; kill -STOP $2 && kill -KILL $$' },
       "gdb was killed",
     ],
   ])("are the kernel's word if the debugger %s", async ([, scripts, why], { skip }) => {

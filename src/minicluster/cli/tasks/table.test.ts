@@ -10,16 +10,16 @@ const surveyOf = (length, fieldsOf) => ({
 });
 
 it.for([5, 12, 24, 60])(
-  "the table fits %i lines and 60 columns, however many tasks and jobs differ",
+  "the table fits %i lines and 79 columns, however many tasks and jobs differ",
   (lines) => {
     const survey = surveyOf(1000, (task) => ({
       job: `${task % 40}`,
       state: task % 7 ? "running" : "stopped",
       lastLine: "漢".repeat(90),
     }));
-    const shown = describeTasks("c", survey, { lines, columns: 60 });
+    const shown = describeTasks("c", survey, { lines, columns: 79 });
     expect(shown.length).toBeLessThanOrEqual(lines);
-    expect(shown.filter((line) => line.replaceAll("漢", "..").length > 60)).toEqual([]);
+    expect(shown.filter((line) => line.replaceAll("漢", "..").length > 79)).toEqual([]);
     expect(shown[2]).toMatch(/^\* \d+ +\d+ +0 +stopped +100%/);
   },
 );
