@@ -5,7 +5,7 @@ import { localCluster, startPod } from "../support/local-pod.ts";
 import { startScript } from "../support/local-slurm.ts";
 import { hasOwnMounts } from "../support/local-steps.ts";
 import { folderWith } from "../support/local-transfer.ts";
-import { differencesIn, lineTo } from "../support/surveys.ts";
+import { differencesIn, isHostEmulated, lineTo } from "../support/surveys.ts";
 
 const slow = { timeout: 120_000 };
 const bash = (script) => ({ args: ["bash", "-c", script] });
@@ -105,7 +105,7 @@ sleep 1000`;
     await line.until((survey) => rows(survey) === ",,c-0, 1,0,c-0,0 1,1,c-1,");
     writeFileSync(`${seen}/go`, "");
     await line.until((survey) => rows(survey) === ",,c-0, 1,0,c-0,0 1,1,c-1,3");
-    await line.until(({ tasks }) => tasks[0].program === "sleep");
+    if (!isHostEmulated) await line.until(({ tasks }) => tasks[0].program === "sleep");
     expect(await line.locate(1)).toEqual([{ job: "1", pod: "c-1", rank: 1 }]);
   });
 });

@@ -3,9 +3,9 @@ import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { describeStacks, groupByStack } from "../../src/protocol/tasks/stacks.ts";
-import { isHostReplaced, startPod } from "../support/local-pod.ts";
+import { startPod } from "../support/local-pod.ts";
 import { folderWith } from "../support/local-transfer.ts";
-import { differencesIn, lineTo } from "../support/surveys.ts";
+import { differencesIn, isHostEmulated, lineTo } from "../support/surveys.ts";
 import { tool } from "../support/tools.ts";
 import { until } from "../support/until.ts";
 
@@ -140,7 +140,7 @@ load_batch() if os.environ["MUSTER_TASK"] == "1" else train()`;
 
   it("cost a running task no signal, and do not change how it ends", async ({ skip }) => {
     needs(skip, "gcc");
-    skip(isHostReplaced, "an emulated host cannot trace");
+    skip(isHostEmulated, "an emulated host cannot trace");
     const solver = compile(`#include <signal.h>
 #include <unistd.h>
 volatile long taken;
@@ -160,7 +160,7 @@ int main(void) {
     skip,
   }) => {
     needs(skip, "gcc");
-    skip(isHostReplaced, "an emulated host cannot trace");
+    skip(isHostEmulated, "an emulated host cannot trace");
     const prefix = dirname(dirname(programs.mpiexec));
     const flags = [`-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, "-lmpi"];
     const solver = compile(readFileSync("test/support/stragglers.c", "utf8"), ...flags);

@@ -1,8 +1,14 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { machine } from "node:os";
 import { onTestFinished } from "vitest";
 import { LeadLine } from "../../src/minicluster/cli/tasks/lead-line.ts";
 import { findDifferences } from "../../src/protocol/tasks/differences.ts";
+import { agentFolder } from "./local-pod.ts";
 import { until } from "./until.ts";
+
+/** Whether the host runs under QEMU, where it can neither trace a process nor tell its own program from another. */
+export const isHostEmulated = readFileSync(`${agentFolder}/host-${machine()}`).includes("qemu-aarch64");
 
 /** The CLI's connection to a lead on this machine. `until` surveys it until a survey passes a test, and resolves with that one. */
 export function lineTo(lead) {
