@@ -2,18 +2,27 @@ import { expect } from "vitest";
 import { jobIdLabel } from "../../src/commands.ts";
 import { ownerReferences } from "../../src/controller/ownership.ts";
 import { calls } from "../../src/frisbee/call/api/call.ts";
+import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
 import { kinds } from "../../src/kinds.ts";
 import { pathOf } from "../../src/kube/resources.ts";
 import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { client } from "../support/site.ts";
-import { batch, call, chaos, failedJob, group, repeatingCall, service } from "../support/stored-work.ts";
+import { at, batch, call, chaos, failedJob, group, repeatingCall, service } from "../support/stored-work.ts";
+import { until } from "../support/until.ts";
 
 /** These objects get their status from the test, and the API server drops whatever its schema lacks. */
+function putStatus(resource, { metadata }, status) {
+  return client.transport.json({
+    method: "PATCH",
+    path: `${pathOf(resource, metadata)}/status`,
+    headers: { "Content-Type": "application/merge-patch+json" },
+    body: { status },
+  });
+}
+
 async function store(site, resource, { metadata: { name }, spec, status }, metadata) {
-  const object = await site.add(resource, name, { metadata, spec });
-  const path = `${pathOf(resource, object.metadata)}/status`;
-  return client.transport.json({ method: "PUT", path, body: { ...object, status } });
+  return putStatus(resource, await site.add(resource, name, { metadata, spec }), status);
 }
 
 async function report(site, name, format) {
@@ -92,5 +101,20 @@ clusterTest(
       { name: "nightly-3", phase: "Success" },
     ]);
     expect(junit).toContain('tests="3" failures="1" errors="0"');
+  },
+);
+
+clusterTest(
+  "a Scenario keeps what a child used, and counts only its last attempt as its work",
+  async ({ bareStage: site }) => {
+    site.controllers = ["scenario"];
+    await site.startOperator();
+    await site.scenario([site.jobStep("run", "true")]);
+    const child = await until(() => site.get(miniClusters, "s-run"));
+    await putStatus(miniClusters, child, failedJob.status);
+    const { steps } = await site.outcome("s", scenarios);
+    expect(steps[0].children).toMatchObject([
+      { startTime: at(70), workSeconds: 60, cpuSeconds: 265.5, peakMemoryBytes: 800 * 2 ** 20 },
+    ]);
   },
 );
