@@ -11,7 +11,7 @@ export const stored = (name, spec, status) => ({
   status,
 });
 
-export const times = (created, started, ended) => ({
+const times = (created, started, ended) => ({
   creationTime: at(created),
   startTime: at(started),
   completionTime: at(ended),

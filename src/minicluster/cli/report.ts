@@ -59,7 +59,7 @@ function remarksOn(cluster: StoredMiniCluster, usage: Usage | undefined): string
   return remarks.flatMap((remark) => remark || []);
 }
 
-export function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, now: number): Report {
+function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, now: number): Report {
   const { status } = cluster;
   const { exitCode, attempts = 0, failure, outputs, record, size, stepCount } = status ?? {};
   const report = basicReport(miniClusters.kind, cluster, now, {

@@ -11,7 +11,7 @@ const number = /^[-+]?[\d.]+(e[-+]?\d+)?( ?[a-z]+[\d.a-z]*|%)?$/i;
 const longestUnwrapped = 24;
 
 /** Marks the numbers within a text, so that a line ends before one and not inside it. */
-export function withWholeNumbers(text: string): string {
+function withWholeNumbers(text: string): string {
   return text
     .split(/((?<![\w.])[-+]?\d[\d.]{0,24}(?:e[-+]?\d{1,3})?(?![\w.]))/i)
     .map((piece, index) => (index % 2 ? textElement("span", piece, "whole") : escapeMarkup(piece)))

@@ -46,12 +46,12 @@ function levelsOf(asked: number | undefined, limit: number | undefined, unit = 1
   ];
 }
 
-function tracesOf(name: string, usage: Usage, asked: Asked): Trace[] {
+function tracesOf(usage: Usage, asked: Asked): Trace[] {
   const { pods = [], startTime, intervalSeconds, peakMemoryBytes } = usage;
   if (!startTime || !intervalSeconds) return [];
   const seriesOf = (field: "cpu" | "memory", divisor = 1): Trace["series"] =>
     pods.map((pod) => ({
-      name: `${name}-${pod.rank}`,
+      name: `pod ${pod.rank}`,
       readings: readingsOf(pod[field]).map((reading) => reading && reading / divisor),
     }));
   const time = { from: Date.parse(startTime), intervalMs: 1000 * intervalSeconds };
@@ -99,7 +99,7 @@ export function reportOnUsage(
   const { pods = [], podCount = 0, intervalSeconds } = usage;
   const spec = parseSpec(specSchema, cluster.spec);
   const asked = spec.state === "invalid" ? {} : askedBy(planFor({ ...cluster, spec: spec.value }));
-  const traces = tracesOf(metadata.name, usage, asked);
+  const traces = tracesOf(usage, asked);
   const notes = [
     traces.length > 0 &&
       `Each reading covers ${intervalSeconds}s, with the average of the CPU and the peak of the memory.`,
