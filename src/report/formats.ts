@@ -1,5 +1,6 @@
 import { printable, table } from "../terminal/terminal.ts";
 import { asJunit } from "./junit.ts";
+import { describeRecord } from "./record.ts";
 import { type Fact, type Report, rowsOf } from "./report.ts";
 import { scalingTable } from "./scaling.ts";
 import { describeOutcome, isNumeric, labelOf, lengthOf, plainText, timeTaken } from "./text.ts";
@@ -28,7 +29,7 @@ function factLines(facts: Fact[]): string[] {
 }
 
 function asTable(report: Report): string {
-  const { kind, whole, figures = [], remarks = [], warnings, stages = [], record = [] } = report;
+  const { kind, whole, figures = [], remarks = [], warnings, stages = [], record } = report;
   const spent = stages.map((stage) => `${stage.label} ${lengthOf(stage)}`).join(", ");
   const lastLines = whole.output?.trim() ? plainText(whole.output).trimEnd().split("\n") : [];
   const blocks = [
@@ -44,7 +45,7 @@ function asTable(report: Report): string {
     [partTable(report)],
     ...(report.sweeps ?? []).map((sweep) => [scalingTable(sweep)]),
     ...(report.tables ?? []).map(({ rows }) => [textTable(rows)]),
-    factLines(record),
+    factLines(describeRecord(record)),
   ];
   return blocks
     .map((lines) => lines.join("\n"))
@@ -97,8 +98,8 @@ function asCsv(report: Report): string {
   return lines.map((cells) => cells.map(csvCell).join()).join("\n");
 }
 
-function asJson({ kind, namespace, whole: { name, ...outcome }, warnings, data }: Report): string {
-  return JSON.stringify({ kind, name, namespace, ...outcome, warnings, ...data }, undefined, 2);
+function asJson({ kind, namespace, whole: { name, ...outcome }, warnings, record, data }: Report): string {
+  return JSON.stringify({ kind, name, namespace, ...outcome, warnings, record, ...data }, undefined, 2);
 }
 
 export async function formatReport(report: Report, format: string, now: number): Promise<string> {

@@ -1,5 +1,6 @@
 import type { Client } from "../kube/client.ts";
 import type { Stored } from "../terminal/view.ts";
+import { type Recorded, recordOf } from "./record.ts";
 
 /** What a kind says of one object. Every format of `muster report` is made from this, and knows no kind. */
 
@@ -105,8 +106,7 @@ export interface Report {
   activity?: { traces: Trace[]; attempts: Span[]; notes: string[] };
   /** More tables. The first row of each is its heading. */
   tables?: { title: string; rows: string[][] }[];
-  /** What was run. */
-  record?: Fact[];
+  record?: Recorded;
 }
 
 /** A kind's part in `muster report`. */
@@ -152,10 +152,11 @@ export function timeAtWork(parts: Outcome[]): number | undefined {
 /** The report of an object with no parts, from the fields that all kinds have. `own` adds to those, or replaces them. */
 export function basicReport(
   kind: string,
-  { metadata, status }: Stored & { status?: Timing },
+  object: Stored & { status?: Timing & { record?: Recorded } },
   now: number,
   own: Partial<Outcome> = {},
 ): Report {
+  const { metadata, status } = object;
   const { name, namespace, creationTimestamp: creationTime } = metadata;
   const { phase, reason, message, startTime, completionTime, conditions = [] } = status ?? {};
   const outcome = {
@@ -169,7 +170,14 @@ export function basicReport(
     ...own,
   };
   const warnings = conditions.filter(({ type }) => type === "Warning").map((condition) => condition.message);
-  return { kind, namespace, whole: { ...outcome, ...timingOf(outcome, now) }, warnings, parts: [] };
+  return {
+    kind,
+    namespace,
+    whole: { ...outcome, ...timingOf(outcome, now) },
+    warnings,
+    parts: [],
+    record: recordOf(object),
+  };
 }
 
 /** The rows of the table and of the CSV file. An object with no parts is its own row. */

@@ -1,12 +1,5 @@
 import { messageOf } from "../../kube/errors.ts";
-import {
-  basicReport,
-  type Fact,
-  type Outcome,
-  type Report,
-  type Reporter,
-  timingOf,
-} from "../../report/report.ts";
+import { basicReport, type Outcome, type Report, type Reporter, timingOf } from "../../report/report.ts";
 import { timeTaken, withTrimmedNumbers } from "../../report/text.ts";
 import { counted } from "../../terminal/meter.ts";
 import { printStderr } from "../../terminal/terminal.ts";
@@ -34,19 +27,6 @@ function stepsOf(
   });
 }
 
-function recordOf({ status }: StoredMiniCluster): Fact[] {
-  const { command, directory, image, imageDigest, inputsDigest, submitter } = status?.record ?? {};
-  const facts = {
-    Command: command,
-    "Run in": directory,
-    Image: image,
-    "Digest of the image": imageDigest,
-    "Digest of the inputs": inputsDigest,
-    "Submitted by": submitter,
-  };
-  return Object.entries(facts).flatMap(([label, value]) => (value ? [{ label, value }] : []));
-}
-
 function remarksOn(cluster: StoredMiniCluster, usage: Usage | undefined): string[] {
   const { attempts = 0, steps = [], stepCount = 0 } = cluster.status ?? {};
   const line = describeUsage(cluster, usage);
@@ -61,7 +41,7 @@ function remarksOn(cluster: StoredMiniCluster, usage: Usage | undefined): string
 
 function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, now: number): Report {
   const { status } = cluster;
-  const { exitCode, attempts = 0, failure, outputs, record, size, stepCount } = status ?? {};
+  const { exitCode, attempts = 0, failure, outputs, size, stepCount } = status ?? {};
   const report = basicReport(miniClusters.kind, cluster, now, {
     ...{ exitCode, attempts, output: failure?.output, outputs: withTrimmedNumbers(outputs) },
     ...{ startTime: workBeganAt(status, usage), workSeconds: usage?.workSeconds },
@@ -75,7 +55,7 @@ function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, n
   ];
   return {
     ...report,
-    data: { size, failure, usage, steps, stepCount, record },
+    data: { size, failure, usage, steps, stepCount },
     noun: "step",
     own: {
       ...whole,
@@ -107,7 +87,6 @@ function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, n
     stages,
     activity: used?.activity,
     tables: used?.tables,
-    record: recordOf(cluster),
   };
 }
 

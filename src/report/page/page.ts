@@ -1,3 +1,4 @@
+import { describeRecord } from "../record.ts";
 import { type Fact, hasSucceeded, type Part, type Report, rowsOf } from "../report.ts";
 import {
   causeAndOutput,
@@ -166,7 +167,7 @@ export function asPage(report: Report, now: number): string {
     ),
     ...(report.tables ?? []).map(({ title, rows }) => section(title, drawTable(rows))),
     section("End of the output", quotes(printed, "")),
-    section("What was run", drawFacts(report.record ?? [], "facts")),
+    section("What was run", drawFacts(describeRecord(report.record), "facts")),
   ];
   return `<!doctype html>
 <html lang="en">

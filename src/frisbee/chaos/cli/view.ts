@@ -24,7 +24,9 @@ export const chaosReporter: Reporter<StoredChaos> = {
       ...report,
       data: { victims },
       own: { ...report.whole, label: name, keys: { name }, isFault: true },
-      record: victims && [{ label: "Pods chosen to be killed", value: victims.join(", ") }],
+      tables: victims && [
+        { title: "Chosen to be killed", rows: [["Pod"], ...victims.map((victim) => [victim])] },
+      ],
     };
   },
 };

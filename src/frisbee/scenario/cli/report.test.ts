@@ -179,3 +179,11 @@ it.each(["table", "csv", "junit", "html"])("colour codes are left out of the for
   expect(text).toContain("error: see the guide");
   expect(text).not.toMatch(/\ufffd|\[\d+(;\d+)?m|example\.com/);
 });
+
+it("a sweep's report says which command made it", async () => {
+  const annotations = { "muster/command": '["submit","--pods=1,2","--","lmp"]', "muster/submitter": "ada" };
+  const study = { ...scalingStudy, metadata: { ...scalingStudy.metadata, annotations } };
+  expect(await formatReport(study, "table")).toMatch(
+    /Command: muster submit --pods=1,2 -- lmp\nSubmitted by: ada$/,
+  );
+});
