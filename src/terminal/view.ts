@@ -87,6 +87,8 @@ export interface Timing {
   waitingSince?: string;
   /** When the work itself began. By default this is `status.startTime`. */
   startTime?: string;
+  /** How long work that has ended ran. By default this is the time from its start to its end. */
+  workSeconds?: number;
   /** How many children it has yet to create. */
   childrenToCome?: number;
 }

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
+import { findZig } from "../../scripts/agent/toolchain.ts";
 import { describeStacks, groupByStack } from "../../src/protocol/tasks/stacks.ts";
 import { startPod } from "../support/local-pod.ts";
 import { folderWith } from "../support/local-transfer.ts";
@@ -10,11 +11,7 @@ import { tool } from "../support/tools.ts";
 import { until } from "../support/until.ts";
 
 const slow = { timeout: 180_000 };
-const pathOf = (name) => spawnSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).stdout.trim();
-const programs = { gcc: pathOf("gcc"), gdb: pathOf("gdb"), python3: pathOf("python3") };
-const needs = (skip, ...names) => {
-  for (const name of names) skip(!programs[name], `no ${name} is installed`);
-};
+const programs = {};
 /** Where Yama is strict, a debugger needs a privilege that the tests' user may lack. */
 const mayTrace =
   process.getuid() === 0 ||
@@ -23,6 +20,8 @@ const letterOf = (pid) => /\) (\w)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8
 const withStacks = { stackSeconds: 60 };
 
 beforeAll(async () => {
+  programs.zig = await findZig();
+  programs.gdb = await tool("gdb");
   programs["py-spy"] = await tool("py-spy");
   programs["eu-stack"] = await tool("eu-stack", "elfutils");
   programs.mpiexec = await tool("mpiexec", "mpich");
@@ -39,7 +38,9 @@ function pathWith(names, scripts = {}) {
 
 function compile(source, ...flags) {
   const folder = folderWith({ "solver.c": source });
-  execFileSync("gcc", ["-o", "solver", "solver.c", ...flags], { cwd: folder });
+  execFileSync(programs.zig, ["cc", "-O0", "-fno-sanitize=undefined", "-o", "solver", "solver.c", ...flags], {
+    cwd: folder,
+  });
   return join(folder, "solver");
 }
 
@@ -76,7 +77,6 @@ describe("stacks", slow, () => {
   it.for(["gdb", "eu-stack"])(
     "by %s show the task in a deadlock, and leave each task as it was",
     async (name, { skip }) => {
-      needs(skip, "gcc", name);
       skip(!mayTrace, "this user may not trace processes");
       const { line, isUntouched } = await startDeadlock(pathWith([name]));
       const { tasks, whyNoStack } = await line.survey(withStacks);
@@ -94,7 +94,6 @@ describe("stacks", slow, () => {
   );
 
   it("by py-spy show Python's own functions and lines", async ({ skip }) => {
-    needs(skip, "python3");
     skip(!mayTrace, "this user may not trace processes");
     const python = execFileSync("python3", ["-c", "import sys; print(sys.executable, end='')"], {
       encoding: "utf8",
@@ -127,8 +126,7 @@ load_batch() if os.environ["MUSTER_TASK"] == "1" else train()`;
       { gdb: 'while [ "$1" != -p ]; do shift; done; kill -STOP $2 && kill -KILL $$' },
       "gdb was killed",
     ],
-  ])("are the kernel's word if the debugger %s", async ([, scripts, why], { skip }) => {
-    needs(skip, "gcc");
+  ])("are the kernel's word if the debugger %s", async ([, scripts, why]) => {
     const { line, isUntouched } = await startDeadlock(pathWith([], scripts));
     const { tasks, whyNoStack } = await line.survey(withStacks);
     expect(whyNoStack).toContain(why);
@@ -139,7 +137,6 @@ load_batch() if os.environ["MUSTER_TASK"] == "1" else train()`;
   });
 
   it("cost a running task no signal, and do not change how it ends", async ({ skip }) => {
-    needs(skip, "gcc");
     skip(isHostEmulated, "an emulated host cannot trace");
     const solver = compile(`#include <signal.h>
 #include <unistd.h>
@@ -159,7 +156,6 @@ int main(void) {
   it("or top point to the slow, the stopped and the deadlocked one of 16 MPI tasks, which a script has launched", async ({
     skip,
   }) => {
-    needs(skip, "gcc");
     skip(isHostEmulated, "an emulated host cannot trace");
     const prefix = dirname(dirname(programs.mpiexec));
     const flags = [`-I${prefix}/include`, `-L${prefix}/lib`, `-Wl,-rpath,${prefix}/lib`, "-lmpi"];

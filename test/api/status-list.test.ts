@@ -121,6 +121,8 @@ clusterTest("status tells waiting from working, whatever the phase is called", a
     running("Running", { waitingSince, conditions: condition("ResultsWaiting", "Running") }),
   );
   await add(miniClusters, "done", job, endedAs("Succeeded", 1, { readyTime: hoursAgo(4.5) }));
+  const usage = { workSeconds: 7200, cpuSeconds: 1, peakMemoryBytes: 1 };
+  await add(miniClusters, "fetched", job, endedAs("Succeeded", 1, { readyTime: hoursAgo(4.5), usage }));
   await add(miniClusters, "point", job, queued, await addSweep(site, "sweep", 1)(["Pending"]));
   const results = [{ target: "db", phase: "Running", startTime: hoursAgo(2) }, { target: "db" }];
   await add(calls, "paced", call, { phase: "Pending", reason: "Pending", results });
@@ -149,6 +151,7 @@ clusterTest("status tells waiting from working, whatever the phase is called", a
     lost: "waiting 2h (PodLost)",
     over: "waiting 2h (ResultsWaiting)",
     done: "worked 3h",
+    fetched: "worked 2h",
     unseen: "waiting  (NoOperator)",
     sweep: "waiting 3h (Queued)",
     point: "waiting 3h (Queued)",

@@ -1,7 +1,7 @@
 import { hasFinished, type Stored, type Timing, type View } from "../../terminal/view.ts";
 
 /** Whether a piece of work waits or works, and since when. Times are in milliseconds since the epoch. */
-export interface Activity extends Pick<Timing, "cause" | "childrenToCome"> {
+export interface Activity extends Pick<Timing, "cause" | "childrenToCome" | "workSeconds"> {
   /** Work is `idle` if it has nothing to do and lacks nothing, as a repeating Call between two ticks. */
   state: NonNullable<Timing["state"]>;
   /** When the state began. */

@@ -18,10 +18,14 @@ type Line = { entry: Entry; depth: number } | { more: number };
 
 const childrenShown = 5;
 
-function describeActivity({ state, since, cause, startedAt, isHeld }: Activity, now: number): string {
+function describeActivity(
+  { state, since, cause, startedAt, workSeconds, isHeld }: Activity,
+  now: number,
+): string {
   if (state === "idle") return state;
+  const worked = workSeconds === undefined ? startedAt && since - startedAt : 1000 * workSeconds;
   if (state === "ended")
-    return `${startedAt ? `worked ${duration(since - startedAt)}` : "-"}${isHeld ? " (held)" : ""}`;
+    return `${worked === undefined ? "-" : `worked ${duration(worked)}`}${isHeld ? " (held)" : ""}`;
   return `${state} ${duration(now - since)}${state === "waiting" && cause ? ` (${printable(cause)})` : ""}`;
 }
 

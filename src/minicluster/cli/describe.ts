@@ -88,11 +88,13 @@ export function specOf(cluster: StoredMiniCluster): Spec | undefined {
 export function wide(cluster: StoredMiniCluster, now: number): ReturnType<NonNullable<View["wide"]>> {
   const spec = specOf(cluster);
   const { runtime, timeLimitSeconds, deadlineSeconds = 0 } = spec ?? {};
-  const { readyTime, completionTime } = cluster.status ?? {};
+  const { readyTime, completionTime, usage } = cluster.status ?? {};
+  const elapsed = (completionTime ? Date.parse(completionTime) : now) - Date.parse(readyTime ?? "");
+  const worked = completionTime && usage ? 1000 * usage.workSeconds : elapsed;
   const limit = Math.min(timeLimitSeconds ?? Infinity, deadlineSeconds || Infinity);
   return {
     runtime,
-    time: readyTime && duration((completionTime ? Date.parse(completionTime) : now) - Date.parse(readyTime)),
+    time: Number.isNaN(worked) ? undefined : duration(worked),
     limit: limit < 31_500_000 ? duration(limit * 1000) : undefined,
     queue: spec && queueOf({ ...cluster, spec }),
   };

@@ -26,8 +26,8 @@ function nextCommands(cluster: StoredMiniCluster, { to }: TransferFlags): string
  * set for work that is only quiet.
  */
 function timing({ status }: StoredMiniCluster): Timing {
-  const { phase, reason = "", waitingSince, readyTime: startTime, conditions } = status ?? {};
-  if (!phase || isFinal(phase)) return { startTime };
+  const { phase, reason = "", waitingSince, readyTime: startTime, conditions, usage } = status ?? {};
+  if (!phase || isFinal(phase)) return { startTime, workSeconds: usage?.workSeconds };
   if (conditions?.some(({ type }) => type === resultsWaitingCondition))
     return { state: "waiting", cause: resultsWaitingCondition, waitingSince, startTime };
   const isWorking = phase === "Running" && ["Running", "Resizing"].includes(reason);
