@@ -1,5 +1,9 @@
 import { expect } from "vitest";
+import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
+import { expectCostOf, timedTask } from "../support/known-cost.ts";
+import { runScript } from "../support/slurm-mpi.ts";
+import { images } from "../support/specs.ts";
 
 clusterTest(
   "submit ends with what the work used, its throttling, and the flags for next time",
@@ -15,3 +19,9 @@ clusterTest(
     expect(described.stdout).toContain(line.exec(stderr)[0].replace("muster: ", ""));
   },
 );
+
+clusterTest("a Slurm job's CPU time and peak memory are those that GNU time measures", async ({ site }) => {
+  const { output } = await runScript(site, images.mpi, `#!/bin/bash\n#SBATCH -N 2\nsrun ${timedTask}\n`);
+  const [{ status }] = await site.list(miniClusters);
+  expectCostOf(status.usage, output);
+});
