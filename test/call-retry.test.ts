@@ -54,7 +54,10 @@ clusterTest(
       phase: "Failed",
       results: [{ reason: "OutcomeUnknown", attempts: 2 }],
     });
-    expect((await frisbee.outcome("once")).phase).toBe("Failed");
+    expect(await frisbee.outcome("once")).toMatchObject({
+      phase: "Failed",
+      results: [{ message: expect.stringMatching(/outcome unknown|, and .*web-1/) }],
+    });
     expect(Object.keys(calls).map((name) => frisbee.lines(name).join())).toEqual([
       "web-1,web-new,web-new",
       "web-1,web-new",

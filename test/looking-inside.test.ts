@@ -48,7 +48,9 @@ describe.concurrent("failed work that is held", () => {
       const digest = expect.stringMatching(/^sha256:\w{64}$/);
       expect(held).toMatchObject({ phase: "Failed", exitCode: 7, failure: { task: 1, output: "oops" } });
       expect(held.record).toMatchObject({ imageDigest: digest, inputsDigest: digest });
-      expect((await site.muster("status", "c")).stdout).toContain(`its pods stay until ${heldUntil}`);
+      expect((await site.muster("status", "c")).stdout).toMatch(
+        new RegExp(`stay until ${heldUntil}.*muster release c -n ${site.namespace}`),
+      );
       expect((await site.muster("status")).stdout).toContain("; its pods are held for");
 
       expect((await site.muster("shell", "c", "--task", "1", "--", "cat", "core")).stdout).toBe("1\n");
@@ -79,7 +81,8 @@ describe.concurrent("failed work that is held", () => {
     "keeps a worker's files under Flux, and is not run again when its lead is deleted",
     async ({ site }) => {
       const main = {
-        command: 'bash -c "hostname >/tmp/core; echo >>/shared/runs; exit 3"',
+        command:
+          'bash -c "hostname >/tmp/core; grep -q c-1 /tmp/core || exec sleep 999; echo >>/shared/runs; exit 3"',
         volumes: site.volumes,
       };
       await site.create(flux(main, { size: 2, tasks: 2, holdSeconds: 3600 }));
@@ -90,7 +93,7 @@ describe.concurrent("failed work that is held", () => {
       await site.jobCondition("Failed");
       await until(async () => !(await site.status()).heldUntil);
       expect(await site.status()).toEqual(held);
-      expect(site.read("runs")).toBe("\n\n");
+      expect(site.read("runs")).toBe("\n");
     },
   );
 });

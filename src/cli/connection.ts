@@ -2,6 +2,7 @@ import { quote } from "shlex";
 import { Client } from "../kube/client.ts";
 import { hostFrom } from "../sandbox/layout.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
+import { aimHints } from "../terminal/hints.ts";
 import type { ConnectionFlags } from "../terminal/options.ts";
 import { printStderr } from "../terminal/terminal.ts";
 
@@ -12,14 +13,13 @@ export function openSandbox(name = "default"): Sandbox {
 /**
  * Makes a client from the connection flags. The namespace is that of `--namespace`, or else the context's.
  */
-export function connect({ kubeconfig, context, namespace, sandbox }: ConnectionFlags): {
-  client: Client;
-  namespace: string;
-} {
+export function connect(flags: ConnectionFlags): { client: Client; namespace: string } {
+  const { kubeconfig, context, namespace, sandbox } = flags;
   const local = sandbox ? openSandbox() : undefined;
   const status = local?.status();
   if (local && !status) throw local.notUp();
   const client = Client.connect({ kubeconfig: status?.kubeconfig ?? kubeconfig, context, env: process.env });
+  aimHints(connectionWords(client, namespace, flags));
   return { client, namespace: namespace || client.namespace };
 }
 

@@ -2,6 +2,8 @@ import { Cache } from "../controller/cache.ts";
 import { pause } from "../kube/backoff.ts";
 import type { Resource } from "../kube/resources.ts";
 import { pods } from "../kube/resources.ts";
+import { InputError } from "../terminal/errors.ts";
+import { withAimedHints } from "../terminal/hints.ts";
 import { interruptSignal } from "../terminal/interrupt.ts";
 import type { ConnectionFlags } from "../terminal/options.ts";
 import { type Format, serialize, serializeAll } from "../terminal/serialize.ts";
@@ -61,13 +63,12 @@ async function openObject(options: StatusOptions, target: string, flags: Flags):
     const heading = `${address}  ${paint(phaseStyle(object.status?.phase), printable(describeStatus(object)))}`;
     if (Date.now() > inquiry.at + inquiryMs)
       inquiry = { lines: (await view.inquire?.(client, object)) ?? [], at: Date.now() };
-    const lines = [
-      ...view.describe(object, members.ownedBy(""), Date.now()),
-      ...inquiry.lines,
-      ...recordLines(object, flags),
-    ];
+    const lines = [...view.describe(object, members.ownedBy(""), Date.now()), ...inquiry.lines];
     return {
-      text: [heading, ...[adviceFor(object) ?? []].flat(), ...lines].join("\n"),
+      text: [
+        ...[heading, ...[adviceFor(object) ?? []].flat(), ...lines].map(withAimedHints),
+        ...recordLines(object, flags),
+      ].join("\n"),
       isLast: hasFinished(object),
     };
   };
@@ -94,6 +95,7 @@ async function openList(options: StatusOptions, target: string | undefined, flag
       hasNamespaces: !namespace,
       isWide: flags.output === "wide",
       isUnfolded: flags.children ?? !!top,
+      columns: process.stdout.isTTY ? process.stdout.columns : undefined,
     };
     return { text: drawTable(all, chosen, { ...style, now: Date.now() }) };
   };
@@ -125,6 +127,10 @@ function pluralOf({ kind, plural }: Resource): string {
 }
 
 export async function status(target: string | undefined, flags: Flags): Promise<void> {
+  if (target && flags.allNamespaces)
+    throw new InputError(
+      "a name is looked up in one namespace; give -n, or leave the name out to list them all",
+    );
   const { client, namespace } = connect(flags);
   const signal = interruptSignal();
   const options = {
@@ -132,7 +138,7 @@ export async function status(target: string | undefined, flags: Flags): Promise<
     signal,
     output: flags.output === "wide" ? undefined : flags.output,
     isWatching: !!flags.watch,
-    namespace: flags.allNamespaces && !target ? undefined : namespace,
+    namespace: flags.allNamespaces ? undefined : namespace,
   };
   const isOneObject = target && !isFiltering(flags) && !flags.children;
   const draw = await (isOneObject ? openObject(options, target, flags) : openList(options, target, flags));

@@ -15,6 +15,8 @@ export interface UsageTotals {
   /** These two are of the pod that was fullest. */
   peakBytes: number;
   overheadBytes: number;
+  /** The most that any pod held before its first attempt. */
+  setupBytes: number;
   /** The CPU time of the busiest pod. */
   busiestCpuMs: number;
   throttledPercent: number;
@@ -89,6 +91,7 @@ export const usageFormats = {
     cpuMs: "1,15",
     peakBytes: "1,15",
     overheadBytes: "1,15",
+    setupBytes: "1,15",
     busiestCpuMs: "1,15",
     throttledPercent: "1,3",
     podCount: "1,9",

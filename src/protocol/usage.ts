@@ -19,9 +19,11 @@ export interface Reading {
   cpuMs: number;
   throttledMs: number;
   peakBytes: number;
-  /** The most memory in use since the pod's last reading. */
+  /** The highest sample of memory since the pod's last reading. */
   recentBytes: number;
   overheadBytes: number;
+  /** The most that the pod held before the work. */
+  setupBytes: number;
   /** How long ago the pod's first task or script began, and its last one ended. The pods' clocks may differ. */
   beganMsAgo?: number;
   endedMsAgo?: number;

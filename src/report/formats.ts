@@ -11,7 +11,7 @@ function partTable(report: Report): string {
   const rows = rowsOf(report).map((row) => [
     labelOf(row),
     ...(typeHeading ? [row.type ?? ""] : []),
-    row.phase,
+    row.isTolerated ? `${row.phase} (tolerated)` : row.phase,
     timeTaken(row.waitSeconds),
     timeTaken(row.workSeconds),
     describeOutcome(row),

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 import type { Logger } from "../controller/environment.ts";
+import { withAimedHints } from "./hints.ts";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -30,7 +31,7 @@ export async function copyTo(
  */
 export function printStderr(text: string): void {
   process.stderr.write(
-    `${text.replace(/[^\r\n\t]+|\r\n?/g, (part) => (part === "\r\n" ? "\n" : printable(part)))}\n`,
+    `${withAimedHints(text).replace(/[^\r\n\t]+|\r\n?/g, (part) => (part === "\r\n" ? "\n" : printable(part)))}\n`,
   );
 }
 

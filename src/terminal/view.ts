@@ -124,7 +124,7 @@ export interface View<T extends Stored = Stored> {
     scope: { namespace?: string; name?: string; signal: AbortSignal },
   ): Promise<(object: Stored) => Stored>;
   /** The columns that `status -o wide` adds. */
-  wide?(object: T, now: number): { runtime?: string; time?: string; limit?: string; queue?: string };
+  wide?(object: T): { runtime?: string; limit?: string; queue?: string };
   /** What it asks for, if it has pods of its own. */
   demand?(object: T): Demand | undefined;
   timing?(object: T): Timing;

@@ -42,6 +42,13 @@ while :; do echo "étape $((++step))"; read -t \${pause-0.05} -u 5; done`;
     expect(await line.locate(16)).toEqual([]);
   });
 
+  it("counts the memory that forked workers share once", async () => {
+    const script = `perl -e '$x = "x"; $x x= 2**26; fork; fork; print "forked\\n"; close STDOUT; sleep 999'`;
+    const line = lineTo(startPod(bash(script), { spec: { size: 1, tasks: 1 } }));
+    const { tasks } = await line.until((survey) => survey.tasks[0]?.lines === 4);
+    expect(tasks[0].memoryBytes / 2 ** 26).toBeCloseTo(1, 0);
+  });
+
   it("takes a task for its whole tree, and shows one that has ended", async () => {
     const script = `[ $MUSTER_TASK = 1 ] && { printf '1%%\\r\\e[1mdone\\a\\n\\n'; exit; }
 perl -e '$x = "x"; $x x= 2**26; 1 while 1' | cat; echo never`;

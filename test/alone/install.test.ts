@@ -57,7 +57,7 @@ test("install serves every namespace, gives way to a narrower operator, and unin
 
   // A namespaced operator starts only after the cluster-wide one has given up that namespace.
   const local = await bare.startOperator();
-  expect(local.output.stderr).toContain("waiting for wider operators to give way");
+  expect(local.output.stderr).toContain("waiting in case an operator for more namespaces");
   local.child.kill("SIGSTOP");
   await bare.create(waiting, "local");
   await client.create(miniClusters, { metadata: { name: "wide", namespace: "default" }, spec: waiting });

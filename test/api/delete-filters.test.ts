@@ -1,7 +1,3 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { resolve } from "node:path";
-import { join } from "shlex";
 import { expect, test } from "vitest";
 import { calls } from "../../src/frisbee/call/api/call.ts";
 import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
@@ -11,8 +7,9 @@ import { objectNameOf, temporaryNameOf } from "../../src/workspace/api/names.ts"
 import { muster } from "../support/cli.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { endedAs, hoursAgo, record } from "../support/records.ts";
-import { client, sandbox } from "../support/site.ts";
+import { client } from "../support/site.ts";
 import { plain } from "../support/specs.ts";
+import { onTerminal } from "../support/terminal.ts";
 import { until } from "../support/until.ts";
 
 const job = (spec) => plain({ command: "true" }, spec);
@@ -104,18 +101,10 @@ clusterTest("a filter deletes only what is safe to delete, and names the rest", 
 });
 
 /** Starts `muster delete --ended` on a terminal. Once it asks, this resolves with a function that answers. */
-async function askedOnTerminal({ namespace }) {
-  const line = join([process.execPath, resolve("dist/muster.js"), "delete", "--ended", "-n", namespace]);
-  const env = { ...process.env, KUBECONFIG: sandbox.kubeconfig };
-  const child = spawn("script", ["-qec", line, "/dev/null"], { env });
-  let screen = "";
-  child.stdout.on("data", (data) => (screen += data));
-  await until(() => screen.includes("[y/N]"));
-  return async (answer) => {
-    child.stdin.write(answer);
-    const [code] = await once(child, "close");
-    return { code, screen };
-  };
+async function askedOnTerminal(site) {
+  const { screen, end } = onTerminal(site, "delete", "--ended");
+  await until(() => screen().includes("[y/N]"));
+  return end;
 }
 
 clusterTest(

@@ -27,7 +27,7 @@ async function store(site, resource, { metadata: { name }, spec, status }, metad
 
 async function report(site, name, format) {
   const { code, stdout, stderr } = await site.muster("report", name, "-o", format);
-  expect([code, stderr]).toEqual([0, ""]);
+  expect([code, stderr.replace(/.*no operator is active.*\n/, "")]).toEqual([0, ""]);
   return stdout;
 }
 
@@ -48,7 +48,7 @@ clusterTest("a job is reported in every format, by its name or by its id", async
     ],
   });
   expect(table).toMatch(/^minicluster\/relax {2}Failed: .*\n {2}\| 80%\n {2}\| error: see the guide\n/);
-  expect(table).toMatch(/used 1.56 of 2 CPUs[^]*\nstep 1 \(solve\) +Failed +40s[^]*\nSubmitted by: ada/);
+  expect(table).toMatch(/used 1.56 of 2 CPUs [^]*\nstep 1 \(solve\) +Failed +40s[^]*\nSubmitted by: ada/);
   expect(csv).toMatch(
     /^name,step,phase,.*,exitCode,cpuSeconds,peakMemoryBytes\nrelax,,Failed,2,.*,3,265.5,838860800\nmesh,0,/,
   );

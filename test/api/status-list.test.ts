@@ -6,6 +6,7 @@ import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { clusterTest } from "../support/fixtures.ts";
 import { endedAs, hoursAgo, record } from "../support/records.ts";
 import { plain } from "../support/specs.ts";
+import { onTerminal } from "../support/terminal.ts";
 import { until } from "../support/until.ts";
 
 const job = plain({ command: "true" });
@@ -162,4 +163,14 @@ clusterTest("status tells waiting from working, whatever the phase is called", a
     dials: "waiting 2h (Connecting)",
   });
   expect(waiting.sort()).toEqual(["dials", "early", "lost", "over", "point", "sweep", "unseen"]);
+});
+
+clusterTest("a terminal gets rows that fit, and every kind has its time", async ({ bare: site }) => {
+  const results = [{ target: "db", phase: "Failed", startTime: hoursAgo(3), completionTime: hoursAgo(1) }];
+  const status = endedAs("Failed", 1, { message: "a long cause ".repeat(20), results });
+  await record(site, calls, "c", { spec: call, status });
+  const [, row] = (await onTerminal(site, "status").end()).screen.split("\r\n");
+  expect([row.length, row.at(-1)]).toEqual([100, "…"]);
+  expect(await rowsOf(site, "-o", "wide")).toMatchObject([{ TIME: "2h0m", MESSAGE: status.message.trim() }]);
+  expect((await site.muster("status", "-A", "c")).code).toBe(2);
 });

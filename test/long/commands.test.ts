@@ -11,6 +11,7 @@ import { guardNamespace } from "../support/guarded.ts";
 import { markedWork } from "../support/outcomes.ts";
 import { sandbox } from "../support/site.ts";
 import { images, manifest, mpich, plain } from "../support/specs.ts";
+import { onTerminal } from "../support/terminal.ts";
 import { tool } from "../support/tools.ts";
 import { until } from "../support/until.ts";
 
@@ -64,9 +65,16 @@ clusterTest(
     await until(async () =>
       /c +Running +2\/2 .* mpich +\d+s +2h0m/.test((await bare.muster("status", "-o", "wide")).stdout),
     );
+    const top = onTerminal(bare, "top", "c");
+    await until(() => top.screen().includes("in 2 pods"));
+    expect((await top.end("q")).code).toBe(0);
     bare.write("go");
     await bare.jobCondition("Failed");
     expect((await bare.status()).phase).toBe("Starting");
+    expect(JSON.parse((await bare.muster("report", "c", "-o", "json")).stdout).phase).toBe("Failed");
+    expect((await bare.muster("top", "c")).stderr).toMatch(
+      new RegExp(`has ended .Failed.*muster logs c -n ${bare.namespace}`),
+    );
     expect((await bare.muster("status", "c")).stdout).toMatch(/^minicluster\/c {2}Failed: .*post hook/);
     expect((await bare.muster("status", "-A")).stdout).toMatch(
       new RegExp(`${bare.namespace} +minicluster/c +Failed`),
@@ -79,9 +87,17 @@ clusterTest(
       "--type=merge",
       '-p={"status":{"phase":"Running"}}',
     );
-    expect((await bare.muster("status")).stderr).toContain("the status of call/k may be stale");
+    for (const args of [["status"], ["report", "k"]])
+      expect((await bare.muster(...args)).stderr).toContain("the status of call/k may be stale");
   },
 );
+
+clusterTest("with no operator, a wait counts from when it began", async ({ bare }) => {
+  await bare.run(plain({ command: "true", resources: { limits: { cpu: "9999" } } }), "--detach");
+  await until(async () =>
+    /waiting ([2-9]|\d\d)s \(Unschedulable\)/.test((await bare.muster("status")).stdout),
+  );
+});
 
 fluxTest(
   "a standing cluster takes jobs, lists them, and can be scaled with no operator",

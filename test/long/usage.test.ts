@@ -9,11 +9,16 @@ clusterTest(
   "submit ends with what the work used, its throttling, and the flags for next time",
   async ({ bare: site }) => {
     // The work goes on until the limit has held it back for two seconds, which on a busy machine takes longer.
-    const script = `until awk '/^throttled_time/ { exit $2 < 2e9 } /^throttled_usec/ { exit $2 < 2e6 }' $(ls /sys/fs/cgroup/{,cpu/}cpu.stat 2>/dev/null)
-    do :; done`;
-    const { code, stderr } = await site.submit("--cpus 100m --memory 4Gi", "bash", "-c", script).done;
+    const script = `held() {
+      awk '/^throttled_time/ { print int($2 / 1e6) } /^throttled_usec/ { print int($2 / 1e3) }' $(ls /sys/fs/cgroup/{,cpu/}cpu.stat 2>/dev/null)
+    }
+    before=$(held); until (( $(held) > before + 2000 )); do :; done`;
+    // The memory of the hook counts towards the advice.
+    const hook = "dd if=/dev/zero of=/dev/null bs=150M count=1";
+    const flags = ["--name=c", "--image", images.mpi, "--cpus=100m", "--memory=4Gi", "--pre", hook];
+    const { code, stderr } = await site.atDesk("submit", ...flags, "--", "bash", "-c", script).done;
     const line =
-      /^muster: used 0\.\d+ of 0\.1 CPUs and [\d.]+ MiB of 4\.0 GiB for [\d.]+s; the CPU limit throttled it by \d+%; next time: --cpus 1 --memory 128Mi$/m;
+      /^muster: used 0\.\d+ of 0\.1 CPUs \(average\) and [\d.]+ MiB of 4\.0 GiB \(peak\) for [\d.]+s; the CPU limit throttled it by \d+%; next time: --cpus 1 --memory (256|320|384)Mi$/m;
     expect([code, stderr]).toEqual([0, expect.stringMatching(line)]);
     const described = await site.atDesk("status", "c").done;
     expect(described.stdout).toContain(line.exec(stderr)[0].replace("muster: ", ""));

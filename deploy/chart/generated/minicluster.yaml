@@ -5710,7 +5710,7 @@ spec:
                   maximum: 2147483647
                   format: int32
                 usage:
-                  description: What the work used. It is set when the work ends in any way, or its lead does.
+                  description: What the work used. It is set when work that has begun ends in any way, or its lead does.
                   type: object
                   properties:
                     workSeconds:
@@ -5728,6 +5728,11 @@ spec:
                       description: The most memory that the work held in one pod, without the page cache.
                     overheadMemoryBytes:
                       description: "What that pod held besides: the agent, a launcher or broker, and what the hooks left."
+                      type: integer
+                      minimum: 0
+                      format: int64
+                    setupMemoryBytes:
+                      description: The most that a pod held before the work began, as while its hooks ran.
                       type: integer
                       minimum: 0
                       format: int64
@@ -5819,7 +5824,7 @@ spec:
                             description: The cores in use in each interval, with spaces between. A dash stands for no reading.
                             type: string
                           memory:
-                            description: The most MiB in use in each interval, in the same form.
+                            description: The highest sample of each interval, in MiB and in the same form.
                             type: string
                         required:
                           - rank

@@ -28,6 +28,10 @@ const busyShare = 0.25;
 /** A process that uses less than this, and goes to sleep now and then, is awake only to poll or to wait for a CPU. */
 const idleShare = 0.05;
 
+function fieldIn(text: string, name: string): number {
+  return Number.parseInt(text.split(`\n${name}:`)[1] ?? "0", 10);
+}
+
 function read(pid: number, machine: string): Reading[] {
   const stat = statOf(pid);
   if (!stat) return [];
@@ -35,7 +39,7 @@ function read(pid: number, machine: string): Reading[] {
   const [user = 0, system = 0, reapedUser = 0, reapedSystem = 0] = stat.fields.slice(11, 15).map(Number);
   const wait = "SD".includes(letter) && waitOf(pid, machine);
   const status = readText(`/proc/${pid}/status`) ?? "";
-  const field = (name: string): number => Number.parseInt(status.split(`\n${name}:`)[1] ?? "0", 10);
+  const field = (name: string): number => fieldIn(status, name);
   return [
     {
       ...{ pid, program: stat.program, letter, sleeps: field("voluntary_ctxt_switches"), at: now(), ...wait },
@@ -56,6 +60,16 @@ function isAgentsHelper(pid: number): boolean {
 
 function sumOf(readings: Reading[], valueOf: (reading: Reading) => number): number {
   return readings.reduce((sum, reading) => sum + valueOf(reading), 0);
+}
+
+/**
+ * Workers that a program has forked share most of their pages, so each counts for its share of those. That figure makes
+ * the kernel walk the process's page tables, so it is read for no other process.
+ */
+function memoryOf({ pid, program, memoryBytes }: Reading, all: Reading[]): number {
+  const isForked = all.some((other) => other.pid !== pid && other.program === program);
+  const shares = (isForked && readText(`/proc/${pid}/smaps_rollup`)) || "";
+  return 1024 * (fieldIn(shares, "Pss_Anon") + fieldIn(shares, "Pss_Shmem")) || memoryBytes;
 }
 
 /** The state of one process over its readings. One that has only just started is judged by its whole task's use of CPU. */
@@ -120,7 +134,7 @@ export class Readings {
     return {
       ...candidates[0]!.fields,
       cpu: cpu && Math.round(100 * cpu) / 100,
-      memoryBytes: sumOf(lasts, ({ memoryBytes }) => memoryBytes),
+      memoryBytes: sumOf(lasts, (last) => memoryOf(last, lasts)),
     };
   }
 }

@@ -32,7 +32,7 @@ it.each([
   expect(footprintOf(samples, processes).peak).toBe(peak);
 });
 
-it("each reading has the most since the one before, and a spike once it is known", () => {
+it("each reading has the highest sample since the one before, and no spike from another time", () => {
   const footprint = footprintOf([[50, 0, 50]], []);
   const next = (needed) => {
     footprint.addSample({ needed: 10 + needed, charged: 10 + needed, chargedPeak: 310, mappedFiles: 0 });
@@ -40,5 +40,9 @@ it("each reading has the most since the one before, and a spike once it is known
   };
   expect([next(20), next(20)]).toEqual([50, 20]);
   footprint.addProcess(300, 1);
-  expect([next(0), next(0)]).toEqual([300, 0]);
+  expect([next(5), footprint.peak]).toEqual([5, 300]);
+});
+
+it("knows the most that the pod held before the work, without the page cache", () => {
+  expect(new Footprint({ needed: 10, charged: 510, chargedPeak: 800, mappedFiles: 0 }).earlierPeak).toBe(300);
 });

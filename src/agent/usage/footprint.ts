@@ -13,6 +13,8 @@ import type { MemoryCounts } from "../system/cgroup.ts";
 export class Footprint {
   /** What the pod held before the work: the agent, a launcher or broker, and what the hooks have left. */
   readonly overhead: number;
+  /** The most that the pod had held by then, as for a hook that compiles a program. */
+  readonly earlierPeak: number;
   readonly #mappedBefore: number;
   #last: MemoryCounts;
   #highestSample = 0;
@@ -22,10 +24,10 @@ export class Footprint {
   /** The most that the processes which have ended can have held together. */
   #ceiling = 0;
   #recent = 0;
-  #peakAtLastTake = 0;
 
   constructor(before: MemoryCounts) {
     [this.overhead, this.#mappedBefore, this.#last] = [before.needed, before.mappedFiles, before];
+    this.earlierPeak = before.needed + Math.max(0, before.chargedPeak - before.charged);
   }
 
   get peak(): number {
@@ -54,11 +56,10 @@ export class Footprint {
     this.#ceiling = Math.max(this.#ceiling, (peak ?? Infinity) * width);
   }
 
-  /** The most that was in use since the last call. A spike that no sample saw counts once it is known. */
+  /** The highest sample since the last call. A spike that only `peak` knows of has no time, so it is not in here. */
   takeRecent(): number {
-    const { peak } = this;
-    const recent = peak > this.#peakAtLastTake ? peak : this.#recent;
-    [this.#recent, this.#peakAtLastTake] = [0, peak];
+    const recent = this.#recent;
+    this.#recent = 0;
     return recent;
   }
 }

@@ -124,6 +124,7 @@ export class Meter {
       recentBytes: footprint.takeRecent(),
       peakBytes: footprint.peak,
       overheadBytes: footprint.overhead,
+      setupBytes: footprint.earlierPeak,
       beganMsAgo: beganAt && now() - beganAt,
       endedMsAgo: end && now() - end.at,
       gpu: gpus.use,

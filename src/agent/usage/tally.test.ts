@@ -16,7 +16,7 @@ function begun() {
 /** Adds a reading at a time, of a pod whose work began with the attempt. */
 function read(tally, rank, ms, { incarnation = "a", mebibytes = 1, ...fields }) {
   const bytes = mebibytes * mebibyte;
-  const reading = { attempt: 1, cpuMs: 0, throttledMs: 0, overheadBytes: 0, beganMsAgo: ms };
+  const reading = { attempt: 1, cpuMs: 0, throttledMs: 0, overheadBytes: 0, setupBytes: 0, beganMsAgo: ms };
   tally.add(
     { rank, incarnation },
     { ...reading, peakBytes: bytes, recentBytes: bytes, ...fields },

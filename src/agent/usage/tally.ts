@@ -22,6 +22,7 @@ interface RankTally {
   throttledMs: number;
   peakBytes: number;
   overheadBytes: number;
+  setupBytes: number;
   gpu?: GpuUse;
   history: History;
   last?: TimedReading;
@@ -107,7 +108,13 @@ export class Tally {
   add({ rank, incarnation }: { rank: number; incarnation: string }, reading: Reading, now: number): void {
     const attempt = this.#attempts.get(reading.attempt);
     if (!attempt) return;
-    const empty = { cpuMs: 0, throttledMs: 0, peakBytes: 0, overheadBytes: 0 };
+    const empty = {
+      cpuMs: 0,
+      throttledMs: 0,
+      peakBytes: 0,
+      overheadBytes: 0,
+      setupBytes: reading.setupBytes,
+    };
     const tally = (this.#ranks[rank] ??= { rank, ...empty, history: new History() });
     const latest = timed(`${incarnation} ${reading.attempt}`, reading, now);
     const previous = tally.last?.source === latest.source ? tally.last : undefined;
@@ -138,6 +145,7 @@ export class Tally {
         workMs: sumOf(attemptTimes, ({ workMs }) => workMs),
         cpuMs: sumOf(ranks, ({ cpuMs }) => cpuMs),
         ...{ peakBytes, overheadBytes, startedAt: this.startedAt!, intervalMs: this.intervalMs },
+        setupBytes: highest(ranks, ({ setupBytes }) => setupBytes).setupBytes,
         busiestCpuMs: highest(ranks, ({ cpuMs }) => cpuMs).cpuMs,
         throttledPercent: 100 * throttledShareOf(highest(ranks, throttledShareOf)),
         podCount: ranks.length,

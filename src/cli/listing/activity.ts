@@ -52,3 +52,12 @@ export function activityOf(view: View, object: Stored, children: Activity[]): Ac
   const ends = children.flatMap(({ state, since }) => (state === "ended" ? [since] : []));
   return { ...own, state: "waiting", cause: waiting.cause, since: Math.max(waiting.since, ...ends) };
 }
+
+/** How long the work has run, if it has begun. */
+export function workedMs(
+  { state, since, startedAt, workSeconds }: Activity,
+  now: number,
+): number | undefined {
+  if (workSeconds !== undefined && state === "ended") return 1000 * workSeconds;
+  return startedAt && (state === "ended" ? since : now) - startedAt;
+}

@@ -1,6 +1,6 @@
 import { duration, printable, table } from "../../terminal/terminal.ts";
 import { addressOf, type Stored } from "../../terminal/view.ts";
-import type { Activity } from "./activity.ts";
+import { type Activity, workedMs } from "./activity.ts";
 import { descendantsOf, type Entry, lineageOf } from "./entries.ts";
 import { hasFailed } from "./filter.ts";
 import { wideCells, wideHeading } from "./wide.ts";
@@ -10,6 +10,8 @@ export interface TableStyle {
   isWide?: boolean;
   /** Whether every child that was chosen gets a row. Otherwise only a few that need attention do. */
   isUnfolded?: boolean;
+  /** The width of the terminal. Unless the table is wide, messages are cut to fit that. */
+  columns?: number;
   now: number;
 }
 
@@ -17,13 +19,12 @@ export interface TableStyle {
 type Line = { entry: Entry; depth: number } | { more: number };
 
 const childrenShown = 5;
+const shortestMessage = 20;
 
-function describeActivity(
-  { state, since, cause, startedAt, workSeconds, isHeld }: Activity,
-  now: number,
-): string {
+function describeActivity(activity: Activity, now: number): string {
+  const { state, since, cause, isHeld } = activity;
   if (state === "idle") return state;
-  const worked = workSeconds === undefined ? startedAt && since - startedAt : 1000 * workSeconds;
+  const worked = workedMs(activity, now);
   if (state === "ended")
     return `${worked === undefined ? "-" : `worked ${duration(worked)}`}${isHeld ? " (held)" : ""}`;
   return `${state} ${duration(now - since)}${state === "waiting" && cause ? ` (${printable(cause)})` : ""}`;
@@ -103,6 +104,14 @@ function cellsOf(entry: Entry, depth: number, { isWide, now }: TableStyle): Reco
   };
 }
 
+/** Cuts the last column, since a row that wraps makes the whole table hard to read. */
+function fitted(rows: string[][], columns: number): string[][] {
+  const [heading = ""] = table(rows).split("\n", 1);
+  const room = Math.max(shortestMessage, columns - printable(heading).indexOf("MESSAGE"));
+  const cut = (text: string): string => (text.length > room ? `${text.slice(0, room - 1)}…` : text);
+  return rows.map((row) => row.with(-1, cut(row.at(-1)!)));
+}
+
 /** The table of the `chosen` among `all`. A child is indented below its topmost parent, whether or not that was chosen. */
 export function drawTable(all: Entry[], chosen: Entry[], style: TableStyle): string {
   const [wanted, shown] = [new Set(chosen), new Set(chosen.flatMap(lineageOf))];
@@ -119,7 +128,6 @@ export function drawTable(all: Entry[], chosen: Entry[], style: TableStyle): str
     (column === "NAMESPACE" && !style.hasNamespaces) ||
     (column === "CHILDREN" && !rows.some((row) => row.CHILDREN));
   const heading = Object.keys(rows[0] ?? {}).filter((column) => !isLeftOut(column));
-  return rows.length > 0
-    ? table([heading, ...rows.map((row) => heading.map((column) => row[column] ?? ""))])
-    : "";
+  const cells = [heading, ...rows.map((row) => heading.map((column) => row[column] ?? ""))];
+  return rows.length > 0 ? table(style.columns && !style.isWide ? fitted(cells, style.columns) : cells) : "";
 }

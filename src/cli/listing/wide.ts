@@ -1,7 +1,8 @@
 import { provenanceOf } from "../../controller/provenance.ts";
 import { gpuResource, quantityValue } from "../../schema/fields.ts";
-import { printable } from "../../terminal/terminal.ts";
+import { duration, printable } from "../../terminal/terminal.ts";
 import type { Demand, Stored } from "../../terminal/view.ts";
+import { workedMs } from "./activity.ts";
 import { descendantsOf, type Entry, lineageOf } from "./entries.ts";
 
 /** The columns that `status -o wide` adds. */
@@ -62,7 +63,9 @@ function demandCells(entry: Entry): (string | undefined)[] {
 }
 
 export function wideCells(entry: Entry, now: number): string[] {
-  const { runtime, time, limit, queue } = entry.view.wide?.(entry.object, now) ?? {};
+  const { runtime, limit, queue } = entry.view.wide?.(entry.object) ?? {};
+  const worked = workedMs(entry.activity, now);
+  const time = worked === undefined ? undefined : duration(worked);
   return [runtime, time, limit, queue, submitterOf(entry), ...demandCells(entry)].map((cell) =>
     printable(cell ?? "-"),
   );

@@ -120,7 +120,10 @@ export async function whileLeading(
   const signal = AbortSignal.any([environment.signal, renewal.lost]);
   try {
     if (mustWait) {
-      log.info({ seconds: handoverMs / 1000 }, "waiting for wider operators to give way");
+      log.info(
+        { seconds: handoverMs / 1000 },
+        "waiting in case an operator for more namespaces has to hand this one over",
+      );
       await pause(handoverMs, signal);
     }
     const isTaken = (controller: string, key: string): boolean =>

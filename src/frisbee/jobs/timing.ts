@@ -15,7 +15,11 @@ export function timingOfJobs(status: Lifecycle | undefined, jobs: Part[]): Timin
   const timesOf = (field: "startTime" | "completionTime"): string[] =>
     jobs.flatMap((job) => job[field] ?? []).sort((a, b) => Date.parse(a) - Date.parse(b));
   const [startTime] = timesOf("startTime");
-  if (isFinal(status?.phase) || jobs.length === 0) return { startTime };
+  const lastEnd = timesOf("completionTime").at(-1);
+  // The parent's own end is stored only to the second.
+  const workMs = Date.parse(lastEnd ?? "") - Date.parse(startTime ?? "");
+  if (isFinal(status?.phase) || jobs.length === 0)
+    return { startTime, workSeconds: Number.isNaN(workMs) ? undefined : workMs / 1000 };
   if (jobs.some(({ phase }) => phase === "Running")) return { state: "working", startTime };
-  return { state: "waiting", startTime, waitingSince: timesOf("completionTime").at(-1) };
+  return { state: "waiting", startTime, waitingSince: lastEnd };
 }

@@ -95,7 +95,7 @@ export const status = z.object({
   failedStepCount: int32(0).optional().describe("How many of them failed."),
   usage: usage
     .optional()
-    .describe("What the work used. It is set when the work ends in any way, or its lead does."),
+    .describe("What the work used. It is set when work that has begun ends in any way, or its lead does."),
   record: record.optional().describe("What was run, and by whom."),
   outputs: textMap(
     "After a success, the last value of each `NAME=value` in the lead's file `$MUSTER_OUTPUTS`, up to 1 KiB.",

@@ -12,7 +12,7 @@ const podUsage = z.object({
   cpuSeconds: amount("The CPU time of the work in this pod."),
   peakMemoryBytes: int64(0).describe("The most memory that the work held in this pod at one time."),
   cpu: text("The cores in use in each interval, with spaces between. A dash stands for no reading."),
-  memory: text("The most MiB in use in each interval, in the same form."),
+  memory: text("The highest sample of each interval, in MiB and in the same form."),
 });
 
 const attemptUsage = z.object({
@@ -40,6 +40,9 @@ export const usage = z.object({
   overheadMemoryBytes: int64(0)
     .optional()
     .describe("What that pod held besides: the agent, a launcher or broker, and what the hooks left."),
+  setupMemoryBytes: int64(0)
+    .optional()
+    .describe("The most that a pod held before the work began, as while its hooks ran."),
   busiestCores: amount("The cores that the busiest pod used, on average over the work.").optional(),
   throttledPercent: int32(0)
     .optional()

@@ -85,16 +85,12 @@ export function specOf(cluster: StoredMiniCluster): Spec | undefined {
 }
 
 /** The columns that `muster status -o wide` adds. A limit of a year or so is the default, and stands for none. */
-export function wide(cluster: StoredMiniCluster, now: number): ReturnType<NonNullable<View["wide"]>> {
+export function wide(cluster: StoredMiniCluster): ReturnType<NonNullable<View["wide"]>> {
   const spec = specOf(cluster);
   const { runtime, timeLimitSeconds, deadlineSeconds = 0 } = spec ?? {};
-  const { readyTime, completionTime, usage } = cluster.status ?? {};
-  const elapsed = (completionTime ? Date.parse(completionTime) : now) - Date.parse(readyTime ?? "");
-  const worked = completionTime && usage ? 1000 * usage.workSeconds : elapsed;
   const limit = Math.min(timeLimitSeconds ?? Infinity, deadlineSeconds || Infinity);
   return {
     runtime,
-    time: Number.isNaN(worked) ? undefined : duration(worked),
     limit: limit < 31_500_000 ? duration(limit * 1000) : undefined,
     queue: spec && queueOf({ ...cluster, spec }),
   };

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Cache, type CacheOptions } from "../../controller/cache.ts";
 import { isOwnedBy } from "../../controller/ownership.ts";
 import type { Client } from "../../kube/client.ts";
+import { ignoring } from "../../kube/errors.ts";
 import { type Job, type KubeObject, keyOf, type Pod } from "../../kube/objects.ts";
 import { jobs, pods, type Resource } from "../../kube/resources.ts";
 import { parseSpec } from "../../schema/parse-spec.ts";
@@ -52,7 +53,14 @@ function withLiveStatus(
     attempts: attemptsOf(plan, ranks),
     usage: usageOf(cluster.status?.usage, ranks),
   };
-  return { ...cluster, status: statusOf(cluster, observation, Date.now()) };
+  const status = statusOf(cluster, observation, Date.now());
+  if (["Queued", "Starting"].includes(status.phase ?? "") && status.reason !== cluster.status?.reason) {
+    // No operator has seen this wait begin, so it counts from the latest step of the start.
+    const created = [job, ...members].map(({ metadata }) => metadata.creationTimestamp);
+    const steps = [...created, status.startTime, status.scheduledTime, status.containersTime];
+    status.waitingSince = steps.filter(Boolean).sort().at(-1);
+  }
+  return { ...cluster, status };
 }
 
 /** Watches the Jobs and pods of one MiniCluster, or of all. See `View.watchStatus`. */
@@ -90,4 +98,13 @@ export async function watchStatus(
     seenByJob.set(job.metadata.uid, seen);
     return withLiveStatus(cluster, job, members, { notices: noticesOf(noticeCache, cluster), seen });
   };
+}
+
+/** A MiniCluster as it is at this moment, whether or not an operator runs. */
+export async function asItIsNow(client: Client, cluster: StoredMiniCluster): Promise<StoredMiniCluster> {
+  const done = new AbortController();
+  const refresh = await watchStatus(client, { ...cluster.metadata, signal: done.signal })
+    .catch(ignoring(403))
+    .finally(() => done.abort());
+  return refresh?.(cluster) ?? cluster;
 }

@@ -79,7 +79,7 @@ function reportOnCluster(cluster: StoredMiniCluster, usage: Usage | undefined, n
       {
         label: "Wait",
         value: timeTaken(whole.waitSeconds),
-        note: size ? `for ${counted(size, "pod")}` : undefined,
+        note: size ? `until ${counted(size, "pod")} had started` : undefined,
       },
       ...(used?.figures ?? []),
     ],

@@ -56,6 +56,10 @@ function valuesOf(series: Series[]): number[] {
   return series.flatMap(({ samples }) => samples.flatMap(({ y }) => y ?? []));
 }
 
+function dashesOf(ideal: number): string {
+  return ideal % 2 ? "asked dotted" : "asked";
+}
+
 function hasFailure(series: Series[]): boolean {
   return series.some(({ samples }) => samples.some(({ hasFailed }) => hasFailed));
 }
@@ -73,7 +77,7 @@ function titleOf({ variable }: Plot, { name }: Series, { x, text, hasFailed }: S
 
 /** A failed point is a cross below the axis, where it cannot be read as a value, and the line of its series stops on both sides of it. */
 function drawCurves(plot: Plot, xs: string[]): Drawing {
-  const { series, ideals = [], scaleOf = valueScale } = plot;
+  const { series, ideals = [], scaleOf = (values) => valueScale(values) } = plot;
   const horizontal = variableScale(xs.map(Number));
   const vertical = scaleOf(valuesOf([...series, ...ideals]), horizontal);
   const lineOf = ({ samples }: Series, className: string): string => {
@@ -108,7 +112,7 @@ function drawCurves(plot: Plot, xs: string[]): Drawing {
       { class: "variable", x: "50%", y: "100%", dy: nameOffset },
       escapeMarkup(plot.variable.replace(/(?<=^.{24}).{2,}/, "…")),
     ),
-    ...ideals.map((each) => lineOf(each, "asked")),
+    ...ideals.map((each, index) => lineOf(each, dashesOf(index))),
     ...series.map((each, index) => lineOf(each, colourOf(index))),
     ...marks,
   );
@@ -156,7 +160,7 @@ function drawRows(plot: Plot, xs: string[]): Drawing {
 function legendOf({ series, ideals = [] }: Plot): LegendEntry[] {
   return [
     ...series.flatMap(({ name }, index) => (name ? [{ name, sample: dot("11", "6", index) }] : [])),
-    ...ideals.map(({ name }) => ({ name, sample: level(50, "asked") })),
+    ...ideals.map(({ name }, index) => ({ name, sample: level(50, dashesOf(index)) })),
     ...(hasFailure(series)
       ? [
           {

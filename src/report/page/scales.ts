@@ -92,9 +92,9 @@ export function logScale(values: number[], base = 10): Scale {
 }
 
 /** The axis for measured values. It is logarithmic if the small ones would otherwise all lie on zero. */
-export function valueScale(values: number[]): Scale {
+export function valueScale(values: number[], isFromZero = false): Scale {
   const least = Math.min(...values);
-  return least > 0 && Math.max(...values) >= 100 * least ? logScale(values) : linearScale(values);
+  return least > 0 && Math.max(...values) >= 100 * least ? logScale(values) : linearScale(values, isFromZero);
 }
 
 /** A variable with no more values than this gets a label at each. */

@@ -3,7 +3,7 @@ import { baselinesOf, coarseNote, curveOf, scalingCells } from "../scaling.ts";
 import { assignments, cpuTime, describeOutcome, element, isNumeric, memorySize, timeTaken } from "../text.ts";
 import { textElement } from "./marks.ts";
 import { drawPlot, type Plot, type Series } from "./plot.ts";
-import { drawable, linearScale, logScale } from "./scales.ts";
+import { drawable, linearScale, logScale, valueScale } from "./scales.ts";
 import { variablesOf, withShortNames } from "./short-names.ts";
 import { drawFacts, drawTable } from "./table.ts";
 
@@ -85,7 +85,7 @@ function resultPlots({ points, scaling }: Sweep): Plot[] {
     ...plotsOf(
       ["Seconds of work", ({ workSeconds }) => workSeconds?.toString()],
       scaling && [scaling.variable],
-    ),
+    ).map((plot) => ({ ...plot, scaleOf: (values: number[]) => valueScale(values, true) })),
   ].filter(hasSeveralValues);
 }
 

@@ -18,9 +18,12 @@ function linesOf(text: string | undefined, most: number): string[] {
  * The lines of a job's OUTPUT column: why it failed, unless its exit code already says so, and then the end
  * of each stream.
  */
-function outputOf({ reason, message, stdout, stderr, truncated }: TargetResult, most: number): string[] {
+function outputOf({ exitCode, message, stdout, stderr, truncated }: TargetResult, most: number): string[] {
+  const isPlain = new RegExp(`^exited with ${exitCode}(, in the last of|, which is not in|$)`).test(
+    message ?? "",
+  );
   return [
-    ...(message && reason !== "CommandFailed" ? [paint("red", printable(message))] : []),
+    ...(message && !isPlain ? [paint("red", printable(message))] : []),
     ...(truncated && most === Infinity ? [paint("dim", "(earlier output is not kept)")] : []),
     ...linesOf(stdout, most),
     ...linesOf(stderr, most).map((line) => `${paint("dim", "stderr:")} ${line}`),

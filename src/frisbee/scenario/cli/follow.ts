@@ -98,7 +98,7 @@ function downloadFor(scenario: StoredScenario, options: FollowOptions): Promise<
 function printNextSteps({ metadata: { name }, spec, status }: StoredScenario): void {
   const resume = `resume ${name}${spec?.transfer?.upload ? " --upload PATH" : ""}`;
   const hints = [`logs ${name}`, `report ${name}`, ...(status?.phase === "Failed" ? [resume] : [])];
-  printStderr(`Next: ${hints.map((hint) => `muster ${hint}`).join(", ")}`);
+  printStderr(`Next: ${hints.map((hint) => `\`muster ${hint}\``).join(", ")}`);
 }
 
 /** Takes the results of a Scenario that has ended. It then says what to do next, unless the Scenario is about to go. */

@@ -187,3 +187,11 @@ it("a sweep's report says which command made it", async () => {
     /Command: muster submit --pods=1,2 -- lmp\nSubmitted by: ada$/,
   );
 });
+
+it("the table tells a failure that was tolerated from one that was not", async () => {
+  const steps = scenario.status.steps.map((step) => ({ ...step, phase: "Success" }));
+  expect(await formatReport(scenario, "table")).not.toContain("tolerated");
+  expect(await formatReport({ ...scenario, status: { phase: "Success", steps } }, "table")).toContain(
+    "Failed (tolerated)",
+  );
+});

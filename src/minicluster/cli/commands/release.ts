@@ -8,6 +8,7 @@ import { PodGoneError } from "../../../transfer/exchange.ts";
 import { miniClusters, storedSpecOf } from "../../api/minicluster.ts";
 import { leadOf } from "../../controller/status/ranks.ts";
 import { PodTransfer } from "../files/pod-transfer.ts";
+import { asItIsNow } from "../live-status.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 
@@ -30,7 +31,8 @@ export async function release(services: Services, target: string, flags: Connect
   const pod = holdSeconds ? leadOf(await listRanks(client, object))?.pod : undefined;
   if (pod && isRunning(pod) && (await askToRelease(new PodTransfer(client, pod, interruptSignal()))))
     return printStderr(`${addressOf(miniClusters, object)} released`);
-  if (holdSeconds && object.status?.phase === "Failed") return printStderr(`the hold of ${name} is over`);
+  const current = await asItIsNow(client, object);
+  if (holdSeconds && current.status?.phase === "Failed") return printStderr(`the hold of ${name} is over`);
   const hint = suspend ? `; \`muster resume ${name}\` starts suspended work` : "";
-  throw new Error(`${name} is not failed work whose pods are held (${describeStatus(object)})${hint}`);
+  throw new Error(`${name} is not failed work whose pods are held (${describeStatus(current)})${hint}`);
 }

@@ -3,7 +3,7 @@ import { pause } from "../../../kube/backoff.ts";
 import { isTransient, messageOf } from "../../../kube/errors.ts";
 import { findDifferences } from "../../../protocol/tasks/differences.ts";
 import type { Survey } from "../../../protocol/tasks/survey.ts";
-import { interruptSignal, unlessInterrupted } from "../../../terminal/interrupt.ts";
+import { interrupt, interruptSignal, unlessInterrupted } from "../../../terminal/interrupt.ts";
 import type { ConnectionFlags } from "../../../terminal/options.ts";
 import { type Format, serialize } from "../../../terminal/serialize.ts";
 import { print, printStderr } from "../../../terminal/terminal.ts";
@@ -20,6 +20,17 @@ export function serializeSurvey(survey: Survey, format: Format): string {
   const differences = findDifferences(survey.tasks);
   const tasks = survey.tasks.map((task) => ({ ...task, differs: differences.get(task) }));
   return serialize({ ...survey, tasks }, format);
+}
+
+/** Ends the command at `q`, as other programs of this name do. Returns a function that gives the keyboard back. */
+function quitOnKey(): () => void {
+  const { stdin } = process;
+  if (!stdin.isTTY) return () => undefined;
+  // In raw mode, Ctrl-C is a key like any other.
+  stdin
+    .setRawMode(true)
+    .on("data", (keys: Buffer) => (keys.includes("q") || keys.includes(3)) && interrupt(0));
+  return () => stdin.setRawMode(false).pause();
 }
 
 /** Redraws in place, and leaves the last picture on the screen. */
@@ -56,12 +67,16 @@ async function showLive(name: string, surveys: Surveys): Promise<void> {
     }
   };
   stdout.on("resize", redraw);
+  const releaseKeys = quitOnKey();
   await unlessInterrupted(refresh())
     .catch((error: unknown) => {
       if (!(error instanceof WorkEnded)) throw error;
       printStderr(error.message);
     })
-    .finally(() => stdout.off("resize", redraw));
+    .finally(() => {
+      stdout.off("resize", redraw);
+      releaseKeys();
+    });
 }
 
 export async function top(

@@ -4,6 +4,7 @@ import { InputError } from "../../../terminal/errors.ts";
 import { describeStatus, hasFinished } from "../../../terminal/view.ts";
 import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
 import { leadOf } from "../../controller/status/ranks.ts";
+import { asItIsNow } from "../live-status.ts";
 import { isRunning } from "../pod-agent.ts";
 import { listRanks } from "../ranks.ts";
 import { bridgeTo, LeadLine } from "./lead-line.ts";
@@ -39,15 +40,17 @@ export class Surveys {
     const line = await this.#connect();
     const first = await line?.survey(options);
     if (first) return first;
-    if (line && (await this.#connect())) throw new Error(silenceOf(this.cluster));
-    return { tasks: [], silentPods: [], activity: describeStatus(this.cluster) };
+    const isSilent = line && (await this.#connect());
+    const activity = await this.#describeWait();
+    if (isSilent) throw new Error(silenceOf(this.cluster));
+    return { tasks: [], silentPods: [], activity };
   }
 
   /** The index of the pod in which a task runs, or else last ran. */
   async rankOfTask(task: number): Promise<number> {
     const line = await this.#connect();
     const { metadata, status } = this.cluster;
-    if (!line) throw new Error(`${metadata.name} runs no task (${describeStatus(this.cluster)})`);
+    if (!line) throw new Error(`${metadata.name} runs no task (${await this.#describeWait()})`);
     const places = await line.locate(task);
     if (!places) throw new Error(silenceOf(this.cluster));
     const blamed = status?.failure?.task === task && places.find(({ pod }) => pod === status.failure!.pod);
@@ -66,6 +69,13 @@ export class Surveys {
     this.#closed.abort();
   }
 
+  /** Says why there are no tasks to ask about. It throws if that is because the work has ended. */
+  async #describeWait(): Promise<string> {
+    const cluster = await asItIsNow(this.client, this.cluster);
+    if (hasFinished(cluster)) throw new WorkEnded(cluster);
+    return describeStatus(cluster);
+  }
+
   async #connect(): Promise<LeadLine | undefined> {
     const { client } = this;
     const { name, uid } = this.cluster.metadata;
@@ -76,7 +86,6 @@ export class Surveys {
     this.#line?.close();
     this.#line =
       lead && isRunning(lead) ? new LeadLine(bridgeTo(client, lead, this.#closed.signal)) : undefined;
-    if (!this.#line && hasFinished(latest)) throw new WorkEnded(latest);
     return this.#line;
   }
 }

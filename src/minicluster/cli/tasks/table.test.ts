@@ -30,3 +30,12 @@ it("a task's text cannot steer the terminal, and a silent pod is named", () => {
   expect(text).not.toMatch(/\p{Cc}/u);
   expect(text).toMatch(/1s +ab.c .*pod c-9 did not answer/);
 });
+
+it("a small terminal keeps the tasks that differ, says how many it cannot, and cuts no heading", () => {
+  const states = { 3: "stopped", 7: "sleeping", 12: "disk wait" };
+  const survey = { ...surveyOf(16, (task) => ({ state: states[task] ?? "running" })), silentPods: [] };
+  const [small, tiny] = [11, 7].map((lines) => describeTasks("c", survey, { lines, columns: 49 }));
+  expect(small.filter((line) => line.startsWith("*"))).toHaveLength(6);
+  expect(tiny.at(-1)).toMatch(/^1 more differs/);
+  expect(small[1]).toMatch(/ (CPU|MEMORY)$/);
+});

@@ -1,7 +1,8 @@
 import { findDifferences, medianOf } from "../../../protocol/tasks/differences.ts";
 import { describeSilence } from "../../../protocol/tasks/stacks.ts";
 import { groupsOf, isAlive, jobsOf, type Survey, type TaskState } from "../../../protocol/tasks/survey.ts";
-import { describeState, listSome, numbersOf } from "../../../protocol/tasks/words.ts";
+import { describeState, numbersOf } from "../../../protocol/tasks/words.ts";
+import { withAimedHints } from "../../../terminal/hints.ts";
 import { byteSize, counted } from "../../../terminal/meter.ts";
 import { duration, paint, printable, table } from "../../../terminal/terminal.ts";
 
@@ -13,8 +14,6 @@ export interface Room {
   columns: number;
 }
 
-/** The lines around the rows: the heading, the table's own, and those at the foot. */
-const frameLines = 5;
 const leastLastLine = 15;
 
 type Row = Record<
@@ -90,6 +89,10 @@ function linesOf(rows: Row[], columns: number): string[] {
   const room = columns - (filled.includes("LAST LINE") ? leastLastLine : 0);
   for (const spare of spareColumns)
     if (without([...dropped, "LAST LINE"]).some((line) => line.length > room)) dropped.push(spare);
+  // A column that would be cut within its heading is left out.
+  const isCut = (name: keyof Row): boolean =>
+    without(dropped)[0]!.indexOf(` ${name}`) + name.length >= columns;
+  dropped.push(...filled.filter(isCut));
   return without(dropped).map((line) => cut(line, columns));
 }
 
@@ -125,24 +128,31 @@ export function describeTasks(name: string, survey: Survey, { lines, columns }: 
     const who = task === undefined ? "script" : `task ${numbersOf(group.map(([each]) => each))}`;
     return `* ${who}${job === undefined ? "" : ` of job ${job}`}: ${reason}`;
   });
-  const notes =
-    reasons.length > 0 ? listSome(reasons, Math.max(1, Math.floor(lines / 6)), "\n").split("\n") : [];
-  const groups = chooseRows(tasks, [...differences.keys()], Math.max(2, lines - frameLines - notes.length));
+  const isAlike = differences.size === 0 && tasks.filter(isAlive).length > 1;
+  const remarks = [
+    describeSilence(survey),
+    isAlike && `No task stands out. \`muster stacks ${name}\` shows where each one is.`,
+  ].flatMap((line) => line || []);
+  // Two headings come first. A task that differs then needs a row and a reason, and the other tasks a row and a hint.
+  const room = lines - 2 - remarks.length;
+  const notes = reasons.slice(0, Math.max(1, Math.floor((room - 2) / 2)));
+  const hasRoomForAll = tasks.length + notes.length <= room;
+  const groups = chooseRows(
+    tasks,
+    [...differences.keys()],
+    Math.max(2, room - notes.length - Number(!hasRoomForAll)),
+  );
   const isMarked = (group: TaskState[] = []): boolean => group.length === 1 && differences.has(group[0]!);
   const rows = (groups.length > 0 ? linesOf(groups.map(rowOf), columns - 2) : []).map((line, at) =>
     isMarked(groups[at - 1]) ? paint("yellow", `* ${line}`) : paint(at === 0 ? "dim" : "reset", `  ${line}`),
   );
-  const isAlike = differences.size === 0 && tasks.filter(isAlive).length > 1;
+  const hidden = differences.size - groups.filter(isMarked).length;
+  const hint = `${hidden > 0 ? `${hidden} more ${hidden > 1 ? "differ" : "differs"}; ` : ""}--all gives each task a row.`;
   const foot = [
     ...notes,
-    describeSilence(survey),
-    isAlike && `No task stands out. \`muster stacks ${name}\` shows where each one is.`,
-    groups.length < tasks.length && "--all gives each task a row.",
+    ...remarks,
+    ...(groups.length < tasks.length || notes.length < reasons.length ? [hint] : []),
   ];
-  const plain = (line: string): string => cut(printable(line), columns);
-  return [
-    plain(headingOf(name, survey)),
-    ...rows,
-    ...foot.flatMap((line) => (line ? plain(line) : [])),
-  ].slice(0, lines);
+  const plain = (line: string): string => cut(printable(withAimedHints(line)), columns);
+  return [plain(headingOf(name, survey)), ...rows, ...foot.map(plain)].slice(0, lines);
 }

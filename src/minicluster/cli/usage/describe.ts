@@ -13,7 +13,10 @@ import { type Advice, type Asked, adviceFor, isThrottled, mebibyte } from "./adv
 export function askedBy(plan: Plan): Asked {
   const { requests, limits } = resourcesOf(plan);
   const amountOf = (quantity?: string): number | undefined => quantityValue(quantity ?? 0) || undefined;
+  const { spec, size, main } = plan;
   return {
+    tasks: spec.slurm?.tasksPerNode ?? Math.max(1, Math.ceil(spec.tasks / size)),
+    hasPostHook: !!main.commands?.post,
     cores: amountOf(requests?.cpu ?? limits?.cpu),
     bytes: amountOf(requests?.memory ?? limits?.memory),
     limitCores: amountOf(limits?.cpu),
@@ -31,9 +34,8 @@ function memoryQuantity(bytes: number, suffix: string): string {
 }
 
 /** The advice as flags of `submit`, or of `sbatch`, which counts CPUs by the task. */
-function flagsFor({ cores, bytes }: Advice, { spec, size }: Plan): string {
-  const tasksPerPod = spec.slurm?.tasksPerNode ?? Math.max(1, Math.ceil(spec.tasks / size));
-  const perTask = cores && Math.ceil(cores / tasksPerPod);
+function flagsFor({ cores, bytes }: Advice, { spec }: Plan, { tasks = 1 }: Asked): string {
+  const perTask = cores && Math.ceil(cores / tasks);
   const flags = spec.slurm
     ? [
         perTask && perTask !== (spec.slurm.cpusPerTask ?? 1) && `--cpus-per-task=${perTask}`,
@@ -52,7 +54,7 @@ function describeAmounts(usage: Usage, asked: Asked): string {
   const overhead =
     overheadMemoryBytes > 32 * mebibyte &&
     `, beside ${byteSize(overheadMemoryBytes)} for the runtime and hooks,`;
-  return `${cpus} and ${memory}${overhead || ""}${podCount > 1 ? " per pod at most" : ""}`;
+  return `${cpus} (average) and ${memory} (peak)${podCount > 1 ? " per pod" : ""}${overhead || ""}`;
 }
 
 function describeGpus({ gpu }: Usage): string | undefined {
@@ -69,14 +71,14 @@ export function describeUsage(cluster: StoredMiniCluster, usage = cluster.status
   if (!usage || spec.state === "invalid") return undefined;
   const plan = planFor({ ...cluster, spec: spec.value });
   const asked = askedBy(plan);
-  const flags = flagsFor(adviceFor(usage, asked, cluster.status ?? {}), plan);
+  const flags = flagsFor(adviceFor(usage, asked, cluster.status ?? {}), plan, asked);
   const { workSeconds, throttledPercent } = usage;
   const time =
     workSeconds < 100 ? `${workSeconds.toFixed(workSeconds < 1 ? 3 : 1)}s` : duration(workSeconds * 1000);
   return [
     `used ${describeAmounts(usage, asked)} for ${time}`,
     describeGpus(usage),
-    isThrottled(usage) && `the CPU limit throttled it by ${throttledPercent}%`,
+    isThrottled(usage, asked) && `the CPU limit throttled it by ${throttledPercent}%`,
     flags && `next time: ${flags}`,
   ]
     .filter(Boolean)

@@ -10,13 +10,14 @@ import { askedBy } from "./describe.ts";
 
 /** What a MiniCluster's report shows of its usage. */
 
-function figuresOf(usage: Usage, { cores, bytes }: Asked): Fact[] {
+function figuresOf(usage: Usage, asked: Asked): Fact[] {
+  const { cores, bytes } = asked;
   const { busiestCores, cpuSeconds, peakMemoryBytes, throttledPercent, gpu, podCount = 1 } = usage;
   const askedFor = (amount: string | number | undefined): string =>
     amount ? `of ${amount} asked for` : "none asked for";
   const figures = [
     busiestCores !== undefined && {
-      label: podCount > 1 ? "CPUs, busiest pod" : "CPUs in use",
+      label: podCount > 1 ? "Average CPUs, busiest pod" : "Average CPUs",
       value: busiestCores.toFixed(2),
       note: askedFor(cores),
     },
@@ -28,7 +29,7 @@ function figuresOf(usage: Usage, { cores, bytes }: Asked): Fact[] {
     {
       label: "CPU time",
       value: cpuTime(cpuSeconds),
-      note: isThrottled(usage) ? `throttled by ${throttledPercent}%` : undefined,
+      note: isThrottled(usage, asked) ? `throttled by ${throttledPercent}%` : undefined,
     },
     gpu?.percent !== undefined && {
       label: "GPUs busy",
@@ -102,7 +103,7 @@ export function reportOnUsage(
   const traces = tracesOf(usage, asked);
   const notes = [
     traces.length > 0 &&
-      `Each reading covers ${intervalSeconds}s, with the average of the CPU and the peak of the memory.`,
+      `Each reading covers ${intervalSeconds}s, with the average of the CPU and the highest sample of the memory. A short spike may show only in the peak.`,
     podCount > pods.length &&
       pods.length > 0 &&
       `These are ${pods.length} of the ${podCount} pods, among them those that used the most and the least.`,

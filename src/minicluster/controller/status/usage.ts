@@ -29,6 +29,7 @@ export function usageIn({ usage, gpuUse, attemptTimes, podTotals, podHistories }
     cpuSeconds: thousandths(usage.cpuMs),
     peakMemoryBytes: usage.peakBytes,
     overheadMemoryBytes: usage.overheadBytes,
+    setupMemoryBytes: usage.setupBytes,
     busiestCores: thousandths((1000 * usage.busiestCpuMs) / Math.max(1, usage.workMs)),
     throttledPercent: usage.throttledPercent,
     gpu: gpuUse,

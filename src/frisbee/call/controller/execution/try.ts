@@ -55,6 +55,17 @@ export function whyLost(found: ExecTarget | WaitError | undefined): string | und
   return found && "gone" in found ? found.gone : undefined;
 }
 
+/** A command that goes down with its container exits as if it had been killed. This names the true cause. */
+async function withLoss(
+  job: Job,
+  ending: CommandResult,
+  failure: Failure | undefined,
+): Promise<Failure | undefined> {
+  if (!failure || ending.outcome !== "exited" || ![137, 143].includes(ending.exitCode)) return failure;
+  const cause = await job.relocate(true).then(whyLost, () => undefined);
+  return cause ? { ...failure, message: `${failure.message}, and ${cause}` } : failure;
+}
+
 export function folderOf(
   { client, call, compiled }: CallPass,
   { index, execTarget, record }: LocatedJob,
@@ -128,5 +139,5 @@ export async function runTry(
       message: `its output was not judged: ${messageOf(error)}`,
     }),
   );
-  return { ...result, endedAt, failure, outputs, streams };
+  return { ...result, endedAt, failure: await withLoss(job, result.ending, failure), outputs, streams };
 }

@@ -109,10 +109,10 @@ function describeJob({ layout: { pods, cpus, gpus }, array }: Job): string {
   return `${array ? `${counted(array.indexes.length, "job")} of ` : ""}${counted(pods, "pod")} with ${each}${pods > 1 ? " each" : ""}`;
 }
 
-function nextStep(id: number, { download, to }: Flags, where: string): string {
+function nextStep(id: number, { download, to }: Flags): string {
   return download
-    ? `\`muster fetch ${id}${to ? ` --to ${quote(to)}` : ""}${where}\` waits for the job and brings its files; \`status\` and \`logs\` take the id too`
-    : `\`muster logs -f ${id}${where}\` shows the job's output`;
+    ? `\`muster fetch ${id}${to ? ` --to ${quote(to)}` : ""}\` waits for the job and brings its files; \`status\` and \`logs\` take the id too`
+    : `\`muster logs -f ${id}\` shows the job's output`;
 }
 
 async function submitJob(services: Services, job: Job, fitted: Draft, flags: Flags): Promise<void> {
@@ -138,14 +138,13 @@ async function submitJob(services: Services, job: Job, fitted: Draft, flags: Fla
   if (!target) return;
   if (settings.has("parsable")) print(String(id));
   else if (!settings.has("quiet")) print(`Submitted batch job ${id}`);
-  const where = services.connectionWords(client, namespace, flags);
-  if (settings.has("hold")) tell(job, [`the job is held until \`muster resume ${id}${where}\``]);
+  if (settings.has("hold")) tell(job, [`the job is held until \`muster resume ${id}\``]);
   if (settings.has("wait"))
     return waitFor(services, target, job, {
       download: flags.download && { to: flags.to, overwrite: flags.overwrite },
-      where,
+      where: services.connectionWords(client, namespace, flags),
     });
-  if (!settings.has("parsable")) tell(job, [nextStep(id, flags, where)]);
+  if (!settings.has("parsable")) tell(job, [nextStep(id, flags)]);
 }
 
 export async function sbatch(
