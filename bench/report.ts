@@ -67,6 +67,7 @@ const rows: Row[] = [
     ["memory in a pod with 64 tasks", "MiB"],
     ["CPU for 16 tasks that print", "% of a core"],
     ["CPU while the tasks are silent", "% of a core"],
+    ["CPU in a pod with 64 silent tasks", "% of a core"],
   ].flatMap(([what, unit]) =>
     ["plain", "MPICH", "Flux"].map((runtime): Row => ({ measure: `${what}, under ${runtime}`, unit })),
   ),
