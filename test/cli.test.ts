@@ -36,7 +36,7 @@ describe.concurrent("muster run", () => {
       expect(await done).toMatchObject({
         code: 42,
         stdout: "early\nlate\n",
-        stderr: expect.stringMatching(/Failed +task 0 in pod c-0-\w+ exited with 42\n$/),
+        stderr: expect.stringMatching(/Failed +task 0 in pod c-0-\w+ exited with 42\nmuster: used .*\n$/),
       });
       expect(await bare.run(spec)).toMatchObject({
         code: 42,

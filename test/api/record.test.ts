@@ -4,10 +4,11 @@ import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { expect } from "vitest";
 import { scenarios } from "../../src/frisbee/scenario/api/status.ts";
+import { readVerbs } from "../../src/kube/rbac.ts";
 import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
 import { muster, start } from "../support/cli.ts";
 import { clusterTest } from "../support/fixtures.ts";
-import { sandbox } from "../support/site.ts";
+import { client, rbac, sandbox } from "../support/site.ts";
 import { manifest, plain } from "../support/specs.ts";
 import { until } from "../support/until.ts";
 
@@ -21,6 +22,21 @@ async function paste(site, name, env) {
   }).done;
   expect(result.code, `${stdout}${result.stderr}`).toBe(0);
   return { shown: stdout, name: result.stdout.trim() };
+}
+
+/** The kubeconfig of a user who may do these things to work and to pods, and may not reach into a pod. */
+async function userWho(site, name, verbs) {
+  const rules = [
+    { apiGroups: ["flux-framework.org", "batch", "coordination.k8s.io"], resources: ["*"], verbs },
+    { apiGroups: [""], resources: ["pods", "pods/log", "events", "configmaps"], verbs },
+  ];
+  await client.apply(rbac("ClusterRole"), {
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRole",
+    metadata: { name },
+    rules,
+  });
+  return site.user(name, name);
 }
 
 const recordOf = (site, name) => until(async () => (await site.status(name)).record);
@@ -81,7 +97,7 @@ clusterTest(
     await site.atDesk("run", "c.json", "-d").done;
     const { metadata } = await site.get(miniClusters);
     expect(metadata.annotations["muster/submitter"]).toBe("admin");
-    const other = await site.user("other", "edit");
+    const other = await userWho(site, "test-submitter", ["*"]);
     expect((await site.muster("run", join(site.desk, "c.json"), "-d", "--kubeconfig", other)).code).toBe(0);
     expect((await site.get(miniClusters)).metadata).toMatchObject({
       annotations: metadata.annotations,
@@ -102,7 +118,7 @@ clusterTest("forward and release say what is in their way", async ({ bare }) => 
     [["forward", "c", "80:0"], 2, "is not PORT, LOCAL:REMOTE or :REMOTE"],
     [["forward", "c", ":80", "--rank", "1"], 2, "c has no rank 1"],
     [
-      ["forward", "c", ":80", "--kubeconfig", await bare.user("viewer", "muster-minicluster-view")],
+      ["forward", "c", ":80", "--kubeconfig", await userWho(bare, "test-reader", readVerbs)],
       1,
       "pods/portforward",
     ],

@@ -6,7 +6,7 @@ import { usageOf } from "./usage.ts";
 /** A lead that ran one attempt of 10 seconds. */
 function lead(number, cpuMs, peakBytes, terminated = {}) {
   const report = parseReport(
-    `usage=10000,${cpuMs},${peakBytes},50,${cpuMs},0,1,${number}000000,500\nattemptTimes=${number},${number}000000,10000;`,
+    `usage=10000,${cpuMs},${peakBytes},50,0,${cpuMs},0,1,${number}000000,500\nattemptTimes=${number},${number}000000,10000;`,
   );
   const pod = {
     metadata: { labels: { [labels.cluster]: "c" } },
@@ -35,7 +35,7 @@ it("a container that was killed whole for lack of memory has reached its limit",
   });
 });
 
-it.each(["usage=1,2,3", "usage=1,2,3,4,5,6,7,999999999999999,9", "usage=-1,2,3,4,5,6,7,8,9"])(
+it.each(["usage=1,2,3", "usage=1,2,3,4,5,6,7,8,999999999999999,10", "usage=-1,2,3,4,5,6,7,8,9,10"])(
   "figures that status could not hold are ignored: %s",
   (line) => {
     const report = parseReport(`${line}\nattemptTimes=1,1,1;`);
