@@ -31,6 +31,8 @@ const changedOnPurpose = [
   /^values\.runMetrics is /,
   // Every runtime can now be interactive.
   /with runtime: \w+, interactive cannot be honoured$/,
+  // Filters may stand in for the names.
+  /^muster delete: Usage: muster delete <name\.\.\.>$/,
 ];
 
 /** `sample` is a fact that the release is known to have. It shows that the facts were really read. */
