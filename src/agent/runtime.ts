@@ -37,7 +37,7 @@ export interface Launcher {
   plan(members: Introduction[], attempt: number): AttemptPlan | Promise<AttemptPlan>;
   review?(verdict: Verdict): Promise<Review>;
   /** Reads a line of a launcher that Muster has started. */
-  readLauncherLine?(line: string): { isHidden?: boolean; finding?: Finding };
+  readLauncherLine?(line: string): Finding | undefined;
   /** Reads what a task has written to its standard error. */
   readTaskError?(text: string, task: number | undefined): Finding | undefined;
   /** Changes the shell line and the variables with which a launcher starts a daemon in another pod. */

@@ -113,3 +113,14 @@ describe.runIf(hasOwnNetwork)("a launcher's port", () => {
     expect(accepted).toEqual(all);
   });
 });
+
+it("a launcher is not told that its child has run a program before it could be given a process group", async () => {
+  // The pipe is closed as the child runs its program.
+  const late = `pipe my $reader, my $writer; my $child = fork or exec "sleep", 1; close $writer; <$reader>;
+    print join " ", map { setpgrp($_, $_) ? "done" : "refused" } $child, 1`;
+  const resultIn = async (PORT_GUARD_PROGRAMS) => {
+    const guard = { LD_PRELOAD: library, PORT_GUARD_PROGRAMS, PORT_GUARD_PEERS: "/dev/null" };
+    return (await promisify(execFile)("perl", ["-e", late], { env: { ...process.env, ...guard } })).stdout;
+  };
+  expect([await resultIn("/perl/"), await resultIn("/other/")]).toEqual(["done refused", "refused refused"]);
+});

@@ -28,7 +28,7 @@ for (const [runtime, image, test, inTwoPods] of [
   ["flux", images.flux, fluxTest, "flux run -N 2"],
 ]) {
   test(`a launcher script under ${runtime} is warned of only if it leaves a pod unused`, async ({ site }) => {
-    writeTree(site.desk, { "serial.sh": "hostname", "parallel.sh": `${inTwoPods} hostname` });
+    writeTree(site.desk, { "serial.sh": "hostname", "parallel.sh": `${inTwoPods} mpi-hello` });
     const flags = ["--image", image, "--runtime", runtime, "--launcher", "-N", "2", "--script"];
     const [serial, parallel] = await Promise.all(
       ["serial.sh", "parallel.sh"].map((script) => site.atDesk("submit", ...flags, script).done),

@@ -69,22 +69,24 @@ clusterTest(
 clusterTest(
   "a run that was frozen for too long says which lines it has lost, and fails",
   async ({ site }) => {
-    // Lines that compress well would all fit in the connection's buffers, and none would be lost.
-    const flood = "head -c 37499250 /dev/urandom | base64 -w 1000 | nl -v 2 -w 6 -n rz";
-    const script = `echo 1; ${waitFor("go")}; ${flood}; echo 050001; touch /shared/written; ${waitFor("end")}`;
+    // The kernel may buffer tens of megabytes on the way to the CLI, so the pod's end of the connection is frozen too.
+    const signalBridge = (signal) =>
+      `for each in /proc/[0-9]*; do grep -qsaw 'bridg[e]' $each/cmdline && kill -${signal} \${each#/proc/}; done`;
+    const flood = `${signalBridge("STOP")}; head -c 14999250 /dev/zero | base64 -w 1000 | nl -v 2 -w 6 -n rz`;
+    const script = `echo 1; ${waitFor("go")}; ${flood}; echo 020001; ${signalBridge("CONT")}; touch /shared/written; ${waitFor("end")}`;
     const { child, output, done } = startRun(site, running(site, script));
     await until(() => output.stdout);
     child.kill("SIGSTOP");
     site.write("go");
     await until(() => site.has("written"));
     child.kill("SIGCONT");
-    await until(() => output.stdout.endsWith("050001\n"));
+    await until(() => output.stdout.endsWith("020001\n"));
     site.write("end");
     const { code, stdout, stderr } = await done;
     const gaps = [...stderr.matchAll(/lines (\d+) to (\d+) of c-0-\w+ are missing/g)];
     const wholeLines = stdout.match(/^\d+(?=(\t.{1000})?$)/gm);
     const printed = new Set(wholeLines.map(Number));
-    for (let line = 1; line <= 50_001; line++) {
+    for (let line = 1; line <= 20_001; line++) {
       const isMissing = gaps.some(([, from, to]) => line >= from && line <= to);
       if (printed.has(line) === isMissing)
         expect.fail(`line ${line} is wrongly accounted for in:\n${stderr}`);

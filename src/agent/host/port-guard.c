@@ -190,3 +190,10 @@ int __poll_chk(struct pollfd *entries, nfds_t count, int milliseconds, size_t si
   if (size / sizeof *entries < count) abort();
   return poll(entries, count, milliseconds);
 }
+
+// Open MPI gives its `ssh` a process group both in the child and in the parent. If the child has already run its program,
+// the parent's call is refused. That does no harm, but Open MPI would warn of it in the work's output.
+int setpgid(pid_t process, pid_t group) {
+  int result = (int)syscall(SYS_setpgid, process, group);
+  return peers && result < 0 && errno == EACCES ? 0 : result;
+}

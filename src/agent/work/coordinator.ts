@@ -173,9 +173,9 @@ export class Coordinator {
   #readLauncher(bytes: Uint8Array): Uint8Array {
     const lines = textOf(bytes).match(/[^\n]*\n|[^\n]+/g) ?? [];
     const shown = lines.filter((line) => {
-      const { isHidden, finding } = this.launcher?.readLauncherLine?.(line) ?? {};
+      const finding = this.launcher?.readLauncherLine?.(line);
       if (finding) this.handle({ type: "finding", finding });
-      return !isHidden && this.lead.judge?.phase !== "clearing";
+      return this.lead.judge?.phase !== "clearing";
     });
     return bytesOf(shown.join(""));
   }

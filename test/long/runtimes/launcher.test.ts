@@ -5,9 +5,6 @@ import { running } from "../../support/script.ts";
 import { mpich, openmpi, quiet } from "../../support/specs.ts";
 import { until } from "../../support/until.ts";
 
-/** Open MPI prints this, also over ssh, when it loses a harmless race. Muster does not filter a script's output. */
-const harmlessRace = /^\[[\w:-]+\] plm:ssh: Warning: setpgid\(\d+,\d+\) failed in parent .*\n/gm;
-
 describe.concurrent.each([
   ["MPICH", mpich, "-genv CHOSEN"],
   ["Open MPI", openmpi, "-x CHOSEN="],
@@ -27,7 +24,7 @@ describe.concurrent.each([
     const main = launching(site, "hostname; mpiexec mpi-hello | sort; mpiexec -n 3 hostname | sort; exit 4");
     const { log, exitCode } = await site.complete(spec(main, { size: 2, tasks: 4, ...quiet }));
     const hello = [0, 1, 2, 3].map((task) => `rank ${task}/4 on c-${task >> 1} sum 6`);
-    const lines = log.replace(harmlessRace, "").trim().split("\n");
+    const lines = log.trim().split("\n");
     expect([exitCode, lines]).toEqual([4, ["c-0", ...hello, "c-0", "c-0", "c-1"]]);
   });
 
@@ -58,19 +55,3 @@ describe.concurrent.each([
     },
   );
 });
-
-clusterTest(
-  "the mpirun that Muster starts has its harmless warning left out of the log",
-  async ({ site }) => {
-    const warning = (word) =>
-      `[c-0:00070] plm:${word}: Warning: setpgid(80,80) failed in parent with errno=Permission denied(13)`;
-    const lines = [warning("rsh"), warning("ssh"), "another warning"];
-    site.write("mpirun", `#!/bin/sh\nprintf '%s\\n' '${lines.join("' '")}' >&2; exec "$REAL_MPIRUN" "$@"`);
-    const pre = "export REAL_MPIRUN=$(type -P mpirun) PATH=/tmp:$PATH; install /shared/mpirun /tmp";
-    const main = { command: "true", commands: { pre }, volumes: site.volumes };
-    expect(await site.complete(openmpi(main, quiet))).toMatchObject({
-      phase: "Succeeded",
-      log: "another warning\n",
-    });
-  },
-);

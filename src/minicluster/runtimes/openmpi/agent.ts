@@ -1,7 +1,7 @@
+import type { Finding } from "../../../agent/decide/judge.ts";
 import type { Work } from "../../../agent/hooks/steps.ts";
 import type { AgentRuntime } from "../../../agent/main.ts";
 import { type Pod, PodFailure } from "../../../agent/pod.ts";
-import type { Launcher } from "../../../agent/runtime.ts";
 import { sharingCommands } from "../../../agent/sharing/sharer.ts";
 import { attachSteps } from "../../../agent/steps/attach.ts";
 import { findProgram, runCommand } from "../../../agent/system/processes.ts";
@@ -36,17 +36,12 @@ class Mpirun extends MpiLauncher {
   }
 
   /** It is mpirun, and not the task, that says which task has called MPI_Abort. The error code is on a later line. */
-  readLauncherLine(line: string): ReturnType<NonNullable<Launcher["readLauncherLine"]>> {
+  readLauncherLine(line: string): Finding | undefined {
     const aborted = /^MPI_ABORT was invoked on rank (\d+) in communicator MPI_COMM_WORLD/.exec(line)?.[1];
     if (aborted) this.#abortedTask = Number(aborted);
     const [task, code] = [this.#abortedTask, /[Ee]rrorcode:? (-?\d+)/.exec(line)?.[1]];
     if (code) this.#abortedTask = undefined;
-    return {
-      finding:
-        task !== undefined && code ? { type: "abort", task, code: Number(code), isCertain: true } : undefined,
-      // Open MPI prints this when it loses a race that does no harm. Version 4 says rsh, and version 5 says ssh.
-      isHidden: /plm:[rs]sh: Warning: setpgid\(/.test(line),
-    };
+    return task !== undefined && code ? { type: "abort", task, code: Number(code), isCertain: true } : undefined;
   }
 }
 
