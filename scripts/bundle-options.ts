@@ -24,26 +24,45 @@ const withoutGeneratedClient: Plugin = {
   },
 };
 
-/** The `muster` program includes its dependencies, because one bundle starts much faster than many files. */
+/** The agent's files are larger than the program, and few commands need them. So they are a file of their own. */
+const withoutAgentFiles: Plugin = {
+  name: "without-agent-files",
+  setup(build) {
+    build.onResolve({ filter: /\/agent-files\.txt$/ }, ({ kind }) =>
+      kind === "entry-point" ? undefined : { path: "./agent-files.cjs", external: true },
+    );
+  },
+};
+
+/**
+ * The `muster` program includes its dependencies, because one bundle starts much faster than many files. It is CommonJS,
+ * since Node 20 cannot keep the bytecode of an ES module. A module that is imported lazily is still evaluated only then.
+ */
 export const programOptions = {
   ...shared,
+  format: "cjs",
   entryPoints: {
-    muster: "src/cli/main.ts",
+    program: "src/cli/main.ts",
+    "agent-files": "./build/agent-files.txt",
     "sandbox-node": "src/sandbox/supervisor.ts",
     "search-thread": "src/frisbee/call/controller/execution/search-thread.ts",
   },
-  // Each command loads only its own chunks, so `validate` never pays for the Kubernetes client.
-  splitting: true,
-  plugins: [withoutGeneratedClient],
+  outExtension: { ".js": ".cjs" },
+  plugins: [withoutGeneratedClient, withoutAgentFiles],
   minifySyntax: true,
   minifyWhitespace: true,
   // Node 22 and later warn about their own punycode, which a credentials library imports.
   alias: { punycode: "punycode/punycode.js" },
   external: ["bufferutil", "utf-8-validate"],
-  // The CommonJS libraries in the bundle call `require`, which an ES module lacks.
-  banner: {
-    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-  },
+  supported: { "dynamic-import": false },
+  define: { "import.meta.url": "importMetaUrl" },
+  banner: { js: '"use strict"; const importMetaUrl = require("node:url").pathToFileURL(__filename).href;' },
+} satisfies BuildOptions;
+
+/** The file that users run, which loads that bundle. */
+export const starterOptions = {
+  ...shared,
+  entryPoints: { muster: "src/cli/start.ts" },
 } satisfies BuildOptions;
 
 /** The library imports its dependencies, so that its schemas and its user's code share one copy of zod. */

@@ -58,7 +58,7 @@ export function spawnMachine(assignment: Assignment, cgroups: string[]): ChildPr
     ...confinedTo(cgroups),
     ...["unshare", ...namespaces, `--propagation=${propagation}`],
     ...["bash", join(settings.folder, "machine.sh"), ...scriptArguments(assignment, cgroups)],
-    ...[process.execPath, fileURLToPath(new URL("./sandbox-node.js", import.meta.url))],
+    ...[process.execPath, fileURLToPath(new URL("./sandbox-node.cjs", import.meta.url))],
   ];
   const log = openSync(logOf(machine), "a");
   const child = spawn(program, args, {

@@ -22,8 +22,10 @@ function nodeLayer(host: Host): Promise<Layer> {
 
 async function programLayer(host: Host): Promise<Layer> {
   const folder = fileURLToPath(new URL(".", import.meta.url));
-  const names = (await readdir(folder)).filter((name) => name.endsWith(".js"));
-  const texts = await awaitAll(names.map((name) => readFile(join(folder, name), "utf8")));
+  const names = (await readdir(folder)).filter((name) => /\.(c?js|cache)$/.test(name));
+  // The bytecode differs from one build of the same program to the next.
+  const sources = names.filter((name) => name.endsWith("js"));
+  const texts = await awaitAll(sources.map((name) => readFile(join(folder, name), "utf8")));
   return buildLayer(host, "operator", texts, async (root) => {
     for (const name of names) await cp(join(folder, name), join(root, home, "dist", name));
     await writeFile(join(root, home, "package.json"), JSON.stringify({ type: "module" }));

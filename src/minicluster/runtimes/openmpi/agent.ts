@@ -41,7 +41,9 @@ class Mpirun extends MpiLauncher {
     if (aborted) this.#abortedTask = Number(aborted);
     const [task, code] = [this.#abortedTask, /[Ee]rrorcode:? (-?\d+)/.exec(line)?.[1]];
     if (code) this.#abortedTask = undefined;
-    return task !== undefined && code ? { type: "abort", task, code: Number(code), isCertain: true } : undefined;
+    return task !== undefined && code
+      ? { type: "abort", task, code: Number(code), isCertain: true }
+      : undefined;
   }
 }
 

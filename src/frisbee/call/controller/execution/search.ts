@@ -9,7 +9,7 @@ export const searchSeconds = 30;
 let lastSearch: Promise<unknown> = Promise.resolve();
 
 async function searchInThread(workerData: object): Promise<Groups | false | undefined> {
-  const thread = new Worker(new URL("./search-thread.js", import.meta.url), { workerData });
+  const thread = new Worker(new URL("./search-thread.cjs", import.meta.url), { workerData });
   const signal = AbortSignal.timeout(searchSeconds * 1000);
   try {
     return (await once(thread, "message", { signal }))[0] as Groups | false;
