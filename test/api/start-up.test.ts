@@ -17,15 +17,11 @@ async function loadedBy(...args) {
 }
 
 it("validate loads no reconciler, controller loop or Kubernetes client", async () => {
-  const heavy = [
-    "src/minicluster/controller/reconciler.ts",
-    "src/controller/controller.ts",
-    "src/kube/client.ts",
-  ];
+  const heavy = ["src/controller/controller.ts", "src/kube/client.ts"];
   const [validate, operator] = [await loadedBy("validate", "examples"), await loadedBy("operator")];
   expect(validate).toContain("src/manifests/load.ts");
   expect(heavy.filter((file) => operator.includes(file))).toEqual(heavy);
-  expect(heavy.filter((file) => validate.includes(file))).toEqual([]);
+  expect(validate.filter((file) => heavy.includes(file) || file.endsWith("/reconciler.ts"))).toEqual([]);
 });
 
 it("V8 takes the bytecode that the build has saved", async () => {
