@@ -1,6 +1,6 @@
 // Builds the agent, and bundles the `muster` program into dist/ with it and with the licences of all that both include.
 
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { build } from "esbuild";
 import { codeCacheOf, compileBundle } from "../src/cli/code-cache.ts";
@@ -14,6 +14,7 @@ const agentLicences = await buildAgent().catch((error: Error) => {
 });
 rmSync("dist", { recursive: true, force: true });
 const { metafile } = await build({ ...programOptions, metafile: true });
+writeFileSync("dist/agent-files.json", JSON.stringify(readFileSync("build/agent-files.txt", "utf8")));
 await build(starterOptions);
 chmodSync("dist/muster.js", 0o755);
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", thirdPartyLicenses(metafile, agentLicences));

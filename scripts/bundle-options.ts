@@ -28,9 +28,10 @@ const withoutGeneratedClient: Plugin = {
 const withoutAgentFiles: Plugin = {
   name: "without-agent-files",
   setup(build) {
-    build.onResolve({ filter: /\/agent-files\.txt$/ }, ({ kind }) =>
-      kind === "entry-point" ? undefined : { path: "./agent-files.cjs", external: true },
-    );
+    build.onResolve({ filter: /\/agent-files\.txt$/ }, () => ({
+      path: "./agent-files.json",
+      external: true,
+    }));
   },
 };
 
@@ -43,7 +44,6 @@ export const programOptions = {
   format: "cjs",
   entryPoints: {
     program: "src/cli/main.ts",
-    "agent-files": "./build/agent-files.txt",
     "sandbox-node": "src/sandbox/supervisor.ts",
     "search-thread": "src/frisbee/call/controller/execution/search-thread.ts",
   },

@@ -22,9 +22,9 @@ function nodeLayer(host: Host): Promise<Layer> {
 
 async function programLayer(host: Host): Promise<Layer> {
   const folder = fileURLToPath(new URL(".", import.meta.url));
-  const names = (await readdir(folder)).filter((name) => /\.(c?js|cache)$/.test(name));
+  const names = (await readdir(folder)).filter((name) => /\.(c?js|json|cache)$/.test(name));
   // The bytecode differs from one build of the same program to the next.
-  const sources = names.filter((name) => name.endsWith("js"));
+  const sources = names.filter((name) => !name.endsWith(".cache"));
   const texts = await awaitAll(sources.map((name) => readFile(join(folder, name), "utf8")));
   return buildLayer(host, "operator", texts, async (root) => {
     for (const name of names) await cp(join(folder, name), join(root, home, "dist", name));
