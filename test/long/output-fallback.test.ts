@@ -70,8 +70,9 @@ clusterTest(
   "a run that was frozen for too long says which lines it has lost, and fails",
   async ({ site }) => {
     // The kernel may buffer tens of megabytes on the way to the CLI, so the pod's end of the connection is frozen too.
-    const signalBridge = (signal) =>
-      `for each in /proc/[0-9]*; do grep -qsaw 'bridg[e]' $each/cmdline && kill -${signal} \${each#/proc/}; done`;
+    const toBridge = `for each in /proc/[0-9]*; do grep -qsaw bridge $each/cmdline && kill -$1 \${each#/proc/}; done; true`;
+    site.write("signal.sh", toBridge);
+    const signalBridge = (signal) => `sh /shared/signal.sh ${signal}`;
     const flood = `${signalBridge("STOP")}; head -c 14999250 /dev/zero | base64 -w 1000 | nl -v 2 -w 6 -n rz`;
     const script = `echo 1; ${waitFor("go")}; ${flood}; echo 020001; ${signalBridge("CONT")}; touch /shared/written; ${waitFor("end")}`;
     const { child, output, done } = startRun(site, running(site, script));
