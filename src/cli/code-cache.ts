@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { Script } from "node:vm";
 
-/** The build compiles the program's bundle ahead, which saves each command about two fifths of its start. */
+/** The build compiles the program's bundle ahead, so that no command has to. */
 
 /** Bytecode serves only the Node that has made it. Any other compiles the bundle as it goes. */
 export function codeCacheOf(bundle: string): string {
