@@ -65,7 +65,16 @@ const frisbeeLayers = [
 ];
 
 /** The same inside `src/minicluster`. */
-const miniClusterLayers = ["index.ts", "cli/", "checker.ts", "controller/", "runtimes/", "plan/", "api/"];
+const miniClusterLayers = [
+  "index.ts",
+  "cli/",
+  "checker.ts",
+  "convert/",
+  "controller/",
+  "runtimes/",
+  "plan/",
+  "api/",
+];
 
 /** The files that run in the pods, on an engine that has neither Node's modules nor its globals. */
 const inPods = "(agent/|protocol/(?!node-text)|minicluster/runtimes/(launching/|helpers|(\\w+/)?agent))";

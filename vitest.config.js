@@ -81,7 +81,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "unit",
-          include: ["src/**/*.test.ts", "bench/*.test.ts", "test/{agent,slurm}/*.test.ts"],
+          include: ["src/**/*.test.ts", "bench/*.test.ts", "test/{agent,kubeflow,slurm}/*.test.ts"],
           isolate: false,
           // These tests mostly wait for the agent's processes, and by default two cores would get only one worker.
           maxWorkers: 2,

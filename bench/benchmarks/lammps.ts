@@ -11,11 +11,12 @@ import type { Settings } from "../benchmark.ts";
 import { startOperator } from "../operator-process.ts";
 import { thisBuild, withOperator } from "../operators.ts";
 import { type BenchSandbox, namespace } from "../sandbox.ts";
-import { sshImage, sshImageName } from "../ssh-image.ts";
+import { sshImage, sshImageNameOf } from "../ssh-image.ts";
 
 type MpiJob = KubeObject & { status?: { conditions?: { type: string; status: string }[] } };
 
 const mpiJobs = resource<MpiJob>("kubeflow.org/v2beta1", "MPIJob");
+const sshImageName = sshImageNameOf("lammps");
 const command = "lmp -in /input/in.lj -log none";
 
 /** The loop of a short run ends while Kubernetes is still busy with the pods' start, so a longer one gives the loop time. */
@@ -91,7 +92,7 @@ async function measure(
 /** Times a short LAMMPS run from its creation until its status says that it has succeeded, and the loop of a longer one. */
 export async function lammps({ rounds, mpiOperator, record }: Settings): Promise<void> {
   const sandbox = await bootAndWarmUp();
-  await new Sandbox(hostFrom(process.env, console.error), "bench").add(sshImage);
+  await new Sandbox(hostFrom(process.env, console.error), "bench").add((host) => sshImage(host, "lammps"));
   const runs: Record<string, Run> = {
     Muster: runMiniCluster,
     ...(mpiOperator && { "MPI Operator": runMpiJob }),

@@ -34,6 +34,9 @@ export const sourceGroups = {
   },
 };
 
+/** The sources of the library that is preloaded into launchers. */
+const libraryFiles = sourcesIn(own, "port-guard task-watch");
+
 export const compilerFlags = [
   ...["-D_GNU_SOURCE", "-funsigned-char", '-DMBEDTLS_CONFIG_FILE="mbedtls-config.h"', `-I${own}`],
   ...[quickjs, `${mbedtls}/include`, zlib].flatMap((folder) => ["-isystem", `${folder}`]),
@@ -66,12 +69,10 @@ async function compile(zig: string, machine: string, folder: string): Promise<vo
     "-o",
     join(folder, "host"),
   ]);
-  const guard = await objectOf(`${own}/port-guard.c`, [
-    ...sourceGroups.host.flags,
-    "-fno-stack-protector",
-    "-fPIC",
-  ]);
-  await run(zig, ["ld.lld", "-shared", "-s", "-z", "now", guard, "-o", join(folder, "port-guard.so")]);
+  const guard: string[] = [];
+  for (const file of libraryFiles)
+    guard.push(await objectOf(file, [...sourceGroups.host.flags, "-fno-stack-protector", "-fPIC"]));
+  await run(zig, ["ld.lld", "-shared", "-s", "-z", "now", ...guard, "-o", join(folder, "port-guard.so")]);
 }
 
 /** Resolves with a folder that has a folder for each architecture, with `host` and `port-guard.so`, and musl's licence. */

@@ -17,6 +17,7 @@ import { Coordinator } from "./work/coordinator.ts";
 import { serveLaunchedTasks } from "./work/launched-tasks.ts";
 import { finishWorkers, WorkerPost } from "./work/post.ts";
 import { Runner } from "./work/runner.ts";
+import { serveWatchedTasks } from "./work/watched-tasks.ts";
 import { noteOpenFiles } from "./workspace/cut-short.ts";
 import { Keeper } from "./workspace/keeper.ts";
 import { PodFiles } from "./workspace/pod-files.ts";
@@ -42,6 +43,7 @@ export abstract class Role {
     this.uplink = new Uplink(pod);
     this.runner = new Runner(pod, this.uplink, runtime);
     serveLaunchedTasks(this.runner);
+    serveWatchedTasks(this.runner);
     new PodSurveyor(this.runner, this.uplink);
     const { workspace } = pod.settings;
     this.files = workspace && new PodFiles(pod, workspace, this.uplink, () => this.runner.attempt?.leftovers);

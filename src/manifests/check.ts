@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import { dnsLabel, emptyOr, labelMap, textMap } from "../schema/fields.ts";
-import type { Problem } from "../schema/rules.ts";
-import type { Checker } from "./checker.ts";
+import { describeProblem, type Problem } from "../schema/rules.ts";
+import type { Checker, Translation } from "./checker.ts";
 import type { Manifest } from "./documents.ts";
 import { restoreUntyped } from "./scalars.ts";
 import { unknownField } from "./suggest.ts";
@@ -144,4 +144,26 @@ export function unknownFieldsOf(checker: Checker, spec: unknown): Problem["path"
       ? issue.keys.map((key) => ["spec", ...(issue.path as Problem["path"]), key])
       : [],
   );
+}
+
+/**
+ * Checks the object that a translation has made. Only its metadata is where the original had it, so any other problem
+ * is put at the start of the original, with the field that it is about in the message.
+ */
+export function checkTranslation(
+  checker: Checker,
+  { object, errors, warnings = [] }: Translation,
+  manifest: Manifest,
+): ReturnType<typeof checkObject> {
+  if (!object) return { errors, warnings };
+  const result = checkObject(checker, object, { ...manifest, sourceOf: () => undefined });
+  const inOriginal = (problem: Problem): Problem =>
+    problem.path[0] === "metadata"
+      ? problem
+      : { path: [], message: `as a ${checker.resource.kind}, ${describeProblem(problem)}` };
+  return {
+    checked: result.checked,
+    errors: result.errors.map(inOriginal),
+    warnings: [...warnings, ...(result.warnings ?? []).map(inOriginal)],
+  };
 }

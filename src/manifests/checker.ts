@@ -2,9 +2,17 @@ import type * as z from "zod";
 import type { KubeObject } from "../kube/objects.ts";
 import type { Resource } from "../kube/resources.ts";
 import type { Problem } from "../schema/rules.ts";
+import type { Manifest } from "./documents.ts";
 
 /** Another object of the input that has passed its own checks. Those of the same file come first. */
 export type Neighbour = KubeObject & { spec: unknown };
+
+/** What has become of an object of another project's kind. The problems' paths are in the original, and there is no object if there is an error. */
+export interface Translation {
+  object?: Record<string, unknown>;
+  errors: Problem[];
+  warnings?: Problem[];
+}
 
 /** How a manifest of one of Muster's kinds is recognised and checked. */
 export interface Checker<Spec = unknown> {
@@ -29,6 +37,8 @@ export interface Checker<Spec = unknown> {
   untypedUse?: (path: Problem["path"], object: object) => "text" | "parameter" | undefined;
   /** The other kinds in this kind's API group. Muster does not serve them, and so does not check them. */
   unservedKinds?: string[];
+  /** Translates an object of another project's kind to this kind. It returns nothing for an object that it has no concern with. */
+  translate?(object: Record<string, unknown>, manifest: Manifest): Translation | undefined;
   /** The values of `apiVersion` that `muster convert` takes. */
   formerVersions?: string[];
   /** Advice about fields that users may have read of, but that the schema does not have. */

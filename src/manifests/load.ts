@@ -3,7 +3,7 @@ import { describeProblem, type Problem } from "../schema/rules.ts";
 import { InputError } from "../terminal/errors.ts";
 import { counted } from "../terminal/meter.ts";
 import { printStderr } from "../terminal/terminal.ts";
-import { type CheckedObject, checkObject } from "./check.ts";
+import { type CheckedObject, checkObject, checkTranslation } from "./check.ts";
 import type { Checker, Neighbour } from "./checker.ts";
 import { checkerFor, groupIn } from "./checker.ts";
 import { type Diagnostic, type Manifest, parseSource } from "./documents.ts";
@@ -11,7 +11,7 @@ import { restoreIntegers } from "./scalars.ts";
 import type { Source } from "./sources.ts";
 
 export interface LoadedObject {
-  /** The object to send to a cluster. It is as written, but without the fields that the API server sets. */
+  /** The object to send to a cluster. It is as written or translated, but without the fields that the API server sets. */
   object: Unstructured & { apiVersion: string; kind: string };
   place: string;
   /** The parsed object, if it is of a kind that Muster serves. */
@@ -87,6 +87,13 @@ function check(
   if (missing.length > 0)
     return { errors: missing.map((field) => ({ path: [field], message: "is required" })) };
   const loaded = { object: object as LoadedObject["object"], place: manifest.placeOf([]) };
+  for (const target of checkers) {
+    const translation = target.translate?.(object, manifest);
+    if (!translation) continue;
+    const { checked, ...problems } = checkTranslation(target, translation, manifest);
+    const translated = translation.object as LoadedObject["object"] | undefined;
+    return { loaded: translated && { ...loaded, object: translated, checked }, ...problems };
+  }
   const checker = checkerFor(checkers, loaded.object.apiVersion, loaded.object.kind);
   if (!checker) {
     restoreIntegers(object, manifest);

@@ -36,12 +36,31 @@ export type WrapperMessage =
   /** The launcher has sent the signal to stop. */
   | { type: "signalled" };
 
+/** The watcher that the user's own launcher has started is about to run a task with these variables. */
+export interface WatchRequest {
+  type: "watch";
+  environment: Variables;
+}
+
+/** The agent ends the connection once it has taken the task's end. `wasStopped` says that the launcher has told the task to stop. */
+export type WatcherMessage =
+  | { type: "started"; pid: number; watcher: number }
+  | { type: "ended"; code: number; peakBytes?: number; wasStopped: boolean };
+
 /** The stand-in for `ssh` asks the lead to run a shell line in a pod. */
 export interface SshRequest {
   type: "ssh";
   host: string;
   words: string[];
   state: ProcessState;
+  /** Whether a script has run it from the PATH. It then sends its standard input. */
+  isLogin?: boolean;
+}
+
+/** A piece with no bytes ends the input. */
+export interface SshInput {
+  type: "input";
+  bytes: Uint8Array;
 }
 
 export type SshAnswer =

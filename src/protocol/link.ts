@@ -67,6 +67,15 @@ export interface Step {
   caller?: number;
   /** Whether a daemon starts tasks that do not pass through the wrapper, so that they are stopped through the daemon. */
   holdsTasks?: boolean;
+  /** Whether a daemon is a command that a script has run with `ssh`, whose input follows as `LoginInput`. */
+  isLogin?: boolean;
+}
+
+/** A piece with no bytes ends the input. */
+export interface LoginInput {
+  type: "login-input";
+  caller: number;
+  bytes: Uint8Array;
 }
 
 /** What a pod must know of an attempt before any of its processes starts. */
@@ -82,6 +91,8 @@ export interface AttemptSetup {
   forTasks?: Variables;
   /** Files to write in the agent's own folder. */
   files?: Record<string, string>;
+  /** The pods' addresses by rank, if their names are to be in each pod's hosts file. */
+  addresses?: string[];
   /** Set where the user has told the launcher which folder, or which input, the tasks get. */
   keepsLaunchersFolder?: boolean;
   keepsLaunchersInput?: boolean;
@@ -116,10 +127,17 @@ export interface GuestFailure {
   how?: string;
 }
 
+/** How a process has ended, and when by its pod's clock. */
+export interface Ending {
+  code: number;
+  cause: EndCause;
+  at: number;
+}
+
 /** `id` names a process within its pod. */
 export type ProcessEvent =
   | { type: "started"; id: number; kind: Step["kind"]; numbers?: TaskNumbers; caller?: number }
-  | { type: "ended"; id: number; code: number; cause: EndCause; at: number }
+  | ({ type: "ended"; id: number } & Ending)
   /** All of the process's output has been sent. */
   | { type: "closed"; id: number }
   /** The task is blocked until every other task calls MPI_Init. */
@@ -137,7 +155,10 @@ export type AttemptEvent =
   | { type: "cleared" }
   | { type: "guests"; hasAny: boolean }
   | { type: "guest-failed"; failure: GuestFailure }
-  | { type: "job-lost"; job: string };
+  | { type: "job-lost"; job: string }
+  /** A task of the user's own launcher has started, or has failed by itself. */
+  | { type: "watched-started"; task: number; tasks: number }
+  | { type: "watched-failed"; task: number; ending: Ending };
 
 export type MemberMessage =
   /**

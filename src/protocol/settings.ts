@@ -81,8 +81,9 @@ export interface Settings {
   probePort: number;
   /** A port that is the runtime's to use. */
   runtimePort: number;
-  /** `network.interface`. */
+  /** `network.interface` and `network.hostNames`. */
   interface?: string;
+  hostNames?: string[];
   /** Whether the lead is in another cluster, so that every pod here is a worker. */
   isRemote: boolean;
 
@@ -112,6 +113,7 @@ export interface Settings {
   workingDir?: string;
   /** Whether the working directory is on a volume that outlasts the pod. */
   workingDirLasts: boolean;
+  shareWorkingDir?: boolean;
   /** Whether the spec has `files` or `transfer`, so that the working directory must be writable. */
   writesFiles: boolean;
   /** The entries of `spec.files` that have a relative path, each with the name of the file that holds its text. */

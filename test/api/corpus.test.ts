@@ -7,13 +7,15 @@ import { crds } from "../../src/install/crds.ts";
 import { checkers } from "../../src/kinds.ts";
 import { examine } from "../../src/manifests/load.ts";
 import { miniClusters } from "../../src/minicluster/api/minicluster.ts";
+import { filledManifest } from "../support/kubeflow-corpus.ts";
 import { client } from "../support/site.ts";
 import { corpus } from "../support/specs.ts";
 
 const dryRun = { dryRun: "All", fieldValidation: "Strict" };
 
 function examineFiles(files) {
-  const sources = files.map((name) => ({ name, text: readFileSync(name, "utf8") }));
+  const read = (name) => (name.includes("/kubeflow/") ? filledManifest(name) : readFileSync(name, "utf8"));
+  const sources = files.map((name) => ({ name, text: read(name) }));
   return examine(checkers, sources, { warnForKubectl: true });
 }
 
@@ -77,6 +79,24 @@ describe("upstream's", () => {
   it.concurrent.each(manifests)("manifest %s and its children pass a strict dry run", (name) =>
     expectAdmitted(join(corpus, name)),
   );
+
+  const refused = {
+    "mlbatch-02-pytorch-training.yaml": "is a PyTorchJob within this AppWrapper",
+    "trainer-03-pytorch_job_mnist_nccl.yaml": "args: is for the image's own program",
+    "trainer-05-pytorch_job_sendrecv.yaml": "runs the image's own program",
+  };
+  const ofKubeflow = readdirSync(join(corpus, "kubeflow")).filter((name) => name.endsWith(".yaml"));
+  it.concurrent.each(ofKubeflow.filter((name) => !refused[name]))(
+    "Kubeflow's %s becomes a MiniCluster that passes a strict dry run, with its children",
+    (name) => expectAdmitted(join(corpus, "kubeflow", name)),
+  );
+  it.each(Object.entries(refused))("Kubeflow's %s is refused by name", (name, message) => {
+    expect(examineFiles([join(corpus, "kubeflow", name)]).diagnostics).toContainEqual({
+      severity: "error",
+      place: expect.stringMatching(/:\d+:\d+$/),
+      message: expect.stringContaining(message),
+    });
+  });
 
   const inFolder = (name) => join(corpus, "scenario", name);
   const scenarios = readFileSync(inFolder("index.tsv"), "utf8")

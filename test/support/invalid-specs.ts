@@ -117,6 +117,12 @@ export const invalidSpecs = [
   ["MPICH with idle pods", { ...mpich, size: 2 }, "spec.tasks"],
   ["MPICH with a batch", { ...mpich, containers: [{ ...app, batch: true }] }, "spec.containers"],
   ["Flux with launcherFlags", { launcherFlags: "-v" }, "spec.launcherFlags"],
+  ["Flux with host names", { network: { hostNames: ["a"] } }, "spec.network.hostNames"],
+  [
+    "a standing cluster with host names",
+    { runtime: "plain", interactive: true, network: { hostNames: ["a"] } },
+    "spec.network.hostNames",
+  ],
   ["torch with launcherFlags", { runtime: "torch", launcherFlags: "-v" }, "spec.launcherFlags"],
   [
     "launcherFlags with a launcher",

@@ -242,6 +242,9 @@ spec:
                 shareProcessNamespace:
                   description: Lets the containers of a pod see each other's processes.
                   type: boolean
+                shareWorkingDir:
+                  description: Whether the steps of a launcher script share the working directory. On if unset.
+                  type: boolean
                 archive:
                   description: Saves Flux's job history at shutdown, and restores it at start.
                   type: object
@@ -440,6 +443,15 @@ spec:
                       type: string
                       maxLength: 15
                       pattern: ^$|^[-\w.]+$
+                    hostNames:
+                      description: Lists such as `node-[0-3]`, each of which gives the pods more names, in order. The names resolve within the job, and `ssh` reaches them from the lead.
+                      minItems: 1
+                      maxItems: 4
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 1024
+                        pattern: ^[-a-z0-9,[\]]+$
                 pod:
                   description: Settings for the pods, the services pod included.
                   type: object
@@ -4578,7 +4590,7 @@ spec:
                         items:
                           type: string
                       launcher:
-                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
+                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself. Under `torch`, runs it once in each pod.
                         type: boolean
                       batch:
                         description: Submits each line of `command` as a job, within one batch job.
@@ -4590,7 +4602,7 @@ spec:
                         description: Where batch jobs write their output, exported as `FLUX_OUTPUT_DIR`. `/tmp/fluxout` if unset.
                         type: string
                       workingDir:
-                        description: The working directory.
+                        description: The working directory. `.` is the image's own, whatever that is.
                         type: string
                       environment:
                         description: Environment variables.
@@ -4950,7 +4962,7 @@ spec:
                         items:
                           type: string
                       launcher:
-                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself.
+                        description: Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself. Under `torch`, runs it once in each pod.
                         type: boolean
                       batch:
                         description: Submits each line of `command` as a job, within one batch job.
@@ -4962,7 +4974,7 @@ spec:
                         description: Where batch jobs write their output, exported as `FLUX_OUTPUT_DIR`. `/tmp/fluxout` if unset.
                         type: string
                       workingDir:
-                        description: The working directory.
+                        description: The working directory. `.` is the image's own, whatever that is.
                         type: string
                       environment:
                         description: Environment variables.
@@ -5334,12 +5346,18 @@ spec:
                 - rule: "!has(self.stallTimeoutSeconds) || (!self.interactive && self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !c.?batch.orValue(false)))"
                   message: stallTimeoutSeconds cannot be used with batch or interactive, whose work does not print to the log
                   fieldPath: .stallTimeoutSeconds
+                - rule: "!self.interactive || !self.?network.?hostNames.hasValue()"
+                  message: network.hostNames cannot be used with interactive, whose pods are replaced one by one
+                  fieldPath: .network.hostNames
                 - rule: self.runtime != 'flux' || (!(has(self.slurm)))
                   message: "with runtime: flux, slurm cannot be honoured"
                   fieldPath: .slurm
                 - rule: self.runtime != 'flux' || (!((self.?launcherFlags.orValue('') != '')))
                   message: "with runtime: flux, launcherFlags cannot be honoured"
                   fieldPath: .launcherFlags
+                - rule: self.runtime != 'flux' || (!(self.?network.?hostNames.hasValue()))
+                  message: "with runtime: flux, network.hostNames cannot be honoured"
+                  fieldPath: .network.hostNames
                 - rule: self.runtime != 'mpich' || (!(has(self.flux)))
                   message: "with runtime: mpich, flux cannot be honoured"
                   fieldPath: .flux
@@ -5406,8 +5424,8 @@ spec:
                 - rule: self.runtime != 'torch' || (!(self.?maxSize.orValue(0) > 0))
                   message: "with runtime: torch, maxSize cannot be honoured"
                   fieldPath: .maxSize
-                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false) || c.?launcher.orValue(false))))
-                  message: "with runtime: torch, batch and launcher cannot be honoured"
+                - rule: self.runtime != 'torch' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
+                  message: "with runtime: torch, batch cannot be honoured"
                   fieldPath: .containers
                 - rule: self.runtime != 'torch' || (self.interactive || self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || (c.?command.orValue('') != '') || (c.?commands.?script.orValue('') != '') || ((has(c.args) && size(c.args) > 0) || (c.?commands.?rawScript.orValue('') != ''))))
                   message: "with runtime: torch, command or commands.script is required"
@@ -5457,6 +5475,9 @@ spec:
                 - rule: self.runtime != 'slurm' || (!(self.?maxSize.orValue(0) > 0))
                   message: "with runtime: slurm, maxSize cannot be honoured"
                   fieldPath: .maxSize
+                - rule: self.runtime != 'slurm' || (!(self.?network.?hostNames.hasValue()))
+                  message: "with runtime: slurm, network.hostNames cannot be honoured"
+                  fieldPath: .network.hostNames
                 - rule: self.runtime != 'slurm' || (self.containers.all(c, !(size(self.containers) == 1 || c.?runFlux.orValue(false)) || !(c.?batch.orValue(false))))
                   message: "with runtime: slurm, batch cannot be honoured"
                   fieldPath: .containers
@@ -5532,6 +5553,9 @@ spec:
                 - rule: "has(self.shareProcessNamespace) ? has(oldSelf.shareProcessNamespace) && self.shareProcessNamespace == oldSelf.shareProcessNamespace : !has(oldSelf.shareProcessNamespace)"
                   message: shareProcessNamespace cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .shareProcessNamespace
+                - rule: "has(self.shareWorkingDir) ? has(oldSelf.shareWorkingDir) && self.shareWorkingDir == oldSelf.shareWorkingDir : !has(oldSelf.shareWorkingDir)"
+                  message: shareWorkingDir cannot be changed; delete the MiniCluster and create it again
+                  fieldPath: .shareWorkingDir
                 - rule: "has(self.archive) ? has(oldSelf.archive) && self.archive == oldSelf.archive : !has(oldSelf.archive)"
                   message: archive cannot be changed; delete the MiniCluster and create it again
                   fieldPath: .archive

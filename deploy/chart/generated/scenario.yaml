@@ -1135,6 +1135,8 @@ spec:
                               - required
                           shareProcessNamespace:
                             type: boolean
+                          shareWorkingDir:
+                            type: boolean
                           archive:
                             type: object
                             properties:
@@ -1293,6 +1295,14 @@ spec:
                                 type: string
                                 maxLength: 15
                                 pattern: ^$|^[-\w.]+$
+                              hostNames:
+                                minItems: 1
+                                maxItems: 4
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^[-a-z0-9,[\]]+$
                           pod:
                             type: object
                             properties:

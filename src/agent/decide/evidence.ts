@@ -1,4 +1,11 @@
-import type { EndCause, GuestFailure, Introduction, ProcessEvent, Step } from "../../protocol/link.ts";
+import type {
+  AttemptEvent,
+  Ending,
+  GuestFailure,
+  Introduction,
+  ProcessEvent,
+  Step,
+} from "../../protocol/link.ts";
 import { rangesOf } from "../../protocol/tasks/words.ts";
 import { LastLines } from "./last-lines.ts";
 
@@ -8,10 +15,13 @@ export interface KnownProcess {
   kind: Step["kind"];
   /** A script has no number. */
   task?: number;
-  ending?: { code: number; cause: EndCause; at: number };
+  ending?: Ending;
   isClosed: boolean;
   lastLines: LastLines;
 }
+
+/** A task that the user's own launcher has started. It has an ending only if it has failed by itself. */
+export type WatchedTask = Pick<KnownProcess, "member" | "task" | "ending">;
 
 /** Why an attempt is being ended. */
 export type Cause =
@@ -34,7 +44,7 @@ export function isJudged({ kind }: { kind: string }): boolean {
   return kind === "task" || kind === "script";
 }
 
-export function endedByItself({ ending }: KnownProcess): boolean {
+export function endedByItself({ ending }: Pick<KnownProcess, "ending">): boolean {
   return ending?.cause === "own" || ending?.cause === "memory";
 }
 
@@ -64,6 +74,10 @@ export class Evidence {
   /** A task's call of MPI_Abort. It is certain if the launcher has said so, and not only the task's own output. */
   abort: { task: number; code: number; isCertain: boolean } | undefined;
 
+  /** By number: the latest watched task, and how many tasks the latest run of a launcher has. */
+  readonly #watched = new Map<number, WatchedTask>();
+  #watchedCount = 0;
+
   readonly #processes = new Map<string, KnownProcess>();
   /** By rank: how many of a pod's processes have yet to end, or to deliver their output. A pod that ran none is unset. */
   readonly #unfinished = new Map<number, number>();
@@ -82,6 +96,20 @@ export class Evidence {
 
   get isScript(): boolean {
     return this.work[0]?.kind === "script";
+  }
+
+  /** The tasks of the latest run of the user's own launcher. A script may well go on after an earlier run has failed. */
+  get watched(): WatchedTask[] {
+    return [...this.#watched.values()].filter(({ task }) => task! < this.#watchedCount);
+  }
+
+  addWatched(member: Introduction, event: AttemptEvent & { type: `watched-${string}` }): void {
+    const { task } = event;
+    if (event.type === "watched-failed")
+      return void this.#watched.set(task, { member, task, ending: event.ending });
+    this.#watched.set(task, { member, task });
+    this.#watchedCount = Math.max(event.tasks, task + 1);
+    if (this.abort?.task === task) this.abort = undefined;
   }
 
   hasRunIn(rank: number): boolean {

@@ -193,6 +193,9 @@ export class Judge {
           evidence.guestFailure = { ...event.failure, member };
         return;
       }
+      case "watched-started":
+      case "watched-failed":
+        return evidence.addWatched(member, event);
       case "job-lost":
         evidence.hasLostJob = true;
         if (!this.#lostJobs.has(event.job)) this.#orderAll({ type: "stop-job", job: event.job });

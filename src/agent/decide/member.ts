@@ -22,6 +22,7 @@ export interface NewProcess {
   numbers?: TaskNumbers;
   caller?: number;
   holdsTasks?: boolean;
+  isLogin?: boolean;
   /** The job that a guest belongs to. */
   job?: string;
 }

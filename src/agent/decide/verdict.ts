@@ -1,6 +1,6 @@
 import type { Report } from "../../protocol/report.ts";
 import { describeExit, signalOf } from "../../protocol/signals.ts";
-import { type Cause, type Evidence, endedByItself, type KnownProcess } from "./evidence.ts";
+import { type Cause, type Evidence, endedByItself, type KnownProcess, type WatchedTask } from "./evidence.ts";
 
 /** How one attempt went. */
 export interface Verdict {
@@ -19,7 +19,7 @@ function blame({ task, member, lastLines }: KnownProcess): Report {
   return { task, pod: member.pod, node: member.node, output: lastLines.quote() };
 }
 
-function nameOf({ task, member }: KnownProcess): string {
+function nameOf({ task, member }: WatchedTask): string {
   return `task ${task} in pod ${member.pod}`;
 }
 
@@ -42,17 +42,45 @@ function describeEnding(who: string | undefined, code: number, isOutOfMemory: bo
  * Another task may notice a failure, and exit, before the first one's end is noted. So a task that was killed for memory,
  * or by a signal other than SIGABRT or SIGPIPE, is blamed before one that exited.
  */
-function weightOf({ ending }: KnownProcess): number {
+function weightOf({ ending }: WatchedTask): number {
   if (ending?.code === 137 && ending.cause === "memory") return 2;
   return Number(![undefined, "SIGABRT", "SIGPIPE"].includes(signalOf(ending?.code ?? 0)));
 }
 
-function explainFailure({ work, guestFailure }: Evidence, isOneJob: boolean): Verdict | undefined {
-  const [first] = work
+function firstFailureOf<T extends WatchedTask>(processes: T[]): T | undefined {
+  return processes
     .filter((process) => endedByItself(process) && process.ending!.code !== 0)
-    .sort((a, b) => weightOf(b) - weightOf(a) || a.ending!.at - b.ending!.at);
+    .sort((a, b) => weightOf(b) - weightOf(a) || a.ending!.at - b.ending!.at)[0];
+}
+
+function abortReport(aborting: WatchedTask, code: number): Report {
+  return {
+    message: `${nameOf(aborting)} called MPI_Abort with the error code ${code}`,
+    taskExitCode: code & 255,
+  };
+}
+
+/** Names the task that has made the user's own launcher fail. Its output is in that of the launcher in its pod, or else of `failed`. */
+function blameWatched({ watched, abort, work }: Evidence, failed: KnownProcess): Report | undefined {
+  const aborting = abort && watched.find(({ task }) => task === abort.task);
+  const culprit = aborting ?? firstFailureOf(watched);
+  if (!culprit) return undefined;
+  const { task, member, ending } = culprit;
+  return {
+    ...blame({ ...(work.find((each) => each.member === member) ?? failed), task, member }),
+    ...(aborting
+      ? abortReport(aborting, abort.code)
+      : describeEnding(nameOf(culprit), ending!.code, ending!.cause === "memory", member.pod)),
+  };
+}
+
+function explainFailure(evidence: Evidence, isOneJob: boolean): Verdict | undefined {
+  const { work, guestFailure } = evidence;
+  const first = firstFailureOf(work);
   if (!first) return undefined;
   const { code, cause } = first.ending!;
+  const ofWatched = blameWatched(evidence, first);
+  if (ofWatched) return failure(ofWatched, code);
   // A script that goes on after a step has failed, and exits with another code, has failed for a cause of its own.
   if (first.kind === "task" || !guestFailure || (guestFailure.stepCode ?? code) !== code) {
     const who = first.kind === "task" ? nameOf(first) : undefined;
@@ -74,8 +102,7 @@ function explainAbort({ abort, cause, work }: Evidence): Verdict | undefined {
   const process =
     abort && (abort.isCertain || cause?.type === "launcher") && work.find(({ task }) => task === abort.task);
   if (!process) return undefined;
-  const message = `${nameOf(process)} called MPI_Abort with the error code ${abort.code}`;
-  return failure({ ...blame(process), message, taskExitCode: abort.code & 255 }, abort.code & 255);
+  return failure({ ...blame(process), ...abortReport(process, abort.code) }, abort.code & 255);
 }
 
 /** The verdict if the cause itself is the explanation. */

@@ -40,7 +40,8 @@ function chooseFolder(pod: Pod): void {
   const { workingDir, writesFiles, paths } = pod.settings;
   const { folder: started } = pod.state;
   const isUsable = started !== "/" && (!writesFiles || isWritable(started));
-  const folder = resolvePath(started, workingDir || (isUsable ? started : `${paths.shared}/work`));
+  const wanted = workingDir || (isUsable ? "." : `${paths.shared}/work`);
+  const folder = wanted === "." ? started : resolvePath(started, wanted);
   failingStart(`the working directory ${folder} cannot be made or entered`, () => {
     makeFolders(folder);
     host.chdir(folder);

@@ -1,29 +1,18 @@
-import type { SshAnswer, SshRequest, StepAnswer, StepRequest } from "../../protocol/control.ts";
+import type { StepAnswer, StepRequest } from "../../protocol/control.ts";
 import { askAgent } from "../control-socket.ts";
 import { readText, writeAll } from "../system/files.ts";
-import { host, orNothing } from "../system/host.ts";
+import { host } from "../system/host.ts";
 import { ownState, parseVariables } from "../system/processes.ts";
 import { bridge } from "./bridge.ts";
 import type { Helper } from "./run.ts";
+import { hostHelpers } from "./ssh.ts";
+import { watch } from "./watcher.ts";
 import { wrapTask } from "./wrapper.ts";
 
 /**
  * The helpers are small programs that run beside the agent, often one for each task. They are a script of their own, so
  * that each starts fast and needs little memory.
  */
-
-/** An MPI launcher runs this in place of `ssh`, as `ssh [OPTION...] HOST WORD...`, to start its daemon in another pod. */
-async function ssh(args: string[], socketPath: string): Promise<never> {
-  const [hostName = "", ...words] = args.slice(args.findIndex((word) => !word.startsWith("-")));
-  const request: SshRequest = { type: "ssh", host: hostName, words, state: ownState() };
-  const agent = await askAgent<SshAnswer>(socketPath, request);
-  for (let answer; (answer = await agent?.receive()); ) {
-    if (answer.type === "ended") return host.exit(answer.code);
-    const { stream, bytes } = answer;
-    orNothing(() => writeAll(stream, bytes));
-  }
-  return host.exit(255);
-}
 
 /** `step begin|end PID [NAME]` waits at an edge of that process's step. It prints `failed` if the step must fail. */
 async function step([edge, pid, name]: string[], socketPath: string): Promise<void> {
@@ -48,7 +37,8 @@ function printShellChanges([pid]: string[]): void {
 
 export const commonHelpers: Record<string, Helper> = {
   task: ([attempt], socketPath) => wrapTask(socketPath, { attempt: Number(attempt) }),
-  ssh,
+  watch,
+  ...hostHelpers,
   step,
   bridge,
   "shell-changes": printShellChanges,

@@ -25,6 +25,6 @@ export const portGuardName = "port-guard.so";
 export function installHelpers(container: Container): void {
   const folder = helperPath(container, "");
   removeTree(folder.slice(0, -1));
-  for (const name of ["task", "ssh"]) installHelper(container, name);
+  for (const name of ["task", "watch", "ssh"]) installHelper(container, name);
   host.symlink(container.path(`port-guard-${container.machine}.so`), helperPath(container, portGuardName));
 }

@@ -2,6 +2,7 @@ import type { Exports, Variables } from "../../protocol/link.ts";
 import { fileNames, type HookName } from "../../protocol/settings.ts";
 import { describeExit } from "../../protocol/signals.ts";
 import { exportsAfter } from "../decide/environment.ts";
+import { installHostCommands } from "../hosts/commands.ts";
 import { type Pod, PodFailure } from "../pod.ts";
 import { exists, isWritable, makeFolders, readText, resolvePath } from "../system/files.ts";
 import { glob } from "../system/glob.ts";
@@ -66,6 +67,7 @@ function podVariables(pod: Pod): Variables {
     PYTHONUNBUFFERED: state.environment.PYTHONUNBUFFERED ?? "1",
     ...(pod.isLead && { MUSTER_LEAD: introduction.address }),
     ...(domains && { LOCALDOMAIN: domains }),
+    ...installHostCommands(pod),
   };
 }
 

@@ -23,6 +23,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "task-watch.h"
+
 enum { most_listeners = 1024 };
 
 // The text of the list. It is unset in a program that was not chosen.
@@ -48,8 +50,6 @@ static void forget_library(void) {
   else unsetenv("LD_PRELOAD");
   unsetenv("PORT_GUARD_PROGRAMS");
   unsetenv("PORT_GUARD_PEERS");
-  unsetenv("PORT_GUARD_LAUNCHERS");
-  unsetenv("PORT_GUARD_AGENT");
 }
 
 static struct sockaddr_un agent = {.sun_family = AF_UNIX};
@@ -98,7 +98,10 @@ __attribute__((constructor)) static void prepare(void) {
   if (!file || getdelim(&peers, &(size_t){0}, 0, file) < 0) peers = "";
   if (file) fclose(file);
   begin_step();
-  forget_library();
+  unsetenv("PORT_GUARD_LAUNCHERS");
+  unsetenv("PORT_GUARD_AGENT");
+  // The daemons that a launcher starts in its own pod need the library to watch their tasks. The watcher then hides it.
+  if (!watch_tasks()) forget_library();
 }
 
 // Whether a peer may connect. The first that may not is named, since it could be a pod whose address was translated.

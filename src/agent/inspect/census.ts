@@ -24,6 +24,7 @@ export class Census {
   /** A search does not go below these processes, which are other tasks or what holds one. */
   readonly #borders: Set<number | undefined>;
   readonly #patterns: RegExp[];
+  readonly #hasWatchedTasks: boolean;
 
   constructor(private readonly runner: Runner) {
     const { taskVariables, launcherVariables = taskVariables ? [taskVariables] : [] } = runner.rules;
@@ -31,6 +32,7 @@ export class Census {
       [task, tasks].map((name) => new RegExp(`(?:^|\0)${name}=(\\d+)\0`)),
     );
     this.#borders = new Set([...runner.processes.values()].flatMap(({ pid, holder }) => [pid, holder]));
+    this.#hasWatchedTasks = [...runner.processes.values()].some(({ guest }) => guest && !guest.job);
   }
 
   findTasks(): FoundTask[] {
@@ -50,8 +52,9 @@ export class Census {
     if (isLaunching) return launched;
     // A task that has launched others is a script to them.
     const identity = identityOf(tracked);
+    const isScript = launched.length > 0 || (kind === "task" && this.#hasWatchedTasks);
     return [
-      { ...identity, ...(launched.length > 0 && { task: undefined }), pids, tracked },
+      { ...identity, ...(isScript && { task: undefined }), pids, tracked },
       ...launched.map((each) => ({ ...each, job: identity.job })),
     ];
   }

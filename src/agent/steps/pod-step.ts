@@ -168,7 +168,11 @@ class PodStep {
       relays,
     });
     const code = await child.ended;
-    return { code, isOutOfMemory: runner.end(tracked, code, child.peakBytes), isSignal: child.wasSignalled };
+    return {
+      code,
+      isOutOfMemory: runner.end(tracked, code, { peakBytes: child.peakBytes }),
+      isSignal: child.wasSignalled,
+    };
   }
 
   async #feed(bytes: Uint8Array): Promise<void> {

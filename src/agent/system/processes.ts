@@ -88,6 +88,8 @@ export function findBash(): string | undefined {
 }
 
 export interface Command {
+  /** The program, if the first of `args` is not its name. */
+  program?: string;
   args: string[];
   state: ProcessState;
   /** What the program gets as its descriptors of these numbers. It inherits standard streams that are left out. */
@@ -108,10 +110,9 @@ export class StartError extends Error {
 
 /** Starts a command as `execvp` does: it searches the PATH, and gives a script with no `#!` line to the shell. */
 function start<T>(
-  { args, state, descriptors = {}, pidVariable }: Command,
+  { args, program: name = args[0] ?? "", state, descriptors = {}, pidVariable }: Command,
   launch: (program: Omit<Program, "hasOwnSession">) => T,
 ): T {
-  const [name = ""] = args;
   const path = findProgram(name, state);
   if (!path && typeAt(resolvePath(state.folder, name)) === "file")
     throw new StartError(

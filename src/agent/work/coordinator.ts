@@ -2,12 +2,12 @@ import { bytesOf, textOf } from "../../protocol/bytes.ts";
 import type { Exports, Introduction, MemberMessage, Order } from "../../protocol/link.ts";
 import { rememberedBytes } from "../decide/last-lines.ts";
 import { type AttemptPlan, Lead, type LeadAction, type LeadEvent } from "../decide/lead.ts";
+import { Daemons } from "../hosts/daemons.ts";
 import type { Hub, MemberPeer } from "../link/hub.ts";
 import type { Pod } from "../pod.ts";
 import type { Launcher } from "../runtime.ts";
 import { every, now, until } from "../system/loop.ts";
 import { Collector } from "../usage/collector.ts";
-import { Daemons } from "./daemons.ts";
 import { Outputs } from "./outputs.ts";
 import { outputStream } from "./task-output.ts";
 
@@ -71,9 +71,10 @@ export class Coordinator {
   /** Runs attempts until the work's result is final, or until the pod is stopped. */
   async run(launcher: Launcher): Promise<void> {
     this.launcher = launcher;
-    this.#daemons = new Daemons(this.pod, launcher, (rank, step) =>
-      this.handle({ type: "daemon", rank, step }),
-    );
+    this.#daemons = new Daemons(this.pod, launcher, {
+      start: (rank, step) => this.handle({ type: "daemon", rank, step }),
+      linkOf: (rank) => this.hub.members.get(rank)?.link,
+    });
     this.handle({ type: "start" });
     await until(() => this.lead.phase.name === "done" || this.#isAbandoned || this.#failure);
     if (this.#failure) throw this.#failure.error;
@@ -145,9 +146,10 @@ export class Coordinator {
       MUSTER_ATTEMPT: String(attempt + this.pod.earlierAttempts),
       MUSTER_LEAD: this.pod.introduction.address,
     };
+    const addresses = this.pod.settings.hostNames && members.map(({ address }) => address);
     const setupOf: AttemptPlan["setupOf"] = (rank) => {
       const setup = plan.setupOf(rank);
-      return { ...setup, variables: { ...variables, ...setup.variables } };
+      return { addresses, ...setup, variables: { ...variables, ...setup.variables } };
     };
     return { ...plan, setupOf };
   }

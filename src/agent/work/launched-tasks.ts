@@ -1,5 +1,4 @@
 import type { TaskAnswer, TaskRequest, WrapperMessage } from "../../protocol/control.ts";
-import type { TaskNumbers } from "../../protocol/link.ts";
 import { signalNumber } from "../../protocol/signals.ts";
 import { removeTree } from "../system/files.ts";
 import { host } from "../system/host.ts";
@@ -20,25 +19,18 @@ type WrapperConnection = Connection<WrapperMessage, TaskAnswer>;
 /** A task that has called MPI_Abort gets a moment to exit by itself, so that it can be told from the others. */
 const orphanMs = 1000;
 
-function numbersOf({ rules }: Runner, { environment }: TaskRequest): TaskNumbers {
-  const [task = 0, tasks = 1, localTask = 0] = (rules.taskVariables ?? []).map((name) =>
-    Number(environment[name] ?? 0),
-  );
-  return { task, tasks, localTask };
-}
-
 /**
  * A wrapper whose task has not succeeded is held until the pod is swept. Its launcher would otherwise kill the other
  * tasks at once, and take away their time to save their state.
  */
 async function follow(runner: Runner, task: Tracked, connection: WrapperConnection): Promise<void> {
   // If the launcher kills the wrapper, the task becomes the agent's child.
-  const cancel = onExit(task.pid, (code, _, peakBytes) => runner.end(task, code, peakBytes));
+  const cancel = onExit(task.pid, (code, _, peakBytes) => runner.end(task, code, { peakBytes }));
   for (let message; (message = await connection.receive()); ) {
     if (message.type === "signalled") runner.handle({ type: "orphaned", id: task.id });
     if (message.type !== "ended") continue;
     cancel();
-    runner.end(task, message.code, message.peakBytes);
+    runner.end(task, message.code, { peakBytes: message.peakBytes });
     if (message.code === 0 && !runner.member.wasStopped(task.id)) return;
   }
   await sleep(orphanMs);
@@ -54,7 +46,7 @@ async function serve(runner: Runner, request: TaskRequest, connection: WrapperCo
   if (!attempt || !member.acceptsTasks || attempt.setup.attempt !== (request.attempt ?? member.attempt))
     return;
   const { setup, output } = attempt;
-  const numbers = numbersOf(runner, request);
+  const numbers = runner.numbersIn(request.environment);
   const folder = setup.keepsLaunchersFolder || request.args ? request.folder : undefined;
   const state = runner.stateFor(
     request.environment,

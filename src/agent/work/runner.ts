@@ -11,6 +11,8 @@ import type {
 import { localize, mergeExports, type PodEnvironment } from "../decide/environment.ts";
 import { isJudged } from "../decide/evidence.ts";
 import { Member, type MemberAction, type MemberEvent, type NewProcess } from "../decide/member.ts";
+import { writeHostsFile } from "../hosts/hosts-file.ts";
+import { LoginInputs } from "../hosts/login-input.ts";
 import type { Uplink } from "../link/uplink.ts";
 import { awaitLastOutput } from "../output/relay.ts";
 import type { Pod } from "../pod.ts";
@@ -32,6 +34,11 @@ export interface CurrentAttempt {
   leftovers: Leftovers;
 }
 
+interface EndDetails {
+  peakBytes?: number;
+  isOwn?: boolean;
+}
+
 /** Runs this pod's share of the work. It carries out what `Member` decides, and tells that what the processes do. */
 export class Runner {
   readonly member: Member;
@@ -46,14 +53,13 @@ export class Runner {
   onBlockedGuest: (guest: Tracked) => void = () => undefined;
   /** A runtime may set this, to tell the lead something before the lead hears that a process has ended. */
   beforeEnd: () => void = () => undefined;
-  /** A runtime may set this, to prepare the pod before any process of an attempt starts. */
-  onBegin: (setup: AttemptSetup) => unknown = () => undefined;
   /** Is called before any process is signalled or killed. */
   beforeStop: () => void = () => undefined;
   /** Is called when a process has ended. */
   onEnd: (process: Tracked) => void = () => undefined;
 
   readonly #signaller: Signaller;
+  readonly #loginInputs: LoginInputs;
   readonly #blocked = new BlockedTasks();
   readonly #exports: { own?: Exports; lead?: Exports } = {};
   #lastId = 0;
@@ -66,6 +72,7 @@ export class Runner {
   ) {
     this.member = new Member(pod.settings.graceSeconds);
     this.feeder = new Feeder(this, uplink);
+    this.#loginInputs = new LoginInputs(uplink);
     this.meter = new Meter(pod, uplink);
     this.#signaller = new Signaller(pod.settings.stopSignal, rules.spared);
     const obey = (order: Order): void => this.handle({ type: "order", order });
@@ -128,14 +135,17 @@ export class Runner {
     return tracked;
   }
 
-  /** Takes a process's exit code. It returns whether the kernel has killed something in the pod for lack of memory. */
-  end(process: Tracked, code: number, peakBytes?: number): boolean {
+  /**
+   * Takes a process's exit code. It returns whether the kernel has killed something in the pod for lack of memory, which is
+   * not asked for an end that is known not to be the process's own.
+   */
+  end(process: Tracked, code: number, { peakBytes, isOwn = true }: EndDetails = {}): boolean {
     if (process.code !== undefined) return false;
     this.beforeEnd();
     process.code = code;
     this.meter.noteEnd(process.kind, peakBytes);
     const kills =
-      code !== 0 && process.kind !== "launcher" && process.kind !== "daemon"
+      code !== 0 && isOwn && process.kind !== "launcher" && process.kind !== "daemon"
         ? this.pod.cgroup.countMemoryKills()
         : 0;
     const isOutOfMemory = kills > this.pod.explainedMemoryKills;
@@ -178,6 +188,14 @@ export class Runner {
     return { ...this.pod.state, environment, folder };
   }
 
+  /** Which task a launcher has started with these variables. */
+  numbersIn(environment: Variables): TaskNumbers {
+    const [task = 0, tasks = 1, localTask = 0] = (this.rules.taskVariables ?? []).map((name) =>
+      Number(environment[name] ?? 0),
+    );
+    return { task, tasks, localTask };
+  }
+
   /** The variables that tell a task which it is. */
   variablesOf({ task, tasks, localTask }: TaskNumbers): Variables {
     return { MUSTER_TASK: String(task), MUSTER_TASKS: String(tasks), MUSTER_LOCAL_TASK: String(localTask) };
@@ -213,10 +231,10 @@ export class Runner {
     this.meter.beginAttempt(setup.attempt);
     for (const [name, text] of Object.entries(setup.files ?? {}))
       writeFile(`${this.pod.stateFolder}/${name}`, text);
-    this.onBegin(setup);
+    if (setup.addresses) writeHostsFile(this.pod, setup.addresses);
   }
 
-  #start({ kind, args, processes, environment, surroundings, caller, holdsTasks }: Step): void {
+  #start({ kind, args, processes, environment, surroundings, caller, holdsTasks, isLogin }: Step): void {
     this.meter.beforeStart(kind);
     if (surroundings) orNothing(() => makeFolders(surroundings.folder));
     for (const { numbers, variables } of processes) {
@@ -226,7 +244,7 @@ export class Runner {
         surroundings?.folder,
       );
       if (state)
-        this.#spawn({ id: this.newId(), kind, numbers, caller, holdsTasks }, args, {
+        this.#spawn({ id: this.newId(), kind, numbers, caller, holdsTasks, isLogin }, args, {
           ...state,
           ...surroundings,
         });
@@ -237,11 +255,11 @@ export class Runner {
   #spawn(process: NewProcess, args: string[], state: ProcessState): void {
     const pipes = [pipeFromChild(), pipeFromChild()] as const;
     const relays = this.attempt!.output.relay(process, [pipes[0][0], pipes[1][0]]);
-    const input = this.feeder.open(process);
+    const input = process.isLogin ? this.#loginInputs.open(process.caller!) : this.feeder.open(process);
     try {
       const child = new Child({ args, state, descriptors: [input ?? devNull(), pipes[0][1], pipes[1][1]] });
       const tracked = this.track({ ...process, pid: child.pid, relays });
-      void child.ended.then((code) => this.end(tracked, code, child.peakBytes));
+      void child.ended.then((code) => this.end(tracked, code, { peakBytes: child.peakBytes }));
     } catch (error) {
       if (!(error instanceof StartError)) throw error;
       writeAll(pipes[1][1], `muster: ${error.message}\n`);
@@ -253,7 +271,8 @@ export class Runner {
   }
 
   async #close(process: Tracked): Promise<void> {
-    if (isJudged(process)) await awaitLastOutput(process.relays);
+    if (process.isLogin) this.#loginInputs.close(process.caller!);
+    if (isJudged(process) || process.isLogin) await awaitLastOutput(process.relays);
     else for (const relay of process.relays) relay.flush();
     this.handle({ type: "closed", id: process.id });
   }

@@ -17,8 +17,8 @@ export interface Tracked extends NewProcess {
   holder?: number;
   /** How it reaches its launcher in MPI_Init: by a descriptor of PMI, or by the port of a PMIx server. */
   pmi?: { descriptor: number } | { port: number };
-  /** The number of a guest, and the id by which the user knows its job. */
-  guest?: { task: number; job: string };
+  /** The number of a guest, and the id by which the user knows its job, if that has one. */
+  guest?: { task: number; job?: string };
   /** Lets its wrapper exit. */
   release?: () => void;
 }

@@ -60,11 +60,13 @@ const fields = z.strictObject({
     .describe(
       "A program and its arguments, exactly as written. With `commands.rawScript`, that script's arguments.",
     ),
-  launcher: flag("Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself."),
+  launcher: flag(
+    "Runs `command` once, in the lead, to submit Flux jobs or run `mpirun` by itself. Under `torch`, runs it once in each pod.",
+  ),
   batch: flag("Submits each line of `command` as a job, within one batch job."),
   batchRaw: flag("With `batch`: `command` is the batch script itself."),
   logs: text("Where batch jobs write their output, exported as `FLUX_OUTPUT_DIR`. `/tmp/fluxout` if unset."),
-  workingDir: text("The working directory."),
+  workingDir: text("The working directory. `.` is the image's own, whatever that is."),
   environment: textMap("Environment variables."),
   secrets: z
     .record(

@@ -13,6 +13,10 @@ const fields = {
   launcherFlags: { cel: isSet("self", "launcherFlags"), isUsed: (spec: Spec): unknown => spec.launcherFlags },
   minSize: { cel: `${orElse("self", "minSize", "0")} > 0`, isUsed: (spec: Spec): unknown => spec.minSize },
   maxSize: { cel: `${orElse("self", "maxSize", "0")} > 0`, isUsed: (spec: Spec): unknown => spec.maxSize },
+  "network.hostNames": {
+    cel: "self.?network.?hostNames.hasValue()",
+    isUsed: (spec: Spec): unknown => spec.network?.hostNames,
+  },
 };
 
 /** The flags of the main container that choose a mode. */

@@ -7,6 +7,7 @@ import { parseSpec } from "../../schema/parse-spec.ts";
 import { onCreateOnly, withRules } from "../../schema/rules.ts";
 import { addressOfPredecessor, type Predecessor } from "./after.ts";
 import { creationRules } from "./creation-rules.ts";
+import { hostNamesProblem } from "./host-names.ts";
 import { scriptSizeRule } from "./script-size.ts";
 import { type Spec, specFields } from "./spec.ts";
 import { editRules, specRules } from "./spec-rules.ts";
@@ -19,7 +20,12 @@ export type MiniCluster = KubeObject & { spec: Spec; status?: Status };
 
 export const miniClusters = resource<StoredMiniCluster>("flux-framework.org/v1alpha2", "MiniCluster");
 
-export const spec = withRules(specFields, [...specRules, scriptSizeRule], editRules);
+const withHostNames = specFields.superRefine(({ network, size }, context) => {
+  const message = network?.hostNames && hostNamesProblem(network.hostNames, size);
+  if (message) context.addIssue({ code: "custom", path: ["network", "hostNames"], message });
+});
+
+export const spec = withRules(withHostNames, [...specRules, scriptSizeRule], editRules);
 
 /**
  * Parses a stored MiniCluster's spec, in order to show or follow the work. Fields that only a newer version knows are

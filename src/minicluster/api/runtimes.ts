@@ -13,6 +13,7 @@ export type Feature =
   | "batch"
   | "launcher"
   | "resize"
+  | "network.hostNames"
   | "logging.zeromq";
 
 /** The fields of a spec that a runtime's traits depend on. */
@@ -67,7 +68,7 @@ const flux: RuntimeTraits = {
 
 const plain: RuntimeTraits = {
   summary: "runs the command in every pod, with no launcher.",
-  honours: [],
+  honours: ["network.hostNames"],
   rules: [
     {
       field: "tasks",
@@ -83,12 +84,13 @@ const plain: RuntimeTraits = {
 const torch: RuntimeTraits = {
   ...plain,
   summary: "does the same, with the variables that PyTorch and `torchrun` need to form one group.",
+  honours: ["launcher", "network.hostNames"],
 };
 
 const openmpi: RuntimeTraits = {
   ...plain,
   summary: "runs Open MPI's `mpirun` from the image.",
-  honours: ["launcher", "launcherFlags"],
+  honours: ["launcher", "launcherFlags", "network.hostNames"],
 };
 
 const mpich: RuntimeTraits = {

@@ -77,6 +77,12 @@ export const specRules: Rule<Spec>[] = [
     holds: ({ stallTimeoutSeconds, interactive, containers }) =>
       !stallTimeoutSeconds || !(interactive || containers[mainIndex(containers)]?.batch),
   },
+  {
+    field: "network.hostNames",
+    message: "network.hostNames cannot be used with interactive, whose pods are replaced one by one",
+    cel: "!self.interactive || !self.?network.?hostNames.hasValue()",
+    holds: ({ interactive, network }) => !interactive || !network?.hostNames,
+  },
   ...runtimeNames.flatMap(rulesOfRuntime),
 ];
 

@@ -15,6 +15,7 @@ import { after } from "./after.ts";
 import { container, service } from "./container.ts";
 import { files, stdin, transfer } from "./files.ts";
 import { flux } from "./flux.ts";
+import { hostNames } from "./host-names.ts";
 import { maximumSize } from "./names.ts";
 import { pod, podTemplate } from "./pod.ts";
 import { runtimeNames, runtimeTraits } from "./runtimes.ts";
@@ -70,6 +71,7 @@ const network = z.strictObject({
   interface: emptyOr(/^[-\w.]+$/, "the name of a network interface", 15).describe(
     "The interface for MPI over TCP, and for the brokers if it has the pod's address. Any if unset.",
   ),
+  hostNames,
 });
 
 const gang = z.strictObject({
@@ -141,6 +143,7 @@ export const specFields = z.strictObject({
       "Whether each pod should, or must, have a node of its own. `preferred` if unset, except for pods under half a CPU.",
     ),
   shareProcessNamespace: flag("Lets the containers of a pod see each other's processes."),
+  shareWorkingDir: flag("Whether the steps of a launcher script share the working directory. On if unset."),
   archive: z
     .strictObject({ path: text("A file on a volume, such as `/state/archive.tar.gz`.") })
     .optional()

@@ -54,6 +54,19 @@ function modeOf({ interactive }: Spec, main: ContainerSpec): Mode {
   return launcher ? "launcher" : "submit";
 }
 
+/**
+ * In the pods, the main container has the MiniCluster's name. `podTemplate` may also call it by the name that it has in
+ * `containers`, which still holds when the MiniCluster is renamed. An entry with an image is a container of its own.
+ */
+function withMainContainerNamed(spec: Spec, name: string): Spec {
+  const { podTemplate, containers: own } = spec;
+  if (!podTemplate?.spec?.containers) return spec;
+  const containers = podTemplate.spec.containers.map((each) =>
+    !each.image && each.name === own[mainIndex(own)]?.name ? { ...each, name } : each,
+  );
+  return { ...spec, podTemplate: { ...podTemplate, spec: { ...podTemplate.spec, containers } } };
+}
+
 export function nodeLossOf({ nodeLoss }: Pick<Spec, "nodeLoss">): Plan["nodeLoss"] {
   return nodeLoss && { afterSeconds: nodeLoss.afterSeconds ?? 60, action: nodeLoss.action ?? "Replace" };
 }
@@ -63,10 +76,8 @@ export function planFor(
   cluster: MiniCluster,
   known: { initialSize?: number; leftOut?: Preference[]; clusterDomain?: string } = {},
 ): Plan {
-  const {
-    spec,
-    metadata: { name, namespace = "default" },
-  } = cluster;
+  const { name, namespace = "default" } = cluster.metadata;
+  const spec = withMainContainerNamed(cluster.spec, name);
   const traits = runtimeTraits[spec.runtime];
   const sharedVolume = traits.sharedVolume(spec);
   const index = mainIndex(spec.containers);

@@ -2,6 +2,11 @@
 import { commonHelpers } from "../../agent/helpers/common.ts";
 import { runHelper } from "../../agent/helpers/run.ts";
 import { initialProgram } from "./flux/agent/initial-program.ts";
-import { python } from "./torch/agent/python.ts";
+import { python, watchedPython } from "./torch/agent/python.ts";
 
-void runHelper({ ...commonHelpers, "initial-program": initialProgram, python });
+void runHelper({
+  ...commonHelpers,
+  "initial-program": initialProgram,
+  python,
+  "watched-python": watchedPython,
+});

@@ -158,7 +158,9 @@ function addChangeCommands({ program, action }: Registry): void {
 function addManifestCommands({ program }: Registry): void {
   program
     .command("convert")
-    .description("print v1alpha1 MiniClusters as v1alpha2, and name what has no equivalent")
+    .description(
+      "print MPIJobs, PyTorchJobs and v1alpha1 MiniClusters as MiniClusters, and name what has no equivalent",
+    )
     .argument(...filesArgument)
     .addOption(output().default("yaml"))
     .action(

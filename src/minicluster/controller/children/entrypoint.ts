@@ -7,6 +7,7 @@ import { annotations, entrypointName, paths } from "../../api/names.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { sidecarsOf } from "../../plan/plan.ts";
 import { runtimeOf } from "../../runtimes/index.ts";
+import { loginPath } from "../../runtimes/login-path.ts";
 import { childMetadata } from "./metadata.ts";
 import { agentSettings } from "./settings.ts";
 import { exactWorkFiles, specFileEntries } from "./user-files.ts";
@@ -57,6 +58,7 @@ export function entrypointConfigMap(plan: Plan): ConfigMap {
     ...mainFiles(plan),
     ...Object.fromEntries(specFileEntries(plan.spec).map(({ key, text }) => [key, text])),
     ...runtimeOf(plan).files?.(plan),
+    ...(plan.spec.network?.hostNames && loginPath.files),
     ...(plan.size === plan.initialSize ? {} : { [fileNames.size]: String(plan.size) }),
   };
   for (const { container, position } of sidecarsOf(plan))

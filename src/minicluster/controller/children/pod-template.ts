@@ -13,6 +13,7 @@ import type { Plan } from "../../plan/plan.ts";
 import { runtimeOf } from "../../runtimes/index.ts";
 import { portsOf } from "../../runtimes/network.ts";
 import { podGroupMembership } from "./gang.ts";
+import { withHostNames } from "./host-names.ts";
 import { withEntrypointGuards } from "./image-entrypoint.ts";
 import { meshAnnotations } from "./mesh.ts";
 import { podAnnotations, podLabels } from "./metadata.ts";
@@ -75,7 +76,7 @@ function milliCpuOf({ spec }: Plan, containers: Container[]): number | undefined
 
 function generatedSpec(plan: Plan): PodSpec {
   const { spec, mainIndex } = plan;
-  const changes = runtimeOf(plan).podChanges?.(plan) ?? {};
+  const changes = withHostNames(plan, runtimeOf(plan).podChanges?.(plan) ?? {});
   const own = ownVolumes(plan, changes);
   const user = userVolumes(
     plan,
@@ -156,6 +157,8 @@ export function podTemplate(plan: Plan): PodTemplate {
         ...gang.labels,
         ...override?.metadata?.labels,
         ...podLabels(plan),
+        // Nothing of Muster's selects by this label, and users' own affinities often do.
+        ...(override?.metadata?.labels?.app !== undefined && { app: override.metadata.labels.app }),
         [labels.autoscaler]: plan.name,
       },
       annotations: {

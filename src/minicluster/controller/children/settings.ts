@@ -76,6 +76,7 @@ export function agentSettings(plan: Plan): Settings {
     probePort: portsOf(plan).probe,
     runtimePort: portsOf(plan).runtime,
     interface: spec.network?.interface || undefined,
+    hostNames: spec.network?.hostNames,
     isRemote: plan.isRemote,
     size: plan.initialSize,
     maxSize,
@@ -93,6 +94,7 @@ export function agentSettings(plan: Plan): Settings {
     choosesWorkingDir: choosesWorkingDir(plan),
     workingDir: main.workingDir,
     workingDirLasts: hasLastingWorkingDir(spec, main),
+    shareWorkingDir: spec.shareWorkingDir,
     writesFiles: !!(spec.files ?? spec.transfer ?? spec.workspace),
     files: specFileEntries(spec).flatMap(({ path }, index) =>
       path.startsWith("/") ? [] : [{ path, source: fileNames.specFile(index) }],

@@ -3,6 +3,7 @@ import type { Pod } from "../../../agent/pod.ts";
 import type { TaskVariables } from "../../../agent/runtime.ts";
 import { readText } from "../../../agent/system/files.ts";
 import { isIpv4 } from "../../../agent/system/network.ts";
+import { givenHostNames } from "../../../protocol/host-names.ts";
 import type { Introduction, Variables } from "../../../protocol/link.ts";
 
 /** What makes each MPI's launcher span the pods. The settings are variables, so a user's own launcher has them too, and an option overrides them. */
@@ -38,15 +39,19 @@ export const hydraKind: LauncherKind = {
 /** The folders in which Open MPI keeps the state of a run. They are in the working directory if that is `/tmp`. */
 export const sessionFolders = /^\/tmp\/(ompi|prte|prterun|prted)\.([\w.-]+\.)?\d+$/;
 
-/** An address needs no DNS, but the launchers take the colons of an IPv6 one for something else. */
+/**
+ * An address needs no DNS, but the launchers take the colons of an IPv6 one for something else. Names that the user has
+ * given come first, since Open MPI takes a list of hosts on its command line as a choice among these.
+ */
 export function hostfileOf(
   { settings }: Pod,
   kind: LauncherKind,
   members: Introduction[],
   tasksOf: (rank: number) => number,
 ): string {
+  const given = givenHostNames(settings);
   const hostOf = ({ rank, address }: Introduction): string =>
-    isIpv4(address) ? address : `${settings.name}-${rank}`;
+    given[rank]?.[0] ?? (isIpv4(address) ? address : `${settings.name}-${rank}`);
   return members.map((member) => `${kind.hostfileLine(hostOf(member), tasksOf(member.rank))}\n`).join("");
 }
 

@@ -77,8 +77,17 @@ export function readMpiError(text: string, task: number | undefined): Finding | 
   // A recent MPICH refuses a launcher that offers only PMIx, where an older one runs alone.
   if (text.includes("unsupported PMI version PMIx"))
     return { type: "fault", message: "this MPICH cannot use a PMIx launcher; set runtime: mpich" };
-  const [, code, laterCode] = /called MPI_Abort\([^,]*, (-?\d+)\)|Abort\((-?\d+)\) on node/.exec(text) ?? [];
-  return (code ?? laterCode) && task !== undefined
-    ? { type: "abort", task, code: Number(code ?? laterCode), isCertain: false }
+  return readAbort(text, task);
+}
+
+/** What MPICH and Intel MPI print in a task that calls MPI_Abort. Under a launcher script, only the text says which task that is. */
+function readAbort(text: string, task: number | undefined): Finding | undefined {
+  const [, code, process] =
+    /called MPI_Abort\([^,]*, (-?\d+)\)(?: - process (\d+))?/.exec(text) ??
+    /Abort\((-?\d+)\) on node (\d+)/.exec(text) ??
+    [];
+  const number = task ?? process;
+  return code && number !== undefined
+    ? { type: "abort", task: Number(number), code: Number(code), isCertain: false }
     : undefined;
 }

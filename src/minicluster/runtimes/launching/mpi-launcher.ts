@@ -1,3 +1,4 @@
+import type { Finding } from "../../../agent/decide/judge.ts";
 import type { AttemptPlan, Review } from "../../../agent/decide/lead.ts";
 import type { Verdict } from "../../../agent/decide/verdict.ts";
 import { helperPath } from "../../../agent/helpers/install.ts";
@@ -12,7 +13,7 @@ import type { LauncherSteps } from "./launcher-steps.ts";
 import { daemonLineOf, hostfileOf, type LauncherKind, sessionFolders } from "./launcher-variables.ts";
 import { readMpiError } from "./linked-mpi.ts";
 import type { LoneMpiDetector } from "./lone-mpi.ts";
-import { guardFiles, guardVariables } from "./port-guard.ts";
+import { guardFiles, guardVariables, watchVariables } from "./port-guard.ts";
 import { asScript, Shares } from "./shares.ts";
 
 /** The settings of the runtimes that run an MPI launcher. */
@@ -21,9 +22,9 @@ export interface MpiSettings {
   reservesCores: boolean;
 }
 
-/** The MPI launchers, their daemons and the stand-in for `ssh`, which must outlive the tasks that they serve. */
+/** The MPI launchers, their daemons, the watchers and the stand-in for `ssh`, which must outlive the tasks that they serve. */
 export const launcherProcesses =
-  /^([^ ]*\/)?(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_[a-z_]+)(\.[a-z]+)?( |$)|\/(mpirun|muster\/bin\/ssh)( |$)/;
+  /^([^ ]*\/)?(mpirun|mpiexec|orterun|orted|prterun|prted?|hydra_[a-z_]+)(\.[a-z]+)?( |$)|\/(mpirun|muster\/[a-z-]+\/(ssh|watch))( |$)/;
 
 export function secondLauncher(): PodFailure {
   return new PodFailure(
@@ -48,7 +49,6 @@ const openFiles = 7;
 export abstract class MpiLauncher implements Launcher {
   protected readonly shares: Shares;
   protected readonly hostfile: string;
-  readTaskError = readMpiError;
 
   protected abstract readonly kind: LauncherKind;
   /** The options with which the user can choose the tasks' working directory. */
@@ -132,10 +132,15 @@ export abstract class MpiLauncher implements Launcher {
     return { ...(isSuspect && report.message?.startsWith("the launcher") && { note }), ...ofSteps };
   }
 
+  readTaskError(text: string, task: number | undefined): Finding | undefined {
+    return readMpiError(text, task);
+  }
+
   shellVariables(): Variables {
     return {
       ...this.configure(),
       ...guardVariables(this.pod, this.kind.listeners),
+      ...(this.pod.settings.mode === "launcher" && watchVariables(this.pod, this.kind.taskVariables[0])),
       ...this.daemonWatcher?.variables(this.kind.launchers),
     };
   }

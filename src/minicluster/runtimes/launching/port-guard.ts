@@ -28,3 +28,8 @@ export function guardVariables(
     PORT_GUARD_PEERS: `${stateFolder}/${peersName}`,
   };
 }
+
+/** The variables with which the same library has a launcher's tasks watched. Each task has its number in `taskVariable`. */
+export function watchVariables({ container }: Pod, taskVariable: string): Variables {
+  return { PORT_GUARD_WATCHER: helperPath(container, "watch"), PORT_GUARD_TASK: taskVariable };
+}

@@ -35,6 +35,13 @@ class Mpirun extends MpiLauncher {
     return { args: ["mpirun", ...args] };
   }
 
+  /** What a script's own mpirun says is in the script's output. */
+  override readTaskError(text: string, task: number | undefined): Finding | undefined {
+    const mayBeAbort = task === undefined && (this.#abortedTask !== undefined || text.includes("MPI_ABORT"));
+    const findings = mayBeAbort ? text.split("\n").map((line) => this.readLauncherLine(line)) : [];
+    return findings.find(Boolean) ?? super.readTaskError(text, task);
+  }
+
   /** It is mpirun, and not the task, that says which task has called MPI_Abort. The error code is on a later line. */
   readLauncherLine(line: string): Finding | undefined {
     const aborted = /^MPI_ABORT was invoked on rank (\d+) in communicator MPI_COMM_WORLD/.exec(line)?.[1];
@@ -90,7 +97,8 @@ export const openmpi: AgentRuntime = {
       },
       async lead(work, { coordinator }) {
         requireCommand(work, pod);
-        await checkMpirun(pod);
+        // A script may run mpirun by its whole path, or put it on the PATH first.
+        if (pod.settings.mode !== "launcher") await checkMpirun(pod);
         await checkWork(pod, work);
         await coordinator.run(new Mpirun(pod, work, steps));
       },

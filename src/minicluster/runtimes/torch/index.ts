@@ -15,7 +15,10 @@ export const torch: Runtime = {
     const ofRuntime: TorchSettings = {
       countsGpus: spec.tasks <= 1 && !gpusOf(plan) && hasClaims(plan),
       masterPort: portsOf(plan).runtime,
+      isLauncher: plan.mode === "launcher",
     };
-    return { tasks: spec.tasks > 1 ? spec.tasks : initialSize * (gpusOf(plan) ?? 1), ofRuntime };
+    const tasks = spec.tasks > 1 ? spec.tasks : initialSize * (gpusOf(plan) ?? 1);
+    // To the rest of the agent, a launcher is a script in the lead. Here it is each pod's one task.
+    return { tasks, ofRuntime, ...(ofRuntime.isLauncher && { mode: "submit" }) };
   },
 };

@@ -4,11 +4,11 @@ import { capacityOf } from "../../../../agent/steps/attach.ts";
 import { resolvePath } from "../../../../agent/system/files.ts";
 import { userId } from "../../../../agent/system/processes.ts";
 import type { Variables } from "../../../../protocol/link.ts";
+import { compressHosts, formatCounts } from "../../../../protocol/slurm/hostlist.ts";
 import { arrayTaskVariable, type SlurmJob } from "../../../../protocol/slurm/job.ts";
 import { parseIndexes } from "../../../../protocol/slurm/values.ts";
 import { Shares } from "../../launching/shares.ts";
 import { expandFileName } from "./file-names.ts";
-import { compressHosts, formatCounts } from "./hostlist.ts";
 
 /** The files that the script has as its standard streams. */
 export interface ScriptFiles {

@@ -14,8 +14,7 @@ import { requireCommand } from "../../launching/shares.ts";
 import { Allocation } from "./allocation.ts";
 import { absentCommands, moduleCommands } from "./commands/stand-ins.ts";
 import { serveControl } from "./control.ts";
-import { writeHostLines } from "./host-names.ts";
-import { hostLinesName, ScriptLauncher, scriptHelperName } from "./launcher.ts";
+import { ScriptLauncher, scriptHelperName } from "./launcher.ts";
 
 /** Slurm's commands come before any that the image has, which would look for a real Slurm. Its own `module` comes before ours. */
 function installCommands({ container, stateFolder }: Pod, path = defaultPath): string {
@@ -59,8 +58,6 @@ export const slurm: AgentRuntime = {
         steps = LauncherSteps.attach(role);
         scheduler = attachSteps(role, standingRules, allocation.capacity, steps?.shared);
         serveControl(role, allocation);
-        role.runner.onBegin = ({ files }) =>
-          files?.[hostLinesName] && writeHostLines(pod, files[hostLinesName]);
       },
       async lead(work, role) {
         requireCommand(work, pod);

@@ -25,11 +25,9 @@ import { guardFiles, guardVariables } from "../../launching/port-guard.ts";
 import { asScript } from "../../launching/shares.ts";
 import { type Allocation, asVariables } from "./allocation.ts";
 import { formatTime } from "./control.ts";
-import { awaitHostNames, hostLinesOf } from "./host-names.ts";
+import { awaitHostNames } from "./host-names.ts";
 import type { RequeueMessage, ScriptEnded, ScriptOrder, ScriptRequest } from "./messages.ts";
 
-/** The name of the attempt's file with the lines for each pod's hosts file. */
-export const hostLinesName = "host-lines";
 export const scriptHelperName = "slurm-script";
 
 const listeners = [...openMpiKind.listeners, ...hydraKind.listeners];
@@ -73,9 +71,10 @@ export class ScriptLauncher implements Launcher {
       ...guardFiles(members),
       "open-mpi-hosts": hostfileOf(pod, openMpiKind, members, tasksOf),
       "hydra-hosts": hostfileOf(pod, hydraKind, members, tasksOf),
-      // A standing cluster's pods may be replaced within an attempt, and only DNS follows that.
-      ...(!pod.isStanding && members.length > 1 && { [hostLinesName]: hostLinesOf(pod, members) }),
     };
+    // A standing cluster's pods may be replaced within an attempt, and only DNS follows that.
+    const addresses =
+      pod.isStanding || members.length === 1 ? undefined : members.map(({ address }) => address);
     const variables = this.#attemptVariables(attempt);
     const step: Step = {
       kind: "script",
@@ -83,7 +82,7 @@ export class ScriptLauncher implements Launcher {
       processes: [{ variables: this.shellVariables() }],
     };
     return {
-      setupOf: () => ({ args: [], variables, defaults: {}, files }),
+      setupOf: () => ({ args: [], variables, defaults: {}, files, addresses }),
       steps: pod.isStanding ? [] : [{ rank: 0, step }],
     };
   }

@@ -65,31 +65,61 @@ function stepOf(
 }
 
 /** torchrun takes the default for each of its options from a variable that begins with PET_. */
+function torchrunVariables({ settings, state, introduction }: Pod, rank: number): Variables {
+  return {
+    PET_MASTER_ADDR: introduction.address,
+    PET_MASTER_PORT:
+      state.environment.MASTER_PORT ?? String((settings.ofRuntime as TorchSettings).masterPort),
+    PET_NNODES: String(settings.size),
+    PET_NODE_RANK: String(rank),
+  };
+}
+
+/** With these, torchrun runs the helper in `python.ts` in place of Python. */
+function pythonVariables({ state }: Pod, python: string): Variables {
+  return { MUSTER_PYTHON_EXEC: state.environment.PYTHON_EXEC ?? "", PYTHON_EXEC: python };
+}
+
+function interfaceVariables({ settings: { interface: name } }: Pod): Variables {
+  return name ? { GLOO_SOCKET_IFNAME: name, NCCL_SOCKET_IFNAME: `=${name}` } : {};
+}
+
+function sharesOf(pod: Pod): Shares {
+  const { size, ofRuntime } = pod.settings;
+  return new Shares(pod, (ofRuntime as TorchSettings).countsGpus ? size * countGpus() : undefined);
+}
+
+/** With `launcher: true` the command runs once in each pod. Muster sets only defaults for a torchrun, and watches its processes. */
+function planForLauncher(pod: Pod, { args }: Work, python: string): (members: Introduction[]) => AttemptPlan {
+  const shares = sharesOf(pod);
+  const variables = pythonVariables(pod, python);
+  const defaultsOf = (rank: number): Variables => ({
+    ...torchrunVariables(pod, rank),
+    ...interfaceVariables(pod),
+    PET_NPROC_PER_NODE: String(shares.countOf(rank)),
+  });
+  return (members) => ({
+    setupOf: (rank) => ({ args: [], variables, defaults: defaultsOf(rank) }),
+    steps: members.map(({ rank }) => {
+      const numbers = { task: rank, tasks: members.length, localTask: 0 };
+      return { rank, step: { kind: "task", args, processes: [{ numbers }] } };
+    }),
+  });
+}
+
 function planFor(
   pod: Pod,
   { args }: Work,
   way: Way,
   python: string,
 ): (members: Introduction[]) => AttemptPlan {
-  const { size, interface: networkInterface, ofRuntime } = pod.settings;
-  const { countsGpus, masterPort } = ofRuntime as TorchSettings;
-  const shares = new Shares(pod, countsGpus ? size * countGpus() : undefined);
-  const { MASTER_PORT = String(masterPort), PYTHON_EXEC = "" } = pod.state.environment;
-  const { address } = pod.introduction;
+  const { size } = pod.settings;
+  const shares = sharesOf(pod);
+  const { PET_MASTER_ADDR: MASTER_ADDR = "", PET_MASTER_PORT: MASTER_PORT = "" } = torchrunVariables(pod, 0);
   const variablesOf = (rank: number): Variables => ({
-    ...{
-      MASTER_ADDR: address,
-      MASTER_PORT,
-      LOCAL_WORLD_SIZE: String(shares.countOf(rank)),
-      GROUP_RANK: String(rank),
-    },
-    ...{
-      PET_MASTER_ADDR: address,
-      PET_MASTER_PORT: MASTER_PORT,
-      PET_NNODES: String(size),
-      PET_NODE_RANK: String(rank),
-    },
-    ...{ MUSTER_PYTHON_EXEC: PYTHON_EXEC, PYTHON_EXEC: python },
+    ...{ MASTER_ADDR, MASTER_PORT, LOCAL_WORLD_SIZE: String(shares.countOf(rank)), GROUP_RANK: String(rank) },
+    ...torchrunVariables(pod, rank),
+    ...pythonVariables(pod, python),
     // The lead's torchrun holds the store through which all of them meet.
     ...(way === "torchrun" && rank === 0 && guardVariables(pod, pythons)),
   });
@@ -98,10 +128,7 @@ function planFor(
     // Several tasks that each start a thread for every CPU would slow each other down.
     ...(shares.countOf(rank) > 1 && { OMP_NUM_THREADS: "1" }),
     ...shares.threadsOf(rank),
-    ...(!!networkInterface && {
-      GLOO_SOCKET_IFNAME: networkInterface,
-      NCCL_SOCKET_IFNAME: `=${networkInterface}`,
-    }),
+    ...interfaceVariables(pod),
   });
   return (members) => ({
     setupOf: (rank) => ({
@@ -136,12 +163,13 @@ function killStandalone(): void {
 
 export const torch: AgentRuntime = {
   forPod(pod) {
-    const python = installHelper(pod.container, "python");
-    if (pod.settings.size > 1) every(10_000, () => pod.life === "running" && killStandalone());
+    const { isLauncher } = pod.settings.ofRuntime as TorchSettings;
+    const python = installHelper(pod.container, isLauncher ? "watched-python" : "python");
+    if (pod.settings.size > 1 && !isLauncher) every(10_000, () => pod.life === "running" && killStandalone());
     return {
       taskVariables: ["RANK", "WORLD_SIZE", "LOCAL_RANK"],
       // A script's torchrun would pass the signal on a second time.
-      spared: /\/torchrun( |$)| torch\.distributed\.(run|launch)/,
+      spared: /\/torchrun( |$)| torch\.distributed\.(run|launch)|\/watched-python$/,
       attach(role) {
         if (pod.isStanding)
           attachSteps(role, { hasPmi: false, variablesOf: (step) => groupVariables(pod, step) });
@@ -149,7 +177,10 @@ export const torch: AgentRuntime = {
       async lead(work, { coordinator }) {
         if (pod.isStanding) return coordinator.run(idleLauncher);
         requireCommand(work, pod);
-        await coordinator.run({ plan: planFor(pod, work, wayOf(pod, work), python) });
+        const plan = isLauncher
+          ? planForLauncher(pod, work, python)
+          : planFor(pod, work, wayOf(pod, work), python);
+        await coordinator.run({ plan });
       },
     };
   },

@@ -1,18 +1,29 @@
+import { watchTask } from "../../../../agent/helpers/watcher.ts";
 import { wrapTask } from "../../../../agent/helpers/wrapper.ts";
 import { commandLineOf } from "../../../../agent/system/process-table.ts";
-import { exec, exitWith, ownState, parentPid } from "../../../../agent/system/processes.ts";
+import { type Command, exec, exitWith, ownState, parentPid } from "../../../../agent/system/processes.ts";
 
-/**
- * Every torchrun runs this helper in place of Python, wherever it was started. It checks that all of them have formed one
- * group, and runs torchrun's own Python.
- */
-export async function python(args: string[], socketPath: string): Promise<never> {
-  const state = ownState();
-  const { MUSTER_PYTHON_EXEC: usersPython, ...environment } = state.environment;
+/** Every torchrun runs one of these helpers in place of Python, wherever it was started. */
+
+/** The command with torchrun's own Python. Other programs read PYTHON_EXEC too, and for them this runs Python at once. */
+function commandOfTorchrun(args: string[]): Command {
+  const { environment: given, ...rest } = ownState();
+  const { MUSTER_PYTHON_EXEC: usersPython, ...environment } = given;
   delete environment.PYTHON_EXEC;
-  // Other programs read PYTHON_EXEC too.
-  if (!environment.TORCHELASTIC_RUN_ID)
-    exec({ args: [usersPython || "python", ...args], state: { ...state, environment } });
+  const state = { ...rest, environment };
+  if (!environment.TORCHELASTIC_RUN_ID) exec({ args: [usersPython || "python", ...args], state });
+  return { args: [usersPython || commandLineOf(parentPid)[0]!, ...args], state };
+}
+
+/** For a command with `launcher: true`, whose group is its own affair. */
+export function watchedPython(args: string[], socketPath: string): Promise<never> {
+  return watchTask(socketPath, commandOfTorchrun(args));
+}
+
+/** Checks that all torchruns have formed one group. */
+export async function python(args: string[], socketPath: string): Promise<never> {
+  const command = commandOfTorchrun(args);
+  const { environment } = command.state;
   const {
     MUSTER_TASKS: tasks,
     MUSTER_PODS: pods,
@@ -32,9 +43,5 @@ export async function python(args: string[], socketPath: string): Promise<never>
     });
   } else if (launchers !== pods)
     exitWith(1, `torchrun spans ${launchers} of ${pods} pods; leave out --standalone and --nnodes`);
-  const command = {
-    args: [usersPython || commandLineOf(parentPid)[0]!, ...args],
-    state: { ...state, environment },
-  };
   return tasks ? exec(command) : wrapTask(socketPath, { args: command.args }, command.state);
 }

@@ -10,6 +10,8 @@ export interface TorchSettings {
   countsGpus: boolean;
   /** The port of PyTorch's store in the lead, unless the user sets `MASTER_PORT`. */
   masterPort: number;
+  /** Whether the command has `launcher: true`, and so forms the group by itself. */
+  isLauncher: boolean;
 }
 
 /** `localTasks` is set where the command is not known to run a torchrun. */

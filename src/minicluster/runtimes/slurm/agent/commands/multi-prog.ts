@@ -1,5 +1,5 @@
+import { expandHosts } from "../../../../../protocol/slurm/hostlist.ts";
 import { UsageError } from "../../../../../protocol/slurm/options.ts";
-import { expandHosts } from "../hostlist.ts";
 import { StepError } from "./srun-options.ts";
 
 function tasksIn(ranges: string, line: string): number[] {

@@ -2,8 +2,8 @@ import { askAgent } from "../../../../../agent/control-socket.ts";
 import { readText, writeAll } from "../../../../../agent/system/files.ts";
 import { host, orNothing } from "../../../../../agent/system/host.ts";
 import { exitWith, ownState } from "../../../../../agent/system/processes.ts";
+import { compressHosts, expandHosts } from "../../../../../protocol/slurm/hostlist.ts";
 import { UsageError } from "../../../../../protocol/slurm/options.ts";
-import { compressHosts, expandHosts } from "../hostlist.ts";
 import type { ControlAnswer, ControlRequest } from "../messages.ts";
 
 /** A reader such as `head` may have gone. */

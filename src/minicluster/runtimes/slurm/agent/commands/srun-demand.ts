@@ -1,7 +1,7 @@
 import type { StepDemand } from "../../../../../protocol/job-steps.ts";
+import { expandHosts } from "../../../../../protocol/slurm/hostlist.ts";
 import { UsageError } from "../../../../../protocol/slurm/options.ts";
 import { parseCount, parseGpus, parseGres, parseNodeRange } from "../../../../../protocol/slurm/values.ts";
-import { expandHosts } from "../hostlist.ts";
 import { type SrunOptions, StepError } from "./srun-options.ts";
 
 /** Works out what a step asks of the job's nodes, by Slurm's rules. The job's own options are a step's defaults. */

@@ -1,6 +1,6 @@
 import type { TaskEnding } from "../../../../../protocol/job-steps.ts";
 import { signalOf } from "../../../../../protocol/signals.ts";
-import { formatRanges } from "../hostlist.ts";
+import { formatRanges } from "../../../../../protocol/slurm/hostlist.ts";
 
 /** How `srun` reports its tasks' ends. Users search their output for these lines, so they have Slurm's words. */
 

@@ -5,10 +5,10 @@ import { findProgram } from "../../../../../agent/system/processes.ts";
 import type { ProcessState } from "../../../../../protocol/control.ts";
 import type { StepDemand, StepLaunch, StepLayout, TaskLaunch } from "../../../../../protocol/job-steps.ts";
 import type { Variables } from "../../../../../protocol/link.ts";
+import { compressHosts, formatCounts } from "../../../../../protocol/slurm/hostlist.ts";
 import { parseExport, parseTimeLimit } from "../../../../../protocol/slurm/values.ts";
 import { asVariables } from "../allocation.ts";
 import { differsByTask, expandFileName, type Writer } from "../file-names.ts";
-import { compressHosts, formatCounts } from "../hostlist.ts";
 import type { SrunOptions } from "./srun-options.ts";
 
 /** What the tasks of a step run, and with which variables and input. */

@@ -13,10 +13,10 @@ import type {
   StepStop,
   TaskEnding,
 } from "../../../../../protocol/job-steps.ts";
+import { expandHosts } from "../../../../../protocol/slurm/hostlist.ts";
 import { UsageError } from "../../../../../protocol/slurm/options.ts";
 import { parseCount } from "../../../../../protocol/slurm/values.ts";
 import { expandFileName } from "../file-names.ts";
-import { expandHosts } from "../hostlist.ts";
 import { programsOf } from "./multi-prog.ts";
 import { badNodes, cannotCreate, demandOf } from "./srun-demand.ts";
 import { asInSlurm, describeFailures, nameTasks } from "./srun-endings.ts";

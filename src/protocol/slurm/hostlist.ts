@@ -1,4 +1,4 @@
-import { UsageError } from "../../../../protocol/slurm/options.ts";
+import { UsageError } from "./options.ts";
 
 /** Slurm's short forms for lists of hosts and of numbers. */
 

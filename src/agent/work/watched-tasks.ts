@@ -1,0 +1,47 @@
+import type { WatcherMessage, WatchRequest } from "../../protocol/control.ts";
+import { now } from "../system/loop.ts";
+import { killTrees } from "../system/process-table.ts";
+import type { Connection } from "../system/stream.ts";
+import type { Runner } from "./runner.ts";
+
+/** The agent's side of the tasks that the user's own launcher starts, each under `../helpers/watcher.ts`. They are guests. */
+
+const killed = 137;
+
+async function serve(
+  runner: Runner,
+  { environment }: WatchRequest,
+  watcher: Connection<WatcherMessage>,
+): Promise<void> {
+  const { attempt, member } = runner;
+  const started = await watcher.receive();
+  if (started?.type !== "started") return;
+  const { task, tasks } = runner.numbersIn(environment);
+  const { pid, watcher: holder } = started;
+  const process = runner.track({
+    id: runner.newId(),
+    kind: "guest",
+    pid,
+    holder,
+    relays: [],
+    guest: { task },
+  });
+  runner.tell({ type: "watched-started", task, tasks });
+  const ended = await watcher.receive();
+  if (ended?.type !== "ended") {
+    // The launcher has killed the watcher, and meant the task.
+    killTrees([pid]);
+    return void runner.end(process, killed, { isOwn: false });
+  }
+  const isOwn = !ended.wasStopped && runner.processes.has(process.id) && !member.wasStopped(process.id);
+  const isOutOfMemory = runner.end(process, ended.code, { peakBytes: ended.peakBytes, isOwn });
+  if (!isOwn || ended.code === 0 || runner.attempt !== attempt) return;
+  const ending = { code: ended.code, cause: isOutOfMemory ? "memory" : "own", at: now() } as const;
+  runner.tell({ type: "watched-failed", task, ending });
+}
+
+export function serveWatchedTasks(runner: Runner): void {
+  runner.pod.control.serve<WatchRequest, WatcherMessage>("watch", (request, watcher) =>
+    serve(runner, request, watcher),
+  );
+}
