@@ -5,6 +5,8 @@ import { runJob } from "../support/kubeflow-runs.ts";
 import { images, restricted } from "../support/specs.ts";
 
 const bash = (script) => ({ command: ["bash", "-lc"], args: [script] });
+/** A command that prints 1 if the C library finds this host, which then refuses the connection. */
+const isFound = (host) => `bash -c ": </dev/tcp/${host}/1" 2>&1 | grep -c "connect: Connection refused"`;
 
 describe.concurrent.each([
   [
@@ -25,8 +27,8 @@ describe.concurrent.each([
     async ({ bare }) => {
       const script = `set -e; PATH=$PATH:/opt/conda/bin; cd /tmp; echo $K_MPI_JOB_ROLE $(WORD) $(cat order)
       for host in $(/etc/mpi/discover_hosts.sh); do ssh -o ConnectTimeout=2 $host 'hostname; cat /tmp/ready'; done
-      getent hosts c-worker-1.c.${bare.namespace}.svc c-launcher | wc -l
-      mpirun ${options} sh -c 'echo $HOSTNAME $WORD $LD_PRELOAD | tee same-path' 2>errors | sort
+      ${isFound(`c-worker-1.c.${bare.namespace}.svc`)}; ${isFound("c-launcher")}
+      mpirun ${options} sh -c 'echo $HOSTNAME $WORD $LD_PRELOAD; mpi-hello >same-path' 2>errors | sort
       mpirun mpi-hello 2>errors | wc -l`;
       const scratch = { volumeMounts: [{ name: "scratch", mountPath: "/tmp" }] };
       const once = { name: "once", image, command: ["sh", "-c", "echo first >/tmp/order"], ...scratch };
@@ -44,7 +46,7 @@ describe.concurrent.each([
         [
           "launcher given first",
           ...["c-worker-0", "worker /tmp/order", "c-worker-1", "worker"],
-          "2",
+          ...["1", "1"],
           ...["c-worker-0 given", "c-worker-1 given"],
           "4",
         ],
@@ -72,7 +74,8 @@ clusterTest(
   "a v1 MPIJob's script reaches its workers, and a failure that it got past is not blamed",
   async ({ bare }) => {
     const image = images.openmpi;
-    const script = `/etc/mpi/kubexec.sh c-worker-1 hostname; mpirun false 2>/dev/null; mpirun -H c-worker-1 hostname 2>/dev/null; exit 9`;
+    const script = `/etc/mpi/kubexec.sh c-worker-1 hostname; exec 2>/dev/null
+    mpirun sh -c 'mpi-hello >&2; false'; mpirun -H c-worker-1 sh -c 'hostname; mpi-hello >&2'; exit 9`;
     const specs = {
       Launcher: replicas(1, { image, command: ["sh", "-c", script] }),
       Worker: replicas(2, { image }),
@@ -85,8 +88,7 @@ clusterTest(
 clusterTest(
   "each pod of a PyTorchJob runs its command once, in the image's folder, with Kubeflow's variables",
   async ({ bare }) => {
-    const line =
-      "echo $0 $HOSTNAME $RANK/$WORLD_SIZE ${LOCAL_RANK-none} $WHERE $PWD $(getent hosts $MASTER_ADDR | wc -l)";
+    const line = `echo $0 $HOSTNAME $RANK/$WORLD_SIZE \${LOCAL_RANK-none} $WHERE $PWD $(${isFound("$MASTER_ADDR")})`;
     const env = [
       { name: "NAMESPACE", valueFrom: { fieldRef: { fieldPath: "metadata.namespace" } } },
       { name: "WHERE", value: "in-$(NAMESPACE)" },
