@@ -33,11 +33,11 @@ clusterTest.for([
 
 clusterTest.for([
   ["Open MPI 4.1", "OpenMPI", images.openmpi4, "OMPI_COMM_WORLD_RANK", ["mpi-steps", "--steps", "2000"]],
-  ["Intel MPI", "Intel", images.intelmpi, "PMI_RANK", allreduce],
+  ["Intel MPI", "Intel", images.intelmpi, "PMI_RANK", "IMB-MPI1 allreduce -iter 1000000 -npmin 4".split(" ")],
 ])(
   "the task that crashes under %s is named",
   async ([, mpiImplementation, image, rank, program], { bare }) => {
-    const task = `[ $${rank} = 2 ] || exec "$@"; sleep 2; kill -SEGV $$$$`;
+    const task = `if [ $${rank} = 2 ]; then (sleep 4; kill -SEGV $$$$) & fi; exec "$@"`;
     const command = ["mpirun", "-n", "4", "sh", "-c", task, "sh", ...program];
     const specs = { Launcher: replicas(1, { image, command }), Worker: replicas(2, { image }) };
     const { status } = await runJob(bare, mpiJob(specs, { mpiImplementation, slotsPerWorker: 2 }));
