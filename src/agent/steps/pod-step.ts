@@ -13,6 +13,7 @@ import { killTrees } from "../system/process-table.ts";
 import { Child, devNull, pipeFromChild, pipeToChild, StartError, sendSignal } from "../system/processes.ts";
 import { type Stream, widePipeBytes } from "../system/stream.ts";
 import type { Runner } from "../work/runner.ts";
+import { numberVariables } from "../work/task-numbers.ts";
 import { jobNameOf, type StepMessage, type StepOrder, type StepStart } from "./messages.ts";
 
 type Task = StepStart["tasks"][number];
@@ -125,7 +126,7 @@ class PodStep {
     const { numbers } = task;
     const environment = {
       ...common.environment,
-      ...runner.variablesOf(numbers),
+      ...numberVariables(numbers),
       ...world?.variablesOf(numbers.task),
       ...task.variables,
     };

@@ -7,6 +7,7 @@ import { onExit, ownPid } from "../system/processes.ts";
 import { type Connection, Stream } from "../system/stream.ts";
 import { pmiOf } from "./blocked.ts";
 import type { Runner } from "./runner.ts";
+import { numbersIn, numberVariables } from "./task-numbers.ts";
 import type { Tracked } from "./tracked.ts";
 
 /**
@@ -46,11 +47,11 @@ async function serve(runner: Runner, request: TaskRequest, connection: WrapperCo
   if (!attempt || !member.acceptsTasks || attempt.setup.attempt !== (request.attempt ?? member.attempt))
     return;
   const { setup, output } = attempt;
-  const numbers = runner.numbersIn(request.environment);
+  const numbers = numbersIn(request.environment, runner.rules);
   const folder = setup.keepsLaunchersFolder || request.args ? request.folder : undefined;
   const state = runner.stateFor(
     request.environment,
-    { ...setup.forTasks, ...runner.variablesOf(numbers) },
+    { ...setup.forTasks, ...numberVariables(numbers) },
     folder,
   );
   if (!state) return void (await until(() => runner.attempt !== attempt || !member.acceptsTasks));

@@ -1,13 +1,5 @@
 import type { ProcessState } from "../../protocol/control.ts";
-import type {
-  AttemptEvent,
-  AttemptSetup,
-  Exports,
-  Order,
-  Step,
-  TaskNumbers,
-  Variables,
-} from "../../protocol/link.ts";
+import type { AttemptEvent, AttemptSetup, Exports, Order, Step, Variables } from "../../protocol/link.ts";
 import { localize, mergeExports, type PodEnvironment } from "../decide/environment.ts";
 import { isJudged } from "../decide/evidence.ts";
 import { Member, type MemberAction, type MemberEvent, type NewProcess } from "../decide/member.ts";
@@ -24,6 +16,7 @@ import { every, now, sleep, until } from "../system/loop.ts";
 import { Child, devNull, pipeFromChild, StartError, sendSignal } from "../system/processes.ts";
 import { Meter } from "../usage/meter.ts";
 import { BlockedTasks } from "./blocked.ts";
+import { numberVariables } from "./task-numbers.ts";
 import { TaskOutput } from "./task-output.ts";
 import { Leftovers, Signaller, type Tracked } from "./tracked.ts";
 
@@ -188,19 +181,6 @@ export class Runner {
     return { ...this.pod.state, environment, folder };
   }
 
-  /** Which task a launcher has started with these variables. */
-  numbersIn(environment: Variables): TaskNumbers {
-    const [task = 0, tasks = 1, localTask = 0] = (this.rules.taskVariables ?? []).map((name) =>
-      Number(environment[name] ?? 0),
-    );
-    return { task, tasks, localTask };
-  }
-
-  /** The variables that tell a task which it is. */
-  variablesOf({ task, tasks, localTask }: TaskNumbers): Variables {
-    return { MUSTER_TASK: String(task), MUSTER_TASKS: String(tasks), MUSTER_LOCAL_TASK: String(localTask) };
-  }
-
   #takeExports(exports: { own?: Exports; lead?: Exports }): void {
     const { own, lead = this.pod.settings.isRemote ? own : undefined } = Object.assign(
       this.#exports,
@@ -240,7 +220,7 @@ export class Runner {
     for (const { numbers, variables } of processes) {
       const state = this.stateFor(
         environment,
-        { ...(numbers && this.variablesOf(numbers)), ...variables },
+        { ...(numbers && numberVariables(numbers)), ...variables },
         surroundings?.folder,
       );
       if (state)

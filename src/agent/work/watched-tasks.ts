@@ -3,6 +3,7 @@ import { now } from "../system/loop.ts";
 import { killTrees } from "../system/process-table.ts";
 import type { Connection } from "../system/stream.ts";
 import type { Runner } from "./runner.ts";
+import { numbersIn } from "./task-numbers.ts";
 
 /** The agent's side of the tasks that the user's own launcher starts, each under `../helpers/watcher.ts`. They are guests. */
 
@@ -16,7 +17,7 @@ async function serve(
   const { attempt, member } = runner;
   const started = await watcher.receive();
   if (started?.type !== "started") return;
-  const { task, tasks } = runner.numbersIn(environment);
+  const { task, tasks } = numbersIn(environment, runner.rules);
   const { pid, watcher: holder } = started;
   const process = runner.track({
     id: runner.newId(),

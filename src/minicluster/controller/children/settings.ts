@@ -45,12 +45,16 @@ function workspaceSettings({
   return { name: request.name, port: workspacePort, job, isRequired, keepsAll, checkpointSeconds };
 }
 
+function downloadSettings({ spec, main }: Plan): Settings["download"] {
+  const { download, keepSeconds } = spec.transfer ?? {};
+  const claimFolder =
+    main.workingDir && isOnLastingVolume(spec, main, main.workingDir, true) ? main.workingDir : undefined;
+  return download?.length ? { patterns: download, keepSeconds, claimFolder } : undefined;
+}
+
 /** What the agents of one MiniCluster are told. */
 export function agentSettings(plan: Plan): Settings {
   const { name, spec, main, maxSize } = plan;
-  const { upload, download, keepSeconds } = spec.transfer ?? {};
-  const claimFolder =
-    main.workingDir && isOnLastingVolume(spec, main, main.workingDir, true) ? main.workingDir : undefined;
   const { directory, quiet, strict, debug, timed } = spec.logging;
   return {
     name,
@@ -99,9 +103,9 @@ export function agentSettings(plan: Plan): Settings {
     files: specFileEntries(spec).flatMap(({ path }, index) =>
       path.startsWith("/") ? [] : [{ path, source: fileNames.specFile(index) }],
     ),
-    hasUpload: !!upload && !plan.workspace?.isRequired,
+    hasUpload: !!spec.transfer?.upload && !plan.workspace?.isRequired,
     stdin: spec.stdin,
-    download: download?.length ? { patterns: download, keepSeconds, claimFolder } : undefined,
+    download: downloadSettings(plan),
     workspace: workspaceSettings(plan),
     isReaderExpected: plan.cluster.metadata.annotations?.[annotations.readerExpected] === "true",
     logging: { directory, quiet, strict, debug, timed },

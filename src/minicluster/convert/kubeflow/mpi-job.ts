@@ -46,6 +46,19 @@ function joinVariables(job: Job, templates: Templates, isV1: boolean): Variable[
   return all.map((each) => translateVariable(job, templates, each));
 }
 
+/** What Open MPI is told besides what the runtime tells it. `launcher` is the text of the Launcher's container. */
+function openMpiDefaults(launcher: string, slots: number | undefined): Variable[] {
+  // `--map-by slot:PE=4` binds each task to its cores, unless a variable says otherwise, as the runtime's would.
+  const binding = /:pe=/i.test(launcher) && !launcher.includes("-bind-to") ? "core" : undefined;
+  const values = present({
+    // A host that a script names by itself has these slots too.
+    OMPI_MCA_orte_set_default_slots: slots?.toString(),
+    OMPI_MCA_hwloc_base_binding_policy: binding,
+    PRTE_MCA_hwloc_default_binding_policy: binding,
+  });
+  return Object.entries(values ?? {}).map(([name, value]) => ({ name, value }));
+}
+
 /** The hook with what the workers' command does besides starting sshd. */
 function setupOf(job: Job, { base, head, headHasPod }: Templates, references: References): Work["hooks"] {
   const command = head && readWorkerCommand(wordsOf(base.main));
@@ -112,9 +125,8 @@ export function translateMpiJob(job: Job, spec: MpiJobSpec, isV1: boolean): Writ
     );
 
   const given = joinVariables(job, templates, isV1);
-  // A host that a script names by itself has these slots too.
-  const variables =
-    isHydra || isV1 ? given : [...given, { name: "OMPI_MCA_orte_set_default_slots", value: String(slots) }];
+  const defaults = isHydra ? [] : openMpiDefaults(text, isV1 ? undefined : slots);
+  const variables = [...given, ...defaults.filter(({ name }) => given.every((each) => each.name !== name))];
   const references = new References(
     variables.map(({ name }) => name),
     !!(launcher.main.envFrom ?? base.main.envFrom),

@@ -45,6 +45,16 @@ clusterTest.for([
   },
 );
 
+clusterTest.for([images.openmpi4, images.openmpi])(
+  "PE= binds each task to its cores in %s",
+  async (image, { bare }) => {
+    const task = "grep Cpus_allowed_list /proc/self/status; mpi-hello >&2";
+    const command = ["mpirun", "-n", "1", "--use-hwthread-cpus", "--map-by", "slot:PE=1", "sh", "-c", task];
+    const specs = { Launcher: replicas(1, { image, command }), Worker: replicas(1, { image }) };
+    expect((await runJob(bare, mpiJob(specs))).stdout).toMatch(/^Cpus_allowed_list:\t\d+\n$/);
+  },
+);
+
 /** Starts the real MPI Operator for one namespace, and resolves with its kind. */
 async function startMpiOperator(program, crdFile, namespace) {
   const mpiJobs = resource("kubeflow.org/v2beta1", "MPIJob");
