@@ -122,7 +122,7 @@ class PodStep {
   }
 
   async #runTask(task: Task, common: ProcessState, world: World | undefined): Promise<void> {
-    const { runner, start } = this;
+    const { start } = this;
     const { numbers } = task;
     const environment = {
       ...common.environment,
