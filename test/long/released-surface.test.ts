@@ -31,6 +31,8 @@ const changedOnPurpose = [
   /^values\.runMetrics is /,
   // Every runtime can now be interactive.
   /with runtime: \w+, interactive cannot be honoured$/,
+  // torch refuses only batch now.
+  /with runtime: torch, batch and launcher cannot be honoured$/,
   // Filters may stand in for the names.
   /^muster delete: Usage: muster delete <name\.\.\.>$/,
 ];
