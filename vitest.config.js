@@ -50,7 +50,7 @@ const oneAtATime = (name, folder, groupOrder) =>
 const programs = (name, folder, groupOrder) =>
   onSandbox(name, {
     include: [`${folder}/*.test.ts`],
-    maxWorkers: 2,
+    maxWorkers: 3,
     maxConcurrency: 2,
     testTimeout: 300_000,
     sequence: { groupOrder },
@@ -84,7 +84,7 @@ export default defineConfig({
           include: ["src/**/*.test.ts", "bench/*.test.ts", "test/{agent,kubeflow,slurm}/*.test.ts"],
           isolate: false,
           // These tests mostly wait for the agent's processes, and by default two cores would get only one worker.
-          maxWorkers: 2,
+          maxWorkers: 3,
           testTimeout: 30_000,
           sequence: { groupOrder: 2 },
         },

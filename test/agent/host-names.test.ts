@@ -27,6 +27,11 @@ it("ssh takes OpenSSH's options and every name of a pod, and gives the command's
   expect(log).toBe("1\n2\n7\nhome\n");
 });
 
+it("bash reads ~/.bashrc before the command of an ssh, as under sshd", async () => {
+  const { log } = await runInLead("mkdir h; echo WORD=read >h/.bashrc; HOME=$PWD/h ssh node-1 'echo $WORD'");
+  expect(log).toBe("read\n");
+});
+
 it("ssh carries input and output whole, however much there is", async () => {
   const { log } = await runInLead(`
     seq 2000000 | cksum; seq 2000000 | ssh node-1 cksum; ssh -n node-2 seq 2000000 | (sleep 2; cksum)

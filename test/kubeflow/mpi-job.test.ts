@@ -1,12 +1,27 @@
 import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { mpiJob, replicas, translate } from "../support/kubeflow.ts";
+import { scratchFolder } from "../support/on-host.ts";
 
 const launcher = (main, more) => ({
   Launcher: replicas(1, { command: ["mpirun", "solver"], ...main }, more),
 });
 const worker = (main, more) => ({ Worker: replicas(2, main, more) });
 const shell = (script) => worker({ command: ["/bin/bash", "-c"], args: [script] });
+const sources = (...names) => ({ envFrom: names.map((name) => ({ configMapRef: { name } })) });
+const initIn = (script) => ({
+  pod: {
+    volumes: [{ name: "d", emptyDir: {} }],
+    initContainers: [
+      {
+        name: "init",
+        image: "tool:1",
+        command: ["sh", "-c", script],
+        volumeMounts: [{ name: "d", mountPath: "/d" }],
+      },
+    ],
+  },
+});
 const gpu = { resources: { limits: { "nvidia.com/gpu": 1 } } };
 
 it("the launcher's command runs as it is written in the first worker, in the image's own folder", () => {
@@ -97,6 +112,14 @@ describe("a worker's command", () => {
     expect(String(spawnSync("bash", ["-c", `${pre}\nulimit -n; pwd`], { cwd: "/" }).stdout)).toBe("99\n/\n");
   });
 
+  it("passes on what it has put in ~/.bashrc, as sshd did", () => {
+    const { pre } = translate(mpiJob(shell("echo 'export A=$UNSET.set' >~/.bashrc; sshd -D"))).main.commands;
+    const env = { PATH: "/usr/bin:/bin", HOME: scratchFolder() };
+    expect(String(spawnSync("bash", ["-euc", `${pre}\nprintenv A`], { env, stdio: ["ignore"] }).stdout)).toBe(
+      ".set\n",
+    );
+  });
+
   it("that wraps sshd runs with no sshd, and not in a launcher that has a pod of its own", () => {
     const specs = worker({ command: ["/setup.sh", "--fast", "/usr/sbin/sshd", "-De"] });
     const { commands } = translate(mpiJob(specs, { runLauncherAsWorker: true })).main;
@@ -121,6 +144,29 @@ it.each([
     { version: "v1" },
     /^- name: A .*Worker.*has another value in the Launcher/,
   ],
+  [
+    launcher({ command: ["sh", "-c", "until nc -z -w2 c-worker-0.c 22; do :; done"] }),
+    {},
+    /^command: .*looks for sshd with `nc /,
+  ],
+  [launcher({ command: ["bash", "-c"], args: [": </dev/tcp/$host/2222"] }), {}, /^args: .*looks for sshd/],
+  [
+    { ...launcher(sources("a")), ...worker(sources("b")) },
+    { version: "v1" },
+    /^envFrom: .*differs from the Worker's/,
+  ],
+  [
+    worker({ volumeMounts: [{ name: "lost", mountPath: "/x" }] }),
+    {},
+    /^- name: lost .*not among the pod's volumes/,
+  ],
+  [worker({}, initIn("case $HOSTNAME in *-0) x; esac")), {}, /initContainers\[0\]: reads the host name/],
+  [
+    { ...launcher({}, initIn("echo a >/d/x")), ...worker({}, initIn("echo b >/d/x")) },
+    {},
+    /Launcher.*initContainers\[0\]: may write to the volume d/,
+  ],
+  [{}, { metadata: { name: "n".repeat(55) } }, /^name: n+ .*at most 54 characters/],
   [{}, { slotsPerWorkers: 2 }, /^slotsPerWorkers: 2 .*unknown field.*slotsPerWorker/],
   [{}, { version: "v1alpha2" }, /^apiVersion.*must be kubeflow.org\/v2beta1 or kubeflow.org\/v1$/],
   [{}, { metadata: { name: "a.b" } }, /^name: a\.b .*lower-case letters/],
@@ -142,6 +188,14 @@ it("the pods have the launcher's variables and the workers' others, but none tha
     expect.stringMatching(/^- name: CUDA_VISIBLE_DEVICES .*is left out/),
     expect.stringMatching(/^- name: A .*Worker.*has the Launcher's value/),
   ]);
+});
+
+it("the launcher's envFrom wins, in its own order", () => {
+  const { spec, warnings } = translate(
+    mpiJob({ ...launcher(sources("a", "b")), ...worker(sources("b", "c")) }),
+  );
+  expect(spec.podTemplate.spec.containers[0]).toMatchObject(sources("c", "a", "b"));
+  expect(warnings).toEqual([expect.stringMatching(/^envFrom: .*Launcher.*is given to every pod/)]);
 });
 
 it("Elastic Horovod is told that the size is fixed", () => {

@@ -149,7 +149,11 @@ it.each([
   [both({ workingDir: "/a" }, {}), /^workingDir: \/a .*differs from the Worker's/],
   [
     both({}, { resources: { limits: { "nvidia.com/gpu": 1 } } }),
-    /nvidia.com\/gpu: differs from the Worker's/,
+    /Master.*resources: has another number of nvidia.com\/gpu/,
+  ],
+  [
+    both({ envFrom: [{ configMapRef: { name: "a" } }] }, { envFrom: [{ configMapRef: { name: "b" } }] }),
+    /^envFrom: .*differs/,
   ],
   [both(secret("a"), secret("b")), /^- name: KEY .*has another source/],
   [both({ env: [{ name: "I", valueFrom: label("replica-index") }] }), /^- name: I .*reads the label/],

@@ -86,6 +86,19 @@ clusterTest(
 );
 
 clusterTest(
+  "an MPIJob for the wrong MPI fails, where it would have run every task in one pod",
+  async ({ bare }) => {
+    const main = { image: images.mpi, command: ["mpirun", "-n", "2", "mpi-hello"] };
+    const specs = { Launcher: replicas(1, main), Worker: replicas(1, { image: images.mpi }) };
+    const { status } = await runJob(bare, mpiJob(specs));
+    expect(status).toMatchObject({
+      reason: "StartFailed",
+      message: expect.stringContaining("is not Open MPI's"),
+    });
+  },
+);
+
+clusterTest(
   "each pod of a PyTorchJob runs its command once, in the image's folder, with Kubeflow's variables",
   async ({ bare }) => {
     const line = `echo $0 $HOSTNAME $RANK/$WORLD_SIZE \${LOCAL_RANK-none} $WHERE $PWD $(${isFound("$MASTER_ADDR")})`;

@@ -114,12 +114,14 @@ export class Daemons {
       line: words.join(" "),
       variables: {},
     };
+    // By these, bash knows that sshd has started it, and reads ~/.bashrc.
+    const login = { SSH_CLIENT: `${this.pod.introduction.address} 0 22`, SHLVL: "0" };
     const shell = (isLogin && findBash()) || "/bin/sh";
     return {
       kind: "daemon",
       // With no command, the shell reads its commands from the input.
       args: words.length > 0 ? [shell, "-c", line] : [shell],
-      processes: [{ variables }],
+      processes: [{ variables: { ...variables, ...(isLogin && login) } }],
       environment,
       surroundings: isOfScript ? surroundings : undefined,
       holdsTasks: isOfScript,

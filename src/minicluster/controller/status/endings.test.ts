@@ -30,6 +30,24 @@ it.each([
   expect(ranksOf([ended])[0].state).toBe(state),
 );
 
+const withInit = (index, main, phase, name, state) =>
+  pod(index, main, { status: { phase, initContainerStatuses: [{ name, state }] } });
+
+it("the message of an init container that has failed says where its output is, and no pod is said to be replaced", () => {
+  const broken = withInit(0, { state: { waiting: {} } }, "Failed", "prep", exited(9).state);
+  expect(resultOf(broken).message).toMatch(/prep exited with 9; see `muster logs c .*--rank 0 -c prep`$/);
+  const removed = pod(1, ready);
+  removed.metadata.deletionTimestamp = "2030-01-01T00:00:00Z";
+  expect(currentPhaseOf(plan, job(), ranksOf([broken, removed])).message).not.toContain("replaced");
+});
+
+it("a sidecar that holds up the result is named", () => {
+  const lead = withInit(0, exited(0, "exitCode=0"), "Running", "slow", { running: {} });
+  expect(currentPhaseOf(plan, job(), ranksOf([lead, pod(1, ready)])).message).toContain(
+    "the sidecar slow is stopping",
+  );
+});
+
 describe("an eviction by the kubelet", () => {
   const low = (resource) =>
     `The node was low on resource: ${resource}. Threshold quantity: 100Mi, available: 9Mi. `;

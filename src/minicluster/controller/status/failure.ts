@@ -56,6 +56,15 @@ function reportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
   return failed("WorkloadFailed", work, exitCode);
 }
 
+/** Says where to read the output of an init container that has failed without a word on why. */
+function initLogHint({ name, cluster }: Plan, { index, pod }: Rank): string {
+  const init = pod.status?.initContainerStatuses?.find(
+    ({ state }) => state?.terminated?.reason === "Error" && !state.terminated.message,
+  );
+  if (!init || mainContainerStatus(pod)?.state?.terminated) return "";
+  return `; see \`muster logs ${name} -n ${cluster.metadata.namespace} --rank ${index} -c ${init.name}\``;
+}
+
 function unreportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
   const { index, pod, detail, limit } = rank;
   const { name } = pod.metadata;
@@ -78,7 +87,8 @@ function unreportedFailure(plan: Plan, rank: Rank): PhaseAndReason {
     return { ...failed("OutcomeUnknown", message), failure: reason === "Error" ? killed : failure };
   }
   const hasRun = reason === "Error" || reason === "OOMKilled";
-  return { ...failed(hasRun ? "OutcomeUnknown" : "StartFailed", `rank ${index}: ${detail}`), failure };
+  const message = `rank ${index}: ${detail}${initLogHint(plan, rank)}`;
+  return { ...failed(hasRun ? "OutcomeUnknown" : "StartFailed", message), failure };
 }
 
 /** Why a rank that failed did so. */

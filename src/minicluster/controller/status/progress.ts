@@ -113,10 +113,13 @@ function isSameAttempt({ cluster: { status }, isRemote, quorum, size }: Plan, cu
 
 /** What is left to wait for once the pods have the result, and the Job has yet to record it. */
 function endingWait(plan: Plan, current: Rank[]): Wait | undefined {
-  const hasEnded = leadOf(current)?.state === "Done";
-  if ((hasEnded && !plan.isRemote) || current.some(({ state }) => state === "Failed"))
-    return { reason: "Running", message: "the work has ended; the pods are stopping" };
-  return undefined;
+  const ended = current.find(
+    ({ index, state }) => state === "Failed" || (state === "Done" && index === 0 && !plan.isRemote),
+  );
+  if (!ended) return undefined;
+  const sidecar = ended.pod.status?.initContainerStatuses?.find(({ state }) => state?.running);
+  const stopping = sidecar ? `the sidecar ${sidecar.name} is` : "the pods are";
+  return { reason: "Running", message: `the work has ended; ${stopping} stopping` };
 }
 
 function runningReason(plan: Plan, job: Job, current: Rank[], wait: Wait | undefined): Wait {

@@ -50,7 +50,8 @@ function hasBeenCounted({ status }: Job, { metadata }: Pod): boolean {
 
 function stoppingWait(job: Job, current: Rank[]): Wait | undefined {
   const rank = current.find(({ state }) => state === "Stopping");
-  if (!rank) return undefined;
+  // Once a pod has failed, the Job stops the others for good.
+  if (!rank || current.some(({ state }) => state === "Failed")) return undefined;
   const { pod } = rank;
   const until = timestamp(Date.parse(pod.metadata.deletionTimestamp ?? ""));
   const next = isOneTooMany(job, rank) ? "backoffLimit allows no replacement" : "is then replaced";

@@ -25,15 +25,19 @@ function greater(a: string | undefined, b: string | undefined): string | undefin
   return quantityValue(a ?? -1) >= quantityValue(b ?? -1) ? a : b;
 }
 
+function requestOf({ requests, limits }: Resources, name: string): string | undefined {
+  return requests?.[name] ?? limits?.[name];
+}
+
+function namesIn(base: Resources, head: Resources): string[] {
+  return Object.keys({ ...base.limits, ...base.requests, ...head.limits, ...head.requests });
+}
+
 /** The resources that serve a pod of either template. A request that is unset is the limit, and a limit that is unset is none. */
-function resourcesForBoth(sides: Sides, base: Resources, head: Resources): Resources {
+function resourcesForBoth(base: Resources, head: Resources): Resources {
   const [requests, limits]: Record<string, string | undefined>[] = [{}, {}];
-  const requestOf = (each: Resources, name: string): string | undefined =>
-    each.requests?.[name] ?? each.limits?.[name];
-  for (const name of Object.keys({ ...base.limits, ...base.requests, ...head.limits, ...head.requests })) {
+  for (const name of namesIn(base, head)) {
     const [ours, theirs] = [requestOf(base, name), requestOf(head, name)];
-    if (!divisible.test(name) && quantityValue(ours ?? 0) !== quantityValue(theirs ?? 0))
-      refuseDifference(sides, head.limits?.[name] === undefined ? "requests" : "limits", name);
     const given = [base.limits?.[name], head.limits?.[name]] as const;
     requests![name] = greater(ours, theirs);
     limits![name] =
@@ -47,8 +51,22 @@ function joinResources(sides: Sides, { base, head, headHasPod }: Templates): Res
   const [ours = {}, theirs = {}] = [base.main.resources, head?.main.resources];
   if (!head || isDeepStrictEqual(ours, theirs)) return ours;
   if (headHasPod) {
-    sides.job.warn(sides.headPath, `differs from the ${base.role}'s, so every pod gets the greater of each`);
-    return resourcesForBoth(sides, ours, theirs);
+    const device = namesIn(ours, theirs).find(
+      (name) =>
+        !divisible.test(name) &&
+        quantityValue(requestOf(ours, name) ?? 0) !== quantityValue(requestOf(theirs, name) ?? 0),
+    );
+    if (device)
+      sides.job.refuse(
+        sides.headPath,
+        `has another number of ${device} than the ${base.role}'s, but all pods have one template; make the two the same`,
+      );
+    else
+      sides.job.warn(
+        sides.headPath,
+        `differs from the ${base.role}'s, so every pod gets the greater of each`,
+      );
+    return resourcesForBoth(ours, theirs);
   }
   const needed = theirs.requests?.memory ?? theirs.limits?.memory ?? 0;
   if (quantityValue(needed) > quantityValue(ours.limits?.memory ?? needed))
@@ -112,7 +130,6 @@ export function joinMainContainers(job: Job, templates: Templates, isForSsh: boo
     imagePullPolicy: [ours, theirs].some(pullsAlways) ? "Always" : ours.imagePullPolicy,
     resources: joinResources(below(sides, "resources"), templates),
     securityContext: joinSecurity(below(sides, "securityContext"), templates),
-    envFrom: union(ours.envFrom, theirs.envFrom),
     ports: ports.filter((each) => each === ports.find((other) => other.containerPort === each.containerPort)),
     volumeMounts: joinMounts(below(sides, "volumeMounts"), templates),
     volumeDevices: joinByKey(

@@ -5,7 +5,14 @@ import { podFields, type Work } from "./pods.ts";
 import { References, requireProgram, usesEntrypoint, wordsOf, workFields } from "./program.ts";
 import { withRunPolicy } from "./run-policy.ts";
 import type { MpiJobSpec } from "./schema.ts";
-import { differing, isNamedIn, translateVariable, type Variable, variablesIn } from "./variables.ts";
+import {
+  differing,
+  isNamedIn,
+  joinSources,
+  translateVariable,
+  type Variable,
+  variablesIn,
+} from "./variables.ts";
 import { readWorkerCommand } from "./worker-command.ts";
 
 /**
@@ -17,6 +24,10 @@ import { readWorkerCommand } from "./worker-command.ts";
 const gpuVariables = /^(NVIDIA_VISIBLE_DEVICES|NVIDIA_DRIVER_CAPABILITIES|(CUDA|HIP|ROCR)_VISIBLE_DEVICES)$/;
 /** A `v1` MPIJob does not say which MPI it has. Only Hydra, the launcher of MPICH and of Intel MPI, has these. */
 const signsOfHydra = /I_MPI_|HYDRA_|\.hydra\b|setvars\.sh|[ "]-(ppn|genv|genvall|hosts|perhost)[ "]/;
+
+/** The ways in which a script asks whether sshd is up, other than by running `ssh`. */
+const probesSshd =
+  /\b(nc|ncat|netcat|telnet)\s[^;&|\n]*\s(22){1,2}\b|\/dev\/tcp\/[^\s/]+\/(22){1,2}\b|\bssh-keyscan\b/;
 
 function hasGpu({ main }: Replica): boolean {
   const limits = Object.entries(main.resources?.limits ?? {});
@@ -78,7 +89,9 @@ function setupOf(job: Job, { base, head, headHasPod }: Templates, references: Re
     );
   const line = command.words.map((word) => references.shellWordOf(word)).join(" ");
   const folder = base.main.workingDir ? `cd ${references.shellWordOf(base.main.workingDir)} && ` : "";
-  const hook = [`(${folder}K_MPI_JOB_ROLE=worker ${line}) || exit`, ...command.limits].join("\n");
+  // Under sshd, bash read this file before it started the tasks.
+  const exports = line.includes(".bashrc") ? ["set +eu; . ~/.bashrc; true"] : [];
+  const hook = [`(${folder}K_MPI_JOB_ROLE=worker ${line}) || exit`, ...command.limits, ...exports].join("\n");
   return headHasPod ? { workerPre: hook } : { pre: hook };
 }
 
@@ -111,18 +124,27 @@ function templatesOf(
   return { launcher, workers, base, head: launcher, headHasPod };
 }
 
+function checkLauncher(job: Job, launcher: Replica, workers: number): void {
+  const line = wordsOf(launcher.main).join(" ");
+  const path = [...launcher.mainPath, launcher.main.args ? "args" : "command"];
+  requireProgram(job, launcher);
+  if (line.includes("discover_hosts"))
+    job.warn(path, `uses discover_hosts.sh, which lists the same ${workers} workers for the whole run`);
+  const [probe] = probesSshd.exec(line) ?? [];
+  if (probe)
+    job.refuse(
+      path,
+      `looks for sshd with \`${probe}\`, and no pod has one; remove that, since the work starts when all pods are up`,
+    );
+}
+
 export function translateMpiJob(job: Job, spec: MpiJobSpec, isV1: boolean): WrittenSpec {
   const { launcher, workers, ...templates } = templatesOf(job, spec, isV1);
   const { base, headHasPod } = templates;
   const { slotsPerWorker: slots = 1, mpiImplementation = "OpenMPI" } = spec;
   const text = JSON.stringify(launcher.main);
   const isHydra = isV1 ? signsOfHydra.test(text) : mpiImplementation !== "OpenMPI";
-  requireProgram(job, launcher);
-  if (text.includes("discover_hosts"))
-    job.warn(
-      launcher.mainPath,
-      `uses discover_hosts.sh, which lists the same ${workers} workers for the whole run`,
-    );
+  checkLauncher(job, launcher, workers);
 
   const given = joinVariables(job, templates, isV1);
   const defaults = isHydra ? [] : openMpiDefaults(text, isV1 ? undefined : slots);
@@ -139,6 +161,7 @@ export function translateMpiJob(job: Job, spec: MpiJobSpec, isV1: boolean): Writ
     useEntrypoint: usesEntrypoint(launcher.main) || (usesEntrypoint(base.main) && !!base.main.args?.length),
     workingDir: launcher.main.workingDir,
     variables,
+    envFrom: joinSources(job, templates, !isV1),
     isForSsh: true,
   });
 

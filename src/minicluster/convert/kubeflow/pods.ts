@@ -6,7 +6,7 @@ import { joinMetadata } from "./labels.ts";
 import { joinMainContainers } from "./main-container.ts";
 import { joinContainers } from "./other-containers.ts";
 import { placeVariables, type Variable } from "./variables.ts";
-import { joinVolumes, withDistinctVolumes } from "./volumes.ts";
+import { checkMounts, joinVolumes, withDistinctVolumes } from "./volumes.ts";
 
 /** Makes the one template of a MiniCluster's pods from a job's two. */
 
@@ -19,6 +19,7 @@ export interface Work {
   useEntrypoint: boolean;
   workingDir: string | undefined;
   variables: Variable[];
+  envFrom: Container["envFrom"];
   /** The variables that the sidecars get too. */
   sidecarVariables?: Variable[];
   /** Whether the workers' own program was sshd. */
@@ -100,6 +101,7 @@ export function podFields(
   given: Templates,
   work: Work,
 ): Pick<WrittenSpec, "containers" | "podTemplate" | "termination"> {
+  for (const replica of new Set([given.head ?? given.base, given.base])) checkMounts(job, replica);
   const templates = withDistinctVolumes(given);
   const { name, image, imagePullPolicy, resources, securityContext, ...rest } = joinMainContainers(
     job,
@@ -107,7 +109,7 @@ export function podFields(
     work.isForSsh,
   );
   const { environment, env } = placeVariables(work.variables);
-  const mainPatch = present({ ...rest, env });
+  const mainPatch = present({ ...rest, env, envFrom: work.envFrom });
   const sidecars = joinContainers(job, templates, "containers").map(
     (sidecar): Container =>
       present({ ...sidecar, env: [...(sidecar.env ?? []), ...(work.sidecarVariables ?? [])] }),

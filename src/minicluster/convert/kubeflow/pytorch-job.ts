@@ -10,6 +10,7 @@ import {
   type Declared,
   differing,
   isNamedIn,
+  joinSources,
   podIndex,
   translateVariable,
   type Variable,
@@ -144,6 +145,7 @@ export function translatePyTorchJob(job: Job, spec: PyTorchJobSpec): WrittenSpec
     useEntrypoint: replicas.some(({ main }) => usesEntrypoint(main)),
     workingDir: base.main.workingDir,
     variables,
+    envFrom: joinSources(job, templates, false),
     sidecarVariables: added,
     isForSsh: false,
   });

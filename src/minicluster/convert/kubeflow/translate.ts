@@ -3,6 +3,7 @@ import { resource } from "../../../kube/resources.ts";
 import { checkObject } from "../../../manifests/check.ts";
 import { groupIn, type Translation } from "../../../manifests/checker.ts";
 import type { Manifest } from "../../../manifests/documents.ts";
+import { expandHosts } from "../../../protocol/slurm/hostlist.ts";
 import { dnsLabel } from "../../../schema/fields.ts";
 import { miniClusters } from "../../api/minicluster.ts";
 import { Job, type Path, type WrittenSpec } from "./job.ts";
@@ -94,6 +95,14 @@ export function translateKubeflow(given: Fields, manifest: Manifest): Translatio
       "becomes part of host names, so it must be lower-case letters, digits and dashes",
     );
   const spec = version.translate(job, checked.parsed.spec as never);
+  const longest = Math.max(
+    ...(spec?.network?.hostNames ?? []).flatMap(expandHosts).map(({ length }) => length),
+  );
+  if (longest > 63)
+    job.refuse(
+      ["metadata", "name"],
+      `becomes part of host names, so it can have at most ${63 - longest + job.name.length} characters`,
+    );
   if (job.errors.length > 0) return { errors: job.errors, warnings: job.warnings };
   const { apiVersion, kind } = miniClusters;
   return { object: { apiVersion, kind, metadata: job.metadata, spec }, errors: [], warnings: job.warnings };

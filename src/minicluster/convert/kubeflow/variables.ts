@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Container } from "../../../kube/objects.ts";
 import { annotations } from "../../api/names.ts";
-import { present } from "./fields.ts";
+import { present, refuseDifference, union } from "./fields.ts";
 import type { Job, Path, Replica, Templates } from "./job.ts";
 import { kubeflowLabels, kubeflowPrefix } from "./labels.ts";
 
@@ -31,6 +31,25 @@ export function differing(declared: Declared[], others: Declared[]): Declared[] 
 
 export function isNamedIn(others: Declared[], { variable: { name } }: Declared): boolean {
   return others.some(({ variable }) => variable.name === name);
+}
+
+/**
+ * The `envFrom` of both templates. A name may be in several sources, which nobody can tell from the manifest, and the last
+ * one wins. That is the head's, which is harmless only if the workers' variables were hidden from the tasks.
+ */
+export function joinSources(
+  job: Job,
+  { base, head = base }: Templates,
+  wereHidden: boolean,
+): Container["envFrom"] {
+  const [ofBase = [], ofHead = []] = [base.main.envFrom, head.main.envFrom];
+  if (isDeepStrictEqual(ofBase, ofHead)) return ofBase;
+  const haveBoth = ofBase.length > 0 && ofHead.length > 0;
+  if (haveBoth && !wereHidden)
+    refuseDifference({ job, headPath: head.mainPath, baseRole: base.role }, "envFrom");
+  else if (ofHead.length > 0) job.warn([...head.mainPath, "envFrom"], "is given to every pod");
+  else if (!wereHidden) job.warn([...base.mainPath, "envFrom"], `is given to the ${head.role} too`);
+  return [...union(ofHead, ofBase).slice(ofHead.length), ...ofHead];
 }
 
 /** Keeps the meaning of a variable that describes the pod. */

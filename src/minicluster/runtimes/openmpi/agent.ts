@@ -72,6 +72,13 @@ async function checkMpirun({ state }: Pod): Promise<void> {
   );
 }
 
+/** Whether the work is a script that runs mpirun by its whole path, or that may put one on the PATH first. */
+function bringsOwnMpirun(pod: Pod, { args }: Work): boolean {
+  if (pod.settings.mode !== "launcher") return false;
+  const signs = /\/(mpirun|mpiexec)$|^(PATH=|module$|source$|activate$)/;
+  return !findProgram("mpirun", pod.state) || programsOf(args, pod).words.some((word) => signs.test(word));
+}
+
 async function checkWork(pod: Pod, { args }: Work): Promise<void> {
   if (pod.settings.mode !== "submit" || new Shares(pod).total === 1) return;
   if (runsAny(programsOf(args, pod), "mpirun|mpiexec")) throw secondLauncher();
@@ -97,8 +104,7 @@ export const openmpi: AgentRuntime = {
       },
       async lead(work, { coordinator }) {
         requireCommand(work, pod);
-        // A script may run mpirun by its whole path, or put it on the PATH first.
-        if (pod.settings.mode !== "launcher") await checkMpirun(pod);
+        if (!bringsOwnMpirun(pod, work)) await checkMpirun(pod);
         await checkWork(pod, work);
         await coordinator.run(new Mpirun(pod, work, steps));
       },
