@@ -6,11 +6,17 @@ import type { Job, Replica, Templates } from "./job.ts";
 
 /** The API server would find this only in the Job, where the mount has another place. */
 export function checkMounts(job: Job, { pod, podPath }: Replica): void {
-  for (const list of ["initContainers", "containers"] as const)
-    for (const [index, { volumeMounts = [] }] of (pod[list] ?? []).entries())
-      for (const [at, { name }] of volumeMounts.entries())
-        if (!pod.volumes?.some((volume) => volume.name === name))
-          job.refuse([...podPath, list, index, "volumeMounts", at, "name"], "is not among the pod's volumes");
+  const mounts = (["initContainers", "containers"] as const).flatMap((list) =>
+    (pod[list] ?? []).flatMap(({ volumeMounts = [] }, index) =>
+      volumeMounts.map(({ name }, at) => ({
+        name,
+        path: [...podPath, list, index, "volumeMounts", at, "name"],
+      })),
+    ),
+  );
+  for (const { name, path } of mounts)
+    if (!pod.volumes?.some((volume) => volume.name === name))
+      job.refuse(path, "is not among the pod's volumes");
 }
 
 function withVolumesRenamed(container: Container, names: Map<string, string>): Container {
