@@ -60,14 +60,18 @@ function joinVariables(job: Job, templates: Templates, isV1: boolean): Variable[
 /** What Open MPI is told besides what the runtime tells it. `launcher` is the text of the Launcher's container. */
 function openMpiDefaults(launcher: string, slots: number | undefined): Variable[] {
   // `--map-by slot:PE=4` binds each task to its cores, unless a variable says otherwise, as the runtime's would.
-  const binding = /:pe=/i.test(launcher) && !launcher.includes("-bind-to") ? "core" : undefined;
-  const values = present({
+  const isBound = /:pe=/i.test(launcher) && !launcher.includes("-bind-to");
+  const unit = /hwthread|hwtcpus/i.test(launcher) ? "hwthread" : "core";
+  const values = {
     // A host that a script names by itself has these slots too.
-    OMPI_MCA_orte_set_default_slots: slots?.toString(),
-    OMPI_MCA_hwloc_base_binding_policy: binding,
-    PRTE_MCA_hwloc_default_binding_policy: binding,
-  });
-  return Object.entries(values ?? {}).map(([name, value]) => ({ name, value }));
+    ...(slots && { OMPI_MCA_orte_set_default_slots: String(slots) }),
+    ...(isBound && {
+      OMPI_MCA_hwloc_base_use_hwthreads_as_cpus: unit === "core" ? "0" : "1",
+      OMPI_MCA_hwloc_base_binding_policy: unit,
+      PRTE_MCA_hwloc_default_binding_policy: unit,
+    }),
+  };
+  return Object.entries(values).map(([name, value]) => ({ name, value }));
 }
 
 /** The hook with what the workers' command does besides starting sshd. */

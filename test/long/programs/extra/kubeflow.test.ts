@@ -45,15 +45,26 @@ clusterTest.for([
   },
 );
 
-clusterTest.for([images.openmpi4, images.openmpi])(
-  "PE= binds each task to its cores in %s",
-  async (image, { bare }) => {
-    const task = "grep Cpus_allowed_list /proc/self/status; mpi-hello >&2";
-    const command = ["mpirun", "-n", "1", "--use-hwthread-cpus", "--map-by", "slot:PE=1", "sh", "-c", task];
-    const specs = { Launcher: replicas(1, { image, command }), Worker: replicas(1, { image }) };
-    expect((await runJob(bare, mpiJob(specs))).stdout).toMatch(/^Cpus_allowed_list:\t\d+\n$/);
-  },
-);
+clusterTest.for([
+  [images.openmpi4, []],
+  [images.openmpi4, ["--use-hwthread-cpus"]],
+  [images.openmpi, []],
+  [images.openmpi, ["--use-hwthread-cpus"]],
+])("PE= binds each task in %s with %j", async ([image, options], { bare }) => {
+  const command = [
+    "mpirun",
+    "-n",
+    "1",
+    ...options,
+    "--map-by",
+    "slot:PE=1",
+    "--report-bindings",
+    "mpi-hello",
+  ];
+  const specs = { Launcher: replicas(1, { image, command }), Worker: replicas(1, { image }) };
+  const { code, stdout, stderr } = await runJob(bare, mpiJob(specs));
+  expect([code, stdout + stderr]).toEqual([0, expect.stringMatching(/ank 0 bound to /)]);
+});
 
 /** Starts the real MPI Operator for one namespace, and resolves with its kind. */
 async function startMpiOperator(program, crdFile, namespace) {
