@@ -45,6 +45,7 @@ export interface WatchRequest {
 /** The agent ends the connection once it has taken the task's end. `wasStopped` says that the launcher has told the task to stop. */
 export type WatcherMessage =
   | { type: "started"; pid: number; watcher: number }
+  | { type: "aborting"; code: number }
   | { type: "ended"; code: number; peakBytes?: number; wasStopped: boolean };
 
 /** The stand-in for `ssh` asks the lead to run a shell line in a pod. */

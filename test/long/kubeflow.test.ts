@@ -59,7 +59,9 @@ describe.concurrent.each([
     ["exit", 1, { exitCode: 3 }],
     ["abort", 2, { exitCode: 3 }],
   ])("names the task that fails by %s", async ([how, task, ending], { bare }) => {
-    const args = `mpirun mpi-steps --steps 2000 --fail ${how} --rank ${task} --step 3`.split(" ");
+    // Hydra may lose a task's last line, so nothing may depend on that.
+    const quiet = mpiImplementation === "MPICH" ? "-errfile-pattern /dev/null " : "";
+    const args = `mpirun ${quiet}mpi-steps --steps 2000 --fail ${how} --rank ${task} --step 3`.split(" ");
     const { code, status } = await runJob(bare, jobOf({ args }));
     expect(code).not.toBe(0);
     expect(status).toMatchObject({

@@ -103,7 +103,10 @@ export class Evidence {
     return [...this.#watched.values()].filter(({ task }) => task! < this.#watchedCount);
   }
 
-  addWatched(member: Introduction, event: AttemptEvent & { type: `watched-${string}` }): void {
+  addWatched(
+    member: Introduction,
+    event: AttemptEvent & { type: "watched-started" | "watched-failed" },
+  ): void {
     const { task } = event;
     if (event.type === "watched-failed")
       return void this.#watched.set(task, { member, task, ending: event.ending });

@@ -196,6 +196,8 @@ export class Judge {
       case "watched-started":
       case "watched-failed":
         return evidence.addWatched(member, event);
+      case "watched-aborting":
+        return void (evidence.abort = { task: event.task, code: event.code, isCertain: true });
       case "job-lost":
         evidence.hasLostJob = true;
         if (!this.#lostJobs.has(event.job)) this.#orderAll({ type: "stop-job", job: event.job });

@@ -1,7 +1,9 @@
+import { textOf } from "../../protocol/bytes.ts";
 import type { WatcherMessage, WatchRequest } from "../../protocol/control.ts";
 import type { Variables } from "../../protocol/link.ts";
 import { askAgent } from "../control-socket.ts";
 import { host } from "../system/host.ts";
+import { sleep } from "../system/loop.ts";
 import {
   Child,
   type Command,
@@ -13,6 +15,7 @@ import {
   StartError,
   sendSignal,
 } from "../system/processes.ts";
+import { Stream } from "../system/stream.ts";
 
 /**
  * The watcher stands between the user's own launcher and each of its tasks, to tell the agent how the task has ended. The
@@ -34,6 +37,25 @@ function endLike({ code = 1, wasSignalled }: Child, { state }: Command): never {
   return exec({ args, state: { ...state, limits, environment: {}, folder: "/" } });
 }
 
+/**
+ * Stands between a task and its connection to Hydra, which it is then to have as `taskEnd`. Hydra kills all the tasks as
+ * soon as one asks it to abort, and may drop the line in which that one says so.
+ */
+function relayPmi(
+  descriptor: number,
+  onAbort: (code: number) => void,
+): { taskEnd: number; done: Promise<void> } {
+  const [ownEnd, taskEnd] = host.socketPair();
+  const [task, launcher] = [new Stream(ownEnd), new Stream(descriptor)];
+  void launcher.copyTo(task).then(() => task.close());
+  const done = task.copyTo(launcher, (bytes) => {
+    const code = /^cmd=abort .*?exitcode=(-?\d+)/m.exec(textOf(bytes))?.[1];
+    if (code) onAbort(Number(code));
+    return bytes;
+  });
+  return { taskEnd, done };
+}
+
 export async function watchTask(socketPath: string, command: Command): Promise<never> {
   // A launcher may run as another user, who cannot reach the agent.
   if (!host.access(socketPath, 2)) exec(command);
@@ -46,14 +68,21 @@ export async function watchTask(socketPath: string, command: Command): Promise<n
       wasStopped ||= stopSignals.includes(name);
       if (task?.isRunning) sendSignal(-task.pid, name);
     });
+  const descriptor = Number(command.state.environment.PMI_FD);
+  const pmi = descriptor
+    ? relayPmi(descriptor, (code) => agent?.send({ type: "aborting", code }))
+    : undefined;
   try {
-    task = new Child(command);
+    task = new Child({ ...command, descriptors: pmi && { [descriptor]: pmi.taskEnd } });
   } catch (problem) {
     if (!(problem instanceof StartError)) throw problem;
     exitWith(problem.code, problem.message);
   }
   agent?.send({ type: "started", pid: task.pid, watcher: ownPid });
+  if (pmi) host.close(pmi.taskEnd);
   const code = await task.ended;
+  // A process that the task has left behind may keep the connection open.
+  if (pmi) await Promise.race([pmi.done, sleep(100)]);
   agent?.send({ type: "ended", code, peakBytes: task.peakBytes, wasStopped });
   await agent?.receive();
   return endLike(task, command);

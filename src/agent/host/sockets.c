@@ -1,4 +1,4 @@
-// Stream sockets over IPv4, IPv6 and Unix paths, and the wait for descriptors. No socket blocks.
+// Stream sockets over IPv4, IPv6 and Unix paths, and the wait for descriptors. No socket blocks, but those of a pair.
 #include <errno.h>
 #include <ifaddrs.h>
 #include <netdb.h>
@@ -145,7 +145,15 @@ static JSValue await_events(JSValueConst *arguments) {
   return ready;
 }
 
+static JSValue make_socket_pair(JSValueConst *arguments) {
+  (void)arguments;
+  int ends[2];
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+  return new_numbers(2, (double[]){ends[0], ends[1]});
+}
+
 const HostFunction socket_functions[] = {
+    {"socketPair", make_socket_pair},
     {"listen", listen_at},
     {"portOf", port_of},
     {"connect", connect_to},

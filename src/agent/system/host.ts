@@ -125,6 +125,8 @@ interface Host {
 
   /** The address is numeric. With no port it is the path of a Unix socket. */
   listen(address: string, port?: number): number;
+  /** Two Unix sockets that are connected to each other. Unlike the others, they block. */
+  socketPair(): [number, number];
   /** The port that a socket is bound to. The kernel picks one for a socket that listens on port 0. */
   portOf(descriptor: number): number;
   /** Begins to connect. Once the socket is writable, `checkConnection` throws if that has failed. */

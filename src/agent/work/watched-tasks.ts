@@ -28,7 +28,9 @@ async function serve(
     guest: { task },
   });
   runner.tell({ type: "watched-started", task, tasks });
-  const ended = await watcher.receive();
+  let ended = await watcher.receive();
+  for (; ended?.type === "aborting"; ended = await watcher.receive())
+    runner.tell({ type: "watched-aborting", task, code: ended.code });
   if (ended?.type !== "ended") {
     // The launcher has killed the watcher, and meant the task.
     killTrees([pid]);
