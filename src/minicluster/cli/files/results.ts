@@ -9,7 +9,7 @@ import { PodGoneError } from "../../../transfer/exchange.ts";
 import { LocalError } from "../../../transfer/local.ts";
 import { workspaceAnnotations } from "../../../workspace/api/names.ts";
 import { markFetched } from "../../../workspace/cli/results.ts";
-import { miniClusters, type StoredMiniCluster } from "../../api/minicluster.ts";
+import { miniClusters, type StoredMiniCluster, storedSpecOf } from "../../api/minicluster.ts";
 import {
   currentRanks,
   leadOf,
@@ -133,10 +133,10 @@ export async function untilResultsWait(
 
 /** Results are known to be lost only if the lead's end was seen. */
 function describeMissingResults(
-  name: string,
-  hasWorkspace: boolean,
+  cluster: StoredMiniCluster,
   isKnownLost: boolean,
 ): { isLost: boolean; message: string } {
+  const [{ name }, hasWorkspace] = [cluster.metadata, !!cluster.status?.workspace];
   if (hasWorkspace && !isKnownLost)
     return {
       isLost: false,
@@ -149,6 +149,11 @@ function describeMissingResults(
     };
   if (!isKnownLost)
     return { isLost: true, message: "the pods have gone, with any results that had not been downloaded" };
+  if (storedSpecOf(cluster).transfer?.checkpointSeconds)
+    return {
+      isLost: true,
+      message: "there are no results, since the pods ended before their workspace was up",
+    };
   return {
     isLost: true,
     message: `the results were not downloaded, and are lost with the pods; ${keepThem}`,
@@ -157,9 +162,10 @@ function describeMissingResults(
 
 /** Says what became of the results of a MiniCluster that has ended. It is unset if the work never began. */
 export function describeEndedResults(
-  { metadata, status }: StoredMiniCluster,
+  cluster: StoredMiniCluster,
   ranks: Rank[],
 ): { isLost: boolean; message: string } | undefined {
+  const { metadata, status } = cluster;
   const lead = leadOf(ranks);
   const results = status?.results ?? (lead && (lead.report.results ?? "lost"));
   if (results === "unmatched")
@@ -179,5 +185,5 @@ export function describeEndedResults(
   }
   if (results === "downloaded") return { isLost: false, message: "the results have been downloaded" };
   if (!status?.attempts && status?.phase !== "Succeeded") return undefined;
-  return describeMissingResults(metadata.name, !!status.workspace, !!results);
+  return describeMissingResults(cluster, !!results);
 }
