@@ -157,9 +157,7 @@ export type AttemptEvent =
   | { type: "guest-failed"; failure: GuestFailure }
   | { type: "job-lost"; job: string }
   /** A task of the user's own launcher has started, has called MPI_Abort, or has failed by itself. */
-  | { type: "watched-started"; task: number; tasks: number }
-  | { type: "watched-aborting"; task: number; code: number }
-  | { type: "watched-failed"; task: number; ending: Ending };
+  | ({ type: "watched"; task: number } & ({ tasks: number } | { abortCode: number } | { ending: Ending }));
 
 export type MemberMessage =
   /**

@@ -103,13 +103,10 @@ export class Evidence {
     return [...this.#watched.values()].filter(({ task }) => task! < this.#watchedCount);
   }
 
-  addWatched(
-    member: Introduction,
-    event: AttemptEvent & { type: "watched-started" | "watched-failed" },
-  ): void {
+  addWatched(member: Introduction, event: AttemptEvent & { type: "watched" }): void {
     const { task } = event;
-    if (event.type === "watched-failed")
-      return void this.#watched.set(task, { member, task, ending: event.ending });
+    if ("abortCode" in event) return void (this.abort = { task, code: event.abortCode, isCertain: true });
+    if ("ending" in event) return void this.#watched.set(task, { member, task, ending: event.ending });
     this.#watched.set(task, { member, task });
     this.#watchedCount = Math.max(event.tasks, task + 1);
     if (this.abort?.task === task) this.abort = undefined;

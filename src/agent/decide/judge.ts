@@ -193,11 +193,8 @@ export class Judge {
           evidence.guestFailure = { ...event.failure, member };
         return;
       }
-      case "watched-started":
-      case "watched-failed":
+      case "watched":
         return evidence.addWatched(member, event);
-      case "watched-aborting":
-        return void (evidence.abort = { task: event.task, code: event.code, isCertain: true });
       case "job-lost":
         evidence.hasLostJob = true;
         if (!this.#lostJobs.has(event.job)) this.#orderAll({ type: "stop-job", job: event.job });

@@ -27,10 +27,10 @@ async function serve(
     relays: [],
     guest: { task },
   });
-  runner.tell({ type: "watched-started", task, tasks });
+  runner.tell({ type: "watched", task, tasks });
   let ended = await watcher.receive();
   for (; ended?.type === "aborting"; ended = await watcher.receive())
-    runner.tell({ type: "watched-aborting", task, code: ended.code });
+    runner.tell({ type: "watched", task, abortCode: ended.code });
   if (ended?.type !== "ended") {
     // The launcher has killed the watcher, and meant the task.
     killTrees([pid]);
@@ -40,7 +40,7 @@ async function serve(
   const isOutOfMemory = runner.end(process, ended.code, { peakBytes: ended.peakBytes, isOwn });
   if (!isOwn || ended.code === 0 || runner.attempt !== attempt) return;
   const ending = { code: ended.code, cause: isOutOfMemory ? "memory" : "own", at: now() } as const;
-  runner.tell({ type: "watched-failed", task, ending });
+  runner.tell({ type: "watched", task, ending });
 }
 
 export function serveWatchedTasks(runner: Runner): void {
