@@ -32,6 +32,20 @@ fluxTest("when the lead's broker is killed, no worker waits for ever", async ({ 
   await expectOneRerun(site);
 });
 
+fluxTest("a worker that is cut off while its broker waits for the quorum joins again", async ({ site }) => {
+  const workerPre = `if [ "$JOB_COMPLETION_INDEX" = 2 ]; then ${untilGo}; else cat /sys/class/net/eth0/iflink >/shared/link; fi`;
+  const commands = { workerPre, script: "hostname >>/shared/starts" };
+  await site.create(flux({ commands, volumes: site.volumes }, { size: 3 }));
+  await site.reaches({ ready: 1 });
+  await until(async () => /online idset="(0-)?1"/.test(await site.shell("flux resource eventlog")));
+  const plugIn = await unplug(site.read("link"));
+  site.write("go");
+  await until(async () => (await site.log(0)).includes("(rank 1) failed"));
+  await plugIn();
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  expect(site.lines("starts").sort()).toEqual(["c-0", "c-1", "c-2"]);
+});
+
 const crashOnWorkers = '[ "$JOB_COMPLETION_INDEX" = 0 ] && exec "$@"; echo >>/shared/crashes; kill -SEGV $$';
 
 fluxTest(

@@ -28,10 +28,15 @@ export function killContainer({ status }) {
   );
 }
 
-/** Cuts a pod off the network, as the loss of its node would. `index` is the ifindex of its link on the node. */
+/**
+ * Cuts a pod off the network, as the loss of its node would. `index` is the ifindex of its link on the node. It resolves
+ * with a function that plugs the pod in again.
+ */
 export async function unplug(index) {
   const links = JSON.parse(await onNode("ip", "-json", "link"));
-  await onNode("ip", "link", "set", links.find(({ ifindex }) => ifindex === Number(index)).ifname, "down");
+  const { ifname } = links.find(({ ifindex }) => ifindex === Number(index));
+  await onNode("ip", "link", "set", ifname, "down");
+  return () => onNode("ip", "link", "set", ifname, "up");
 }
 
 /**

@@ -17,6 +17,10 @@ import { describeExit } from "../../../../protocol/signals.ts";
 import { Broker, type BrokerOptions } from "./broker.ts";
 import { type FluxMessage, type FluxOrder, fluxSettingsOf } from "./settings.ts";
 
+/** How long a broker that has joined may take to hear that the instance is up. Flux gives up on a silent peer as soon. */
+const quorumNewsMs = 20_000;
+const leadIsGone = "the lead is gone; waiting for the next";
+
 /** Follows the broker's log, and resolves with whether it joins before the log has ended or been silent for two seconds. */
 async function seesJoin(broker: Broker): Promise<boolean> {
   const [log, writeEnd] = pipeFromChild();
@@ -127,11 +131,9 @@ export class FluxWorker {
     const { runner } = this.role;
     const broker = new Broker(this.#pod, { ...options, config: this.#configFor(options.config, address) });
     void this.#awaitJoin(broker);
-    const isAbandoned = await Promise.race([
-      broker.child.ended.then(() => false),
-      this.#untilLeadIsGone(broker),
-    ]);
-    if (isAbandoned && !this.role.isFinished) this.#pod.say("the lead is gone; waiting for the next");
+    const whyAbandoned = await Promise.race([broker.child.ended.then(() => ""), this.#untilUseless(broker)]);
+    const isAbandoned = !!whyAbandoned && broker.child.isRunning;
+    if (isAbandoned && !this.role.isFinished) this.#pod.say(whyAbandoned);
     for (const id of runner.processes.keys()) runner.handle({ type: "orphaned", id });
     await until(() => !runner.member.isStoppingAny);
     await broker.kill();
@@ -152,13 +154,14 @@ export class FluxWorker {
     this.#tellLead();
   }
 
-  /** A broker takes minutes to give up on a lead that was killed. This resolves with true as soon as that is known. */
-  async #untilLeadIsGone({ child }: Broker): Promise<boolean> {
+  /** A broker takes minutes to give up on a lead that was killed. This resolves with a reason as soon as it is of no more use. */
+  async #untilUseless(broker: Broker): Promise<string> {
     const { uplink } = this.role;
+    const { child } = broker;
     if (this.#pod.settings.isRemote) {
       for (let misses = 0; misses < 4 && child.isRunning; await sleep(3000 + 10 * this.#pod.settings.maxSize))
         misses = uplink.isAnswering || (await this.#isLeadUp()) ? 0 : misses + 1;
-      return child.isRunning;
+      return leadIsGone;
     }
     const { lead } = uplink;
     const isOver = (): boolean => !child.isRunning || uplink.lead !== lead;
@@ -167,8 +170,12 @@ export class FluxWorker {
     await until(() => isOver() || this.#leadBroker.hasQuorum || !uplink.isAnswering);
     await until(() => isOver() || uplink.isAnswering);
     await until(() => isOver() || this.#leadBroker.hasQuorum, 1000);
-    if (this.#leadBroker.hasQuorum) await until(isOver);
-    return child.isRunning;
+    if (this.#leadBroker.hasQuorum) {
+      // A broker that loses its parent while it waits for the quorum neither exits nor joins again.
+      await until(() => isOver() || this.#hasJoined);
+      if ((await until(isOver, quorumNewsMs)) || !(await broker.isWaitingForQuorum())) await until(isOver);
+    }
+    return isOver() ? leadIsGone : "the broker has lost contact with the others; starting it again";
   }
 
   /** A copy of the configuration, as the hooks have left it, with the lead's name replaced by its address. */
