@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { expect } from "vitest";
 import { pods } from "../../src/kube/resources.ts";
 import { clusterTest, fluxTest } from "../support/fixtures.ts";
@@ -44,6 +45,25 @@ fluxTest("a worker that is cut off while its broker waits for the quorum joins a
   await plugIn();
   expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
   expect(site.lines("starts").sort()).toEqual(["c-0", "c-1", "c-2"]);
+});
+
+fluxTest("a job whose start is lost with a broker's connection is run again", async ({ site }) => {
+  // Only the worker's end gives up on the connection, so the lead's broker takes the next one for the same.
+  const commands = {
+    brokerPre: 'brokerOptions+=" -Stbon.tcp_user_timeout=5m"',
+    workerPre: 'brokerOptions+=" -Stbon.tcp_user_timeout=1s"; cat /sys/class/net/eth0/iflink >/shared/link',
+    script: `echo >>/shared/starts; ${untilGo}; flux run -N2 hostname >/shared/hosts`,
+  };
+  await site.create(flux({ launcher: true, commands, volumes: site.volumes }, { size: 2 }));
+  await until(() => site.has("starts"));
+  const plugIn = await unplug(site.read("link"));
+  site.write("go");
+  await site.shell("flux logger --severity=err this is never acknowledged", 1);
+  await until(async () => (await site.shell("flux jobs -no {status}")) === "RUN");
+  await setTimeout(8000);
+  await plugIn();
+  expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  expect(site.lines("hosts").sort()).toEqual(["c-0", "c-1"]);
 });
 
 const crashOnWorkers = '[ "$JOB_COMPLETION_INDEX" = 0 ] && exec "$@"; echo >>/shared/crashes; kill -SEGV $$';

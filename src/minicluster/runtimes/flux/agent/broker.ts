@@ -76,12 +76,6 @@ export class Broker {
     return this.child.isRunning;
   }
 
-  /** Whether the last change of state in the broker's log has left it waiting for the quorum. */
-  async isWaitingForQuorum(): Promise<boolean> {
-    const { code, stdout } = await this.flux(["dmesg"]);
-    return code === 0 && [...stdout.matchAll(/ broker\.info\S+ \S+ \S+->(\S+)/g)].at(-1)?.[1] === "quorum";
-  }
-
   /** The broker is frozen first, so that neither it nor its modules complain of the other's end. */
   async kill(): Promise<void> {
     if (this.child.isRunning) killTrees([this.child.pid]);

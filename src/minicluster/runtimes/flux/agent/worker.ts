@@ -15,10 +15,11 @@ import { Child, devNull, keepAsHelper, pipeFromChild } from "../../../../agent/s
 import { textOf } from "../../../../protocol/bytes.ts";
 import { describeExit } from "../../../../protocol/signals.ts";
 import { Broker, type BrokerOptions } from "./broker.ts";
+import { ParentConnection } from "./parent-connection.ts";
 import { type FluxMessage, type FluxOrder, fluxSettingsOf } from "./settings.ts";
 
-/** How long a broker that has joined may take to hear that the instance is up. Flux gives up on a silent peer as soon. */
-const quorumNewsMs = 20_000;
+/** How long after a silence a broker's connection may still break. This is Flux's `tbon.tcp_user_timeout`. */
+const settleMs = 20_000;
 const leadIsGone = "the lead is gone; waiting for the next";
 
 /** Follows the broker's log, and resolves with whether it joins before the log has ended or been silent for two seconds. */
@@ -48,7 +49,8 @@ async function seesJoin(broker: Broker): Promise<boolean> {
 export class FluxWorker {
   readonly #pod: Pod;
   #leadBroker = { isListening: false, hasQuorum: false };
-  #hasJoined = false;
+  /** It is set while the broker has joined. */
+  #parent: ParentConnection | undefined;
   #isDrained = false;
 
   constructor(private readonly role: WorkerRole) {
@@ -70,6 +72,10 @@ export class FluxWorker {
       await role.uplink.greet(connection);
       await until(() => connection.isClosed);
     });
+  }
+
+  get #hasJoined(): boolean {
+    return !!this.#parent;
   }
 
   async run(options: BrokerOptions): Promise<void> {
@@ -138,7 +144,7 @@ export class FluxWorker {
     await until(() => !runner.member.isStoppingAny);
     await broker.kill();
     const [code, hadJoined] = [isAbandoned ? 0 : broker.child.code!, this.#hasJoined];
-    this.#hasJoined = false;
+    this.#parent = undefined;
     this.#tellLead();
     // After the work the pod is about to be removed, so status should not report a worker that is joining. Kueue would
     // evict the Job for an unready pod.
@@ -150,7 +156,7 @@ export class FluxWorker {
     await broker.untilListening();
     await poll(async () => !broker.child.isRunning || (await seesJoin(broker)), 100);
     if (!broker.child.isRunning) return;
-    [this.#hasJoined, this.#pod.isReady] = [true, !this.#isDrained];
+    [this.#parent, this.#pod.isReady] = [new ParentConnection(broker), !this.#isDrained];
     this.#tellLead();
   }
 
@@ -170,12 +176,19 @@ export class FluxWorker {
     await until(() => isOver() || this.#leadBroker.hasQuorum || !uplink.isAnswering);
     await until(() => isOver() || uplink.isAnswering);
     await until(() => isOver() || this.#leadBroker.hasQuorum, 1000);
-    if (this.#leadBroker.hasQuorum) {
-      // A broker that loses its parent while it waits for the quorum neither exits nor joins again.
-      await until(() => isOver() || this.#hasJoined);
-      if ((await until(isOver, quorumNewsMs)) || !(await broker.isWaitingForQuorum())) await until(isOver);
+    if (this.#leadBroker.hasQuorum) await this.#untilConnectionBreaks(isOver);
+    return isOver() ? leadIsGone : "the broker's connection was interrupted; starting it again";
+  }
+
+  /** The broker's connection is checked once the link has been steady for a while, at first and after each silence. */
+  async #untilConnectionBreaks(isOver: () => boolean): Promise<void> {
+    const { uplink } = this.role;
+    const isDisturbed = (): boolean => isOver() || !uplink.isAnswering;
+    while (!isOver()) {
+      await until(() => isOver() || (this.#hasJoined && uplink.isAnswering));
+      if (!(await until(isDisturbed, settleMs)) && (await this.#parent?.hasBroken())) return;
+      await until(isDisturbed);
     }
-    return isOver() ? leadIsGone : "the broker has lost contact with the others; starting it again";
   }
 
   /** A copy of the configuration, as the hooks have left it, with the lead's name replaced by its address. */
