@@ -46,7 +46,7 @@ export interface WatchRequest {
 export type WatcherMessage =
   | { type: "started"; pid: number; watcher: number }
   | { type: "aborting"; code: number }
-  | { type: "ended"; code: number; peakBytes?: number; wasStopped: boolean };
+  | { type: "ended"; code: number; at: number; peakBytes?: number; wasStopped: boolean };
 
 /** The stand-in for `ssh` asks the lead to run a shell line in a pod. */
 export interface SshRequest {

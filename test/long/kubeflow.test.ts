@@ -72,6 +72,21 @@ describe.concurrent.each([
   });
 });
 
+clusterTest("MPICH's mpirun always ends when a task fails without MPI_Finalize", async ({ bare }) => {
+  const mpirun = "mpirun mpi-steps --steps 100000 --sleep-ms 5 --fail exit --rank 1 --step 3";
+  const script = `for run in {1..20}; do timeout 60 ${mpirun} &>/dev/null; [[ $? =~ ^(0|124)$ ]] && exit 1; done; true`;
+  const image = images.mpi;
+  const specs = {
+    Launcher: replicas(1, { image, command: ["bash", "-c", script] }),
+    Worker: replicas(2, { image }),
+  };
+  const { code, stderr } = await runJob(
+    bare,
+    mpiJob(specs, { mpiImplementation: "MPICH", slotsPerWorker: 2 }),
+  );
+  expect(code, stderr).toBe(0);
+});
+
 clusterTest(
   "a v1 MPIJob's script reaches its workers, and a failure that it got past is not blamed",
   async ({ bare }) => {

@@ -15,6 +15,20 @@ const phrases = [
       { type: "closed", id: 1 },
     ],
   ],
+  [
+    /^c-(\d) sees its watched task end with (\d+) after (\d+) ms$/,
+    (task, code, at) => [
+      { type: "watched", task, tasks: 2 },
+      { type: "watched", task, ending: { code: Number(code), cause: "own", at: Number(at) } },
+    ],
+  ],
+  [
+    /^c-(\d) sees its script end with (\d+)$/,
+    (_, code) => [
+      { type: "ended", id: 2, code: Number(code), cause: "own", at: 0 },
+      { type: "closed", id: 2 },
+    ],
+  ],
   [/^c-(\d) says (.+)$/, (_, words) => words.split(", ").map((type) => ({ type }))],
 ];
 
@@ -115,6 +129,23 @@ it("a pod that goes before it has started the daemon that a script asked for is 
     > clear c-0
     c-0 says cleared
     > lost: c-1`,
+    { mode: "launcher" },
+  ));
+
+it("a task that Open MPI ends for another's failure is not blamed, although its end is noted first", () =>
+  converse(
+    `
+    c-0 has started a script
+    c-1 sees its watched task end with 14 after 1 ms
+    c-0 sees its watched task end with 3 after 2 ms
+    c-0 sees its script end with 14
+    > stop c-0, stop c-1
+    c-0 says stopping, stopped
+    c-1 says stopping, stopped
+    > clear c-0, clear c-1
+    c-0 says cleared
+    c-1 says cleared
+    > failure: task 0 in pod c-0 exited with 3`,
     { mode: "launcher" },
   ));
 

@@ -60,10 +60,14 @@ function abortReport(aborting: WatchedTask, code: number): Report {
   };
 }
 
+/** Open MPI ends a task with this code, MPI_ERR_UNKNOWN, when another's connection closes. That may be noted first. */
+const lostPeerCode = 14;
+
 /** Names the task that has made the user's own launcher fail. Its output is in that of the launcher in its pod, or else of `failed`. */
 function blameWatched({ watched, abort, work }: Evidence, failed: KnownProcess): Report | undefined {
   const aborting = abort && watched.find(({ task }) => task === abort.task);
-  const culprit = aborting ?? firstFailureOf(watched);
+  const unprovoked = watched.filter(({ ending }) => ending?.code !== lostPeerCode);
+  const culprit = aborting ?? firstFailureOf(unprovoked) ?? firstFailureOf(watched);
   if (!culprit) return undefined;
   const { task, member, ending } = culprit;
   return {

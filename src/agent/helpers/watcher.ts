@@ -3,7 +3,7 @@ import type { WatcherMessage, WatchRequest } from "../../protocol/control.ts";
 import type { Variables } from "../../protocol/link.ts";
 import { askAgent } from "../control-socket.ts";
 import { host } from "../system/host.ts";
-import { sleep } from "../system/loop.ts";
+import { now, sleep } from "../system/loop.ts";
 import {
   Child,
   type Command,
@@ -12,6 +12,7 @@ import {
   onSignal,
   ownPid,
   ownState,
+  reapChildren,
   StartError,
   sendSignal,
 } from "../system/processes.ts";
@@ -28,6 +29,8 @@ const stopSignals = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT"];
 const otherSignals = ["SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGURG", "SIGABRT", "SIGCONT"];
 /** The number of Linux's limit on the size of a core file. */
 const coreSize = 4;
+/** How long Hydra is given to kill the watcher of a task that has failed without MPI_Finalize. */
+const cleanupMs = 2000;
 
 /** Ends this process as the task has ended, so that the launcher reports the same. It leaves no core file of its own. */
 function endLike({ code = 1, wasSignalled }: Child, { state }: Command): never {
@@ -41,19 +44,35 @@ function endLike({ code = 1, wasSignalled }: Child, { state }: Command): never {
  * Stands between a task and its connection to Hydra, which it is then to have as `taskEnd`. Hydra kills all the tasks as
  * soon as one asks it to abort, and may drop the line in which that one says so.
  */
-function relayPmi(
-  descriptor: number,
-  onAbort: (code: number) => void,
-): { taskEnd: number; done: Promise<void> } {
-  const [ownEnd, taskEnd] = host.socketPair();
-  const [task, launcher] = [new Stream(ownEnd), new Stream(descriptor)];
-  void launcher.copyTo(task).then(() => task.close());
-  const done = task.copyTo(launcher, (bytes) => {
-    const code = /^cmd=abort .*?exitcode=(-?\d+)/m.exec(textOf(bytes))?.[1];
-    if (code) onAbort(Number(code));
-    return bytes;
-  });
-  return { taskEnd, done };
+class PmiRelay {
+  readonly taskEnd: number;
+  readonly done: Promise<void>;
+  readonly #launcher: Stream;
+  #isInUse = false;
+
+  constructor(descriptor: number, onAbort: (code: number) => void) {
+    const [ownEnd, taskEnd] = host.socketPair();
+    const task = new Stream(ownEnd);
+    [this.taskEnd, this.#launcher] = [taskEnd, new Stream(descriptor)];
+    void this.#launcher.copyTo(task).then(() => task.close());
+    this.done = task.copyTo(this.#launcher, (bytes) => {
+      const text = textOf(bytes);
+      const code = /^cmd=abort .*?exitcode=(-?\d+)/m.exec(text)?.[1];
+      if (code) onAbort(Number(code));
+      this.#isInUse = !/cmd=(finalize|abort)\b/.test(text);
+      return bytes;
+    });
+  }
+
+  /**
+   * When a task leaves without MPI_Finalize, Hydra kills the tasks in its pod. It stops those in other pods only if that
+   * signal still finds the one that has left, and otherwise waits for them for ever. So the watcher stays to receive it.
+   */
+  async awaitCleanup(): Promise<void> {
+    if (!this.#isInUse) return;
+    this.#launcher.close();
+    await sleep(cleanupMs);
+  }
 }
 
 export async function watchTask(socketPath: string, command: Command): Promise<never> {
@@ -65,12 +84,15 @@ export async function watchTask(socketPath: string, command: Command): Promise<n
   let wasStopped = false;
   for (const name of [...stopSignals, ...otherSignals])
     onSignal(name, () => {
+      // A task that has ended already was not stopped, although the news of its end may come second.
+      reapChildren();
+      if (task && !task.isRunning) return;
       wasStopped ||= stopSignals.includes(name);
-      if (task?.isRunning) sendSignal(-task.pid, name);
+      if (task) sendSignal(-task.pid, name);
     });
   const descriptor = Number(command.state.environment.PMI_FD);
   const pmi = descriptor
-    ? relayPmi(descriptor, (code) => agent?.send({ type: "aborting", code }))
+    ? new PmiRelay(descriptor, (code) => agent?.send({ type: "aborting", code }))
     : undefined;
   try {
     task = new Child({ ...command, descriptors: pmi && { [descriptor]: pmi.taskEnd } });
@@ -81,10 +103,14 @@ export async function watchTask(socketPath: string, command: Command): Promise<n
   agent?.send({ type: "started", pid: task.pid, watcher: ownPid });
   if (pmi) host.close(pmi.taskEnd);
   const code = await task.ended;
+  const at = now();
   // A process that the task has left behind may keep the connection open.
   if (pmi) await Promise.race([pmi.done, sleep(100)]);
-  agent?.send({ type: "ended", code, peakBytes: task.peakBytes, wasStopped });
+  agent?.send({ type: "ended", code, at, peakBytes: task.peakBytes, wasStopped });
   await agent?.receive();
+  const { MPI_LOCALNRANKS, PMI_SIZE } = command.state.environment;
+  if (code !== 0 && !task.wasSignalled && Number(MPI_LOCALNRANKS) < Number(PMI_SIZE))
+    await pmi?.awaitCleanup();
   return endLike(task, command);
 }
 

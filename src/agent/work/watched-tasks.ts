@@ -1,5 +1,4 @@
 import type { WatcherMessage, WatchRequest } from "../../protocol/control.ts";
-import { now } from "../system/loop.ts";
 import { killTrees } from "../system/process-table.ts";
 import type { Connection } from "../system/stream.ts";
 import type { Runner } from "./runner.ts";
@@ -39,7 +38,7 @@ async function serve(
   const isOwn = !ended.wasStopped && runner.processes.has(process.id) && !member.wasStopped(process.id);
   const isOutOfMemory = runner.end(process, ended.code, { peakBytes: ended.peakBytes, isOwn });
   if (!isOwn || ended.code === 0 || runner.attempt !== attempt) return;
-  const ending = { code: ended.code, cause: isOutOfMemory ? "memory" : "own", at: now() } as const;
+  const ending = { code: ended.code, cause: isOutOfMemory ? "memory" : "own", at: ended.at } as const;
   runner.tell({ type: "watched", task, ending });
 }
 
