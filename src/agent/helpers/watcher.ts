@@ -1,4 +1,3 @@
-import { textOf } from "../../protocol/bytes.ts";
 import type { WatcherMessage, WatchRequest } from "../../protocol/control.ts";
 import type { Variables } from "../../protocol/link.ts";
 import { askAgent } from "../control-socket.ts";
@@ -16,7 +15,7 @@ import {
   StartError,
   sendSignal,
 } from "../system/processes.ts";
-import { Stream } from "../system/stream.ts";
+import { PmiRelay } from "./pmi-relay.ts";
 
 /**
  * The watcher stands between the user's own launcher and each of its tasks, to tell the agent how the task has ended. The
@@ -29,8 +28,6 @@ const stopSignals = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT"];
 const otherSignals = ["SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU", "SIGURG", "SIGABRT", "SIGCONT"];
 /** The number of Linux's limit on the size of a core file. */
 const coreSize = 4;
-/** How long Hydra is given to kill the watcher of a task that has failed without MPI_Finalize. */
-const cleanupMs = 2000;
 
 /** Ends this process as the task has ended, so that the launcher reports the same. It leaves no core file of its own. */
 function endLike({ code = 1, wasSignalled }: Child, { state }: Command): never {
@@ -38,41 +35,6 @@ function endLike({ code = 1, wasSignalled }: Child, { state }: Command): never {
   const limits = state.limits.with(coreSize, [0, 0]);
   const args = ["/bin/sh", "-c", `kill -${code - 128} $$; exit ${code}`];
   return exec({ args, state: { ...state, limits, environment: {}, folder: "/" } });
-}
-
-/**
- * Stands between a task and its connection to Hydra, which it is then to have as `taskEnd`. Hydra kills all the tasks as
- * soon as one asks it to abort, and may drop the line in which that one says so.
- */
-class PmiRelay {
-  readonly taskEnd: number;
-  readonly done: Promise<void>;
-  readonly #launcher: Stream;
-  #isInUse = false;
-
-  constructor(descriptor: number, onAbort: (code: number) => void) {
-    const [ownEnd, taskEnd] = host.socketPair();
-    const task = new Stream(ownEnd);
-    [this.taskEnd, this.#launcher] = [taskEnd, new Stream(descriptor)];
-    void this.#launcher.copyTo(task).then(() => task.close());
-    this.done = task.copyTo(this.#launcher, (bytes) => {
-      const text = textOf(bytes);
-      const code = /^cmd=abort .*?exitcode=(-?\d+)/m.exec(text)?.[1];
-      if (code) onAbort(Number(code));
-      this.#isInUse = !/cmd=(finalize|abort)\b/.test(text);
-      return bytes;
-    });
-  }
-
-  /**
-   * When a task leaves without MPI_Finalize, Hydra kills the tasks in its pod. It stops those in other pods only if that
-   * signal still finds the one that has left, and otherwise waits for them for ever. So the watcher stays to receive it.
-   */
-  async awaitCleanup(): Promise<void> {
-    if (!this.#isInUse) return;
-    this.#launcher.close();
-    await sleep(cleanupMs);
-  }
 }
 
 export async function watchTask(socketPath: string, command: Command): Promise<never> {
