@@ -45,8 +45,29 @@ export function containerStatuses({ status }: Pod): ContainerStatus[] {
   return [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
 }
 
+export const strandedDetail = "its node stopped it while it was starting, as a restart of the node does";
+
+/**
+ * Whether a pod has lost its sandbox between the creation of its first container and the start of its last. If its
+ * `restartPolicy` is `Never`, the kubelet makes no new sandbox, and leaves the pod pending for ever.
+ */
+export function isStranded(pod: Pod): boolean {
+  const containers = containerStatuses(pod);
+  // A container has the code 255 after its node has restarted. With any other, the pod is about to fail.
+  const hasFailed = containers.some(({ state }) => ![0, 255].includes(state?.terminated?.exitCode ?? 0));
+  return (
+    pod.status?.phase === "Pending" &&
+    !pod.metadata.deletionTimestamp &&
+    conditionOf(pod, "PodReadyToStartContainers")?.status === "False" &&
+    containers.some(({ containerID }) => containerID) &&
+    containers.some(({ state }) => state?.waiting) &&
+    !hasFailed
+  );
+}
+
 /** What keeps a pod's containers from running, if anything does. */
 export function containerProblem(pod: Pod): ContainerProblem | undefined {
+  if (isStranded(pod)) return { state: "ContainerBlocked", detail: strandedDetail };
   for (const container of containerStatuses(pod)) {
     const { reason = "", message } = container.state?.waiting ?? {};
     if (pullFailures.includes(reason)) {

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { jobs, pods } from "../../src/kube/resources.ts";
+import { jobs, pods, secrets } from "../../src/kube/resources.ts";
 import { clusterTest, viewTest } from "../support/fixtures.ts";
-import { killContainer } from "../support/node.ts";
+import { killContainer, killPodSandbox } from "../support/node.ts";
 import { deletePod, evict, injectSidecar, markedWork, startMarkedWork } from "../support/outcomes.ts";
-import { mpich, untilGo, view } from "../support/specs.ts";
+import { images, mpich, untilGo, view } from "../support/specs.ts";
 import { until } from "../support/until.ts";
 
 /** A preStop hook that outlasts the grace period, and freezes the scripts so that only SIGKILL ends them. */
@@ -46,6 +46,29 @@ clusterTest(
     expect((await site.pod(0)).metadata.annotations["muster/earlier-attempts"]).toBe("1");
     site.write("go");
     expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 2 });
+  },
+);
+
+clusterTest(
+  "pods that the kubelet leaves pending for ever after a node's restart are replaced",
+  async ({ site }) => {
+    // The missing Secret holds each pod between its init container and its main one.
+    const initContainers = [{ name: "first", image: images.mpi, command: ["true"] }];
+    const containers = [{ name: "c", envFrom: [{ secretRef: { name: "late" } }] }];
+    await site.create(markedWork(site, { size: 2, podTemplate: { spec: { initContainers, containers } } }));
+    for (const index of [0, 1]) {
+      const isHeld = (pod) =>
+        pod?.status.containerStatuses?.[0].state.waiting.reason === "CreateContainerConfigError";
+      await until(async () => isHeld(await site.pod(index)));
+      await killPodSandbox(await site.pod(index));
+    }
+    await until(
+      async () => (await site.list(pods)).filter(({ status }) => status.phase === "Failed").length === 2,
+    );
+    await site.add(secrets, "late", {});
+    site.write("go");
+    expect(await site.ended()).toMatchObject({ phase: "Succeeded", attempts: 1 });
+    expect(site.lines("starts").sort()).toEqual(["c-0", "c-1"]);
   },
 );
 

@@ -15,17 +15,23 @@ function onNode(...command) {
   return run("nsenter", [...spaces, ...command], { env: { ...nodeEnv, PATH: `${bin}:${nodeEnv.PATH}` } });
 }
 
+const containerd = (...words) => onNode("ctr", "-n", "k8s.io", ...words);
+
 export function killContainer({ status }) {
-  return onNode(
-    "ctr",
-    "-n",
-    "k8s.io",
+  return containerd(
     "tasks",
     "kill",
     "--signal",
     "KILL",
     status.containerStatuses[0].containerID.split("//")[1],
   );
+}
+
+/** Kills the process that holds a pod's namespaces, as a restart of its node would. */
+export async function killPodSandbox({ metadata }) {
+  const filter = `labels."io.kubernetes.pod.uid"==${metadata.uid},labels."io.cri-containerd.kind"==sandbox`;
+  const id = await containerd("containers", "list", "--quiet", filter);
+  await containerd("tasks", "kill", "--signal", "KILL", id.trim());
 }
 
 /**

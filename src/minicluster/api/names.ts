@@ -61,7 +61,7 @@ export const maximumScriptBytes = 900 * 1024;
 export const podConditions = {
   /** If this pod's container is killed or missing now, the work is not the cause. */
   replaceable: "muster/Replaceable",
-  /** The operator gave this pod up with its node. Nothing that the pod reports later counts. */
+  /** The operator gave this pod up, since its node is lost or will never start it. Nothing that the pod reports later counts. */
   released: "muster/Released",
 } as const;
 

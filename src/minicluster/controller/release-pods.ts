@@ -13,9 +13,9 @@ function replacedPatch(pod: Pod): PodPatch {
   return { pod, metadata: { labels: { [replacedLabel]: "true" }, ownerReferences } };
 }
 
-function lostPatch(pod: Pod, now: number): PodPatch {
-  const message = `its node ${pod.spec?.nodeName} was unreachable`;
-  const released = { type: podConditions.released, status: "True", reason: "NodeLost", message };
+/** Fails a pod so that the Job replaces it, whatever its node says of it later. */
+export function lostPatch(pod: Pod, reason: string, message: string, now: number): PodPatch {
+  const released = { type: podConditions.released, status: "True", reason, message };
   return endPatch(pod, message, {
     phase: "Failed",
     conditions: [{ ...released, lastTransitionTime: timestamp(now) }],
@@ -39,7 +39,8 @@ export async function releasePods(
   await forEachPod(ranks, async ({ pod }) => {
     if (!pod.metadata.deletionTimestamp) return client.delete(caches.pods.kind, pod);
     const latest = action === "Replace" ? await patchPod(context, replacedPatch(pod)) : pod;
-    if (latest && !hasEnded(latest)) patches.push(lostPatch(latest, now()));
+    const message = `its node ${pod.spec?.nodeName} was unreachable`;
+    if (latest && !hasEnded(latest)) patches.push(lostPatch(latest, "NodeLost", message, now()));
   });
   return patchStatuses(context, patches);
 }

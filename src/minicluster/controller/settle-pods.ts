@@ -1,4 +1,4 @@
-import { conditionOf, hasCondition } from "../../controller/pods.ts";
+import { conditionOf, hasCondition, isStranded, strandedDetail } from "../../controller/pods.ts";
 import { earliest } from "../../controller/reconciler.ts";
 import { type Job, timestamp } from "../../kube/objects.ts";
 import { podConditions } from "../api/names.ts";
@@ -6,7 +6,7 @@ import type { Plan } from "../plan/plan.ts";
 import type { Context } from "./context.ts";
 import { endPatch, type PodPatch, patchStatuses } from "./patch-pods.ts";
 import { isQueued } from "./queue.ts";
-import { releasePods } from "./release-pods.ts";
+import { lostPatch, releasePods } from "./release-pods.ts";
 import { overdueAt } from "./status/lost-node.ts";
 import { isAlive, isKeptByInjectedSidecar, isUp, mainContainerStatus, type Rank } from "./status/ranks.ts";
 
@@ -55,6 +55,13 @@ function sidecarPatch({ pod }: Rank): PodPatch | undefined {
   });
 }
 
+/** Ends a pod that the kubelet will never start. */
+function strandedPatch({ pod, state }: Rank, now: number): PodPatch | undefined {
+  return state === "ContainerBlocked" && isStranded(pod)
+    ? lostPatch(pod, "SandboxLost", strandedDetail, now)
+    : undefined;
+}
+
 /** When this pod will have been unchanged for long enough to be given a phase. */
 function quietAt({ state, now }: Context, { pod: { metadata } }: Rank): number {
   state.endedPods ??= new Map();
@@ -93,7 +100,7 @@ export async function settlePods(
     if (rank.state === "Stopping") hasPassed(overdueAt(rank.pod));
     if (isDue(rank)) return [];
     const isReplaceable = hasPassed(replaceableFrom(plan, job, rank));
-    const ending = sidecarPatch(rank);
+    const ending = sidecarPatch(rank) ?? strandedPatch(rank, now);
     return markPatch(rank, isReplaceable, now) ?? (ending && hasPassed(quietAt(context, rank)) ? ending : []);
   });
   return { warnings: refusals.length > 0 ? refusals : await patchStatuses(context, patches), requeueAt };

@@ -7,6 +7,7 @@ function pick(map: Record<string, string> | undefined, keys: string[]): Record<s
 
 function trimContainer({
   name,
+  containerID,
   image,
   imageID,
   ready,
@@ -15,7 +16,7 @@ function trimContainer({
   state,
   lastState,
 }: ContainerStatus): ContainerStatus {
-  return { name, image, imageID, ready, started, restartCount, state, lastState };
+  return { name, containerID, image, imageID, ready, started, restartCount, state, lastState };
 }
 
 /** A pod with only the fields that the controller reads, which keeps the cache small. */
@@ -51,6 +52,7 @@ export function trimPod({ metadata, spec, status = {} }: Pod): Pod {
       conditions: conditions?.filter(({ type }) =>
         [
           "PodScheduled",
+          "PodReadyToStartContainers",
           "Initialized",
           "Ready",
           "DisruptionTarget",
